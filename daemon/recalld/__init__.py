@@ -1,0 +1,1 @@
+"""The recall daemon. Internal: programs use `recallctl.Client` or the HTTP API."""

@@ -1,0 +1,1 @@
+"""The disposable SQLite index: its schema, what goes into it, and how text becomes terms."""
