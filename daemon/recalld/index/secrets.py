@@ -1,0 +1,84 @@
+"""Replaces secrets in text before it is indexed or shown."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ahocorasick_rs import BytesAhoCorasick, Implementation
+
+from recalld.index.secret_patterns import JUDGED_LENGTH, RULES
+
+MASK = "[masked]"
+
+_MAX_PASSES = 8
+_EXISTING_MASK = re.compile(re.escape(MASK))
+_REST_OF_VALUE = re.compile(r"""[^\s"'`\\]*""")
+_TRIGGERS = [(trigger.encode(), rule) for rule in RULES for trigger in rule.triggers]
+_TRIGGER_RULES = [rule for _, rule in _TRIGGERS]
+_TRIGGER_FINDER = BytesAhoCorasick(
+    [trigger for trigger, _ in _TRIGGERS], implementation=Implementation.DFA
+)
+
+
+class Secret(NamedTuple):
+    start: int
+    end: int
+    rule: str
+
+
+class Masker:
+    """Masks the built-in kinds of secret and the user's own patterns. Safe to share by threads."""
+
+    def __init__(self, patterns: Sequence[str] = ()) -> None:
+        self._user_regexes = [re.compile(pattern) for pattern in patterns]
+
+    def mask(self, text: str) -> str:
+        """Return `text` with each secret replaced by `[masked]`. Masking again changes nothing."""
+        # A mask changes its neighbours' context and can reveal another match.
+        for _ in range(_MAX_PASSES):
+            secrets = self.find(text)
+            if not secrets:
+                return text
+            masked = _replace(text, secrets)
+            if masked == text:
+                return text
+            text = masked
+        # Text that never settles would cost quadratic time; hiding all of it leaks nothing.
+        return MASK
+
+    def find(self, text: str) -> list[Secret]:
+        """Return where the secrets are, unordered and possibly overlapping."""
+        secrets = list(_find_built_in(text))
+        for regex in self._user_regexes:
+            secrets += (Secret(*match.span(), "user") for match in regex.finditer(text) if match[0])
+        return secrets
+
+
+def _find_built_in(text: str) -> Iterator[Secret]:
+    # One byte per character, so offsets hold for `text`; str.lower() can change the length.
+    lowered = text.encode("ascii", "replace").lower()
+    masked_until: dict[str, int] = {}
+    for trigger, start, _ in _TRIGGER_FINDER.find_matches_as_indexes(lowered, overlapping=True):
+        rule = _TRIGGER_RULES[trigger]
+        if masked_until and start < masked_until.get(rule.name, 0):
+            continue
+        match = rule.regex.match(text, start)
+        if match and rule.accepts(match):
+            start, end = match.span("secret")
+            if rule.is_capped and end - start >= JUDGED_LENGTH:
+                end = rest.end() if (rest := _REST_OF_VALUE.match(text, end)) else end
+            masked_until[rule.name] = end
+            yield Secret(start, end, rule.name)
+
+
+def _replace(text: str, secrets: list[Secret]) -> str:
+    # Existing masks join in, so a pattern that matches inside one leaves it whole.
+    spans = [(secret.start, secret.end) for secret in secrets]
+    spans += (match.span() for match in _EXISTING_MASK.finditer(text))
+    pieces: list[str] = []
+    position = 0
+    for start, end in sorted(spans):
+        if start >= position:
+            pieces += (text[position:start], MASK)
+        position = max(position, end)
+    return "".join(pieces) + text[position:]

@@ -1,0 +1,216 @@
+"""Fake keys are assembled from parts, so that no token-shaped literal is committed."""
+
+import random
+
+import pytest
+
+from recalld.index.secret_patterns import RULES
+from recalld.index.secrets import MASK, Masker
+
+mask = Masker().mask
+
+
+def noise(length):
+    return ("q7Zk2Lm9Xv4B" * length)[:length]
+
+
+def armour(edge, label="RSA PRIVATE KEY"):
+    return f"-----{edge} {label}-----"
+
+
+BEGIN, END, LINE = armour("BEGIN"), armour("END"), noise(64)
+PGP, SSH = "PGP PRIVATE KEY BLOCK", "OPENSSH PRIVATE KEY"
+
+TOKENS = [
+    ("anthropic", "sk-ant-" + "api03-" + noise(90)),
+    ("openai", "sk-" + noise(48)),
+    ("openai", "sk-proj-" + noise(40) + "_-" + noise(40)),
+    ("github", "ghp_" + noise(36)),
+    ("github", "github_pat_" + noise(22) + "_" + noise(59)),
+    ("gitlab", "glpat-" + noise(20)),
+    ("aws-id", "AKIA" + noise(16).upper()),
+    ("google", "AIza" + noise(35)),
+    ("google", "ya29." + noise(60)),
+    ("google", "GOCSPX-" + noise(28)),
+    ("slack", "xoxb-" + "1234567890-" + noise(24)),
+    ("stripe", "sk_live_" + noise(24)),
+    ("stripe", "whsec_" + noise(32)),
+    ("npm", "npm_" + noise(36)),
+    ("pypi", "pypi-" + "AgE" + noise(80)),
+    ("hugging-face", "hf_" + noise(34)),
+    ("sendgrid", "SG." + noise(22) + "." + noise(43)),
+    ("age", "AGE-SECRET-KEY-" + "1" + noise(58).upper()),
+    ("jwt", "eyJ" + noise(20) + ".eyJ" + noise(900) + "." + noise(43)),
+    *(
+        ("other-provider", prefix + noise(40))
+        for prefix in ("dop_v1_", "shpat_", "gsk_", "xai-", "dckr_pat_", "hvs.", "tskey-")
+    ),
+]
+
+# The rule, the text with § where the secret goes, and the secret.
+EXAMPLES = [
+    *((rule, "use § here", token) for rule, token in TOKENS),
+    ("webhook", "https://hooks.slack.com/services/§", "T0123/B0456/" + noise(24)),
+    ("private-key", "a\n§\nb", f"{BEGIN}\n{LINE}\nAb==\n{END}"),
+    ("private-key", "§", f"{armour('BEGIN', SSH)}\n{LINE}\n{armour('END', SSH)}"),
+    ("private-key", "§", f"{armour('BEGIN', PGP)}\nVersion: 2\n\n{LINE}\n{armour('END', PGP)}"),
+    ("private-key", "§\nThat was cut short.", f"{BEGIN}\n{LINE}\n{LINE}\nAb3"),
+    ("private-key", "§", f"{BEGIN}\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES,0A\n\n{LINE}"),
+    ("private-key", '{"pem": "§", "a": 1}', rf"{BEGIN}\n{LINE}\n{LINE}\n{END}"),
+    ("private-key", '{"pem": "§", "a": 1}', rf"{BEGIN}\n{LINE}\n{LINE}"),
+    ("private-key", "  1→§\n  4→next", f"{BEGIN}\n  2→{LINE}\n  3→{END}"),
+    ("private-key", "  9\t§", f"{BEGIN}\n  10\t{LINE}\n  11\t{LINE}"),
+    ("private-key", "id.pem:1:§", f"{BEGIN}\nid.pem:2:{LINE}\nid.pem:3:{END}"),
+    ("private-key", "PRIVATE_KEY=§", f"{BEGIN}\n{LINE}\n{END}"),
+    ("url-password", "postgres://app:§@db.example/app", "hunter2"),
+    ("url-password", "redis://:§@db.example:6379", "p@ss:word"),
+    ("authorization", "Authorization: Basic §\nAccept: */*", "dXNlcjpwYXNz"),
+    ("authorization", '{"authorization": "Bearer §"}', "abc123"),
+    ("authorization", "Proxy-Authorization: §", noise(2000)),
+    ("authorization", "Authorization: Bearer §", "abc123#x!9$z"),
+    ("bearer", "send Bearer § with it", noise(30)),
+    ("key-header", "-H 'X-Api-Key: §'", "abc123"),
+    ("key-header", 'Set("x-api-key", "§")', noise(20)),
+    ("cookie", "Cookie: §\nHost: a", "sid=abc; theme=dark"),
+    ("cookie", '{"Set-Cookie": "§; HttpOnly"}', "sid=abc"),
+    ("curl-user", "curl -s \\\n -u app:§ https://a.example", "hunter2"),
+    ("curl-user", "curl --user 'app:§'", "two words"),
+    ("short-password-flag", "mysql -u root -p§ app", "hunter2"),
+    ("short-password-flag", "sshpass -p '§' ssh a", "hunter2"),
+    ("flag", "login --password § --verbose", "swordfish"),
+    ("flag", "login --password §", "x"),
+    ("flag", "login --api-key '§'", "abc"),
+    ("sql-password", "CREATE USER app WITH PASSWORD '§';", "swordfish"),
+    ("spaced-setting", "aws configure set aws_secret_access_key §", noise(40)),
+    ("spaced-setting", "machine a.example login app password §", noise(20)),
+    ("assignment", "password: §", "myDog42"),
+    ("assignment", "DB_PASSWORD=§", "x9(" + noise(12)),
+    ("assignment", 'password = "§"', "{" + noise(12)),
+    ("assignment", "login --password=§ -v", "swordfish"),
+    ("assignment", "DB_PASSWORD=§", "hunter2"),
+    ("assignment", "DB_PASSWORD=§\nDB_USER=app", "a&b;c#d"),
+    ("assignment", "PGPASSWORD=§ psql", "swordfish"),
+    ("assignment", "export DEPLOY_TOKEN='§'", "swordfish"),
+    ("assignment", "STRIPE_KEY=§", noise(20)),
+    ("assignment", "SECRET_KEY_BASE=§ rails", noise(3000)),
+    ("assignment", "aws_secret_access_key = §", noise(20) + "/+" + noise(18)),
+    ("assignment", "AWS_SECRET_ACCESS_KEY=§", "/" + noise(39)),
+    ("assignment", '{"api_key": "§", "a": 1}', "abcdefgh"),
+    ("assignment", r"{\"password\": \"§\"}", "hunter2"),
+    ("assignment", '{"password": "§"}', r"a\"b"),
+    ("assignment", "password: §", "s3cr3t!"),
+    ("assignment", "db:\n  password: §\n  user: app", "swordfish"),
+    ("assignment", 'passphrase = "§"', "correct horse battery"),
+    ("assignment", 'const clientSecret: string = "§";', "abcdefgh"),
+    ("assignment", 'token := "§"', noise(16)),
+    ("assignment", "https://a.example/?access_token=§&page=2", noise(16)),
+    ("assignment", "Server=a;Password=§;Database=b", "hunter2"),
+    ("assignment", "İß日本語\ud800 password=§ 語", "hunter2"),
+]
+
+HARMLESS = [
+    "",
+    "commit " + "3f786850e387550fdab8" * 2,
+    "session 123e4567-e89b-12d3-a456-426614174000",
+    '{"key": "123e4567-e89b-12d3-a456-426614174000"}',
+    "token := getToken()",
+    "password: string",
+    "password: Optional[str] = None",
+    "max_tokens=4096",
+    "API_KEY=$API_KEY",
+    "token: ${{ secrets.X }}",
+    "the token: it expires",
+    "the password: it is in the vault",
+    "connect(password=password, api_key=config.api_key)",
+    'API_KEY = os.environ["API_KEY"]',
+    "if password == other:",
+    "api_key: <your key>",
+    '"password": "Enter your password"',
+    "id-token: write",
+    "PWD=/home/app",
+    "--- PASS: TestParse2Files3Ways4",
+    "privateKey: Uint8Array",
+    "privateKey: ed25519Seed,",
+    "privateKey: auth.pair!.privateKey,",
+    "refreshToken = request.cookies?.['refresh']",
+    "GH_TOKEN=ghp_xxx",
+    "API_KEY=your-api-key",
+    "pass the --password flag",
+    "docker login --password-stdin",
+    "Authorization: Bearer $TOKEN",
+    "Authorization: Bearer token",
+    "postgres://app:${PASSWORD}@db/app",
+    "https://a.example:8080/@scope/name",
+    "task-" + noise(30),
+    "github_pat_" + "is_read_from_the_keyring",
+    f'if line.startswith("{BEGIN}"): parse(line)',
+    f"{armour('BEGIN', 'PUBLIC KEY')}\n{LINE}\n{armour('END', 'PUBLIC KEY')}",
+]
+
+
+@pytest.mark.parametrize(("rule", "template", "secret"), EXAMPLES, ids=[e[0] for e in EXAMPLES])
+def test_masks_the_secret_and_nothing_else(rule, template, secret):
+    text = template.replace("§", secret)
+    assert mask(text) == template.replace("§", MASK)
+    assert rule in {found.rule for found in Masker().find(text)}
+
+
+def test_every_rule_has_an_example():
+    tested = {rule for rule, _, _ in EXAMPLES} | {"aws-secret-after-id"}
+    assert tested == {rule.name for rule in RULES}
+
+
+def test_masks_an_unnamed_aws_secret_after_its_id():
+    assert mask("AKIA" + noise(16).upper() + "," + noise(40)) == f"{MASK},{MASK}"
+
+
+def test_masks_a_token_after_an_escape():
+    assert mask(r"a\n" + "ghp_" + noise(36)) == rf"a\n{MASK}"
+
+
+@pytest.mark.parametrize("text", HARMLESS)
+def test_leaves_ordinary_text_alone(text):
+    assert mask(text) == text
+
+
+@pytest.mark.parametrize(
+    ("patterns", "text", "expected"),
+    [
+        ([r"ACME-\d+", "(?i)zeta"], "ACME-12 and Zeta", f"{MASK} and {MASK}"),
+        (["x*"], "a xx b", f"a {MASK} b"),
+        (["ask"], "ask", MASK),
+        (["2 more"], "password=hunter2 more", f"password={MASK}"),
+        ([r"^a|(?<=\])a"], "a" * 100_000, MASK),
+    ],
+    ids=["several", "empty-matches", "inside-the-mask", "overlapping", "never-settles"],
+)
+def test_user_patterns(patterns, text, expected):
+    masker = Masker(patterns)
+    assert masker.mask(text) == expected
+    assert masker.mask(expected) == expected
+
+
+def test_masking_is_idempotent():
+    chooser = random.Random(1)
+    texts = [template.replace("§", secret) for _, template, secret in EXAMPLES] + HARMLESS
+    for _ in range(2000):
+        parts = [text[: chooser.randrange(150)] for text in chooser.choices(texts, k=4)]
+        once = mask(chooser.choice(["", " ", "\n", '"', "=", MASK]).join(parts))
+        assert mask(once) == once
+
+
+@pytest.mark.parametrize(
+    ("start", "repeated"),
+    [
+        *(("", unit) for unit in ("eyJ", "eyJaaaaaaaa-", "sk-ant-", "github_pat_a_", "SG.a-")),
+        *(("", unit) for unit in ("://a:", "curl ", "mysql ", "cookie: a", "--password -")),
+        *(("", unit) for unit in ("token=$a", "secret=f(", "authorization:", BEGIN + "\n")),
+        *((start, " ") for start in ("password", "password:", "curl", BEGIN)),
+        *((start, "a") for start in ("eyJ", "://", 'password="', "Bearer ")),
+        (BEGIN, "\n1"),
+        (BEGIN, "\n" + LINE),
+    ],
+)
+def test_hostile_megabyte_finishes(start, repeated):
+    hostile = start + repeated * (1_000_000 // len(repeated))
+    assert mask(hostile + "\n. " + "ghp_" + noise(36)).endswith(f"\n. {MASK}")
