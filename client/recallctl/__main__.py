@@ -1,0 +1,5 @@
+import sys
+
+from recallctl.cli import main
+
+sys.exit(main())

@@ -1,0 +1,30 @@
+"""`recallctl`: finds the command, runs it, and turns a failure into one line and an exit code."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from recallctl.errors import RecallError
+from recallctl.parser import load_command, parse
+from recallctl.terminal import safe
+
+
+def main(arguments: list[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="replace")
+    try:
+        options = parse(sys.argv[1:] if arguments is None else arguments)
+        code: int | None = load_command(options.command).run(options)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough. This spares Python's last flush.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (RecallError, OSError) as error:
+        print("recallctl:", " ".join(safe(str(error)).splitlines()), file=sys.stderr)
+        return error.exit_code if isinstance(error, RecallError) else 1
+    except KeyboardInterrupt:
+        return 130
+    return code or 0

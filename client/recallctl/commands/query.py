@@ -1,0 +1,62 @@
+"""Find the turns that answer a question.
+
+TEXT is plain words, a question or a pasted error. Any word may match, there is no syntax,
+and -- ends the flags.
+
+examples:
+  recallctl query "why did we move retries to the job runner"
+  recallctl query --since "last week" --sessions all flaky checkout test
+  recallctl query --exact --in tool -- --no-verify
+  recallctl query --show titles --since today
+"""
+
+import argparse
+
+from recallctl import flags, terminal, wire
+from recallctl.errors import UsageError
+from recallctl.limits import MAX_QUERY_CHARS
+
+_PASSED_ON = "exact show id limit include_tool_result include_thinking recency_boost no_recency"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    flags.add_text(parser, "what to look for")
+    add = parser.add_argument
+    add(
+        "--in",
+        dest="fields",
+        action="append",
+        metavar="FIELDS",
+        help="text, prompt, tool, result, thinking (default: text, tool and error lines)",
+    )
+    add("--exact", action="store_true", help="turns that hold TEXT literally, newest first")
+    add("--show", choices=["full", "titles"], help="titles: list turns unranked; TEXT is optional")
+    add("--id", metavar="SESSION:TURN", help="that turn in full")
+    add("--limit", type=flags.count, metavar="N", help="at most N results (default: 10)")
+    recency = parser.add_mutually_exclusive_group().add_argument
+    recency("--recency-boost", action="store_true", help="favour the last 30 days strongly")
+    recency("--no-recency", action="store_true", help="rank by relevance alone")
+    flags.add_bulk(parser)
+    flags.add_json(parser)
+    flags.add_scope(parser)
+
+
+def run(options: argparse.Namespace) -> None:
+    text = flags.well_formed(" ".join(options.words))
+    if not (text.strip() or options.id or options.show == "titles"):
+        raise UsageError("give some text to search for; see `recallctl query --help`")
+    if len(text) > MAX_QUERY_CHARS:
+        raise UsageError(f"the text is over {MAX_QUERY_CHARS:,} characters; give the telling part")
+    asked = {name: getattr(options, name) for name in _PASSED_ON.split()}
+    asked |= {"q": text, "in": options.fields, **flags.scope_parameters(options)}
+    reply = wire.post("/v1/search", **asked)
+    if options.json:
+        terminal.print_json(reply)
+        return
+
+    from recallctl.views.hits import print_hits, print_titles
+
+    if "rows" in reply:
+        print_titles(reply)
+    else:
+        print_hits(reply, whole=bool(options.id))

@@ -1,0 +1,47 @@
+"""Put a session's files back, so that its agent can resume it.
+
+Files get the current time, so the next purge spares them. A file that differs from the
+archive is never overwritten: it is reported, and the exit code is 1.
+
+examples:
+  recallctl restore 5d1f0a2e
+  recallctl restore --all --to ~/claude-recovered
+"""
+
+import argparse
+import os
+
+from recallctl import flags, terminal, wire
+from recallctl.errors import RecallError
+from recallctl.progress import working
+from recallctl.terminal import plural, styled
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    which = parser.add_mutually_exclusive_group(required=True).add_argument
+    which("session", nargs="?", metavar="SESSION", help="its id, or a unique start of it")
+    which("--all", action="store_true", help="every file in the archive")
+    parser.add_argument("--to", metavar="DIR", help="stands in for the agent's root")
+    flags.add_json(parser)
+
+
+def run(options: argparse.Namespace) -> None:
+    to = os.path.abspath(os.path.expanduser(options.to)) if options.to else None
+    with working("Restoring"):
+        reply = wire.post("/v1/restore", None, session=options.session, all=options.all, to=to)
+    failures = [file for file in reply["files"] if file["outcome"] in ("conflict", "failed")]
+    if options.json:
+        terminal.print_json(reply)
+    else:
+        for file in reply["files"]:
+            if file["note"] or not options.all:
+                note = f": {file['note']}" if file["note"] else ""
+                print(styled(f"{file['outcome']:9} {file['path']}{note}"))
+        print(
+            f"Restored {plural(reply['restored'], 'file')}; {reply['unchanged']:,} already there."
+        )
+        if reply["resume"] and not (failures or to):
+            print("Resume it with:", styled(reply["resume"], "bold"))
+    if failures:
+        first = f"{failures[0]['path']}: {failures[0]['note']}"
+        raise RecallError(f"{plural(len(failures), 'file')} not restored; {first}")

@@ -1,0 +1,58 @@
+"""List sessions, oldest first.
+
+examples:
+  recallctl sessions
+  recallctl sessions --sessions all --since "last week"
+"""
+
+from __future__ import annotations
+
+import argparse
+from typing import TYPE_CHECKING
+
+from recallctl import flags, terminal, wire
+from recallctl.terminal import clipped, local_time, plural, project_name, short_id, styled
+
+if TYPE_CHECKING:
+    from recallctl.wire import Json
+
+_FILES_NAMED = 3
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--limit", type=flags.count, metavar="N", help="only the newest N")
+    flags.add_json(parser)
+    flags.add_scope(parser)
+
+
+def run(options: argparse.Namespace) -> None:
+    reply = wire.get("/v1/sessions", limit=options.limit, **flags.scope_parameters(options))
+    if options.json:
+        terminal.print_json(reply)
+        return
+    terminal.print_notes(reply["notes"], reply["pending"])
+    for session in reply["results"]:
+        _print_session(session)
+    total = plural(reply["sessions"], "session")
+    is_cut = reply["count"] < reply["sessions"]
+    print(styled(f"The newest {reply['count']} of {total}." if is_cut else f"{total}.", "dim"))
+
+
+def _print_session(session: Json) -> None:
+    when, id = local_time(session["timestamp"]), short_id(session["sessionId"])
+    project = project_name(session["projectPath"])
+    purged = " [purged]" if session["purged"] else ""
+    columns = terminal.width() if terminal.is_interactive() else 200
+    title = clipped(session["title"], max(16, columns - len(when + id + project + purged) - 6))
+    title = styled(title, "bold") + styled(purged, "yellow")
+    print(styled(when, "green"), styled(id, "dim"), styled(project, "cyan"), title, sep="  ")
+
+    files = session["filesChanged"]
+    names = ", ".join(project_name(file) for file in files[:_FILES_NAMED])
+    more = f" and {len(files) - _FILES_NAMED} more" if len(files) > _FILES_NAMED else ""
+    facts = [
+        session["branch"],
+        plural(session["turns"], "turn"),
+        names and f"changed {names}{more}",
+    ]
+    print(styled(clipped("    " + " · ".join(filter(None, facts)), columns), "dim"))

@@ -1,0 +1,28 @@
+"""RecallError
+├── DaemonUnavailable   the daemon could not be started or reached
+└── RequestError        the daemon refused the request or failed at it
+"""
+
+
+class RecallError(Exception):
+    """Its message is one line that names the cause and, if there is one, the remedy."""
+
+    exit_code = 1
+
+
+class DaemonUnavailable(RecallError):
+    pass
+
+
+class RequestError(RecallError):
+    def __init__(self, status: int, code: str, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+        self.code = code
+        self.exit_code = 2 if status == 422 else 1
+
+
+class UsageError(RecallError):
+    """Raised by the command line alone."""
+
+    exit_code = 2

@@ -1,0 +1,76 @@
+"""Flags that several commands share."""
+
+from __future__ import annotations
+
+import argparse
+import os
+
+from recallctl.errors import UsageError
+from recallctl.zone import local_zone
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def add_text(parser: argparse.ArgumentParser, help: str) -> None:
+    parser.add_argument("words", nargs="*", default=[], metavar="TEXT", help=help)
+
+
+def add_bulk(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--include-tool-result", action="store_true", help="add tools' output")
+    parser.add_argument("--include-thinking", action="store_true", help="add the agent's thinking")
+
+
+def add_scope(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("where and when").add_argument
+    add(
+        "--sessions",
+        choices=["this", "project", "all"],
+        help="default: the project, or all if the folder has no history",
+    )
+    add("--project-dir", metavar="DIR", help="the project meant (default: the current folder)")
+    add("--sessions-limit", type=count, metavar="N", help="only the N newest; not with --until")
+    add("--since", metavar="WHEN", help="2026-03-02, today, yesterday, last week, 3 days ago, 2w")
+    add("--until", metavar="WHEN", help="a turn's start lies in [since, until)")
+    add(
+        "--since-last-compactions",
+        type=count,
+        metavar="N",
+        help="in each session, only turns after its Nth newest compaction",
+    )
+    add("--agent", metavar="NAME", help="only this agent's sessions")
+    add("--branch", metavar="NAME", help="only turns on this git branch")
+
+
+def scope_parameters(options: argparse.Namespace) -> dict[str, object]:
+    session = os.environ.get("CLAUDE_CODE_SESSION_ID") or None
+    if options.sessions == "this" and not session:
+        raise UsageError("--sessions this needs CLAUDE_CODE_SESSION_ID, which Claude Code sets")
+    names = "sessions sessions_limit since until since_last_compactions agent branch"
+    return {
+        **{name: getattr(options, name) for name in names.split()},
+        "project_dir": project_dir(options.project_dir),
+        "session_id": session,
+        "tz": local_zone(),
+    }
+
+
+def project_dir(given: str | None) -> str:
+    if given and (given[1:3] in (":\\", ":/") or given.startswith("\\\\")):
+        return given  # a project that was recorded on Windows
+    try:
+        return well_formed(os.path.abspath(os.path.expanduser(given or ".")))
+    except FileNotFoundError:
+        return os.environ.get("PWD", "/")  # the current folder has been deleted
+
+
+def well_formed(text: str) -> str:
+    """Replace the bytes of an argument that are not UTF-8."""
+    return os.fsencode(text).decode(errors="replace")
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)

@@ -1,0 +1,161 @@
+"""Starts and stops the daemon."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
+
+from recallctl import wire
+from recallctl.config import load_config
+from recallctl.errors import DaemonUnavailable, RecallError
+from recallctl.paths import Home
+from recallctl.service import manager
+
+if TYPE_CHECKING:
+    from recallctl.wire import Json
+
+START_SECONDS = 60
+STOP_SECONDS = 30
+MAX_LOG_BYTES = 2 << 20
+_POLL_SECONDS = 0.01
+
+
+def ensure_running(home: Home) -> Json:
+    """Return the endpoint of a daemon that is at least as new as this client."""
+    with _one_at_a_time(home):
+        endpoint = running_endpoint(home)
+        if endpoint and not wire.is_older(endpoint):
+            return endpoint
+        if endpoint:
+            _stop(home, endpoint)
+        return _start(home)
+
+
+def stop(home: Home) -> bool:
+    """Return whether there was a daemon to stop."""
+    if not is_locked(home):
+        return False
+    with _one_at_a_time(home):
+        deadline = time.monotonic() + START_SECONDS
+        while is_locked(home):
+            with suppress(wire.NotListening):
+                _stop(home, wire.read_endpoint(home))
+            if time.monotonic() > deadline:
+                raise RecallError(f"a daemon holds {home.daemon_lock} but never came up")
+            time.sleep(_POLL_SECONDS)
+    return True
+
+
+def running_endpoint(home: Home) -> Json | None:
+    try:
+        endpoint = wire.read_endpoint(home)
+        wire.send(endpoint, "GET", "/v1/health", {}, 10)
+    except RecallError:
+        return None
+    return endpoint
+
+
+def is_locked(home: Home) -> bool:
+    """Tell whether a daemon is alive, be it starting, serving or stopping."""
+    try:
+        with open(home.daemon_lock, "rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except (FileNotFoundError, NotADirectoryError):
+        pass
+    return False
+
+
+def spawn(home: Home) -> subprocess.Popen[bytes]:
+    """Start a daemon that outlives this process, and do not wait for it."""
+    with suppress(OSError):
+        if os.path.getsize(home.log) > MAX_LOG_BYTES:
+            os.replace(home.log, home.log + ".old")
+    environment = dict(os.environ)
+    if home.chosen:
+        environment["RECALL_HOME"] = home.chosen
+    if root := environment.get("CLAUDE_CONFIG_DIR"):
+        environment["CLAUDE_CONFIG_DIR"] = os.path.abspath(os.path.expanduser(root))
+    with open(home.log, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as log:
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "recalld"],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            cwd="/",
+            env=environment,
+            start_new_session=True,
+        )
+    threading.Thread(target=process.wait, daemon=True).start()  # leaves no zombie
+    return process
+
+
+@contextmanager
+def _one_at_a_time(home: Home) -> Iterator[None]:
+    home.create()
+    with open(
+        home.start_lock, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)
+    ) as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def _start(home: Home) -> Json:
+    load_config(home)  # a mistake in it is reported here, not in a log
+    process, has_asked = None, False
+    deadline = time.monotonic() + START_SECONDS
+    while time.monotonic() < deadline:
+        if endpoint := running_endpoint(home):
+            return endpoint
+        if not has_asked and not is_locked(home):
+            process, has_asked = None if manager.start(home) else spawn(home), True
+        elif process and process.returncode is not None and not is_locked(home):
+            raise DaemonUnavailable(f"the daemon could not start: {_last_words(home)}")
+        time.sleep(_POLL_SECONDS)
+    raise DaemonUnavailable(f"the daemon is not answering; see {home.log}, or run `recallctl stop`")
+
+
+def _stop(home: Home, endpoint: Json) -> None:
+    try:
+        wire.send(endpoint, "POST", "/v1/stop", {}, 5)
+    except wire.NotListening:
+        return  # it is still starting or already leaving, and the pid may be a stale one
+    except RecallError:
+        _signal(endpoint, signal.SIGTERM)
+    for last_chance in (False, True):
+        deadline = time.monotonic() + STOP_SECONDS
+        while time.monotonic() < deadline:
+            if not is_locked(home) or _was_replaced(home, endpoint):
+                return
+            time.sleep(_POLL_SECONDS)
+        if not last_chance:
+            _signal(endpoint, signal.SIGKILL)  # safe: nothing depends on a clean stop
+    raise RecallError(f"the daemon (pid {endpoint.get('pid')}) would not stop")
+
+
+def _was_replaced(home: Home, endpoint: Json) -> bool:
+    try:
+        return wire.read_endpoint(home).get("pid") != endpoint.get("pid")
+    except wire.NotListening:
+        return False
+
+
+def _signal(endpoint: Json, number: int) -> None:
+    if isinstance(pid := endpoint.get("pid"), int) and pid > 1:
+        with suppress(ProcessLookupError):
+            os.kill(pid, number)
+
+
+def _last_words(home: Home) -> str:
+    with open(home.log, errors="replace") as log:
+        lines = log.read().strip().splitlines()
+    return lines[-1].removeprefix("recalld: ") if lines else f"see {home.log}"

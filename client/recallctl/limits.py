@@ -1,0 +1,3 @@
+"""Limits that both the daemon and its clients enforce."""
+
+MAX_QUERY_CHARS = 100_000

@@ -1,0 +1,85 @@
+"""Builds the argument parser from the modules in `commands`, loading only the one that is run."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+
+from recallctl import __version__
+from recallctl.errors import UsageError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import ModuleType
+    from typing import Any, NoReturn
+
+_DESCRIPTION = "Search, read and restore what you and your coding agents have said and done."
+_EXAMPLES = """examples:
+  recallctl query "why did we move retries to the job runner"
+  recallctl sessions --since yesterday
+  recallctl COMMAND --help"""
+
+
+class _Formatter(argparse.RawDescriptionHelpFormatter):
+    def __init__(self, prog: str) -> None:
+        # With no width given, argparse imports shutil to find one, even when it prints no help.
+        super().__init__(prog, max_help_position=32, width=96)
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(formatter_class=_Formatter, allow_abbrev=False, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}; see `{self.prog} --help`")
+
+
+def command_names() -> list[str]:
+    files = os.listdir(os.path.join(os.path.dirname(__file__), "commands"))
+    return sorted(name[:-3] for name in files if name.endswith(".py") and name[0] != "_")
+
+
+def load_command(name: str) -> ModuleType:
+    __import__(f"recallctl.commands.{name}")
+    return sys.modules[f"recallctl.commands.{name}"]
+
+
+def parse(arguments: list[str]) -> argparse.Namespace:
+    if arguments and arguments[0] in command_names():
+        parser = _Parser(prog=f"recallctl {arguments[0]}")
+        _configure(parser, arguments[0])
+        return _parse_words_among_flags(parser, arguments[1:])
+    return full_parser().parse_args(arguments or ["--help"])
+
+
+def full_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="recallctl", description=_DESCRIPTION, epilog=_EXAMPLES)
+    parser.add_argument("--version", action="version", version=f"recallctl {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in command_names():
+        summary = (load_command(name).__doc__ or "").partition("\n")[0]
+        _configure(commands.add_parser(name, help=summary), name)
+    return parser
+
+
+def _configure(parser: argparse.ArgumentParser, name: str) -> None:
+    command = load_command(name)
+    description, heading, examples = (command.__doc__ or "").partition("examples:")
+    parser.description, parser.epilog = description.strip(), heading + examples
+    parser.set_defaults(command=name)
+    command.configure(parser)
+
+
+def _parse_words_among_flags(
+    parser: argparse.ArgumentParser, arguments: list[str]
+) -> argparse.Namespace:
+    """argparse stops collecting `words` at the first flag, and mishandles `--` after them."""
+    if parser.get_default("words") is None:
+        return parser.parse_args(arguments)
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    options, rest = parser.parse_known_args(arguments[:end])
+    if flags := [word for word in rest if word.startswith("-") and " " not in word]:
+        parser.error(f"unknown flag {flags[0]} (put -- before text that starts with a dash)")
+    options.words = [*options.words, *rest, *arguments[end + 1 :]]
+    return options

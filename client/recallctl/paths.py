@@ -1,0 +1,60 @@
+"""Where recall keeps its files. Paths are strings because pathlib is slow to import."""
+
+import os
+
+
+class Home:
+    """Everything under one folder, `RECALL_HOME` by default; or else in the platform's folders."""
+
+    def __init__(self, folder: "str | os.PathLike[str] | None" = None) -> None:
+        chosen = folder or os.environ.get("RECALL_HOME")
+        self.chosen = os.path.abspath(os.path.expanduser(chosen)) if chosen else None
+        # Every query needs this one, so it is worked out without platformdirs.
+        state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
+        self.run = os.path.join(self.chosen or os.path.join(state, "recall"), "run")
+        self.endpoint = os.path.join(self.run, "endpoint.json")
+        self.daemon_lock = os.path.join(self.run, "daemon.lock")
+        self.start_lock = os.path.join(self.run, "start.lock")
+        self.log = os.path.join(self.run, "recalld.log")
+
+    @property
+    def data(self) -> str:
+        if self.chosen:
+            return self.chosen
+        from platformdirs import user_data_dir
+
+        return user_data_dir("recall")
+
+    @property
+    def config(self) -> str:
+        if self.chosen:
+            return os.path.join(self.chosen, "config.toml")
+        from platformdirs import user_config_dir
+
+        return os.path.join(user_config_dir("recall"), "config.toml")
+
+    @property
+    def archive(self) -> str:
+        return os.path.join(self.data, "archive")
+
+    @property
+    def index(self) -> str:
+        return os.path.join(self.data, "index.db")
+
+    @property
+    def state(self) -> str:
+        return os.path.join(self.data, "state.db")
+
+    @property
+    def token(self) -> str:
+        return os.path.join(self.data, "token")
+
+    def create(self) -> None:
+        for folder in (self.data, self.run):
+            os.makedirs(folder, 0o700, exist_ok=True)
+            if (mode := os.stat(folder).st_mode) & 0o077:
+                os.chmod(folder, mode & 0o700)
+
+
+def claude_root() -> str:
+    return os.path.abspath(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"))

@@ -1,0 +1,55 @@
+"""Shows long work on stderr, when that is a terminal."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from recallctl import wire
+
+if TYPE_CHECKING:
+    from recallctl.wire import Json
+
+_REFRESH_SECONDS = 0.25
+
+
+def wait_for_index() -> Json:
+    """Return the status once everything on disk is archived and indexed."""
+    status = _status_after(_REFRESH_SECONDS if sys.stderr.isatty() else 60)
+    if not status["idle"] and sys.stderr.isatty():
+        return _wait_with_bar(status)
+    while not status["idle"]:
+        status = _status_after(60)
+    return status
+
+
+@contextmanager
+def working(label: str) -> Iterator[None]:
+    """Show a spinner during work whose size is not known."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+
+    with Console(stderr=True).status(label):
+        yield
+
+
+def _wait_with_bar(status: Json) -> Json:
+    from rich.console import Console
+    from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
+
+    columns = "Archiving and indexing", BarColumn(), DownloadColumn(), TimeRemainingColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task, total = bar.add_task(""), 0
+        while not status["idle"]:
+            total = max(total, status["pending"])
+            bar.update(task, total=total, completed=total - status["pending"])
+            status = _status_after(_REFRESH_SECONDS)
+    return status
+
+
+def _status_after(seconds: float) -> Json:
+    return wire.get("/v1/status", wait=True, timeout=seconds)

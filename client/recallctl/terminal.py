@@ -1,0 +1,85 @@
+"""Prints for people. On the start-up path of `query`, so it does without rich."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import time
+
+_CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160)])
+_STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
+SHORT_ID_CHARS = 8
+
+
+def safe(text: str) -> str:
+    """Drop control characters. The daemon already has; this is the last guard."""
+    return text.translate(_CONTROLS)
+
+
+def is_interactive() -> bool:
+    return sys.stdout.isatty()
+
+
+def width() -> int:
+    try:
+        return max(40, os.get_terminal_size().columns or 100)
+    except OSError:
+        return 100
+
+
+def styled(text: str, *styles: str) -> str:
+    """Return `text` made safe and, on a terminal that wants it, in colour."""
+    is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    if not text or not styles or is_plain or not is_interactive():
+        return safe(text)
+    return f"\x1b[{';'.join(_STYLES[style] for style in styles)}m{safe(text)}\x1b[0m"
+
+
+def print_json(value: object) -> None:
+    if is_interactive():
+        print(safe(json.dumps(value, ensure_ascii=False, indent=2)))
+    else:
+        print(json.dumps(value))
+
+
+def local_time(timestamp: str) -> str:
+    """Turn the daemon's ISO time into the reader's, to the minute."""
+    from datetime import datetime
+
+    return time.strftime(
+        "%Y-%m-%d %H:%M", time.localtime(datetime.fromisoformat(timestamp).timestamp())
+    )
+
+
+def short_id(id: str) -> str:
+    """Shorten the uuids in an id. Other names are kept: they may share their start."""
+    parts = (p[:SHORT_ID_CHARS] if len(p) == 36 and p.count("-") == 4 else p for p in id.split(":"))
+    return ":".join(parts)
+
+
+def project_name(path: str) -> str:
+    return path.replace("\\", "/").rstrip("/").rpartition("/")[2] or path or "(no project)"
+
+
+def clipped(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1].rstrip() + "…"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def size(count: float) -> str:
+    for unit in ("B", "kB", "MB"):
+        if count < 1000:
+            return f"{count:.0f} {unit}" if count >= 10 or unit == "B" else f"{count:.1f} {unit}"
+        count /= 1000
+    return f"{count:.1f} GB"
+
+
+def print_notes(notes: list[str], pending: int) -> None:
+    for note in notes:
+        print(styled(note, "yellow"))
+    if pending:
+        print(styled(f"Still indexing: {size(pending)} is not searchable yet.", "yellow"))

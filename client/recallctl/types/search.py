@@ -1,0 +1,77 @@
+"""Replies to a search."""
+
+from typing import Literal
+
+from msgspec import UNSET, UnsetType
+
+from recallctl.types.base import Reply
+
+ScopeName = Literal["this", "project", "all"]
+Category = Literal["decision", "issue", "pattern", "learning"]
+
+
+class Guidance(Reply):
+    if_this_isnt_it: list[str]
+
+
+class Successor(Reply):
+    """The later turn that reversed a hit."""
+
+    recall_id: str
+    timestamp: str
+    text: str
+
+
+class Hit(Reply):
+    """A turn, with verbatim excerpts. `timestamp` is its start."""
+
+    recall_id: str
+    session_id: str
+    project_path: str
+    timestamp: str
+    score: float
+    category: Category | None
+    agent: str
+    machine: str
+    branch: str | None
+    subagent: str | None
+    title: str
+    purged: bool
+    text: str
+    tool_call: str
+    highlights: list[str]
+    superseded_by: Successor | None
+    guidance: Guidance
+    tool_result: str | UnsetType = UNSET
+    thinking: str | UnsetType = UNSET
+
+
+class SearchResult(Reply):
+    """`sessions` counts those in scope, and `pending` the bytes not yet indexed."""
+
+    sessions: int
+    count: int
+    scope: ScopeName
+    confident: bool
+    pending: int
+    results: list[Hit]
+    notes: list[str]
+    total_matched: int | UnsetType = UNSET
+
+
+class TitleRow(Reply):
+    id: str
+    name: str
+    timestamp: str
+
+
+class Titles(Reply):
+    """Matching turns, unranked, newest first."""
+
+    sessions: int
+    count: int
+    total_matched: int
+    scope: ScopeName
+    pending: int
+    rows: list[TitleRow]
+    notes: list[str]

@@ -1,0 +1,1 @@
+"""Each module here prints one kind of reply as text."""

@@ -1,0 +1,95 @@
+"""Prints the results of a query: compactly on a terminal, with whole excerpts when piped."""
+
+from __future__ import annotations
+
+import re
+
+from recallctl import terminal
+from recallctl.terminal import clipped, local_time, plural, short_id, styled
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from recallctl.wire import Json
+
+_GAP = "\n…\n"
+_INDENT = "    "
+_LINES_PER_PIECE = 3
+_PIECES = 3
+_LABELS = {"toolCall": "tool", "toolResult": "result", "thinking": "thinking"}
+_SCOPES = {"this": "this session", "project": "this project", "all": "all projects"}
+
+
+def print_hits(reply: Json, whole: bool = False) -> None:
+    terminal.print_notes(reply["notes"], reply["pending"])
+    for hit in reply["results"]:
+        print_hit(hit, compact=terminal.is_interactive() and not whole)
+    if not whole:
+        print(styled(_summary(reply), "dim"))
+
+
+def print_titles(reply: Json) -> None:
+    terminal.print_notes(reply["notes"], reply["pending"])
+    for row in reply["rows"]:
+        when, id = local_time(row["timestamp"]), short_id(row["id"])
+        name = row["name"]
+        if terminal.is_interactive():
+            name = clipped(name, max(20, terminal.width() - len(when) - len(id) - 4))
+        print(styled(when, "green"), styled(id, "dim"), styled(name), sep="  ")
+    print(styled(_summary(reply), "dim"))
+
+
+def print_hit(hit: Json, compact: bool) -> None:
+    print(_heading(hit, compact))
+    words = sorted(hit["highlights"], key=len, reverse=True)
+    marks = (
+        re.compile(f"({'|'.join(map(re.escape, words))})")
+        if words and terminal.is_interactive()
+        else None
+    )
+    pieces = hit["text"].split(_GAP)[:_PIECES] if compact else [hit["text"]]
+    labelled = [("", piece) for piece in pieces]
+    labelled += [(f"{label}: ", hit.get(name, "")) for name, label in _LABELS.items()]
+    for label, text in labelled:
+        lines = _compact(label, text, marks) if compact else (label + text).split("\n")
+        for line in lines if text else []:
+            print((_INDENT + _highlighted(line, marks)).rstrip())
+    print()
+
+
+def _heading(hit: Json, compact: bool) -> str:
+    when, id = local_time(hit["timestamp"]), short_id(hit["recallId"])
+    project = terminal.project_name(hit["projectPath"])
+    tags = "".join(f" [{tag}]" for tag in ("subagent", "purged") if hit[tag])
+    room = terminal.width() - len(when + project + tags + id) - 6 if compact else 120
+    title = styled(clipped(hit["title"], max(room, 16)), "bold") + styled(tags, "yellow")
+    return "  ".join([styled(when, "green"), styled(project, "cyan"), title, styled(id, "dim")])
+
+
+def _compact(label: str, text: str, marks: re.Pattern[str] | None) -> list[str]:
+    """Return a few wrapped lines, starting near the first match if it would be out of sight."""
+    import textwrap
+
+    columns = min(terminal.width(), 120) - len(_INDENT)
+    text = " ".join(text.split())
+    match = marks.search(text) if marks else None
+    if match and match.start() > columns:
+        text = "… " + text[match.start() - columns // 3 :].partition(" ")[2]
+    lines = 2 if label else _LINES_PER_PIECE
+    return textwrap.wrap(label + text, columns, max_lines=lines, placeholder=" …")
+
+
+def _highlighted(line: str, marks: re.Pattern[str] | None) -> str:
+    parts = enumerate(marks.split(line) if marks else [line])
+    return "".join(styled(part, "bold", "yellow") if n % 2 else styled(part) for n, part in parts)
+
+
+def _summary(reply: Json) -> str:
+    where = f"{plural(reply['sessions'], 'session')} ({_SCOPES[reply['scope']]})"
+    if not reply["count"]:
+        wider = "" if reply["scope"] == "all" else " Try --sessions all."
+        return f"Nothing found in {where}.{wider}"
+    total = reply.get("totalMatched") or reply["count"]
+    shown = plural(total, "turn")
+    if total > reply["count"]:
+        shown = f"The newest {reply['count']} of {shown}"
+    return f"{shown} from {where}. Read one with: recallctl show ID"

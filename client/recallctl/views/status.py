@@ -1,0 +1,38 @@
+"""Prints the daemon's status."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from recallctl.terminal import plural, print_json, size, styled
+
+if TYPE_CHECKING:
+    from recallctl.wire import Json
+
+_FILES_NAMED = 10
+
+
+def report_status(status: Json, as_json: bool) -> None:
+    if as_json:
+        print_json(status)
+        return
+    how = "watching" if status["watching"] else "polling"
+    purged = f"; {status['purged']:,} saved from the purge" if status["purged"] else ""
+    history = ", ".join(plural(status[f"{noun}s"], noun) for noun in ("project", "session", "turn"))
+    archived = f"{plural(status['files'], 'file')}, {size(status['sourceBytes'])}"
+    _row("Daemon", f"{status['version']}, pid {status['pid']}, {how} {', '.join(status['roots'])}")
+    _row("History", history + purged)
+    _row("Archive", f"{archived} stored in {size(status['archiveBytes'])}")
+    _row("Index", size(status["indexBytes"]))
+    _row("Pending", size(status["pending"]) if status["pending"] else "nothing")
+    if status["skipped"]:
+        _row("Skipped", f"{plural(status['skipped'], 'line')}, archived but not indexed")
+    for file in status["skippedFiles"][:_FILES_NAMED]:
+        counts = ", ".join(f"{file[why]} {why}" for why in ("damaged", "unknown") if file[why])
+        _row("", f"{file['path']}: {counts}")
+    for problem in status["problems"]:
+        _row("Problem", problem, "red")
+
+
+def _row(label: str, text: str, *styles: str) -> None:
+    print(styled(label.ljust(8), "bold"), styled(text, *styles))

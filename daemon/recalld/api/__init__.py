@@ -1,0 +1,1 @@
+"""The HTTP API. Routes parse, call and reply; the work is done below them."""

@@ -1,0 +1,74 @@
+"""Puts the routes together, and turns every failure into the one error format."""
+
+from http import HTTPStatus
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from recallctl import __version__
+from recalld.api import routes
+from recalld.api.access import OPEN_PATH, AccessControl
+from recalld.api.replies import error_reply, reply_schemas
+from recalld.api.services import Services
+from recalld.errors import UserError
+
+MAX_BODY_BYTES = 16 << 20
+
+
+class Api(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        document = super().openapi()
+        components = document.setdefault("components", {})
+        components.setdefault("schemas", {}).update(reply_schemas())
+        components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        document["security"] = [{"token": []}]
+        document["paths"][OPEN_PATH]["get"]["security"] = []
+        return document
+
+
+def create_app(services: Services, token: str) -> FastAPI:
+    app = Api(
+        title="recall",
+        version=__version__,
+        docs_url=None,  # both pages load scripts from other hosts
+        redoc_url=None,
+        max_body_size=MAX_BODY_BYTES,
+        telemetry={"auto_configure": False},
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.services = services
+    for module in iter_modules(routes.__path__):
+        app.include_router(import_module(f"{routes.__name__}.{module.name}").router)
+    app.add_middleware(AccessControl, token=token)
+    for kind in (UserError, RequestValidationError, HTTPException, Exception):
+        app.add_exception_handler(kind, _describe_failure)
+    return app
+
+
+async def _describe_failure(request: Request, error: Exception) -> Response:
+    match error:
+        case UserError():
+            return error_reply(error.status, error.code, str(error))
+        case RequestValidationError():
+            return error_reply(
+                422, "bad_request", "; ".join(map(_describe_invalid, error.errors()))
+            )
+        case HTTPException():
+            code = HTTPStatus(error.status_code).phrase.lower().replace(" ", "_")
+            response = error_reply(error.status_code, code, f"{request.url.path}: {error.detail}")
+            response.headers.update(error.headers or {})
+            return response
+    return error_reply(500, "internal", f"{type(error).__name__} in the daemon; see its log")
+
+
+def _describe_invalid(problem: dict[str, Any]) -> str:
+    name = ".".join(map(str, problem["loc"][1:])) or problem["loc"][0]
+    if problem["type"] == "extra_forbidden":
+        return f"{name}: unknown parameter"
+    value = problem.get("input")
+    got = f" (got {str(value)[:60]!r})" if isinstance(value, str | int | float) else ""
+    return f"{name}: {problem['msg']}{got}"

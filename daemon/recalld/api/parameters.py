@@ -1,0 +1,37 @@
+"""Parameters that several routes share."""
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from recallctl.types.search import ScopeName
+from recalld.search.scope import Filters
+
+MAX_COUNT = 1_000_000
+
+
+class Parameters(BaseModel):
+    # A misspelt filter must not pass for no filter.
+    model_config = ConfigDict(extra="forbid", str_max_length=4096)
+
+
+class ScopeParameters(Parameters):
+    sessions: ScopeName | None = Field(
+        None,
+        description="Where to look. By default the project of `project_dir` (or all, if it has "
+        "no history), or else the session `session_id`, or else all.",
+    )
+    project_dir: str | None = Field(None, description="A folder of the project meant.")
+    session_id: str | None = Field(None, description="What `sessions=this` means.")
+    sessions_limit: int | None = Field(
+        None, ge=1, le=MAX_COUNT, description="Only the N newest sessions; ignored with `until`."
+    )
+    since: str | None = Field(None, description="ISO date or time, `today`, `3 days ago`, `2w`.")
+    until: str | None = Field(None, description="A turn's start lies in [since, until).")
+    since_last_compactions: int | None = Field(
+        None, ge=1, le=MAX_COUNT, description="Only turns after a session's Nth newest compaction."
+    )
+    agent: str | None = None
+    branch: str | None = None
+    tz: str | None = Field(None, description="An IANA zone or an offset; default the daemon's.")
+
+    def filters(self) -> Filters:
+        return Filters(**{name: getattr(self, name) for name in ScopeParameters.model_fields})

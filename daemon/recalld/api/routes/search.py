@@ -1,0 +1,74 @@
+"""Searching."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Response
+from fastapi import Query as FromUrl
+from pydantic import Field
+
+from recallctl.limits import MAX_QUERY_CHARS
+from recallctl.types.search import SearchResult, Titles
+from recalld.api.parameters import ScopeParameters
+from recalld.api.replies import replies, reply
+from recalld.api.services import Daemon
+from recalld.errors import BadRequest
+from recalld.search.fields import parse_fields
+from recalld.search.query import Query, fetch_turn, list_titles
+from recalld.search.query import search as find
+from recalld.search.scope import resolve_scope
+from recalld.transcripts.model import Kind
+
+router = APIRouter(prefix="/v1")
+
+
+class SearchParameters(ScopeParameters):
+    q: str = Field("", max_length=MAX_QUERY_CHARS, description="Words, a question or an error.")
+    fields: list[str] = Field(
+        [],
+        alias="in",
+        description="text, prompt, tool, result or thinking; repeated or with commas.",
+    )
+    exact: bool = Field(False, description="Turns that hold `q` literally, newest first.")
+    show: Literal["full", "titles"] = "full"
+    id: str | None = Field(None, description="SESSION:TURN, to get that turn in full.")
+    limit: int = Field(10, ge=1, le=10_000)
+    include_tool_result: bool = False
+    include_thinking: bool = False
+    recency_boost: bool = False
+    no_recency: bool = False
+
+    def query(self) -> Query:
+        if self.recency_boost and self.no_recency:
+            raise BadRequest("choose one of recency_boost and no_recency")
+        included = {Kind.RESULT: self.include_tool_result, Kind.THINKING: self.include_thinking}
+        return Query(
+            text=self.q,
+            kinds=parse_fields(self.fields),
+            exact=self.exact,
+            limit=self.limit,
+            recency="boost" if self.recency_boost else "none" if self.no_recency else "default",
+            include=frozenset(kind for kind, wanted in included.items() if wanted),
+        )
+
+
+@router.get("/search", responses=replies(SearchResult, Titles))
+def search(daemon: Daemon, asked: Annotated[SearchParameters, FromUrl()]) -> Response:
+    """Find the turns that answer a question."""
+    return _answer(daemon, asked)
+
+
+@router.post("/search", responses=replies(SearchResult, Titles))
+def search_long(daemon: Daemon, asked: SearchParameters) -> Response:
+    """The same as GET, for a text too long for a URL."""
+    return _answer(daemon, asked)
+
+
+def _answer(daemon: Daemon, asked: SearchParameters) -> Response:
+    query = asked.query()
+    with daemon.history() as history:
+        pending = daemon.ingest.pending
+        if asked.id is not None:
+            return reply(fetch_turn(history, asked.id, query.include, pending))
+        scope = resolve_scope(history.db, asked.filters())
+        answer = list_titles if asked.show == "titles" else find
+        return reply(answer(history, query, scope, pending))

@@ -1,0 +1,76 @@
+"""The state of the daemon, and stopping it."""
+
+import os
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from pydantic import Field
+
+from recallctl import __version__
+from recallctl.types.status import Health, SkippedFile, Status
+from recalld.api.parameters import Parameters
+from recalld.api.replies import replies, reply
+from recalld.api.services import Daemon, Services
+from recalld.index.counts import count, files_with_skips
+from recalld.index.text import printable
+
+MAX_LISTED = 50
+
+router = APIRouter(prefix="/v1")
+
+
+class StatusParameters(Parameters):
+    wait: bool = Field(False, description="Answer once everything on disk is archived and indexed.")
+    timeout: float = Field(3600, ge=0, le=3600, description="The most seconds to wait.")
+
+
+@router.get("/health", responses=replies(Health))
+async def health() -> Response:
+    """Tell that the daemon is up. This route alone needs no token."""
+    return reply(Health("ok", __version__))
+
+
+@router.get("/status", responses=replies(Status))
+def status(daemon: Daemon, asked: Annotated[StatusParameters, Query()]) -> Response:
+    """Report counts, sizes and problems."""
+    if asked.wait:
+        return reply(_status(daemon, daemon.ingest.wait_until_idle(asked.timeout)))
+    daemon.ingest.catch_up()
+    return reply(_status(daemon, daemon.ingest.is_idle))
+
+
+@router.post("/reindex", responses=replies(Status))
+def reindex(daemon: Daemon) -> Response:
+    """Start rebuilding the index from the archive. `status` follows the progress."""
+    daemon.ingest.rebuild()
+    return reply(_status(daemon, daemon.ingest.is_idle))
+
+
+@router.post("/stop", responses=replies(Health))
+async def stop(daemon: Daemon) -> Response:
+    """Stop the daemon."""
+    daemon.shut_down()
+    return reply(Health("stopping", __version__))
+
+
+def _status(daemon: Services, idle: bool) -> Status:
+    pending = daemon.ingest.pending  # read first, so that the counts are at least as new
+    with daemon.index.read() as db:
+        counts, skips = count(db), files_with_skips(db, MAX_LISTED)
+    index_bytes = 0
+    for file in daemon.index.files():
+        with suppress(OSError):
+            index_bytes += file.stat().st_size
+    return Status(
+        version=__version__,
+        pid=os.getpid(),
+        roots=[printable(path) for _, path in daemon.config.roots],
+        watching=daemon.ingest.is_watching,
+        idle=idle,
+        pending=pending,
+        index_bytes=index_bytes,
+        skipped_files=[SkippedFile(*skip) for skip in skips],
+        problems=[printable(problem) for problem in daemon.ingest.problems()[:MAX_LISTED]],
+        **counts._asdict(),
+    )

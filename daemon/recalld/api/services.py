@@ -1,0 +1,42 @@
+"""What the routes work with."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from recallctl.config import Config
+from recallctl.paths import Home
+from recalld.archive.store import Archive
+from recalld.index.database import Index
+from recalld.index.text import Cleaner
+from recalld.ingest.service import Ingest
+from recalld.search.history import History
+
+
+@dataclass(frozen=True)
+class Services:
+    home: Home
+    config: Config
+    archive: Archive
+    index: Index
+    ingest: Ingest
+    clean: Cleaner
+    shut_down: Callable[[], None]
+
+    @contextmanager
+    def history(self) -> Iterator[History]:
+        """Catch up on what has just been written, then lend a view of the past."""
+        self.ingest.catch_up()
+        with self.index.read() as db:
+            yield History(db, self.archive, self.clean)
+
+
+async def _services(request: Request) -> Services:
+    services: Services = request.app.state.services
+    return services
+
+
+Daemon = Annotated[Services, Depends(_services)]

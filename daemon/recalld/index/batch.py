@@ -1,0 +1,78 @@
+"""Prepares what a reader found for the index. This is the costly part, so workers do it."""
+
+from typing import Any
+
+from msgspec import Struct, field
+
+from recalld.index.facts import FACTS
+from recalld.index.passages import MAX_ENTRY_CHARS, Passage, passages_of, record_key
+from recalld.index.text import Cleaner, printable
+from recalld.transcripts.model import Action, Entry, Kind, Opening, Reading
+
+NAME_CHARS = 120
+
+
+class TurnBatch(Struct):
+    """What one stretch of a file adds to a turn."""
+
+    opening: Opening | None = None
+    name: str = ""
+    ended: int = 0
+    end: int = 0
+    passages: list[Passage] = field(default_factory=list)
+    facts: dict[str, list[tuple[Any, ...]]] = field(default_factory=dict)
+    saved_outputs: list[tuple[str, int]] = field(default_factory=list)
+
+
+class Batch(Struct):
+    turns: dict[str, TurnBatch] = field(default_factory=dict)
+    compactions: list[int] = field(default_factory=list)
+    record_titles: list[tuple[int, str]] = field(default_factory=list)
+    chosen_title: str = ""
+    generated_title: str = ""
+    linked_files: list[str] = field(default_factory=list)
+
+
+def prepare(reading: Reading, clean: Cleaner) -> Batch:
+    turns: dict[str, TurnBatch] = {}
+    for opening in reading.openings:
+        opening.cwd, opening.branch = printable(opening.cwd), printable(opening.branch)
+        turns.setdefault(opening.turn, TurnBatch(opening))
+    for entry in reading.entries:
+        turn = turns.get(entry.turn) or turns.setdefault(entry.turn, TurnBatch())
+        _add_entry(turn, clean_entry(entry, clean, MAX_ENTRY_CHARS))
+    return Batch(
+        turns,
+        reading.compactions,
+        [(record_key(id), _name(clean(title))) for id, title in reading.titles_by_record.items()],
+        _name(clean(reading.chosen_title)),
+        _name(clean(reading.generated_title)),
+        sorted(reading.linked_files),
+    )
+
+
+def clean_entry(entry: Entry, clean: Cleaner, limit: int | None = None) -> Entry:
+    entry.text = clean(entry.text, limit)
+    if entry.replaced:
+        entry.replaced = clean(entry.replaced, limit)
+    return entry
+
+
+def _add_entry(turn: TurnBatch, entry: Entry) -> None:
+    turn.ended = max(turn.ended, entry.time)
+    turn.end = max(turn.end, entry.end)
+    if entry.record == entry.turn and entry.position == 0 and entry.kind is not Kind.THINKING:
+        turn.name = _name(entry.text)
+    key = record_key(entry.record, entry.position)
+    for fact in FACTS:
+        for row in fact.find(entry):
+            turn.facts.setdefault(fact.table, []).append((key, entry.time, *row))
+    if not (entry.call and entry.call.action is Action.RECALL):
+        turn.passages += passages_of(entry)
+        if entry.saved_as:
+            turn.saved_outputs.append((entry.saved_as, entry.time))
+
+
+def _name(text: str) -> str:
+    name = " ".join(text[: 4 * NAME_CHARS].split())
+    return name if len(name) <= NAME_CHARS else name[: NAME_CHARS - 1].rstrip() + "…"

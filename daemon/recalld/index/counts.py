@@ -1,0 +1,41 @@
+"""What the index holds, in numbers."""
+
+from typing import NamedTuple
+
+import apsw
+
+
+class Counts(NamedTuple):
+    projects: int
+    sessions: int
+    purged: int
+    turns: int
+    files: int
+    source_bytes: int
+    archive_bytes: int
+    skipped: int
+
+
+def count(db: apsw.Connection) -> Counts:
+    return Counts(
+        *db.execute(
+            """SELECT (SELECT count(DISTINCT project) FROM folders),
+                      (SELECT count(started) FROM sessions),
+                      (SELECT count(started) FROM sessions WHERE purged),
+                      (SELECT turns FROM totals),
+                      count(*) FILTER (WHERE NOT superseded),
+                      coalesce(sum(size), 0), coalesce(sum(stored), 0),
+                      coalesce(sum(damaged + unknown), 0)
+               FROM files"""
+        ).get
+    )
+
+
+def files_with_skips(db: apsw.Connection, limit: int) -> list[tuple[str, int, int]]:
+    return list(
+        db.execute(
+            """SELECT path, sum(damaged), sum(unknown) FROM files WHERE damaged OR unknown
+           GROUP BY path ORDER BY 2 DESC, 3 DESC, path LIMIT ?""",
+            (limit,),
+        )
+    )

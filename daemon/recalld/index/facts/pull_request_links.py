@@ -1,0 +1,14 @@
+"""The pull requests that the agent's client noted a turn to be working on."""
+
+from collections.abc import Iterator
+
+from recalld.index.fact import Fact
+from recalld.transcripts.model import Entry, Kind
+
+
+def find(entry: Entry) -> Iterator[tuple[str]]:
+    if entry.kind is Kind.PULL_REQUEST:
+        yield (entry.text,)
+
+
+FACT = Fact("pull_request_links", ("url",), find)

@@ -1,0 +1,137 @@
+"""The index's record of progress: which sources were archived, and how far each was read."""
+
+import os
+from typing import NamedTuple
+
+import apsw
+from msgspec import Struct
+
+Key = tuple[str, str, str]  # machine, agent, session
+
+
+class Stamp(NamedTuple):
+    """A file whose stamp has not changed is taken not to have changed."""
+
+    size: int
+    modified_ns: int
+    inode: int
+
+    @classmethod
+    def of(cls, stat: os.stat_result) -> "Stamp":
+        return cls(stat.st_size, stat.st_mtime_ns, stat.st_ino & (1 << 63) - 1)
+
+
+class Progress(Struct, array_like=True):
+    """A row of `files`."""
+
+    folder: str
+    name: str
+    path: str = ""
+    superseded: bool = False
+    size: int = 0
+    stored: int = 0
+    seen: int = 0
+    offset: int = 0
+    state: bytes = b""
+    settled: bool = True
+    damaged: int = 0
+    unknown: int = 0
+
+
+_COLUMNS = ", ".join(Progress.__struct_fields__)
+_MARKS = ", ".join("?" for _ in Progress.__struct_fields__)
+_IS_SESSION = "(machine, agent, uuid) = (?, ?, ?)"
+
+
+def session_id(db: apsw.Connection, key: Key) -> int:
+    db.execute("INSERT OR IGNORE INTO sessions (machine, agent, uuid) VALUES (?, ?, ?)", key)
+    id: int = db.execute(f"SELECT id FROM sessions WHERE {_IS_SESSION}", key).get
+    return id
+
+
+def session_keys(db: apsw.Connection) -> set[Key]:
+    return set(db.execute("SELECT machine, agent, uuid FROM sessions"))
+
+
+def unsettled_sessions(db: apsw.Connection) -> list[Key]:
+    return list(
+        db.execute(
+            """SELECT machine, agent, uuid FROM sessions
+               WHERE id IN (SELECT session FROM files WHERE NOT settled)"""
+        )
+    )
+
+
+def linked_files(db: apsw.Connection, key: Key) -> list[str]:
+    sql = f"SELECT path FROM linked_files JOIN sessions ON id = session WHERE {_IS_SESSION}"
+    return [path for (path,) in db.execute(sql, key)]
+
+
+def set_purged(db: apsw.Connection, session: int, purged: bool) -> bool:
+    """Return whether this is news."""
+    db.execute("UPDATE sessions SET purged = ?1 WHERE id = ?2 AND purged != ?1", (purged, session))
+    return bool(db.changes())
+
+
+def load_stamps(db: apsw.Connection) -> dict[str, tuple[Key, Stamp]]:
+    rows = db.execute(
+        """SELECT path, machine, agent, uuid, size, modified_ns, inode
+           FROM sources JOIN sessions ON sessions.id = session"""
+    )
+    return {os.fsdecode(row[0]): (row[1:4], Stamp(*row[4:])) for row in rows}
+
+
+def save_stamp(db: apsw.Connection, session: int, path: str, stamp: Stamp | None) -> None:
+    if stamp:
+        row = (os.fsencode(path), session, *stamp)
+        db.execute("INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?, ?)", row)
+    else:
+        db.execute("DELETE FROM sources WHERE path = ?", (os.fsencode(path),))
+
+
+def load_progress(db: apsw.Connection, key: Key) -> dict[str, Progress]:
+    rows = db.execute(
+        f"SELECT {_COLUMNS} FROM files JOIN sessions ON sessions.id = session WHERE {_IS_SESSION}",
+        key,
+    )
+    progress = [Progress(*row) for row in rows]
+    for file in progress:
+        file.superseded, file.settled = bool(file.superseded), bool(file.settled)
+    return {file.folder: file for file in progress}
+
+
+def save_progress(db: apsw.Connection, session: int, progress: Progress) -> int:
+    """Return the file's id."""
+    values = [getattr(progress, column) for column in Progress.__struct_fields__]
+    id: int = db.execute(
+        f"""INSERT INTO files (session, {_COLUMNS}) VALUES (?, {_MARKS})
+            ON CONFLICT DO UPDATE SET ({_COLUMNS}) = ({_MARKS}) RETURNING id""",
+        (session, *values, *values),
+    ).get
+    return id
+
+
+def unread_outputs(db: apsw.Connection, session: int) -> list[tuple[str, str, int, int, int]]:
+    """Return the folder, name, size, turn and time of saved results that await indexing."""
+    return list(
+        db.execute(
+            """SELECT folder, name, files.size, turn, time
+               FROM saved_outputs JOIN files USING (session, name)
+               WHERE session = ? AND NOT superseded AND files.size != saved_outputs.size""",
+            (session,),
+        )
+    )
+
+
+def mark_output_read(db: apsw.Connection, session: int, name: str, turn: int, size: int) -> None:
+    db.execute(
+        "UPDATE saved_outputs SET size = ? WHERE (session, name, turn) = (?, ?, ?)",
+        (size, session, name, turn),
+    )
+
+
+def swap_running(db: apsw.Connection, running: bool) -> bool:
+    """Record whether a daemon is at work; return the earlier value, true after a crash."""
+    before = db.execute("SELECT value FROM meta WHERE name = 'running'").get
+    db.execute("INSERT OR REPLACE INTO meta VALUES ('running', ?)", (running,))
+    return bool(before)

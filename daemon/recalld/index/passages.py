@@ -1,0 +1,99 @@
+"""Cuts a turn's entries into passages, the units that a query matches.
+
+A passage's id packs its turn, its position in the turn, its kind and its size. A term's list
+of ids is therefore all that scoring needs: no row is read for a passage that does not rank.
+"""
+
+import hashlib
+import math
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from recalld.index.error_lines import error_lines
+from recalld.index.terms import index_terms
+from recalld.transcripts.model import Action, Entry, Kind
+
+PASSAGE_CHARS = 800
+MAX_ENTRY_CHARS = 1_000_000
+
+TURN_SHIFT = 28
+POSITION_SHIFT = 8
+KIND_SHIFT = 4
+MAX_POSITION = (1 << TURN_SHIFT - POSITION_SHIFT) - 1
+
+BULK_KINDS = frozenset({Kind.RESULT, Kind.THINKING})
+_BREAKS = ("\n\n", "\n", ". ", "。", " ")
+
+
+class Passage(Struct, array_like=True, gc=False):
+    key: int
+    tag: int  # the low bits of its id
+    part: int
+    time: int
+    text: str | None
+    terms: str
+
+
+def passage_id(turn: int, position: int, tag: int) -> int:
+    return turn << TURN_SHIFT | position << POSITION_SHIFT | tag
+
+
+def turn_range(turn: int) -> tuple[int, int]:
+    """Return the lowest and highest id that a passage of `turn` can have."""
+    return turn << TURN_SHIFT, (turn + 1 << TURN_SHIFT) - 1
+
+
+def kind_of(id: int) -> Kind:
+    return Kind(id >> KIND_SHIFT & 15)
+
+
+def typical_size(size_class: int) -> float:
+    return 8 * 2 ** ((size_class + 0.5) / 1.5)
+
+
+def record_key(record: str, position: int = 0) -> int:
+    """Return the key of an entry's first passage. Its other passages count up from it."""
+    digest = hashlib.blake2b(f"{record}/{position}".encode(), digest_size=6).digest()
+    return int.from_bytes(digest) << 15
+
+
+def passages_of(entry: Entry) -> Iterator[Passage]:
+    """Yield the passages of an entry whose text has been cleaned."""
+    key = record_key(entry.record, entry.position)
+    for kind, text in _texts(entry):
+        is_bulk = kind in BULK_KINDS
+        for part, piece in enumerate([text] if is_bulk and text else _split(text)):
+            size_class = min(15, max(0, int(1.5 * math.log2(len(piece) / 8))))
+            tag = kind << KIND_SHIFT | size_class
+            stored = None if is_bulk else piece
+            yield Passage(key, tag, part, entry.time, stored, index_terms(piece))
+            key += 1
+
+
+def _texts(entry: Entry) -> Iterator[tuple[Kind, str]]:
+    call = entry.call
+    if call and entry.kind is Kind.EDIT:
+        yield Kind.EDIT, f"{call.subject}\n{entry.text}"
+        if entry.replaced:
+            kept = set(entry.text.split("\n"))
+            yield Kind.CALL, "\n".join(x for x in entry.replaced.split("\n") if x not in kept)
+        return
+    yield entry.kind, entry.text
+    if entry.kind is Kind.RESULT and (entry.failed or (call and call.action is Action.RUN)):
+        yield Kind.ERROR, error_lines(entry.text, entry.failed)
+
+
+def _split(text: str) -> Iterator[str]:
+    """Yield pieces that join up to `text` exactly, cut at the strongest break in reach."""
+    start = 0
+    while len(text) - start > PASSAGE_CHARS * 5 // 4:
+        end = start + PASSAGE_CHARS
+        for separator in _BREAKS:
+            if (found := text.rfind(separator, start + PASSAGE_CHARS // 3, end)) >= 0:
+                end = found + len(separator)
+                break
+        yield text[start:end]
+        start = end
+    if start < len(text):
+        yield text[start:]

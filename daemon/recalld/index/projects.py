@@ -1,0 +1,59 @@
+"""Folds working folders into projects when no repository is there to ask."""
+
+import re
+from collections.abc import Iterable
+
+import apsw
+
+_HOME_OR_ABOVE = re.compile(r"(?:[A-Za-z]:)?(?:/(?:home|Users)(?:/[^/]+)?|/root|/tmp)?/?")
+_NESTED_WORKTREE = re.compile(r"/(?:\.claude/worktrees|\.worktrees)/[^/]+")
+
+
+def comparable(path: str) -> str:
+    """Return a path in one spelling: Windows ones with forward slashes and in lower case."""
+    if re.match(r"[A-Za-z]:|\\\\", path):
+        path = path.replace("\\", "/").lower().replace(":/users", ":/Users", 1)
+    return path.rstrip("/") or path
+
+
+def enclosing(path: str, roots: Iterable[str]) -> list[str]:
+    """Return those of `roots` that are `path` or hold it, outermost first.
+
+    A home folder holds nothing: it is where people start when they have no project in mind.
+    """
+    inner = comparable(path)
+    found = [
+        (len(outer), root)
+        for root in roots
+        if inner == (outer := comparable(root))
+        or (inner.startswith(outer + "/") and not _HOME_OR_ABOVE.fullmatch(outer))
+    ]
+    return [root for _, root in sorted(found)]
+
+
+def fold_projects(db: apsw.Connection) -> None:
+    """Give each unconfirmed root to the repository that it lies in, whatever came first."""
+    confirmed = [
+        root for (root,) in db.execute("SELECT DISTINCT root FROM folders WHERE confirmed")
+    ]
+    likely = [root for (root,) in db.execute("SELECT DISTINCT root FROM folders WHERE has_branch")]
+    for (root,) in list(db.execute("SELECT DISTINCT root FROM folders WHERE NOT confirmed")):
+        project = enclosing(root, confirmed)[-1:] or enclosing(root, likely)[:1] or [root]
+        db.execute(
+            "UPDATE folders SET project = ?1 WHERE root = ?2 AND NOT confirmed AND project != ?1",
+            (project[0], root),
+        )
+
+
+def relative_path(path: str, folder: str, project: str) -> str:
+    """Return a file's path within its repository, with forward slashes; unchanged if outside."""
+    for root in enclosing(path, [project]) or enclosing(path, [folder]):
+        inside = path[len(root.rstrip("/\\")) :].replace("\\", "/")
+        if worktree := _NESTED_WORKTREE.match(inside):
+            # A worktree's name may have slashes; the folder worked in shows how long it is.
+            is_there = enclosing(path, [folder]) and "/.worktrees/" in comparable(folder)
+            inside = (
+                path[len(folder) :].replace("\\", "/") if is_there else inside[worktree.end() :]
+            )
+        return inside.lstrip("/")
+    return path

@@ -1,0 +1,160 @@
+-- Times are milliseconds since the epoch. Any change here rebuilds users' indexes.
+
+CREATE TABLE meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
+
+CREATE TABLE sessions (
+    id INTEGER PRIMARY KEY,
+    uuid TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    machine TEXT NOT NULL,
+    chosen_title TEXT NOT NULL DEFAULT '',
+    generated_title TEXT NOT NULL DEFAULT '',
+    started INTEGER,  -- null for a holder of files that has no turns
+    ended INTEGER,
+    purged INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (uuid, agent, machine)
+);
+
+-- What each source looked like when it was last archived, so that a restart need not read it.
+CREATE TABLE sources (
+    path BLOB PRIMARY KEY,
+    session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    size INTEGER NOT NULL,
+    modified_ns INTEGER NOT NULL,
+    inode INTEGER NOT NULL
+) WITHOUT ROWID;
+CREATE INDEX sources_by_session ON sources (session);
+
+-- One row for each generation in the archive, with how far it has been read.
+CREATE TABLE files (
+    id INTEGER PRIMARY KEY,
+    session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    folder TEXT NOT NULL,
+    name TEXT NOT NULL,
+    path TEXT NOT NULL,
+    superseded INTEGER NOT NULL,
+    size INTEGER NOT NULL,
+    stored INTEGER NOT NULL,  -- its compressed size
+    seen INTEGER NOT NULL,  -- looked at up to here; past `offset` while a line is half written
+    offset INTEGER NOT NULL,
+    state BLOB NOT NULL,
+    settled INTEGER NOT NULL,  -- verified in full and repacked since its last append
+    damaged INTEGER NOT NULL,
+    unknown INTEGER NOT NULL,
+    UNIQUE (session, folder)
+);
+
+-- Working folders. `project` is `root`, or a repository that `root` turned out to lie in.
+CREATE TABLE folders (
+    id INTEGER PRIMARY KEY,
+    path TEXT NOT NULL,
+    root TEXT NOT NULL,
+    remote TEXT NOT NULL,
+    confirmed INTEGER NOT NULL,
+    has_branch INTEGER NOT NULL,
+    project TEXT NOT NULL,
+    UNIQUE (path, root, remote, confirmed)
+);
+CREATE INDEX folders_by_project ON folders (project);
+
+CREATE TABLE turns (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    uuid TEXT NOT NULL UNIQUE,
+    origin TEXT NOT NULL,
+    subagent TEXT NOT NULL,
+    folder INTEGER NOT NULL REFERENCES folders,
+    cwd TEXT NOT NULL,
+    branch TEXT NOT NULL,
+    started INTEGER NOT NULL,
+    ended INTEGER NOT NULL,
+    passages INTEGER NOT NULL DEFAULT 0,
+    length INTEGER NOT NULL DEFAULT 0,  -- characters in its stored passages
+    name TEXT NOT NULL DEFAULT ''  -- the start of its prompt
+);
+CREATE INDEX turns_by_folder ON turns (folder, started);
+CREATE INDEX turns_by_start ON turns (started);
+
+-- Where in the archive a turn can be read again. Forks give one turn several copies.
+CREATE TABLE copies (
+    turn INTEGER NOT NULL REFERENCES turns ON DELETE CASCADE,
+    file INTEGER NOT NULL REFERENCES files ON DELETE CASCADE,
+    session INTEGER NOT NULL,
+    start INTEGER NOT NULL,
+    end INTEGER NOT NULL,
+    forked INTEGER NOT NULL,
+    PRIMARY KEY (turn, file)
+) WITHOUT ROWID;
+CREATE INDEX copies_by_session ON copies (session);
+CREATE INDEX copies_by_file ON copies (file);
+
+-- The id packs the turn, the position in it, the kind and the size: see passages.py.
+CREATE TABLE passages (
+    id INTEGER PRIMARY KEY,
+    key INTEGER NOT NULL,  -- the same in every copy of its record
+    session INTEGER NOT NULL,  -- where it was first read
+    part INTEGER NOT NULL,  -- 0 starts a message; later parts join on to it exactly
+    time INTEGER NOT NULL,
+    text TEXT  -- null for results and thinking, which are read from the archive
+);
+CREATE INDEX passages_by_key ON passages (key);
+
+-- Both hold the terms from terms.py. Results and thinking are most of the text and are
+-- rarely searched, so they are kept out of the way.
+CREATE VIRTUAL TABLE terms USING fts5 (
+    words, content = '', contentless_delete = 1, detail = none, tokenize = 'ascii'
+);
+CREATE VIRTUAL TABLE bulk_terms USING fts5 (
+    words, content = '', contentless_delete = 1, detail = none, tokenize = 'ascii'
+);
+INSERT INTO terms (terms, rank) VALUES ('hashsize', 16777216);
+INSERT INTO bulk_terms (bulk_terms, rank) VALUES ('hashsize', 16777216);
+
+CREATE TABLE compactions (
+    session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    time INTEGER NOT NULL,
+    PRIMARY KEY (session, time)
+) WITHOUT ROWID;
+
+-- Older clients title a conversation by naming its last record, often from another file.
+CREATE TABLE record_titles (
+    key INTEGER NOT NULL,
+    session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    title TEXT NOT NULL,
+    turn INTEGER REFERENCES turns ON DELETE SET NULL,
+    PRIMARY KEY (key, session)
+) WITHOUT ROWID;
+CREATE INDEX record_titles_by_turn ON record_titles (turn);
+
+-- Files outside a session's folder that belong to it, such as its plan.
+CREATE TABLE linked_files (
+    session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    path TEXT NOT NULL,
+    PRIMARY KEY (session, path)
+) WITHOUT ROWID;
+
+-- Results that were too long for their transcript, and how much of each is indexed.
+CREATE TABLE saved_outputs (
+    session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    turn INTEGER NOT NULL REFERENCES turns ON DELETE CASCADE,
+    time INTEGER NOT NULL,
+    size INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (session, name, turn)
+) WITHOUT ROWID;
+CREATE INDEX saved_outputs_by_turn ON saved_outputs (turn);
+
+-- What BM25 needs to know of the whole index, without counting it for each query.
+CREATE TABLE totals (turns INTEGER NOT NULL, passages INTEGER NOT NULL, length INTEGER NOT NULL);
+INSERT INTO totals VALUES (0, 0, 0);
+CREATE TRIGGER turn_added AFTER INSERT ON turns BEGIN
+    UPDATE totals SET turns = turns + 1;
+END;
+CREATE TRIGGER turn_grown AFTER UPDATE OF passages, length ON turns BEGIN
+    UPDATE totals SET
+        passages = passages + new.passages - old.passages,
+        length = length + new.length - old.length;
+END;
+CREATE TRIGGER turn_removed AFTER DELETE ON turns BEGIN
+    UPDATE totals SET
+        turns = turns - 1, passages = passages - old.passages, length = length - old.length;
+END;

@@ -1,0 +1,112 @@
+"""Turns text into search terms. Indexing, queries and highlighting all use these rules.
+
+A word gives its stem. An identifier also gives its parts, so `retryPolicy` and `retry_policy`
+are found whole, by each other, or by `retry`. Chinese, Japanese and Korean give single
+characters and pairs. Case and accents are folded.
+"""
+
+import re
+import string
+import threading
+import unicodedata
+from collections.abc import Iterator
+
+import Stemmer
+
+LONGEST_WORD = 80
+_CACHED_WORDS = 100_000
+
+_UNSPACED = "\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\u0e01-\u0e5b"
+_UNSPACED += "\U00020000-\U0003134f"
+# Combining marks count as letters, as in Devanagari.
+WORD = re.compile(r"[\w\u0300-\u036f\u0900-\u0963\u0966-\u0dff\u0e31-\u0e4e\u3099\u309a]+")
+_SCRIPT_RUN = re.compile(f"([{_UNSPACED}]+)|[^{_UNSPACED}]+")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_HASH = re.compile(r"(?=.*\d)[0-9a-f]{7,}")
+_SYMBOL_NAMES = re.compile(r"\b(?i:([cg])\+\+|([cf])#)(?![\w+])")
+_PUNCTUATION = (string.punctuation.replace("_", "") + "".join(map(chr, range(32)))).encode()
+_TO_SPACES = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
+
+_local = threading.local()  # a stemmer is not safe to share
+
+
+def index_terms(text: str) -> str:
+    """Return the terms of `text`, separated by spaces and in no order."""
+    # Splitting bytes and looking words up costs a fraction of a regular expression.
+    words = set(_spell_symbols(text).encode().translate(_TO_SPACES).split())
+    return " ".join(map(_cache.__getitem__, words))
+
+
+def words(text: str) -> list[str]:
+    return WORD.findall(_spell_symbols(text))
+
+
+def word_terms(word: str) -> list[str]:
+    """Return the terms of one word from `words`: first the whole, then any parts."""
+    return _cache[word.encode()].split()
+
+
+def is_unspaced(term: str) -> bool:
+    return not term.isascii() and bool((match := _SCRIPT_RUN.match(term)) and match[1])
+
+
+def forget_words() -> None:
+    """Free the cache, which only a large job fills."""
+    _cache.clear()
+
+
+class _Cache(dict[bytes, str]):
+    def __missing__(self, word: bytes) -> str:
+        if len(self) >= _CACHED_WORDS:
+            self.clear()
+        text = word.decode()
+        terms = " ".join(_spaced_terms(text) if text.isascii() else _foreign_terms(text))
+        if len(word) <= LONGEST_WORD:
+            self[word] = terms
+        return terms
+
+
+_cache = _Cache()
+
+
+def _spell_symbols(text: str) -> str:
+    if "++" not in text and "#" not in text:
+        return text
+    if not any(name in text for name in ("c++", "C++", "g++", "c#", "C#", "f#", "F#")):
+        return text
+    return _SYMBOL_NAMES.sub(lambda m: f"{m[1]}plusplus" if m[1] else f"{m[2]}sharp", text)
+
+
+def _spaced_terms(word: str) -> list[str]:
+    if len(word) > LONGEST_WORD:
+        return []
+    if word.isdigit():
+        return [word]
+    if _HASH.fullmatch(word):
+        return list(dict.fromkeys([word, word[:7]]))  # git's short form finds the long
+    whole = word.replace("_", "").lower()
+    parts = _PART.findall(word) if word.isascii() else word.split("_")
+    if len(parts) < 2:
+        return _stems([whole]) if whole else []
+    named = [part.lower() for part in parts if len(part) > 1]
+    return list(dict.fromkeys(_stems([whole, *named])))
+
+
+def _foreign_terms(text: str) -> Iterator[str]:
+    decomposed = unicodedata.normalize("NFKD", text.replace("ß", "ss"))
+    folded = unicodedata.normalize("NFC", _ACCENTS.sub("", decomposed))
+    for word in WORD.findall(folded):
+        for run in _SCRIPT_RUN.finditer(word):
+            if characters := run[1]:
+                yield from (characters[i : i + 2] for i in range(len(characters) - 1))
+                yield from characters
+            else:
+                yield from _spaced_terms(run[0])
+
+
+def _stems(words: list[str]) -> list[str]:
+    if not hasattr(_local, "stemmer"):
+        _local.stemmer = Stemmer.Stemmer("english", 0)  # Porter's revised algorithm
+    stems: list[str] = _local.stemmer.stemWords(words)
+    return stems

@@ -1,0 +1,183 @@
+"""Adds batches to the index. Adding the same records twice changes nothing."""
+
+import json
+from collections.abc import Callable
+from typing import NamedTuple
+
+import apsw
+
+from recalld.index.batch import Batch, TurnBatch
+from recalld.index.facts import FACTS
+from recalld.index.passages import MAX_POSITION, TURN_SHIFT, Passage, passage_id
+from recalld.index.projects import fold_projects
+from recalld.transcripts.model import Opening
+
+_INSERT_FACT = {fact.table: fact.insert for fact in FACTS}
+
+
+class Folder(NamedTuple):
+    path: str
+    root: str
+    remote: str
+    confirmed: bool
+
+
+class Writer:
+    """One transaction. Rows and read offsets commit together, or not at all."""
+
+    def __init__(self, db: apsw.Connection) -> None:
+        self.db = db
+        # FTS5 writes a segment whenever an id is lower than the last, so terms wait for the end.
+        self._terms: list[tuple[int, str]] = []
+        self._bulk_terms: list[tuple[int, str]] = []
+        self._folders: dict[tuple[Folder, bool], int] = {}
+        self._folders_changed = False
+        db.execute("BEGIN IMMEDIATE")
+
+    @property
+    def size(self) -> int:
+        return len(self._terms) + len(self._bulk_terms)
+
+    def commit(self) -> None:
+        self._terms.sort()
+        self._bulk_terms.sort()
+        self.db.executemany("INSERT INTO terms (rowid, words) VALUES (?, ?)", self._terms)
+        self.db.executemany("INSERT INTO bulk_terms (rowid, words) VALUES (?, ?)", self._bulk_terms)
+        self.db.execute(
+            f"""UPDATE record_titles SET turn = passages.id >> {TURN_SHIFT} FROM passages
+                WHERE turn IS NULL AND passages.key = record_titles.key"""
+        )
+        if self._folders_changed:
+            fold_projects(self.db)
+        self.db.execute("COMMIT")
+
+    def rollback(self) -> None:
+        if self.db.in_transaction:
+            self.db.execute("ROLLBACK")
+
+    def add(self, session: int, file: int, batch: Batch, folder: Callable[[str], Folder]) -> None:
+        """Add what was read from a file. `folder` describes a working folder by its path."""
+        for uuid, added in batch.turns.items():
+            if opening := added.opening:
+                self._open_turn(session, file, opening, folder(opening.folder))
+            turn = self.db.execute("SELECT id FROM turns WHERE uuid = ?", (uuid,)).get
+            if turn is not None:
+                self._extend_turn(session, file, turn, added)
+        self._describe_session(session, batch)
+
+    def add_passages(self, session: int, turn: int, passages: list[Passage]) -> None:
+        # A fork repeats a record in the same turn, a compaction in the same session.
+        known = {
+            key
+            for (key,) in self.db.execute(
+                f"""SELECT passages.key FROM json_each(?)
+                    CROSS JOIN passages ON passages.key = value
+                    WHERE session = ? OR passages.id >> {TURN_SHIFT} = ?""",
+                (json.dumps([passage.key for passage in passages]), session, turn),
+            )
+        }
+        position = self.db.execute("SELECT passages FROM turns WHERE id = ?", (turn,)).get
+        rows, length = [], 0
+        for passage in passages:
+            if passage.key in known or position > MAX_POSITION:
+                continue
+            known.add(passage.key)
+            id = passage_id(turn, position, passage.tag)
+            position += 1
+            rows.append((id, passage.key, session, passage.part, passage.time, passage.text))
+            if passage.text is None:
+                self._bulk_terms.append((id, passage.terms))
+            else:
+                self._terms.append((id, passage.terms))
+                length += len(passage.text)
+        self.db.executemany("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?)", rows)
+        self.db.execute(
+            "UPDATE turns SET passages = ?, length = length + ? WHERE id = ?",
+            (position, length, turn),
+        )
+
+    def _open_turn(self, session: int, file: int, opening: Opening, folder: Folder) -> None:
+        folder_id = self._folder_id(folder, has_branch=opening.branch not in ("", "HEAD"))
+        origin, time = opening.origin.value, opening.time
+        self.db.execute(
+            """INSERT OR IGNORE INTO turns
+               (uuid, origin, subagent, folder, cwd, branch, started, ended)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
+            (
+                opening.turn,
+                origin,
+                opening.subagent,
+                folder_id,
+                opening.cwd,
+                opening.branch,
+                time,
+                time,
+            ),
+        )
+        self.db.execute(
+            "INSERT OR IGNORE INTO copies SELECT id, ?1, ?2, ?3, ?3, ?4 FROM turns WHERE uuid = ?5",
+            (file, session, opening.offset, opening.copied, opening.turn),
+        )
+
+    def _extend_turn(self, session: int, file: int, turn: int, added: TurnBatch) -> None:
+        self.db.execute(
+            "UPDATE turns SET ended = max(ended, ?), name = iif(name = '', ?, name) WHERE id = ?",
+            (added.ended, added.name, turn),
+        )
+        self.db.execute(
+            "UPDATE copies SET end = max(end, ?) WHERE turn = ? AND file = ?",
+            (added.end, turn, file),
+        )
+        self.add_passages(session, turn, added.passages)
+        for table, rows in added.facts.items():
+            self.db.executemany(_INSERT_FACT[table], [(turn, *row) for row in rows])
+        for name, time in added.saved_outputs:
+            self.db.execute(
+                "INSERT OR IGNORE INTO saved_outputs (session, name, turn, time) VALUES (?,?,?,?)",
+                (session, name, turn, time),
+            )
+
+    def _describe_session(self, session: int, batch: Batch) -> None:
+        starts = [turn.opening.time for turn in batch.turns.values() if turn.opening]
+        ends = [turn.ended for turn in batch.turns.values()]
+        self.db.execute(
+            """UPDATE sessions SET
+               chosen_title = iif(?1 = '', chosen_title, ?1),
+               generated_title = iif(?2 = '', generated_title, ?2),
+               started = coalesce(min(started, ?3), started, ?3),
+               ended = coalesce(max(ended, ?4), ended, ?4)
+               WHERE id = ?5""",
+            (
+                batch.chosen_title,
+                batch.generated_title,
+                min(starts, default=None),
+                max(ends, default=None),
+                session,
+            ),
+        )
+        self.db.executemany(
+            "INSERT OR IGNORE INTO compactions VALUES (?, ?)",
+            [(session, time) for time in batch.compactions],
+        )
+        self.db.executemany(
+            "INSERT OR IGNORE INTO linked_files VALUES (?, ?)",
+            [(session, path) for path in batch.linked_files],
+        )
+        self.db.executemany(
+            "INSERT OR REPLACE INTO record_titles (key, session, title) VALUES (?, ?, ?)",
+            [(key, session, title) for key, title in batch.record_titles],
+        )
+
+    def _folder_id(self, folder: Folder, has_branch: bool) -> int:
+        if (folder, has_branch) not in self._folders:
+            self.db.execute(
+                """INSERT INTO folders VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?2)
+                   ON CONFLICT DO UPDATE SET has_branch = 1 WHERE ?5 AND NOT has_branch""",
+                (*folder, has_branch),
+            )
+            self._folders_changed |= bool(self.db.changes())
+            self._folders[folder, has_branch] = self.db.execute(
+                "SELECT id FROM folders WHERE (path, root, remote, confirmed) = (?, ?, ?, ?)",
+                folder,
+            ).get
+        return self._folders[folder, has_branch]

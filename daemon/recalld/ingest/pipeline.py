@@ -1,0 +1,158 @@
+"""Moves the backlog through jobs into the index, one short step at a time."""
+
+import logging
+import time
+from collections.abc import Callable
+
+from recalld.archive.store import Archive, SessionKey
+from recalld.errors import ArchiveDamage
+from recalld.index import ledger, terms
+from recalld.index.database import Index
+from recalld.index.text import Cleaner
+from recalld.index.writer import Writer
+from recalld.ingest import job
+from recalld.ingest.backlog import Backlog, Work
+from recalld.ingest.recorder import record
+from recalld.ingest.sources import Root, Sources
+from recalld.ingest.workers import Workers
+
+WORKERS_FROM_BYTES = 24 << 20  # below this, starting them takes longer than the work
+COMMIT_PASSAGES = 8000
+COMMIT_SECONDS = 1.0
+
+log = logging.getLogger(__name__)
+
+
+class Pipeline:
+    """Belongs to the ingest thread. After an error in the index, close it and make another."""
+
+    def __init__(
+        self,
+        archive: Archive,
+        index: Index,
+        roots: list[Root],
+        secret_patterns: tuple[str, ...],
+        wake: Callable[[], None],
+    ) -> None:
+        self.backlog = Backlog()
+        self.sources = Sources(archive.machine, roots, ledger.load_stamps(index.writer))
+        self.problems: dict[SessionKey, list[str]] = {}
+        self._archive, self._index, self._wake = archive, index, wake
+        self._secret_patterns = secret_patterns
+        self._clean = Cleaner(secret_patterns)
+        self._workers: Workers | None = None
+        self._writer: Writer | None = None
+        self._opened = 0.0
+        self._uncommitted = 0
+
+    @property
+    def pending(self) -> int:
+        return self.backlog.size + self._uncommitted
+
+    @property
+    def is_bulk(self) -> bool:
+        return self._workers is not None or self.backlog.size >= WORKERS_FROM_BYTES
+
+    def queue_archived(self, everything: bool) -> None:
+        """Queue the archived sessions that the index lacks, or all of them."""
+        indexed = ledger.session_keys(self._index.writer)
+        for key in self._archive.sessions():
+            if key not in indexed:
+                self.backlog.add_session(key, *self._size_and_age(key))
+            elif everything:
+                self.backlog.add_session(key)
+
+    def queue_idle(self, idle_seconds: float) -> None:
+        """Queue a full check and a repack of the sessions that have stopped growing."""
+        for key in map(SessionKey._make, ledger.unsettled_sessions(self._index.writer)):
+            files = self.sources.of_session(key)
+            newest = max((file.now.modified_ns for file in files if file.now), default=0)
+            if abs(time.time() - newest / 1e9) >= idle_seconds:
+                self.backlog.add_changes(files)
+                self.backlog.add_session(key, settle=True)
+
+    def step(self, start_new: bool = True) -> bool:
+        """Do one piece of work. Return false if there is none to do right now."""
+        if start_new and (work := self.backlog.take_live()):
+            self._finish(job.run(self._job(work)))
+            if not self.backlog.has_live:
+                self.commit()
+            return True
+        if start_new and not self._workers and self.is_bulk:
+            self._workers = Workers(self._wake)
+        if self._workers:
+            return self._step_workers(self._workers, start_new)
+        if start_new and (work := self.backlog.take_newest()):
+            self._finish(job.run(self._job(work)))
+            return True
+        self.commit()
+        return False
+
+    def commit(self) -> None:
+        if self._writer:
+            self._writer.commit()
+        self._writer, self._uncommitted = None, 0
+
+    def close(self) -> None:
+        """Stop, dropping what is not committed: the archive still has it."""
+        if self._workers:
+            self._workers.close()
+        if self._writer:
+            self._writer.rollback()
+        self._workers = self._writer = None
+
+    def _step_workers(self, workers: Workers, start_new: bool) -> bool:
+        while start_new and workers.has_room and (work := self.backlog.take_newest()):
+            workers.submit(self._job(work))
+        if outcome := workers.take_finished():
+            self._finish(outcome)
+            return True
+        if workers.is_idle:
+            self.commit()
+            workers.close()
+            self._workers = None
+            terms.forget_words()
+            return True
+        return False
+
+    def _job(self, work: Work) -> job.Job:
+        progress = ledger.load_progress(self._index.writer, work.key)
+        changes = list(work.changes.values())
+        return job.Job(
+            self._archive, work.key, changes, progress, self._secret_patterns, work.settle
+        )
+
+    def _finish(self, outcome: job.Outcome) -> None:
+        if not self._writer:
+            self._writer, self._opened = Writer(self._index.writer), time.monotonic()
+        try:
+            record(self._writer, self._archive, self._clean, outcome)
+        except (OSError, ArchiveDamage) as error:
+            outcome.problems.append(f"cannot index a saved result: {error}")
+        for path, stamp in outcome.stamps.items():
+            self.sources.record(outcome.key, path, stamp)
+        self._report(outcome)
+
+        unread = 0 if outcome.problems else outcome.unread
+        self._uncommitted += max(0, self.backlog.running[outcome.key].size - unread)
+        self.backlog.finish(outcome.key, unread)
+        is_old = time.monotonic() - self._opened >= COMMIT_SECONDS
+        if is_old or self._writer.size >= COMMIT_PASSAGES:
+            self.commit()
+
+    def _report(self, outcome: job.Outcome) -> None:
+        known = self.problems.pop(outcome.key, [])
+        if outcome.problems:
+            self.problems[outcome.key] = outcome.problems
+        for problem in outcome.problems:
+            if problem not in known:
+                log.warning("%s", problem)
+
+    def _size_and_age(self, key: SessionKey) -> tuple[int, int]:
+        session = self._archive.session(key)
+        try:
+            folders = [session.segments(g.folder) for g in session.load().generations]
+            size = sum(segments.extent().size for segments in folders)
+            return size, session.folder.stat().st_mtime_ns
+        except (OSError, ArchiveDamage):
+            return 0, 0  # its job will report the cause

@@ -1,0 +1,41 @@
+"""Writes the outcome of a job to the index."""
+
+import logging
+
+from recalld.archive.store import Archive
+from recalld.index import ledger
+from recalld.index.passages import MAX_ENTRY_CHARS, passages_of
+from recalld.index.text import Cleaner, printable
+from recalld.index.writer import Folder, Writer
+from recalld.ingest.job import Outcome
+from recalld.transcripts.model import Entry, Kind
+
+log = logging.getLogger(__name__)
+
+
+def record(writer: Writer, archive: Archive, clean: Cleaner, outcome: Outcome) -> None:
+    def describe(folder: str) -> Folder:
+        found = outcome.repositories[folder]
+        return Folder(
+            printable(folder), printable(found.root), clean(found.remote), found.confirmed
+        )
+
+    db = writer.db
+    session = ledger.session_id(db, outcome.key)
+    for file in outcome.files:
+        file_id = ledger.save_progress(db, session, file.progress)
+        if file.packed_batch:
+            writer.add(session, file_id, file.batch(), describe)
+    for path, stamp in outcome.stamps.items():
+        ledger.save_stamp(db, session, path, stamp)
+    if not outcome.problems and ledger.set_purged(db, session, outcome.purged) and outcome.purged:
+        log.info("the source of %s is gone; the archive keeps it", outcome.key.session)
+
+    # A long result and the record that names its file can arrive in either order.
+    for folder, name, size, turn, time in ledger.unread_outputs(db, session):
+        segments = archive.session(outcome.key).segments(folder)
+        start = b"".join(segments.read(0, min(size, 2 * MAX_ENTRY_CHARS)))
+        text = clean(start.decode(errors="replace"), MAX_ENTRY_CHARS)
+        entry = Entry("", f"{outcome.key.session}/{name}", size, Kind.RESULT, time, 0, text)
+        writer.add_passages(session, turn, list(passages_of(entry)))
+        ledger.mark_output_read(db, session, name, turn, size)

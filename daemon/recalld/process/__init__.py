@@ -1,0 +1,1 @@
+"""The daemon as a process: its lock, sockets, signals and service manager."""

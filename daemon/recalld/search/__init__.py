@@ -1,0 +1,1 @@
+"""Answers from the index: question, terms, candidates, ranking, excerpts."""

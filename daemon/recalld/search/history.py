@@ -1,0 +1,130 @@
+"""One consistent view of the past: the index, with the archive behind it for whole turns."""
+
+import json
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import apsw
+
+from recalld.archive.segments import Segments
+from recalld.archive.store import Archive, SessionKey
+from recalld.index.batch import clean_entry
+from recalld.index.passages import MAX_ENTRY_CHARS, kind_of, turn_range
+from recalld.index.text import Cleaner
+from recalld.transcripts import FORMATS
+from recalld.transcripts.model import Entry, Kind
+
+_PASS_BYTES = 8 << 20
+
+
+class StoredPassage(NamedTuple):
+    id: int
+    part: int
+    text: str
+
+    @property
+    def kind(self) -> Kind:
+        return kind_of(self.id)
+
+
+class Span(NamedTuple):
+    """The stretch of an archived file that holds some turns."""
+
+    key: SessionKey
+    session: int
+    folder: str
+    name: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class History:
+    db: apsw.Connection
+    archive: Archive
+    clean: Cleaner
+
+    def passages(self, turn: int, kinds: Collection[Kind]) -> list[StoredPassage]:
+        """Return a turn's passages in order. Results and thinking are not stored."""
+        rows = self.db.execute(
+            """SELECT id, part, text FROM passages
+               WHERE id BETWEEN ? AND ? AND 1 << (id >> 4 & 15) & ? AND text IS NOT NULL""",
+            (*turn_range(turn), kind_mask(kinds)),
+        )
+        return list(map(StoredPassage._make, rows))
+
+    def passages_by_id(self, ids: list[int]) -> list[StoredPassage]:
+        rows = self.db.execute(
+            """SELECT passages.id, part, text FROM json_each(?) AS wanted
+               CROSS JOIN passages ON passages.id = wanted.value WHERE text IS NOT NULL""",
+            (json.dumps(ids),),
+        )
+        return list(map(StoredPassage._make, rows))
+
+    def entries(self, turns: Collection[int], session: int | None = None) -> dict[int, list[Entry]]:
+        """Read whole turns from the archive, cleaned; from all copies, or from one session's."""
+        rows = self.db.execute(
+            "SELECT uuid, id FROM turns WHERE id IN (SELECT value FROM json_each(?))",
+            (json.dumps(list(turns)),),
+        )
+        ids = dict(list(rows))
+        found: dict[int, list[Entry]] = {turn: [] for turn in turns}
+        seen = set()
+        for span in self.spans(turns, session):
+            for entry in self._read(span):
+                if entry.turn in ids and (entry.record, entry.position) not in seen:
+                    seen.add((entry.record, entry.position))
+                    if entry.saved_as:
+                        entry.text = self._saved_output(span, entry.saved_as) or entry.text
+                    found[ids[entry.turn]].append(clean_entry(entry, self.clean))
+        return found
+
+    def spans(self, turns: Collection[int], session: int | None = None) -> list[Span]:
+        rows = self.db.execute(
+            """SELECT machine, agent, uuid, sessions.id, folder, name, min(start), max(end)
+               FROM copies JOIN files ON files.id = file
+               JOIN sessions ON sessions.id = files.session
+               WHERE turn IN (SELECT value FROM json_each(?1)) AND (?2 IS NULL OR sessions.id = ?2)
+               GROUP BY file
+               ORDER BY superseded, forked, max(end) - min(start) DESC, uuid, folder""",
+            (json.dumps(list(turns)), session),
+        )
+        return [Span(SessionKey(*row[:3]), *row[3:]) for row in rows]
+
+    def segments(self, key: SessionKey, folder: str) -> Segments:
+        return self.archive.session(key).segments(folder)
+
+    def _read(self, span: Span) -> Iterator[Entry]:
+        reader = FORMATS[span.key.agent].reader(span.key.session, span.name, b"", self.clean)
+        segments, offset = self.segments(span.key, span.folder), span.start
+        while offset < span.end:
+            reading, reached = reader.read(segments.read(offset, span.end), offset, _PASS_BYTES)
+            yield from reading.entries
+            if reached == offset:
+                return
+            offset = reached
+
+    def _saved_output(self, span: Span, name: str) -> str:
+        row = self.db.execute(
+            "SELECT folder, size FROM files WHERE session = ? AND name = ? AND NOT superseded",
+            (span.session, name),
+        ).fetchone()
+        if not row:
+            return ""
+        chunks = self.segments(span.key, row[0]).read(0, min(row[1], 2 * MAX_ENTRY_CHARS))
+        return self.clean(b"".join(chunks).decode(errors="replace"), MAX_ENTRY_CHARS)
+
+
+def kind_mask(kinds: Collection[Kind]) -> int:
+    return sum(1 << kind for kind in kinds)
+
+
+def joined(passages: list[StoredPassage]) -> list[str]:
+    """Put passages back together into the messages that they were cut from."""
+    messages: list[list[str]] = []
+    for passage in passages:
+        if passage.part == 0 or not messages:
+            messages.append([])
+        messages[-1].append(passage.text)
+    return ["".join(parts) for parts in messages]

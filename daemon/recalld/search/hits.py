@@ -1,0 +1,74 @@
+"""Builds the results of a query."""
+
+import shlex
+from collections.abc import Collection
+
+from recallctl.types.search import Guidance, Hit
+from recalld.search import fields
+from recalld.search.citations import Citation, session_title
+from recalld.search.excerpts import EXCERPT_CHARS, Excerpt, best_window
+from recalld.search.history import History
+from recalld.search.marking import Marker
+from recalld.transcripts.model import Entry, Kind
+from recalld.transcripts.times import format_time
+
+MAX_HIGHLIGHTS = 30
+
+
+def make_hit(history: History, cited: Citation, score: float, quoted: Excerpt, mark: Marker) -> Hit:
+    marked = dict.fromkeys(word for _, word in mark("\n".join(quoted)))
+    return Hit(
+        recall_id=cited.recall_id,
+        session_id=cited.session_id,
+        project_path=cited.project,
+        timestamp=format_time(cited.started),
+        score=round(score, 4),
+        category=None,
+        agent=cited.agent,
+        machine=cited.machine,
+        branch=cited.branch or None,
+        subagent=cited.subagent or None,
+        title=session_title(history.db, cited.session),
+        purged=bool(cited.purged),
+        text=quoted.text,
+        tool_call=quoted.tool_call,
+        highlights=list(marked)[:MAX_HIGHLIGHTS],
+        superseded_by=None,
+        guidance=Guidance(
+            [
+                f"recallctl query --id {shlex.quote(cited.recall_id)}",
+                f"recallctl show {shlex.quote(cited.session_id)}",
+            ]
+        ),
+    )
+
+
+def whole(entries: list[Entry]) -> Excerpt:
+    calls = (
+        f"{entry.call.subject}\n{entry.text}"
+        if entry.call and entry.kind is Kind.EDIT
+        else entry.text
+        for entry in entries
+        if entry.kind in fields.TOOL
+    )
+    return Excerpt(_all_of(entries, fields.TEXT), "\n\n".join(calls))
+
+
+def add_bulk(hit: Hit, entries: list[Entry], kinds: Collection[Kind], mark: Marker | None) -> None:
+    """Add results or thinking to a hit: an excerpt, or with no `mark` all of it."""
+
+    def quote(kind: Kind) -> str:
+        everything = _all_of(entries, [kind])
+        if not mark:
+            return everything
+        texts = (entry.text for entry in entries if entry.kind is kind)
+        return best_window(texts, EXCERPT_CHARS, mark) or everything[-EXCERPT_CHARS:]
+
+    if Kind.RESULT in kinds:
+        hit.tool_result = quote(Kind.RESULT)
+    if Kind.THINKING in kinds:
+        hit.thinking = quote(Kind.THINKING)
+
+
+def _all_of(entries: list[Entry], kinds: Collection[Kind]) -> str:
+    return "\n\n".join(entry.text for entry in entries if entry.kind in kinds and entry.text)

@@ -1,0 +1,147 @@
+"""Which turns a request is about: where, when and by which agent."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+import apsw
+
+from recallctl.types.search import ScopeName
+from recalld.archive.repositories import find_repository
+from recalld.errors import BadRequest
+from recalld.index.projects import comparable, enclosing
+from recalld.search.when import parse_when, parse_zone
+
+# One row for each copy of each turn. A scope is a condition on it.
+COPIES = """copies JOIN turns ON turns.id = copies.turn
+            JOIN sessions ON sessions.id = copies.session"""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Filters:
+    sessions: ScopeName | None = None
+    project_dir: str | None = None
+    session_id: str | None = None
+    sessions_limit: int | None = None
+    since: str | None = None
+    until: str | None = None
+    since_last_compactions: int | None = None
+    agent: str | None = None
+    branch: str | None = None
+    tz: str | None = None
+
+
+@dataclass
+class Scope:
+    name: ScopeName = "all"
+    notes: list[str] = field(default_factory=list)
+    conditions: list[str] = field(default_factory=list)
+    values: dict[str, Any] = field(default_factory=dict)  # their named parameters
+
+    @property
+    def where(self) -> str:
+        return " AND ".join(self.conditions) or "1"
+
+    def require(self, condition: str, **values: Any) -> None:
+        self.conditions.append(condition)
+        self.values.update(values)
+
+    def turn_ids(self, db: apsw.Connection) -> list[int] | None:
+        """Return the turns in scope, or None for all."""
+        if not self.conditions:
+            return None
+        sql = f"SELECT json_group_array(DISTINCT turns.id) FROM {COPIES} WHERE {self.where}"
+        ids: list[int] = json.loads(db.execute(sql, self.values).get)
+        return ids
+
+    def newest_sessions(self, db: apsw.Connection, limit: int) -> list[int]:
+        sql = f"""SELECT sessions.id FROM {COPIES} WHERE {self.where} GROUP BY sessions.id
+                  ORDER BY sessions.ended DESC, sessions.uuid LIMIT :limit"""
+        return [id for (id,) in db.execute(sql, {**self.values, "limit": limit})]
+
+    def session_count(self, db: apsw.Connection) -> int:
+        sql = "SELECT count(started) FROM sessions"
+        if self.conditions:
+            sql = f"SELECT count(DISTINCT sessions.id) FROM {COPIES} WHERE {self.where}"
+        count: int = db.execute(sql, self.values).get
+        return count
+
+
+def resolve_scope(db: apsw.Connection, filters: Filters) -> Scope:
+    scope = _place(db, filters)
+    zone = parse_zone(filters.tz)
+    if filters.agent:
+        scope.require("sessions.agent = :agent", agent=filters.agent)
+    if filters.branch:
+        scope.require("turns.branch = :branch", branch=filters.branch)
+    if filters.sessions_limit and filters.until is None:
+        newest = json.dumps(scope.newest_sessions(db, filters.sessions_limit))
+        scope.require("sessions.id IN (SELECT value FROM json_each(:newest))", newest=newest)
+    if filters.since is not None:
+        scope.require("turns.started >= :since", since=parse_when(filters.since, "since", zone))
+    if filters.until is not None:
+        scope.require("turns.started < :until", until=parse_when(filters.until, "until", zone))
+    if filters.since_last_compactions:
+        scope.require(
+            """turns.started >= coalesce((
+                   SELECT time FROM compactions WHERE compactions.session = sessions.id
+                   ORDER BY time DESC LIMIT 1 OFFSET :compactions - 1), 0)""",
+            compactions=filters.since_last_compactions,
+        )
+    return scope
+
+
+def project_folders(db: apsw.Connection, directory: str) -> list[int]:
+    """Return the working folders of the project that `directory` lies in, clones included."""
+    here = find_repository(directory)
+    rows = list(db.execute("SELECT id, path, project, remote, confirmed FROM folders"))
+    known = {project for _, _, project, _, _ in rows}
+    if here.confirmed:
+        projects = {here.root} | {
+            project
+            for _, _, project, _, confirmed in rows
+            if not confirmed and enclosing(project, [here.root])
+        }
+    else:
+        wanted = comparable(directory)
+        projects = {project for _, path, project, _, _ in rows if comparable(path) == wanted}
+        projects = projects or set(enclosing(here.root, known)[-1:])
+    remotes = {here.remote} | {remote for _, _, project, remote, _ in rows if project in projects}
+    remotes = {_repository_name(remote) for remote in remotes if remote}
+    return [
+        id
+        for id, _, project, remote, _ in rows
+        if project in projects or (remotes and _repository_name(remote) in remotes)
+    ]
+
+
+def _place(db: apsw.Connection, filters: Filters) -> Scope:
+    default: ScopeName = (
+        "project" if filters.project_dir else "this" if filters.session_id else "all"
+    )
+    scope = Scope(filters.sessions or default)
+    if scope.name == "this":
+        if not filters.session_id:
+            raise BadRequest("sessions=this needs session_id")
+        scope.require("sessions.uuid = :session", session=filters.session_id)
+    elif scope.name == "project":
+        if not filters.project_dir:
+            raise BadRequest("sessions=project needs project_dir")
+        folders = project_folders(db, filters.project_dir)
+        # Only the default widens: whoever asks for the project gets nothing from beyond it.
+        if not folders and not filters.sessions:
+            return Scope(
+                notes=[f"No history for {filters.project_dir}, so this covers all projects."]
+            )
+        if not folders:
+            scope.notes.append(f"No history for {filters.project_dir}; try --sessions all.")
+        scope.require(
+            "turns.folder IN (SELECT value FROM json_each(:folders))", folders=json.dumps(folders)
+        )
+    return scope
+
+
+def _repository_name(remote: str) -> str:
+    """Make `git@host:a/b.git` and `https://host/a/b` the same."""
+    return re.sub(r"^(?:\w+://)?(?:[^@/]+@)?|(?:\.git)?/?$", "", remote.lower()).replace(":", "/")

@@ -1,0 +1,13 @@
+"""Claude Code's files and records."""
+
+from recalld.transcripts.claude.layout import place
+from recalld.transcripts.claude.reader import ClaudeReader
+from recalld.transcripts.model import Format
+
+FORMAT = Format(
+    agent="claude",
+    folders=("projects", "plans", "tasks"),
+    resume=("claude", "--resume"),
+    place=place,
+    reader=ClaudeReader,
+)

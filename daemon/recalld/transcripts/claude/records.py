@@ -1,0 +1,94 @@
+"""The fields of Claude Code's records that matter. The decoder skips the rest, most bytes."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+
+class Block(Struct, gc=False):
+    type: str | None = None
+    text: str | None = None
+    thinking: str | None = None
+    id: str | None = None
+    name: str | None = None
+    input: Any = None
+    tool_use_id: str | None = None
+    content: Any = None
+    is_error: bool | None = None
+
+
+class Message(Struct, gc=False):
+    content: str | list[Block | str] | None = None
+    model: str | None = None
+
+
+class Source(Struct, gc=False):
+    kind: str | None = None
+
+
+class Attachment(Struct, rename="camel", gc=False):
+    type: str | None = None
+    prompt: Any = None
+    command_mode: str | None = None
+    origin: Source | str | None = None
+
+
+class Progress(Struct, rename="camel", gc=False):
+    type: str | None = None
+    agent_id: str | None = None
+    message: "Record | str | None" = None
+
+
+class Record(Struct, rename="camel", gc=False):
+    type: str | None = None
+    subtype: str | None = None
+    uuid: str | None = None
+    parent_uuid: str | None = None
+    timestamp: str | float | None = None
+    cwd: str | None = None
+    git_branch: str | None = None
+    slug: str | None = None
+    agent_id: str | None = None
+    is_sidechain: bool | None = None
+    is_meta: bool | None = None
+    is_compact_summary: bool | None = None
+    forked_from: Any = None
+    origin: Source | str | None = None
+    message: Message | str | None = None
+    attachment: Attachment | None = None
+    data: Progress | str | list[Any] | None = None
+    parent_call: str | None = msgspec.field(default=None, name="parentToolUseID")
+    operation: str | None = None
+    content: Any = None
+    summary: Any = None
+    leaf_uuid: str | None = None
+    ai_title: str | None = None
+    custom_title: str | None = None
+    relocated_cwd: str | None = None
+    pr_url: str | None = None
+
+
+DECODER = msgspec.json.Decoder(Record)
+
+# Known, and not conversation. Any other type is counted as unknown.
+BOOKKEEPING = frozenset(
+    """agent-name agent-setting api-request api-request-blob api-request-route api-request-shape
+    atis-latch bridge-session call-started cost-state declined-call file-history-delta
+    file-history-snapshot frame-link last-prompt mode permission-mode tools-used
+    worktree-state""".split()  # noqa: SIM905
+)
+
+
+def is_record(value: dict[str, Any]) -> bool:
+    return "type" in value and any(key in value for key in ("sessionId", "leafUuid", "snapshot"))
+
+
+def text_of(content: Any) -> str:
+    """Return the text of a string or of a list of blocks, leaving out images."""
+    if isinstance(content, str):
+        return content
+    if not isinstance(content, list):
+        return ""
+    texts = (block.get("text") if isinstance(block, dict) else block for block in content)
+    return "\n".join(text for text in texts if isinstance(text, str))

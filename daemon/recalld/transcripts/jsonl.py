@@ -1,0 +1,135 @@
+"""Cuts a byte stream into JSON records, however it was damaged or cut into appends."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+MAX_LINE_BYTES = 64 << 20
+# Each attempt may scan the rest of the line, so their number must be bounded.
+MAX_SALVAGE_ATTEMPTS = 200
+
+_BOM = b"\xef\xbb\xbf"
+_BLANK = b" \t\r\n"
+_OBJECT_START = re.compile(r'\{\s*"')
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+_LENIENT = json.JSONDecoder(strict=False)
+
+T = TypeVar("T")
+
+
+class Lines(Generic[T]):
+    """Iterates over `(record, start, end)`. A stretch of damage yields None for its record.
+
+    Offsets are those of the record itself, not of its line, so that they do not depend on
+    whether the newline had been written yet. `offset` is where the next read should start.
+    """
+
+    def __init__(
+        self,
+        decoder: msgspec.json.Decoder[T],
+        is_record: Callable[[dict[str, Any]], bool],
+        chunks: Iterable[bytes],
+        offset: int,
+        budget: int,
+    ) -> None:
+        self._decoder = decoder
+        self._is_record = is_record  # tells a record from an object nested in a torn one
+        self._chunks = chunks
+        self._stop = offset + budget
+        self.offset = offset
+
+    def __iter__(self) -> Iterator[tuple[T | None, int, int]]:
+        decode = self._decoder.decode
+        for line, size, complete in _split(self._chunks):
+            start, end = self.offset, self.offset + size
+            try:
+                if line[:1] != b"{" or line[-1:] != b"}":
+                    raise ValueError
+                record = decode(line)
+            except (ValueError, RecursionError):
+                found = self._salvage(line, start) if len(line) == size else [(None, start, end)]
+                if not complete:
+                    # The line may still be growing: keep its whole records, wait for the rest.
+                    while found and found[-1][0] is None:
+                        found.pop()
+                    end = found[-1][2] if found else start
+                yield from found
+            else:
+                yield record, start, end
+            self.offset = end + complete
+            if self.offset >= self._stop:
+                return
+
+    def _salvage(self, line: bytes, start: int) -> list[tuple[T | None, int, int]]:
+        lead = len(line) - len(line.removeprefix(_BOM).lstrip(_BLANK))
+        body = line[lead:].rstrip(_BLANK)
+        start += lead
+        if not body:
+            return []
+        try:
+            return [(self._decoder.decode(body), start, start + len(body))]
+        except (ValueError, RecursionError):
+            pass
+
+        # This error handler keeps invalid bytes, so that offsets can be worked out exactly.
+        text = body.decode("utf-8", "surrogateescape")
+        found: list[tuple[T | None, int, int]] = []
+        done = 0
+        for value, first, last in self._objects(text):
+            skipped = text[done:first]
+            if skipped.strip():
+                found.append((None, start, start + _size(skipped)))
+            start += _size(skipped)
+            end = start + _size(text[first:last])
+            found.append((self._convert(value), start, end))
+            start, done = end, last
+        if done < len(text):
+            found.append((None, start, start + _size(text[done:])))
+        return found
+
+    def _objects(self, text: str) -> Iterator[tuple[dict[str, Any], int, int]]:
+        position = failures = 0
+        while failures < MAX_SALVAGE_ATTEMPTS and (match := _OBJECT_START.search(text, position)):
+            try:
+                value, end = _LENIENT.raw_decode(text, match.start())
+            except (ValueError, RecursionError):
+                failures += 1
+                position = match.end()
+                continue
+            if match.start() == 0 or self._is_record(value):
+                yield value, match.start(), end
+            position = end
+
+    def _convert(self, value: dict[str, Any]) -> T | None:
+        try:
+            text = _LONE_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False))
+            return self._decoder.decode(text)
+        except (ValueError, RecursionError):
+            return None
+
+
+def _size(text: str) -> int:
+    return len(text.encode("utf-8", "surrogateescape"))
+
+
+def _split(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, int, bool]]:
+    """Yield each line, its size, and whether its newline came. An oversized line comes empty."""
+    held: list[bytes] = []
+    size = 0
+    for chunk in chunks:
+        start = 0
+        while (end := chunk.find(b"\n", start)) >= 0:
+            line = chunk[start:end]
+            if size:
+                size += len(line)
+                line = b"".join([*held, line]) if size <= MAX_LINE_BYTES else b""
+                held = []
+            yield line, size or len(line), True
+            size, start = 0, end + 1
+        size += len(chunk) - start
+        held = [*held, chunk[start:]] if 0 < size <= MAX_LINE_BYTES else []
+    if size:
+        yield b"".join(held), size, False

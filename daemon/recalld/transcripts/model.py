@@ -1,0 +1,142 @@
+"""The one model that every agent's transcripts are read into."""
+
+from collections.abc import Callable, Iterable
+from enum import IntEnum, StrEnum
+from typing import Protocol
+
+from msgspec import Struct, field
+
+
+class Kind(IntEnum):
+    """What a piece of a turn is. The index packs this into four bits."""
+
+    PROMPT = 0  # typed by the user
+    REJECTION = 1  # the user refused a tool call; the text is their reason, if they gave one
+    ANSWER = 2  # the user's answer to a question from the agent
+    TASK = 3  # what an agent asked of its subagent
+    PLAN = 4
+    REPLY = 5
+    REPORT = 6  # what a subagent or a background job handed back
+    SUMMARY = 7  # written at a compaction
+    COMMAND = 8
+    EDIT = 9
+    CALL = 10  # any other tool call
+    ERROR = 11  # the error lines of a result; readers leave finding them to the index
+    RESULT = 12
+    THINKING = 13
+    INTERRUPT = 14
+    PULL_REQUEST = 15  # the client's note of the pull request being worked on; its URL
+
+
+class Action(StrEnum):
+    """What a tool does, whatever its agent calls it."""
+
+    RUN = "run"
+    EDIT = "edit"
+    READ = "read"
+    PLAN = "plan"
+    TODO = "todo"
+    ASK = "ask"
+    DELEGATE = "delegate"
+    RECALL = "recall"  # a call to this product; neither it nor its result is indexed
+    OTHER = "other"
+
+
+class Origin(StrEnum):
+    """Who opened a turn."""
+
+    USER = "user"
+    SUBAGENT = "subagent"
+    SUMMARY = "summary"
+
+
+class Call(Struct, array_like=True):
+    """A tool call, as much of it as its result needs to be understood."""
+
+    id: str
+    tool: str
+    action: Action
+    subject: str  # the start of the command, or the file's path; already cleaned
+
+
+class Opening(Struct, array_like=True):
+    """The start of a turn. A new reader that starts at `offset` finds the same turn."""
+
+    turn: str
+    origin: Origin
+    time: int  # milliseconds since the epoch, like every time in the daemon
+    offset: int
+    folder: str  # where the session works; unlike `cwd`, it does not follow the shell
+    cwd: str
+    branch: str
+    subagent: str = ""
+    copied: bool = False  # known to be a fork's copy of another session's turn
+
+
+class Entry(Struct):
+    """One message, call or result. `record` and `position` identify it in every copy."""
+
+    turn: str
+    record: str
+    position: int
+    kind: Kind
+    time: int
+    end: int  # the offset after its record
+    text: str
+    call: Call | None = None
+    failed: bool = False
+    replaced: str = ""  # for an edit, the text that `text` took the place of
+    saved_as: str = ""  # the session's file that holds the whole of a long result
+
+
+class Reading(Struct):
+    """What one stretch of a transcript held."""
+
+    openings: list[Opening] = field(default_factory=list)
+    entries: list[Entry] = field(default_factory=list)
+    compactions: list[int] = field(default_factory=list)
+    titles_by_record: dict[str, str] = field(default_factory=dict)  # may name another session's
+    chosen_title: str = ""
+    generated_title: str = ""
+    linked_files: set[str] = field(default_factory=set)  # root-relative, such as its plan
+    damaged: int = 0
+    unknown: int = 0
+
+
+class Clean(Protocol):
+    """Masks a text's secrets, then cuts it. Readers use it on any text that they remember."""
+
+    def __call__(self, text: str, limit: int | None = None) -> str: ...
+
+
+class Reader(Protocol):
+    def read(self, chunks: Iterable[bytes], offset: int, budget: int) -> tuple[Reading, int]:
+        """Read from `offset` for about `budget` bytes; also return where to go on from."""
+
+    def save(self) -> bytes:
+        """Return the state from which a new reader carries on as this one would."""
+
+
+class Role(StrEnum):
+    TRANSCRIPT = "transcript"
+    SUBAGENT = "subagent"
+    SIDE = "side"
+
+
+class Placement(Struct, frozen=True):
+    """Whose file a path is. `name` stays the same when the session moves."""
+
+    session: str  # empty for a file that no session owns
+    name: str
+    role: Role
+
+
+class Format(Struct, frozen=True):
+    agent: str
+    folders: tuple[str, ...]  # under the agent's root; the first holds the transcripts
+    resume: tuple[str, ...]  # the command that continues a session, given its id
+    # Takes a root-relative path, and a function giving the file's first bytes if it needs them.
+    # Returns None while it is too early to tell.
+    place: Callable[[str, Callable[[], bytes]], Placement | None]
+    # Takes the session id, the file's name, the saved state (empty for none) and a cleaner.
+    reader: Callable[[str, str, bytes, Clean], Reader]
