@@ -151,7 +151,7 @@ class Client:
             try:
                 response = self._connection().request(method, path, **request)
             except httpx.ConnectError:
-                self.close()  # the daemon has stopped since the last request
+                self.close()  # the daemon was killed since the last request
                 response = self._connection().request(method, path, **request)
             if not response.is_success:
                 raise wire.failure(response.status_code, response.json())
@@ -162,6 +162,8 @@ class Client:
             raise RecallError(f"{path} failed: {error}") from error
 
     def _connection(self) -> httpx.Client:
+        if not os.path.exists(self._home.endpoint):
+            self.close()
         if not self._http:
             find = launcher.ensure_running if self._start else wire.read_endpoint
             # There is no TLS to verify, and loading certificates takes 25 ms.

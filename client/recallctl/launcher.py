@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 START_SECONDS = 60
 STOP_SECONDS = 30
 MAX_LOG_BYTES = 2 << 20
-_POLL_SECONDS = 0.01
+_POLL_SECONDS = 0.02
 
 
 def ensure_running(home: Home) -> Json:

@@ -47,10 +47,14 @@ def load_command(name: str) -> ModuleType:
 
 def parse(arguments: list[str]) -> argparse.Namespace:
     if arguments and arguments[0] in command_names():
-        parser = _Parser(prog=f"recallctl {arguments[0]}")
-        _configure(parser, arguments[0])
-        return _parse_words_among_flags(parser, arguments[1:])
+        return _parse_words_among_flags(command_parser(arguments[0]), arguments[1:])
     return full_parser().parse_args(arguments or ["--help"])
+
+
+def command_parser(name: str) -> argparse.ArgumentParser:
+    parser = _Parser(prog=f"recallctl {name}")
+    _configure(parser, name)
+    return parser
 
 
 def full_parser() -> argparse.ArgumentParser:

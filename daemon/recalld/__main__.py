@@ -30,9 +30,9 @@ def main() -> int:
         home.create()
         with hold_lock(home):
             # Imported late: worker processes import this module too, and need none of it.
-            from recalld.process.server import serve
+            from recalld.process.daemon import run
 
-            serve(home)
+            run(home)
     except (RecallError, UserError, OSError) as error:
         print(f"recalld: {error}", file=sys.stderr)
         return 1

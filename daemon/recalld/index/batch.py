@@ -68,7 +68,7 @@ def _add_entry(turn: TurnBatch, entry: Entry) -> None:
         for row in fact.find(entry):
             turn.facts.setdefault(fact.table, []).append((key, entry.time, *row))
     if not (entry.call and entry.call.action is Action.RECALL):
-        turn.passages += passages_of(entry)
+        turn.passages += passages_of(entry, key)
         if entry.saved_as:
             turn.saved_outputs.append((entry.saved_as, entry.time))
 

@@ -70,6 +70,13 @@ class Index:
                 self._idle.pop().close()
             self.writer.close(force=True)
 
+    def trim(self) -> None:
+        """Give back the log space and the memory that a large write took."""
+        self.writer.set_busy_timeout(100)  # a reader in the way only postpones it
+        self.writer.pragma("wal_checkpoint", "truncate")
+        self.writer.set_busy_timeout(5000)
+        self.writer.release_memory()
+
     def files(self) -> list[Path]:
         return [self.path.with_name(self.path.name + end) for end in ("-wal", "-shm", "")]
 

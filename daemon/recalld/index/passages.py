@@ -5,7 +5,7 @@ of ids is therefore all that scoring needs: no row is read for a passage that do
 """
 
 import hashlib
-import math
+from bisect import bisect
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -23,6 +23,9 @@ KIND_SHIFT = 4
 MAX_POSITION = (1 << TURN_SHIFT - POSITION_SHIFT) - 1
 
 BULK_KINDS = frozenset({Kind.RESULT, Kind.THINKING})
+_SIZE_LIMITS = [8 * 2 ** (size_class / 1.5) for size_class in range(1, 16)]
+# When these work, their result only says so, or repeats the call.
+_ACKNOWLEDGED = frozenset({Action.EDIT, Action.TODO, Action.PLAN})
 _BREAKS = ("\n\n", "\n", ". ", "。", " ")
 
 
@@ -58,30 +61,33 @@ def record_key(record: str, position: int = 0) -> int:
     return int.from_bytes(digest) << 15
 
 
-def passages_of(entry: Entry) -> Iterator[Passage]:
-    """Yield the passages of an entry whose text has been cleaned."""
-    key = record_key(entry.record, entry.position)
+def passages_of(entry: Entry, key: int) -> list[Passage]:
+    """Return the passages of an entry whose text has been cleaned."""
+    passages: list[Passage] = []
     for kind, text in _texts(entry):
         is_bulk = kind in BULK_KINDS
-        for part, piece in enumerate([text] if is_bulk and text else _split(text)):
-            size_class = min(15, max(0, int(1.5 * math.log2(len(piece) / 8))))
-            tag = kind << KIND_SHIFT | size_class
-            stored = None if is_bulk else piece
-            yield Passage(key, tag, part, entry.time, stored, index_terms(piece))
-            key += 1
+        for part, piece in enumerate(
+            [text] if is_bulk or len(text) < PASSAGE_CHARS else _split(text)
+        ):
+            if piece:
+                tag = kind << KIND_SHIFT | bisect(_SIZE_LIMITS, len(piece))
+                stored, terms = None if is_bulk else piece, index_terms(piece)
+                passages.append(Passage(key + len(passages), tag, part, entry.time, stored, terms))
+    return passages
 
 
-def _texts(entry: Entry) -> Iterator[tuple[Kind, str]]:
-    call = entry.call
-    if call and entry.kind is Kind.EDIT:
-        yield Kind.EDIT, f"{call.subject}\n{entry.text}"
-        if entry.replaced:
-            kept = set(entry.text.split("\n"))
-            yield Kind.CALL, "\n".join(x for x in entry.replaced.split("\n") if x not in kept)
-        return
-    yield entry.kind, entry.text
-    if entry.kind is Kind.RESULT and (entry.failed or (call and call.action is Action.RUN)):
-        yield Kind.ERROR, error_lines(entry.text, entry.failed)
+def _texts(entry: Entry) -> list[tuple[Kind, str]]:
+    call, kind, text = entry.call, entry.kind, entry.text
+    action = call.action if call else None
+    if kind is Kind.RESULT:
+        if entry.failed or action is Action.RUN:
+            return [(kind, text), (Kind.ERROR, error_lines(text, entry.failed))]
+        return [] if action in _ACKNOWLEDGED else [(kind, text)]
+    if call and kind is Kind.EDIT:
+        kept = set(text.split("\n")) if entry.replaced else ()
+        removed = "\n".join([line for line in entry.replaced.split("\n") if line not in kept])
+        return [(kind, f"{call.subject}\n{text}"), (Kind.CALL, removed)]
+    return [(kind, text)]
 
 
 def _split(text: str) -> Iterator[str]:

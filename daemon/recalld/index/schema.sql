@@ -106,8 +106,9 @@ CREATE VIRTUAL TABLE terms USING fts5 (
 CREATE VIRTUAL TABLE bulk_terms USING fts5 (
     words, content = '', contentless_delete = 1, detail = none, tokenize = 'ascii'
 );
-INSERT INTO terms (terms, rank) VALUES ('hashsize', 16777216);
-INSERT INTO bulk_terms (bulk_terms, rank) VALUES ('hashsize', 16777216);
+-- A commit writes one segment, and segments are merged less often than by default.
+INSERT INTO terms (terms, rank) VALUES ('hashsize', 16777216), ('automerge', 8);
+INSERT INTO bulk_terms (bulk_terms, rank) VALUES ('hashsize', 16777216), ('automerge', 15);
 
 CREATE TABLE compactions (
     session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 import Stemmer
 
 LONGEST_WORD = 80
-_CACHED_WORDS = 100_000
+_CACHED_WORDS = 200_000
 
 _UNSPACED = "\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\u0e01-\u0e5b"
 _UNSPACED += "\U00020000-\U0003134f"
@@ -25,6 +25,9 @@ _ACCENTS = re.compile("[\u0300-\u036f]")
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _HASH = re.compile(r"(?=.*\d)[0-9a-f]{7,}")
 _SYMBOL_NAMES = re.compile(r"\b(?i:([cg])\+\+|([cf])#)(?![\w+])")
+_PLUSES, _SHARP = re.compile(r"\+(?<=\b[cCg]\+)\+"), re.compile(r"#(?<=\b[cCfF]#)")
+_LINE_NUMBER = re.compile(r" *(\d{1,4})[→\t].*\n *\d+[→\t]")
+_NUMBERS = [b"%d" % number for number in range(10_000)]
 _PUNCTUATION = (string.punctuation.replace("_", "") + "".join(map(chr, range(32)))).encode()
 _TO_SPACES = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
 
@@ -34,7 +37,11 @@ _local = threading.local()  # a stemmer is not safe to share
 def index_terms(text: str) -> str:
     """Return the terms of `text`, separated by spaces and in no order."""
     # Splitting bytes and looking words up costs a fraction of a regular expression.
-    words = set(_spell_symbols(text).encode().translate(_TO_SPACES).split())
+    # Agents list files with an arrow or a tab after each line number.
+    words = set(_spell_symbols(text).replace("→", " ").encode().translate(_TO_SPACES).split())
+    if listing := _LINE_NUMBER.match(text):
+        first = int(listing[1])
+        words.difference_update(_NUMBERS[first : first + text.count("\n") + 1])
     return " ".join(map(_cache.__getitem__, words))
 
 
@@ -71,9 +78,8 @@ _cache = _Cache()
 
 
 def _spell_symbols(text: str) -> str:
-    if "++" not in text and "#" not in text:
-        return text
-    if not any(name in text for name in ("c++", "C++", "g++", "c#", "C#", "f#", "F#")):
+    # Looking for one character is many times quicker than for two.
+    if not (("+" in text and _PLUSES.search(text)) or ("#" in text and _SHARP.search(text))):
         return text
     return _SYMBOL_NAMES.sub(lambda m: f"{m[1]}plusplus" if m[1] else f"{m[2]}sharp", text)
 
@@ -83,6 +89,8 @@ def _spaced_terms(word: str) -> list[str]:
         return []
     if word.isdigit():
         return [word]
+    if word.isalpha() and word[1:].islower():
+        return _stems([word.lower()])
     if _HASH.fullmatch(word):
         return list(dict.fromkeys([word, word[:7]]))  # git's short form finds the long
     whole = word.replace("_", "").lower()

@@ -12,7 +12,13 @@ _ESCAPE = re.compile(
 )
 _ASCII_CONTROLS = bytes([*range(9), *range(11, 32), 127])
 # The other control characters, and those that reverse the direction of text.
-_WIDE_CONTROLS = re.compile(rb"\xc2[\x80-\x9f]|\xe2\x80[\xaa-\xae]|\xe2\x81[\xa6-\xa9]")
+_WIDE_CONTROLS = [
+    re.compile(rb"\xc2[\x80-\x9f]"),
+    re.compile(rb"\xe2(?:\x80[\xaa-\xae]|\x81[\xa6-\xa9])"),
+]
+# Each of those has one of these bytes, and most texts have none.
+_SUSPECTS = _ASCII_CONTROLS + bytes([0xC2, *range(0xA6, 0xAF)])
+_FLAG_SUSPECTS = bytes.maketrans(_SUSPECTS, b" " * len(_SUSPECTS))
 # Longer than any secret, so that masking sees the whole of one that straddles a cut.
 _CUT_MARGIN = 20_000
 
@@ -31,11 +37,15 @@ class Cleaner:
 
 
 def printable(text: str) -> str:
-    if "\x1b" in text:
-        text = _ESCAPE.sub("", text)
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    encoded = text.encode(errors="replace").translate(None, _ASCII_CONTROLS)
-    if b"\xc2" in encoded or b"\xe2\x80" in encoded or b"\xe2\x81" in encoded:
-        encoded = _WIDE_CONTROLS.sub(b"", encoded)
+    try:
+        encoded = text.encode()
+    except UnicodeEncodeError:
+        return printable(text.encode(errors="replace").decode())
+    if encoded.translate(_FLAG_SUSPECTS) == encoded:
+        return text
+    text = _ESCAPE.sub("", text) if "\x1b" in text else text
+    encoded = text.encode().replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    encoded = encoded.translate(None, _ASCII_CONTROLS)
+    for control in _WIDE_CONTROLS:
+        encoded = control.sub(b"", encoded)
     return encoded.decode()

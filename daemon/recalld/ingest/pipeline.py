@@ -17,7 +17,7 @@ from recalld.ingest.sources import Root, Sources
 from recalld.ingest.workers import Workers
 
 WORKERS_FROM_BYTES = 24 << 20  # below this, starting them takes longer than the work
-COMMIT_PASSAGES = 8000
+COMMIT_PASSAGES = 20_000
 COMMIT_SECONDS = 1.0
 
 log = logging.getLogger(__name__)
@@ -111,6 +111,7 @@ class Pipeline:
             self.commit()
             workers.close()
             self._workers = None
+            self._index.trim()
             terms.forget_words()
             return True
         return False

@@ -4,7 +4,7 @@ import logging
 
 from recalld.archive.store import Archive
 from recalld.index import ledger
-from recalld.index.passages import MAX_ENTRY_CHARS, passages_of
+from recalld.index.passages import MAX_ENTRY_CHARS, passages_of, record_key
 from recalld.index.text import Cleaner, printable
 from recalld.index.writer import Folder, Writer
 from recalld.ingest.job import Outcome
@@ -37,5 +37,5 @@ def record(writer: Writer, archive: Archive, clean: Cleaner, outcome: Outcome) -
         start = b"".join(segments.read(0, min(size, 2 * MAX_ENTRY_CHARS)))
         text = clean(start.decode(errors="replace"), MAX_ENTRY_CHARS)
         entry = Entry("", f"{outcome.key.session}/{name}", size, Kind.RESULT, time, 0, text)
-        writer.add_passages(session, turn, list(passages_of(entry)))
+        writer.add_passages(session, turn, passages_of(entry, record_key(entry.record, size)))
         ledger.mark_output_read(db, session, name, turn, size)

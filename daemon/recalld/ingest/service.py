@@ -24,6 +24,8 @@ RESCAN_SECONDS = 60.0
 RETRY_SECONDS = 5.0
 IDLE_SECONDS = 120.0
 CATCH_UP_SECONDS = 1.0
+# Where events cannot be relied on, a query scans up to this many files, or else the active ones.
+SCANNED_PER_QUERY = 2000
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -70,10 +72,14 @@ class Ingest:
 
     def catch_up(self, seconds: float = CATCH_UP_SECONDS) -> None:
         """Index what has just been written, without waiting for a large backlog."""
+        folders = [root.folders()[0] for root in self._roots]
+        unsure = [folder for folder in folders if not self._watcher.flush(folder)]
         with self._changed:
             if self._failure or self._stopping:
                 return
             if not self._pipeline.is_bulk:
+                if len(self._pipeline.sources) <= SCANNED_PER_QUERY:
+                    self._noticed.update(dict.fromkeys(unsure, True))
                 ticket = self._take_ticket()
                 self._changed.wait_for(
                     lambda: (

@@ -62,6 +62,9 @@ class Sources:
         newest = sorted(known, key=lambda path: known[path][1].modified_ns)[-ACTIVE_FILES:]
         self._active = dict.fromkeys(newest)
 
+    def __len__(self) -> int:
+        return len(self._known)
+
     def rescan(self) -> list[Change]:
         self.problems, self.linked_folders = {}, set()
         folders = [folder for root in self.roots for folder in root.folders()]

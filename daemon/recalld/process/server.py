@@ -1,18 +1,15 @@
-"""Starts the daemon's parts in order, serves, and stops them in reverse."""
+"""Serves the API until a signal or a request stops the daemon."""
 
 import asyncio
 import gc
 import logging
 import signal
 import socket
-import sys
 import time
-from contextlib import ExitStack, closing
-from pathlib import Path
 
 import uvicorn
 
-from recallctl.config import load_config
+from recallctl.config import Config
 from recallctl.paths import Home
 from recalld.api.app import create_app
 from recalld.api.services import Services
@@ -20,9 +17,8 @@ from recalld.archive.store import Archive
 from recalld.index.database import Index
 from recalld.index.text import Cleaner
 from recalld.ingest.service import Ingest
-from recalld.ingest.sources import Root
 from recalld.process.notify import notify, watchdog_seconds
-from recalld.process.sockets import announce, listen, load_token
+from recalld.process.sockets import announce, load_token
 
 # One step of ingest can be long, such as archiving gigabytes to a slow disk.
 STUCK_SECONDS = 900
@@ -53,28 +49,22 @@ class Server(uvicorn.Server):
         await asyncio.to_thread(self.ingest.stop)
 
 
-def serve(home: Home) -> None:
-    config = load_config(home)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # unwinds, unlike the default
-    sys.setswitchinterval(0.001)  # a query should not wait long for the ingest thread
-
-    with ExitStack() as stack:
-        sockets = stack.enter_context(listen(home, config.port))
-        archive = Archive(Path(home.archive))
-        index = stack.enter_context(closing(Index(Path(home.index), repr(config.secret_patterns))))
-        roots = [Root(*root) for root in config.roots]
-        ingest = Ingest(archive, index, roots, config.secret_patterns)
-        stack.callback(ingest.stop)
-        stopping = asyncio.Event()
-        clean = Cleaner(config.secret_patterns)
-        services = Services(home, config, archive, index, ingest, clean, stopping.set)
-        server = Server(_server_config(services, load_token(home)))
-        server.ingest, server.stopping = ingest, stopping
-        stack.enter_context(announce(home, sockets))
-        _log_start(services, sockets)
-        gc.freeze()  # collections need not walk the modules again
+def serve(
+    home: Home,
+    config: Config,
+    archive: Archive,
+    index: Index,
+    ingest: Ingest,
+    sockets: list[socket.socket],
+) -> None:
+    stopping, clean = asyncio.Event(), Cleaner(config.secret_patterns)
+    services = Services(home, config, archive, index, ingest, clean, stopping.set)
+    server = Server(_server_config(services, load_token(home)))
+    server.ingest, server.stopping = ingest, stopping
+    gc.freeze()  # collections need not walk the modules again
+    with announce(home, sockets):
+        log.info("serving on port %d", sockets[1].getsockname()[1])
         server.run(sockets)
-    log.info("stopped")
 
 
 def _server_config(services: Services, token: str) -> uvicorn.Config:
@@ -91,8 +81,3 @@ def _server_config(services: Services, token: str) -> uvicorn.Config:
         date_header=False,
         timeout_graceful_shutdown=3,
     )
-
-
-def _log_start(services: Services, sockets: list[socket.socket]) -> None:
-    roots = ", ".join(path for _, path in services.config.roots)
-    log.info("following %s; serving on port %d", roots, sockets[1].getsockname()[1])

@@ -1,5 +1,6 @@
 """Chooses what to quote from a turn: the request, what matched, and how it ended."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ MATCH_CHARS = 700
 TOOL_CHARS = 500
 SMALLEST_PIECE = 80
 GAP = "\n…\n"
+
+_SPACE = re.compile(r"\s")
 
 
 class Excerpt(NamedTuple):
@@ -75,8 +78,8 @@ def window(text: str, size: int, mark: Marker) -> str:
     first, word = max(marks, key=lambda found: variety(found[0]), default=(0, ""))
     start = max(0, min(first - min(lead, max(0, size - len(word))), len(text) - size))
     end = start + size
-    if start and (space := text.find(" ", start, first)) >= 0:
-        start = space + 1
+    if start and (gap := _SPACE.search(text, start - 1, min(first, start + 40))):
+        start = gap.end()
     if end < len(text) and (space := text.rfind(" ", max(end - 40, first + len(word)), end)) >= 0:
         end = space
     return text[start:end].strip()

@@ -10,7 +10,7 @@ import apsw
 from recalld.archive.segments import Segments
 from recalld.archive.store import Archive, SessionKey
 from recalld.index.batch import clean_entry
-from recalld.index.passages import MAX_ENTRY_CHARS, kind_of, turn_range
+from recalld.index.passages import MAX_ENTRY_CHARS, kind_of, record_key, turn_range
 from recalld.index.text import Cleaner
 from recalld.transcripts import FORMATS
 from recalld.transcripts.model import Entry, Kind
@@ -32,7 +32,6 @@ class Span(NamedTuple):
     """The stretch of an archived file that holds some turns."""
 
     key: SessionKey
-    session: int
     folder: str
     name: str
     start: int
@@ -73,16 +72,18 @@ class History:
         seen = set()
         for span in self.spans(turns, session):
             for entry in self._read(span):
-                if entry.turn in ids and (entry.record, entry.position) not in seen:
+                is_new = entry.turn in ids and (entry.record, entry.position) not in seen
+                if is_new and not self._answers_earlier_turn(entry, ids[entry.turn]):
                     seen.add((entry.record, entry.position))
                     if entry.saved_as:
-                        entry.text = self._saved_output(span, entry.saved_as) or entry.text
+                        saved = self._saved_output(ids[entry.turn], entry.saved_as)
+                        entry.text = saved or entry.text
                     found[ids[entry.turn]].append(clean_entry(entry, self.clean))
         return found
 
     def spans(self, turns: Collection[int], session: int | None = None) -> list[Span]:
         rows = self.db.execute(
-            """SELECT machine, agent, uuid, sessions.id, folder, name, min(start), max(end)
+            """SELECT machine, agent, uuid, folder, name, min(start), max(end)
                FROM copies JOIN files ON files.id = file
                JOIN sessions ON sessions.id = files.session
                WHERE turn IN (SELECT value FROM json_each(?1)) AND (?2 IS NULL OR sessions.id = ?2)
@@ -105,15 +106,28 @@ class History:
                 return
             offset = reached
 
-    def _saved_output(self, span: Span, name: str) -> str:
+    def _answers_earlier_turn(self, entry: Entry, turn: int) -> bool:
+        """Reading from mid-file, a late result to an earlier turn's call looks like this turn's."""
+        if not entry.call or entry.call.tool:
+            return False
+        sql = "SELECT 1 FROM passages WHERE key = ? AND id BETWEEN ? AND ?"
+        key = record_key(entry.record, entry.position)
+        return not self.db.execute(sql, (key, *turn_range(turn))).get
+
+    def _saved_output(self, turn: int, name: str) -> str:
+        """A fork gets no copy of the file, so any session that holds the turn may have it."""
         row = self.db.execute(
-            "SELECT folder, size FROM files WHERE session = ? AND name = ? AND NOT superseded",
-            (span.session, name),
-        ).fetchone()
+            """SELECT machine, agent, uuid, folder, files.size
+               FROM saved_outputs JOIN files USING (session, name)
+               JOIN sessions ON sessions.id = session
+               WHERE turn = ? AND name = ? AND NOT superseded LIMIT 1""",
+            (turn, name),
+        ).get
         if not row:
             return ""
-        chunks = self.segments(span.key, row[0]).read(0, min(row[1], 2 * MAX_ENTRY_CHARS))
-        return self.clean(b"".join(chunks).decode(errors="replace"), MAX_ENTRY_CHARS)
+        segments = self.segments(SessionKey(*row[:3]), row[3])
+        start = b"".join(segments.read(0, min(row[4], 2 * MAX_ENTRY_CHARS)))
+        return self.clean(start.decode(errors="replace"), MAX_ENTRY_CHARS)
 
 
 def kind_mask(kinds: Collection[Kind]) -> int:

@@ -7,6 +7,8 @@ from recalld.index.terms import WORD, index_terms, is_unspaced, word_terms
 
 Mark = tuple[int, str]  # a position, and the text that matched there
 
+_SYMBOL_TERMS = {name: index_terms(name) for name in ("c++", "C++", "g++", "c#", "C#", "f#", "F#")}
+
 
 class Marker(Protocol):
     def __call__(self, text: str) -> list[Mark]: ...
@@ -14,13 +16,14 @@ class Marker(Protocol):
 
 class TermMarker:
     def __init__(self, terms: Collection[str]) -> None:
-        self._unspaced = [term for term in terms if is_unspaced(term)]
-        self._terms = frozenset(terms).difference(self._unspaced)
+        self._literals = [term for term in terms if is_unspaced(term)]
+        self._terms = frozenset(terms).difference(self._literals)
+        self._literals += [name for name, term in _SYMBOL_TERMS.items() if term in terms]
         # A stem starts its words, but for its last letter: "retri" stands for "retry".
         self._starts = {term[:-1] if len(term) > 3 else term for term in self._terms}
 
     def __call__(self, text: str) -> list[Mark]:
-        marks = {(at, term) for term in self._unspaced for at in _find_all(text, term)}
+        marks = {(at, term) for term in self._literals for at in _find_all(text, term)}
         marks.update(
             (at, word)
             for at, word in self._words(text)

@@ -54,7 +54,7 @@ class Call(Struct, array_like=True):
     """A tool call, as much of it as its result needs to be understood."""
 
     id: str
-    tool: str
+    tool: str  # empty for a result whose call the reader has not seen
     action: Action
     subject: str  # the start of the command, or the file's path; already cleaned
 

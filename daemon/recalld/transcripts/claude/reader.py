@@ -134,7 +134,9 @@ class ClaudeReader:
             state.branch = record.git_branch
         if record.slug:
             self._reading.linked_files.add(f"plans/{record.slug}.md")
-        self._id = record.uuid or self._derived_id(f"@{self._start}-{self._end}")
+        self._id = record.uuid or self._derived_id(
+            record.type, record.timestamp or self._start, _gist(record)
+        )
         self._position = 0
         self._copied = bool(record.forked_from)
         self._chain = self._file_subagent
@@ -251,13 +253,14 @@ class ClaudeReader:
                     entry.replaced = tools.replaced_text(block.input)
 
     def _result(self, block: Block) -> None:
-        waiting = self._state.calls.pop(block.tool_use_id or "", None)
-        turn, call = waiting or (self._current_turn(), None)
+        id = block.tool_use_id or ""
+        waiting = self._state.calls.pop(id, None)
+        turn, call = waiting or (self._current_turn(), Call(id, "", Action.OTHER, ""))
         raw, failed = text_of(block.content), bool(block.is_error)
         for kind, text in tools.describe_result(call, raw, failed):
             entry = self._add(turn, kind, text, call)
             entry.failed = failed
-            if kind is Kind.RESULT and not (call and call.action is Action.READ):
+            if kind is Kind.RESULT and call.action is not Action.READ:
                 entry.saved_as = tools.saved_output(raw)
 
     def _queue_operation(self, record: Record) -> None:
@@ -266,7 +269,7 @@ class ClaudeReader:
         if record.operation == "enqueue":
             kind, text = markup.classify(text_of(record.content)) or (None, "")
             if kind is Kind.PROMPT and text and not text.startswith("/"):
-                id = self._derived_id(f"@{self._start}:{text}")
+                id = self._derived_id(record.timestamp or self._start, text)
                 time = parse_time(record.timestamp) or state.time
                 queued = Queued(id, self._clean(text), time, self._start)
                 state.queue = [*state.queue[1 - MAX_REMEMBERED :], queued]
@@ -310,8 +313,18 @@ class ClaudeReader:
         self._reading.entries.append(entry)
         return entry
 
-    def _derived_id(self, content: str) -> str:
-        return str(uuid.uuid5(uuid.NAMESPACE_OID, f"{self._file}:{content}"))
+    def _derived_id(self, *content: object) -> str:
+        name = msgspec.json.encode([self._file, *content]).decode()
+        return str(uuid.uuid5(uuid.NAMESPACE_OID, name))
+
+
+def _gist(record: Record) -> list[str | None]:
+    """What tells apart records that have no uuid. Ids rest on it, so it must never change."""
+    content = record.message.content if isinstance(record.message, Message) else record.message
+    blocks = content if isinstance(content, list) else [content]
+    return [
+        b.text or b.thinking or b.id or b.tool_use_id if isinstance(b, Block) else b for b in blocks
+    ]
 
 
 def _is_human(origin: Source | str | None) -> bool:

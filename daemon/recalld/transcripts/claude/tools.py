@@ -56,16 +56,15 @@ def replaced_text(input: Any) -> str:
     return _edited(input, "old_string") if isinstance(input, dict) else ""
 
 
-def describe_result(call: Call | None, raw: str, failed: bool) -> list[tuple[Kind, str]]:
+def describe_result(call: Call, raw: str, failed: bool) -> list[tuple[Kind, str]]:
     """Return the pieces of a result, of which some are the user's words or a report."""
     text = strip_injected(raw) if "<" in raw else raw
     if failed and text.startswith("The user doesn't want to"):
         reason = text.partition("the user said:")[2].partition("\n\nNote: The user's next")[0]
         return [(Kind.REJECTION, reason.strip())]
-    action = call.action if call else None
-    if action in (Action.ASK, None) and (match := _ANSWERS.match(text)):
+    if (call.action is Action.ASK or not call.tool) and (match := _ANSWERS.match(text)):
         return list(_answers(text[match.end() :]))
-    if action is Action.DELEGATE and not failed:
+    if call.action is Action.DELEGATE and not failed:
         if text.startswith("Async agent launched"):
             return []
         return [(Kind.REPORT, _AGENT_FOOTER.split(text, maxsplit=1)[0].strip())]

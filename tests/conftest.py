@@ -1,0 +1,73 @@
+"""Every test gets a scratch home, and no way to name the real one."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+from support.daemon import Recall
+from support.engine import Engine
+from support.transcripts import Claude
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=50,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+_LEADS_TO_THE_REAL_HOME = ("XDG_", "CLAUDE", "RECALL_", "CODEX_", "DBUS_", "NOTIFY_SOCKET")
+
+
+def scratch_environment(home):
+    return {
+        "HOME": str(home),
+        "CLAUDE_CONFIG_DIR": str(home / "claude"),
+        "RECALL_HOME": str(home / "recall"),
+        "RECALL_PORT": "0",
+        "TZ": "UTC",
+    }
+
+
+def pytest_configure(config):
+    """Cover collection and fixtures of wider scope too."""
+    scratch = tempfile.TemporaryDirectory(prefix="recall-tests-")
+    config.add_cleanup(scratch.cleanup)
+    for name in [name for name in os.environ if name.startswith(_LEADS_TO_THE_REAL_HOME)]:
+        del os.environ[name]
+    os.environ.update(scratch_environment(Path(scratch.name)))
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    for name, value in scratch_environment(tmp_path).items():
+        monkeypatch.setenv(name, value)
+    return tmp_path
+
+
+@pytest.fixture
+def claude(home):
+    return Claude(home / "claude")
+
+
+@pytest.fixture
+def engine(home, claude):
+    with Engine(home / "engine", claude.root) as engine:
+        yield engine
+
+
+@pytest.fixture
+def recall(home):
+    with Recall(scratch_environment(home)) as recall:
+        yield recall
+
+
+@pytest.fixture(scope="module")
+def shared_recall(tmp_path_factory):
+    """One daemon for a module whose tests only ask. Write to its `claude` first."""
+    with Recall(scratch_environment(tmp_path_factory.mktemp("home"))) as recall:
+        yield recall

@@ -1,0 +1,164 @@
+"""Matching, ranking and excerpts."""
+
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.engine import Engine
+from support.transcripts import Claude
+
+from recalld.errors import BadRequest
+from recalld.search.excerpts import EXCERPT_CHARS, GAP
+
+
+@pytest.mark.parametrize(
+    ("written", "asked"),
+    [
+        ("we retried it", "retrying"),
+        ("set maxRetryCount", "maxRetryCount"),
+        ("set maxRetryCount", "retry"),
+        ("set maxRetryCount", "max_retry_count"),
+        ("set MAX_RETRY_COUNT", "maxretrycount"),
+        ("parseHTTPResponse", "http"),
+        ("see src/cart/total.py", "total.py"),
+        ("le café est prêt", "cafe"),
+        ("resume writing", "résumé"),
+        ("cafe\u0301", "CAFÉ"),
+        ("ошибка соединения", "ОШИБКА"),
+        ("数据库连接超时了", "连接"),
+        ("リトライ処理を追加する", "処理"),
+        ("ジョブrunnerで再試行", "runner"),
+        ("猫が好き", "猫"),
+        ("got error-401 back", "error-401"),
+        ("status:500", "status:500"),
+        ("written in C++", "c++"),
+        ("it is NOT so", "NOT"),
+        ("commit 4f1c9ab07d2e5511", "4f1c9ab"),
+        ("\x1b[31mcrimson\x1b[0m", "crimson"),
+        ("one word of these", "zebra quokka word"),
+    ],
+)
+def test_is_found(claude, engine, written, asked):
+    session = claude.session()
+    session.turn("plan c", "Unrelated.")
+    turn = session.turn("look", written)
+    [hit] = engine.search(asked).results
+    assert hit.recall_id.endswith(turn)
+    assert hit.highlights
+    assert all(word in hit.text for word in hit.highlights)
+
+
+def test_no_text_is_a_syntax_error():
+    syntax = st.sampled_from(
+        ['"', "'", "*", "^", "(", "NEAR(", " AND ", "NOT ", ":", "-", "\0", "%"]
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        Claude(Path(scratch)).session().turn("a needle", "in a haystack")
+        with Engine(Path(scratch, "engine"), scratch) as engine:
+
+            @given(st.lists(syntax | st.text(st.characters(), max_size=5)).map("".join))
+            def check(noise):
+                assert engine.search(f"needle {noise}").count == 1
+                assert engine.search(f"zebra{noise}", exact=True).count == 0
+
+            check()
+
+
+def test_rarer_words_and_more_of_them_rank_higher(claude, engine):
+    session = claude.session()
+    both = session.turn("the webhook retry")
+    rare = session.turn("the webhook thing")
+    for number in range(4):
+        session.turn(f"retry number {number}")
+    assert engine.turns("webhook retry")[:2] == [both, rare]
+
+
+def test_recency_decides_between_equals_but_never_buries_a_better_answer(claude, engine):
+    best = claude.session(day=0).turn("postgres replica lag", "Raise the slot limit.")
+    old = claude.session(day=1).turn("postgres tuning")
+    new = claude.session(day=400).turn("postgres tuning")
+    assert engine.turns("postgres replica lag") == [best, new, old]
+    first, second = engine.search("tuning", recency="none").results
+    assert first.score == second.score
+    assert [hit.score for hit in engine.search("tuning", recency="boost").results] == [1.0, 0.7]
+
+
+@pytest.mark.parametrize(
+    ("fields", "found"),
+    [
+        ([], {"asked", "answered", "ran", "broke"}),
+        (["prompt"], {"asked"}),
+        (["text"], {"asked", "answered"}),
+        (["tool"], {"ran"}),
+        (["result"], {"printed", "broke"}),
+        (["thinking,tool"], {"pondered", "ran"}),
+        (["thinking", "prompt"], {"pondered", "asked"}),
+    ],
+)
+@pytest.mark.parametrize("exact", [False, True])
+def test_fields(claude, engine, fields, found, exact):
+    session = claude.session()
+    session.user("asked")
+    session.think("pondered")
+    session.run("ran", "printed\nError: fine")
+    session.run("true", "ValueError: broke")
+    session.reply("answered")
+    words = ("asked", "pondered", "ran", "printed", "broke", "answered")
+    assert {word for word in words if engine.turns(word, fields=fields, exact=exact)} == found
+
+
+def test_an_unknown_field_is_named(engine):
+    with pytest.raises(BadRequest, match="'tools'"):
+        engine.search("x", fields=["text,tools"])
+
+
+def test_line_numbers_do_not_hide_a_listed_files_words(claude, engine):
+    session = claude.session()
+    turn = session.user("read")
+    session.result(session.call("Read", file_path="/a"), "   41→timeout = 900\n   42→done")
+    assert [engine.turns(w, fields=["result"]) for w in ("timeout", "900", "42")] == [
+        [turn],
+        [turn],
+        [],
+    ]
+
+
+def test_exact_is_literal_newest_first_and_counts_all(claude, engine):
+    session = claude.session()
+    turns = [session.turn(f"use --no-Verify_{n}%") for n in range(3)]
+    session.turn("use --no-verify")
+    reply = engine.search("o-Verify_", exact=True, limit=2)
+    assert [hit.recall_id.split(":")[1] for hit in reply.results] == [turns[2], turns[1]]
+    assert (reply.count, reply.total_matched) == (2, 3)
+    assert engine.search("Verify_%", exact=True).total_matched == 0
+
+
+@pytest.mark.parametrize("separator", [" ", "\n", ""])
+def test_exact_finds_text_that_runs_across_passages(claude, engine, separator):
+    text = separator.join(f"w{number}" for number in range(900))
+    claude.session().turn("list", text)
+    for start in range(0, len(text) - 60, 53):
+        wanted = text[start : start + 60].strip()
+        [hit] = engine.search(wanted, exact=True).results
+        assert wanted in hit.text
+
+
+def test_an_excerpt_is_verbatim_and_bounded_and_has_request_match_and_ending(claude, engine):
+    session = claude.session()
+    texts = [
+        "Please look into it. " + "Background. " * 300,
+        "Filler sentence. " * 200 + "The quokka flag is off. " + "More filler. " * 200,
+        "All finished now.",
+    ]
+    session.user(texts[0])
+    session.reply(texts[1])
+    session.run("echo " + "a " * 900 + "quokka " + "b " * 900)
+    session.reply(texts[2])
+    [hit] = engine.search("quokka flag").results
+    assert len(hit.text + hit.tool_call) <= EXCERPT_CHARS
+    assert all(any(piece in text for text in texts) for piece in hit.text.split(GAP))
+    for part in ("Please look into it.", "The quokka flag is off.", "All finished now."):
+        assert part in hit.text
+    assert "quokka" in hit.tool_call
