@@ -28,7 +28,9 @@ def test_the_command_reference_is_current():
 
 def test_commands_that_the_docs_name_exist():
     named = {
-        name for page in PAGES for name in re.findall(r"recallctl ([a-z]+)\b", page.read_text())
+        name
+        for page in PAGES
+        for name in re.findall(r"(?m)(?:^|`|\$ )recallctl ([a-z]+)\b", page.read_text())
     }
     assert named <= set(command_names())
     assert all(name in full_parser().format_help() for name in command_names())

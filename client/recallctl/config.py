@@ -22,9 +22,20 @@ class Roots(Section, frozen=True):
     claude: tuple[str, ...] = ()
 
 
+class Hooks(Section, frozen=True):
+    session_start: bool = True
+    tool_failure: bool = True
+    prompt: bool = True
+    snapshot: bool = True
+
+
 class Config(Section, frozen=True):
     port: Annotated[int, Meta(ge=0, le=65535)] = DEFAULT_PORT
     secret_patterns: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    semantic: bool = False
+    semantic_model: str = "all-MiniLM-L6-v2"
+    hooks: Hooks = Hooks()
     recorded_roots: Roots = msgspec.field(default=Roots(), name="roots")
 
     @property
