@@ -1,0 +1,33 @@
+"""The configuration, and the folders that it names."""
+
+import os
+from collections.abc import Iterator
+
+from recallctl.config import load_config
+from recallctl.doctor.facts import Facts, Verdict, ok, problem, warning
+from recallctl.errors import RecallError
+
+
+def check(facts: Facts) -> Iterator[Verdict]:
+    try:
+        roots = [path for _, path in load_config(facts.home).roots]
+    except RecallError as error:
+        yield problem(str(error), "correct it: the daemon cannot start until then")
+        return
+    exists = os.path.exists(facts.home.config)
+    yield ok(f"{facts.home.config} is valid" if exists else "no config.toml, so the defaults hold")
+    for root in facts.claude_roots:
+        if not os.path.isdir(os.path.join(root, "projects")):
+            yield warning(
+                f"{root} holds no transcripts yet",
+                "if Claude Code keeps them elsewhere, set CLAUDE_CONFIG_DIR",
+            )
+    if facts.status:
+        followed = set(map(os.path.realpath, facts.status.roots))
+        for root in roots:
+            if os.path.realpath(root) not in followed:
+                yield problem(
+                    f"the running daemon does not follow {root}",
+                    f"list it under [roots] in {facts.home.config}, then "
+                    "`recallctl stop && recallctl start`",
+                )

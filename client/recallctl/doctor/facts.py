@@ -1,0 +1,63 @@
+"""What a check is given, and what it gives back."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from recallctl import launcher, wire
+from recallctl.config import Config, load_config
+from recallctl.errors import RecallError
+from recallctl.paths import Home
+from recallctl.types.status import Status
+
+ANSWER_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Facts:
+    home: Home
+    project_dir: str | None
+    status: Status | None  # None unless the daemon answered
+    silence: str | None = None  # why a daemon that is alive did not
+
+    @cached_property
+    def config(self) -> Config:
+        """The defaults if the file is invalid, which the check `config` reports."""
+        try:
+            return load_config(self.home)
+        except RecallError:
+            return Config()
+
+    @property
+    def claude_roots(self) -> list[str]:
+        return [path for agent, path in self.config.roots if agent == "claude"]
+
+
+def gather(home: Home, project_dir: str | None) -> Facts:
+    try:
+        reply = wire.send(wire.read_endpoint(home), "GET", "/v1/status", {}, ANSWER_SECONDS)
+        return Facts(home, project_dir, msgspec.convert(reply, Status))
+    except (RecallError, msgspec.ValidationError) as error:
+        is_alive = os.access(home.daemon_lock, os.R_OK) and launcher.is_locked(home)
+        return Facts(home, project_dir, None, str(error) if is_alive else None)
+
+
+class Verdict(NamedTuple):
+    level: Literal["ok", "warning", "problem"]
+    message: str
+    fix: str | None
+
+
+def ok(message: str) -> Verdict:
+    return Verdict("ok", message, None)
+
+
+def warning(message: str, fix: str) -> Verdict:
+    return Verdict("warning", message, fix)
+
+
+def problem(message: str, fix: str) -> Verdict:
+    return Verdict("problem", message, fix)
