@@ -1,0 +1,1 @@
+"""What is carried from one session to the next: notes, snapshots, and what hooks inject."""

@@ -1,0 +1,114 @@
+"""state.db holds what cannot be made again."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import apsw
+import pytest
+
+from recallctl.types.memory import Note
+from recalld.index.text import Cleaner
+from recalld.memory import state as state_module
+from recalld.memory.forgetting import derived_notes, purge_session
+from recalld.memory.notes import add_note, list_notes
+from recalld.memory.state import MIGRATIONS, State, StateUnusable
+
+SAMPLES = Path(__file__).with_name("samples") / "state"
+clean = Cleaner()
+
+
+def run_sql(path, sql):
+    with closing(apsw.Connection(str(path))) as db:
+        return db.execute(sql).fetchall()
+
+
+def stored(home, version=1):
+    run_sql(home / "state.db", (SAMPLES / f"{version}.sql").read_text("utf-8"))
+    return State(home / "state.db")
+
+
+def notes(state):
+    with state.read() as db:
+        return list_notes(db, clean, None)
+
+
+def layout(state):
+    with state.read() as db:
+        return db.execute(
+            """SELECT t.name, c.* FROM sqlite_schema t LEFT JOIN pragma_table_info(t.name) c
+               ORDER BY t.name, c.cid"""
+        ).fetchall()
+
+
+@pytest.mark.parametrize("version", range(1, len(MIGRATIONS) + 1))
+def test_the_sample_of_every_version_opens_whole(home, version):
+    state = stored(home, version)
+    text, time = "Prices are whole cents. 税込み。", "2026-03-02T09:00:00.000Z"
+    assert notes(state) == [
+        Note("n0123456789", "note", text, "/work/shop", time, ["first:opening"])
+    ]
+    assert layout(state) == layout(State(home / "new.db"))
+
+
+def test_a_migration_happens_wholly_or_not_at_all(home, monkeypatch):
+    state, step = stored(home), "ALTER TABLE notes ADD COLUMN pinned;"
+    before = notes(state), state.path.read_bytes()
+    monkeypatch.setattr(state_module, "MIGRATIONS", [*MIGRATIONS, step, "SELECT * FROM nowhere"])
+    with pytest.raises(apsw.SQLError):
+        notes(state)
+    assert state.path.read_bytes() == before[1]
+    monkeypatch.setattr(state_module, "MIGRATIONS", [*MIGRATIONS, step])
+    assert notes(state) == before[0]
+    assert run_sql(state.path, "SELECT pinned FROM notes") == [(None,)]
+
+
+@pytest.mark.parametrize(
+    ("harm", "cause"),
+    [
+        (lambda path: run_sql(path, "PRAGMA user_version = 999"), "newer recall"),
+        (lambda path: run_sql(path, "PRAGMA application_id = 0"), "not recall's"),
+        (lambda path: path.write_bytes(b"not a database, but precious" * 40), "damaged"),
+        (lambda path: path.write_bytes(path.read_bytes()[:5000]), "damaged"),
+    ],
+    ids=["newer", "foreign", "overwritten", "truncated"],
+)
+def test_a_file_that_cannot_be_used_is_reported_and_untouched(home, harm, cause):
+    state = stored(home)
+    assert state.problem() == ""
+    harm(state.path)
+    before = state.path.read_bytes()
+    with pytest.raises(StateUnusable, match=cause), state.write() as db:
+        add_note(db, clean, "more", "/work/shop", [])
+    assert cause in state.problem()
+    assert state.path.read_bytes() == before
+
+
+def test_threads_may_all_be_first(home):
+    def add(number):
+        with State(home / "state.db").write() as db:
+            add_note(db, clean, f"note {number}", "/work/shop", [])
+
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(add, range(8)))
+    assert len(notes(State(home / "state.db"))) == 8
+    assert (home / "state.db").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_purged_session_leaves_no_bytes(home):
+    state = stored(home)
+    derived = derived_notes(state, clean, "first")
+    assert purge_session(state, clean, "first", drop_notes=False) == derived == notes(state)
+    assert b"refunds" not in state.path.read_bytes()
+    assert b"whole cents" in state.path.read_bytes()
+    purge_session(state, clean, "first", drop_notes=True)
+    assert b"whole cents" not in b"".join(path.read_bytes() for path in home.glob("state.db*"))
+
+
+def test_search_goes_on_without_it(claude, recall):
+    claude.session().turn("move retries", "To the job runner.")
+    recall.folder.mkdir()
+    (recall.folder / "state.db").write_bytes(b"scrambled" * 100)
+    assert recall.json("query", "retries")["count"] == 1
+    assert "state.db is damaged" in recall.error("memory", "add", "anything")
+    assert (recall.folder / "state.db").read_bytes() == b"scrambled" * 100
