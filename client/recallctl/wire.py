@@ -5,7 +5,7 @@ from __future__ import annotations
 import _socket  # `socket` adds 3 ms of enums and selectors
 import json
 
-from recallctl import __version__
+from recallctl import __version__, limits
 from recallctl.errors import DaemonUnavailable, RequestError
 from recallctl.paths import Home
 
@@ -73,6 +73,10 @@ def send(
     given = {name: value for name, value in values.items() if value is not None}
     body = b"" if method == "GET" else json.dumps(given).encode()
     target = f"{path}?{_query_string(given)}" if method == "GET" else path
+    if len(target) > limits.MAX_URL_BYTES:
+        raise RequestError(414, "url_too_long", limits.URL_TOO_LONG)
+    if len(body) > limits.MAX_BODY_BYTES:
+        raise RequestError(413, "too_large", limits.BODY_TOO_LARGE)
     head = (
         f"{method} {target} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n"
         f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n"

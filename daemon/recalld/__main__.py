@@ -1,13 +1,13 @@
 """`recalld`: runs the daemon in the foreground."""
 
 import argparse
-import logging
 import os
 import sys
 
 from recallctl import __version__
 from recallctl.errors import RecallError
 from recallctl.paths import Home
+from recallctl.terminal import safe
 from recalld.errors import UserError
 from recalld.process.lock import hold_lock
 
@@ -24,17 +24,19 @@ def main() -> int:
     os.umask(0o077)
     # Scoring uses no matrices, and each of the library's threads would cost memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     try:
         home = Home()
         home.create()
         with hold_lock(home):
             # Imported late: worker processes import this module too, and need none of it.
+            from recallctl.config import load_config
+            from recalld.logs import start_logging
             from recalld.process.daemon import run
 
+            start_logging(load_config(home).secret_patterns)
             run(home)
     except (RecallError, UserError, OSError) as error:
-        print(f"recalld: {error}", file=sys.stderr)
+        print(f"recalld: {safe(str(error))}", file=sys.stderr)
         return 1
     return 0
 

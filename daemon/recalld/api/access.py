@@ -14,13 +14,19 @@ OPEN_PATH = "/v1/health"
 _LOOPBACK_HOST = re.compile(r"(?:localhost|127\.0\.0\.1|\[::1\])(?::\d{1,5})?", re.I)
 
 
+def is_on_unix_socket(scope: Scope) -> bool:
+    """Goes by our own address: a TCP peer that resets its connection has none, like a Unix one."""
+    server = scope.get("server")
+    return server is not None and server[1] is None
+
+
 class AccessControl:
     def __init__(self, app: ASGIApp, token: str) -> None:
         self._app = app
         self._token = token.encode()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = self._refusal(scope) if scope["type"] == "http" and scope["client"] else None
+        refusal = None if is_on_unix_socket(scope) else self._refusal(scope)
         await (refusal or self._app)(scope, receive, send)
 
     def _refusal(self, scope: Scope) -> Response | None:

@@ -12,11 +12,13 @@ from starlette.exceptions import HTTPException
 from recallctl import __version__
 from recalld.api import routes
 from recalld.api.access import OPEN_PATH, AccessControl
+from recalld.api.bodies import BodyLimits
 from recalld.api.replies import error_reply, reply_schemas
 from recalld.api.services import Services
 from recalld.errors import UserError
+from recalld.index.text import Cleaner
 
-MAX_BODY_BYTES = 16 << 20
+_PROBLEMS_NAMED = 5
 
 
 class Api(FastAPI):
@@ -36,14 +38,14 @@ def create_app(services: Services, token: str) -> FastAPI:
         version=__version__,
         docs_url=None,  # both pages load scripts from other hosts
         redoc_url=None,
-        max_body_size=MAX_BODY_BYTES,
         telemetry={"auto_configure": False},
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.services = services
     for module in iter_modules(routes.__path__):
         app.include_router(import_module(f"{routes.__name__}.{module.name}").router)
-    app.add_middleware(AccessControl, token=token)
+    app.add_middleware(BodyLimits)
+    app.add_middleware(AccessControl, token=token)  # added last, so it runs first
     for kind in (UserError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _describe_failure)
     return app
@@ -54,9 +56,9 @@ async def _describe_failure(request: Request, error: Exception) -> Response:
         case UserError():
             return error_reply(error.status, error.code, str(error))
         case RequestValidationError():
-            return error_reply(
-                422, "bad_request", "; ".join(map(_describe_invalid, error.errors()))
-            )
+            clean, problems = request.app.state.services.clean, error.errors()[:_PROBLEMS_NAMED]
+            message = "; ".join(_describe_invalid(problem, clean) for problem in problems)
+            return error_reply(422, "bad_request", message)
         case HTTPException():
             code = HTTPStatus(error.status_code).phrase.lower().replace(" ", "_")
             response = error_reply(error.status_code, code, f"{request.url.path}: {error.detail}")
@@ -65,10 +67,12 @@ async def _describe_failure(request: Request, error: Exception) -> Response:
     return error_reply(500, "internal", f"{type(error).__name__} in the daemon; see its log")
 
 
-def _describe_invalid(problem: dict[str, Any]) -> str:
-    name = ".".join(map(str, problem["loc"][1:])) or problem["loc"][0]
+def _describe_invalid(problem: dict[str, Any], clean: Cleaner) -> str:
+    if problem["type"] == "json_invalid":
+        return f"the body is not valid JSON, at character {problem['loc'][1]}"
+    name = clean(".".join(map(str, problem["loc"][1:])), 60) or problem["loc"][0]
     if problem["type"] == "extra_forbidden":
         return f"{name}: unknown parameter"
     value = problem.get("input")
-    got = f" (got {str(value)[:60]!r})" if isinstance(value, str | int | float) else ""
+    got = f" (got {clean(str(value), 60)!r})" if isinstance(value, str | int | float) else ""
     return f"{name}: {problem['msg']}{got}"

@@ -4,16 +4,28 @@ from typing import Any
 
 import msgspec
 from fastapi import Response
+from starlette.types import Receive, Scope, Send
 
 from recallctl.types.base import ErrorDetail, ErrorReply, Reply
+from recalld.api.outbound import masked_names, printable_json
 from recalld.index.text import printable
 
+_HEADERS = {"cache-control": "no-store", "x-content-type-options": "nosniff"}
 _REFERENCE = "#/components/schemas/{name}"
 _documented: dict[type[Reply], None] = {ErrorReply: None}
 
 
+class _SafeResponse(Response):
+    media_type = "application/json"
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self.body = masked_names(bytes(self.body), scope["app"].state.services.clean)
+        self.headers["content-length"] = str(len(self.body))
+        await super().__call__(scope, receive, send)
+
+
 def reply(value: Reply, status: int = 200) -> Response:
-    return Response(msgspec.json.encode(value), status, media_type="application/json")
+    return _SafeResponse(printable_json(value), status, _HEADERS)
 
 
 def error_reply(status: int, code: str, message: str) -> Response:

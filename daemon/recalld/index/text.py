@@ -49,3 +49,7 @@ def printable(text: str) -> str:
     for control in _WIDE_CONTROLS:
         encoded = control.sub(b"", encoded)
     return encoded.decode()
+
+
+def has_wide_controls(encoded: bytes) -> bool:
+    return any(control.search(encoded) for control in _WIDE_CONTROLS)

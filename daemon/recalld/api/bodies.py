@@ -1,0 +1,51 @@
+"""Refuses a request whose body is too large or too deeply nested, before any route parses it."""
+
+import re
+from itertools import accumulate
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from recallctl.limits import BODY_TOO_LARGE, MAX_BODY_BYTES, MAX_BODY_NESTING
+from recalld.api.replies import error_reply
+
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.S)
+_NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in b"[]{}")
+_STEPS = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
+
+
+class BodyLimits:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        size, body, more = int(Headers(scope=scope).get("content-length", 0)), bytearray(), True
+        while more and size <= MAX_BODY_BYTES:
+            message = await receive()
+            if message["type"] != "http.request":
+                return None  # the client left
+            body += message.get("body", b"")
+            size, more = max(size, len(body)), message.get("more_body", False)
+
+        unread: list[Message] = [{"type": "http.request", "body": bytes(body)}]
+
+        async def replay() -> Message:
+            return unread.pop() if unread else await receive()
+
+        answer = self._app
+        if size > MAX_BODY_BYTES:
+            answer = error_reply(413, "too_large", BODY_TOO_LARGE)
+        elif _is_too_deep(unread[0]["body"]):
+            answer = error_reply(
+                422, "too_deep", f"the request is nested over {MAX_BODY_NESTING} levels deep"
+            )
+        return await answer(scope, replay, send)
+
+
+def _is_too_deep(json: bytes) -> bool:
+    if json.count(b"[") + json.count(b"{") <= MAX_BODY_NESTING:
+        return False
+    brackets = _STRING.sub(b"", json).translate(None, _NOT_BRACKETS)
+    return max(accumulate(map(_STEPS.__getitem__, brackets)), default=0) > MAX_BODY_NESTING
