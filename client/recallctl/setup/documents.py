@@ -1,0 +1,49 @@
+"""The skill and the subagent, which are copies of the plugin's files."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from recallctl.paths import claude_root
+from recallctl.setup.edits import Content, Edit, read
+from recallctl.terminal import plural
+
+_MARK = "<!-- Installed by recall."
+
+
+class Document(NamedTuple):
+    piece: str
+    place: str
+
+    @property
+    def path(self) -> Path:
+        return Path(claude_root(), self.place)
+
+    @property
+    def text(self) -> str:
+        return Path(__file__).with_name(self.path.name).read_text(encoding="utf-8")
+
+    def is_the_users(self) -> bool:
+        try:
+            present = read(self.path)
+        except ValueError:
+            return True
+        return present is not None and _MARK not in present
+
+    def edit(self, is_wanted: bool) -> Edit:
+        def change(present: Content) -> Content:
+            if present is not None and _MARK not in present:
+                return present
+            return self.text if is_wanted else None
+
+        return Edit(self.piece, self.path, change, _sizes)
+
+
+DOCUMENTS = (
+    Document("skill", "skills/recall/SKILL.md"),
+    Document("subagent", "agents/recall-search.md"),
+)
+
+
+def _sizes(before: str, after: str) -> list[str]:
+    versions = (("-", before), ("+", after))
+    return [f"{sign} {plural(len(text.splitlines()), 'line')}" for sign, text in versions if text]

@@ -1,0 +1,107 @@
+"""Changes to the user's files: shown first, backed up, and written whole or not at all."""
+
+import copy
+import difflib
+import os
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from recallctl.errors import RecallError
+from recallctl.setup import json_text
+from recallctl.setup.json_text import Object
+
+Content = str | None  # None: there is no such file
+
+
+def _changed_lines(before: str, after: str) -> list[str]:
+    lines = list(difflib.unified_diff(before.splitlines(), after.splitlines(), n=0))[2:]
+    return [f"{line[0]} {line[1:]}" for line in lines if line[0] != "@" and line[1:]]
+
+
+@dataclass(frozen=True)
+class Edit:
+    """`change` runs again when the edit is applied: Claude Code may write while we ask."""
+
+    piece: str
+    path: Path
+    change: Callable[[Content], Content]
+    compare: Callable[[str, str], list[str]] = _changed_lines
+
+    def contents(self) -> tuple[Content, Content]:
+        """Return the file as it is, and as it should be."""
+        try:
+            before = read(self.path)
+            return before, self.change(before)
+        except ValueError as error:
+            raise RecallError(f"{self.path}: {error}; fix it and run setup again") from error
+
+    def is_needed(self) -> bool:
+        before, after = self.contents()
+        return before != after
+
+    def check_writable(self) -> None:
+        target = Path(os.path.realpath(self.path))
+        folder = next(parent for parent in target.parents if parent.exists())
+        if not folder.is_dir():
+            raise RecallError(f"cannot write {self.path}: {folder} is not a folder")
+        for path in (target, folder):
+            if path.exists() and not os.access(path, os.W_OK):
+                raise RecallError(f"cannot write {self.path}: {path} is read-only")
+
+
+def json_edit(piece: str, path: Path, change: Callable[[Object], None]) -> Edit:
+    """`change` alters the file's object in place."""
+
+    def change_text(text: Content) -> Content:
+        present = json_text.parse(text or "")
+        change(wanted := copy.deepcopy(present))
+        return text if wanted == present else json_text.rewrite(text or "", wanted)
+
+    def compare(before: str, after: str) -> list[str]:
+        return json_text.differences(json_text.parse(before), json_text.parse(after))
+
+    return Edit(piece, path, change_text, compare)
+
+
+def read(path: Path) -> Content:
+    try:
+        return path.read_bytes().decode()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def read_json(path: Path) -> Object:
+    try:
+        return json_text.parse(read(path) or "")
+    except ValueError as error:
+        raise RecallError(f"{path}: {error}; fix it and run setup again") from error
+
+
+def back_up(path: Path, content: str) -> Path:
+    """Save beside `path`, not beside a link's target, which is often in a repository."""
+    stem = f"{path.name}.recall-backup-{time.strftime('%Y%m%d-%H%M%S')}"
+    names = (path.with_name(f"{stem}-{number}" if number else stem) for number in count())
+    backup = next(name for name in names if not os.path.lexists(name))
+    write(backup, content)
+    return backup
+
+
+def write(path: Path, content: str) -> None:
+    """Replace the file that `path` leads to, keeping its mode. A new file is private."""
+    target = Path(os.path.realpath(path))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    descriptor, temporary = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
+    try:
+        with open(descriptor, "wb") as file:
+            if target.exists():
+                os.fchmod(descriptor, target.stat().st_mode & 0o777)
+            file.write(content.encode())
+            file.flush()
+            os.fsync(descriptor)
+        os.replace(temporary, target)
+    finally:
+        Path(temporary).unlink(missing_ok=True)

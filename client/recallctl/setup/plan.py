@@ -1,0 +1,141 @@
+"""Works out what `setup` would change. Nothing here writes, so a refusal leaves all as it was."""
+
+import os
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+
+from recallctl import programs
+from recallctl.config import load_config
+from recallctl.errors import RecallError
+from recallctl.paths import Home, claude_root
+from recallctl.service import manager
+from recallctl.service.base import Manager
+from recallctl.setup import config_file, hooks, mcp_entry, retention
+from recallctl.setup.claude_files import has_plugin, servers_file, settings_file
+from recallctl.setup.documents import DOCUMENTS
+from recallctl.setup.edits import Edit, json_edit, read_json
+from recallctl.setup.json_text import Object
+
+SERVICE = "service"
+
+_SEMANTIC_MODULES = ("huggingface_hub", "onnxruntime", "tokenizers")
+# They say where the model comes from. HF_TOKEN is not among them: it must not land in a file.
+_DOWNLOAD_VARIABLES = ("HF_ENDPOINT", "HF_HUB_OFFLINE", "HF_HUB_DISABLE_XET")
+
+
+@dataclass
+class Plan:
+    edits: list[Edit] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    manager: Manager | None = None  # set if it works, and its service is ours to change
+
+    def add(self, edit: Edit) -> None:
+        if edit.is_needed():
+            edit.check_writable()
+            self.edits.append(edit)
+
+    def changes(self, piece: str) -> bool:
+        return any(edit.piece == piece for edit in self.edits)
+
+    def drop(self, piece: str) -> None:
+        self.edits = [edit for edit in self.edits if edit.piece != piece]
+
+
+def installation(home: Home, prompt_hook: bool | None, semantic: bool) -> Plan:
+    """A `prompt_hook` of None leaves that hook as it is."""
+    plan = Plan()
+    _add_config(plan, home, semantic)
+    _add_service(plan, home)
+    settings = read_json(settings_file())
+    by_plugin = has_plugin(settings)
+    if by_plugin:
+        plan.notes.append("The recall plugin provides the hooks, skill, subagent and MCP server.")
+    if settings.get("disableAllHooks"):
+        plan.notes.append(f"No hook runs while disableAllHooks is set in {settings_file()}.")
+
+    def register_hooks(settings: Object) -> None:
+        events = [] if by_plugin else list(hooks.EVENTS)
+        if prompt_hook or (
+            prompt_hook is None and hooks.PROMPT_EVENT in hooks.registered(settings)
+        ):
+            events.append(hooks.PROMPT_EVENT)
+        hooks.register(settings, events, hooks.shell_command(home))
+
+    plan.add(json_edit("hooks", settings_file(), register_hooks))
+    if by_plugin:
+        _add_removal_of_extensions(plan)
+    else:
+        _add_extensions(plan, home)
+    plan.add(retention.raising())
+    return plan
+
+
+def removal(home: Home) -> Plan:
+    plan, native = Plan(), manager.native()
+    if native.serves(home):
+        plan.manager = native if native.is_working() else None
+        plan.add(Edit(SERVICE, native.file, lambda _: None))
+    plan.add(json_edit("hooks", settings_file(), lambda found: hooks.register(found, [], "")))
+    _add_removal_of_extensions(plan)
+    plan.add(retention.restoring(home))
+    if has_plugin(read_json(settings_file())):
+        plan.notes.append("The plugin stays until you run `claude plugin uninstall recall`.")
+    plan.notes.append(f"Your archive and index stay in {home.data}, and config.toml stays too.")
+    return plan
+
+
+def _add_config(plan: Plan, home: Home, semantic: bool) -> None:
+    if semantic and not all(map(find_spec, _SEMANTIC_MODULES)):
+        raise RecallError("--semantic needs the `semantic` extra: install 'recalld[semantic]'")
+    recorded = load_config(home).recorded_roots.claude
+    plan.add(config_file.recording(home, semantic))
+    usual = os.path.expanduser("~/.claude")
+    if os.path.isdir(f"{usual}/projects") and not config_file.is_among(
+        usual, [claude_root(), *recorded]
+    ):
+        plan.notes.append(
+            f"{usual} also holds transcripts. To archive those too, "
+            "run setup again without CLAUDE_CONFIG_DIR."
+        )
+
+
+def _add_service(plan: Plan, home: Home) -> None:
+    native = manager.native()
+    on_demand = "so the daemon starts on demand, with a Claude Code session or a command."
+    if not native.is_working():
+        plan.notes.append(f"There is no {native.name} to run a service for you, {on_demand}")
+        return
+    if native.file.exists() and not native.serves(home):
+        plan.notes.append(f"{native.file} is not for this RECALL_HOME and stays, {on_demand}")
+        return
+    downloads = {name: os.environ[name] for name in _DOWNLOAD_VARIABLES if os.environ.get(name)}
+    environment = programs.environment(home) | downloads
+    content = native.render(programs.command("recalld"), environment, home.log)
+    plan.add(Edit(SERVICE, native.file, lambda _: content.decode()))
+    plan.manager = native
+    if native.stops_at_logout():
+        plan.notes.append(
+            "systemd stops the service when you log out. If agents run here while you are away "
+            "(tmux, ssh, cron), keep it running with `loginctl enable-linger`."
+        )
+
+
+def _add_extensions(plan: Plan, home: Home) -> None:
+    for document in DOCUMENTS:
+        if document.is_the_users():
+            plan.notes.append(f"{document.path} is your own, and stays as it is.")
+        else:
+            plan.add(document.edit(is_wanted=True))
+    plan.add(json_edit("mcp", servers_file(), lambda state: mcp_entry.register(state, home)))
+    if mcp_entry.is_taken(read_json(servers_file())):
+        plan.notes.append(
+            "Another MCP server is named recall, so this one is not registered. To replace it, "
+            "run `claude mcp remove --scope user recall` and then setup."
+        )
+
+
+def _add_removal_of_extensions(plan: Plan) -> None:
+    for document in DOCUMENTS:
+        if not document.is_the_users():
+            plan.add(document.edit(is_wanted=False))
+    plan.add(json_edit("mcp", servers_file(), mcp_entry.unregister))
