@@ -9,7 +9,7 @@ from recallctl.paths import Home
 from recallctl.progress import wait_for_index
 from recallctl.service.base import Manager, ManagerFailed
 from recallctl.setup import config_file, edits, retention
-from recallctl.setup.documents import DOCUMENTS
+from recallctl.setup.documents import documents
 from recallctl.setup.plan import SERVICE, Plan
 
 
@@ -68,7 +68,7 @@ def _archive_before_the_purge(plan: Plan) -> None:
 def _write(plan: Plan) -> list[Path]:
     backups: list[Path] = []
     seen: set[Path] = set()
-    shipped = [document.text for document in DOCUMENTS]
+    shipped = [document.text for document in documents()]
     for edit in plan.edits:
         before, after = edit.contents()
         if before and before not in shipped and edit.path not in seen:

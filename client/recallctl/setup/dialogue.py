@@ -26,10 +26,10 @@ def set_up(options: argparse.Namespace) -> None:
         plan = installation(home, options.prompt_hook, options.semantic)
     if options.keep_retention:
         plan.drop(retention.PIECE)
+    described = _described(plan.edits)
     if not options.json:
-        _show_and_ask(plan, options)
+        _show_and_ask(plan, described, options)
 
-    described = {edit.piece: _described(edit) for edit in plan.edits}
     backups, status = [], None
     if not options.dry_run:
         backups = (apply.remove if options.remove else apply.install)(home, plan)
@@ -47,16 +47,15 @@ def set_up(options: argparse.Namespace) -> None:
     (print_json if options.json else _print_outcome)(report)
 
 
-def _show_and_ask(plan: Plan, options: argparse.Namespace) -> None:
+def _show_and_ask(plan: Plan, described: dict[str, Report], options: argparse.Namespace) -> None:
     must_ask = not (options.yes or options.dry_run)
-    required = [edit for edit in plan.edits if edit.piece != retention.PIECE]
-    offered = [edit for edit in plan.edits if edit.piece == retention.PIECE]
-    for edit in required:
-        _print_change(edit)
+    required = [change for piece, change in described.items() if piece != retention.PIECE]
+    for change in required:
+        _print_change(change)
     if required and must_ask and not _agrees("Make these changes?"):
         raise RecallError("nothing was changed")
-    for edit in offered:
-        _print_change(edit)
+    if offered := described.get(retention.PIECE):
+        _print_change(offered)
         print(styled(_about_retention(options.remove)), end="\n\n")
         if must_ask and not _agrees(f"Change {retention.KEY}?", is_optional=True):
             plan.drop(retention.PIECE)
@@ -86,19 +85,22 @@ def _agrees(question: str, is_optional: bool = False) -> bool:
     return answer.strip().lower() in ("y", "yes")
 
 
-def _described(edit: Edit) -> Report:
-    before, after = edit.contents()
-    return {
-        "piece": edit.piece,
-        "path": str(edit.path),
-        "action": "create" if before is None else "delete" if after is None else "change",
-        "diff": edit.compare(before or "", after or ""),
-    }
+def _described(edits: list[Edit]) -> dict[str, Report]:
+    described = {}
+    for number, edit in enumerate(edits):
+        before, after = edit.contents()
+        is_new = before is None and all(edit.path != earlier.path for earlier in edits[:number])
+        described[edit.piece] = {
+            "piece": edit.piece,
+            "path": str(edit.path),
+            "action": "create" if is_new else "delete" if after is None else "change",
+            "diff": edit.compare(before or "", after or ""),
+        }
+    return described
 
 
-def _print_change(edit: Edit) -> None:
-    change = _described(edit)
-    title = _TITLES.get(edit.piece, edit.piece.capitalize())
+def _print_change(change: Report) -> None:
+    title = _TITLES.get(change["piece"]) or change["piece"].capitalize()
     print(styled(f"{title}:", "bold"), change["action"], styled(change["path"]))
     for line in change["diff"]:
         print(" ", styled(line, "green" if line[0] == "+" else "red"))

@@ -12,11 +12,7 @@ _MARK = "<!-- Installed by recall."
 
 class Document(NamedTuple):
     piece: str
-    place: str
-
-    @property
-    def path(self) -> Path:
-        return Path(claude_root(), self.place)
+    path: Path
 
     @property
     def text(self) -> str:
@@ -38,10 +34,12 @@ class Document(NamedTuple):
         return Edit(self.piece, self.path, change, _sizes)
 
 
-DOCUMENTS = (
-    Document("skill", "skills/recall/SKILL.md"),
-    Document("subagent", "agents/recall-search.md"),
-)
+def documents(root: str | None = None) -> list[Document]:
+    folder = Path(root or claude_root())
+    return [
+        Document("skill", folder / "skills/recall/SKILL.md"),
+        Document("subagent", folder / "agents/recall-search.md"),
+    ]
 
 
 def _sizes(before: str, after: str) -> list[str]:

@@ -12,7 +12,7 @@ from recallctl.service import manager
 from recallctl.service.base import Manager
 from recallctl.setup import config_file, hooks, mcp_entry, retention
 from recallctl.setup.claude_files import has_plugin, servers_file, settings_file
-from recallctl.setup.documents import DOCUMENTS
+from recallctl.setup.documents import documents
 from recallctl.setup.edits import Edit, json_edit, read_json
 from recallctl.setup.json_text import Object
 
@@ -121,7 +121,7 @@ def _add_service(plan: Plan, home: Home) -> None:
 
 
 def _add_extensions(plan: Plan, home: Home) -> None:
-    for document in DOCUMENTS:
+    for document in documents():
         if document.is_the_users():
             plan.notes.append(f"{document.path} is your own, and stays as it is.")
         else:
@@ -135,7 +135,7 @@ def _add_extensions(plan: Plan, home: Home) -> None:
 
 
 def _add_removal_of_extensions(plan: Plan) -> None:
-    for document in DOCUMENTS:
+    for document in documents():
         if not document.is_the_users():
             plan.add(document.edit(is_wanted=False))
     plan.add(json_edit("mcp", servers_file(), mcp_entry.unregister))

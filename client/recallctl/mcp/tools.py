@@ -1,0 +1,116 @@
+"""The tools. Their docstrings and parameters are what the agent reads."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from recallctl import wire
+from recallctl.errors import RecallError
+from recallctl.limits import MAX_QUERY_CHARS
+from recallctl.mcp import caller, views
+from recallctl.mcp.quoting import one_page
+from recallctl.terminal import project_name, short_id
+from recallctl.zone import local_zone
+
+Scope = Annotated[
+    Literal["project", "all"] | None,
+    Field(description="By default the current project, or all if it has no history."),
+]
+Since = Annotated[
+    str | None, Field(description="Such as 2026-03-02, yesterday, last week, 3 days ago or 2w.")
+]
+Until = Annotated[str | None, Field(description="Only before this; written like `since`.")]
+
+
+def search(
+    query: Annotated[
+        str,
+        Field(
+            description="A question, plain words, or an error's own lines. There is no syntax.",
+            max_length=MAX_QUERY_CHARS,
+        ),
+    ],
+    scope: Scope = None,
+    since: Since = None,
+    until: Until = None,
+    exact: Annotated[bool, Field(description="Match `query` literally; newest first.")] = False,
+    user_only: Annotated[bool, Field(description="Match only the user's own words.")] = False,
+    limit: Annotated[int, Field(ge=1, le=20)] = 5,
+) -> str:
+    """Search earlier coding sessions for what was decided, why, or how an error was fixed.
+
+    Returns the best turns as dated, verbatim excerpts with ids, marks those that were reversed
+    later, and says when nothing looks like an answer. Covers purged and compacted sessions."""
+    if not query.strip():
+        raise RecallError("give some text to search for in `query`")
+    asked = {"q": query, "exact": exact, "limit": limit, "in": ["prompt"] if user_only else None}
+    return views.hits(wire.post("/v1/search", **asked, **_scope(scope, since, until)))
+
+
+def show(
+    id: Annotated[str, Field(description="SESSION:TURN or SESSION, as the other tools print it.")],
+    page: Annotated[int, Field(ge=1)] = 1,
+    include_tool_calls: Annotated[
+        bool, Field(description="Add commands and edits, with the start of each result.")
+    ] = False,
+    include_tool_result: Annotated[
+        bool, Field(description="The same, with whole results.")
+    ] = False,
+) -> str:
+    """Read what the user and the agent said in an earlier turn or session, a page at a time.
+
+    Use it when an excerpt is not enough to tell how something ended."""
+    reply = wire.get("/v1/show", id=id)
+    return views.transcript(reply, page, include_tool_calls, include_tool_result)
+
+
+def sessions(
+    scope: Scope = None,
+    since: Since = None,
+    until: Until = None,
+    branch: Annotated[str | None, Field(description="Only those on this git branch.")] = None,
+    limit: Annotated[int, Field(ge=1, le=50)] = 15,
+) -> str:
+    """List earlier sessions, newest first, with id, date, branch, title and files changed."""
+    asked = _scope(scope, since, until)
+    return views.sessions(wire.get("/v1/sessions", branch=branch, limit=limit, **asked))
+
+
+def resume(
+    topic: Annotated[
+        str, Field(description="Picks the work by topic; by default the latest.")
+    ] = "",
+    id: Annotated[str | None, Field(description="Or picks a session by its id.")] = None,
+    since: Since = None,
+) -> str:
+    """Pick up where earlier work in this project stopped.
+
+    Returns the goal, files changed, passing and failing checks, rejected approaches, open
+    questions and next step, each with its turn's id. With `since`, only what changed since."""
+    asked = {"q": topic, "id": id, "since": since, **_caller()}
+    reply = wire.get("/v1/resume", **asked, tz=local_zone())
+    return one_page(reply["text"], "read the session with `show`")
+
+
+def remember(
+    text: Annotated[str, Field(description="A sentence or two that make sense by themselves.")],
+    source: Annotated[str | None, Field(description="The SESSION:TURN it comes from.")] = None,
+) -> str:
+    """Save a note for later sessions in this project: a decision, a convention or a lesson.
+
+    Use it when the user asks you to remember something. Conversations are archived anyway."""
+    note = wire.post("/v1/memory", text=text, source=source, **_caller())
+    id = short_id(note["id"])
+    return f"Saved for {project_name(note['projectPath'])}. To undo: recallctl memory drop {id}"
+
+
+def _caller() -> dict[str, object]:
+    return {"project_dir": caller.project_dir(), "session_id": caller.session_id()}
+
+
+def _scope(scope: str | None, since: str | None, until: str | None) -> dict[str, object]:
+    return {"sessions": scope, "since": since, "until": until, "tz": local_zone(), **_caller()}
+
+
+READING = (search, show, sessions, resume)
+WRITING = (remember,)

@@ -1,0 +1,97 @@
+"""Replies as text for an agent: compact, cited and quoted."""
+
+from typing import Any
+
+from recallctl.errors import RecallError
+from recallctl.mcp.quoting import PREFACE, pages, quoted
+from recallctl.terminal import clipped, local_time, plural, project_name, safe, short_id, size
+from recallctl.views.transcript import as_text
+
+Json = dict[str, Any]
+
+_SCOPES = {"this": "this session", "project": "this project", "all": "all projects"}
+_TOOL_KINDS = frozenset({"command", "edit", "call", "result"})
+_NAME_CHARS = 100
+_SUCCESSOR_CHARS = 400
+_FILES_NAMED = 3
+
+
+def hits(reply: Json) -> str:
+    where = f"{plural(reply['sessions'], 'session')} ({_SCOPES[reply['scope']]})"
+    wider = "" if reply["scope"] == "all" else ', or scope "all"'
+    if not reply["results"]:
+        return "\n".join([*_notes(reply), f"Nothing found in {where}. Try other words{wider}."])
+    shown = next(pages(_hit(hit, reply["scope"] == "all") for hit in reply["results"]))
+    doubt = (
+        [] if reply["confident"] else ["None of these looks like an answer; they only come near."]
+    )
+    total = reply.get("totalMatched") or reply["count"]
+    count = plural(total, "turn") if len(shown) == total else f"{len(shown)} of {total} turns"
+    footer = f"\n{count} from {where}. Read one whole with `show`."
+    return "\n".join([PREFACE, *_notes(reply), *doubt, *shown, footer])
+
+
+def transcript(reply: Json, page: int, tool_calls: bool, tool_results: bool) -> str:
+    hidden = 0
+    for turn in [] if tool_calls or tool_results else reply["turns"]:
+        hidden += sum(message["kind"] in _TOOL_KINDS - {"result"} for message in turn["messages"])
+        turn["messages"] = [m for m in turn["messages"] if m["kind"] not in _TOOL_KINDS]
+    every_page = list(pages(quoted("\n".join(as_text(reply, tool_results, False)))))
+    if page > len(every_page):
+        raise RecallError(f"there is no page {page}: this has {plural(len(every_page), 'page')}")
+    footer = [f"Page {page} of {len(every_page)}."] if len(every_page) > 1 else []
+    if hidden:
+        footer.append(f"{plural(hidden, 'tool call')} left out; include_tool_calls adds them.")
+    return "\n".join([PREFACE, *every_page[page - 1], *footer])
+
+
+def sessions(reply: Json) -> str:
+    newest_first = (_session(found, reply["scope"] == "all") for found in reply["results"][::-1])
+    shown = next(pages(newest_first))
+    total = f"{plural(reply['sessions'], 'session')} ({_SCOPES[reply['scope']]})"
+    is_cut = len(shown) < reply["sessions"]
+    footer = f"The newest {len(shown)} of {total}; `until` goes further back." if is_cut else total
+    return "\n".join([*([PREFACE] if shown else []), *_notes(reply), *shown, footer])
+
+
+def _hit(hit: Json, names_project: bool) -> str:
+    tags = [hit["category"], hit["subagent"] and "subagent", hit["purged"] and "purged"]
+    lines = ["", _heading(hit, hit["recallId"], names_project, *tags)]
+    if later := hit["supersededBy"]:
+        lines.append(
+            f"SUPERSEDED on {local_time(later['timestamp'])} by {short_id(later['recallId'])}:"
+        )
+        lines += [*quoted(clipped(later["text"], _SUCCESSOR_CHARS)), "It had said:"]
+    lines += filter(lambda line: line != ">", quoted(hit["text"]))
+    if hit["toolCall"]:
+        lines += ["Tool call:", *quoted(hit["toolCall"])]
+    return "\n".join(lines)
+
+
+def _session(session: Json, names_project: bool) -> str:
+    facts = plural(session["turns"], "turn"), session["purged"] and "purged"
+    files = session["filesChanged"]
+    names = ", ".join(_name(project_name(file)) for file in files[:_FILES_NAMED])
+    more = f" and {len(files) - _FILES_NAMED} more" if len(files) > _FILES_NAMED else ""
+    about = _name(session["title"]) + (f" (changed {names}{more})" if files else "")
+    return "\n".join(
+        [_heading(session, session["sessionId"], names_project, *facts), *quoted(about)]
+    )
+
+
+def _heading(found: Json, id: str, names_project: bool, *tags: str | None) -> str:
+    project = project_name(found["projectPath"]) if names_project else None
+    facts = short_id(id), local_time(found["timestamp"]), project, found["branch"], *tags
+    return " · ".join(_name(fact) for fact in facts if fact)
+
+
+def _name(text: str) -> str:
+    return clipped(" ".join(safe(text).split()), _NAME_CHARS)
+
+
+def _notes(reply: Json) -> list[str]:
+    pending = f"Still indexing: {size(reply['pending'])} is not searchable yet."
+    return [
+        *(clipped(note, 300) for note in reply["notes"]),
+        *([pending] if reply["pending"] else []),
+    ]

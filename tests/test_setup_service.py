@@ -1,0 +1,134 @@
+"""`setup` and the service managers, for which programs on a scratch PATH stand in."""
+
+import os
+import plistlib
+import shutil
+import subprocess
+import sys
+
+import pytest
+from support.setup import Machine
+
+from recallctl.service.launchd import Launchd
+from recallctl.service.systemd import Systemd
+
+_CHOOSING_A_MANAGER = """
+import sys
+from recallctl import cli
+from recallctl.service import manager
+manager.native = manager.{}
+sys.exit(cli.main())
+"""
+
+
+class Managed(Machine):
+    def __init__(self, folder, manager):
+        super().__init__(folder)
+        self.manager = manager
+        self.stand_in({"systemd": "systemctl", "launchd": "launchctl"}[manager])
+
+    def command(self, *arguments):
+        program = _CHOOSING_A_MANAGER.format(self.manager.capitalize())
+        return [sys.executable, "-c", program, *map(str, arguments)]
+
+    def service_files(self):
+        return [path for path in self.files() if path.suffix in (".service", ".plist")]
+
+
+@pytest.fixture(params=["systemd", "launchd"])
+def machine(home, request):
+    with Managed(home, request.param) as machine:
+        yield machine
+
+
+def test_the_service_takes_over_from_a_daemon_started_on_demand(machine):
+    machine.claude.session().turn("move retries")
+    machine.run("start")
+    report = machine.setup()
+    assert report["service"] == machine.manager
+    assert report["status"]["pid"] == int((machine.bin / "pid").read_text())
+    assert report["status"]["sessions"] == 1
+    assert machine.findings()["service"][1].startswith(f"running under {machine.manager}")
+
+    machine.asked_of_manager()
+    assert (machine.setup()["changes"], machine.asked_of_manager()) == ([], [])
+
+    (machine.bin / "enabled").unlink()
+    assert "not enabled" in machine.findings()["service"][1]
+    machine.setup()
+    assert machine.findings()["service"][0] == "ok"
+
+    machine.setup("--remove")
+    assert machine.asked_of_manager()[-1] in ("disable", "bootout")
+    assert (machine.service_files(), machine.json("stop")["stopped"]) == ([], False)
+
+
+def test_a_manager_that_does_not_answer_gets_no_service(machine):
+    (machine.bin / "absent").touch()
+    report = machine.setup()
+    assert (report["service"], machine.service_files()) == (None, [])
+    assert report["status"]["idle"]
+
+
+def test_a_service_that_fails_is_reported_and_the_daemon_still_starts(machine):
+    (machine.bin / "broken").touch()
+    report = machine.setup()
+    assert (report["service"], report["status"]["idle"]) == (None, True)
+    assert "Job for recalld.service failed" in report["notes"][-1]
+    assert "is not running the daemon" in machine.findings()["service"][1]
+
+
+def test_the_service_of_another_home_is_left_alone(machine):
+    machine.setup()
+    [file] = machine.service_files()
+    content, other = file.read_bytes(), {"RECALL_HOME": str(machine.home / "other")}
+    machine.asked_of_manager()
+    notes = machine.json("setup", "--dry-run", env=other)["notes"]
+    assert "is not for this RECALL_HOME" in notes[0]
+    machine.setup("--remove", env=other)
+    assert (file.read_bytes(), machine.asked_of_manager()) == (content, [])
+
+
+@pytest.mark.parametrize("lingers", ["yes", "no"])
+def test_lingering_is_explained_unless_it_is_on(home, lingers):
+    machine = Managed(home, "systemd")
+    (machine.bin / "loginctl").write_text(f"#!/bin/sh\necho Linger={lingers}")
+    (machine.bin / "loginctl").chmod(0o700)
+    output = machine.run("setup", "--dry-run").stdout
+    assert ("loginctl enable-linger" in output) == (lingers == "no")
+    assert machine.asked_of_manager() == []
+
+
+AWKWARD = ["plain", "a b 100%h é", """it's "x" $HOME \\n <&>""", "two\nlines"]
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+@pytest.mark.parametrize("manager", [Systemd(), Launchd()], ids=lambda manager: manager.name)
+def test_a_rendered_service_reads_back(manager, name):
+    service = [f"/{name}/python", "-m", "recalld"], {"RECALL_HOME": f"/{name}", "RECALL_PORT": "0"}
+    manager.file.parent.mkdir(parents=True)
+    manager.file.write_bytes(manager.render(*service, "/log"))
+    assert manager.read() == service
+
+
+def test_the_agent_keeps_the_templates_settings():
+    agent = plistlib.loads(Launchd().render(["/bin/recalld"], {}, "/log"))
+    assert (agent["Label"], agent["Umask"], agent["StandardErrorPath"]) == ("recalld", 63, "/log")
+
+
+@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd-analyze")
+@pytest.mark.parametrize("name", AWKWARD)
+def test_systemd_reads_awkward_paths_as_they_were_meant(home, name):
+    program = home / name / "recalld"
+    program.parent.mkdir()
+    program.symlink_to(sys.executable)
+    unit = home / "recalld.service"
+    unit.write_bytes(Systemd().render([str(program)], {"RECALL_HOME": f"/{name}"}, ""))
+    done = subprocess.run(
+        ["systemd-analyze", "verify", "--user", "--recursive-errors=no", unit],
+        env={**os.environ, "XDG_RUNTIME_DIR": str(home), "SYSTEMD_LOG_LEVEL": "debug"},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr[-2000:]
+    assert f"Environment: RECALL_HOME=/{name}\n" in done.stdout
