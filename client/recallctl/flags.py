@@ -41,6 +41,11 @@ def add_scope(parser: argparse.ArgumentParser) -> None:
     )
     add("--agent", metavar="NAME", help="only this agent's sessions")
     add("--branch", metavar="NAME", help="only turns on this git branch")
+    add(
+        "--pushback",
+        action="store_true",
+        help="only turns where you rejected, interrupted or corrected the agent",
+    )
 
 
 def scope_parameters(options: argparse.Namespace) -> dict[str, object]:
@@ -50,6 +55,7 @@ def scope_parameters(options: argparse.Namespace) -> dict[str, object]:
     names = "sessions sessions_limit since until since_last_compactions agent branch"
     return {
         **{name: getattr(options, name) for name in names.split()},
+        "pushback": options.pushback or None,
         "project_dir": project_dir(options.project_dir),
         "session_id": session,
         "tz": local_zone(),

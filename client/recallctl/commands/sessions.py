@@ -53,6 +53,8 @@ def _print_session(session: Json) -> None:
     facts = [
         session["branch"],
         plural(session["turns"], "turn"),
+        session["commits"] and plural(len(session["commits"]), "commit"),
+        ", ".join(f"#{request['number']}" for request in session["pullRequests"]),
         names and f"changed {names}{more}",
     ]
     print(styled(clipped("    " + " · ".join(filter(None, facts)), columns), "dim"))

@@ -4,6 +4,26 @@ from recallctl.types.base import Reply
 from recallctl.types.search import ScopeName
 
 
+class Commit(Reply):
+    """`hash` is as short as git printed it, and null if it never did. `recall_id` is the turn
+    that made it, and null for a commit that is known only from the repository."""
+
+    hash: str | None
+    subject: str
+    timestamp: str
+    recall_id: str | None
+
+
+class PullRequest(Reply):
+    """`recall_id` is the turn that opened it."""
+
+    number: int
+    url: str
+    title: str
+    timestamp: str
+    recall_id: str
+
+
 class Session(Reply):
     """`timestamp` is its start. `files_changed` are relative to the project where they can be."""
 
@@ -18,6 +38,8 @@ class Session(Reply):
     turns: int
     files_changed: list[str]
     purged: bool
+    commits: list[Commit]
+    pull_requests: list[PullRequest]
 
 
 class SessionList(Reply):
@@ -54,6 +76,8 @@ class Turn(Reply):
     subagent: str | None
     branch: str | None
     messages: list[Message]
+    commits: list[Commit]
+    pull_requests: list[PullRequest]
 
 
 class Transcript(Reply):

@@ -77,6 +77,14 @@ def _heading(turn: Json) -> str:
 
 def _messages(turn: Json, results: bool, thinking: bool) -> Iterator[tuple[str, str, bool]]:
     """Yield each message's label, its text, and whether it is prose."""
+    yield from _said(turn, results, thinking)
+    for commit in turn["commits"]:
+        yield "Committed", f"{commit['hash'] or ''} {commit['subject']}".strip(), True
+    for request in turn["pullRequests"]:
+        yield "Opened", f"{request['url']} {request['title']}".strip(), True
+
+
+def _said(turn: Json, results: bool, thinking: bool) -> Iterator[tuple[str, str, bool]]:
     for message in turn["messages"]:
         kind, text = message["kind"], message["text"]
         if kind in _SPEAKERS:

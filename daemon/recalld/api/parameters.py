@@ -31,6 +31,9 @@ class ScopeParameters(Parameters):
     )
     agent: str | None = None
     branch: str | None = None
+    pushback: bool = Field(
+        False, description="Only turns where the user rejected, interrupted or corrected the agent."
+    )
     tz: str | None = Field(None, description="An IANA zone or an offset; default the daemon's.")
 
     def filters(self) -> Filters:

@@ -6,12 +6,15 @@ from collections.abc import Iterable
 import apsw
 
 _HOME_OR_ABOVE = re.compile(r"(?:[A-Za-z]:)?(?:/(?:home|Users)(?:/[^/]+)?|/root|/tmp)?/?")
-_NESTED_WORKTREE = re.compile(r"/(?:\.claude/worktrees|\.worktrees)/[^/]+")
+
+
+def is_windows(path: str) -> bool:
+    return path[1:2] == ":" or path.startswith("\\\\")
 
 
 def comparable(path: str) -> str:
     """Return a path in one spelling: Windows ones with forward slashes and in lower case."""
-    if re.match(r"[A-Za-z]:|\\\\", path):
+    if is_windows(path):
         path = path.replace("\\", "/").lower().replace(":/users", ":/Users", 1)
     return path.rstrip("/") or path
 
@@ -43,17 +46,3 @@ def fold_projects(db: apsw.Connection) -> None:
             "UPDATE folders SET project = ?1 WHERE root = ?2 AND NOT confirmed AND project != ?1",
             (project[0], root),
         )
-
-
-def relative_path(path: str, folder: str, project: str) -> str:
-    """Return a file's path within its repository, with forward slashes; unchanged if outside."""
-    for root in enclosing(path, [project]) or enclosing(path, [folder]):
-        inside = path[len(root.rstrip("/\\")) :].replace("\\", "/")
-        if worktree := _NESTED_WORKTREE.match(inside):
-            # A worktree's name may have slashes; the folder worked in shows how long it is.
-            is_there = enclosing(path, [folder]) and "/.worktrees/" in comparable(folder)
-            inside = (
-                path[len(folder) :].replace("\\", "/") if is_there else inside[worktree.end() :]
-            )
-        return inside.lstrip("/")
-    return path

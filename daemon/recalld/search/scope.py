@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import apsw
@@ -11,11 +11,13 @@ from recallctl.types.search import ScopeName
 from recalld.archive.repositories import find_repository
 from recalld.errors import BadRequest
 from recalld.index.projects import comparable, enclosing
+from recalld.search.pushback import PUSHBACK_TURNS
 from recalld.search.when import parse_when, parse_zone
 
 # One row for each copy of each turn. A scope is a condition on it.
 COPIES = """copies JOIN turns ON turns.id = copies.turn
             JOIN sessions ON sessions.id = copies.session"""
+_IN_PROJECT = "turns.folder IN (SELECT value FROM json_each(:folders))"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +31,7 @@ class Filters:
     since_last_compactions: int | None = None
     agent: str | None = None
     branch: str | None = None
+    pushback: bool = False
     tz: str | None = None
 
 
@@ -46,6 +49,18 @@ class Scope:
     def require(self, condition: str, **values: Any) -> None:
         self.conditions.append(condition)
         self.values.update(values)
+
+    def in_any_project(self) -> "Scope":
+        """Return a scope with the same times and filters, but no bound on the place."""
+        conditions = [condition for condition in self.conditions if condition != _IN_PROJECT]
+        return replace(self, conditions=conditions, values=dict(self.values))
+
+    def projects(self, db: apsw.Connection) -> set[str] | None:
+        """Return the root of each clone of the project in scope, or None for any project."""
+        if _IN_PROJECT not in self.conditions:
+            return None
+        sql = "SELECT project FROM folders WHERE id IN (SELECT value FROM json_each(:folders))"
+        return {project for (project,) in db.execute(sql, self.values)}
 
     def turn_ids(self, db: apsw.Connection) -> list[int] | None:
         """Return the turns in scope, or None for all."""
@@ -75,6 +90,8 @@ def resolve_scope(db: apsw.Connection, filters: Filters) -> Scope:
         scope.require("sessions.agent = :agent", agent=filters.agent)
     if filters.branch:
         scope.require("turns.branch = :branch", branch=filters.branch)
+    if filters.pushback:
+        scope.require(f"turns.id IN ({PUSHBACK_TURNS})")
     if filters.sessions_limit and filters.until is None:
         newest = json.dumps(scope.newest_sessions(db, filters.sessions_limit))
         scope.require("sessions.id IN (SELECT value FROM json_each(:newest))", newest=newest)
@@ -108,11 +125,11 @@ def project_folders(db: apsw.Connection, directory: str) -> list[int]:
         projects = {project for _, path, project, _, _ in rows if comparable(path) == wanted}
         projects = projects or set(enclosing(here.root, known)[-1:])
     remotes = {here.remote} | {remote for _, _, project, remote, _ in rows if project in projects}
-    remotes = {_repository_name(remote) for remote in remotes if remote}
+    remotes = {repository_name(remote) for remote in remotes if remote}
     return [
         id
         for id, _, project, remote, _ in rows
-        if project in projects or (remotes and _repository_name(remote) in remotes)
+        if project in projects or (remotes and repository_name(remote) in remotes)
     ]
 
 
@@ -136,12 +153,10 @@ def _place(db: apsw.Connection, filters: Filters) -> Scope:
             )
         if not folders:
             scope.notes.append(f"No history for {filters.project_dir}; try --sessions all.")
-        scope.require(
-            "turns.folder IN (SELECT value FROM json_each(:folders))", folders=json.dumps(folders)
-        )
+        scope.require(_IN_PROJECT, folders=json.dumps(folders))
     return scope
 
 
-def _repository_name(remote: str) -> str:
+def repository_name(remote: str) -> str:
     """Make `git@host:a/b.git` and `https://host/a/b` the same."""
     return re.sub(r"^(?:\w+://)?(?:[^@/]+@)?|(?:\.git)?/?$", "", remote.lower()).replace(":", "/")

@@ -3,42 +3,42 @@
 import apsw
 
 from recallctl.types.sessions import Message, Session, SessionList, Transcript, Turn
-from recalld.index.projects import relative_path
 from recalld.search.citations import TITLE, Citation, cite, find_session, find_turn, within_session
+from recalld.search.edits import edits_of
 from recalld.search.history import History
+from recalld.search.locations import Locator
+from recalld.search.outcomes import commits_of, pull_requests_of
 from recalld.search.scope import Scope
 from recalld.transcripts.model import Entry
 from recalld.transcripts.times import format_time
 
 
 def list_sessions(db: apsw.Connection, scope: Scope, limit: int, pending: int) -> SessionList:
-    newest = [describe_session(db, session) for session in scope.newest_sessions(db, limit)]
+    locator = Locator(db)
+    newest = [describe_session(db, id, locator) for id in scope.newest_sessions(db, limit)]
     newest.sort(key=lambda session: (session.timestamp, session.session_id))
     return SessionList(
         scope.session_count(db), len(newest), scope.name, pending, newest, scope.notes
     )
 
 
-def describe_session(db: apsw.Connection, session: int) -> Session:
+def describe_session(db: apsw.Connection, session: int, locator: Locator | None = None) -> Session:
     uuid, title, agent, machine, started, ended, purged = db.execute(
         f"SELECT uuid, {TITLE}, agent, machine, started, ended, purged FROM sessions WHERE id = ?",
         (session,),
     ).get
     turns = list(
         db.execute(
-            """SELECT project, branch FROM turns JOIN folders ON folders.id = folder
-           WHERE turns.id IN (SELECT turn FROM copies WHERE session = ?)
-           ORDER BY origin = 'user', started, uuid""",
+            """SELECT turns.id, turns.uuid, project, branch
+               FROM turns JOIN folders ON folders.id = folder
+               WHERE turns.id IN (SELECT turn FROM copies WHERE session = ?)
+               ORDER BY origin = 'user', started, uuid""",
             (session,),
         )
     )
-    project, branch = turns[-1] if turns else ("", "")
-    edits = db.execute(
-        """SELECT DISTINCT edits.path, folders.path, project
-           FROM edits JOIN turns ON turns.id = turn JOIN folders ON folders.id = folder
-           WHERE turn IN (SELECT turn FROM copies WHERE session = ?)""",
-        (session,),
-    )
+    project, branch = turns[-1][2:] if turns else ("", "")
+    ids = {turn: f"{uuid}:{turn_id}" for turn, turn_id, _, _ in turns}
+    edits = edits_of(db, ids, locator or Locator(db))
     return Session(
         session_id=uuid,
         title=title,
@@ -49,8 +49,10 @@ def describe_session(db: apsw.Connection, session: int) -> Session:
         timestamp=format_time(started or 0),
         ended=format_time(ended or 0),
         turns=len(turns),
-        files_changed=sorted({relative_path(*edit) for edit in edits}),
+        files_changed=sorted({edit.shown for edit in edits}),
         purged=bool(purged),
+        commits=[made.cited(ids[made.turn]) for made in commits_of(db, ids)],
+        pull_requests=[opened.cited(ids[opened.turn]) for opened in pull_requests_of(db, ids)],
     )
 
 
@@ -67,17 +69,20 @@ def show(history: History, id: str, start: int = 0, limit: int | None = None) ->
         cited = sorted(turns, key=lambda turn: (turn.started, turn.turn_id))[start:][:limit]
         entries = history.entries([turn.turn for turn in cited], session)
     described = describe_session(db, cited[0].session if session is None else session)
-    return Transcript(described, [_turn(turn, entries[turn.turn]) for turn in cited])
+    return Transcript(described, [_turn(turn, entries[turn.turn], described) for turn in cited])
 
 
-def _turn(cited: Citation, entries: list[Entry]) -> Turn:
+def _turn(cited: Citation, entries: list[Entry], session: Session) -> Turn:
+    id = cited.recall_id
     return Turn(
-        recall_id=cited.recall_id,
+        recall_id=id,
         timestamp=format_time(cited.started),
         origin=cited.origin,
         subagent=cited.subagent or None,
         branch=cited.branch or None,
         messages=[_message(entry) for entry in entries],
+        commits=[commit for commit in session.commits if commit.recall_id == id],
+        pull_requests=[request for request in session.pull_requests if request.recall_id == id],
     )
 
 

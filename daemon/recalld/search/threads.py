@@ -30,6 +30,12 @@ def find_thread(db: apsw.Connection, folder: str, branch: str | None = None) -> 
     branch = branch or checked_out_branch(folder)
     if not branch or not is_feature_branch(branch) or branch == default_branch(folder):
         return None
-    scope = resolve_scope(db, Filters(sessions="project", project_dir=folder, branch=branch))
+    scope = resolve_scope(db, Filters(sessions="project", project_dir=folder))
+    # A turn has the branch that it began on, but may go on to create another and commit there.
+    scope.require(
+        """(turns.branch = :branch
+            OR turns.id IN (SELECT turn FROM git_outputs WHERE git_outputs.branch = :branch))""",
+        branch=branch,
+    )
     sessions = scope.newest_sessions(db, _MAX_SESSIONS)
     return Thread(branch, sessions, scope) if sessions else None

@@ -1,0 +1,123 @@
+"""Says which repository a path lies in and where, so that one file has one name in every
+worktree and clone, on any system. The disk is asked first; for a folder that is gone, the
+folders that sessions worked in have to do."""
+
+import ntpath
+import os
+import posixpath
+import re
+from typing import NamedTuple
+
+import apsw
+
+from recalld.archive.repositories import find_repository
+from recalld.index.projects import comparable, enclosing, is_windows
+from recalld.search.checkout import checkout_root
+
+_NESTED_WORKTREE = re.compile(r"/(?:\.claude/worktrees|\.worktrees)/")
+_GIT_BASH_DRIVE = re.compile(r"/([A-Za-z])(?=/)")
+
+
+class Location(NamedTuple):
+    project: str  # empty if the path lies in none
+    path: str  # within the project, with forward slashes; else in full
+
+
+class Standpoint(NamedTuple):
+    """Where a turn was when it named a path."""
+
+    cwd: str
+    project: str = ""
+    branch: str = ""
+
+
+class Locator:
+    """Remembers what it has looked up, so it serves one request."""
+
+    def __init__(self, db: apsw.Connection) -> None:
+        self._projects: dict[str, str] = {}  # of each working folder and root
+        for path, project in db.execute("SELECT path, project FROM folders ORDER BY confirmed"):
+            self._projects |= {path: project, project: project}
+        self._spellings = {comparable(folder): folder for folder in self._projects if folder}
+        self._located: dict[tuple[str, str, str], Location] = {}
+
+    def locate(self, path: str, seen_from: Standpoint) -> Location:
+        folder, name = posixpath.split(absolute(path, seen_from.cwd))
+        key = folder, seen_from.project, seen_from.branch
+        if key not in self._located:
+            self._located[key] = self.locate_folder(folder, seen_from)
+        project, inside = self._located[key]
+        return Location(project, posixpath.join(inside, name))
+
+    def locate_folder(self, folder: str, seen_from: Standpoint) -> Location:
+        """`folder` is spelt as `absolute` returns it."""
+        if top := checkout_root(folder):
+            project, root, folder = (
+                find_repository(str(top)).root,
+                str(top),
+                os.path.realpath(folder),
+            )
+        elif found := self._known_root(folder, seen_from.branch) or _sibling(folder, seen_from):
+            project, root = found
+        else:
+            return Location("", folder)
+        inside = folder[len(root.rstrip("/\\")) :]
+        if nested := _NESTED_WORKTREE.match(inside):
+            holder = folder[: len(folder) - len(inside) + nested.end()]
+            inside = self._within_worktree(holder, inside[nested.end() :], seen_from.branch)
+        return Location(project, inside.lstrip("/"))
+
+    def _known_root(self, folder: str, branch: str) -> tuple[str, str] | None:
+        """Return the innermost project that holds `folder`, and the top of that checkout."""
+        spelt = comparable(folder)
+        above = [spelt[: slash.start()] for slash in re.finditer("/|$", spelt)]
+        known = enclosing(folder, [self._spellings[up] for up in above if up in self._spellings])
+        if not known:
+            return None
+        project = self._projects[known[-1]]
+        if enclosing(folder, [project]):
+            return project, project
+        # A worktree kept elsewhere. Sessions may all have started below its top.
+        outermost = next(root for root in known if self._projects[root] == project)
+        return project, _up_to_branch(outermost, branch) or outermost
+
+    def _within_worktree(self, holder: str, rest: str, branch: str) -> str:
+        """Drop a worktree's name from the start of `rest`. Like a branch's, it may have a slash."""
+        if named := _up_to_branch(rest, branch):
+            return rest[len(named) :]
+        parts = rest.split("/")
+        one, two = (comparable(holder + "/".join(parts[:n])) in self._spellings for n in (1, 2))
+        return "/".join(parts[2 if two and not one else 1 :])
+
+
+def absolute(path: str, cwd: str) -> str:
+    """Return a path in full, with forward slashes and no `..`."""
+    if is_windows(cwd) and (drive := _GIT_BASH_DRIVE.match(path)):
+        path = f"{drive[1]}:{path[2:]}"
+    if is_windows(path) or is_windows(cwd):
+        return ntpath.normpath(ntpath.join(cwd, path)).replace("\\", "/").replace("//", "\\\\", 1)
+    return posixpath.normpath(posixpath.join(cwd, path))
+
+
+def same_path(one: Location, path: str) -> bool:
+    return one.path == path or (is_windows(one.project) and one.path.lower() == path.lower())
+
+
+def _up_to_branch(path: str, branch: str) -> str:
+    """Return `path` as far as a folder that is named after `branch`, as worktrees tend to be."""
+    if not branch:
+        return ""
+    names = "|".join(map(re.escape, [branch, branch.replace("/", "-"), branch.rpartition("/")[2]]))
+    # In a relative path the worktree's name comes first; a later match is some source folder.
+    start = r".*[/\\]" if path.startswith("/") or is_windows(path) else ""
+    match = re.match(rf"{start}(?:{names})(?=[/\\]|$)", path)
+    return match[0] if match else ""
+
+
+def _sibling(folder: str, seen_from: Standpoint) -> tuple[str, str] | None:
+    """A session in `shop` that edits in `shop-hotfix`, where none has started, made a worktree."""
+    project = seen_from.project
+    stem = comparable(project) + "-"
+    if project and comparable(folder).startswith(stem):
+        return project, folder[: len(stem)] + folder[len(stem) :].partition("/")[0]
+    return None
