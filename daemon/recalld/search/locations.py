@@ -13,6 +13,7 @@ import apsw
 from recalld.archive.repositories import find_repository
 from recalld.index.projects import comparable, enclosing, is_windows
 from recalld.search.checkout import checkout_root
+from recalld.search.threads import is_feature_branch
 
 _NESTED_WORKTREE = re.compile(r"/(?:\.claude/worktrees|\.worktrees)/")
 _GIT_BASH_DRIVE = re.compile(r"/([A-Za-z])(?=/)")
@@ -79,7 +80,9 @@ class Locator:
             return project, project
         # A worktree kept elsewhere. Sessions may all have started below its top.
         outermost = next(root for root in known if self._projects[root] == project)
-        return project, _up_to_branch(outermost, branch) or outermost
+        named = _up_to_branch(outermost, branch) if is_feature_branch(branch) else ""
+        is_top = named and not comparable(project).startswith(comparable(named) + "/")
+        return project, named if is_top else outermost
 
     def _within_worktree(self, holder: str, rest: str, branch: str) -> str:
         """Drop a worktree's name from the start of `rest`. Like a branch's, it may have a slash."""

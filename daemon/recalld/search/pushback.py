@@ -15,7 +15,8 @@ _STOPPED = f"""
 _CORRECTED = """
     SELECT said.turn FROM pushback said CROSS JOIN copies here ON here.turn = said.turn
     WHERE said.kind = 'corrected' AND EXISTS (
-        SELECT 1 FROM copies earlier WHERE earlier.file = here.file AND earlier.start < here.start)"""
+        SELECT 1 FROM copies earlier
+        WHERE earlier.file = here.file AND earlier.start < here.start)"""
 
 # An interruption has no words. They are in the prompt that follows, unless that just says to go on.
 _EXPLAINED = f"""

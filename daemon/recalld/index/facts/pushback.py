@@ -8,7 +8,8 @@ from recalld.transcripts.model import Action, Entry, Kind
 
 # A correction comes first in a prompt; what follows is often pasted.
 _OPENING_CHARS = 240
-_FILLER = r"(?:(?:h+m+|ugh|u+h+m*|u+m+|e+h+|e+r+m*|o+h+(?!\ no)|a+h+|ok(?:ay)?|sorry|please|but|and|well)\W+){0,3}"
+_HESITATION = r"h+m+|ugh|u+h+m*|u+m+|e+h+|e+r+m*|o+h+(?!\ no)|a+h+"
+_FILLER = rf"(?:(?:{_HESITATION}|ok(?:ay)?|sorry|please|but|and|well)\W+){{0,3}}"
 _OPENS = re.compile(
     rf"""\W*{_FILLER}(?:
         (?:no+|nope|nah)(?:\s*[,.!:;–—-]|$|\s+(?:no|don'?t|do|not|i'?m?|we|you|it'?s?|that'?s?
@@ -32,7 +33,8 @@ _SAYS = re.compile(
         |i\ (?:didn'?t|did\ not|never)\ (?:ask|mean|say|want|tell)
         |you(?:'re|\ are|\ were)\ (?:wrong|not\ supposed|overcomplicating|missing)
         |you(?:'ve|\ have)?\ (?:just\ |still\ )?
-            (?:forgot|missed|broke|ignored|misunderst|misread|should(?:n'?t|\ not)\ have|didn'?t|did\ not)
+            (?:forgot|missed|broke|ignored|misunderst|misread
+            |should(?:n'?t|\ not)\ have|didn'?t|did\ not)
         |why\ (?:did|are|would|have)(?:n'?t)?\ you\ (?!choose|pick|decide|think)
         |still\ (?:doesn'?t|does\ not|isn'?t|not)\ (?:work|fix|right)
         |(?:that|this|it)\ (?:didn'?t|did\ not)\ (?:work|fix|help)
