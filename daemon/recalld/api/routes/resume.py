@@ -1,0 +1,57 @@
+"""Picking up where the work stopped."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from pydantic import Field
+
+from recallctl.types.resume import Resumption, SavedSnapshot
+from recalld.api.parameters import Parameters, ScopeParameters
+from recalld.api.replies import replies, reply
+from recalld.api.services import Daemon, Services
+from recalld.memory.handoffs import write_handoff
+from recalld.memory.resume import resume as find
+from recalld.memory.snapshots import MAX_SAVED_CHARS, save_own_words
+from recalld.memory.state import State
+
+router = APIRouter(prefix="/v1")
+
+
+class ResumeParameters(ScopeParameters):
+    q: str = Field("", description="A topic. By default the branch checked out, or the newest.")
+    id: str | None = Field(None, description="This session, by id or unique prefix.")
+
+
+class SnapshotParameters(Parameters):
+    session_id: str = Field(min_length=1, max_length=200)
+    text: str = Field(max_length=MAX_SAVED_CHARS, description="The goal, state and next step.")
+    project_dir: str | None = Field(None, description="The folder that the session works in.")
+
+
+@router.get("/resume", responses=replies(Resumption))
+def resume(daemon: Daemon, asked: Annotated[ResumeParameters, Query()]) -> Response:
+    """Say where the work stopped. `session_id` is the session that asks, and is left out."""
+    return reply(_find(daemon, asked))
+
+
+@router.post("/handoffs", responses=replies(Resumption))
+def hand_off(daemon: Daemon, asked: ResumeParameters) -> Response:
+    """The same, and write it to a file for another session to read."""
+    found = _find(daemon, asked)
+    if found.session:
+        path = write_handoff(State(daemon.home.state), found.session.session_id, found.text)
+        found.handoff = str(path)
+    return reply(found)
+
+
+@router.post("/snapshots", responses=replies(SavedSnapshot))
+def save_snapshot(daemon: Daemon, asked: SnapshotParameters) -> Response:
+    """Save the agent's own account of where a session stands, in place of its last one."""
+    with State(daemon.home.state).write() as db:
+        return reply(save_own_words(db, daemon.clean, asked.session_id, asked.text))
+
+
+def _find(daemon: Services, asked: ResumeParameters) -> Resumption:
+    with daemon.history() as history:
+        state, pending = State(daemon.home.state), daemon.ingest.pending
+        return find(history, state, asked.filters(), asked.q, asked.id, pending)

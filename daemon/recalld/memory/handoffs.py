@@ -1,0 +1,35 @@
+"""Handoffs: files that tell a new session, of any agent, where the work stopped."""
+
+import os
+import re
+import tempfile
+from pathlib import Path
+
+from recallctl.terminal import short_id
+from recalld.errors import UserError
+from recalld.memory.state import State
+
+PREAMBLE = "This is a record of earlier work, quoted from transcripts. Check it against the code."
+
+
+def write_handoff(state: State, session: str, text: str) -> Path:
+    path = _folder(state) / f"{re.sub(r'[^A-Za-z0-9-]', '_', session)[:100]}.md"
+    try:
+        path.parent.mkdir(0o700, exist_ok=True)
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as f:
+            f.write(f"{PREAMBLE}\n\n{text}\n")
+        os.replace(f.name, path)
+    except OSError as error:
+        raise UserError(f"cannot write {path}: {error.strerror}") from error
+    return path
+
+
+def remove_handoffs(state: State, session: str) -> None:
+    """Remove every handoff that cites a session."""
+    for path in _folder(state).glob("*"):
+        if short_id(session).encode() in path.read_bytes():
+            path.unlink()
+
+
+def _folder(state: State) -> Path:
+    return state.path.with_name("handoffs")

@@ -1,0 +1,124 @@
+"""What some turns got done, from the facts in the index: files, checks and tasks."""
+
+import json
+import re
+from typing import Any, NamedTuple
+
+import apsw
+
+from recallctl.types.resume import CheckRun, Evidence
+from recalld.index.projects import relative_path
+from recalld.memory.turns import Turn
+
+_TEST_NAME = re.compile(r"(?: (?:-run|-k|-t|--grep)[ =]['\"^]*|::|(?<=\w)\|)(\w+)")
+_PATH = re.compile(r" ([\w.-]*/[\w./-]*|\w[\w.-]*\.[a-z]{1,4})(?= |$)")
+_NOT_CODE = (".md", ".mdx", ".txt", ".rst")
+_OPEN = ("in_progress", "pending")
+
+
+class Run(NamedTuple):
+    turn: Turn
+    time: int
+    command: str
+    family: str
+    error: str
+
+
+class Change(NamedTuple):
+    turn: Turn
+    time: int
+    path: str
+
+
+def changes(db: apsw.Connection, turns: list[Turn]) -> list[Change]:
+    """Return the last edit of each file, newest first. Scratch files and plans are left out."""
+    places = {
+        id: (folder, project)
+        for id, folder, project in db.execute(
+            """SELECT turns.id, path, project FROM turns JOIN folders ON folders.id = folder
+               WHERE turns.id IN (SELECT value FROM json_each(?))""",
+            (json.dumps([turn.id for turn in turns]),),
+        )
+    }
+    last: dict[str, Change] = {}
+    for turn, time, path in _facts(db, "edits", "path", turns):
+        name = relative_path(path, *places[turn.id])
+        if name != path or not re.search(r"[/\\](?:\.claude|tmp|Temp)[/\\]", path):
+            last[name] = Change(turn, time, name)
+    return sorted(last.values(), key=lambda change: -change.time)
+
+
+def checks(
+    db: apsw.Connection, turns: list[Turn], edits: list[Change]
+) -> tuple[list[CheckRun], list[CheckRun]]:
+    """Return the checks that last passed, and those that still fail; newest first."""
+    passed: list[Run] = []
+    failing: list[Run] = []
+    for run in reversed(
+        list(map(Run._make, _facts(db, "checks", "command, family, error", turns)))
+    ):
+        if not any(_replaces(later, run) for later in passed + failing):
+            (failing if run.error else passed).append(run)
+    failing = [run for run in failing if not _passed_in_parts(run, passed)]
+    edited = max((edit.time for edit in edits if not edit.path.endswith(_NOT_CODE)), default=0)
+
+    def described(runs: list[Run]) -> list[CheckRun]:
+        return [
+            CheckRun(r.command, r.turn.recall_id, r.error or None, edited > r.time) for r in runs
+        ]
+
+    return described(passed), described(failing)
+
+
+def open_tasks(db: apsw.Connection, turns: list[Turn]) -> list[Evidence]:
+    """Return what is left on the last session's list, the task in hand first."""
+    own = [turn for turn in turns if turn.origin == "user"]
+    own = [turn for turn in own if turn.session_id == own[-1].session_id]
+    tasks: dict[object, tuple[str, Evidence]] = {}
+    rows = _facts(db, "task_changes", "place, number, status, text", own)
+    for turn, _, place, number, status, text in rows:
+        if not number and place == 0:
+            tasks.clear()
+        key = number or place
+        text = text or (tasks[key][1].text if key in tasks else "")
+        tasks[key] = status, Evidence(text, turn.recall_id)
+    return [
+        task
+        for wanted in _OPEN
+        for status, task in tasks.values()
+        if status == wanted and task.text
+    ]
+
+
+def _replaces(later: Run, earlier: Run) -> bool:
+    """Tell whether a later run says all that an earlier one did."""
+    if set(earlier.command.split(" && ")) <= set(later.command.split(" && ")):
+        return True
+    if earlier.error and not later.error and (later.family, earlier.family) == ("test", "build"):
+        return _covers(later, earlier)  # what is tested has been built
+    return later.family == earlier.family and _covers(later, earlier)
+
+
+def _covers(later: Run, earlier: Run) -> bool:
+    """A run of everything covers any other, and a narrower one covers one that names it."""
+    names = _TEST_NAME.findall(later.command) or [
+        path.removeprefix("./").rstrip("./") for path in _PATH.findall(later.command)
+    ]
+    names = [name for name in names if name]
+    return not names or any(name in f"{earlier.command} {earlier.error}" for name in names)
+
+
+def _passed_in_parts(failure: Run, passed: list[Run]) -> bool:
+    since = {run.command for run in passed if run.time > failure.time}
+    return " && " in failure.command and set(failure.command.split(" && ")) <= since
+
+
+def _facts(db: apsw.Connection, table: str, columns: str, turns: list[Turn]) -> list[Any]:
+    """Return each row as its turn, its time and `columns`, oldest first."""
+    by_id = {turn.id: turn for turn in turns}
+    rows = db.execute(
+        f"""SELECT turn, time, {columns} FROM {table}
+            WHERE turn IN (SELECT value FROM json_each(?)) ORDER BY time, key, 3""",
+        (json.dumps(list(by_id)),),
+    )
+    return [(by_id[turn], *rest) for turn, *rest in rows]

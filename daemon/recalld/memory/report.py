@@ -1,0 +1,85 @@
+"""Words a snapshot as Markdown, for a person or an agent."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from recallctl.terminal import short_id
+from recallctl.types.resume import CheckRun, Evidence, Resumption, Snapshot
+
+MISSING = "none recorded"
+
+
+class Section(NamedTuple):
+    label: str
+    items: Sequence[Evidence | CheckRun]
+    most: int = 1
+    is_always_shown: bool = True  # so that missing evidence is seen to be missing
+
+
+def sections(snapshot: Snapshot) -> list[Section]:
+    """Return the parts of a snapshot, those first that matter most when room is short."""
+
+    def one(evidence: Evidence | None) -> list[Evidence]:
+        return [evidence] if evidence else []
+
+    stopped = "Last said, before it stopped mid-turn" if snapshot.cut_short else "Last reply"
+    return [
+        Section("Goal", one(snapshot.goal)),
+        Section("Latest request", one(snapshot.last_request), is_always_shown=False),
+        Section("Next step", one(snapshot.next_step)),
+        Section("Still failing", snapshot.checks_failing, 3),
+        Section("Open tasks", snapshot.open_tasks, 8),
+        Section("Open questions", snapshot.open_questions, 4),
+        Section("Rejected", snapshot.rejected, 5),
+        Section("Files changed", snapshot.files_changed, 12),
+        Section("Checks passed", snapshot.checks_passed, 4),
+        Section(stopped, one(snapshot.last_reply)),
+    ]
+
+
+def describe(item: Evidence | CheckRun) -> str:
+    if isinstance(item, Evidence):
+        return item.text
+    error = f": {item.error}" if item.error else ""
+    stale = " (not run since the last edit)" if item.edited_since else ""
+    return f"`{item.command}`{stale}{error}"
+
+
+def as_markdown(found: Resumption) -> str:
+    session, snapshot = found.session, found.snapshot
+    if not session or not snapshot:
+        return "\n".join(found.notes)
+    branch = found.branch or session.branch
+    facts = [session.project_path, branch, f"session {short_id(session.session_id)}"]
+    facts += [f"last active {_minute(session.ended)}"]
+    lines = [f"# {session.title or 'Untitled session'}", " · ".join(filter(None, facts))]
+    lines += [*found.notes, ""]
+    if saved := found.saved:
+        lines += [f"Saved by the agent, {_minute(saved.timestamp)}:"]
+        lines += [*(f"> {line}" for line in saved.text.split("\n")), ""]
+    for section in sections(snapshot):
+        lines += _lines(section)
+    if found.earlier:
+        lines += ["", "Before it:"]
+        lines += [f"- {s.ended[:10]} {s.title} [{short_id(s.session_id)}]" for s in found.earlier]
+    lines += ["", "Read a turn with: recallctl show ID"]
+    if found.restore:
+        lines += [f"Its transcript was purged. Put it back with: {found.restore}"]
+    if found.resume:
+        lines += [f"Continue it with: {found.resume}"]
+    return "\n".join(lines)
+
+
+def _lines(section: Section) -> list[str]:
+    shown = [f"{describe(i)} [{short_id(i.recall_id)}]" for i in section.items[: section.most]]
+    if not shown:
+        return [f"{section.label}: {MISSING}"] if section.is_always_shown else []
+    if section.most == 1:
+        return [f"{section.label}: {shown[0]}"]
+    more = len(section.items) - len(shown)
+    shown += [f"and {more} more"] if more else []
+    return [f"{section.label}:", *(f"- {line}" for line in shown)]
+
+
+def _minute(timestamp: str) -> str:
+    return f"{timestamp[:16].replace('T', ' ')} UTC"

@@ -1,0 +1,126 @@
+"""Finds the work that someone means to pick up, and says where it stopped."""
+
+import shlex
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+import apsw
+
+from recallctl.terminal import short_id
+from recallctl.types.resume import Resumption
+from recalld.errors import NotFound
+from recalld.memory.report import as_markdown
+from recalld.memory.snapshots import own_words, take_snapshot, turns_in
+from recalld.memory.state import State, StateUnusable
+from recalld.memory.turns import opening_request
+from recalld.search.citations import find_session, working_folder
+from recalld.search.history import History
+from recalld.search.query import Query, search
+from recalld.search.scope import Filters, Scope, resolve_scope
+from recalld.search.sessions import describe_session
+from recalld.search.threads import find_thread
+from recalld.transcripts import FORMATS
+
+EARLIER_LISTED = 4
+_CANDIDATES = 20
+_NEAR_EQUAL = 0.85
+
+
+@dataclass
+class Choice:
+    sessions: list[int]  # newest first
+    notes: list[str]
+    branch: str | None = None  # if they are a thread
+
+
+def resume(
+    history: History, state: State, filters: Filters, topic: str, id: str | None, pending: int
+) -> Resumption:
+    choice = _choose(history, filters, topic.strip(), id)
+    found = Resumption(pending=pending, branch=choice.branch, notes=choice.notes)
+    if choice.sessions:
+        _describe(history, state, filters, choice, found)
+    found.text = as_markdown(found)
+    return found
+
+
+def _choose(history: History, filters: Filters, topic: str, id: str | None) -> Choice:
+    db = history.db
+    if id:
+        if (session := find_session(db, id.partition(":")[0])) is None:
+            raise NotFound(f"no session has the id {id!r}; `recallctl sessions` lists them")
+        return Choice([session], [])
+    scope = _scope(db, replace(filters, since=None))
+    if topic:
+        return _by_topic(history, filters, scope, topic)
+    if filters.project_dir and (thread := find_thread(db, filters.project_dir, filters.branch)):
+        on_branch = _scope(db, replace(filters, since=None, branch=thread.branch))
+        if sessions := on_branch.newest_sessions(db, _CANDIDATES):
+            return Choice(sessions, [], thread.branch)
+    sessions = scope.newest_sessions(db, _CANDIDATES)
+    # A session that was opened to say hello is not where the work stopped.
+    sessions = [session for session in sessions if opening_request(db, session)] or sessions
+    return Choice(sessions, [*scope.notes, *([] if sessions else ["There is nothing to resume."])])
+
+
+def _scope(db: apsw.Connection, filters: Filters) -> Scope:
+    """The session that asks knows its own work, so it is left out, unless it is the only one."""
+    scope = resolve_scope(db, filters)
+    if filters.session_id and scope.name != "this" and scope.session_count(db) > 1:
+        scope.require("sessions.uuid != :asking", asking=filters.session_id)
+    return scope
+
+
+def _by_topic(history: History, filters: Filters, scope: Scope, topic: str) -> Choice:
+    db = history.db
+    found = search(history, Query(topic, limit=_CANDIDATES), scope, 0)
+    if not found.results:
+        return Choice([], [*scope.notes, "No session mentions that; try other words."])
+    notes = scope.notes + ([] if found.confident else ["No session is clearly about that."])
+    scores: dict[str, list[float]] = defaultdict(list)
+    for hit in found.results:
+        scores[hit.session_id].append(hit.score)
+    # A session that keeps returning to the topic is about it, and one turn may be a mention.
+    totals = {id: sum(s / 4**n for n, s in enumerate(own)) for id, own in scores.items()}
+    near = [id for id, total in totals.items() if total >= _NEAR_EQUAL * max(totals.values())]
+    ends = "SELECT ended FROM sessions WHERE id = ?"
+    sessions = [s for id in near if (s := find_session(db, id)) is not None]
+    sessions.sort(key=lambda session: -db.execute(ends, (session,)).get)
+
+    best = found.results[0] if found.results[0].session_id in near else None
+    if best and best.branch and (thread := find_thread(db, best.project_path, best.branch)):
+        asking = find_session(db, filters.session_id or "")
+        return Choice([s for s in thread.sessions if s != asking] or sessions, notes, thread.branch)
+    return Choice(sessions, notes)
+
+
+def _describe(
+    history: History, state: State, filters: Filters, choice: Choice, found: Resumption
+) -> None:
+    db = history.db
+    covered = choice.sessions if filters.since else choice.sessions[:1]
+    scope = resolve_scope(
+        db, Filters(since=filters.since, until=filters.until, tz=filters.tz, branch=choice.branch)
+    )
+    scope.require(f"sessions.id IN ({', '.join(map(str, covered))})")
+    if not (turns := turns_in(db, scope)):
+        found.notes.append(f"Nothing has happened since {filters.since or 'it was opened'}.")
+        return
+    if filters.since:
+        count = len({turn.session_id for turn in turns})
+        found.notes.append(f"Only what happened since {filters.since}, in {count} session(s).")
+    found.snapshot = take_snapshot(history, turns)
+    found.session = session = describe_session(db, choice.sessions[0])
+    found.earlier = [describe_session(db, s) for s in choice.sessions[1:][:EARLIER_LISTED]]
+    try:
+        with state.read() as saved:
+            found.saved = own_words(saved, history.clean, session.session_id)
+    except StateUnusable as error:
+        found.notes.append(str(error))
+
+    folder = working_folder(db, (session.machine, session.agent, session.session_id))
+    if folder and session.agent in FORMATS:
+        command = shlex.join([*FORMATS[session.agent].resume, session.session_id])
+        found.resume = history.clean(f"cd {shlex.quote(folder)} && {command}")
+    if session.purged:
+        found.restore = f"recallctl restore {shlex.quote(short_id(session.session_id))}"

@@ -1,0 +1,204 @@
+"""Snapshots and `resume`."""
+
+from pathlib import Path
+
+import pytest
+
+from recalld.index.check_commands import checks_in
+from recalld.memory.forgetting import purge_session
+from recalld.memory.resume import resume
+from recalld.memory.state import State
+from recalld.search.scope import Filters
+
+SHOP = ("--project-dir", "/work/shop")
+FAILURE = "FAILED tests/test_refunds.py::test_half_cent - AssertionError: 101 != 100"
+
+
+def resumed(engine, topic="", id=None, **filters):
+    filters.setdefault("project_dir", "/work/shop")
+    with engine.history() as history:
+        return resume(history, State(engine.folder / "state.db"), Filters(**filters), topic, id, 0)
+
+
+def cited(items):
+    return [(getattr(i, "text", None) or i.command, i.recall_id.split(":")[1]) for i in items]
+
+
+def todos(session, **statuses):
+    listed = [{"content": name, "status": status} for name, status in statuses.items()]
+    session.result(session.call("TodoWrite", todos=listed), "Saved.")
+
+
+def test_every_part_of_a_snapshot_cites_its_turn(claude, engine):
+    session = claude.session()
+    session.turn("hi", "Hello.")
+    first = session.user("Move billing amounts to integer cents")
+    todos(session, invoices="in_progress", refunds="pending", exports="pending")
+    session.edit("/work/shop/src/invoices.py", "float", "int")
+    session.edit("/work/shop/src/missing.py", "a", "b", failed=True)
+    session.edit("/tmp/scratch.py", "a", "b")
+    session.run("cd /work/shop && ruff check . 2>&1", "All checks passed!")
+    session.reply("I tried Decimal columns, but SQLite stores them as text. So I reverted them.")
+    second = session.user("No, don't use a trigger. It hides the rounding.")
+    session.edit("/work/shop/src/refunds.py", "float", "int")
+    todos(session, invoices="completed", refunds="in_progress", exports="pending")
+    session.run("uv run pytest -q | tail -5", f"...F\n{FAILURE}")
+    session.reply("Half cents differ.\n\n## Next steps\n1. Round in `split`\n\nIs half-even right?")
+
+    found = resumed(engine)
+    snapshot = found.snapshot
+    assert cited([snapshot.goal]) == [("Move billing amounts to integer cents", first)]
+    assert cited(snapshot.files_changed) == [("src/refunds.py", second), ("src/invoices.py", first)]
+    assert cited(snapshot.checks_passed) == [("ruff check .", first)]
+    assert snapshot.checks_passed[0].edited_since
+    assert cited(snapshot.checks_failing) == [("pytest -q", second)]
+    assert snapshot.checks_failing[0].error == FAILURE
+    assert cited(snapshot.rejected) == [
+        ("User: No, don't use a trigger. It hides the rounding.", second),
+        (
+            "Agent: I tried Decimal columns, but SQLite stores them as text. So I reverted them.",
+            first,
+        ),
+    ]
+    assert cited(snapshot.open_tasks) == [("refunds", second), ("exports", second)]
+    assert cited(snapshot.open_questions) == [("Is half-even right?", second)]
+    assert snapshot.next_step.text.startswith("Next steps: Round in `split`")
+    assert f"{FAILURE} [{session.id[:8]}:{second[:8]}]" in found.text
+    assert found.resume == f"cd /work/shop && claude --resume {session.id}"
+    assert found.restore is None
+
+
+def test_missing_evidence_is_labelled(claude, engine):
+    assert resumed(engine).session is None
+    claude.session().turn("What does the cart module export?", "A total. Anything else?")
+    lines = resumed(engine).text.split("\n")
+    for label in ("Next step", "Still failing", "Checks passed", "Rejected", "Open questions"):
+        assert f"{label}: none recorded" in lines
+
+
+def test_numbered_tasks_are_followed(claude, engine):
+    session = claude.session()
+    session.user("Split the billing service")
+    for number, name in enumerate(["schema", "backfill", "cleanup"], 1):
+        call = session.call("TaskCreate", subject=name, description="[pending] in full")
+        session.result(call, f"Task #{number} created successfully: {name}")
+    session.result(session.call("TaskUpdate", taskId="1", status="completed"), "Updated")
+    session.result(session.call("TaskUpdate", taskId="3", status="in_progress"), "Updated")
+    session.reply("Stopping here.")
+    snapshot = resumed(engine).snapshot
+    assert [task.text for task in snapshot.open_tasks] == ["cleanup", "backfill"]
+    assert snapshot.next_step.text == "cleanup"
+
+
+def test_an_unanswered_prompt_is_the_next_step(claude, engine):
+    session = claude.session()
+    session.turn("Split the billing service", "Split. Want me to deploy it?")
+    session.user("First add the invoice index")
+    snapshot = resumed(engine).snapshot
+    assert snapshot.next_step.text == "Not yet answered: First add the invoice index"
+    assert snapshot.open_questions == []
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "failed", "expected"),
+    [
+        ("go test ./...", "ERROR logged on purpose\nok", False, [("go test ./...", True)]),
+        ("npm run lint && npm test", "", False, [("npm run lint", True), ("npm test", True)]),
+        ("CI=1 .venv/bin/pytest -x", "Exit code 1\n1 failed", True, [("pytest -x", False)]),
+        ("go test ./... 2>&1 | tail -3", "--- FAIL: TestCart", False, [("go test ./...", False)]),
+        ("go test ./... | grep cart", "", False, []),
+        ("go test ./... | grep FAIL", "Exit code 1", True, []),
+        ("go build && ./shop --help", "Exit code 2\nusage", True, []),
+        ("cargo test", "Command running in background with ID: 1", False, []),
+        ("git commit -m 'run it; pytest passes'", "", False, []),
+        ("cat > notes <<'EOF'\npytest\nEOF", "", False, []),
+        ("npm ci", "", False, []),
+        ("grep -r pytest .", "", False, []),
+    ],
+)
+def test_a_check_counts_only_when_its_outcome_is_known(command, output, failed, expected):
+    assert [(c.command, not c.error) for c in checks_in(command, output, failed)] == expected
+
+
+@pytest.mark.parametrize(
+    ("failed", "passed", "still_fails"),
+    [
+        ("go test ./...", "go test ./...", False),
+        ("go test ./cart -run TestTotal", "go test ./...", False),
+        ("go test ./...", "go test ./cart -run TestRounding", False),
+        ("go build ./...", "go test ./...", False),
+        ("make lint && make test", "make lint; make test", False),
+        ("go test ./...", "go test ./cart -run TestOther", True),
+        ("go test ./...", "go test ./mail/...", True),
+        ("go test ./...", "go vet ./...", True),
+    ],
+)
+def test_a_failure_ends_only_with_a_run_that_covers_it(claude, engine, failed, passed, still_fails):
+    session = claude.session()
+    session.user("Mend the cart totals")
+    session.run(failed, "Exit code 1\n--- FAIL: TestRounding\nFAIL shop/cart", failed=True)
+    session.run(passed, "ok")
+    assert bool(resumed(engine).snapshot.checks_failing) == still_fails
+
+
+def test_which_work_is_picked_up(claude, engine, home):
+    folder = home / "shop"
+    (folder / ".git").mkdir(parents=True)
+
+    def session(day, branch, prompt):
+        made = claude.session(str(folder), day=day, branch=branch)
+        made.turn(prompt)
+        return made.id
+
+    def chosen(topic="", **filters):
+        return resumed(engine, topic, project_dir=str(folder), **filters).session.session_id
+
+    began = session(0, "cents", "Plan the billing migration")
+    went_on = session(1, "cents", "Backfill the invoice rows")
+    search = session(2, "main", "Speed up product search")
+    newest = session(3, "main", "Redraw the logo")
+    session(4, "main", "hello")
+    asking = session(5, "main", "Where did the billing migration stop?")
+
+    assert chosen(session_id=asking) == newest
+    assert chosen("product search", session_id=asking) == search
+    assert chosen("billing migration", session_id=asking) == went_on
+    assert chosen(id=began[:8]) == began
+    assert resumed(engine, "zeppelin", project_dir=str(folder)).session is None
+    (folder / ".git/HEAD").write_text("ref: refs/heads/cents\n")
+    thread = resumed(engine, project_dir=str(folder))
+    assert (thread.branch, thread.session.session_id) == ("cents", went_on)
+    assert [earlier.session_id for earlier in thread.earlier] == [began]
+
+
+def test_since_covers_every_session_after_that_time(claude, engine):
+    for day, name in enumerate(["cart", "mail", "tax"]):
+        session = claude.session(day=day)
+        session.user(f"Rework the {name} module")
+        session.edit(f"/work/shop/{name}.py", "a", "b")
+    found = resumed(engine, since="2026-03-03", tz="UTC")
+    assert [file.text for file in found.snapshot.files_changed] == ["tax.py", "mail.py"]
+    assert "Nothing has happened since 2026-04-01" in resumed(engine, since="2026-04-01").text
+
+
+def test_saving_handing_off_and_restoring(claude, recall):
+    session = claude.session()
+    session.turn("Move billing to cents", "Invoices are moved.")
+    assert "CLAUDE_CODE_SESSION_ID" in recall.error("resume", "--save", "x", code=2)
+    inside = {"CLAUDE_CODE_SESSION_ID": session.id}
+    recall.run("resume", "--save", "Refunds are next.", *SHOP, env=inside)
+    recall.run("status", "--wait")
+    session.path.unlink()
+    recall.run("status", "--wait")
+
+    printed = recall.run("resume", *SHOP).stdout
+    assert "> Refunds are next." in printed
+    assert f"recallctl restore {session.id[:8]}\n" in printed
+    assert printed.endswith(f"claude --resume {session.id}\n")
+
+    handoff = Path(recall.run("resume", "--handoff", *SHOP).stdout.split()[1])
+    assert handoff.read_text().endswith(printed)
+    assert handoff.stat().st_mode & 0o777 == 0o600
+    purge_session(State(recall.folder / "state.db"), str, session.id, drop_notes=False)
+    assert not handoff.exists()
+    assert recall.json("resume", *SHOP)["saved"] is None
