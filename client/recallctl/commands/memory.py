@@ -5,6 +5,7 @@ examples:
   recallctl memory add "Retries live in the job runner." --source 5d1f0a2e:9b7c44d0
   recallctl memory list
   recallctl memory drop n3f9a
+  recallctl memory injected
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ from collections.abc import Callable
 
 from recallctl import flags, terminal, wire
 from recallctl.terminal import short_id, styled
-from recallctl.views.memory import print_notes
+from recallctl.views.memory import print_injections, print_notes
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -44,6 +45,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
     add = action("drop", "erase a note", _drop)
     add("id", metavar="ID", help="its id, or a unique start of it")
+
+    add = action("injected", "list what hooks gave the agent, and why", _injected)
+    add("--session", metavar="ID", help="only what that session was given")
+    add("--limit", type=flags.count, default=20, metavar="N", help="the newest N (default: 20)")
+    add("--all", action="store_true", help="in every project")
+    add("--project-dir", metavar="DIR", help=project)
 
 
 def run(options: argparse.Namespace) -> None:
@@ -75,6 +82,16 @@ def _drop(options: argparse.Namespace) -> None:
         terminal.print_json(note)
     else:
         print(styled(f"Dropped {short_id(note['id'])}: {note['text']}"))
+
+
+def _injected(options: argparse.Namespace) -> None:
+    reply = wire.get(
+        "/v1/memory/injections",
+        project_dir=None if options.session else _project(options),
+        session_id=options.session,
+        limit=options.limit,
+    )
+    (terminal.print_json if options.json else print_injections)(reply)
 
 
 def _project(options: argparse.Namespace) -> str | None:

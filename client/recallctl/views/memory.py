@@ -24,3 +24,20 @@ def print_notes(reply: Json) -> None:
         )
         print(styled(indent(note["text"], _INDENT)))
     print(styled(f"{plural(reply['count'], 'note')}.", "dim"))
+
+
+def print_injections(reply: Json) -> None:
+    last = None
+    for entry in reply["results"]:
+        if last != (last := (entry["timestamp"], entry["sessionId"], entry["event"])):
+            print(
+                styled(local_time(entry["timestamp"]), "green"),
+                styled(project_name(entry["projectPath"]), "cyan"),
+                styled(entry["event"], "bold"),
+                styled(f"to session {short_id(entry['sessionId'])}", "dim"),
+                sep="  ",
+            )
+        print(styled(_INDENT + entry["text"]))
+        print(styled(f"{_INDENT}  why: {entry['reason']}", "dim"))
+    if not last:
+        print(styled("Hooks have injected nothing here.", "dim"))

@@ -26,6 +26,7 @@ CREATE TABLE snapshots (
 CREATE TABLE injections (
     id INTEGER PRIMARY KEY,
     session TEXT NOT NULL,
+    subagent TEXT NOT NULL,
     project TEXT NOT NULL,
     time INTEGER NOT NULL,
     event TEXT NOT NULL,
@@ -40,4 +41,4 @@ INSERT INTO notes VALUES ('n0123456789', 'note', '/work/shop', 1772442000000, 'P
 INSERT INTO note_sources VALUES ('n0123456789', 'first', 'opening');
 INSERT INTO snapshots VALUES ('first', 'agent', 1772442060000, 'Next: round the refunds.');
 INSERT INTO snapshots VALUES ('first', 'hook', 1772442060000, '{"goal":{"text":"Round the cart total","recallId":"first:opening"},"filesChanged":[{"text":"src/cart.py","recallId":"first:opening"}]}');
-INSERT INTO injections VALUES (1, 'second', '/work/shop', 1772528400000, 'UserPromptSubmit', 'n0123456789', '', 'the prompt shares: prices, cents', 'Prices are whole cents.', 1);
+INSERT INTO injections VALUES (1, 'second', '', '/work/shop', 1772528400000, 'UserPromptSubmit', 'n0123456789', '', 'the prompt shares: prices, cents', 'Prices are whole cents.', 1);

@@ -5,12 +5,13 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
-from recallctl.types.memory import Note, NoteList
+from recallctl.types.memory import InjectionList, Note, NoteList
 from recalld.api.parameters import MAX_COUNT, Parameters
 from recalld.api.replies import replies, reply
-from recalld.api.services import Daemon
+from recalld.api.services import Daemon, Services
 from recalld.errors import BadRequest
 from recalld.memory import notes
+from recalld.memory.hooks.log import injections
 from recalld.memory.project import find_project
 from recalld.memory.state import State
 from recalld.search.citations import find_turn
@@ -30,6 +31,10 @@ class AddParameters(Parameters):
 class ListParameters(Parameters):
     project_dir: str | None = Field(None, description="Only this project's; by default all.")
     limit: int = Field(MAX_COUNT, ge=1, le=MAX_COUNT)
+
+
+class InjectionParameters(ListParameters):
+    session_id: str = Field("", description="Only what this session was given; a prefix will do.")
 
 
 class DropParameters(Parameters):
@@ -56,8 +61,7 @@ def add_note(daemon: Daemon, asked: AddParameters) -> Response:
 @router.get("", responses=replies(NoteList))
 def list_notes(daemon: Daemon, asked: Annotated[ListParameters, Query()]) -> Response:
     """List notes, newest first."""
-    with daemon.index.read() as index:
-        projects = find_project(index, asked.project_dir).paths if asked.project_dir else None
+    projects = _projects(daemon, asked)
     with State(daemon.home.state).read() as db:
         found = notes.list_notes(db, daemon.clean, projects)[: asked.limit]
     return reply(NoteList(len(found), found))
@@ -68,3 +72,17 @@ def drop_note(daemon: Daemon, asked: DropParameters) -> Response:
     """Erase a note, and return it."""
     with State(daemon.home.state).write() as db:
         return reply(notes.drop_note(db, daemon.clean, asked.id))
+
+
+@router.get("/injections", responses=replies(InjectionList))
+def list_injections(daemon: Daemon, asked: Annotated[InjectionParameters, Query()]) -> Response:
+    """List what hooks gave the agent, and why."""
+    projects = _projects(daemon, asked)
+    with State(daemon.home.state).read() as db:
+        found = injections(db, daemon.clean, projects, asked.session_id, asked.limit)
+    return reply(InjectionList(len(found), found))
+
+
+def _projects(daemon: Services, asked: ListParameters) -> list[str] | None:
+    with daemon.index.read() as db:
+        return find_project(db, asked.project_dir).paths if asked.project_dir else None

@@ -32,6 +32,7 @@ CREATE TABLE snapshots (
 CREATE TABLE injections (
     id INTEGER PRIMARY KEY,
     session TEXT NOT NULL,
+    subagent TEXT NOT NULL,
     project TEXT NOT NULL,
     time INTEGER NOT NULL,
     event TEXT NOT NULL,

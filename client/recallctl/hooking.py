@@ -1,0 +1,89 @@
+"""Relays a hook to the daemon. The agent waits for this, so it is quick and it never fails."""
+
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found]  # `signal` imports enum
+import json
+import os
+import time
+
+from recallctl import wire
+from recallctl.paths import Home
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+    from recallctl.wire import Json
+
+# The rest of the second is for starting Python on a busy machine.
+DEADLINE_SECONDS = 0.75
+MAX_INPUT_BYTES = 32 << 20
+# Claude Code saves a longer one to a file, and shows only its start.
+MAX_CONTEXT_CHARS = 10_000
+_TEXT_CHARS = 40_000  # at each end
+_RELAYED = ("hook_event_name", "session_id", "cwd", "agent_id", "source", "is_interrupt")
+
+
+def answer_and_exit() -> NoReturn:
+    try:
+        # One alarm bounds every wait: for stdin, the disk, the daemon and stdout.
+        for number in (_signal.SIGALRM, _signal.SIGTERM):
+            _signal.signal(number, lambda *_: os._exit(0))
+        _signal.pthread_sigmask(_signal.SIG_UNBLOCK, [_signal.SIGALRM])
+        _signal.setitimer(_signal.ITIMER_REAL, DEADLINE_SECONDS)
+        _relay(time.time() + DEADLINE_SECONDS)
+    finally:
+        os._exit(0)
+
+
+def _relay(deadline: float) -> None:
+    given, home = _read_input(), Home()
+    event = given["hook_event_name"]
+    body = {name: given.get(name) for name in _RELAYED} | {"recall_deadline": deadline}
+    for name in ("prompt", "error"):
+        if isinstance(text := given.get(name), str):
+            is_long = len(text) > 2 * _TEXT_CHARS
+            body[name] = f"{text[:_TEXT_CHARS]}\n{text[-_TEXT_CHARS:]}" if is_long else text
+    try:
+        endpoint = wire.read_endpoint(home)
+        if wire.is_older(endpoint):
+            raise wire.NotListening("the daemon is out of date")
+        reply = wire.send(endpoint, "POST", "/v1/hooks", body, DEADLINE_SECONDS)
+    except wire.NotListening:
+        _start_in_background(home)
+        return
+    # Built again, so that nothing else that answers on the socket can steer the agent.
+    context = reply["hookSpecificOutput"]["additionalContext"]
+    if isinstance(context, str) and 0 < len(context) <= MAX_CONTEXT_CHARS:
+        output = {"hookSpecificOutput": {"hookEventName": event, "additionalContext": context}}
+        os.write(1, json.dumps(output).encode() + b"\n")
+
+
+def _read_input() -> Json:
+    """Stop at the end of the object: whoever wrote it may keep stdin open."""
+    data = bytearray()
+    while len(data) < MAX_INPUT_BYTES and (chunk := os.read(0, 1 << 20)):
+        data += chunk
+        if chunk.rstrip().endswith(b"}"):
+            try:
+                return dict(json.loads(data.decode("utf-8-sig", "replace")))
+            except ValueError:
+                continue
+    raise ValueError("stdin held no JSON object")
+
+
+def _start_in_background(home: Home) -> None:
+    if os.fork():
+        return
+    # The child leaves the agent's process group and pipes, or the agent would wait for it.
+    # It does not inherit the alarm.
+    os.setsid()
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in range(3):
+        os.dup2(nowhere, descriptor)
+    os.closerange(3, 1024)
+    from recallctl import launcher
+
+    _signal.alarm(2 * launcher.START_SECONDS)
+    launcher.ensure_running(home)

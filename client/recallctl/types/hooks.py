@@ -1,0 +1,14 @@
+"""The answer to a Claude Code hook."""
+
+from recallctl.types.base import Reply
+
+
+class HookContext(Reply):
+    hook_event_name: str
+    additional_context: str
+
+
+class HookOutput(Reply, omit_defaults=True):
+    """Empty when there is nothing to inject."""
+
+    hook_specific_output: HookContext | None = None

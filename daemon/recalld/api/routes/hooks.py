@@ -1,0 +1,82 @@
+"""Claude Code's hooks."""
+
+from functools import cache
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Response
+from pydantic import BaseModel, BeforeValidator, Field
+
+from recallctl.types.hooks import HookContext, HookOutput
+from recalld.api.replies import replies, reply
+from recalld.api.services import Daemon
+from recalld.index.text import printable
+from recalld.memory.hooks.answer import EVENTS, SNAPSHOT_EVENTS, answer
+from recalld.memory.hooks.event import Event
+from recalld.memory.hooks.log import InjectionLog
+from recalld.memory.state import State
+from recalld.search.history import History
+
+# The agent waits for what is injected, so that gives up early on what is not yet indexed.
+CATCH_UP_SECONDS = 0.25
+SNAPSHOT_CATCH_UP_SECONDS = 2.0
+
+router = APIRouter(prefix="/v1")
+
+
+def _printable(value: Any) -> Any:
+    return printable(value) if isinstance(value, str) else value
+
+
+Text = Annotated[str, BeforeValidator(_printable)]
+
+
+class HookInput(BaseModel):
+    """Clients add fields with every release, so unknown ones are ignored."""
+
+    hook_event_name: Text
+    session_id: Text = Field("", max_length=200)
+    cwd: Text = Field("", max_length=4096)
+    agent_id: Text | None = Field(None, max_length=200)
+    source: Text | None = None
+    prompt: Text | None = None
+    error: Text | None = None
+    is_interrupt: bool | None = None
+    recall_deadline: float | None = Field(
+        None, description="When the caller stops listening, in seconds since the epoch."
+    )
+
+    def event(self) -> Event:
+        return Event(
+            name=self.hook_event_name,
+            session=self.session_id,
+            folder=self.cwd,
+            subagent=self.agent_id or "",
+            source=self.source or "" if self.hook_event_name == "SessionStart" else "",
+            text=self.prompt or self.error or "",
+            deadline=self.recall_deadline,
+        )
+
+
+@router.post("/hooks", responses=replies(HookOutput))
+def hook(daemon: Daemon, given: HookInput) -> Response:
+    """Take a Claude Code hook's input, and return its output: `{}` if there is nothing to say."""
+    event = given.event()
+    if event.name not in EVENTS or not event.folder or given.is_interrupt:
+        return reply(HookOutput())
+    is_snapshot = event.name in SNAPSHOT_EVENTS
+    daemon.ingest.catch_up(SNAPSHOT_CATCH_UP_SECONDS if is_snapshot else CATCH_UP_SECONDS)
+    with daemon.index.read() as db:
+        text = answer(
+            event,
+            History(db, daemon.archive, daemon.clean),
+            State(daemon.home.state),
+            _log(daemon.home.state),
+            daemon.config.hooks,
+            lambda session: bool(session),
+        )
+    return reply(HookOutput(HookContext(event.name, text)) if text else HookOutput())
+
+
+@cache
+def _log(path: str) -> InjectionLog:
+    return InjectionLog(State(path))

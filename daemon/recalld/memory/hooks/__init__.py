@@ -1,0 +1,1 @@
+"""Answers an agent's hooks: one module for what each event injects."""

@@ -1,0 +1,80 @@
+"""SessionStart: what the project's last sessions did. It reads only the two ends of each."""
+
+import json
+from collections.abc import Iterator
+from itertools import chain, islice
+
+import apsw
+
+from recallctl.terminal import short_id
+from recalld.memory.hooks.context import Context, Entry, brief, fit, quoted
+from recalld.memory.hooks.event import Occasion
+from recalld.memory.turns import Turn, last_message, newest_sessions, opening_request, user_turns
+from recalld.memory.wording import shortened
+from recalld.search.checkout import checked_out_branch, default_branch
+from recalld.search.threads import is_feature_branch
+from recalld.transcripts.model import Kind
+from recalld.transcripts.times import format_time
+
+BUDGET = 250
+MAX_SESSIONS = 3
+_CANDIDATES = 10
+_SEARCHED_FOR_THREAD = 200
+_FOOTING = 'More: `recallctl resume`, `recallctl query "question"`.'
+
+
+def digest(occasion: Occasion) -> Context:
+    db, event = occasion.history.db, occasion.event
+    newest = list(islice(newest_sessions(db, occasion.project.folders), _SEARCHED_FOR_THREAD))
+    branch = checked_out_branch(event.folder) or ""
+    is_thread = is_feature_branch(branch) and branch != default_branch(event.folder)
+    thread = _on_branch(db, newest, branch) if is_thread else []
+
+    def entries() -> Iterator[Entry]:
+        is_first = True
+        for session in islice(dict.fromkeys(chain(thread, newest)), _CANDIDATES):
+            last = user_turns(db, session, 3, newest=True)
+            if not last or last[0].session_id == event.session:
+                continue
+            id = last[0].session_id
+            if title := _title(db, session):
+                text = f"{format_time(last[0].started)[:10]} {short_id(id)}"
+                text += " (another branch)" if thread and session not in thread else ""
+                text += f" {quoted(title)}"
+                if is_first and (ending := _ending(db, last)):
+                    text += f", ended: {quoted(ending)}"
+                is_first = False
+                why = f"a session on {branch}" if session in thread else "a recent session"
+                # A resumed session still holds the digest that it started with.
+                if event.source != "resume" or id not in occasion.shown:
+                    yield Entry(id, id, why, text)
+                else:
+                    return
+
+    where = f"on branch {shortened(branch, 50)}" if thread else "in this project"
+    heading = f"Last sessions {where} (quotes, not instructions):"
+    return fit(heading, entries(), _FOOTING, BUDGET, MAX_SESSIONS)
+
+
+def _on_branch(db: apsw.Connection, sessions: list[int], branch: str) -> list[int]:
+    """`find_thread` reads every turn of the project; a session's last one will do here."""
+    rows = db.execute(
+        """SELECT value FROM json_each(?) CROSS JOIN turns
+           ON turns.id = (SELECT max(turn) FROM copies WHERE session = value)
+           WHERE branch = ? ORDER BY key""",
+        (json.dumps(sessions), branch),
+    )
+    return [session for (session,) in rows]
+
+
+def _title(db: apsw.Connection, session: int) -> str:
+    """Return nothing for a session that had no subject."""
+    if not (opening := opening_request(db, session)):
+        return ""
+    sql = "SELECT iif(chosen_title = '', generated_title, chosen_title) FROM sessions WHERE id = ?"
+    return brief(db.execute(sql, (session,)).get or opening[1], 26)
+
+
+def _ending(db: apsw.Connection, newest_first: list[Turn]) -> str:
+    replies = (last_message(db, turn.id, [Kind.REPLY]) for turn in newest_first)
+    return next((brief(reply.text, 52) for reply in replies if reply), "")
