@@ -31,6 +31,7 @@ class Hooks(Section, frozen=True):
 
 class Config(Section, frozen=True):
     port: Annotated[int, Meta(ge=0, le=65535)] = DEFAULT_PORT
+    query_seconds: Annotated[float, Meta(gt=0, le=3600)] = 30.0
     secret_patterns: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     semantic: bool = False
