@@ -3,6 +3,7 @@
 `recallctl setup` registers this with Claude Code. Any other MCP client can run it too.
 
 examples:
+  recallctl mcp
   claude mcp add --scope user recall -- recallctl mcp
 """
 
