@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 import apsw
 
 from recallctl.types.resume import CheckRun, Evidence
-from recalld.index.projects import relative_path
 from recalld.memory.turns import Turn
+from recalld.search.edits import edits_of
+from recalld.search.locations import Locator
 
 _TEST_NAME = re.compile(r"(?: (?:-run|-k|-t|--grep)[ =]['\"^]*|::|(?<=\w)\|)(\w+)")
 _PATH = re.compile(r" ([\w.-]*/[\w./-]*|\w[\w.-]*\.[a-z]{1,4})(?= |$)")
+_SCRATCH = re.compile(r"[/\\](?:\.claude|tmp|Temp)[/\\]")
 _NOT_CODE = (".md", ".mdx", ".txt", ".rst")
 _OPEN = ("in_progress", "pending")
 
@@ -32,19 +34,11 @@ class Change(NamedTuple):
 
 def changes(db: apsw.Connection, turns: list[Turn]) -> list[Change]:
     """Return the last edit of each file, newest first. Scratch files and plans are left out."""
-    places = {
-        id: (folder, project)
-        for id, folder, project in db.execute(
-            """SELECT turns.id, path, project FROM turns JOIN folders ON folders.id = folder
-               WHERE turns.id IN (SELECT value FROM json_each(?))""",
-            (json.dumps([turn.id for turn in turns]),),
-        )
-    }
+    by_id = {turn.id: turn for turn in turns}
     last: dict[str, Change] = {}
-    for turn, time, path in _facts(db, "edits", "path", turns):
-        name = relative_path(path, *places[turn.id])
-        if name != path or not re.search(r"[/\\](?:\.claude|tmp|Temp)[/\\]", path):
-            last[name] = Change(turn, time, name)
+    for edit in sorted(edits_of(db, by_id, Locator(db)), key=lambda edit: edit.time):
+        if edit.is_in_own_project or not _SCRATCH.search(edit.spelling):
+            last[edit.shown] = Change(by_id[edit.turn], edit.time, edit.shown)
     return sorted(last.values(), key=lambda change: -change.time)
 
 
