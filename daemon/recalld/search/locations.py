@@ -102,10 +102,6 @@ def absolute(path: str, cwd: str) -> str:
     return posixpath.normpath(posixpath.join(cwd, path))
 
 
-def same_path(one: Location, path: str) -> bool:
-    return one.path == path or (is_windows(one.project) and one.path.lower() == path.lower())
-
-
 def _up_to_branch(path: str, branch: str) -> str:
     """Return `path` as far as a folder that is named after `branch`, as worktrees tend to be."""
     if not branch:

@@ -39,3 +39,15 @@ def find_thread(db: apsw.Connection, folder: str, branch: str | None = None) -> 
     )
     sessions = scope.newest_sessions(db, _MAX_SESSIONS)
     return Thread(branch, sessions, scope) if sessions else None
+
+
+def branch_at(db: apsw.Connection, turn: int, time: int) -> str:
+    """Return the branch that a turn was on at `time`: the last one git named, or its first."""
+    branch: str = db.execute(
+        """SELECT coalesce((SELECT branch FROM git_outputs
+                            WHERE turn = ?1 AND time <= ?2 AND git_outputs.branch != ''
+                            ORDER BY time DESC, number DESC LIMIT 1), branch)
+           FROM turns WHERE id = ?1""",
+        (turn, time),
+    ).get
+    return branch

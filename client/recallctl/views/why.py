@@ -1,0 +1,92 @@
+"""Lays out the answer to `why`."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from recallctl import terminal
+from recallctl.terminal import local_time, plural, short_id, styled
+from recallctl.views.notes import note_lines
+
+if TYPE_CHECKING:
+    from recallctl.wire import Json
+
+_LABEL_COLUMNS = 13
+_LINES_PER_FIELD = 3
+_FILES_NAMED = 4
+_NOTHING = {
+    "file": "No turn changed {target}",
+    "line": "No turn wrote {target}",
+    "commit": "No turn made {target}",
+    "pull_request": "No turn opened {target}",
+}
+_SCOPES = {"this": "this session", "project": "this project", "all": "all projects"}
+
+
+def why_lines(reply: Json) -> Iterator[str]:
+    yield from note_lines(reply)
+    for hit in reply["results"]:
+        yield _heading(hit, with_project=reply["scope"] == "all")
+        for label, text in _fields(hit, reply):
+            yield from _field(label, text)
+        yield ""
+    yield styled(_summary(reply), "dim")
+
+
+def _heading(hit: Json, with_project: bool) -> str:
+    when, id = local_time(hit["timestamp"]), short_id(hit["recallId"])
+    project = terminal.project_name(hit["projectPath"]) if with_project else ""
+    place = " ".join(filter(None, [project, hit["branch"]]))
+    tags = " ".join(f"[{tag}]" for tag in ("subagent", "purged") if hit[tag])
+    parts = [
+        styled(when, "green"),
+        styled(id, "dim"),
+        styled(place, "cyan"),
+        styled(tags, "yellow"),
+    ]
+    return "  ".join(filter(None, parts))
+
+
+def _fields(hit: Json, reply: Json) -> Iterator[tuple[str, str]]:
+    commits = [f"{commit['hash'] or ''} {commit['subject']}".strip() for commit in hit["commits"]]
+    is_about_file = hit["role"] in ("changed", "wrote")
+    for request in hit["pullRequests"]:
+        yield "opened", f"#{request['number']} {request['title']}"
+    if not is_about_file:
+        yield from (("committed", commit) for commit in commits)
+    if hit["role"] == "wrote":
+        yield "wrote", hit["toolCall"]
+    yield "asked", hit["earlierRequest"] or hit["request"]
+    if hit["earlierRequest"]:
+        yield "task" if hit["subagent"] else "then", hit["request"]
+    yield "reason" if hit["files"] else "said", hit["reason"]
+    files = hit["files"]
+    if hit["role"] != "wrote" and files != [reply["target"]]:
+        more = f" and {len(files) - _FILES_NAMED} more" if len(files) > _FILES_NAMED else ""
+        yield "changed", ", ".join(files[:_FILES_NAMED]) + more
+    if is_about_file:
+        yield from (("commit", commit) for commit in commits)
+
+
+def _field(label: str, text: str) -> Iterator[str]:
+    lines = [text] if text else []
+    if terminal.is_interactive():
+        columns = min(terminal.width(), 120) - _LABEL_COLUMNS
+        lines = textwrap.wrap(text, columns, max_lines=_LINES_PER_FIELD, placeholder=" …")
+    for line in lines:
+        yield styled(f"  {label}".ljust(_LABEL_COLUMNS), "dim") + styled(line)
+        label = ""
+
+
+def _summary(reply: Json) -> str:
+    target = reply["target"][:12] if reply["kind"] == "commit" else reply["target"]
+    if not reply["count"]:
+        where = f"{plural(reply['sessions'], 'session')} ({_SCOPES[reply['scope']]})"
+        wider = "" if reply["scope"] == "all" or reply["notes"] else " Try --sessions all."
+        return f"{_NOTHING[reply['kind']].format(target=target)} in {where}.{wider}"
+    turns = plural(reply["totalMatched"], "turn")
+    if reply["totalMatched"] > reply["count"]:
+        turns = f"{reply['count']} of {turns} (--limit)"
+    return f"{turns} behind {target}. Read one with: recallctl show ID"

@@ -1,0 +1,111 @@
+"""Answers `why`: finds the turns, then tells for each what was asked and why it was done."""
+
+from msgspec.structs import asdict
+
+from recallctl.types.sessions import Commit
+from recallctl.types.why import WhyHit, WhyResult
+from recalld.search.excerpts import GAP, Excerpt
+from recalld.search.history import History
+from recalld.search.hits import make_hit
+from recalld.search.outcomes import MadeCommit
+from recalld.search.prose import REQUESTS, Said, is_go_ahead, messages, request_of, shortened
+from recalld.search.scope import Scope
+from recalld.search.timeline import Timeline
+from recalld.search.why.commits import why_commit
+from recalld.search.why.files import why_file
+from recalld.search.why.git import GitCommit
+from recalld.search.why.inquiry import Finding, Findings, Inquiry
+from recalld.search.why.lines import why_line
+from recalld.search.why.pull_requests import why_pull_request
+from recalld.search.why.reasons import REASON_CHARS, stated_reason
+from recalld.search.why.targets import CommitTarget, FileTarget, parse_target
+from recalld.transcripts.model import Kind
+from recalld.transcripts.times import format_time
+
+_REQUEST_CHARS = 400
+_TOOL_CHARS = 500
+_SHORT_HASH_CHARS = 8
+_TOLD = REQUESTS | {Kind.REPLY, Kind.EDIT}
+
+
+def why(
+    history: History, target: str, scope: Scope, folder: str | None, limit: int, pending: int
+) -> WhyResult:
+    """`folder` is where relative paths start, and where git is asked."""
+    inquiry = Inquiry(history, scope, folder, limit)
+    findings = _find(inquiry, target)
+    hits = [_hit(inquiry, finding) for finding in findings.found[:limit]]
+    return WhyResult(
+        sessions=scope.session_count(history.db),
+        count=len(hits),
+        scope=scope.name,
+        confident=bool(hits) and not findings.is_guess,
+        pending=pending,
+        results=hits,
+        notes=[*scope.notes, *map(history.clean, findings.notes)],
+        total_matched=len(findings.found),
+        kind=findings.kind,
+        target=history.clean(findings.target),
+    )
+
+
+def _find(inquiry: Inquiry, text: str) -> Findings:
+    match parse_target(text, inquiry.folder):
+        case FileTarget(path, line):
+            return why_line(inquiry, path, line) if line else why_file(inquiry, path)
+        case CommitTarget(revision):
+            findings = why_commit(inquiry, revision)
+            # A folder called `facade` or `feed` that is no longer on disk reads as a hash.
+            as_file = None if findings.found or findings.notes else why_file(inquiry, text.strip())
+            return as_file if as_file and as_file.found else findings
+        case request:
+            return why_pull_request(inquiry, request)
+
+
+def _hit(inquiry: Inquiry, finding: Finding) -> WhyHit:
+    history, cited = inquiry.history, finding.cited
+    timeline = inquiry.timeline(cited.session)
+    said = messages(history, cited.turn, _TOLD)
+    request = request_of(said)
+    paths = {edit.spelling for edit in finding.edits}
+
+    earlier_request, proposal = None, []
+    if cited.subagent or is_go_ahead(request):
+        earlier_request = _earlier_request(history, timeline, cited.turn)
+    if is_go_ahead(request) and (before := timeline.prompts_before(cited.turn)):
+        proposal = messages(history, before[0].turn, [Kind.REPLY, Kind.PLAN])[-1:]
+    about = " ".join(commit.subject for commit in finding.commits)
+    reason = shortened(stated_reason([*proposal, *said], paths, about), REASON_CHARS)
+
+    request = shortened(request, _REQUEST_CHARS)
+    text = GAP.join(filter(None, [request, reason]))
+    quoted = Excerpt(text, (finding.quote or _first_edit(said, paths))[:_TOOL_CHARS])
+    return WhyHit(
+        **asdict(make_hit(history, cited, 1.0, quoted, lambda text: [])),
+        role=finding.role,
+        request=request,
+        earlier_request=earlier_request,
+        reason=reason,
+        files=list(dict.fromkeys(edit.location.path for edit in finding.edits)),
+        commits=[_commit(history, commit, timeline) for commit in finding.commits],
+        pull_requests=[opened.cited(cited.recall_id) for opened in finding.pull_requests],
+    )
+
+
+def _earlier_request(history: History, timeline: Timeline, turn: int) -> str | None:
+    for moment in timeline.prompts_before(turn):
+        if not is_go_ahead(moment.name):
+            return shortened(request_of(messages(history, moment.turn, REQUESTS)), _REQUEST_CHARS)
+    return None
+
+
+def _first_edit(said: list[Said], paths: set[str]) -> str:
+    edits = (message.text for message in said if message.kind is Kind.EDIT)
+    return next((text for text in edits if text.partition("\n")[0] in paths), "")
+
+
+def _commit(history: History, commit: MadeCommit | GitCommit, timeline: Timeline) -> Commit:
+    if isinstance(commit, MadeCommit):
+        return commit.cited(timeline.turns[commit.turn].recall_id)
+    hash, subject = commit.hash[:_SHORT_HASH_CHARS], history.clean(commit.subject)
+    return Commit(hash, subject, format_time(commit.authored), None)

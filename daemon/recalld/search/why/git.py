@@ -1,0 +1,87 @@
+"""Asks git about a repository. Whatever goes wrong, git is taken to have no answer.
+
+What a user typed reaches git only after `--` or `--end-of-options`, and never through a shell.
+"""
+
+import os
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+_TIMEOUT_SECONDS = 10
+# A repository's own settings could otherwise run programs, or change what is printed.
+_GIT = (
+    *("git", "--no-optional-locks", "--literal-pathspecs"),
+    *("-c", "core.fsmonitor=false", "-c", "log.showSignature=false", "-c", "log.follow=false"),
+    *("-c", "core.quotePath=false", "-c", "i18n.logOutputEncoding=UTF-8"),
+)
+_FORMAT = "--format=%H%x00%at%x00%ct%x00%s%x00%b%x00"
+
+
+class GitCommit(NamedTuple):
+    hash: str
+    authored: int  # a rebase keeps this time
+    committed: int
+    subject: str
+    body: str
+
+
+class Blame(NamedTuple):
+    hash: str
+    path: str  # what the file was called then
+
+
+def describe(root: Path, revision: str) -> GitCommit | None:
+    found = _log(root, "-1", "--end-of-options", f"{revision}^{{commit}}", "--")
+    return found[0] if found else None
+
+
+def commits_touching(root: Path, path: str, since: int) -> list[GitCommit]:
+    return _log(root, "--no-merges", f"--max-age={since // 1000}", "HEAD", "--", path)
+
+
+def previous_change(root: Path, hash: str, path: str) -> GitCommit | None:
+    found = _log(root, "-1", "--end-of-options", f"{hash}^", "--", path)
+    return found[0] if found else None
+
+
+def changed_files(root: Path, hash: str) -> list[str]:
+    options = ("-r", "-z", "--root", "--name-only", "--no-commit-id", "--end-of-options")
+    return _run(root, "diff-tree", *options, hash).split("\0")[:-1]
+
+
+def blame(root: Path, path: str, line: int) -> Blame | None:
+    """Return None also for a line that is not committed yet."""
+    options = ("--porcelain", "--no-textconv", "-w", "-M", f"-L{line:d},{line:d}")
+    header, *fields = _run(root, "blame", *options, "--", path).split("\n")
+    hash = header.partition(" ")[0]
+    names = [field.removeprefix("filename ") for field in fields if field.startswith("filename ")]
+    return Blame(hash, names[0]) if hash.strip("0") and names else None
+
+
+def _log(root: Path, *arguments: str) -> list[GitCommit]:
+    fields = _run(root, "log", _FORMAT, *arguments).split("\0")
+    rows = zip(*[iter(fields)] * 5, strict=False)
+    return [
+        GitCommit(
+            hash.strip(), int(authored or 0) * 1000, int(committed or 0) * 1000, subject, body
+        )
+        for hash, authored, committed, subject, body in rows
+    ]
+
+
+def _run(root: Path, *arguments: str) -> str:
+    # A daemon that was started from a git hook has inherited that repository's GIT_DIR.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    try:
+        return subprocess.run(
+            [*_GIT, *arguments],
+            cwd=root,
+            env={**environment, "GIT_NO_LAZY_FETCH": "1"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_TIMEOUT_SECONDS,
+            check=True,
+        ).stdout.decode(errors="replace")
+    except (OSError, ValueError, subprocess.SubprocessError):
+        return ""

@@ -1,0 +1,61 @@
+"""What the kinds of `why` share: where to look, and the shape of what they find."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from recallctl.types.why import Role, TargetKind
+from recalld.search.checkout import checkout_root
+from recalld.search.citations import Citation, cite
+from recalld.search.edits import Edit
+from recalld.search.history import History
+from recalld.search.locations import Locator
+from recalld.search.outcomes import MadeCommit, OpenedPullRequest
+from recalld.search.scope import Scope
+from recalld.search.timeline import Timeline
+from recalld.search.why.git import GitCommit
+
+
+@dataclass
+class Finding:
+    cited: Citation
+    role: Role
+    edits: list[Edit] = field(default_factory=list)  # those that bear on the question
+    commits: list[MadeCommit | GitCommit] = field(default_factory=list)  # likewise
+    pull_requests: list[OpenedPullRequest] = field(default_factory=list)
+    quote: str = ""  # from an edit
+
+
+@dataclass
+class Findings:
+    kind: TargetKind
+    target: str
+    found: list[Finding] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    is_guess: bool = False
+
+
+class Inquiry:
+    def __init__(self, history: History, scope: Scope, folder: str | None, limit: int) -> None:
+        self.history, self.db, self.scope = history, history.db, scope
+        self.folder, self.limit = folder, limit
+        self.locator = Locator(history.db)
+        self.checkout: Path | None = checkout_root(folder) if folder else None
+        self._timelines: dict[int, Timeline] = {}
+
+    def cite(self, turns: Iterable[int]) -> dict[int, Citation]:
+        """Describe those of `turns` that are in scope."""
+        return cite(self.db, set(turns), self.scope)
+
+    def timeline(self, session: int) -> Timeline:
+        if session not in self._timelines:
+            self._timelines[session] = Timeline(self.db, session, self.locator)
+        return self._timelines[session]
+
+    def out_of_scope(self, what: str, turn: int) -> str:
+        """Return a note on a turn that would have been the answer."""
+        cited = cite(self.db, [turn], Scope())[turn]
+        projects = self.scope.projects(self.db)
+        if self.scope.name == "this" or (projects is not None and cited.project not in projects):
+            return f"{what} by a session in {cited.project}; try --sessions all."
+        return f"{what} by a turn that the filters leave out."
