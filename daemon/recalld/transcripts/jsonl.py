@@ -84,7 +84,7 @@ class Lines(Generic[T]):
                 found.append((None, start, start + _size(skipped)))
             start += _size(skipped)
             end = start + _size(text[first:last])
-            found.append((self._convert(value), start, end))
+            found += ((record, start, end) for record in self._convert(value))
             start, done = end, last
         if done < len(text):
             found.append((None, start, start + _size(text[done:])))
@@ -103,7 +103,14 @@ class Lines(Generic[T]):
                 yield value, match.start(), end
             position = end
 
-    def _convert(self, value: dict[str, Any]) -> T | None:
+    def _convert(self, value: dict[str, Any]) -> list[T | None]:
+        """A field of an unexpected type is damage, and the rest of its record is kept."""
+        if (record := self._decode(value)) is not None:
+            return [record]
+        sound = {key: item for key, item in value.items() if self._decode({key: item}) is not None}
+        return [None, self._decode(sound)] if self._is_record(sound) else [None]
+
+    def _decode(self, value: dict[str, Any]) -> T | None:
         try:
             text = _LONE_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False))
             return self._decoder.decode(text)

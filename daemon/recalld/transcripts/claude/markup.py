@@ -19,13 +19,14 @@ _UNTAGGED_NOTICES = (
 
 # Commands that the client handles itself. Any other one is a skill, and so a request.
 _LOCAL_COMMANDS = frozenset(
-    """add-dir agents bashes branch bug cd chrome clear compact config context copy cost doctor
+    """add-dir agents bashes branch bug cd chrome clear config context copy cost doctor
     effort exit export extra-usage fast feedback fork help hooks ide install-github-app
     keybindings login logout mcp memory model output-style permissions plugin plugins
     privacy-settings quit release-notes reload-plugins remote-control remote-env rename resume
     rewind sandbox skills stats status tasks terminal-setup theme todos upgrade usage
     vim""".split()  # noqa: SIM905
 )
+_LOCAL_WHEN_BARE = ("compact", "plan")  # what follows these is addressed to the agent
 
 
 def strip_injected(text: str) -> str:
@@ -83,6 +84,6 @@ def summary_text(raw: str) -> str:
 def _command(text: str) -> tuple[Kind, str] | None:
     name = inside("command-name", text).removeprefix("/")
     arguments = inside("command-args", text)
-    if not name or name in _LOCAL_COMMANDS or (name == "plan" and not arguments):
+    if not name or name in _LOCAL_COMMANDS or (name in _LOCAL_WHEN_BARE and not arguments):
         return None
     return Kind.PROMPT, f"/{name} {arguments}".strip()

@@ -3,8 +3,10 @@
 Parent links are not followed: parallel calls branch the tree, and walking it loses results.
 """
 
+import re
 import uuid
 from collections.abc import Iterable
+from functools import lru_cache, partial
 from typing import TypeVar
 
 import msgspec
@@ -39,6 +41,13 @@ MAIN = ""
 UNNAMED_SUBAGENT = "sidechain"
 # The state is saved after every append, so each of its collections is bounded.
 MAX_REMEMBERED = 100
+NAME_CHARS = 4096
+
+# Ids are printed, and joined with colons. Any other is replaced by a derived one.
+_is_plain = re.compile(r"[\w.@-]{1,128}").fullmatch
+# Requests that the client makes for itself, and records as subagents.
+_HOUSEKEEPING_AGENTS = ("acompact-", "aprompt_suggestion-")
+_HOUSEKEEPING_TASK = "Warmup"
 
 T = TypeVar("T")
 
@@ -50,7 +59,7 @@ class Queued(Struct, array_like=True):
     text: str
     time: int
     offset: int
-    delivered: bool = False
+    delivered: int | None = None  # when
 
 
 class State(Struct, array_like=True):
@@ -63,6 +72,8 @@ class State(Struct, array_like=True):
     # Early clients interleave unnamed subagents in one file: only parent links tell them apart.
     sidechains: dict[str, str] = field(default_factory=dict)
     queue: list[Queued] = field(default_factory=list)
+    housekeeping: dict[str, None] = field(default_factory=dict)  # subagents that are left out
+    first_summary: tuple[str, int] = ("", 0)  # the turn and time of one that starts the file
 
 
 class ClaudeReader:
@@ -77,6 +88,7 @@ class ClaudeReader:
         self._id = self._chain = ""
         self._start = self._end = self._position = 0
         self._copied = False
+        self._clean_name = lru_cache(16)(partial(clean, limit=NAME_CHARS))
 
     def save(self) -> bytes:
         return msgspec.msgpack.encode(self._state)
@@ -115,7 +127,7 @@ class ClaudeReader:
                 if record.leaf_uuid and isinstance(record.summary, str):
                     reading.titles_by_record[record.leaf_uuid] = record.summary
             case "relocated":
-                self._state.folder = record.relocated_cwd or self._state.folder
+                self._state.folder = self._folder(record.relocated_cwd or "") or self._state.folder
             case "pr-link":
                 if record.pr_url and (turn := self._state.turns.get(MAIN)):
                     # The note is repeated for as long as the session lives; one id merges them.
@@ -128,26 +140,34 @@ class ClaudeReader:
         """Note when, where and in which conversation a record was written."""
         state = self._state
         state.time = parse_time(record.timestamp) or state.time
-        state.cwd = record.cwd or state.cwd
-        state.folder = state.folder or state.cwd
+        if record.cwd:
+            state.cwd = self._clean_name(record.cwd)
+            state.folder = state.folder or self._folder(record.cwd)
         if record.git_branch is not None:
-            state.branch = record.git_branch
-        if record.slug:
+            state.branch = self._clean_name(record.git_branch)
+        if record.slug and _is_plain(record.slug):
             self._reading.linked_files.add(f"plans/{record.slug}.md")
-        self._id = record.uuid or self._derived_id(
-            record.type, record.timestamp or self._start, _gist(record)
-        )
+        if record.uuid:
+            self._id = _plain(record.uuid)
+        else:
+            self._id = self._derived_id(record.type, record.timestamp or self._start, _gist(record))
         self._position = 0
         self._copied = bool(record.forked_from)
         self._chain = self._file_subagent
         if record.is_sidechain:
-            self._chain = record.agent_id or self._chain or self._unnamed_sidechain(record)
+            self._chain = (
+                _plain(record.agent_id or "") or self._chain or self._unnamed_sidechain(record)
+            )
+
+    def _folder(self, path: str) -> str:
+        """Unlike `cwd`, this is not masked: projects are looked up by it."""
+        return path if len(path) <= NAME_CHARS and path.isprintable() else self._clean_name(path)
 
     def _unnamed_sidechain(self, record: Record) -> str:
         sidechains = self._state.sidechains
         if record.parent_uuid:
             newest = next(reversed(sidechains.values()), UNNAMED_SUBAGENT)
-            chain = sidechains.get(record.parent_uuid, newest)
+            chain = sidechains.get(_plain(record.parent_uuid), newest)
         else:
             chain = f"{UNNAMED_SUBAGENT}-{self._id[:8]}"
         _remember(sidechains, self._id, chain)
@@ -155,6 +175,8 @@ class ClaudeReader:
 
     def _message(self, record: Record) -> None:
         self._locate(record)
+        if self._chain and self._is_housekeeping():
+            return
         message = record.message
         content = message.content if isinstance(message, Message) else message
         blocks = [
@@ -165,6 +187,16 @@ class ClaudeReader:
             self._user(record, blocks)
         elif not (isinstance(message, Message) and message.model == "<synthetic>"):
             self._assistant(blocks)
+
+    def _is_housekeeping(self) -> bool:
+        return (
+            self._chain.startswith(_HOUSEKEEPING_AGENTS) or self._chain in self._state.housekeeping
+        )
+
+    def _is_preserved(self) -> bool:
+        """A fork repeats the end of a compacted turn after the summary, without its prompt."""
+        turn, time = self._state.first_summary
+        return self._state.time < time and self._state.turns.get(self._chain) == turn
 
     def _progress(self, record: Record) -> None:
         """Some clients nest a subagent's records in the parent's file."""
@@ -182,8 +214,8 @@ class ClaudeReader:
     def _user(self, record: Record, blocks: list[Block]) -> None:
         texts = []
         for block in blocks:
-            if block.type == "tool_result":
-                self._result(block)
+            if block.type == "tool_result" and not self._is_preserved():
+                self._result(block, record.tool_use_result)
             elif block.type == "text" and block.text:
                 texts.append(block.text)
         text = "\n".join(texts)
@@ -206,6 +238,9 @@ class ClaudeReader:
             return
         kind, text = classified
         is_first_task = self._chain != MAIN and self._chain not in self._state.turns
+        if is_first_task and text == _HOUSEKEEPING_TASK:
+            _remember(self._state.housekeeping, self._chain, None)
+            return
         if kind is Kind.PROMPT and not by_person:
             kind = Kind.REPORT
         if kind in (Kind.PROMPT, Kind.PLAN) or (kind is Kind.REPORT and is_first_task):
@@ -219,7 +254,7 @@ class ClaudeReader:
         elif kind is Kind.RESULT:
             turn, call = self._state.calls.pop("!", None) or (self._current_turn(), None)
             self._add(turn, kind, text, call)
-        else:
+        elif not self._is_preserved():
             self._add(self._current_turn(), kind, text)
 
     def _expect_shell_output(self, turn: str, command: str) -> None:
@@ -232,8 +267,12 @@ class ClaudeReader:
         turn = self._open(self._id, self._start, self._state.time, Origin.SUMMARY)
         self._add(turn, Kind.SUMMARY, text)
         self._state.turns[self._chain] = interrupted or turn
+        if not interrupted:
+            self._state.first_summary = turn, self._state.time
 
     def _assistant(self, blocks: list[Block]) -> None:
+        if self._is_preserved():
+            return
         if self._state.queue and self._chain == MAIN:
             self._open_delivered()
         for block in blocks:
@@ -244,7 +283,7 @@ class ClaudeReader:
                 self._add(self._current_turn(), Kind.THINKING, text)
             elif block.type in ("tool_use", "server_tool_use"):
                 call, kind, text = tools.describe_call(
-                    block.id or "", block.name or "", block.input, self._clean
+                    _plain(block.id or ""), block.name or "", block.input, self._clean
                 )
                 turn = self._current_turn()
                 _remember(self._state.calls, call.id, (turn, call))
@@ -252,12 +291,12 @@ class ClaudeReader:
                 if kind is Kind.EDIT:
                     entry.replaced = tools.replaced_text(block.input)
 
-    def _result(self, block: Block) -> None:
-        id = block.tool_use_id or ""
+    def _result(self, block: Block, details: msgspec.Raw) -> None:
+        id = _plain(block.tool_use_id or "")
         waiting = self._state.calls.pop(id, None)
         turn, call = waiting or (self._current_turn(), Call(id, "", Action.OTHER, ""))
         raw, failed = text_of(block.content), bool(block.is_error)
-        for kind, text in tools.describe_result(call, raw, failed):
+        for kind, text in tools.describe_result(call, raw, failed, details):
             entry = self._add(turn, kind, text, call)
             entry.failed = failed
             if kind is Kind.RESULT and call.action is not Action.READ:
@@ -266,28 +305,32 @@ class ClaudeReader:
     def _queue_operation(self, record: Record) -> None:
         """Older clients record text typed mid-turn nowhere else: `remove` means delivered."""
         state = self._state
+        time = parse_time(record.timestamp) or state.time
         if record.operation == "enqueue":
             kind, text = markup.classify(text_of(record.content)) or (None, "")
             if kind is Kind.PROMPT and text and not text.startswith("/"):
                 id = self._derived_id(record.timestamp or self._start, text)
-                time = parse_time(record.timestamp) or state.time
                 queued = Queued(id, self._clean(text), time, self._start)
                 state.queue = [*state.queue[1 - MAX_REMEMBERED :], queued]
         elif record.operation == "popAll":
-            state.queue = [queued for queued in state.queue if queued.delivered]
+            state.queue = [queued for queued in state.queue if queued.delivered is not None]
         elif record.operation == "remove":
             content = self._clean(text_of(record.content))
             for queued in state.queue:
-                queued.delivered |= not content or queued.text in content
+                if queued.delivered is None and (not content or queued.text in content):
+                    queued.delivered = time
 
     def _open_delivered(self) -> None:
         """Open a turn for each delivered text that no record of its own has claimed."""
-        for queued in self._state.queue:
-            if queued.delivered:
+        queue, self._state.queue = self._state.queue, []
+        for queued in queue:
+            # A delivery is often written ahead of the reply that came before it.
+            if queued.delivered is None or queued.delivered > self._state.time:
+                self._state.queue.append(queued)
+            else:
                 id = self._open(queued.id, queued.offset, queued.time)
                 entry = Entry(id, id, 0, Kind.PROMPT, queued.time, self._end, queued.text)
                 self._reading.entries.append(entry)
-        self._state.queue = [queued for queued in self._state.queue if not queued.delivered]
 
     def _current_turn(self) -> str:
         """A file can start mid-turn; its first record then stands in for the prompt."""
@@ -325,6 +368,10 @@ def _gist(record: Record) -> list[str | None]:
     return [
         b.text or b.thinking or b.id or b.tool_use_id if isinstance(b, Block) else b for b in blocks
     ]
+
+
+def _plain(id: str) -> str:
+    return id if not id or _is_plain(id) else str(uuid.uuid5(uuid.NAMESPACE_OID, id))
 
 
 def _is_human(origin: Source | str | None) -> bool:

@@ -3,7 +3,7 @@
 from typing import Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 
 class Block(Struct, gc=False):
@@ -67,6 +67,8 @@ class Record(Struct, rename="camel", gc=False):
     custom_title: str | None = None
     relocated_cwd: str | None = None
     pr_url: str | None = None
+    # A second copy of a result, and the largest field of all: decoded only where it is needed.
+    tool_use_result: Raw = msgspec.field(default_factory=Raw)
 
 
 DECODER = msgspec.json.Decoder(Record)

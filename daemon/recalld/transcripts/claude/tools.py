@@ -1,9 +1,13 @@
 """What Claude Code's tool calls and their results mean."""
 
+import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
+from msgspec import Raw
+
+from recalld.transcripts.claude import decisions
 from recalld.transcripts.claude.markup import strip_injected
 from recalld.transcripts.model import Action, Call, Clean, Kind
 
@@ -19,14 +23,18 @@ _ACTIONS = {
     "AskUserQuestion": Action.ASK,
 }
 _RUNS_RECALL = re.compile(
-    r"(?:^|[;&|(`\n]|\brun |-m )[ \t]*(?:\w+=\S* +){0,9}(?:[\w.~$/-]{0,200}/)?recallctl(?:\s|$)"
+    r"(?:^|[;&|(`{\n]|\b(?:run|do|then|else|if) |-m |-l?c ['\"])[ \t]*"
+    r"(?:(?:\w+=\S*|time|timeout \S+|env|nice|sudo|exec|command|uvx|xargs) +){0,9}"
+    r"""(?:(?:[\w.~$/-]{0,200}/)?recallctl|"[^"\n]{0,200}/recallctl"|'[^'\n]{0,200}/recallctl')"""
+    r"(?:\s|$)"
 )
 _RECALL_TOOLS = ("mcp__recall__", "mcp__plugin_recall_")
 _RECALL_HELPER = re.compile(r"(?:recall:)?recall(?:-\w+)?")
-_ANSWERS = re.compile(r"(?:User has answered your questions|Your questions have been answered): ")
-_ANSWER_SEPARATOR = re.compile(r'", "(?=[^"]*(?:"[^=][^"]*){0,8}"=")')
 _SAVED_AS = re.compile(r"[/\\]tool-results[/\\]([\w.-]*\w)")
-_AGENT_FOOTER = re.compile(r"\n?(?:agentId: \w+ \(|<usage>)")
+_AGENT_FOOTER = re.compile(r"^(?:agentId: [\w-]+ \(|<usage>)", re.M)
+_HAND_BACK = re.compile(r"^\[Subagent hand-back\] [^\n]{0,1000}The report follows:\n", re.M)
+_EDITED_PLAN = "## Approved Plan (edited by user):"
+_MAY_NAME_A_SECRET = re.compile("pass|pwd|secret|token|key|cred|auth|cookie", re.I)
 _RESULT_TAGS = re.compile(r"</?(?:tool_use_error|persisted-output)>")
 
 
@@ -46,7 +54,7 @@ def describe_call(id: str, tool: str, input: Any, clean: Clean) -> tuple[Call, K
     elif action is Action.TODO:
         kind, text = Kind.CALL, "\n".join(_todos(fields))
     else:
-        kind, text = Kind.CALL, "\n".join(_strings(fields))
+        kind, text = Kind.CALL, "\n".join(_strings(fields, clean))
     if _is_recall(tool, action, subject, fields):
         action = Action.RECALL
     return Call(id, clean(tool, 200), action, subject and clean(subject, SUBJECT_CHARS)), kind, text
@@ -56,18 +64,20 @@ def replaced_text(input: Any) -> str:
     return _edited(input, "old_string") if isinstance(input, dict) else ""
 
 
-def describe_result(call: Call, raw: str, failed: bool) -> list[tuple[Kind, str]]:
+def describe_result(call: Call, raw: str, failed: bool, details: Raw) -> list[tuple[Kind, str]]:
     """Return the pieces of a result, of which some are the user's words or a report."""
     text = strip_injected(raw) if "<" in raw else raw
-    if failed and text.startswith("The user doesn't want to"):
-        reason = text.partition("the user said:")[2].partition("\n\nNote: The user's next")[0]
-        return [(Kind.REJECTION, reason.strip())]
-    if (call.action is Action.ASK or not call.tool) and (match := _ANSWERS.match(text)):
-        return list(_answers(text[match.end() :]))
+    if failed and text.startswith(decisions.REFUSALS):
+        return decisions.refusal(text)
+    if failed and text == "[Request interrupted by user for tool use]":
+        return [(Kind.INTERRUPT, "")]
+    if (call.action is Action.ASK or not call.tool) and (match := decisions.ANSWERED.match(text)):
+        return decisions.answers(text[match.end() :], details)
     if call.action is Action.DELEGATE and not failed:
-        if text.startswith("Async agent launched"):
-            return []
-        return [(Kind.REPORT, _AGENT_FOOTER.split(text, maxsplit=1)[0].strip())]
+        return [] if text.startswith("Async agent launched") else [(Kind.REPORT, _report(text))]
+    if call.action is Action.PLAN and _EDITED_PLAN in text:
+        approval, _, plan = text.partition(_EDITED_PLAN)
+        return [(Kind.RESULT, approval.strip()), (Kind.PLAN, plan.strip())]
     return [(Kind.RESULT, _RESULT_TAGS.sub("", text).strip() if text[:1] == "<" else text)]
 
 
@@ -111,17 +121,31 @@ def _todos(fields: dict[str, Any]) -> Iterator[str]:
             yield description
 
 
-def _strings(value: Any, depth: int = 8) -> Iterator[str]:
+def _strings(value: Any, clean: Clean, depth: int = 8) -> Iterator[str]:
     if isinstance(value, str):
         yield value
-    elif depth and isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item, depth - 1)
+    elif depth and isinstance(value, list):
+        for item in value:
+            yield from _strings(item, clean, depth - 1)
+    elif depth and isinstance(value, dict):
+        for key, item in value.items():
+            name = _first(value, "name", "key") if key == "value" else key
+            if isinstance(item, str) and _MAY_NAME_A_SECRET.search(name):
+                yield _unless_secret(name, item, clean)
+            else:
+                yield from _strings(item, clean, depth - 1)
 
 
-def _answers(text: str) -> Iterator[tuple[Kind, str]]:
-    pairs = text.rpartition(". You can now continue")[0] or text
-    for pair in _ANSWER_SEPARATOR.split(pairs.removeprefix('"').removesuffix('"')):
-        question, _, answer = pair.partition('"="')
-        yield Kind.REPLY, question
-        yield Kind.ANSWER, answer
+def _unless_secret(name: str, value: str, clean: Clean) -> str:
+    """Names are left out of a call's text, but often only its name shows a value to be secret."""
+    quoted = json.dumps(value, ensure_ascii=False)
+    named = clean(f"{name}: {quoted}")
+    return value if named == f"{name}: {clean(quoted)}" else named
+
+
+def _report(text: str) -> str:
+    if frame := _HAND_BACK.search(text):
+        # The client indents the report, so that only its own lines start at the margin.
+        lines = _AGENT_FOOTER.split(text[frame.end() :], maxsplit=1)[0].split("\n")
+        return "\n".join(line.removeprefix("  ") for line in lines).strip()
+    return _AGENT_FOOTER.split(text, maxsplit=1)[0].strip()
