@@ -47,7 +47,7 @@ def test_it_neither_starts_the_daemon_nor_writes(recall):
 
 def test_a_problem_exits_1(recall, home):
     write(home / USER, '{"cleanupPeriodDays": 0}')
-    assert "fix: set it to 36500" in recall.run("doctor", code=1).stdout
+    assert "fix: remove it" in recall.run("doctor", code=1).stdout
     assert recall.json("doctor", code=1)["healthy"] is False
 
 

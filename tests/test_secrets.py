@@ -1,6 +1,7 @@
 """Fake keys are assembled from parts, so that no token-shaped literal is committed."""
 
 import random
+from base64 import b64encode
 
 import pytest
 
@@ -19,6 +20,7 @@ def armour(edge, label="RSA PRIVATE KEY"):
 
 
 BEGIN, END, LINE = armour("BEGIN"), armour("END"), noise(64)
+HASH = "3f786850e387550fdab8" * 2
 PGP, SSH = "PGP PRIVATE KEY BLOCK", "OPENSSH PRIVATE KEY"
 
 TOKENS = [
@@ -45,6 +47,10 @@ TOKENS = [
         ("other-provider", prefix + noise(40))
         for prefix in ("dop_v1_", "shpat_", "gsk_", "xai-", "dckr_pat_", "hvs.", "tskey-")
     ),
+    *(
+        ("other-provider", prefix + noise(44))
+        for prefix in ("r8_", "dp.pt.", "pscale_pw_", "figd_", "nvapi-", "1//0", "sq0atp-")
+    ),
 ]
 
 # The rule, the text with § where the secret goes, and the secret.
@@ -63,6 +69,55 @@ EXAMPLES = [
     ("private-key", "id.pem:1:§", f"{BEGIN}\nid.pem:2:{LINE}\nid.pem:3:{END}"),
     ("private-key", "PRIVATE_KEY=§", f"{BEGIN}\n{LINE}\n{END}"),
     ("url-password", "postgres://app:§@db.example/app", "hunter2"),
+    ("private-key-tail", "$ tail -3 id_rsa\n§\n$", f"{LINE}\nAb3=\n{END}"),
+    ("private-key-tail", "  7→§", f"{LINE}\n  8→{LINE}\n  9→Ab==\n  10→{END}"),
+    ("encoded-private-key", "client-key-data: §", b64encode(f"{BEGIN}\n{LINE}".encode()).decode()),
+    *(
+        ("encoded-private-key", "§", b64encode(f"{armour('BEGIN', label)}\n".encode()).decode())
+        for label in ("PRIVATE KEY", "EC PRIVATE KEY", SSH, "ENCRYPTED PRIVATE KEY")
+    ),
+    ("github", "token§", "ghp_" + noise(36)),
+    ("openai", r"\u001b[32m§", "sk-" + noise(48)),
+    ("telegram", "/bot1234567890:§/getMe", "AA" + noise(33)),
+    ("url-token", "https://§@git.example/a/b", HASH),
+    ("url-token", "https://§:@git.example/a/b", noise(30)),
+    ("signed-url", "https://a.example/b?sv=1&sig=§&se=2", noise(44)),
+    ("signed-url", "https://a.example/b?X-Amz-Signature=§", HASH),
+    ("signed-url", "https://a.example/b?key=§", noise(32)),
+    ("registry-login", '{"auth": "§"}', b64encode(b"app:hunter2!!").decode()),
+    ("xml-element", "<password>§</password>", "swordfish"),
+    ("short-password-flag", "docker login -u app -p § a.example", "swordfish"),
+    ("short-password-flag", "openssl rsa -passin pass:§", "swordfish"),
+    *(
+        ("assignment", template, "hunter2")
+        for template in (
+            "- name: DB_PASSWORD\n  value: §",
+            '{"Name": "DB_PASSWORD", "Value": "§"}',
+            "ENV DB_PASSWORD §",
+            "define('DB_PASSWORD', '§');",
+            "my password is §",
+            "**Password:** `§`",
+            "| password | § |",
+            "DB_PW=§",
+        )
+    ),
+    *(
+        ("assignment", template, noise(24))
+        for template in (
+            '{"name":"API_KEY","value":"§"}',
+            '<add key="ApiKey" value="§"/>',
+            'os.getenv("API_KEY", "§")',
+            'process.env.API_KEY || "§"',
+            "gh secret set DEPLOY_TOKEN --body §",
+            "the api key is §",
+            "**API key**: §",
+            "API_KEY ?= §",
+            '"apiKey":\n  "§"',
+            "API_KEY_OPENAI=§",
+            "GITHUB_PAT=§",
+        )
+    ),
+    ("url-password", "postgres://app:§@db.example/app", "ab/cd+ef9Z"),
     ("url-password", "redis://:§@db.example:6379", "p@ss:word"),
     ("authorization", "Authorization: Basic §\nAccept: */*", "dXNlcjpwYXNz"),
     ("authorization", '{"authorization": "Bearer §"}', "abc123"),
@@ -110,7 +165,20 @@ EXAMPLES = [
 
 HARMLESS = [
     "",
-    "commit " + "3f786850e387550fdab8" * 2,
+    f"commit {HASH}",
+    f"the cache key is {HASH}",
+    f"TOKEN_HASH={HASH}",
+    f"SECRET_VERSION={HASH}",
+    f"https://a.example/?key={HASH}",
+    "http://localhost:8080/users/me@a.example",
+    "failed to parse private key: x509: bad length",
+    "the password is base64 encoded",
+    "| password | varchar(255) |",
+    "password reset2 page",
+    '["password", "sha256"]',
+    "<token>word</token>",
+    f'assert pem.endswith("{END}")',
+    b64encode(f"{armour('BEGIN', 'CERTIFICATE')}\n{LINE}".encode()).decode(),
     "session 123e4567-e89b-12d3-a456-426614174000",
     '{"key": "123e4567-e89b-12d3-a456-426614174000"}',
     "token := getToken()",
@@ -207,6 +275,8 @@ def test_masking_is_idempotent():
         *(("", unit) for unit in ("token=$a", "secret=f(", "authorization:", BEGIN + "\n")),
         *((start, " ") for start in ("password", "password:", "curl", BEGIN)),
         *((start, "a") for start in ("eyJ", "://", 'password="', "Bearer ")),
+        *(("", unit) for unit in (END, "1 " * 30 + END, "https://" + "a" * 30, "&sig=", "key a")),
+        *(("", unit) for unit in ("docker login a ", "token>a", "figd_", "LS0tLS1CRUdJTi")),
         (BEGIN, "\n1"),
         (BEGIN, "\n" + LINE),
     ],

@@ -9,6 +9,15 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from recalld.index.secret_values import (
+    assigns_secret,
+    holds_credential,
+    holds_literal,
+    holds_password,
+    is_not_words,
+    looks_random,
+)
+
 # A value is judged on this many characters; the masker extends an accepted one to its end.
 JUDGED_LENGTH = 512
 
@@ -22,159 +31,6 @@ class Rule:
     is_capped: bool  # whether the regex stops reading a value at JUDGED_LENGTH
 
 
-_PLACEHOLDER = re.compile(
-    r"""
-      \$[{(] | \$(?:[A-Z_][A-Z0-9_]*|[a-z_][A-Za-z_]*\d?|\d)(?![\w$!@#%^&*]) | \$env:
-    | [<{\[(](?:\W|\D*$|.*[>}\])]$) | \#\{ | %[({] | %[a-z]\b | %\w+%$ | \\ | [\W_]+$
-    | REDACTED | [A-Z_]+>$
-    | (?i: (?:[a-z_-]*[-_.])?x{3,}$ | (?:[a-z]+[-_])?your[-_ ][a-z_ -]*$
-         | (?:true|false|null|nil|none|undefined|yes|no|on|off|redacted|masked|required|optional
-             |str|string|text|bytes|int|integer|number|bool|boolean|any|unknown|object|inherit
-             |read|write|include|omit|same-origin)$ )
-    """,
-    re.VERBOSE,
-)
-_ELISION_OR_TEMPLATE = re.compile(r"\.\.\.|…|\*\*\*|\$\{|\{\w*\}")
-_LOCATION = re.compile(r"(?:~|\.\.?)/|/[a-z.][a-z0-9._-]*(?:/|$)|[a-z][a-z0-9+]*://|urn:")
-_CONSTANT_NAME = re.compile(r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+")
-_EXPRESSION = re.compile(
-    r"[&*!@:+-]*[A-Za-z_$][\w$]{0,60}(?:(?:[?!]?\.|::|->)[A-Za-z_][\w$]{0,40})*"
-    r"(?:(?P<call>(?:!|\?\.)?[(\[<{].*)|[!?:.]?)"
-)
-_NUMBERED_IDENTIFIER = re.compile(
-    r"[A-Za-z][a-z]*+(?:\d*+(?:[A-Z]|_)[a-z]{2,}+)++\d{0,3}|(?:sha|u?int|[uv])\d{1,3}"
-)
-_CAMEL_CASE = re.compile(r"[a-z]*+(?:[A-Z]{1,4}[a-z]{2,}+|[AINOT][a-z]|_[a-z]*+)++[A-Z]{0,4}")
-_SECRET_WORD = re.compile(r"pass|pwd|secret|token|key|cred|auth", re.IGNORECASE)
-_LETTER_DIGIT_CHANGE = re.compile(r"[A-Za-z]\d|\d[A-Za-z]")
-_CASE_CHANGE = re.compile(r"[a-z][A-Z]")
-_NAME_START = re.compile(r"[\w-]*")
-_PASSWORD_NAME = re.compile(
-    r"(?:pass(?:word|wd|phrase)|(?:db|mysql|smtp|admin|user)_?(?:pass|pwd))$"
-)
-_CREDENTIAL_NAME = re.compile(
-    r"(?:secret|(?:api|access|secret|private|auth|encryption|signing|master|account|license)_?key"
-    r"|(?:api|access|auth|refresh|bearer|bot|session|secret|private|github|npm)_?token)$"
-)
-
-
-def _is_literal(value: str) -> bool:
-    return not (
-        _PLACEHOLDER.match(value) or _LOCATION.match(value) or _ELISION_OR_TEMPLATE.search(value)
-    )
-
-
-def _looks_random(value: str) -> bool:
-    if len(value) < 12 or " " in value or _CAMEL_CASE.fullmatch(value):
-        return False
-    changes = len(_LETTER_DIGIT_CHANGE.findall(value))
-    return changes >= 3 or len(_CASE_CHANGE.findall(value)) >= max(4, len(value) / 5)
-
-
-def _has_digit(value: str) -> bool:
-    return any(map(str.isdigit, value))
-
-
-def _is_code(value: str, is_password: bool = False) -> bool:
-    """Whether an unquoted value reads as a variable, a type or a call."""
-    expression = _EXPRESSION.fullmatch(value)
-    if not expression:
-        return False
-    if expression["call"]:
-        return True
-    if _looks_random(value):
-        return False
-    if "." in value or not _has_digit(value):
-        return True
-    # People pick passwords shaped like `myDog42`.
-    return not is_password and bool(_NUMBERED_IDENTIFIER.fullmatch(value))
-
-
-def _holds_literal(match: re.Match[str]) -> bool:
-    return _is_literal(match["secret"])
-
-
-def _holds_credential(match: re.Match[str]) -> bool:
-    value = match["secret"]
-    if not _is_literal(value) or _CONSTANT_NAME.fullmatch(value):
-        return False
-    if match[0].lower().endswith(f"basic {value.lower()}") and _CASE_CHANGE.search(value):
-        return True
-    return _has_digit(value) or _looks_random(value) or value.endswith("=") or len(value) >= 24
-
-
-def _holds_password(match: re.Match[str]) -> bool:
-    """Judge a flag's argument, which in prose is just the next word: "the --password flag"."""
-    value = match["secret"]
-    if not _is_literal(value) or _CONSTANT_NAME.fullmatch(value) or value.startswith("-"):
-        return False
-    if match["quote"] or not value.rstrip(".:").replace("-", "").isalpha():
-        return True
-    return _looks_random(value) or (
-        match[0].startswith("--pass") and value.lower().rstrip(".:") not in _WORDS_AFTER_FLAGS
-    )
-
-
-_WORDS_AFTER_FLAGS = frozenset(
-    re.findall(
-        r"\w+",
-        "a an and are argument as but by can flag flags for from has if in instead is it may must "
-        "of option or parameter password so takes that the to value was when which will with",
-    )
-)
-
-
-def _assigns_secret(match: re.Match[str]) -> bool:
-    """Weigh name and value together: the vaguer the name, the more random the value must be."""
-    value, text, start = match["secret"], match.string, match.start()
-    if not _is_literal(value) or _CONSTANT_NAME.fullmatch(value):
-        return False
-    before = text[max(0, start - 80) : start]
-    prefix = _NAME_START.findall(before[::-1])[0][::-1]
-    name = prefix + match["word"]
-    plain_name = name.lower().replace("-", "_")
-    is_password = bool(_PASSWORD_NAME.search(plain_name))
-    is_variable = name.isupper() and not name.startswith("-")
-    is_tight = match["operator"] == "="
-    if name == "PASS" and not is_tight:  # a test runner's verdict
-        return False
-
-    if not (is_password or _CREDENTIAL_NAME.search(plain_name)):
-        if plain_name.endswith("key"):
-            # Most keys are a map's or a cache's, and those are often hashes.
-            return is_variable and "_" in name and "PUB" not in name and _looks_random(value)
-        if not (is_variable and plain_name.endswith(("_token", "_pass")) and is_tight):
-            if not match["quote"] and _is_code(value):
-                return False
-            if plain_name.endswith("token") and value.isalnum() and not value.isdigit():
-                return _looks_random(value) or (len(value) >= 6 and _has_digit(value))
-            return _looks_random(value)
-
-    if match["quote"]:
-        if " " in value:
-            is_message = value[0].isupper() or value != value.strip() or _SECRET_WORD.search(value)
-            return is_password and not is_message
-        return is_password or len(value) >= 6
-    if value.isdigit():
-        return len(value) >= 4
-    if not _is_code(value, is_password):
-        return len(value) >= 4
-    if any(mark in value for mark in "([<{"):
-        return is_tight and is_variable and _looks_random(value)
-    if is_tight and (is_variable or name.startswith("--")):
-        return "." not in value or not _SECRET_WORD.search(value)
-    # A plain word is a secret only as a whole line of configuration.
-    return (
-        (is_password or is_variable)
-        and (is_tight or match["operator"].startswith(": "))
-        and value.isalpha()
-        and value.islower()
-        and (is_variable or not _SECRET_WORD.search(value))
-        and not before.removesuffix(prefix).rpartition("\n")[2].strip(" \t-→0123456789")
-        and text[match.end() : match.end() + 1] in ("", "\n", "\r")
-    )
-
-
 def _rule(
     name: str,
     triggers: str,
@@ -185,16 +41,16 @@ def _rule(
     return Rule(name, tuple(triggers.split()), re.compile(regex, re.ASCII), accepts, is_capped)
 
 
-def _is_not_words(match: re.Match[str]) -> bool:
-    """Tell a token from a name such as `github_pat_is_read_from_the_keyring`."""
-    value = match["secret"]
-    return not re.fullmatch(r"[a-z]{1,16}\d{0,2}(?:[-_.][a-z]{1,16}\d{0,2}){2,12}", value)
-
-
 def _token(name: str, triggers: str, shape: str) -> Rule:
-    """A token known by its prefix. It may follow an escape such as `\\n` or `%3D`."""
-    boundary = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
-    return _rule(name, triggers, rf"{boundary}(?P<secret>{shape})", _is_not_words)
+    """A token known by its prefix. It may follow an escape such as `\\n`, `%3D` or `\\e[1m`.
+
+    Dropping a colour code can join a token to the word before it, so the plainest need no gap.
+    """
+    boundary = (
+        r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=[\d\[][mK])"
+        r"|(?=gh[pousr]_[A-Za-z0-9]{36}|github_pat_|glpat-|sk-ant-|sk-proj-|[sr]k_live_|xox.-))"
+    )
+    return _rule(name, triggers, rf"{boundary}(?P<secret>{shape})", is_not_words)
 
 
 # Quoted (the quotes may be escaped, as in JSON inside JSON) or bare.
@@ -204,6 +60,16 @@ _VALUE = (
     rf"""|[^\s"'`\\,;&)\]}}|]{{1,{JUDGED_LENGTH}}}+"""
     # Punctuation belongs to a bare value unless code or another field follows it.
     r"""(?:[,;&)\]}|][^\s"'`\\=]{1,40}+(?<![,;:)\]}>{&|])(?=\s|$))?))"""
+)
+_OPERATOR = (
+    r"[ \t]{0,40}+(?::=|\?=|=>|=(?![=~])|:\*\*(?= )|:(?!:))[ \t]{0,40}+"
+    # A name and its value as two fields, as in Kubernetes, ECS and .NET.
+    r"""|,?\s{1,40}+["']?[Vv]alue["']?[:=] ?|,"[Vv]alue":"""
+)
+# Prose, tables, arguments and the next line. Few words have a digit, which keeps this cheap.
+_LOOSE_OPERATOR = (
+    r"""(?: is:? | (?:\|\|?|\?\?|or|--body) |(?<=["']), ?(?=["'])| ?[:=] ?\(?\n[ \t]{1,40}+| )"""
+    r"""(?=["'`]?[A-Za-z+/!@#$%^&*_-]{0,40}+\d)"""
 )
 _HEADER_COLON = r"""\\?["']?\]?[ \t]{0,8}[:=,][ \t]{0,8}\\?["'`]?"""
 _CREDENTIAL = rf"(?P<secret>[\w.~+/=:|!@#$%^&*-]{{6,{JUDGED_LENGTH}}}+)(?![(\[])"
@@ -224,7 +90,15 @@ _PRIVATE_KEY = (
     r"(?:(?:\r?\n|\\n)[A-Za-z0-9+/=]{1,15}(?=[\r\n\\]|$))?))"
 )
 
+# Read backwards from the last line of a key whose first is missing, as after `tail`.
+KEY_TAIL_REVERSED = re.compile(
+    r"(?:[\s\d\"'→+-]|n\\){1,20}(?:[A-Za-z0-9+/=]{1,39}(?:[\s\d\"'→+-]|n\\){1,20})??"
+    r"(?:[A-Za-z0-9+/=]{40,}+(?:(?:[\s\d\"'→+-]|\\){1,20}+(?=[A-Za-z0-9+/=]{40}))?)++"
+)
+KEY_TAIL = _rule("private-key-tail", "-----end", rf"(?P<secret>-----END {_KEY_LABEL})")
+
 RULES = (
+    KEY_TAIL,
     _token("anthropic", "sk-ant-", r"sk-ant-[\w-]{20,}"),
     _token(
         "openai",
@@ -273,6 +147,15 @@ RULES = (
         r"[A-Za-z0-9]{30}\w*"
         r"|(?:dckr_pat_|sntry[su]_|hvs\.|tskey-|ATATT3|sb_secret_)[\w=+/-]{24,}",
     ),
+    _token(
+        "other-provider",
+        "r8_ dp.pt. dp.st. pscale_ figd_ tvly- fm2_ ops_eyj pcsk_ lsv2_ pmak- rubygems_ nvapi- "
+        "sq0atp- sq0csp- 1//0 glc_ sk-lf- dapi",
+        r"(?:r8_|figd_|tvly-|fm2_|ops_eyJ|pcsk_|lsv2_|PMAK-|rubygems_|nvapi-|1//0|glc_|sk-lf-"
+        r"|pscale_(?:pw|tkn|oauth)_)(?=[a-zA-Z_-]{0,40}\d)[\w=+/-]{30,}"
+        r"|dp\.[ps]t\.[\w.-]{40,}|sq0(?:atp|csp)-[\w-]{22,}|dapi[0-9a-f]{32}\b",
+    ),
+    _rule("telegram", ":aa", r"(?<=\d{8}):(?P<secret>AA[\w-]{33})(?![\w-])"),
     # The header part stops at the next "eyJ" that could start an attempt of its own.
     _token(
         "jwt",
@@ -280,11 +163,37 @@ RULES = (
         r"eyJ(?:[A-Za-z0-9]|[-_](?!eyJ)){8,}+\.(?:[\w-]{8,}|(?=\.[\w-]{8}))(?:\.[\w-]+){0,3}",
     ),
     _rule("private-key", "-----begin", _PRIVATE_KEY),
+    # A PEM block in base64 once more, as Kubernetes keeps it: "PRIVATE KEY" at each alignment.
+    _rule(
+        "encoded-private-key",
+        "ls0tls1crudjti",
+        r"(?P<secret>LS0tLS1CRUdJTi[A-Za-z0-9]{0,20}?(?:UFJJVkFURSBL|BSSVZBVEUg|QUklWQVRFIEt)"
+        r"[A-Za-z0-9+/=]*)",
+    ),
     _rule(
         "url-password",
         "://",
-        r"""://[^\s:/"'`\[]{0,128}+:(?!\d+[?#,])(?P<secret>[^\s/"'`]{1,2048})@(?=[\w\[${-])""",
-        _holds_literal,
+        r"""://[^\s:/"'`\[]{0,128}+:(?!\d+[?#,])(?P<secret>[^\s/"'`]{1,2048}"""
+        r"|(?!\d+/)[A-Za-z0-9][A-Za-z0-9+/=]{1,128}(?<!/))@(?=[\w\[${-])",
+        holds_literal,
+    ),
+    _rule(
+        "url-token",
+        "://",
+        r"(?<=https)://(?P<secret>[\w-]{20,256}+)(?::|:x-oauth-basic)?@",
+        lambda match: looks_random(match["secret"]),
+    ),
+    _rule(
+        "signed-url",
+        "?sig= &sig= signature= ?key= &key=",
+        r"(?:.sig|[Ss]ignature|.key(?!=[0-9a-f-]++\b))=(?P<secret>[\w%+/=~-]{24,512}+)",
+        lambda match: looks_random(match["secret"]),
+    ),
+    _rule(
+        "registry-login",
+        'auth"',
+        r"""(?<=")auth": ?"(?P<secret>[A-Za-z0-9+/]{16,512}={0,2})(?=")""",
+        lambda match: looks_random(match["secret"]) or match["secret"].endswith("="),
     ),
     _rule(
         "authorization",
@@ -292,19 +201,19 @@ RULES = (
         rf"(?i:authorization){_HEADER_COLON}"
         r"(?i:(?:basic|bearer|token|bot|apikey|api-key|key|negotiate|ntlm) |(?!aws4))"
         + _CREDENTIAL,
-        _holds_credential,
+        holds_credential,
     ),
     _rule(
         "bearer",
         "bearer",
         rf"(?i:bearer) {_CREDENTIAL}",
-        lambda match: _holds_literal(match) and _looks_random(match["secret"]),
+        lambda match: holds_literal(match) and looks_random(match["secret"]),
     ),
     _rule(
         "key-header",
         "x-api-key x-auth-token x-goog-api-key private-token",
         rf"[A-Za-z-]{{9,14}}+{_HEADER_COLON}{_CREDENTIAL}",
-        _holds_credential,
+        holds_credential,
     ),
     _rule(
         "cookie",
@@ -319,42 +228,53 @@ RULES = (
         rf"""curl\b{_COMMAND_ARGUMENTS}\s(?:-[a-zA-Z]{{0,4}}u ?|--(?:proxy-)?user[ =])"""
         r"""(?P<quote>["'])?[^\s:"']{0,128}:"""
         rf"""(?P<secret>(?(quote)[^\n"']|[^\s"'`]){{1,{JUDGED_LENGTH}}})""",
-        _holds_literal,
+        holds_literal,
     ),
     _rule(
         "short-password-flag",
-        "mysql mariadb sshpass redis-cli",
+        "mysql mariadb sshpass redis-cli login -passin -passout",
         rf"(?:(?:mysql|mariadb)[a-z]{{0,5}}(?= ){_COMMAND_ARGUMENTS} -p"
+        r"|(?:(?<=docker )|(?<=podman ))login(?: [^\s|;&]{1,100}){0,5}? -p |-pass(?:in|out) pass:"
         rf"|sshpass -p ?|redis-cli{_COMMAND_ARGUMENTS} -a ){_VALUE}",
-        _holds_literal,
+        holds_literal,
     ),
     _rule(
         "flag",
         "--pass --token --secret --api --access- --auth- --client- --db- --admin- --private-",
         r"--(?:[a-z]{1,8}-?)??(?:password|passwd|passphrase|token|secret|(?:api|access|secret"
         rf"|private)-?key) {_VALUE}",
-        _holds_password,
+        holds_password,
     ),
     _rule(
         "sql-password",
         "password identified",
         r"(?:(?<=\s)PASSWORD|(?<=with )password|(?i:identified by)) '(?P<secret>[^'\n]{1,128})'",
-        _holds_literal,
+        holds_literal,
+    ),
+    _rule(
+        "xml-element",
+        "password> secret> apikey> token>",
+        r"(?i:password|secret|apikey|(?P<vague>token))>(?P<secret>[^\s<]{4,512}+)</",
+        lambda match: (
+            holds_literal(match) and (not match["vague"] or looks_random(match["secret"]))
+        ),
     ),
     _rule(
         "spaced-setting",
         "secret_access_key _authtoken password",
         r"(?:secret_access_key|_authToken|password) {1,8}(?P<secret>[\w+/=-]{16,128}+)(?!\S)",
-        lambda match: _looks_random(match["secret"]),
+        lambda match: looks_random(match["secret"]),
     ),
     _rule(
         "assignment",
-        "pass pwd secret token key credential auth",
-        r"(?P<word>(?i:pass(?:word|wd|phrase)?|pwd|secret|token|key|credentials?|auth))"
-        r"(?i:[_-]?(?:\d{1,2}|base|value|prod|production|staging|dev|test|live))?"
-        r"""(?:\\?["']\]?)?"""
+        "pass pwd db_pw secret token key credential auth b_pat gh_pat s_pat",
+        r"(?P<word>(?i:pass(?:word|wd|phrase)?|pwd|secret|token|key|credentials?|auth"
+        r"|db_pw|(?:b|gh|s)_pat))"
+        r"(?:(?i:[_-]?(?:\d{1,2}|base|value|prod|production|staging|dev|test|live))"
+        r"|(?P<suffix>_[A-Z]{2,16}+)(?=[=:]))?"
+        r"""(?:\\?["']\]?|\*\*|`(?=:))?"""
         r"(?:: ?(?:&?str|[Ss]tring)(?= =)| string(?= =))?"
-        r"(?P<operator>[ \t]{0,40}+(?::=|=>|=(?![=~])|:(?!:))[ \t]{0,40}+)" + _VALUE,
-        _assigns_secret,
+        rf"(?P<operator>{_OPERATOR}|(?P<loose>{_LOOSE_OPERATOR})){_VALUE}",
+        assigns_secret,
     ),
 )

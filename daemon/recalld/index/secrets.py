@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
-from recalld.index.secret_patterns import JUDGED_LENGTH, RULES
+from recalld.index.secret_patterns import JUDGED_LENGTH, KEY_TAIL, KEY_TAIL_REVERSED, RULES
 
 MASK = "[masked]"
 
 _MAX_PASSES = 8
+_LONGEST_KEY = 8000
 _EXISTING_MASK = re.compile(re.escape(MASK))
 _REST_OF_VALUE = re.compile(r"""[^\s"'`\\]*""")
 _TRIGGERS = [(trigger.encode(), rule) for rule in RULES for trigger in rule.triggers]
@@ -67,6 +68,12 @@ def _find_built_in(text: str) -> Iterator[Secret]:
             start, end = match.span("secret")
             if rule.is_capped and end - start >= JUDGED_LENGTH:
                 end = rest.end() if (rest := _REST_OF_VALUE.match(text, end)) else end
+            if rule is KEY_TAIL:
+                before = text[max(masked_until.get(rule.name, 0), start - _LONGEST_KEY) : start]
+                masked_until[rule.name] = end
+                if not (lines := KEY_TAIL_REVERSED.match(before[::-1])):
+                    continue
+                start -= lines.end()
             masked_until[rule.name] = end
             yield Secret(start, end, rule.name)
 

@@ -21,6 +21,7 @@ _SUSPECTS = _ASCII_CONTROLS + bytes([0xC2, *range(0xA6, 0xAF)])
 _FLAG_SUSPECTS = bytes.maketrans(_SUSPECTS, b" " * len(_SUSPECTS))
 # Longer than any secret, so that masking sees the whole of one that straddles a cut.
 _CUT_MARGIN = 20_000
+_LONGEST_WORD = 4096
 
 
 class Cleaner:
@@ -31,9 +32,21 @@ class Cleaner:
 
     def __call__(self, text: str, limit: int | None = None) -> str:
         """Drop terminal escapes, mask secrets, and only then cut to `limit` characters."""
-        if limit is not None:
-            text = text[: limit + _CUT_MARGIN]
-        return self._masker.mask(printable(text))[:limit]
+        if limit is None:
+            return self._masker.mask(printable(text))
+        window = limit + 2 * _CUT_MARGIN
+        while True:
+            cleaned = self._masker.mask(printable(text[:window]))
+            # Cleaning shortens a text, which can bring the window's ragged end within the limit.
+            if window >= len(text) or len(cleaned) >= limit + _CUT_MARGIN:
+                return cleaned[:limit]
+            window *= 2
+
+
+def without_cut_word(text: str) -> str:
+    """For a text that may have been cut: half a secret is not recognised as one."""
+    end = text[-_LONGEST_WORD:]
+    return text if not end or end[-1].isspace() else text[: -len(end.rsplit(maxsplit=1)[-1])]
 
 
 def printable(text: str) -> str:
@@ -43,6 +56,7 @@ def printable(text: str) -> str:
         return printable(text.encode(errors="replace").decode())
     if encoded.translate(_FLAG_SUSPECTS) == encoded:
         return text
+    text = text.replace("\x9b", "\x1b[")  # the same code in one character
     text = _ESCAPE.sub("", text) if "\x1b" in text else text
     encoded = text.encode().replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     encoded = encoded.translate(None, _ASCII_CONTROLS)

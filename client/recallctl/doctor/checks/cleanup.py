@@ -95,7 +95,7 @@ def _read(path: str) -> Setting:
     )
     if days == 0:
         message += ", and some versions write no transcripts at all"
-    return Setting(path, fault=problem(message, "set it to 36500 to keep them all, or remove it"))
+    return Setting(path, fault=problem(message, "remove it, or set it to a number such as 365"))
 
 
 def _load(path: str) -> dict[str, Any]:

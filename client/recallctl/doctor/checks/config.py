@@ -23,6 +23,11 @@ def check(facts: Facts) -> Iterator[Verdict]:
                 "if Claude Code keeps them elsewhere, set CLAUDE_CONFIG_DIR",
             )
     if facts.status:
+        if exists and os.path.getmtime(facts.home.config) > os.path.getmtime(facts.home.endpoint):
+            yield warning(
+                f"{facts.home.config} has changed since the daemon started",
+                "`recallctl stop && recallctl start`",
+            )
         followed = set(map(os.path.realpath, facts.status.roots))
         for root in roots:
             if os.path.realpath(root) not in followed:
