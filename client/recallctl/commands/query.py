@@ -16,7 +16,8 @@ from recallctl import flags, terminal, wire
 from recallctl.errors import UsageError
 from recallctl.limits import MAX_QUERY_CHARS
 
-_PASSED_ON = "exact show id limit include_tool_result include_thinking recency_boost no_recency"
+_PASSED_ON = """exact show id limit category explain include_tool_result include_thinking
+    recency_boost no_recency"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,6 +30,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="FIELDS",
         help="text, prompt, tool, result, thinking (default: text, tool and error lines)",
     )
+    add(
+        "--category",
+        choices=["decision", "issue", "pattern", "learning"],
+        help="only that kind of turn (default: favour the kind that the wording asks for)",
+    )
     add("--exact", action="store_true", help="turns that hold TEXT literally, newest first")
     add("--show", choices=["full", "titles"], help="titles: list turns unranked; TEXT is optional")
     add("--id", metavar="SESSION:TURN", help="that turn in full")
@@ -36,6 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     recency = parser.add_mutually_exclusive_group().add_argument
     recency("--recency-boost", action="store_true", help="favour the last 30 days strongly")
     recency("--no-recency", action="store_true", help="rank by relevance alone")
+    add("--explain", action="store_true", help="show the parts of each score")
     flags.add_bulk(parser)
     flags.add_json(parser)
     flags.add_scope(parser)

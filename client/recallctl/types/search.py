@@ -22,8 +22,22 @@ class Successor(Reply):
     text: str
 
 
+class Explanation(Reply):
+    """`signals` has each ranking signal's points, and `terms` each matched term's weight."""
+
+    signals: dict[str, float]
+    terms: dict[str, float]
+    missing: list[str]
+    intent: Category | None
+    age_days: float
+    confidence: float
+
+
 class Hit(Reply):
-    """A turn, with verbatim excerpts. `timestamp` is its start."""
+    """A turn, with verbatim excerpts. `timestamp` is its start.
+
+    `confident` says that it looks like an answer, and `matched_in` names the fields that do.
+    """
 
     recall_id: str
     session_id: str
@@ -42,8 +56,11 @@ class Hit(Reply):
     highlights: list[str]
     superseded_by: Successor | None
     guidance: Guidance
+    confident: bool = True
+    matched_in: list[str] = []  # noqa: RUF012 (msgspec copies it)
     tool_result: str | UnsetType = UNSET
     thinking: str | UnsetType = UNSET
+    explain: Explanation | UnsetType = UNSET
 
 
 class SearchResult(Reply):

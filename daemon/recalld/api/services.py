@@ -13,6 +13,7 @@ from recalld.archive.store import Archive
 from recalld.index.database import Index
 from recalld.index.text import Cleaner
 from recalld.ingest.service import Ingest
+from recalld.search.deadline import deadline
 from recalld.search.history import History
 
 
@@ -30,7 +31,7 @@ class Services:
     def history(self) -> Iterator[History]:
         """Catch up on what has just been written, then lend a view of the past."""
         self.ingest.catch_up()
-        with self.index.read() as db:
+        with self.index.read() as db, deadline(db, self.config.query_seconds):
             yield History(db, self.archive, self.clean)
 
 

@@ -34,3 +34,7 @@ def error_lines(result: str, failed: bool) -> str:
     if failed:
         chosen += [*lines[:6], *lines[-6:]]
     return "\n".join(dict.fromkeys(chosen))[:MAX_CHARS]
+
+
+def states_error(line: str) -> bool:
+    return bool(_STATES_ERROR.search(line))

@@ -20,6 +20,7 @@ MAX_ENTRY_CHARS = 1_000_000
 TURN_SHIFT = 28
 POSITION_SHIFT = 8
 KIND_SHIFT = 4
+KEY_SHIFT = 15  # below it, a key counts the passages of one entry
 MAX_POSITION = (1 << TURN_SHIFT - POSITION_SHIFT) - 1
 
 BULK_KINDS = frozenset({Kind.RESULT, Kind.THINKING})
@@ -51,6 +52,10 @@ def kind_of(id: int) -> Kind:
     return Kind(id >> KIND_SHIFT & 15)
 
 
+def position_of(id: int) -> int:
+    return id >> POSITION_SHIFT & MAX_POSITION
+
+
 def typical_size(size_class: int) -> float:
     return 8 * 2 ** ((size_class + 0.5) / 1.5)
 
@@ -58,7 +63,7 @@ def typical_size(size_class: int) -> float:
 def record_key(record: str, position: int = 0) -> int:
     """Return the key of an entry's first passage. Its other passages count up from it."""
     digest = hashlib.blake2b(f"{record}/{position}".encode(), digest_size=6).digest()
-    return int.from_bytes(digest) << 15
+    return int.from_bytes(digest) << KEY_SHIFT
 
 
 def passages_of(entry: Entry, key: int) -> list[Passage]:

@@ -85,7 +85,7 @@ CREATE TABLE copies (
     PRIMARY KEY (turn, file)
 ) WITHOUT ROWID;
 CREATE INDEX copies_by_session ON copies (session);
-CREATE INDEX copies_by_file ON copies (file);
+CREATE INDEX copies_by_file ON copies (file, start);
 
 -- The id packs the turn, the position in it, the kind and the size: see passages.py.
 CREATE TABLE passages (
@@ -106,6 +106,8 @@ CREATE VIRTUAL TABLE terms USING fts5 (
 CREATE VIRTUAL TABLE bulk_terms USING fts5 (
     words, content = '', contentless_delete = 1, detail = none, tokenize = 'ascii'
 );
+-- Lets a misspelt word be compared with the terms that sort near it.
+CREATE VIRTUAL TABLE vocabulary USING fts5vocab (terms, instance);
 -- A commit writes one segment, and segments are merged less often than by default.
 INSERT INTO terms (terms, rank) VALUES ('hashsize', 16777216), ('automerge', 8);
 INSERT INTO bulk_terms (bulk_terms, rank) VALUES ('hashsize', 16777216), ('automerge', 15);

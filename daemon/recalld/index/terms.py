@@ -90,15 +90,15 @@ def _spaced_terms(word: str) -> list[str]:
     if word.isdigit():
         return [word]
     if word.isalpha() and word[1:].islower():
-        return _stems([word.lower()])
+        return stems([word.lower()])
     if _HASH.fullmatch(word):
         return list(dict.fromkeys([word, word[:7]]))  # git's short form finds the long
     whole = word.replace("_", "").lower()
     parts = _PART.findall(word) if word.isascii() else word.split("_")
     if len(parts) < 2:
-        return _stems([whole]) if whole else []
+        return stems([whole]) if whole else []
     named = [part.lower() for part in parts if len(part) > 1]
-    return list(dict.fromkeys(_stems([whole, *named])))
+    return list(dict.fromkeys(stems([whole, *named])))
 
 
 def _foreign_terms(text: str) -> Iterator[str]:
@@ -113,7 +113,7 @@ def _foreign_terms(text: str) -> Iterator[str]:
                 yield from _spaced_terms(run[0])
 
 
-def _stems(words: list[str]) -> list[str]:
+def stems(words: list[str]) -> list[str]:
     if not hasattr(_local, "stemmer"):
         _local.stemmer = Stemmer.Stemmer("english", 0)  # Porter's revised algorithm
     stems: list[str] = _local.stemmer.stemWords(words)

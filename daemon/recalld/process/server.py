@@ -18,6 +18,7 @@ from recalld.index.database import Index
 from recalld.index.text import Cleaner
 from recalld.ingest.service import Ingest
 from recalld.process.notify import notify, watchdog_seconds
+from recalld.process.protocol import BoundedProtocol
 from recalld.process.sockets import announce, load_token
 
 # One step of ingest can be long, such as archiving gigabytes to a slow disk.
@@ -70,7 +71,7 @@ def serve(
 def _server_config(services: Services, token: str) -> uvicorn.Config:
     return uvicorn.Config(
         create_app(services, token),
-        http="httptools",
+        http=BoundedProtocol,
         ws="none",
         lifespan="off",
         log_config=None,

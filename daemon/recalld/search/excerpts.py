@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from recalld.search import fields
+from recalld.search.fixes import Fix
 from recalld.search.history import History, StoredPassage, joined
 from recalld.search.marking import Marker
 from recalld.transcripts.model import Kind
@@ -24,15 +25,22 @@ class Excerpt(NamedTuple):
     tool_call: str
 
 
-def excerpt(history: History, turn: int, matching: list[int], mark: Marker) -> Excerpt:
+def excerpt(
+    history: History, turn: int, matching: list[int], mark: Marker, fix: Fix | None = None
+) -> Excerpt:
     """Quote a turn, given the ids of the passages that match, best first."""
     prose = history.passages(turn, fields.TEXT)
     matched = history.passages_by_id(matching)
     tools = [p for p in matched[:3] if p.kind not in fields.TEXT]
-    tool_call = window(tools[0].text, TOOL_CHARS, mark) if tools else ""
+    tool_call = fix.change if fix else window(tools[0].text, TOOL_CHARS, mark) if tools else ""
 
     matched_prose = [p for p in matched if p.kind in fields.TEXT]
-    wanted = [(p, MATCH_CHARS) for p in matched_prose[:1]]
+    wanted = [
+        (p._replace(text=fix.cause), MATCH_CHARS)
+        for p in prose
+        if fix and fix.cause and fix.cause in p.text
+    ][:1]
+    wanted += [(p, MATCH_CHARS) for p in matched_prose[:1]]
     wanted += [(p, REQUEST_CHARS) for p in prose[:1]]
     wanted += [(p, EXCERPT_CHARS) for p in [*_closing_reply(prose)[:1], *matched_prose[1:]]]
     wanted += [(p, EXCERPT_CHARS) for p in _closing_reply(prose)[1:]]

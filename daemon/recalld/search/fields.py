@@ -19,6 +19,12 @@ _BY_NAME = {
 }
 
 
+def names_of(kinds: Iterable[Kind]) -> list[str]:
+    """Return the fields that some kinds belong to."""
+    present = frozenset(kinds)
+    return [name for name, members in _BY_NAME.items() if members & present]
+
+
 def parse_fields(values: Iterable[str]) -> frozenset[Kind]:
     kinds: frozenset[Kind] = frozenset()
     for name in (name.strip() for value in values for name in value.split(",")):

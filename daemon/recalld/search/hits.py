@@ -1,10 +1,10 @@
 """Builds the results of a query."""
 
-import shlex
 from collections.abc import Collection
 
-from recallctl.types.search import Guidance, Hit
-from recalld.search import fields
+from recallctl.types.search import Hit
+from recalld.search import fields, guidance
+from recalld.search.categories import category_of, cues_of
 from recalld.search.citations import Citation, session_title
 from recalld.search.excerpts import EXCERPT_CHARS, Excerpt, best_window
 from recalld.search.history import History
@@ -23,7 +23,7 @@ def make_hit(history: History, cited: Citation, score: float, quoted: Excerpt, m
         project_path=cited.project,
         timestamp=format_time(cited.started),
         score=round(score, 4),
-        category=None,
+        category=category_of(cues_of(history.db, [cited.turn])[cited.turn]),
         agent=cited.agent,
         machine=cited.machine,
         branch=cited.branch or None,
@@ -34,12 +34,7 @@ def make_hit(history: History, cited: Citation, score: float, quoted: Excerpt, m
         tool_call=quoted.tool_call,
         highlights=list(marked)[:MAX_HIGHLIGHTS],
         superseded_by=None,
-        guidance=Guidance(
-            [
-                f"recallctl query --id {shlex.quote(cited.recall_id)}",
-                f"recallctl show {shlex.quote(cited.session_id)}",
-            ]
-        ),
+        guidance=guidance.reading(cited.recall_id, cited.session_id),
     )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from itertools import groupby
 
 from recalld.index.passages import BULK_KINDS, TURN_SHIFT
+from recalld.search.deadline import check_deadline
 from recalld.search.history import History, joined, kind_mask
 from recalld.search.postings import Postings
 from recalld.transcripts.model import Action, Kind
@@ -67,6 +68,7 @@ def _in_archive(history: History, text: str, kinds: Collection[Kind], turns: set
     )
     found = set()
     for session, of_session in groupby(rows, key=lambda row: row[0]):
+        check_deadline()
         ids = {turn for _, turn in of_session}
         spans = history.spans(ids, session)
         chunks = (history.segments(s.key, s.folder).read(s.start, s.end) for s in spans)
@@ -84,6 +86,7 @@ def _in_archive(history: History, text: str, kinds: Collection[Kind], turns: set
 def _holds(clue: bytes, chunks: Iterable[bytes]) -> bool:
     edge = b""
     for chunk in chunks:
+        check_deadline()
         if clue in chunk or clue in edge + chunk[: len(clue)]:
             return True
         edge = chunk[-len(clue) :]

@@ -2,23 +2,35 @@
 
 import json
 from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
 
-from recallctl.types.search import Hit, SearchResult, TitleRow, Titles
+from recallctl.types.search import Category, Hit, SearchResult, Successor, TitleRow, Titles
 from recalld.errors import BadRequest
 from recalld.index.passages import BULK_KINDS
 from recalld.index.text import printable
 from recalld.search import fields
+from recalld.search.candidates import Candidate
+from recalld.search.categories import turns_in_category
 from recalld.search.citations import Citation, cite, find_turn
+from recalld.search.confidence import is_confident
+from recalld.search.deadline import check_deadline
 from recalld.search.excerpts import excerpt, literal_excerpt
+from recalld.search.explanations import explain, notes_on
+from recalld.search.guidance import add_next_steps
 from recalld.search.history import History
 from recalld.search.hits import add_bulk, make_hit, whole
+from recalld.search.inquiry import inquire
 from recalld.search.marking import LiteralMarker, Marker, TermMarker
 from recalld.search.matching import turns_with_terms, turns_with_text
 from recalld.search.question import question_terms
-from recalld.search.ranking import CONFIDENT_COVERAGE, Recency, rank
+from recalld.search.ranking import Recency, rank
 from recalld.search.scope import Scope
+from recalld.search.supersession import with_reversals
 from recalld.transcripts.model import Kind
 from recalld.transcripts.times import format_time
+
+CONFIDENT_AMONG = 3
+FAIR_SHARE = 0.6
 
 
 @dataclass(frozen=True)
@@ -29,6 +41,9 @@ class Query:
     limit: int = 10
     recency: Recency = "default"
     include: frozenset[Kind] = frozenset()  # results or thinking, to add to each hit
+    category: Category | None = None
+    explain: bool = False
+    zone: tzinfo | None = None  # for the time words in the text
 
 
 def search(history: History, query: Query, scope: Scope, pending: int) -> SearchResult:
@@ -61,20 +76,50 @@ def fetch_turn(history: History, id: str, include: frozenset[Kind], pending: int
 
 
 def _search_ranked(history: History, query: Query, scope: Scope, reply: SearchResult) -> None:
-    db, terms = history.db, question_terms(printable(query.text))
-    ranked = rank(db, terms, query.kinds, scope.turn_ids(db), query.recency, query.limit)
-    citations, mark = cite(db, (found.turn for found in ranked), scope), TermMarker(terms)
-    for found in ranked:
-        quoted = excerpt(history, found.turn, found.passages, mark)
+    now = datetime.now(UTC).astimezone(query.zone)
+    inquiry = inquire(
+        history, query.text, query.kinds, scope, _eligible(history, query, scope), now
+    )
+    shown, reversals = with_reversals(
+        inquiry, rank(inquiry, query.recency, query.limit), query.limit
+    )
+    turns = {found.turn for found in shown} | {reversal.turn for reversal in reversals.values()}
+    citations, mark = cite(history.db, turns, scope), TermMarker(inquiry.question.terms)
+    for found in shown:
+        check_deadline()
+        fix = inquiry.fix if inquiry.fix and inquiry.fix.cited.turn == found.turn else None
+        quoted = excerpt(history, found.turn, [m.id for m in found.matched[:6]], mark, fix)
         hit = make_hit(history, citations[found.turn], found.score, quoted, mark)
+        hit.confident, hit.matched_in = is_confident(inquiry, found), _matched_in(found)
+        if reversal := reversals.get(found.turn):
+            later = citations[reversal.turn]
+            hit.superseded_by = Successor(
+                later.recall_id, format_time(later.started), reversal.text
+            )
+        if query.explain:
+            hit.explain = explain(inquiry, found)
+        add_next_steps(hit, inquiry.question.text, scope.name, Kind.RESULT in query.kinds)
         reply.results.append(_with_bulk(history, hit, found.turn, query, mark))
-    reply.confident = any(found.coverage >= CONFIDENT_COVERAGE for found in ranked[:3])
+    reply.confident = any(hit.confident for hit in reply.results[:CONFIDENT_AMONG])
+    reply.notes = [*reply.notes, *notes_on(inquiry.question, query.zone)]
+
+
+def _eligible(history: History, query: Query, scope: Scope) -> list[int] | None:
+    """Return the turns in scope and of the category asked for, or None for all."""
+    turns = scope.turn_ids(history.db)
+    return turns_in_category(history.db, query.category, turns) if query.category else turns
+
+
+def _matched_in(found: Candidate) -> list[str]:
+    best = max((match.share for match in found.matched), default=0)
+    return fields.names_of(Kind(m.kind) for m in found.matched if m.share >= FAIR_SHARE * best)
 
 
 def _search_exactly(history: History, query: Query, scope: Scope, reply: SearchResult) -> None:
     reply.total_matched, newest = _unranked(history, query, scope)
     mark = LiteralMarker(_literal(query))
     for cited in newest:
+        check_deadline()
         quoted = literal_excerpt(history, cited.turn, query.kinds, mark)
         hit = make_hit(history, cited, 1.0, quoted, mark)
         reply.results.append(_with_bulk(history, hit, cited.turn, query, mark))
@@ -83,7 +128,7 @@ def _search_exactly(history: History, query: Query, scope: Scope, reply: SearchR
 
 def _unranked(history: History, query: Query, scope: Scope) -> tuple[int, list[Citation]]:
     """Return how many turns match, and the newest of them."""
-    db, turns = history.db, scope.turn_ids(history.db)
+    db, turns = history.db, _eligible(history, query, scope)
     if query.text.strip():
         if query.exact:
             matching = turns_with_text(history, _literal(query), query.kinds, turns)

@@ -1,33 +1,99 @@
-"""Turns a question into weighted terms. No text is syntax."""
+"""Reads a question: its weighted terms, which of them stand together, and what it is after."""
 
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from recallctl.types.search import Category
 from recalld.index.terms import is_unspaced, word_terms, words
+from recalld.search.intent import intent_of
 
 MAX_TERMS = 64
 PART_WEIGHT = 0.5
+FRAMING_WEIGHT = 0.25
 
 _STOPWORDS = frozenset(
     """a about after again all also an and any are as at be because been before being but by can
-    could did do does doing for from had has have how i if in into is it its just me my of on or
-    our ours s should so some t than that the their them then there these they this those to us was
-    we were what when where whether which while who why will with would you your""".split()  # noqa: SIM905
+    could did didn do does doesn doing don for from had has have how i if in into is isn it its just
+    me my of on or our ours s should so some t than that the their them then there these they this
+    those to us was wasn we were weren what when where whether which while who why will with would
+    you your""".split()  # noqa: SIM905
+)
+# These frame a question about the past, whatever its subject.
+_FRAMING = frozenset(
+    """decide decided decision choose chose pick picked settle settled go went end ended up ever
+    use used put add added make made get got fix fixed solve solved happen happened deal wrong
+    instead rather though even still something somebody remember command file way
+    理由 原因 方法 決定 決 採用 選 結局 最終的 解決 修正 直 対応 対処 使 何 時 際 件 追加
+    コマンド ファイル""".split()  # noqa: SIM905
+)
+# Japanese has no spaces, but changes script between words. Hiragana mostly spells grammar.
+_SCRIPT_RUN = re.compile(
+    "[\u30a1-\u30ff]+|[\u3005\u3400-\u9fff]+|[^\u3005\u3041-\u30ff\u3400-\u9fff]+"
 )
 
 
-def question_terms(text: str) -> dict[str, float]:
-    """Stopwords are left out, unless there is nothing else."""
+@dataclass
+class Question:
+    text: str
+    words: list[str]  # those that carry meaning, in order
+    terms: dict[str, float]
+    intent: Category | None
+    period: tuple[int, int] | None = None  # when the asker thinks it was, in milliseconds
+    corrections: dict[str, str] = field(default_factory=dict)
+    joined: dict[str, tuple[str, str]] = field(default_factory=dict)  # terms that are two words
+
+    @property
+    def neighbours(self) -> list[tuple[str, str]]:
+        """Each pair of words that stand next to each other."""
+        return list(dict.fromkeys(pairwise(self.words[:MAX_TERMS])))
+
+
+def read_question(text: str) -> Question:
+    """No text is syntax. Stopwords are left out, unless there is nothing else."""
     all_words = words(text)
+    telling = [
+        piece for word in all_words for piece in _pieces(word) if piece.lower() not in _STOPWORDS
+    ]
     terms: dict[str, float] = {}
-    for word in [w for w in all_words if w.lower() not in _STOPWORDS] or all_words:
+    for word in telling or all_words:
         for term, weight in _weighted(word):
             if term in terms or len(terms) < MAX_TERMS:
                 terms[term] = max(weight, terms.get(term, 0))
-    return terms
+    return Question(text, telling or all_words, terms, intent_of(text))
 
 
-def _weighted(word: str) -> list[tuple[str, float]]:
+def question_terms(text: str) -> dict[str, float]:
+    return read_question(text).terms
+
+
+def main_terms(word: str) -> list[str]:
+    """Return the terms that stand for a whole word, not for its parts."""
+    terms = [term for term, _ in _weighted(word)]
+    return terms if terms and is_unspaced(terms[0]) else terms[:1]
+
+
+def spelling_of(word: str) -> str:
+    """Return what every form of a word starts with, in lower case: "retr" for "retries"."""
+    lowered, terms = word.lower(), word_terms(word)
+    if not (terms and word.isascii() and word.isalpha()):
+        return lowered
+    stem = terms[0][:-1] if len(terms[0]) > 3 and terms[0][-1] in "eiy" else terms[0]
+    return stem if lowered.startswith(stem) else lowered
+
+
+def _pieces(word: str) -> list[str]:
+    return [word] if word.isascii() else _SCRIPT_RUN.findall(word)
+
+
+def _weighted(word: str) -> Iterator[tuple[str, float]]:
+    weight = FRAMING_WEIGHT if word.lower() in _FRAMING else 1
     terms = word_terms(word)
-    if word.isascii():
-        return [(term, PART_WEIGHT if number else 1) for number, term in enumerate(terms)]
-    # A lone character says little once it is part of a pair.
-    paired = "".join(term for term in terms if len(term) == 2 and is_unspaced(term))
-    return [(term, 1) for term in terms if len(term) > 1 or term not in paired]
+    pairs = [term for term in terms if len(term) == 2 and is_unspaced(term)]
+    if pairs:
+        # A long word has many pairs, but is still one word.
+        return ((pair, weight / len(pairs) ** 0.6) for pair in pairs)
+    if terms and is_unspaced(terms[0]):
+        weight *= PART_WEIGHT
+    return ((term, weight * (PART_WEIGHT if n else 1)) for n, term in enumerate(terms))

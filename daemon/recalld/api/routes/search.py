@@ -7,7 +7,7 @@ from fastapi import Query as FromUrl
 from pydantic import Field
 
 from recallctl.limits import MAX_QUERY_CHARS
-from recallctl.types.search import SearchResult, Titles
+from recallctl.types.search import Category, SearchResult, Titles
 from recalld.api.parameters import ScopeParameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon
@@ -16,6 +16,7 @@ from recalld.search.fields import parse_fields
 from recalld.search.query import Query, fetch_turn, list_titles
 from recalld.search.query import search as find
 from recalld.search.scope import resolve_scope
+from recalld.search.when import parse_zone
 from recalld.transcripts.model import Kind
 
 router = APIRouter(prefix="/v1")
@@ -36,6 +37,8 @@ class SearchParameters(ScopeParameters):
     include_thinking: bool = False
     recency_boost: bool = False
     no_recency: bool = False
+    category: Category | None = Field(None, description="Only turns of this kind.")
+    explain: bool = Field(False, description="Add the parts of each score.")
 
     def query(self) -> Query:
         if self.recency_boost and self.no_recency:
@@ -48,6 +51,9 @@ class SearchParameters(ScopeParameters):
             limit=self.limit,
             recency="boost" if self.recency_boost else "none" if self.no_recency else "default",
             include=frozenset(kind for kind, wanted in included.items() if wanted),
+            category=self.category,
+            explain=self.explain,
+            zone=parse_zone(self.tz),
         )
 
 

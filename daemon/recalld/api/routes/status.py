@@ -14,6 +14,7 @@ from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
 from recalld.index.counts import count, files_with_skips
 from recalld.index.text import printable
+from recalld.memory.state import State
 
 MAX_LISTED = 50
 
@@ -58,6 +59,7 @@ def _status(daemon: Services, idle: bool) -> Status:
     pending = daemon.ingest.pending  # read first, so that the counts are at least as new
     with daemon.index.read() as db:
         counts, skips = count(db), files_with_skips(db, MAX_LISTED)
+    problems = [*filter(None, [State(daemon.home.state).problem()]), *daemon.ingest.problems()]
     index_bytes = 0
     for file in daemon.index.files():
         with suppress(OSError):
@@ -71,6 +73,6 @@ def _status(daemon: Services, idle: bool) -> Status:
         pending=pending,
         index_bytes=index_bytes,
         skipped_files=[SkippedFile(*skip) for skip in skips],
-        problems=[printable(problem) for problem in daemon.ingest.problems()[:MAX_LISTED]],
+        problems=[printable(problem) for problem in problems[:MAX_LISTED]],
         **counts._asdict(),
     )

@@ -1,0 +1,127 @@
+"""Measures how well search answers labelled questions, in this process.
+
+    quality.py [--claude DIR] [--home DIR] [--semantic] [--misses] [--ablate] [QUESTIONS.jsonl ...]
+
+The figures are those of the shared `score.py`, whose judge is used.
+"""
+
+import argparse
+import json
+import runpy
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from statistics import mean, median
+from typing import Any
+from unittest.mock import patch
+
+import apsw
+import msgspec
+from scratch import SHARED, corpus, questions, recallctl, scratch_home
+
+from recalld.archive.store import Archive
+from recalld.index.text import Cleaner
+from recalld.search.history import History
+from recalld.search.query import Query, search
+from recalld.search.scope import Scope
+from recalld.search.signals import SIGNALS
+
+Json = dict[str, Any]
+Figures = dict[str, list[float]]
+
+ABLATED = ["session@1", "turn@1", "turn@3", "answer shown@3", "reversal handled"]
+
+judge = runpy.run_path(str(SHARED / "bench/score.py"))["judge"]
+
+
+@contextmanager
+def indexed(claude: Path | None, home: Path | None) -> Iterator[History]:
+    """Lend the history in `home`, or else index the corpus in a scratch one."""
+    with ExitStack() as stack:
+        if not home:
+            home = stack.enter_context(scratch_home(stack.enter_context(corpus(claude))))
+            recallctl("status", "--wait")
+        db = apsw.Connection(str(home / "index.db"), flags=apsw.SQLITE_OPEN_READONLY)
+        stack.callback(db.close)
+        with db:
+            yield History(db, Archive(home / "archive"), Cleaner())
+
+
+def evaluate(history: History, asked: list[Json]) -> list[Json]:
+    """Return each question's figures, and the CPU time that it took."""
+    judged = []
+    for question in asked:
+        before = time.process_time()
+        reply = search(history, Query(question["query"]), Scope(), 0)
+        spent = {"CPU ms": 1000 * (time.process_time() - before)}
+        judged.append(judge(question, msgspec.to_builtins(reply)) | spent)
+    return judged
+
+
+def summarise(judged: list[Json]) -> dict[str, float]:
+    values: Figures = defaultdict(list)
+    for figures in judged:
+        for name, value in figures.items():
+            values[name].append(value)
+    return {name: (median if name == "CPU ms" else mean)(v) for name, v in sorted(values.items())}
+
+
+def print_by_project(asked: list[Json], judged: list[Json]) -> None:
+    columns = {"all": summarise(judged)}
+    for source in dict.fromkeys(question["source"] for question in asked):
+        pairs = zip(asked, judged, strict=True)
+        columns[source.rpartition("__")[2]] = summarise(
+            [j for q, j in pairs if q["source"] == source]
+        )
+    print_table({n: {c: of[n] for c, of in columns.items() if n in of} for n in columns["all"]})
+
+
+def print_ablations(history: History, asked: list[Json]) -> None:
+    def measured() -> dict[str, float]:
+        figures = summarise(evaluate(history, [q for q in asked if q["gold"]]))
+        return {name: figures[name] for name in ABLATED if name in figures}
+
+    rows = {"everything": measured()}
+    for name, signal in SIGNALS.items():
+        with patch.object(signal, "WEIGHT", 0):
+            rows[f"without {name}"] = measured()
+    with ExitStack() as stack:
+        for name in SIGNALS.keys() - {"words"}:
+            stack.enter_context(patch.object(SIGNALS[name], "WEIGHT", 0))
+        rows["words alone"] = measured()
+    print_table(rows)
+
+
+def print_table(rows: dict[str, dict[str, float]]) -> None:
+    columns = list(dict.fromkeys(column for row in rows.values() for column in row))
+    print(" " * 26, *(f"{column:>6}" for column in columns), sep="  ")
+    for name, row in rows.items():
+        cells = ((f"{row[c]:.2f}" if c in row else "").rjust(max(6, len(c))) for c in columns)
+        print(f"{name:26}", *cells, sep="  ")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    add = parser.add_argument
+    add("questions", nargs="*", type=Path, help="default: the shared questions")
+    add("--claude", type=Path, help="the corpus, if it is unpacked already")
+    add("--home", type=Path, help="a RECALL_HOME in which it is indexed already")
+    add("--misses", action="store_true", help="list the questions not answered in the top three")
+    add("--ablate", action="store_true", help="measure again without each signal")
+    options = parser.parse_args()
+    lines = [line for path in options.questions for line in path.read_text("utf-8").splitlines()]
+    asked = [json.loads(line) for line in lines] or questions()
+    with indexed(options.claude, options.home) as history:
+        judged = evaluate(history, asked)
+        for question, figures in zip(asked, judged, strict=True):
+            if options.misses and figures.get("turn@3") is False:
+                print(f"miss [{question['kind']}] {question['query']!r}")
+        print_by_project(asked, judged)
+        if options.ablate:
+            print_ablations(history, asked)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,40 @@
+"""Each command that ran, by fingerprint, so that a failing one can be seen to pass later."""
+
+import re
+from collections.abc import Iterator
+from zlib import crc32
+
+from recalld.index.fact import Fact
+from recalld.transcripts.model import Action, Entry, Kind
+
+_READ_CHARS = 300
+_PREAMBLE = re.compile(r"(?:cd \S+ *(?:&&|;|\n)\s*|\w+=\S* +|timeout \d+ +)*")
+# These cure nothing, and an error in their output is being quoted, not raised.
+_ONLY_LOOKS = re.compile(
+    r"(?:cat|echo|find|grep|head|ls|pwd|rg|sed -n|sleep|tail|wc|which"
+    r"|git (?:blame|diff|grep|log|show|status)|gh \w+ (?:list|view))(?: [^>]*)?"
+)
+
+
+def find(entry: Entry) -> Iterator[tuple[int, int, bool]]:
+    call = entry.call
+    if entry.kind is Kind.RESULT and call and call.action is Action.RUN:
+        words = essence(call.subject)
+        if words and not _ONLY_LOOKS.fullmatch(" ".join(words)):
+            yield fingerprint(words), fingerprint(words[:2]), entry.failed
+
+
+def essence(command: str) -> list[str]:
+    """Leave out what changes between two runs of one check: its setting, and its filters."""
+    preamble = _PREAMBLE.match(command, 0, _READ_CHARS)
+    start = preamble.end() if preamble else 0
+    kept = command[start : start + _READ_CHARS].partition("\n# ")[0]
+    return kept.partition(" 2>")[0].partition(" | ")[0].split()
+
+
+def fingerprint(words: list[str]) -> int:
+    return crc32(" ".join(words).encode())
+
+
+# `program` covers the first two words, as in `go test`.
+FACT = Fact("runs", ("command", "program", "failed"), find)

@@ -1,0 +1,178 @@
+"""Scores passages and turns with BM25, from the terms' lists of ids alone."""
+
+import json
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import apsw
+import numpy as np
+from numpy.typing import NDArray
+
+from recalld.index.passages import KIND_SHIFT, TURN_SHIFT, typical_size
+from recalld.search.postings import Ids, Postings
+from recalld.transcripts.model import Kind
+
+Scores = NDArray[np.float64]
+
+K1 = 1.2
+PASSAGE_B = 0.3
+TURN_B = 0.7
+TURN_SHARE = 0.5
+BURSTINESS = 0.3
+MEASURED_TURNS = 200
+MATCHES_KEPT = 30
+TYPICAL_PASSAGE_CHARS = 400
+
+KIND_WEIGHTS = {
+    Kind.TASK: 0.8,
+    Kind.REPORT: 0.6,
+    Kind.SUMMARY: 0.7,
+    Kind.EDIT: 0.7,
+    Kind.CALL: 0.5,
+    Kind.RESULT: 0.7,
+    Kind.THINKING: 0.8,
+}
+_KIND_WEIGHT = np.array([KIND_WEIGHTS.get(kind, 1.0) for kind in Kind])
+_RELATIVE_SIZE = np.array([min(typical_size(n) / TYPICAL_PASSAGE_CHARS, 4) for n in range(16)])
+_SIZE_WEIGHT = (K1 + 1) / (1 + K1 * (1 - PASSAGE_B + PASSAGE_B * _RELATIVE_SIZE))
+
+
+class Term(NamedTuple):
+    text: str
+    asked: float  # its weight in the question
+    ids: Ids  # of the passages that hold it
+    turns: Ids
+    frequencies: Scores  # in each of `turns`
+    weight: float  # `asked`, times its rarity among passages
+    turn_weight: float
+
+
+class Matches:
+    """Every passage in scope that holds any of some terms, and the turns that they are in."""
+
+    def __init__(
+        self,
+        db: apsw.Connection,
+        postings: Postings,
+        terms: dict[str, float],
+        in_scope: list[int] | None,
+    ) -> None:
+        self._db = db
+        self.turn_count, length = db.execute("SELECT turns, length FROM totals").get
+        self._typical_length = max(1, length / max(1, self.turn_count))
+        self.passage_count = max(self.turn_count, length / TYPICAL_PASSAGE_CHARS)
+        self.terms = [self._term(text, asked, postings.of(text)) for text, asked in terms.items()]
+        self.weights = {term.text: term.weight for term in self.terms}
+
+        ids, held = _sum_by((term.ids, term.weight) for term in self.terms)
+        turns, spread = _sum_by((term.turns, term.turn_weight) for term in self.terms)
+        if in_scope is not None:
+            allowed = np.isin(ids >> TURN_SHIFT, in_scope)
+            ids, held, spread = ids[allowed], held[allowed], spread[np.isin(turns, in_scope)]
+        self._ids, self._held = ids, held
+        self._scores = held * _KIND_WEIGHT[kinds_of(ids)] * _SIZE_WEIGHT[ids & 15]
+        self.turns, starts = runs(ids >> TURN_SHIFT)
+        best = np.maximum.reduceat(self._scores, starts) if len(ids) else held
+        self._rough = best + TURN_SHARE * spread
+        self._best_rough = float(self._rough.max(initial=0)) or 1
+        self.best_passage = float(best.max(initial=0)) or 1
+
+        # Only the turns that look best by their ids alone have their lengths read.
+        chosen = top(self._rough, MEASURED_TURNS)
+        self._measured = self.turns[chosen]
+        whole = self.turn_scores(self.frequencies(self._measured), self._lengths(self._measured))
+        self._first_pass = TURN_SHARE * best[chosen] + whole
+        self.best_turn = float(whole.max(initial=0)) or 1
+
+    def best_turns(self, count: int) -> list[int]:
+        if count > MEASURED_TURNS:
+            return list(map(int, self.turns[top(self._rough, count)]))
+        return list(map(int, self._measured[top(self._first_pass, count)]))
+
+    def best_among(self, turns: list[int], count: int) -> list[int]:
+        places = np.flatnonzero(np.isin(self.turns, turns))
+        return list(map(int, self.turns[places[top(self._rough[places], count)]]))
+
+    def rough_share(self, turn: int) -> float:
+        """Tell how well any turn matches, where the best has 1."""
+        at = self.turns.searchsorted(turn)
+        found = at < len(self.turns) and self.turns[at] == turn
+        return float(self._rough[at]) / self._best_rough if found else 0
+
+    def in_turn(self, turn: int) -> tuple[Ids, Scores]:
+        """Return a turn's matching passages, best first, and the weight of the terms in each."""
+        start, end = self._ids.searchsorted([turn << TURN_SHIFT, turn + 1 << TURN_SHIFT])
+        order = start + (-self._scores[start:end]).argsort(kind="stable")[:MATCHES_KEPT]
+        return self._ids[order], self._held[order]
+
+    def frequencies(self, turns: Ids) -> Scores:
+        """Return a row for each turn, with the number of its passages that hold each term."""
+        columns = [np.append(t.frequencies, 0)[look_up(t.turns, turns)] for t in self.terms]
+        return np.array(columns).reshape(len(self.terms), len(turns)).T
+
+    def turn_scores(self, frequencies: Scores, lengths: Scores) -> Scores:
+        saturation = K1 * (1 - TURN_B + TURN_B * lengths / self._typical_length)
+        saturated = frequencies * (K1 + 1) / (frequencies + saturation[:, None])
+        scores: Scores = (saturated * [term.turn_weight for term in self.terms]).sum(axis=1)
+        return scores
+
+    def _lengths(self, turns: Ids) -> Scores:
+        sql = (
+            "SELECT length FROM json_each(?) AS wanted CROSS JOIN turns ON turns.id = wanted.value"
+        )
+        rows = self._db.execute(sql, (json.dumps(turns.tolist()),))
+        return np.array([length for (length,) in rows], np.float64)
+
+    def _term(self, text: str, asked: float, ids: Ids) -> Term:
+        turns, starts = runs(ids >> TURN_SHIFT)
+        weights = _KIND_WEIGHT[kinds_of(ids)]
+        frequencies = np.add.reduceat(weights, starts) if len(ids) else weights
+        rarity = idf(len(ids), self.passage_count)
+        # A subject comes up again and again in its turns; "exactly" is as rare, but comes once.
+        weight = asked * ((len(ids) + 2) / (len(turns) + 1) / 2) ** BURSTINESS
+        turn_weight = weight * idf(len(turns), self.turn_count)
+        return Term(text, asked, ids, turns, frequencies, weight * rarity, turn_weight)
+
+
+def idf(holding: int, total: float) -> float:
+    """Never negative, unlike FTS5's, so that a small index still ranks."""
+    return math.log(1 + (max(total - holding, 0) + 0.5) / (holding + 0.5))
+
+
+def kinds_of(ids: Ids) -> Ids:
+    return ids >> KIND_SHIFT & 15
+
+
+def look_up(ascending: Ids, wanted: Ids) -> Ids:
+    """Return where each wanted value stands, or -1."""
+    if not len(ascending):
+        return np.full(len(wanted), -1)
+    places = np.minimum(ascending.searchsorted(wanted), len(ascending) - 1)
+    return np.where(ascending[places] == wanted, places, -1)
+
+
+def runs(ascending: Ids) -> tuple[Ids, Ids]:
+    """Return each distinct value, and where it first stands."""
+    is_first = np.ones(len(ascending), np.bool_)
+    is_first[1:] = ascending[1:] != ascending[:-1]
+    starts = is_first.nonzero()[0]
+    return ascending[starts], starts
+
+
+def top(scores: Scores, count: int) -> Ids:
+    """Ties at the edge are all kept, so that the order of indexing decides nothing."""
+    if len(scores) <= count:
+        return np.arange(len(scores))
+    return np.flatnonzero(scores >= np.partition(scores, -count)[-count])
+
+
+def _sum_by(weighted: Iterable[tuple[Ids, float]]) -> tuple[Ids, Scores]:
+    lists = [(keys, weight) for keys, weight in weighted if len(keys)]
+    if not lists:
+        return np.empty(0, np.int64), np.empty(0)
+    all_keys = np.concatenate([keys for keys, _ in lists])
+    values = np.repeat([weight for _, weight in lists], [len(keys) for keys, _ in lists])
+    order = np.argsort(all_keys, kind="stable")  # merges the sorted runs
+    distinct, starts = runs(all_keys[order])
+    return distinct, np.add.reduceat(values[order], starts)

@@ -1,0 +1,144 @@
+"""The turns that are worth a closer look, with all that a ranking signal may ask about them."""
+
+import json
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from recalld.index.passages import KIND_SHIFT, TURN_SHIFT
+from recalld.search.bm25 import Matches, Scores
+from recalld.search.categories import Cues, cues_of
+from recalld.search.fixes import Fix
+from recalld.search.history import History, StoredPassage
+from recalld.search.postings import Postings
+from recalld.search.question import MAX_TERMS, Question, main_terms, spelling_of
+from recalld.transcripts.model import Kind
+
+PASSAGES_READ = 5
+DAY = 86_400_000
+
+
+class Word(NamedTuple):
+    spelling: str
+    weight: float
+
+
+@dataclass
+class Inquiry:
+    """A question, and what is known about it before any turn is read."""
+
+    history: History
+    question: Question
+    postings: Postings
+    matches: Matches
+    fix: Fix | None = None
+    likeness: dict[int, float] = field(default_factory=dict)  # in meaning, by turn
+
+    @cached_property
+    def words(self) -> dict[str, Word]:
+        """The question's words, for finding in lower-case text."""
+        weights = self.matches.weights
+        return {
+            word: Word(spelling_of(word), sum(weights.get(t, 0) for t in main_terms(word)))
+            for word in self.question.words[:MAX_TERMS]
+        }
+
+    @cached_property
+    def pairs(self) -> list[tuple[Word, Word]]:
+        return [(self.words[a], self.words[b]) for a, b in self.question.neighbours]
+
+
+class Match(NamedTuple):
+    """A passage that holds some terms. `share` is their weight, where the best passage has 1."""
+
+    id: int
+    kind: int
+    share: float
+
+
+@dataclass
+class Candidate:
+    turn: int
+    uuid: str
+    origin: str
+    name: str
+    started: int
+    length: int
+    project: str
+    session: int
+    previous: int | None  # the turn before it in its conversation
+    has_edits: bool
+    has_recalled: bool
+    age: float = 0  # in days before the project's newest turn
+    cues: Cues = field(default_factory=dict)
+    words: float = 0  # its BM25 as a whole, where the best turn has 1
+    frequencies: Scores = field(default_factory=lambda: np.empty(0))  # of each term
+    matched: list[Match] = field(default_factory=list)  # best first
+    passages: list[StoredPassage] = field(default_factory=list)  # the first few of those
+    parts: dict[str, float] = field(default_factory=dict)  # what each signal adds
+    score: float = 0
+
+    @cached_property
+    def lowered(self) -> list[str]:
+        return [passage.text.lower() for passage in self.passages]
+
+    def best_share(self, kinds: Collection[Kind]) -> float:
+        return max((match.share for match in self.matched if match.kind in kinds), default=0)
+
+
+def load_candidates(inquiry: Inquiry, turns: Collection[int]) -> list[Candidate]:
+    history, matches = inquiry.history, inquiry.matches
+    rows = history.db.execute(
+        """SELECT turns.id, uuid, origin, name, started, length, project,
+                  copies.session,
+                  (SELECT turn FROM copies AS before
+                   WHERE before.file = copies.file AND before.start < copies.start
+                   ORDER BY before.start DESC LIMIT 1),
+                  EXISTS (SELECT 1 FROM edits WHERE turn = turns.id),
+                  EXISTS (SELECT 1 FROM recalls WHERE turn = turns.id)
+           FROM json_each(?) AS wanted CROSS JOIN turns ON turns.id = wanted.value
+           CROSS JOIN folders ON folders.id = turns.folder
+           CROSS JOIN copies ON copies.turn = turns.id AND copies.file = (
+               SELECT file FROM copies AS other JOIN sessions ON sessions.id = other.session
+               WHERE other.turn = turns.id
+               ORDER BY forked, sessions.ended, sessions.uuid LIMIT 1)""",
+        (json.dumps(sorted(turns)),),
+    )
+    candidates = [Candidate(*row) for row in rows]
+    newest, cues = _newest(history, {c.project for c in candidates}), cues_of(history.db, turns)
+    frequencies = matches.frequencies(np.array([c.turn for c in candidates], np.int64))
+    scores = matches.turn_scores(frequencies, np.array([c.length for c in candidates], np.float64))
+    for candidate, of_turn, score in zip(candidates, frequencies, scores.tolist(), strict=True):
+        candidate.age = (newest[candidate.project] - candidate.started) / DAY
+        candidate.cues, candidate.frequencies = cues[candidate.turn], of_turn
+        candidate.words = score / matches.best_turn
+    _add_passages(inquiry, candidates)
+    return candidates
+
+
+def _add_passages(inquiry: Inquiry, candidates: list[Candidate]) -> None:
+    matches = inquiry.matches
+    for candidate in candidates:
+        ids, held = matches.in_turn(candidate.turn)
+        columns = (
+            ids.tolist(),
+            (ids >> KIND_SHIFT & 15).tolist(),
+            (held / matches.best_passage).tolist(),
+        )
+        candidate.matched = list(map(Match, *columns))
+    by_turn = {candidate.turn: candidate for candidate in candidates}
+    wanted = [match.id for c in candidates for match in c.matched[:PASSAGES_READ]]
+    for passage in inquiry.history.passages_by_id(wanted):
+        by_turn[passage.id >> TURN_SHIFT].passages.append(passage)
+
+
+def _newest(history: History, projects: set[str]) -> dict[str, int]:
+    rows = history.db.execute(
+        """SELECT project, max((SELECT max(started) FROM turns WHERE folder = folders.id))
+           FROM folders WHERE project IN (SELECT value FROM json_each(?)) GROUP BY project""",
+        (json.dumps(list(projects)),),
+    )
+    return dict(list(rows))

@@ -1,0 +1,13 @@
+"""The question is an error, and this turn made it go away."""
+
+from recalld.search.candidates import Candidate, Inquiry
+
+WEIGHT = 8.0
+CLAIMED_SHARE = 0.75
+
+
+def measure(inquiry: Inquiry, candidate: Candidate) -> float:
+    fix = inquiry.fix
+    if not fix or fix.cited.turn != candidate.turn:
+        return 0
+    return 1 if fix.verified else CLAIMED_SHARE

@@ -1,0 +1,15 @@
+"""The turn is from the time that the question names, such as "last week"."""
+
+from recalld.search.candidates import Candidate, Inquiry
+
+WEIGHT = 5.0
+NEAR_SHARE = 0.5
+
+
+def measure(inquiry: Inquiry, candidate: Candidate) -> float:
+    if not inquiry.question.period:
+        return 0
+    start, end = inquiry.question.period
+    # Memory for dates is rough, so a near miss keeps some of the credit.
+    missed_by = max(start - candidate.started, candidate.started - end + 1, 0)
+    return 1 if not missed_by else NEAR_SHARE * max(0, 1 - 2 * missed_by / (end - start))

@@ -1,0 +1,22 @@
+"""A summary, a commit or a subagent's survey repeats what another turn settled."""
+
+from recalld.index.phrases import Phrases, fold, listed
+from recalld.search.candidates import Candidate, Inquiry
+from recalld.transcripts.model import Origin
+
+WEIGHT = -1.5
+CHORE_CHARS = 80
+
+_CHORES = Phrases(
+    listed(
+        """commit, commits, push, pr, pull request, changelog, ship it, summarize, summarise,
+        summary, recap, コミット, プッシュ, プルリク, 要約, まとめて"""
+    )
+)
+
+
+def measure(inquiry: Inquiry, candidate: Candidate) -> float:
+    if candidate.origin != Origin.USER:
+        return 1.5 if candidate.origin == Origin.SUMMARY else 0.4
+    is_chore = len(candidate.name) < CHORE_CHARS and _CHORES.found_in(fold(candidate.name))
+    return bool(is_chore)

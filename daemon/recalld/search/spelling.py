@@ -1,0 +1,116 @@
+"""Mends a question's words where history spells them otherwise: typos, splits and joins."""
+
+import json
+from bisect import bisect_left
+from collections.abc import Iterable
+from string import ascii_lowercase
+
+import apsw
+
+from recalld.index.terms import stems
+from recalld.search.postings import Ids, Postings
+from recalld.search.question import MAX_TERMS, Question
+
+SHORTEST_TYPO = 5
+LONGEST_TYPO = 30
+MOST_TYPOS = 3
+JOINED_WEIGHT = 0.3
+# A word this rare beside a near twin this many times as common is a typo that history has too.
+RARE_PASSAGES = 2
+TWIN_RATIO = 20
+TURNS_PER_STRAY = 1000
+
+
+def mend(db: apsw.Connection, postings: Postings, question: Question) -> None:
+    """Change the question's terms, and note each word that was corrected."""
+    spelt = [w for w in question.words if w.isascii() and w.isalpha()]
+    doubtful = [
+        word
+        for word in dict.fromkeys(spelt[:MAX_TERMS])
+        if SHORTEST_TYPO <= len(word) <= LONGEST_TYPO
+        if _stem(word) in question.terms and len(postings.of(_stem(word))) <= RARE_PASSAGES
+    ]
+    for word in doubtful[:MOST_TYPOS]:
+        if meant := _corrected(db, postings, word.lower()) or _split(postings, word):
+            weight = question.terms.get(_stem(word), 1)
+            if not len(postings.of(_stem(word))):
+                question.terms.pop(_stem(word), None)
+            question.terms.update(dict.fromkeys(stems(meant.split()), weight))
+            question.corrections[word] = meant
+    question.words = [m for w in question.words for m in question.corrections.get(w, w).split()]
+    _add_joined(db, question)
+
+
+def _add_joined(db: apsw.Connection, question: Question) -> None:
+    """Two words may be one in history, as in `retryPolicy`."""
+    pairs = {_stem(a + b): (a, b) for a, b in question.neighbours if (a + b).isascii()}
+    for term in _known(db, pairs):
+        if term not in question.terms:
+            question.terms[term] = JOINED_WEIGHT
+            question.joined[term] = pairs[term]
+
+
+def _stem(word: str) -> str:
+    return stems([word.lower()])[0]
+
+
+def _corrected(db: apsw.Connection, postings: Postings, word: str) -> str:
+    variants = sorted(_one_edit_away(word))
+    spellings: dict[str, list[str]] = {}
+    for term, variant in zip(stems(variants), variants, strict=True):
+        spellings.setdefault(term, []).append(variant)
+    spellings.pop(_stem(word), None)
+    # A large history holds nearly every misspelling once, and none of those was meant.
+    least = db.execute("SELECT turns FROM totals").get // TURNS_PER_STRAY
+    least = max(least, TWIN_RATIO * len(postings.of(_stem(word))))
+    common = [term for term in _known(db, spellings) if len(postings.of(term)) > least]
+    for term in sorted(common, key=lambda term: -len(postings.of(term))):
+        # Nonsense can have a real word's stem, so the spelling itself must be in history.
+        for variant in spellings[term]:
+            if _is_written(db, variant, postings.of(term)):
+                return variant
+    return ""
+
+
+def _is_written(db: apsw.Connection, word: str, ids: Ids) -> bool:
+    sql = """SELECT 1 FROM json_each(?) AS wanted CROSS JOIN passages ON passages.id = wanted.value
+             WHERE text LIKE ? LIMIT 1"""
+    return bool(db.execute(sql, (json.dumps(ids.tolist()), f"%{word}%")).get)
+
+
+def _one_edit_away(word: str) -> set[str]:
+    """The first letter is seldom wrong. In a short word, another letter makes another word."""
+    cuts = [(word[:at], word[at:]) for at in range(1, len(word))]
+    edits = {head + tail[1:] for head, tail in cuts if len(word) > SHORTEST_TYPO + 1}
+    edits |= {head + tail[1:] for head, tail in cuts if head[-1] == tail[0]}
+    edits |= {head + tail[1] + tail[0] + tail[2:] for head, tail in cuts[:-1]}
+    edits |= {head + letter + tail for head, tail in cuts for letter in ascii_lowercase}
+    if len(word) > SHORTEST_TYPO + 1:
+        edits |= {head + letter + tail[1:] for head, tail in cuts for letter in ascii_lowercase}
+    return edits
+
+
+def _split(postings: Postings, word: str) -> str:
+    """Return two words that run together as `word`, if some passage has both."""
+    if not word.islower() or len(postings.of(_stem(word))):
+        return ""
+    for at in range(3, len(word) - 2):
+        head, tail = word[:at], word[at:]
+        if len(postings.of(_stem(head), _stem(tail))):
+            return f"{head} {tail}"
+    return ""
+
+
+def _known(db: apsw.Connection, terms: Iterable[str]) -> list[str]:
+    """Each look-up finds the next term in the index, which rules out all those before it."""
+    wanted, known, at = sorted(terms), [], 0
+    while at < len(wanted):
+        sql = "SELECT term FROM vocabulary WHERE term >= ? LIMIT 1"
+        following = db.execute(sql, (wanted[at],)).get
+        if following is None:
+            break
+        at = bisect_left(wanted, following, at)
+        if wanted[at : at + 1] == [following]:
+            known.append(following)
+            at += 1
+    return known
