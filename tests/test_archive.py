@@ -8,8 +8,8 @@ import time
 
 import pytest
 
+from recalld.archive.frames import SEGMENT_BYTES
 from recalld.archive.restore import restore_session
-from recalld.archive.segments import SEGMENT_BYTES
 from recalld.archive.store import Archive
 from recalld.errors import UserError
 

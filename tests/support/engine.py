@@ -21,6 +21,7 @@ from recalld.search.scope import Filters, resolve_scope
 class Engine:
     def __init__(self, folder, root):
         self.folder, self.root = folder, root
+        self.exclude = ()
         (folder / "archive").mkdir(parents=True)
         (folder / "archive/archive.json").write_text('{"version": 1, "machine": "here"}')
         self._open()
@@ -36,7 +37,8 @@ class Engine:
         self.archive = Archive(self.folder / "archive")
         self.index = Index(self.folder / "index.db")
         roots = [Root("claude", str(self.root))]
-        self.pipeline = Pipeline(self.archive, self.index, roots, (), lambda: None)
+        self.pipeline = Pipeline(self.archive, self.index, roots, (), lambda: None, self.exclude)
+        self.pipeline.publish_capture()
         self.pipeline.queue_archived(everything=False)
 
     def restart(self, without_index=False):

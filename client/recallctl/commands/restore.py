@@ -29,7 +29,7 @@ def run(options: argparse.Namespace) -> None:
     to = os.path.abspath(os.path.expanduser(options.to)) if options.to else None
     with working("Restoring"):
         reply = wire.post("/v1/restore", None, session=options.session, all=options.all, to=to)
-    failures = [file for file in reply["files"] if file["outcome"] in ("conflict", "failed")]
+    failures = [f for f in reply["files"] if f["outcome"] not in ("restored", "unchanged")]
     if options.json:
         terminal.print_json(reply)
     else:
@@ -44,4 +44,4 @@ def run(options: argparse.Namespace) -> None:
             print("Resume it with:", styled(reply["resume"], "bold"))
     if failures:
         first = f"{failures[0]['path']}: {failures[0]['note']}"
-        raise RecallError(f"{plural(len(failures), 'file')} not restored; {first}")
+        raise RecallError(f"{plural(len(failures), 'file')} not restored whole; {first}")

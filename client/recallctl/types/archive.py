@@ -4,7 +4,7 @@ from typing import Literal
 
 from recallctl.types.base import Reply
 
-FileOutcome = Literal["restored", "unchanged", "conflict", "failed"]
+FileOutcome = Literal["restored", "unchanged", "conflict", "failed", "partial"]
 
 
 class RestoredFile(Reply):
@@ -23,3 +23,67 @@ class Restoration(Reply):
     failed: int
     files: list[RestoredFile]
     resume: str | None
+
+
+class Damage(Reply):
+    path: str
+    problem: str
+    mended: bool
+    session_id: str | None = None
+
+
+class CheckResult(Reply):
+    """`ok` is false if any damage was found, mended or not. `size` is in source bytes."""
+
+    ok: bool
+    deep: bool
+    sessions: int
+    files: int
+    size: int
+    damage: list[Damage]
+
+
+class ForgottenSession(Reply):
+    session_id: str
+    title: str
+    project_path: str
+    timestamp: str | None
+    turns: int
+
+
+class Derived(Reply):
+    """Something else that holds some of the text: a session, a saved note or an agent's file."""
+
+    kind: Literal["fork", "note", "file"]
+    id: str
+    title: str
+
+
+class Forgetting(Reply):
+    """`forgotten` is false for a preview. `sources` are the agent's own files, which stay."""
+
+    forgotten: bool
+    sessions: list[ForgottenSession]
+    files: int
+    size: int
+    sources: list[str]
+    derived: list[Derived]
+    with_derived: bool
+
+
+class CaptureGap(Reply):
+    """`project_path` is None for everywhere, and `until` while capture is still off."""
+
+    project_path: str | None
+    since: str
+    until: str | None
+
+
+class CaptureState(Reply):
+    """`on` is false while capture is off everywhere. `frozen` counts sessions and lone files."""
+
+    on: bool
+    gaps: list[CaptureGap]
+    exclude: list[str]
+    frozen: int
+    problem: str | None

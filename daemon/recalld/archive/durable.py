@@ -1,6 +1,8 @@
 """File operations that have reached the disk when they return."""
 
 import os
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 PARTIAL_SUFFIX = ".partial"
@@ -36,9 +38,17 @@ def replace_file(path: Path, data: bytes) -> None:
             os.fsync(file.fileno())
         partial.replace(path)
     except OSError:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
         raise
     sync_folder(path.parent)
+
+
+def set_aside(path: Path) -> None:
+    """Keep a damaged file under another name before it is replaced: some of it may be readable."""
+    if path.exists():
+        names = (path.with_name(f"{path.name}.damaged-{number}") for number in count(1))
+        replace_file(next(name for name in names if not name.exists()), path.read_bytes())
 
 
 def append_file(path: Path, data: bytes) -> None:

@@ -14,6 +14,7 @@ class Generation(Struct, rename="camel"):
     root: str  # the agent's root, and the path under it, where the file was last seen
     path: str
     superseded: bool = False  # a later generation took its place
+    size: int = 0  # at least this much was archived; it shows when a last segment is lost
 
 
 class Repository(Struct, rename="camel", frozen=True):

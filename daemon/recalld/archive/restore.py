@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from recallctl.types.archive import FileOutcome, RestoredFile
 from recalld.archive.durable import make_folder, sync_folder
 from recalld.archive.manifest import Generation
-from recalld.archive.segments import Segments
+from recalld.archive.segments import PatchedSegments
 from recalld.archive.store import SessionArchive
 from recalld.errors import ArchiveDamage
 
@@ -27,11 +27,11 @@ def restore_session(session: SessionArchive, roots: list[Path]) -> list[Restored
         return [RestoredFile(session.folder.name, str(session.folder), 0, "failed", str(error))]
     restored = []
     for generation in manifest.current():
-        segments = session.segments(generation.folder)
-        size = segments.extent().size
+        segments = PatchedSegments(session.folder / generation.folder)
+        size = max(segments.extent().size, generation.size)
         root = Path(generation.root) if Path(generation.root) in roots else roots[0]
         target = root / generation.path
-        outcome, note = _restore_file(generation, segments, target)
+        outcome, note = _restore_file(generation, segments, size, target)
         earlier = [
             session.segments(other.folder)
             for other in manifest.generations
@@ -46,21 +46,34 @@ def restore_session(session: SessionArchive, roots: list[Path]) -> list[Restored
 
 
 def _restore_file(
-    generation: Generation, segments: Segments, target: Path
+    generation: Generation, segments: PatchedSegments, size: int, target: Path
 ) -> tuple[FileOutcome, str]:
     relative = PurePosixPath(generation.path)
     if relative.is_absolute() or ".." in relative.parts:
         return "failed", "its manifest names a path outside the agent's folder"
     try:
         if not os.path.lexists(target):
-            _create(target, segments.read())
+            _create(target, segments.read(0, size))
+            if segments.lost:
+                return "partial", f"NULs stand for what is lost of {_named(segments.lost)}"
             return "restored", ""
-        if not _has_content(target, segments.read()):
+        if not _has_content(target, segments.read(0, size)):
+            if segments.lost:
+                return (
+                    "conflict",
+                    f"{_named(segments.lost)} is damaged; run `recallctl check --deep`",
+                )
             return "conflict", "a different file is there; move it away, or use --to DIR"
         os.utime(target)  # the purge goes by this time
         return "unchanged", ""
-    except (OSError, ArchiveDamage) as error:
+    except OSError as error:
         return "failed", str(error)
+
+
+def _named(segments: set[Path]) -> str:
+    return (
+        f"{min(segments)} and {len(segments) - 1} more" if len(segments) > 1 else str(min(segments))
+    )
 
 
 def _create(target: Path, chunks: Iterable[bytes]) -> None:

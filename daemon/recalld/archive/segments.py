@@ -1,41 +1,15 @@
-"""One generation of one file: a run of zstd segments, each named by its offset in the source.
-
-Every append is a checksummed frame and then a trailer, a skippable frame that `zstd` ignores.
-The last trailer gives the length and checksums of the whole file without decompressing any.
-"""
+"""One generation of one file: a run of zstd segments, each named by its offset in the source."""
 
 import os
-import struct
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
-import zstandard
-
-from recalld.archive.durable import append_file, make_folder, replace_file
+from recalld.archive import frames
+from recalld.archive.durable import append_file, make_folder, replace_file, set_aside
+from recalld.archive.frames import SEGMENT_BYTES, TAIL_BYTES, Extent, pack
 from recalld.errors import ArchiveDamage
-
-SEGMENT_BYTES = 4 << 20
-TAIL_BYTES = 4096
-
-_TRAILER = struct.Struct("<4sIQIII")
-_SKIPPABLE = b"\x50\x2a\x4d\x18"
-_TRAILER_PAYLOAD = _TRAILER.size - 8
-# A window as large as a segment, because transcripts repeat whole files.
-_PARAMETERS = zstandard.ZstdCompressionParameters.from_level(3, window_log=22, write_checksum=True)
-
-
-class Extent(NamedTuple):
-    """How much of the source is archived."""
-
-    size: int = 0
-    checksum: int = 0  # CRC-32 of all of it
-    tail_size: int = 0
-    tail_checksum: int = 0  # CRC-32 of its last `tail_size` bytes
-
-    def trailer(self) -> bytes:
-        return _TRAILER.pack(_SKIPPABLE, _TRAILER_PAYLOAD, *self)
 
 
 class Segments:
@@ -55,25 +29,36 @@ class Segments:
             return []
         return sorted(int(n[:12]) for n in names if n[12:] == ".zst" and n[:12].isdecimal())
 
+    def stored(self, start: int) -> bytes:
+        """Return a segment as it is on disk; nothing if it is missing."""
+        try:
+            return self.path(start).read_bytes()
+        except FileNotFoundError:
+            return b""
+
     def stored_size(self) -> int:
         return sum(self.path(start).stat().st_size for start in self.starts())
 
     def extent(self) -> Extent:
         """Return what is safely archived, which leaves out a torn last frame."""
         for start in reversed(self.starts()):
-            if extent := self._last_trailer(start) or self._sound_part(start)[0]:
+            if extent := self.last_trailer(start):
                 return extent
+            if sound := list(frames.unpack(self.stored(start), start)):
+                return sound[-1].extent
         return Extent()
 
-    def drop_torn_frame(self) -> None:
-        """Make the last segment end at a trailer, as a crash may not have left it."""
-        starts = self.starts()
-        if starts and not self._last_trailer(starts[-1]):
-            _, sound = self._sound_part(starts[-1])
-            if sound:
-                replace_file(self.path(starts[-1]), sound)
-            else:
-                self.path(starts[-1]).unlink()
+    def last_trailer(self, start: int) -> Extent | None:
+        try:
+            with open(self.path(start), "rb", buffering=0) as file:
+                file.seek(max(0, file.seek(0, os.SEEK_END) - frames.TRAILER_BYTES))
+                return frames.unpack_trailer(file.read(), start)
+        except FileNotFoundError:
+            return None
+
+    def first_frame_size(self, start: int) -> int:
+        with open(self.path(start), "rb", buffering=0) as file:
+            return frames.first_frame_size(file.read(frames.HEADER_BYTES))
 
     def is_start_of(self, source: BinaryIO, thorough: bool) -> bool:
         """Tell whether `source` begins with what is archived, by its last bytes or by all."""
@@ -103,24 +88,50 @@ class Segments:
             data = read[extent.tail_size :]
             if not data or zlib.crc32(read[: extent.tail_size]) != extent.tail_checksum:
                 return
-            start, tail = extent.size - within, read[-TAIL_BYTES:]
-            self._last_append = extent.size, data
-            checksum = zlib.crc32(data, extent.checksum)
-            extent = Extent(extent.size + len(data), checksum, len(tail), zlib.crc32(tail))
+            offset, start = extent.size, extent.size - within
+            extent = extent.after(data, read[-TAIL_BYTES:])
             if within:
                 append_file(self.path(start), pack(data, extent))
                 if extent.size % SEGMENT_BYTES == 0:
                     self.repack(start)
             else:
-                make_folder(self.folder)
-                replace_file(self.path(start), pack(data, extent))
+                self.write(start, data, extent)
+            self._last_append = offset, data
+
+    def write(self, start: int, data: bytes, extent: Extent) -> None:
+        make_folder(self.folder)
+        replace_file(self.path(start), pack(data, extent))
+
+    def drop_torn_frame(self) -> None:
+        """Make the last segment end at a trailer, as a crash may not have left it."""
+        for start in reversed(self.starts()):
+            if self.last_trailer(start):
+                return
+            stored = self.stored(start)
+            end = max((frame.end for frame in frames.unpack(stored, start)), default=0)
+            # A first frame is written atomically, so only later ones are torn by a crash.
+            if not end or not frames.is_unfinished(stored[end:]):
+                set_aside(self.path(start))
+            if end:
+                replace_file(self.path(start), stored[:end])
+                return
+            self.path(start).unlink()
+
+    def loose(self) -> list[int]:
+        """Return the segments that hold more than one frame."""
+        return [
+            start
+            for start in self.starts()
+            if (extent := self.last_trailer(start))
+            and self.first_frame_size(start) != extent.size - start
+        ]
 
     def repack(self, start: int) -> None:
-        """Rewrite a segment of many small frames as one frame."""
-        frames = list(self._frames(start))
-        if len(frames) > 1 and frames[-1][2] == self.path(start).stat().st_size:
-            data = b"".join(data for data, _, _ in frames)
-            replace_file(self.path(start), pack(data, frames[-1][1]))
+        """Rewrite a segment of many small frames as one frame, unless it is damaged."""
+        stored = self.stored(start)
+        sound = list(frames.unpack(stored, start))
+        if len(sound) > 1 and sound[-1].end == len(stored):
+            self.write(start, b"".join(frame.data for frame in sound), sound[-1].extent)
 
     def read(self, start: int = 0, end: int | None = None) -> Iterator[bytes]:
         """Yield the source's bytes in [start, end), at most a segment at a time."""
@@ -133,73 +144,35 @@ class Segments:
             yield data[start - first : end - first]
             start = first + len(data)
 
+    def sound_part(self, start: int, size: int = SEGMENT_BYTES) -> bytes:
+        """Return a segment's bytes up to its first bad frame; at least `size`, if it can."""
+        pieces = []
+        for frame in frames.unpack(self.stored(start), start):
+            pieces.append(frame.data)
+            if frame.extent.size >= start + size:
+                break
+        return b"".join(pieces)
+
     def _decompress(self, start: int, size: int) -> bytes:
-        pieces, missing = [], size
-        for data, _, _ in self._frames(start):
-            pieces.append(data)
-            missing -= len(data)
-            if missing <= 0:
-                return b"".join(pieces)
-        raise ArchiveDamage(f"{self.path(start)} is missing or damaged")
+        data = self.sound_part(start, size)
+        if len(data) < size:
+            raise ArchiveDamage(f"{self.path(start)} is missing or damaged")
+        return data
 
-    def _frames(self, start: int) -> Iterator[tuple[bytes, Extent, int]]:
-        """Yield each frame's bytes, its extent and where it ends, up to the first bad one."""
+
+class PatchedSegments(Segments):
+    """Reads a line of NULs in place of what is lost, so that every later offset holds."""
+
+    def __init__(self, folder: Path, lost: set[Path] | None = None) -> None:
+        super().__init__(folder)
+        self.lost = set() if lost is None else lost  # the segments that had to be patched
+
+    def _decompress(self, start: int, size: int) -> bytes:
         try:
-            stored = self.path(start).read_bytes()
-        except FileNotFoundError:
-            return
-        decompressor, view = zstandard.ZstdDecompressor(), memoryview(stored)
-        position, size = 0, start
-        while position < len(stored):
-            try:
-                end = _frame_end(view, position)
-                if not 0 <= zstandard.frame_content_size(view[position:end]) <= SEGMENT_BYTES:
-                    return
-                data = decompressor.decompress(view[position:end])
-            except zstandard.ZstdError:
-                return
-            position, size = end + _TRAILER.size, size + len(data)
-            extent = _unpack_trailer(stored[end:position], start)
-            if not extent or extent.size != size:
-                return
-            yield data, extent, position
-
-    def _last_trailer(self, start: int) -> Extent | None:
-        with open(self.path(start), "rb", buffering=0) as file:
-            file.seek(max(0, file.seek(0, os.SEEK_END) - _TRAILER.size))
-            return _unpack_trailer(file.read(), start)
-
-    def _sound_part(self, start: int) -> tuple[Extent | None, bytes]:
-        extent, end = None, 0
-        for frame in self._frames(start):
-            _, extent, end = frame
-        return extent, self.path(start).read_bytes()[:end]
-
-
-def pack(data: bytes, extent: Extent) -> bytes:
-    frame = zstandard.ZstdCompressor(compression_params=_PARAMETERS).compress(data)
-    return frame + extent.trailer()
-
-
-def _unpack_trailer(stored: bytes, start: int) -> Extent | None:
-    if len(stored) != _TRAILER.size:
-        return None
-    magic, payload, *fields = _TRAILER.unpack(stored)
-    extent = Extent(*fields)
-    is_sound = (
-        (magic, payload) == (_SKIPPABLE, _TRAILER_PAYLOAD)
-        and start < extent.size <= start + SEGMENT_BYTES
-        and extent.tail_size == min(extent.size, TAIL_BYTES)
-    )
-    return extent if is_sound else None
-
-
-def _frame_end(stored: memoryview, position: int) -> int:
-    """Walk a frame's block headers (RFC 8878, 3.1.1.2); the library does not expose this."""
-    position += zstandard.frame_header_size(stored[position : position + 18])
-    is_last = False
-    while not is_last and position < len(stored):
-        header = int.from_bytes(stored[position : position + 3], "little")
-        is_last, is_run = bool(header & 1), header >> 1 & 3 == 1
-        position += 3 + (1 if is_run else header >> 3)
-    return position + 4  # the checksum
+            data = self.sound_part(start, size)
+        except OSError:  # a bad sector
+            data = b""
+        if (missing := size - len(data)) > 0:
+            self.lost.add(self.path(start))
+            data += bytes(missing - 1) + b"\n"
+        return data

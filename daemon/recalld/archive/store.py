@@ -1,30 +1,28 @@
 """The archive's folders: one for each machine, agent and session."""
 
 import fcntl
-import hashlib
 import json
+import logging
 import os
-import re
-import secrets
-import socket
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 import msgspec
 
-from recalld.archive.durable import make_folder, replace_file
+from recalld.archive import marker
+from recalld.archive.durable import make_folder, replace_file, sync_folder
 from recalld.archive.manifest import Generation, Manifest
+from recalld.archive.marks import Marks
+from recalld.archive.names import folder_name, subfolders
 from recalld.archive.segments import Segments
-from recalld.errors import ArchiveDamage, BadRequest, NotFound, UserError
+from recalld.errors import ArchiveDamage, BadRequest, NotFound
 from recalld.transcripts.model import Role
 
-VERSION = 1
-UNOWNED_PREFIX = "_"
-
-_LONGEST_NAME = 200  # bytes; file systems allow 255
+log = logging.getLogger(__name__)
 
 
 class SessionKey(NamedTuple):
@@ -37,29 +35,28 @@ class Archive:
     def __init__(self, folder: Path) -> None:
         """Open the archive, creating it if need be. One from a newer version is refused."""
         self.folder = folder
-        marker = folder / "archive.json"
-        if not marker.exists():
-            make_folder(folder)
-            described = {"version": VERSION, "machine": _new_machine_name()}
-            replace_file(marker, json.dumps(described).encode())
-        try:
-            described = json.loads(marker.read_bytes())
-            if described["version"] > VERSION:
-                raise UserError(
-                    f"{folder} has format {described['version']}, and this version reads up to "
-                    f"{VERSION}; upgrade recall"
-                )
-            self.machine = str(described["machine"])
-        except (ValueError, KeyError, TypeError) as error:
-            raise ArchiveDamage(f"{marker} is damaged; see docs/archive.md") from error
+        self.machine = marker.read_machine(folder) or marker.infer_machine(folder)
+        self.tombstones = Marks(folder, self.machine, "forgotten")
+        self.frozen = Marks(folder, self.machine, "frozen")
+        with suppress(OSError):  # ingest tries again, and says why it cannot
+            self.mend_marker()
+
+    def mend_marker(self) -> bool:
+        """Write `archive.json` if it is missing or damaged; return whether it was."""
+        if marker.read_machine(self.folder):
+            return False
+        if subfolders(self.folder):
+            log.warning("%s is missing or damaged; rewriting it", marker.marker_path(self.folder))
+        marker.write_marker(self.folder, self.machine)
+        return True
 
     def session(self, key: SessionKey) -> "SessionArchive":
-        return SessionArchive(self.folder.joinpath(*map(_folder_name, key)), key.session)
+        return SessionArchive(self.folder.joinpath(*map(folder_name, key)), key.session)
 
     def sessions(self) -> Iterator[SessionKey]:
-        for machine in _subfolders(self.folder):
-            for agent in _subfolders(self.folder / machine):
-                for session in _subfolders(self.folder / machine / agent):
+        for machine in subfolders(self.folder):
+            for agent in subfolders(self.folder / machine):
+                for session in subfolders(self.folder / machine / agent):
                     yield SessionKey(*map(unquote, (machine, agent, session)))
 
     def find(self, prefix: str) -> SessionKey:
@@ -83,20 +80,25 @@ class SessionArchive:
         self.folder = folder
         self._session = session
         self._segments: dict[str, Segments] = {}
-        self._manifest_path = folder / "manifest.json"
+        self.manifest_path = folder / "manifest.json"
 
     def load(self) -> Manifest:
         try:
             # The standard parser, because paths may hold bytes that are not UTF-8.
-            return msgspec.convert(json.loads(self._manifest_path.read_bytes()), Manifest)
+            return msgspec.convert(json.loads(self.manifest_path.read_bytes()), Manifest)
         except FileNotFoundError:
-            return Manifest(self._session)
-        except ValueError as error:
-            raise ArchiveDamage(f"{self._manifest_path} is damaged: {error}") from error
+            if not self.generation_folders():
+                return Manifest(self._session)
+        except (ValueError, RecursionError):
+            pass
+        raise ArchiveDamage(f"{self.manifest_path} is missing or damaged; run `recallctl check`")
 
     def save(self, manifest: Manifest) -> None:
         text = json.dumps(msgspec.to_builtins(manifest), indent=1)
-        replace_file(self._manifest_path, text.encode())
+        replace_file(self.manifest_path, text.encode())
+
+    def generation_folders(self) -> list[str]:
+        return subfolders(self.folder)
 
     def segments(self, generation_folder: str) -> Segments:
         if generation_folder not in self._segments:
@@ -110,45 +112,27 @@ class SessionArchive:
         taken = {generation.folder for generation in manifest.generations}
         taken.update(os.listdir(self.folder))
         number = 1
-        while (folder := f"{_folder_name(name)}@{number}") in taken:
+        while (folder := f"{folder_name(name)}@{number}") in taken:
             number += 1
         manifest.generations.append(Generation(folder, name, role, root, path))
         return manifest.generations[-1]
 
+    def erase(self) -> None:
+        with self.locked():
+            shutil.rmtree(self.folder)
+        sync_folder(self.folder.parent)
+
     @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self, create: bool = True) -> Iterator[None]:
         """Keep out other writers, such as a worker that has outlived a killed daemon."""
-        make_folder(self.folder)
+        if create:
+            make_folder(self.folder)
+        elif not self.folder.is_dir():
+            yield
+            return
         descriptor = os.open(self.folder, os.O_RDONLY)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX)
             yield
         finally:
             os.close(descriptor)
-
-
-def session_name(session: str, path: str) -> str:
-    """Return the name to file under. A file that no session owns gets one from its path."""
-    is_usable = session.isprintable() and len(quote(session, safe="")) <= _LONGEST_NAME
-    if session and is_usable:
-        return session
-    return ("" if session else UNOWNED_PREFIX) + _digest(session or path)
-
-
-def _folder_name(name: str) -> str:
-    quoted = re.sub(r"^\.", "%2E", quote(os.fsencode(name), safe=""))
-    return quoted if len(quoted) <= _LONGEST_NAME + 2 else f"{quoted[:100]}-{_digest(name)}"
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(os.fsencode(text)).hexdigest()[:24]
-
-
-def _subfolders(folder: Path) -> list[str]:
-    with os.scandir(folder) as entries:
-        return sorted(entry.name for entry in entries if entry.is_dir() and entry.name[0] != ".")
-
-
-def _new_machine_name() -> str:
-    host = re.sub(r"[^a-z0-9]+", "-", socket.gethostname().partition(".")[0].lower()).strip("-")
-    return f"{host[:32] or 'machine'}-{secrets.token_hex(3)}"

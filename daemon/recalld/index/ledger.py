@@ -1,12 +1,16 @@
 """The index's record of progress: which sources were archived, and how far each was read."""
 
+import json
 import os
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple, TypeVar
 
 import apsw
+import msgspec
 from msgspec import Struct
 
 Key = tuple[str, str, str]  # machine, agent, session
+T = TypeVar("T")
 
 
 class Stamp(NamedTuple):
@@ -53,6 +57,10 @@ def session_keys(db: apsw.Connection) -> set[Key]:
     return set(db.execute("SELECT machine, agent, uuid FROM sessions"))
 
 
+def sessions_by_id(db: apsw.Connection) -> dict[int, Key]:
+    return {row[0]: row[1:] for row in db.execute("SELECT id, machine, agent, uuid FROM sessions")}
+
+
 def unsettled_sessions(db: apsw.Connection) -> list[Key]:
     return list(
         db.execute(
@@ -65,6 +73,11 @@ def unsettled_sessions(db: apsw.Connection) -> list[Key]:
 def linked_files(db: apsw.Connection, key: Key) -> list[str]:
     sql = f"SELECT path FROM linked_files JOIN sessions ON id = session WHERE {_IS_SESSION}"
     return [path for (path,) in db.execute(sql, key)]
+
+
+def all_linked_files(db: apsw.Connection) -> list[tuple[Key, str]]:
+    sql = "SELECT machine, agent, uuid, path FROM linked_files JOIN sessions ON id = session"
+    return [(row[:3], row[3]) for row in db.execute(sql)]
 
 
 def set_purged(db: apsw.Connection, session: int, purged: bool) -> bool:
@@ -135,3 +148,35 @@ def swap_running(db: apsw.Connection, running: bool) -> bool:
     before = db.execute("SELECT value FROM meta WHERE name = 'running'").get
     db.execute("INSERT OR REPLACE INTO meta VALUES ('running', ?)", (running,))
     return bool(before)
+
+
+def save_damage(db: apsw.Connection, key: Key, problems: list[str]) -> None:
+    """Remember damage to the archive that could not be mended, so that `status` goes on saying."""
+    name = f"damage {json.dumps(key)}"
+    db.execute("DELETE FROM meta WHERE name = ?", (name,))
+    if problems:
+        db.execute("INSERT INTO meta VALUES (?, ?)", (name, json.dumps(problems)))
+
+
+def load_damage(db: apsw.Connection) -> dict[Key, list[str]]:
+    rows = db.execute("SELECT substr(name, 8), value FROM meta WHERE name GLOB 'damage *'")
+    return {tuple(json.loads(key)): json.loads(problems) for key, problems in rows}
+
+
+def save_capture(db: apsw.Connection, rules: object) -> None:
+    """Copy the capture rules from the archive, so that a query need not read them there."""
+    text = json.dumps(msgspec.to_builtins(rules))
+    db.execute("INSERT OR REPLACE INTO meta VALUES ('capture', ?)", (text,))
+
+
+def load_capture(db: apsw.Connection, type: type[T]) -> T | None:
+    text = db.execute("SELECT value FROM meta WHERE name = 'capture'").get
+    return msgspec.convert(json.loads(text), type) if text else None
+
+
+def mark_frozen(db: apsw.Connection, sessions: Iterable[str]) -> None:
+    db.executemany("INSERT OR IGNORE INTO meta VALUES ('frozen ' || ?, 1)", zip(sessions))
+
+
+def is_frozen(db: apsw.Connection, session: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM meta WHERE name = 'frozen ' || ?", (session,)).get)

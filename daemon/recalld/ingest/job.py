@@ -4,34 +4,43 @@ A job touches no database, so it runs equally in the daemon or in a worker proce
 """
 
 import logging
+import time
 from functools import cache
 
 import msgspec
 from msgspec import Struct, field
 
+from recalld.archive.capture import Capture
 from recalld.archive.manifest import Generation, Manifest, Repository
 from recalld.archive.repositories import find_repository
-from recalld.archive.store import Archive, SessionArchive, SessionKey
+from recalld.archive.segments import PatchedSegments, Segments
+from recalld.archive.store import SessionArchive, SessionKey
 from recalld.errors import ArchiveDamage
 from recalld.index.batch import Batch, prepare
 from recalld.index.ledger import Progress, Stamp
 from recalld.index.text import Cleaner, printable
+from recalld.ingest.admission import Verdict, judge
 from recalld.ingest.mirror import is_purged, mirror
-from recalld.ingest.sources import Change
+from recalld.ingest.repair import Inspection, describe_damage
+from recalld.ingest.sources import Change, Root
 from recalld.transcripts import FORMATS
 from recalld.transcripts.model import Role
 
 # Bounds the memory that a pass needs, and how long it keeps other sessions waiting.
 PASS_BYTES = 8 << 20
+# A file this fresh could be written again without its time changing.
+_FRESH_NS = 2_000_000_000
 
 log = logging.getLogger(__name__)
 _cleaner = cache(Cleaner)
 
 
 class Job(Struct):
-    archive: Archive
+    capture: Capture
+    roots: list[Root]
     key: SessionKey
     changes: list[Change]
+    sources: list[str]  # all that are known of the session
     progress: dict[str, Progress]  # by generation folder
     secret_patterns: tuple[str, ...]
     settle: bool  # the session is idle: repack its small frames
@@ -52,51 +61,94 @@ class Outcome(Struct):
     repositories: dict[str, Repository] = field(default_factory=dict)
     purged: bool = False
     unread: int = 0
-    problems: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # worth trying again
+    damage: list[str] = field(default_factory=list)  # lost from the archive for good
+    passed_over: list[Change] = field(default_factory=list)
+    frozen: bool = False
+    is_archived: bool = False  # otherwise the index is to know nothing of it
+    is_stale: bool = False  # the archive has changed under the index, which must read it again
 
 
 def run(job: Job) -> Outcome:
-    outcome = Outcome(job.key)
-    session = job.archive.session(job.key)
+    outcome, archive, key = Outcome(job.key), job.capture.archive, job.key
+    session = archive.session(key)
     try:
-        with session.locked():
-            _archive_changes(job, session, outcome)
-            manifest = session.load()
-            _read_files(job, session, manifest, outcome)
-            is_local = job.key.machine == job.archive.machine
-            outcome.purged = is_local and is_purged(job.key.agent, manifest)
-            outcome.repositories = manifest.repositories
+        if archive.tombstones.holds(key.agent, key.session):
+            outcome.passed_over = job.changes
+            return outcome
+        verdict = judge(job.capture, key, job.changes, job.sources)
+        outcome.frozen = verdict is Verdict.FROZEN
+        if verdict is not Verdict.CAPTURE:
+            outcome.passed_over = [change for change in job.changes if change.now]
+            outcome.stamps = {change.path: None for change in job.changes if not change.now}
+            job.changes = []
+        if job.changes or session.folder.is_dir():
+            with session.locked():
+                _pass(job, session, outcome)
     except (OSError, ArchiveDamage) as error:
-        outcome.problems.append(f"cannot archive session {job.key.session}: {error}")
+        outcome.problems.append(f"cannot archive session {key.session}: {error}")
     return outcome
 
 
-def _archive_changes(job: Job, session: SessionArchive, outcome: Outcome) -> None:
-    manifest = session.load()
+def _pass(job: Job, session: SessionArchive, outcome: Outcome) -> None:
+    inspection = Inspection(session, job.key, job.progress, job.roots)
+    manifest = inspection.manifest(mend=True)
+    if _would_refill_lost_end(job, session, manifest):
+        outcome.is_stale = True
+        return
     for change in job.changes:
         try:
             outcome.stamps[change.path] = mirror(session, manifest, change)
         except OSError as error:
             outcome.problems.append(f"cannot archive {change.path}: {error.strerror}")
             manifest = session.load()  # forget whatever could not be saved
+    _read_files(job, session, manifest, inspection, outcome)
+
+    outcome.is_archived = True
+    outcome.damage = [describe_damage(found) for found in inspection.found if not found.mended]
+    for found in inspection.found:
+        log.warning("%s", describe_damage(found))
+    is_local = job.key.machine == job.capture.archive.machine
+    outcome.purged = is_local and is_purged(job.key.agent, manifest)
+    outcome.repositories = manifest.repositories
 
 
-def _read_files(job: Job, session: SessionArchive, manifest: Manifest, outcome: Outcome) -> None:
-    budget = PASS_BYTES
+def _would_refill_lost_end(job: Job, session: SessionArchive, manifest: Manifest) -> bool:
+    """The source may hold other bytes there by now, so the index must let go of them first."""
+    names = {change.path.rpartition("/")[2] for change in job.changes if change.now}
+    return any(
+        generation.path.rpartition("/")[2] in names
+        and generation.folder in job.progress
+        and session.segments(generation.folder).extent().size < job.progress[generation.folder].size
+        for generation in manifest.current()
+    )
+
+
+def _read_files(
+    job: Job, session: SessionArchive, manifest: Manifest, inspection: Inspection, outcome: Outcome
+) -> None:
+    budget, repositories = PASS_BYTES, dict(manifest.repositories)
     # Transcripts first: their subagents may be nested in them too, and one copy is kept.
     for generation in sorted(manifest.generations, key=lambda g: g.role is not Role.TRANSCRIPT):
         before = job.progress.get(generation.folder)
-        progress = _measure(job, session, generation, before)
+        segments = session.segments(generation.folder)
+        progress = _measure(job, segments, generation, before)
+        if progress.size < generation.size and not before:
+            inspection.generation(generation, deep=False, mend=True)
+            progress = _measure(job, segments, generation, before)
+        generation.size = max(generation.size, progress.size)
         file = FileOutcome(progress)
         if generation.role is Role.SIDE or job.key.agent not in FORMATS:
             progress.seen = progress.size
         elif progress.seen < progress.size and budget > 0:
             start = progress.offset
             try:
-                file.packed_batch = _read(job, session, manifest, progress, budget)
-            except ArchiveDamage as error:
-                outcome.problems.append(str(error))
-                continue
+                try:
+                    file.packed_batch = _read(job, segments, manifest, progress, budget)
+                except ArchiveDamage:
+                    inspection.generation(generation, deep=True, mend=True)
+                    patched = PatchedSegments(segments.folder)
+                    file.packed_batch = _read(job, patched, manifest, progress, budget)
             except Exception as error:  # a fault in reading one file must not stop the others
                 log.exception("cannot read %s", generation.path)
                 outcome.problems.append(f"cannot index {generation.path}: {error!r}")
@@ -105,10 +157,13 @@ def _read_files(job: Job, session: SessionArchive, manifest: Manifest, outcome: 
         outcome.unread += max(0, progress.size - progress.seen)
         if progress != before:
             outcome.files.append(file)
+    # Sizes alone are not worth a write for each append.
+    if manifest.generations and (job.settle or manifest.repositories != repositories):
+        session.save(manifest)
 
 
 def _measure(
-    job: Job, session: SessionArchive, generation: Generation, before: Progress | None
+    job: Job, segments: Segments, generation: Generation, before: Progress | None
 ) -> Progress:
     """Return a generation's progress, brought up to date with the archive."""
     progress = Progress(generation.folder, printable(generation.name))
@@ -118,11 +173,13 @@ def _measure(
             return progress
     progress.path, progress.superseded = printable(generation.path), generation.superseded
 
-    segments = session.segments(generation.folder)
-    size = segments.extent().size
-    progress.settled &= not before or size == before.size
+    # If the archive has lost its end, the index keeps what it has and stays the witness.
+    size = max(segments.extent().size, progress.size)
+    now = time.time_ns()
+    is_fresh = any(c.now and abs(now - c.now.modified_ns) < _FRESH_NS for c in job.changes)
+    progress.settled &= not is_fresh and (size == before.size if before else not segments.loose())
     if job.settle and not progress.settled:
-        for start in segments.starts()[-1:]:
+        for start in segments.loose():
             segments.repack(start)
         progress.settled = True
     if job.settle or size != progress.size:
@@ -131,17 +188,16 @@ def _measure(
 
 
 def _read(
-    job: Job, session: SessionArchive, manifest: Manifest, progress: Progress, budget: int
+    job: Job, segments: Segments, manifest: Manifest, progress: Progress, budget: int
 ) -> bytes:
     clean = _cleaner(job.secret_patterns)
     reader = FORMATS[job.key.agent].reader(job.key.session, progress.name, progress.state, clean)
-    chunks = session.segments(progress.folder).read(progress.offset, progress.size)
+    chunks = segments.read(progress.offset, progress.size)
     reading, offset = reader.read(chunks, progress.offset, budget)
     batch = prepare(reading, clean)
 
-    if unseen := {o.folder for o in reading.openings} - manifest.repositories.keys():
-        manifest.repositories.update({folder: find_repository(folder) for folder in sorted(unseen)})
-        session.save(manifest)
+    unseen = {opening.folder for opening in reading.openings} - manifest.repositories.keys()
+    manifest.repositories.update({folder: find_repository(folder) for folder in sorted(unseen)})
 
     progress.seen = offset if offset >= progress.offset + budget else progress.size
     progress.offset, progress.state = offset, reader.save()

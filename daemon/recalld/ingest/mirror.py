@@ -43,7 +43,7 @@ def _generation(
     session: SessionArchive, manifest: Manifest, change: Change, source: BinaryIO, stamp: Stamp
 ) -> Generation:
     """Find the generation that `source` continues, following a move; or else start one."""
-    root, path = change.root.path, change.path[len(change.root.path) + 1 :]
+    root, path = change.root.path, change.relative_path
     earlier = [g for g in manifest.current() if (g.root, g.path) == (root, path)]
     before = change.before
     has_only_grown = earlier and before and before.inode == stamp.inode and before.size < stamp.size
@@ -58,8 +58,10 @@ def _generation(
 
     for generation in earlier:
         if session.segments(generation.folder).is_start_of(source, thorough):
-            if (generation.root, generation.path) != (root, path):
-                generation.root, generation.path = root, path
+            # A source shorter than the recorded size has replaced an end that was lost.
+            found = root, path, min(generation.size, stamp.size)
+            if (generation.root, generation.path, generation.size) != found:
+                generation.root, generation.path, generation.size = found
                 session.save(manifest)
             return generation
 

@@ -3,11 +3,16 @@
 import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
+import apsw
+
+from recalld.archive.capture import Capture
 from recalld.archive.store import Archive, SessionKey
 from recalld.errors import ArchiveDamage
 from recalld.index import ledger, terms
 from recalld.index.database import Index
+from recalld.index.removal import remove_sessions
 from recalld.index.text import Cleaner
 from recalld.index.writer import Writer
 from recalld.ingest import job
@@ -33,10 +38,15 @@ class Pipeline:
         roots: list[Root],
         secret_patterns: tuple[str, ...],
         wake: Callable[[], None],
+        exclude: tuple[str, ...] = (),
     ) -> None:
         self.backlog = Backlog()
         self.sources = Sources(archive.machine, roots, ledger.load_stamps(index.writer))
         self.problems: dict[SessionKey, list[str]] = {}
+        self.damage = ledger.load_damage(index.writer)
+        self.capture = Capture.load(archive, exclude)
+        self._stalled: dict[SessionKey, int] = {}  # the bytes that its problems hold up
+        self._stale: set[SessionKey] = set()
         self._archive, self._index, self._wake = archive, index, wake
         self._secret_patterns = secret_patterns
         self._clean = Cleaner(secret_patterns)
@@ -47,11 +57,21 @@ class Pipeline:
 
     @property
     def pending(self) -> int:
-        return self.backlog.size + self._uncommitted
+        return self.backlog.size + self._uncommitted + sum(list(self._stalled.values()))
+
+    @property
+    def is_idle(self) -> bool:
+        return not (self.backlog or self._uncommitted)
 
     @property
     def is_bulk(self) -> bool:
         return self._workers is not None or self.backlog.size >= WORKERS_FROM_BYTES
+
+    def publish_capture(self) -> None:
+        """Copy the capture rules to the index, where queries look for them."""
+        with self._index.writer as db:
+            ledger.save_capture(db, (self.capture.gaps, self.capture.exclude))
+            ledger.mark_frozen(db, [session for _, session in self._archive.frozen])
 
     def queue_archived(self, everything: bool) -> None:
         """Queue the archived sessions that the index lacks, or all of them."""
@@ -73,13 +93,16 @@ class Pipeline:
 
     def step(self, start_new: bool = True) -> bool:
         """Do one piece of work. Return false if there is none to do right now."""
+        if self._stale and not self.backlog.running:
+            self._read_stale_again()
+        start_new &= not self._stale
         if start_new and (work := self.backlog.take_live()):
             self._finish(job.run(self._job(work)))
             if not self.backlog.has_live:
                 self.commit()
             return True
         if start_new and not self._workers and self.is_bulk:
-            self._workers = Workers(self._wake)
+            self._workers = Workers(self._wake, self._secret_patterns)
         if self._workers:
             return self._step_workers(self._workers, start_new)
         if start_new and (work := self.backlog.take_newest()):
@@ -97,9 +120,19 @@ class Pipeline:
         """Stop, dropping what is not committed: the archive still has it."""
         if self._workers:
             self._workers.close()
-        if self._writer:
-            self._writer.rollback()
-        self._workers = self._writer = None
+        writer, self._workers, self._writer = self._writer, None, None
+        if writer:
+            with suppress(apsw.Error):  # SQLite has then rolled back by itself
+                writer.rollback()
+
+    def _read_stale_again(self) -> None:
+        self.commit()
+        for key in map(SessionKey._make, remove_sessions(self._index.writer, self._stale)):
+            self.backlog.add_changes(self.sources.of_session(key))
+            self.backlog.add_session(key)
+        self._index.epoch += 1
+        self._stale.clear()
+        self.damage = ledger.load_damage(self._index.writer)
 
     def _step_workers(self, workers: Workers, start_new: bool) -> bool:
         while start_new and workers.has_room and (work := self.backlog.take_newest()):
@@ -118,9 +151,15 @@ class Pipeline:
 
     def _job(self, work: Work) -> job.Job:
         progress = ledger.load_progress(self._index.writer, work.key)
-        changes = list(work.changes.values())
         return job.Job(
-            self._archive, work.key, changes, progress, self._secret_patterns, work.settle
+            self.capture,
+            self.sources.roots,
+            work.key,
+            list(work.changes.values()),
+            self.sources.paths(work.key),
+            progress,
+            self._secret_patterns,
+            work.settle,
         )
 
     def _finish(self, outcome: job.Outcome) -> None:
@@ -128,23 +167,35 @@ class Pipeline:
             self._writer, self._opened = Writer(self._index.writer), time.monotonic()
         try:
             record(self._writer, self._archive, self._clean, outcome)
-        except (OSError, ArchiveDamage) as error:
+        except OSError as error:
             outcome.problems.append(f"cannot index a saved result: {error}")
         for path, stamp in outcome.stamps.items():
             self.sources.record(outcome.key, path, stamp)
-        self._report(outcome)
+        for change in outcome.passed_over:  # not in the index, so that a new start judges anew
+            self.sources.record(outcome.key, change.path, change.now)
+        work = self.backlog.running[outcome.key]
+        self._report(outcome, work.size)
 
         unread = 0 if outcome.problems else outcome.unread
-        self._uncommitted += max(0, self.backlog.running[outcome.key].size - unread)
+        self._uncommitted += 0 if outcome.problems else max(0, work.size - unread)
         self.backlog.finish(outcome.key, unread)
+        if outcome.is_stale:
+            self._stale.add(outcome.key)
+            self.backlog.add_changes(work.changes.values())
         is_old = time.monotonic() - self._opened >= COMMIT_SECONDS
         if is_old or self._writer.size >= COMMIT_PASSAGES:
             self.commit()
 
-    def _report(self, outcome: job.Outcome) -> None:
-        known = self.problems.pop(outcome.key, [])
+    def _report(self, outcome: job.Outcome, size: int) -> None:
+        key = outcome.key
+        if outcome.damage:
+            self.damage[key] = sorted({*self.damage.get(key, []), *outcome.damage})
+            ledger.save_damage(self._index.writer, key, self.damage[key])
+        known = self.problems.get(key, [])
         if outcome.problems:
-            self.problems[outcome.key] = outcome.problems
+            self.problems[key], self._stalled[key] = outcome.problems, size
+        elif known:
+            del self.problems[key], self._stalled[key]
         for problem in outcome.problems:
             if problem not in known:
                 log.warning("%s", problem)

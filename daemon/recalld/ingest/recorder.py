@@ -2,6 +2,7 @@
 
 import logging
 
+from recalld.archive.segments import PatchedSegments
 from recalld.archive.store import Archive
 from recalld.index import ledger
 from recalld.index.passages import MAX_ENTRY_CHARS, passages_of, record_key
@@ -21,6 +22,10 @@ def record(writer: Writer, archive: Archive, clean: Cleaner, outcome: Outcome) -
         )
 
     db = writer.db
+    if outcome.frozen:
+        ledger.mark_frozen(db, [outcome.key.session])
+    if not outcome.is_archived:
+        return
     session = ledger.session_id(db, outcome.key)
     for file in outcome.files:
         file_id = ledger.save_progress(db, session, file.progress)
@@ -33,7 +38,7 @@ def record(writer: Writer, archive: Archive, clean: Cleaner, outcome: Outcome) -
 
     # A long result and the record that names its file can arrive in either order.
     for folder, name, size, turn, time in ledger.unread_outputs(db, session):
-        segments = archive.session(outcome.key).segments(folder)
+        segments = PatchedSegments(archive.session(outcome.key).folder / folder)
         start = b"".join(segments.read(0, min(size, 2 * MAX_ENTRY_CHARS)))
         text = clean(start.decode(errors="replace"), MAX_ENTRY_CHARS)
         entry = Entry("", f"{outcome.key.session}/{name}", size, Kind.RESULT, time, 0, text)

@@ -4,17 +4,22 @@ Its methods are for other threads. `_changed` guards the fields that they share 
 """
 
 import logging
+import os
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
+
+import apsw
 
 from recalld.archive.store import Archive
 from recalld.errors import Unavailable
 from recalld.index import ledger
 from recalld.index.database import Index
+from recalld.ingest.forgetting import erase_forgotten
 from recalld.ingest.pipeline import Pipeline
 from recalld.ingest.sources import Root
 from recalld.ingest.watcher import Watcher
@@ -24,6 +29,7 @@ RESCAN_SECONDS = 60.0
 RETRY_SECONDS = 5.0
 IDLE_SECONDS = 120.0
 CATCH_UP_SECONDS = 1.0
+FULL_BELOW_BYTES = 1 << 20
 # Where events cannot be relied on, a query scans up to this many files, or else the active ones.
 SCANNED_PER_QUERY = 2000
 
@@ -33,11 +39,18 @@ T = TypeVar("T")
 
 class Ingest:
     def __init__(
-        self, archive: Archive, index: Index, roots: list[Root], secret_patterns: tuple[str, ...]
+        self,
+        archive: Archive,
+        index: Index,
+        roots: list[Root],
+        secret_patterns: tuple[str, ...],
+        exclude: tuple[str, ...] = (),
     ) -> None:
-        self._index = index
+        self._archive, self._index = archive, index
         self._roots = roots
-        self._new_pipeline = partial(Pipeline, archive, index, roots, secret_patterns, self._wake)
+        self._new_pipeline = partial(
+            Pipeline, archive, index, roots, secret_patterns, self._wake, exclude
+        )
         self._changed = threading.Condition()
         self._noticed: dict[str, bool] = {}  # paths, and whether each is a folder
         self._tasks: list[tuple[Callable[[], Any], Future[Any]]] = []
@@ -45,10 +58,14 @@ class Ingest:
         # Tickets: each request to catch up is looked into, then served.
         self._requested = self._looked = self._live_served = self._all_served = 0
         self._next_poll = self._last_rescan = 0.0
-        self._failure = ""
+        self._failure = ""  # stays until a retry has got somewhere
+        self._is_halted = False  # from a failure until its retry
+        self._failures = 0
+        self._resumed = 0.0
         self.heartbeat = time.monotonic()
         self._watcher = Watcher(self._notice)
-        self._open(after_crash=ledger.swap_running(index.writer, True))
+        index.on_damage = self._wake
+        self._start()
         self._thread = threading.Thread(target=self._run, name="ingest", daemon=True)
         self._thread.start()
 
@@ -58,7 +75,7 @@ class Ingest:
 
     @property
     def is_idle(self) -> bool:
-        return not (self._pipeline.backlog or self.pending)
+        return self._pipeline.is_idle
 
     @property
     def is_watching(self) -> bool:
@@ -68,14 +85,21 @@ class Ingest:
         pipeline = self._pipeline
         of_sessions = [text for texts in list(pipeline.problems.values()) for text in texts]
         of_sources = list(pipeline.sources.problems.values())
-        return [*filter(None, [self._failure, self._watcher.failure]), *of_sources, *of_sessions]
+        damage = [text for texts in list(pipeline.damage.values()) for text in texts]
+        general = filter(None, [self._failure, pipeline.capture.damage, self._watcher.failure])
+        return [*general, *of_sources, *of_sessions, *damage]
+
+    @property
+    def failure(self) -> str:
+        """Why nothing can be written; empty if it can."""
+        return self._failure
 
     def catch_up(self, seconds: float = CATCH_UP_SECONDS) -> None:
         """Index what has just been written, without waiting for a large backlog."""
         folders = [root.folders()[0] for root in self._roots]
         unsure = [folder for folder in folders if not self._watcher.flush(folder)]
         with self._changed:
-            if self._failure or self._stopping:
+            if self._is_halted or self._stopping:
                 return
             if not self._pipeline.is_bulk:
                 if len(self._pipeline.sources) <= SCANNED_PER_QUERY:
@@ -83,7 +107,8 @@ class Ingest:
                 ticket = self._take_ticket()
                 self._changed.wait_for(
                     lambda: (
-                        (self._live_served if self._pipeline.is_bulk else self._all_served)
+                        self._is_halted
+                        or (self._live_served if self._pipeline.is_bulk else self._all_served)
                         >= ticket
                     ),
                     seconds,
@@ -96,14 +121,15 @@ class Ingest:
         """Return true once everything on disk has been handled, or has failed."""
         with self._changed:
             # While there is a backlog, a scan at its end will do.
-            self._wants_rescan |= not self._pipeline.is_bulk
-            rescanned, ticket = self._wants_rescan, self._take_ticket()
+            self._wants_rescan |= self._is_halted or not self._pipeline.is_bulk
+            rescanned, ticket, failures = self._wants_rescan, self._take_ticket(), self._failures
             self._changed.wait_for(
-                lambda: self._all_served >= ticket or self._failure or self._stopping, seconds
+                lambda: self._all_served >= ticket or self._failures > failures or self._stopping,
+                seconds,
             )
             if self._all_served >= ticket and not rescanned:
                 return self.wait_until_idle(seconds)
-            return self._all_served >= ticket or bool(self._failure)
+            return self._all_served >= ticket or self._failures > failures
 
     def exclusively(self, task: Callable[[], T]) -> T:
         """Run `task` on the ingest thread, while nothing else writes to archive or index."""
@@ -145,7 +171,29 @@ class Ingest:
             self._woken = True
             self._changed.notify_all()
 
+    def _start(self) -> None:
+        try:
+            try:
+                self._open(after_crash=False)
+            except apsw.Error as error:
+                if not self._index.is_damage(error, self._index.writer):
+                    raise
+                self._replace_index(str(error))
+        except (apsw.Error, OSError, Unavailable) as error:
+            self._halt(error)
+            self._load(after_crash=False)
+
     def _open(self, after_crash: bool) -> None:
+        """Make the writes that come before any other, and load what is known afresh."""
+        if self._index.unwritable:
+            raise Unavailable(self._index.unwritable)
+        after_crash |= ledger.swap_running(self._index.writer, True)
+        self._archive.mend_marker()
+        erase_forgotten(self._archive, self._index)
+        self._load(after_crash)
+        self._pipeline.publish_capture()
+
+    def _load(self, after_crash: bool) -> None:
         pipeline = self._new_pipeline()
         self._follow(pipeline)
         pipeline.backlog.add_changes(pipeline.sources.rescan())
@@ -157,21 +205,27 @@ class Ingest:
         while not self._stopping:
             self.heartbeat = time.monotonic()
             try:
-                if self._failure:
-                    self._recover()
-                if not self._turn():
+                if self._is_halted:
+                    self._retry()
+                elif not self._turn():
                     self._sleep(self._next_poll - time.monotonic())
             except Exception as error:  # the daemon goes on answering from what it has
-                self._fail(error)
-        try:
+                self._pipeline.close()
+                if not self._index.unwritable and self._index.is_damage(error, self._index.writer):
+                    self._index.report_damage(str(error))
+                else:
+                    self._halt(error)
+        with suppress(apsw.Error):  # the next start then takes this for a crash
             self._pipeline.commit()
             unfinished = bool(self._pipeline.backlog or self._pipeline.problems or self._failure)
             ledger.swap_running(self._index.writer, unfinished)
-        finally:
-            self._pipeline.close()
+        self._pipeline.close()
 
     def _turn(self) -> bool:
         """Look for changes, then take one step. Return whether there may be more to do."""
+        if damage := self._index.damage():
+            self._pipeline.close()
+            self._replace_index(damage)
         with self._changed:
             noticed, self._noticed = self._noticed, {}
             ticket, rescan = self._requested, self._wants_rescan
@@ -190,6 +244,8 @@ class Ingest:
                 self._live_served = ticket
             if not (busy or pipeline.backlog):
                 self._all_served = ticket
+            if not (busy or pipeline.backlog) or time.monotonic() > self._resumed + RETRY_SECONDS:
+                self._failure = ""
             self._changed.notify_all()
         return busy
 
@@ -220,33 +276,62 @@ class Ingest:
     def _perform(self, task: Callable[[], Any], future: Future[Any]) -> None:
         self._pipeline.commit()
         self._pipeline.close()
+        unfinished = bool(self._pipeline.backlog or self._pipeline.problems)
         with self._changed:
             del self._tasks[0]
         try:
-            try:
-                result = task()
-            finally:
-                # The task may have changed anything, so what is known is loaded afresh.
-                ledger.swap_running(self._index.writer, True)
-                self._open(after_crash=bool(self._pipeline.backlog))
+            settle = partial(future.set_result, task())
+        except (OSError, apsw.Error) as error:
+            settle = partial(future.set_exception, Unavailable(self._describe(error)))
         except Exception as error:
-            future.set_exception(error)
-        else:
-            future.set_result(result)
+            settle = partial(future.set_exception, error)
+        try:
+            # The task may have changed anything, so what is known is loaded afresh.
+            ledger.swap_running(self._index.writer, unfinished)
+            self._open(after_crash=False)
+        finally:
+            settle()
 
-    def _fail(self, error: Exception) -> None:
-        failure = f"cannot write the index: {error}"
+    def _replace_index(self, damage: str) -> None:
+        log.warning("the index is damaged (%s); rebuilding it", damage)
+        self._index.reset()
+        self._open(after_crash=False)
+
+    def _halt(self, error: Exception) -> None:
+        failure = self._describe(error)
         if failure != self._failure:
-            log.exception("ingest failed, and will try again")
-        self._pipeline.close()
+            log.error("%s", failure, exc_info=not isinstance(error, Unavailable))
         with self._changed:
-            self._failure = failure
+            self._failure, self._is_halted = failure, True
+            self._failures += 1
+            self._wants_rescan = False
+            while self._tasks:
+                self._tasks.pop()[1].set_exception(Unavailable(failure))
             self._changed.notify_all()
-            self._changed.wait_for(lambda: self._stopping, RETRY_SECONDS)
 
-    def _recover(self) -> None:
+    def _retry(self) -> None:
+        with self._changed:
+            self._changed.wait_for(
+                lambda: self._stopping or self._wants_rescan or self._tasks, RETRY_SECONDS
+            )
+        if self._stopping:
+            return
+        if self._index.damage():
+            self._index.reset()
+        elif self._index.unwritable:
+            self._index.reopen()
         self._open(after_crash=True)
-        self._failure = ""
+        self._is_halted, self._resumed = False, time.monotonic()
+
+    def _describe(self, error: Exception) -> str:
+        folder = self._index.path.parent
+        # SQLite's own words for these two say little.
+        with suppress(OSError):
+            if os.statvfs(folder).f_bavail * os.statvfs(folder).f_frsize < FULL_BELOW_BYTES:
+                return f"cannot write to {folder}: the disk is full ({error})"
+        if not os.access(folder, os.W_OK):
+            return f"cannot write to {folder}: it is read-only ({error})"
+        return f"cannot write to {folder}: {error}"
 
     def _sleep(self, seconds: float) -> None:
         with self._changed:

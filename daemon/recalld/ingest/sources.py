@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from recalld.archive.names import session_name
 from recalld.archive.restore import RESTORING_PREFIX
-from recalld.archive.store import SessionKey, session_name
+from recalld.archive.store import SessionKey
 from recalld.index.ledger import Key, Stamp
 from recalld.transcripts import FORMATS
 
@@ -40,6 +41,10 @@ class Change(Struct):
     now: Stamp | None
 
     @property
+    def relative_path(self) -> str:
+        return self.path[len(self.root.path) + 1 :]
+
+    @property
     def new_bytes(self) -> int:
         size, archived = (stamp.size if stamp else 0 for stamp in (self.now, self.before))
         return size - archived if size >= archived else size
@@ -59,6 +64,9 @@ class Sources:
         self.problems: dict[str, str] = {}
         self._machine = machine
         self._known = known
+        self._paths: dict[Key, set[str]] = {}
+        for path, (key, _) in known.items():
+            self._paths.setdefault(key, set()).add(path)
         newest = sorted(known, key=lambda path: known[path][1].modified_ns)[-ACTIVE_FILES:]
         self._active = dict.fromkeys(newest)
 
@@ -89,12 +97,14 @@ class Sources:
         changes = (self._change(root, path, stamp) for path, stamp in (found | gone).items())
         return [change for change in changes if change]
 
+    def paths(self, key: SessionKey) -> list[str]:
+        return sorted(self._paths.get(key, ()))
+
     def of_session(self, key: SessionKey) -> list[Change]:
         """Return a session's files as if they had been touched."""
         return [
-            Change(key, root, path, stamp, stamp)
-            for path, (owner, stamp) in self._known.items()
-            if owner == key
+            Change(key, root, path, self._known[path][1], self._known[path][1])
+            for path in self.paths(key)
             for root in self.roots
             if path.startswith(root.path + os.sep)
         ]
@@ -103,8 +113,10 @@ class Sources:
         self._active.pop(path, None)
         if not stamp:
             self._known.pop(path, None)
+            self._paths.get(key, set()).discard(path)
             return
         self._known[path] = key, stamp
+        self._paths.setdefault(key, set()).add(path)
         self._active[path] = None
         if len(self._active) > ACTIVE_FILES:
             del self._active[min(self._active, key=lambda p: self._known[p][1].modified_ns)]

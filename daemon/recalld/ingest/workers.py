@@ -10,18 +10,19 @@ from concurrent.futures import Future, ProcessPoolExecutor
 
 from recalld.archive.store import SessionKey
 from recalld.ingest.job import Job, Outcome, run
+from recalld.logs import start_logging
 
 MAX_WORKERS = 4  # one writer cannot keep up with more
 _JOBS_PER_WORKER = 6  # enough to keep them busy while the writer commits
 
 
 class Workers:
-    def __init__(self, on_done: Callable[[], None]) -> None:
+    def __init__(self, on_done: Callable[[], None], secret_patterns: tuple[str, ...]) -> None:
         count = min(MAX_WORKERS, os.cpu_count() or 1)
         self._capacity = count * _JOBS_PER_WORKER
         # Forking is unsafe here: the daemon has threads and open databases.
         context = multiprocessing.get_context("spawn")
-        self._pool = ProcessPoolExecutor(count, context, initializer=_prepare_worker)
+        self._pool = ProcessPoolExecutor(count, context, _prepare_worker, (secret_patterns,))
         self._on_done = on_done
         self._futures: dict[SessionKey, Future[Outcome]] = {}
         self.is_broken = False
@@ -57,7 +58,8 @@ class Workers:
         self._pool.shutdown(cancel_futures=True)
 
 
-def _prepare_worker() -> None:
+def _prepare_worker(secret_patterns: tuple[str, ...]) -> None:
+    start_logging(secret_patterns)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the daemon decides when to stop
     os.nice(5)  # queries and the user's own work come first
     gc.set_threshold(100_000)  # jobs make many objects and next to no cycles

@@ -27,7 +27,7 @@ def run(home: Home) -> None:
         archive = Archive(Path(home.archive))
         index = stack.enter_context(closing(Index(Path(home.index), repr(config.secret_patterns))))
         roots = [Root(*root) for root in config.roots]
-        ingest = Ingest(archive, index, roots, config.secret_patterns)
+        ingest = Ingest(archive, index, roots, config.secret_patterns, config.exclude)
         stack.callback(ingest.stop)
         log.info("following %s", ", ".join(root.path for root in roots))
 

@@ -2,16 +2,20 @@
 
 import json
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 import apsw
 
-from recalld.archive.segments import Segments
+from recalld.archive.segments import PatchedSegments, Segments
 from recalld.archive.store import Archive, SessionKey
+from recalld.index import ledger
 from recalld.index.batch import clean_entry
 from recalld.index.passages import MAX_ENTRY_CHARS, kind_of, record_key, turn_range
-from recalld.index.text import Cleaner
+from recalld.index.text import Cleaner, printable
+from recalld.search.deadline import check_deadline
+from recalld.search.gaps import FROZEN_NOTE
 from recalld.transcripts import FORMATS
 from recalld.transcripts.model import Entry, Kind
 
@@ -43,6 +47,7 @@ class History:
     db: apsw.Connection
     archive: Archive
     clean: Cleaner
+    lost: set[Path] = field(default_factory=set, kw_only=True)  # segments read around so far
 
     def passages(self, turn: int, kinds: Collection[Kind]) -> list[StoredPassage]:
         """Return a turn's passages in order. Results and thinking are not stored."""
@@ -72,6 +77,7 @@ class History:
         seen = set()
         for span in self.spans(turns, session):
             for entry in self._read(span):
+                check_deadline()
                 is_new = entry.turn in ids and (entry.record, entry.position) not in seen
                 if is_new and not self._answers_earlier_turn(entry, ids[entry.turn]):
                     seen.add((entry.record, entry.position))
@@ -94,12 +100,21 @@ class History:
         return [Span(SessionKey(*row[:3]), *row[3:]) for row in rows]
 
     def segments(self, key: SessionKey, folder: str) -> Segments:
-        return self.archive.session(key).segments(folder)
+        return PatchedSegments(self.archive.session(key).folder / folder, self.lost)
+
+    def notes(self, session: str) -> list[str]:
+        """Say what is missing from a session whose turns have just been read."""
+        damage = [
+            printable(f"{path} is damaged, and was left out; run `recallctl check --deep`.")
+            for path in sorted(self.lost)
+        ]
+        return [FROZEN_NOTE, *damage] if ledger.is_frozen(self.db, session) else damage
 
     def _read(self, span: Span) -> Iterator[Entry]:
         reader = FORMATS[span.key.agent].reader(span.key.session, span.name, b"", self.clean)
         segments, offset = self.segments(span.key, span.folder), span.start
         while offset < span.end:
+            check_deadline()
             reading, reached = reader.read(segments.read(offset, span.end), offset, _PASS_BYTES)
             yield from reading.entries
             if reached == offset:

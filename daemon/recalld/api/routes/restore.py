@@ -11,8 +11,9 @@ from recallctl.types.archive import Restoration, RestoredFile
 from recalld.api.parameters import Parameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
+from recalld.archive.names import session_name
 from recalld.archive.restore import restore_session
-from recalld.archive.store import SessionKey, session_name
+from recalld.archive.store import SessionKey
 from recalld.errors import BadRequest
 from recalld.index import ledger
 from recalld.search.citations import working_folder
@@ -50,7 +51,7 @@ def restore(daemon: Daemon, asked: RestoreParameters) -> Response:
             daemon.archive.session(key), [Path(asked.to)] if asked.to else roots
         )
     outcomes = Counter(file.outcome for file in files)
-    failed = outcomes["conflict"] + outcomes["failed"]
+    failed = outcomes["conflict"] + outcomes["failed"] + outcomes["partial"]
     return reply(Restoration(outcomes["restored"], outcomes["unchanged"], failed, files, resume))
 
 

@@ -1,0 +1,117 @@
+"""Erase a session, or those of a project or a range of dates, for good.
+
+It shows what will go, and asks. The agent's own files are not touched, and are never captured
+again. Forks, notes and memory files that hold some of the text are listed.
+
+examples:
+  recallctl forget 5d1f0a2e
+  recallctl forget --project-dir ~/clients/acme --with-derived
+  recallctl forget --since 2026-03-01 --until 2026-03-08 --dry-run
+"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from typing import TYPE_CHECKING, TextIO
+
+from recallctl import flags, terminal, wire
+from recallctl.errors import RecallError, UsageError
+from recallctl.progress import working
+from recallctl.terminal import clipped, local_time, plural, project_name, short_id, size, styled
+from recallctl.zone import local_zone
+
+if TYPE_CHECKING:
+    from recallctl.wire import Json
+
+_SOURCES_NAMED = 5
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("session", nargs="?", metavar="SESSION", help="its id, or a unique start of it")
+    add("--project-dir", metavar="DIR", help="the sessions of the project that DIR lies in")
+    add("--since", metavar="WHEN", help="the sessions with a turn from then on")
+    add("--until", metavar="WHEN", help="the sessions with a turn before then")
+    add("--with-derived", action="store_true", help="also the forks, notes and files listed")
+    answer = parser.add_mutually_exclusive_group().add_argument
+    answer("--yes", action="store_true", help="do not ask")
+    answer("--dry-run", action="store_true", help="only show what would go")
+    flags.add_json(parser)
+
+
+def run(options: argparse.Namespace) -> None:
+    if options.project_dir == "":  # an unset shell variable must not mean the current project
+        raise UsageError("--project-dir needs a folder")
+    asked = {
+        "session": options.session,
+        "project_dir": options.project_dir and flags.project_dir(options.project_dir),
+        "since": options.since,
+        "until": options.until,
+        "tz": local_zone(),
+        "with_derived": options.with_derived,
+    }
+    with working("Forgetting" if options.yes else "Looking"):
+        reply = wire.post("/v1/forget", None, confirm=options.yes, **asked)
+    is_asking = reply["sessions"] and not (options.yes or options.dry_run)
+    if is_asking or not options.json:
+        _print_list(reply, sys.stderr if options.json else sys.stdout)
+    if is_asking:
+        _ask()
+        # Exactly what was shown, though a date such as "1h ago" has moved on meanwhile.
+        shown = [session["sessionId"] for session in reply["sessions"]]
+        files = [d["id"] for d in reply["derived"] if d["kind"] == "file" and options.with_derived]
+        with working("Forgetting"):
+            wire.post(
+                "/v1/forget",
+                None,
+                session_ids=shown + files,
+                with_derived=options.with_derived,
+                confirm=True,
+            )
+        reply["forgotten"] = True
+    if options.json:
+        terminal.print_json(reply)
+    elif reply["forgotten"] and reply["sessions"]:
+        print(f"Forgot {plural(len(reply['sessions']), 'session')}.")
+
+
+def _ask() -> None:
+    sys.stdout.flush()
+    print("Forget this for good? [y/N] ", end="", file=sys.stderr, flush=True)
+    answer = sys.stdin.readline()
+    if not (answer and sys.stdin.isatty()):
+        print(file=sys.stderr)
+    if answer.strip().lower() not in ("y", "yes"):
+        raise RecallError("nothing was forgotten; answer y, or pass --yes")
+
+
+def _print_list(reply: Json, out: TextIO) -> None:
+    def say(text: str, *styles: str) -> None:
+        print(styled(text, *styles), file=out)
+
+    if not reply["sessions"]:
+        say("No session matches.")
+        return
+    amount = f"{plural(reply['files'], 'archived file')}, {size(reply['size'])}"
+    say(f"{plural(len(reply['sessions']), 'session')} ({amount}):", "bold")
+    for session in reply["sessions"]:
+        line = f"  {short_id(session['sessionId'])}"
+        if session["timestamp"]:
+            line += f"  {local_time(session['timestamp'])}  {project_name(session['projectPath'])}"
+            line += f"  {clipped(session['title'], 60)} ({plural(session['turns'], 'turn')})"
+        say(line)
+    if reply["derived"]:
+        fate = "go too" if reply["withDerived"] else "stay, unless you add --with-derived"
+        say(f"These hold some of the text, and {fate}:", "bold")
+    for derived in reply["derived"]:
+        id = "" if derived["kind"] == "file" else f"{short_id(derived['id'])}  "
+        say(f"  {derived['kind']}  {id}{clipped(' '.join(derived['title'].split()), 80)}")
+    if sources := reply["sources"]:
+        say("The source is untouched; delete it yourself if you wish:", "bold")
+        for path in sources[:_SOURCES_NAMED]:
+            say(f"  {path}")
+        if len(sources) > _SOURCES_NAMED:
+            say(f"  and {len(sources) - _SOURCES_NAMED:,} more, which --json lists")
+    else:
+        say("No source is left, so this is the only copy here.", "yellow")

@@ -1,0 +1,57 @@
+"""`archive.json`: the format's version, and which machine's folder is written to."""
+
+import json
+import re
+import secrets
+import socket
+from pathlib import Path
+from urllib.parse import unquote
+
+from recalld.archive.durable import make_folder, replace_file, set_aside
+from recalld.archive.names import subfolders
+from recalld.errors import ArchiveDamage, UserError
+
+VERSION = 1
+
+
+def marker_path(archive: Path) -> Path:
+    return archive / "archive.json"
+
+
+def read_machine(archive: Path) -> str | None:
+    """Return None if the file is missing or damaged. A newer version is refused."""
+    try:
+        described = json.loads(marker_path(archive).read_bytes())
+        if described["version"] > VERSION:
+            raise UserError(
+                f"{archive} has format {described['version']}, and this version reads up to "
+                f"{VERSION}; upgrade recall"
+            )
+        machine = described["machine"]
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return None
+    return machine if machine and isinstance(machine, str) else None
+
+
+def infer_machine(archive: Path) -> str:
+    """Go by the folders, for under a new name everything would be archived a second time."""
+    host = re.sub(r"[^a-z0-9]+", "-", socket.gethostname().partition(".")[0].lower()).strip("-")
+    host = host[:32] or "machine"
+    machines = [unquote(name) for name in subfolders(archive)]
+    if not machines:
+        return f"{host}-{secrets.token_hex(3)}"
+    likely = [name for name in machines if name.rpartition("-")[0] == host] or machines
+    if len(likely) > 1:
+        raise ArchiveDamage(
+            f"{marker_path(archive)} is missing or damaged; write "
+            f'{{"version": {VERSION}, "machine": "NAME"}} to it, where NAME is this machine\'s '
+            f"among {', '.join(likely)}"
+        )
+    return likely[0]
+
+
+def write_marker(archive: Path, machine: str) -> None:
+    make_folder(archive)
+    set_aside(marker_path(archive))
+    described = {"version": VERSION, "machine": machine}
+    replace_file(marker_path(archive), json.dumps(described).encode())

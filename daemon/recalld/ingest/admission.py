@@ -1,0 +1,106 @@
+"""Decides whether a session's changes may be archived, and freezes it if capture was off."""
+
+import glob
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from enum import Enum, auto
+
+from recalld.archive.capture import Capture, Gap, Place, is_excluded, place_of
+from recalld.archive.manifest import Manifest
+from recalld.archive.names import is_unowned
+from recalld.archive.store import SessionArchive, SessionKey
+from recalld.errors import ArchiveDamage
+from recalld.ingest import whereabouts
+from recalld.ingest.sources import Change
+
+
+class Verdict(Enum):
+    CAPTURE = auto()
+    PASS_OVER = auto()  # for now; it is judged again when it changes, and at each start
+    FROZEN = auto()
+
+
+def judge(capture: Capture, key: SessionKey, changes: list[Change], files: list[str]) -> Verdict:
+    """`files` are the session's other sources, which may say where it works."""
+    if capture.damage:
+        return Verdict.PASS_OVER
+    if capture.archive.frozen.holds(key.agent, key.session):
+        return Verdict.FROZEN
+    if not (capture.gaps or capture.exclude):
+        return Verdict.CAPTURE
+
+    written = {change.path: _written(change.path) for change in changes}
+    gaps = [gap for gap in capture.gaps if any(map(gap.holds, written.values()))]
+    if not (gaps or capture.exclude):
+        return Verdict.CAPTURE
+    session = capture.archive.session(key)
+    try:
+        manifest = session.load()
+    except ArchiveDamage:
+        manifest = Manifest(key.session)
+    places: list[Place] = [*manifest.repositories.items()]
+    places = places or _places_in_sources(key, [*written, *files])
+
+    def is_under(pattern: str, matches: Callable[[list[Place]], bool]) -> bool:
+        if places:
+            return matches(places)
+        return any(_seems_under(change, pattern, matches) for change in changes)
+
+    for gap in gaps:
+        if gap.project and not is_under(glob.escape(gap.project), gap.covers):
+            continue
+        if any(gap.holds(time) and _is_new(session, path) for path, time in written.items()):
+            return _freeze(capture, key, gap, is_certain=bool(places) or is_unowned(key.session))
+    for pattern in capture.exclude:
+        if is_under(pattern, lambda found: is_excluded(capture.exclude, found)):
+            return Verdict.PASS_OVER
+    return Verdict.CAPTURE
+
+
+def _freeze(capture: Capture, key: SessionKey, gap: Gap, is_certain: bool) -> Verdict:
+    if gap.project and not is_certain:
+        return Verdict.PASS_OVER  # its first turn will tell whose it is
+    capture.archive.frozen.add(key.agent, key.session, gap.since)
+    return Verdict.FROZEN
+
+
+def _written(path: str) -> int:
+    """Return when a file last changed. Unlike its modification time, no program can set this."""
+    try:
+        return os.stat(path).st_ctime_ns // 1_000_000
+    except OSError:
+        return 0
+
+
+def _is_new(session: SessionArchive, path: str) -> bool:
+    """A file that was only moved, touched or restored has not been written to."""
+    with suppress(FileNotFoundError, NotADirectoryError), open(path, "rb") as source:
+        size = os.fstat(source.fileno()).st_size
+        copies = map(session.segments, session.generation_folders())
+        return size > 0 and not any(
+            copy.extent().size == size and copy.is_start_of(source, thorough=True)
+            for copy in copies
+        )
+    return False
+
+
+def _places_in_sources(key: SessionKey, paths: list[str]) -> list[Place]:
+    if not is_unowned(key.session):
+        for path in sorted({path for path in paths if ".jsonl" in os.path.basename(path)}, key=len):
+            if folder := whereabouts.first_folder_of_file(key, path):
+                return [place_of(folder)]
+    return []
+
+
+def _seems_under(change: Change, pattern: str, matches: Callable[[list[Place]], bool]) -> bool:
+    """For a file that no record places: go by its folder's name, or by who refers to it."""
+    key, relative = change.key, change.relative_path
+    if not is_unowned(key.session):
+        return whereabouts.is_filed_under(pattern, relative, or_below=True)
+    if relative.startswith("projects/"):
+        return whereabouts.is_filed_under(pattern, relative, or_below=False)
+    return any(
+        matches([place_of(whereabouts.first_folder_of_file(key, str(transcript)))])
+        for transcript in whereabouts.transcripts_naming(change.root.path, relative, pattern)
+    )

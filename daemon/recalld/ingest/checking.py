@@ -1,0 +1,104 @@
+"""Checks the whole archive and the index, and mends what it can."""
+
+from contextlib import suppress
+from functools import partial
+
+from recallctl.types.archive import CheckResult, Damage
+from recalld.archive import marker
+from recalld.archive.capture import Capture, state_path
+from recalld.archive.store import Archive, SessionKey
+from recalld.errors import Unavailable
+from recalld.index import ledger
+from recalld.index.database import Index, IndexDamaged
+from recalld.index.removal import remove_sessions
+from recalld.ingest.repair import Inspection, describe_damage
+from recalld.ingest.service import Ingest
+from recalld.ingest.sources import Root
+
+
+class Checker:
+    """Looks on the caller's thread, and holds up ingest only to mend."""
+
+    def __init__(self, archive: Archive, index: Index, roots: list[Root], deep: bool) -> None:
+        self._archive, self._index, self._roots, self._deep = archive, index, roots, deep
+
+    def run(self, ingest: Ingest) -> CheckResult:
+        result = CheckResult(True, self._deep, 0, 0, 0, self._check_index())
+        with self._index.read() as db:
+            indexed, remembered = ledger.session_keys(db), ledger.load_damage(db)
+        found: dict[SessionKey, list[Damage]] = {}
+        for key in sorted({*self._archive.sessions(), *map(SessionKey._make, indexed)}):
+            with self._index.read() as db:
+                progress = ledger.load_progress(db, key)
+            damage = self._inspect(key, progress, result)
+            if damage or (self._deep and key in remembered):
+                found[key] = damage
+        if found:
+            with suppress(Unavailable):  # nothing can be written; what was found is still said
+                ingest.exclusively(partial(self._mend, found))
+                ingest.catch_up()
+        result.damage += self._check_state_files()
+        result.damage += [damage for damages in found.values() for damage in damages]
+        result.ok = not result.damage
+        return result
+
+    def _check_index(self) -> list[Damage]:
+        problem = self._index.damage()
+        if not problem:
+            try:
+                problem = self._index.verify(self._deep)
+            except IndexDamaged:
+                problem = "it is not a sound database"
+        if not problem:
+            return []
+        self._index.report_damage(problem)
+        return [Damage(str(self._index.path), f"{problem}; it is being rebuilt", mended=True)]
+
+    def _check_state_files(self) -> list[Damage]:
+        archive, damage = self._archive, []
+        if not marker.read_machine(archive.folder):
+            with suppress(OSError):
+                archive.mend_marker()
+            mended = bool(marker.read_machine(archive.folder))
+            path = marker.marker_path(archive.folder)
+            damage.append(Damage(str(path), "it is missing or damaged", mended))
+        if Capture.load(archive).damage:
+            problem = "it cannot be read; `recallctl capture on` or `off` replaces it"
+            damage.append(Damage(str(state_path(archive)), problem, mended=False))
+        return damage
+
+    def _inspect(
+        self, key: SessionKey, progress: dict[str, ledger.Progress], totals: CheckResult | None
+    ) -> list[Damage]:
+        """Add the session to `totals`; or, given none, mend it."""
+        session, mend = self._archive.session(key), totals is None
+        inspection = Inspection(session, key, progress, self._roots)
+        if self._archive.tombstones.holds(key.agent, key.session):
+            return []
+        try:
+            with session.locked(create=mend):
+                generations = inspection.manifest(mend).generations
+                for generation in generations:
+                    inspection.generation(generation, self._deep, mend)
+                if totals:
+                    totals.sessions += 1
+                    totals.files += len(generations)
+                    totals.size += sum(
+                        session.segments(g.folder).extent().size for g in generations
+                    )
+        except OSError as error:
+            path = str(error.filename or session.folder)
+            inspection.found.append(Damage(path, str(error.strerror), False, key.session))
+        return inspection.found
+
+    def _mend(self, found: dict[SessionKey, list[Damage]]) -> None:
+        db, changed = self._index.writer, []
+        for key in found:
+            found[key] = self._inspect(key, ledger.load_progress(db, key), None)
+            if any(damage.mended and damage.path.endswith(".zst") for damage in found[key]):
+                changed.append(key)
+        # They may have been indexed around the damage, and are read again.
+        remove_sessions(db, changed)
+        self._index.epoch += 1
+        for key, damages in found.items():
+            ledger.save_damage(db, key, [describe_damage(d) for d in damages if not d.mended])

@@ -1,0 +1,44 @@
+"""Erases the sessions that have tombstones.
+
+The tombstone is written first and the session's folder goes last, so a crash in between leaves
+both, and the next start finishes the work.
+"""
+
+import logging
+import time
+from collections.abc import Iterable
+
+import apsw
+
+from recalld.archive.store import Archive, SessionKey
+from recalld.index import ledger
+from recalld.index.database import Index, IndexDamaged
+from recalld.index.removal import merge_terms, remove_sessions
+
+log = logging.getLogger(__name__)
+
+
+def forget(archive: Archive, index: Index, keys: Iterable[SessionKey]) -> None:
+    """Run this while nothing else writes."""
+    now = time.time_ns() // 1_000_000
+    for key in keys:
+        archive.tombstones.add(key.agent, key.session, now)
+    erase_forgotten(archive, index)
+
+
+def erase_forgotten(archive: Archive, index: Index) -> None:
+    if not (forgotten := set(archive.tombstones)):
+        return
+    held = {*archive.sessions(), *map(SessionKey._make, ledger.session_keys(index.writer))}
+    if not (keys := [key for key in held if (key.agent, key.session) in forgotten]):
+        return
+    try:
+        remove_sessions(index.writer, keys)
+        merge_terms(index.writer)
+        index.rewrite()
+    except (apsw.Error, OSError, IndexDamaged) as error:
+        log.warning("cannot clean the index (%s), so it is rebuilt", error)
+        index.reset()
+    for key in keys:
+        archive.session(key).erase()
+        log.info("forgot %s", key.session)

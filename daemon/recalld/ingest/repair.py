@@ -1,0 +1,111 @@
+"""Checks one archived session, and mends what its sources and the index still can."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import unquote_to_bytes
+
+from recallctl.types.archive import Damage
+from recalld.archive import verify
+from recalld.archive.durable import set_aside
+from recalld.archive.manifest import Generation, Manifest
+from recalld.archive.names import is_unowned
+from recalld.archive.segments import PatchedSegments
+from recalld.archive.store import SessionArchive, SessionKey
+from recalld.errors import ArchiveDamage
+from recalld.index.ledger import Progress
+from recalld.index.text import printable
+from recalld.ingest.sources import Root
+from recalld.ingest.whereabouts import first_folder
+from recalld.transcripts import FORMATS
+from recalld.transcripts.claude.folders import likely_path
+from recalld.transcripts.model import Role
+
+_GENERATION = re.compile(r"(.+)@(\d+)")
+
+
+class Inspection:
+    """The caller holds the session's lock. `progress` is what the index knows, by folder."""
+
+    def __init__(
+        self,
+        session: SessionArchive,
+        key: SessionKey,
+        progress: dict[str, Progress],
+        roots: list[Root],
+    ) -> None:
+        self.found: list[Damage] = []
+        self._session, self._key, self._progress = session, key, progress
+        self._roots = [root.path for root in roots if root.agent == key.agent]
+
+    def manifest(self, mend: bool) -> Manifest:
+        """Load the manifest, adding the generations that it has lost."""
+        try:
+            manifest, problem = self._session.load(), "it leaves out some of the session's files"
+        except ArchiveDamage:
+            manifest, problem = Manifest(self._key.session), "it is missing or damaged"
+        else:
+            if not self._unlisted(manifest):
+                return manifest
+        self._adopt(manifest, self._unlisted(manifest))
+        if mend:
+            set_aside(self._session.manifest_path)
+            self._session.save(manifest)
+        self._note(self._session.manifest_path, problem, mend)
+        return manifest
+
+    def generation(self, generation: Generation, deep: bool, mend: bool) -> None:
+        segments = self._session.segments(generation.folder)
+        indexed = self._progress.get(generation.folder)
+        known_size = max(generation.size, indexed.size if indexed else 0)
+        with suppress(OSError):  # on a disk that cannot be written, it is reported below
+            verify.drop_unfinished_append(segments, known_size)
+        damage = verify.find_damage(segments, known_size, deep)
+        mended: set[int] = set()
+        path = os.path.join(generation.root, generation.path)
+        if damage and mend and os.path.isfile(path):
+            with suppress(OSError), open(path, "rb") as source:
+                is_current = not generation.superseded
+                mended = verify.mend(segments, list(damage), known_size, source, is_current)
+        for start, problem in damage.items():
+            self._note(segments.path(start), problem, start in mended)
+
+    def _note(self, path: Path, problem: str, mended: bool) -> None:
+        self.found.append(Damage(printable(str(path)), problem, mended, self._key.session))
+
+    def _unlisted(self, manifest: Manifest) -> list[tuple[str, int, str]]:
+        """Return the name, number and folder of each generation that `manifest` lacks."""
+        folders = {*self._session.generation_folders(), *self._progress}
+        folders -= {generation.folder for generation in manifest.generations}
+        matches = filter(None, map(_GENERATION.fullmatch, folders))
+        return sorted((os.fsdecode(unquote_to_bytes(m[1])), int(m[2]), m[0]) for m in matches)
+
+    def _adopt(self, manifest: Manifest, unlisted: list[tuple[str, int, str]]) -> None:
+        key, newest = self._key, {name: number for name, number, _ in unlisted}
+        listed = {generation.name for generation in manifest.current()}
+        working_folder = self._working_folder([f for name, _, f in unlisted if ".jsonl" in name])
+        for name, number, folder in unlisted:
+            if indexed := self._progress.get(folder):
+                path, superseded = indexed.path, indexed.superseded
+            else:
+                is_path = is_unowned(key.session)
+                path = name if is_path else likely_path(key.session, name, working_folder)
+                superseded = number < newest[name] or name in listed
+            holding = (root for root in self._roots if os.path.lexists(os.path.join(root, path)))
+            root = next(holding, self._roots[0] if self._roots else "")
+            # A whole line is enough to be placed by, and only the role is wanted.
+            placed = key.agent in FORMATS and FORMATS[key.agent].place(path, lambda: b"\n")
+            role = placed.role if placed else Role.SIDE
+            manifest.generations.append(Generation(folder, name, role, root, path, superseded))
+
+    def _working_folder(self, folders: list[str]) -> str:
+        if self._key.agent not in FORMATS:
+            return ""
+        copies = (PatchedSegments(self._session.folder / folder) for folder in folders)
+        return next(filter(None, (first_folder(self._key, copy.read) for copy in copies)), "")
+
+
+def describe_damage(damage: Damage) -> str:
+    result = "mended" if damage.mended else "no source is left to mend it from"
+    return f"{damage.path} is damaged: {damage.problem}; {result}"

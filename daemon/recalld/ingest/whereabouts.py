@@ -1,0 +1,59 @@
+"""Finds where a session works, before any of it is archived."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from recalld.archive.store import SessionKey
+from recalld.index.text import printable
+from recalld.transcripts import FORMATS
+from recalld.transcripts.claude.folders import project_folder_of, project_folder_pattern
+
+_PASS_BYTES = 64 << 10
+_SEARCHED_TAIL_BYTES = 1 << 20
+
+
+def first_folder(key: SessionKey, read_from: Callable[[int], Iterable[bytes]]) -> str:
+    """Return the working folder of a transcript's first turn; empty if it has none yet."""
+    reader = FORMATS[key.agent].reader(key.session, "", b"", _unmasked)
+    offset = 0
+    while True:
+        reading, reached = reader.read(read_from(offset), offset, _PASS_BYTES)
+        folder = next((opening.folder for opening in reading.openings if opening.folder), "")
+        if folder or reached == offset:
+            return folder
+        offset = reached
+
+
+def first_folder_of_file(key: SessionKey, path: str) -> str:
+    def read_from(offset: int) -> Iterator[bytes]:
+        with suppress(FileNotFoundError, NotADirectoryError), open(path, "rb") as file:
+            file.seek(offset)
+            yield from iter(lambda: file.read(_PASS_BYTES), b"")
+
+    return first_folder(key, read_from)
+
+
+def is_filed_under(pattern: str, relative: str, or_below: bool) -> bool:
+    """Tell whether a file lies in a project folder that is named after a matching folder."""
+    name, wanted = project_folder_of(relative), project_folder_pattern(pattern)
+    if name is None:
+        return False
+    return fnmatchcase(name, wanted) or (or_below and fnmatchcase(name, wanted + "-*"))
+
+
+def transcripts_naming(root: str, relative: str, pattern: str) -> Iterator[Path]:
+    """Yield the transcripts of matching folders that name a file outside them, such as a plan."""
+    name = f'"{Path(relative).stem}"'.encode(errors="replace")
+    for suffix in ("", "-*"):
+        for path in Path(root).glob(f"projects/{project_folder_pattern(pattern)}{suffix}/*.jsonl"):
+            with suppress(OSError), open(path, "rb") as file:
+                file.seek(max(0, file.seek(0, os.SEEK_END) - _SEARCHED_TAIL_BYTES))
+                if name in file.read():
+                    yield path
+
+
+def _unmasked(text: str, limit: int | None = None) -> str:
+    return printable(text[:limit])  # no text that is read here is kept

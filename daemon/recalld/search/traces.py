@@ -1,0 +1,106 @@
+"""Finds all that holds a session's text, so that `forget` can say what goes and what stays."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import apsw
+
+from recallctl.types.archive import Derived, ForgottenSession
+from recalld.archive.manifest import Generation
+from recalld.archive.names import is_unowned, session_name
+from recalld.archive.segments import PatchedSegments
+from recalld.archive.store import Archive, SessionKey
+from recalld.errors import ArchiveDamage
+from recalld.index import ledger
+from recalld.index.removal import sharing_turns
+from recalld.search.citations import session_title
+from recalld.search.sessions import describe_session
+from recalld.transcripts.claude.folders import project_folder_of
+
+
+@dataclass
+class Traces:
+    keys: set[SessionKey]  # all that is to be erased
+    sessions: list[ForgottenSession] = field(default_factory=list)
+    derived: list[Derived] = field(default_factory=list)
+    sources: list[str] = field(default_factory=list)
+    files: int = 0
+    size: int = 0
+
+
+def find_traces(
+    db: apsw.Connection, archive: Archive, ids: set[str], with_derived: bool, whole_project: bool
+) -> Traces:
+    """`whole_project` counts the agent's memory files of these sessions' projects as derived."""
+    indexed = {SessionKey(*key): id for id, key in ledger.sessions_by_id(db).items()}
+    archived = set(archive.sessions())
+    chosen = {key for key in archived | indexed.keys() if key.session in ids}
+    traces = Traces(set(chosen), _describe(db, ids, chosen, indexed))
+
+    # A plan belongs to every session that names it, as one that carries it out does.
+    owners: dict[SessionKey, set[SessionKey]] = {}
+    for owner, path in ledger.all_linked_files(db):
+        key = SessionKey(*owner)
+        owners.setdefault(key._replace(session=session_name("", path)), set()).add(key)
+    plans = {plan for plan, sessions in owners.items() if sessions & chosen}
+
+    sharing = sharing_turns(db, {indexed[key] for key in chosen if key in indexed})
+    forks = {key for key, id in indexed.items() if id in sharing}
+    forks = forks.union(*(owners[plan] for plan in plans & archived)) - chosen
+    for key in sorted(forks):
+        traces.derived.append(Derived("fork", key.session, session_title(db, indexed[key])))
+    if with_derived:
+        traces.keys |= forks
+    traces.keys |= {plan for plan, sessions in owners.items() if sessions <= traces.keys}
+
+    paths = [g.path for key in chosen for g in _generations(archive, key)]
+    projects = set(filter(None, map(project_folder_of, paths))) if whole_project else set()
+    for key in sorted(archived - traces.keys):
+        if is_unowned(key.session) and (files := _generations(archive, key)):
+            is_near = key in plans or project_folder_of(files[-1].path) in projects
+            if is_near or _mentions(archive, key, ids):
+                traces.derived.append(Derived("file", key.session, files[-1].path))
+                traces.keys |= {key} if with_derived else set()
+
+    _measure(archive, traces)
+    return traces
+
+
+def _describe(
+    db: apsw.Connection, ids: set[str], keys: set[SessionKey], indexed: dict[SessionKey, int]
+) -> list[ForgottenSession]:
+    described = {id: ForgottenSession(id, "", "", None, 0) for id in ids}
+    for key in keys & indexed.keys():
+        if (found := describe_session(db, indexed[key])).turns:
+            described[key.session] = ForgottenSession(
+                key.session, found.title, found.project_path, found.timestamp, found.turns
+            )
+    return sorted(described.values(), key=lambda s: (s.timestamp or "", s.session_id))
+
+
+def _mentions(archive: Archive, key: SessionKey, ids: set[str]) -> bool:
+    """The agent's lists of sessions and its memory files name the sessions that they quote."""
+    session = archive.session(key)
+    chunks = (
+        chunk
+        for folder in session.generation_folders()
+        for chunk in PatchedSegments(session.folder / folder).read()
+    )
+    return any(id.encode() in chunk for chunk in chunks for id in ids)
+
+
+def _measure(archive: Archive, traces: Traces) -> None:
+    for key in sorted(traces.keys):
+        session = archive.session(key)
+        for folder in session.generation_folders():
+            traces.files += 1
+            traces.size += session.segments(folder).extent().size
+        paths = {os.path.join(g.root, g.path) for g in _generations(archive, key)}
+        traces.sources += sorted(filter(os.path.lexists, paths))
+
+
+def _generations(archive: Archive, key: SessionKey) -> list[Generation]:
+    with suppress(ArchiveDamage):  # a damaged session can be forgotten too
+        return archive.session(key).load().generations
+    return []
