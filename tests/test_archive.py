@@ -14,18 +14,6 @@ from recalld.archive.store import Archive
 from recalld.errors import UserError
 
 
-def restore_all(engine, root):
-    engine.sync()
-    sessions = map(engine.archive.session, engine.archive.sessions())
-    return [file for session in sessions for file in restore_session(session, [root])]
-
-
-def generations(engine, session):
-    engine.sync()
-    stored = engine.archive.session(engine.archive.find(session.id))
-    return [b"".join(stored.segments(g.folder).read()) for g in stored.load().generations]
-
-
 def test_every_file_comes_back_exactly_with_sources_and_index_gone(claude, engine):
     session = claude.session()
     session.turn("why queues", "Backpressure.")
@@ -48,7 +36,7 @@ def test_every_file_comes_back_exactly_with_sources_and_index_gone(claude, engin
     shutil.rmtree(claude.root)
     engine.restart(without_index=True)
     assert engine.search("backpressure").results == [answer]
-    assert {file.outcome for file in restore_all(engine, claude.root)} == {"restored"}
+    assert {file.outcome for file in engine.restore(claude.root)} == {"restored"}
     assert claude.files() == files
     assert engine.search("backpressure").results == [answer]
     assert engine.counts().source_bytes == sum(map(len, files.values()))
@@ -80,7 +68,7 @@ def test_a_rewritten_file_keeps_its_old_bytes_and_turns(claude, engine, how):
         session.path.unlink()
     session.path.write_bytes(new)
     os.utime(session.path, (1, 1))
-    assert generations(engine, session) == [old, new]
+    assert engine.generations(session) == [old, new]
     assert [len(engine.turns(word)) for word in ("kept", "dropped")] == [1, 1]
 
 
@@ -92,7 +80,7 @@ def test_a_change_deep_in_a_large_growing_file_is_found_once_it_is_idle(claude, 
     session.turn("more")
     engine.sync()
     engine.pipeline.queue_idle(0)
-    assert generations(engine, session)[-1] == session.path.read_bytes()
+    assert engine.generations(session)[-1] == session.path.read_bytes()
 
 
 def test_a_moved_session_is_stored_once_and_is_not_purged(home, claude, engine):
@@ -103,11 +91,11 @@ def test_a_moved_session_is_stored_once_and_is_not_purged(home, claude, engine):
     moved.path.parent.mkdir()
     session.path.rename(moved.path)
     moved.turn("after")
-    assert generations(engine, session) == [moved.path.read_bytes()]
+    assert engine.generations(session) == [moved.path.read_bytes()]
     assert [(s.turns, s.purged, s.project_path) for s in engine.sessions()] == [
         (2, False, "/work/shop")
     ]
-    [file] = restore_all(engine, home / "out")
+    [file] = engine.restore(home / "out")
     assert file.path == str(home / "out" / moved.path.relative_to(claude.root))
 
 
@@ -117,7 +105,7 @@ def test_one_id_in_two_folders_is_two_files(claude, engine):
         one.turn("one")
         two.turn("two")
         engine.sync()
-    assert sorted(generations(engine, one)) == sorted(claude.files().values())
+    assert sorted(engine.generations(one)) == sorted(claude.files().values())
 
 
 def test_a_missing_root_is_not_a_purge_but_a_missing_file_is(home, claude, engine):
@@ -129,7 +117,7 @@ def test_a_missing_root_is_not_a_purge_but_a_missing_file_is(home, claude, engin
     (home / "unmounted").rename(claude.root)
     session.path.unlink()
     assert engine.search("hello").results[0].purged
-    restore_all(engine, claude.root)
+    engine.restore(claude.root)
     assert not engine.sessions()[0].purged
 
 
@@ -141,7 +129,7 @@ def test_restore_takes_the_newest_mentions_a_longer_one_and_spares_a_different_f
     session.path.write_bytes(newest)
     os.utime(session.path, (1, 1))
     engine.sync()
-    stored = engine.archive.session(engine.archive.find(session.id))
+    stored = engine.stored(session)
 
     [file] = restore_session(stored, [claude.root])
     assert file.outcome == "unchanged"
@@ -161,7 +149,7 @@ def test_a_manifest_cannot_write_outside_the_root(home, claude, engine):
     session = claude.session()
     session.turn("hello")
     engine.sync()
-    stored = engine.archive.session(engine.archive.find(session.id))
+    stored = engine.stored(session)
     manifest = stored.load()
     manifest.generations[0].path = "../escaped"
     stored.save(manifest)

@@ -1,14 +1,18 @@
 """The real archive, index and search in the test's own process: no daemon, and no waiting."""
 
 from contextlib import contextmanager
+from pathlib import Path
 
 import msgspec
 
+from recalld.archive.capture import Capture
+from recalld.archive.repositories import find_repository
+from recalld.archive.restore import restore_session
 from recalld.archive.store import Archive
 from recalld.index.counts import count
 from recalld.index.database import Index
-from recalld.index.facts import FACTS
 from recalld.index.text import Cleaner
+from recalld.ingest.checking import Checker
 from recalld.ingest.pipeline import Pipeline
 from recalld.ingest.sources import Root
 from recalld.search import sessions
@@ -16,6 +20,7 @@ from recalld.search.fields import parse_fields
 from recalld.search.history import History
 from recalld.search.query import Query, search
 from recalld.search.scope import Filters, resolve_scope
+from support.index_content import index_content
 
 
 class Engine:
@@ -24,6 +29,7 @@ class Engine:
         self.exclude = ()
         (folder / "archive").mkdir(parents=True)
         (folder / "archive/archive.json").write_text('{"version": 1, "machine": "here"}')
+        self.index = Index(self.folder / "index.db")
         self._open()
 
     def __enter__(self):
@@ -35,17 +41,17 @@ class Engine:
 
     def _open(self):
         self.archive = Archive(self.folder / "archive")
-        self.index = Index(self.folder / "index.db")
         roots = [Root("claude", str(self.root))]
         self.pipeline = Pipeline(self.archive, self.index, roots, (), lambda: None, self.exclude)
         self.pipeline.publish_capture()
         self.pipeline.queue_archived(everything=False)
 
     def restart(self, without_index=False):
-        self.__exit__()
+        self.pipeline.close()
         if without_index:
-            for file in self.index.files():
-                file.unlink(missing_ok=True)
+            self.index.reset()
+        else:
+            self.index.reopen()
         self._open()
 
     def sync(self):
@@ -88,32 +94,40 @@ class Engine:
             return count(history.db)
 
     def content(self):
-        """Return all that the index holds, without the row numbers that depend on order."""
-        passage = "turns.uuid, passages.id & 268435455"
-        of_passage = "JOIN turns ON turns.id = passages.id >> 28"
-        queries = {
-            "turns": """SELECT uuid, origin, subagent, path, project, cwd, branch, started, ended,
-                        passages, length, name FROM turns JOIN folders ON folders.id = folder""",
-            "passages": f"SELECT {passage}, key, part, time, text FROM passages {of_passage}",
-            "copies": """SELECT uuid, files.folder, start, end, forked FROM copies
-                         JOIN turns ON turns.id = turn JOIN files ON files.id = file""",
-            "files": "SELECT folder, path, size, damaged, unknown FROM files",
-            "compactions": "SELECT time FROM compactions",
-            "totals": "SELECT * FROM totals",
-        }
-        for fact in FACTS:
-            columns = ", ".join(f"{fact.table}.{name}" for name in ("key", "time", *fact.columns))
-            queries[fact.table] = (
-                f"SELECT uuid, {columns} FROM {fact.table} JOIN turns ON id = turn"
-            )
+        """Return all that the index holds."""
+        sessions = msgspec.to_builtins(self.sessions())
+        return {**index_content(self.index.writer), "sessions": sessions}
+
+    def check(self, deep=True):
+        """Return the name of each damaged file, and whether it was mended."""
         self.sync()
-        db = self.index.writer
-        for table in ("terms", "bulk_terms"):
-            db.execute(
-                f"""CREATE VIRTUAL TABLE IF NOT EXISTS temp.{table}_list
-                    USING fts5vocab (main, {table}, instance)"""
-            )
-            queries[table] = f"""SELECT {passage}, term FROM {table}_list
-                                 LEFT JOIN passages ON passages.id = doc LEFT {of_passage}"""
-        content = {name: sorted(db.execute(sql), key=repr) for name, sql in queries.items()}
-        return {**content, "sessions": msgspec.to_builtins(self.sessions())}
+        roots = self.pipeline.sources.roots
+        result = Checker(self.archive, self.index, roots, deep).run(self)
+        return [(Path(damage.path).name, damage.mended) for damage in result.damage]
+
+    def exclusively(self, task):
+        """With `catch_up`, this stands in for the ingest thread."""
+        self.sync()
+        task()
+        self.restart()
+
+    def catch_up(self):
+        self.sync()
+
+    def capture(self, on, project=None):
+        repository = project and find_repository(project)
+        self.exclusively(lambda: Capture.load(self.archive).switch(on, repository))
+
+    def restore(self, root):
+        self.sync()
+        sessions = map(self.archive.session, self.archive.sessions())
+        return [file for session in sessions for file in restore_session(session, [root])]
+
+    def stored(self, session):
+        """Return a session's folder in the archive."""
+        self.sync()
+        return self.archive.session(self.archive.find(session.id))
+
+    def generations(self, session):
+        stored = self.stored(session)
+        return [b"".join(stored.segments(g.folder).read()) for g in stored.load().generations]
