@@ -1,0 +1,296 @@
+"""Real damage to the archive: what it costs, how it is found, and how it is mended."""
+
+import io
+import os
+import random
+import shutil
+
+import pytest
+from support.damage import DAMAGE, SEGMENT_DAMAGE, flip
+
+from recalld.archive.frames import SEGMENT_BYTES
+from recalld.archive.segments import Segments
+from recalld.archive.store import Archive
+from recalld.errors import ArchiveDamage
+
+WORDS = ("alpha", "bravo", "charlie")
+SEGMENTS = [f"{number * SEGMENT_BYTES:012d}.zst" for number in range(3)]
+
+
+@pytest.fixture
+def long_session(claude, engine):
+    """A turn in each of three segments."""
+    session = claude.session()
+    for word in WORDS:
+        session.turn(word, f"About {word}.")
+        while word != WORDS[-1] and session.path.stat().st_size % SEGMENT_BYTES < 3_500_000:
+            session.add("progress", data={"output": "x" * 500_000})
+        session.add("progress", data={"output": "x" * 900_000})
+    engine.sync()
+    return session
+
+
+def segment(engine, number):
+    [path] = engine.archive.folder.rglob(SEGMENTS[number])
+    return path
+
+
+@pytest.mark.parametrize("number", [0, 2])
+@pytest.mark.parametrize("how", SEGMENT_DAMAGE)
+def test_a_damaged_segment_is_named_and_mended_from_the_source(engine, long_session, how, number):
+    content, path = engine.content(), segment(engine, number)
+    sound = path.read_bytes()
+    assert engine.check() == []
+    SEGMENT_DAMAGE[how](path)
+    assert engine.check() == [(path.name, True)]
+    assert path.read_bytes() == sound
+    assert engine.check() == []
+    assert engine.content() == content
+
+
+@pytest.mark.parametrize("how", [*DAMAGE, "bit in the header"])
+def test_the_quick_check_finds_damage_to_the_structure(engine, long_session, how):
+    SEGMENT_DAMAGE[how](segment(engine, 1))
+    assert engine.check(deep=False) == [(SEGMENTS[1], True)]
+
+
+@pytest.mark.parametrize("number", range(3))
+@pytest.mark.parametrize("how", ["deleted", "bit in the data"])
+def test_without_a_source_a_bad_segment_costs_only_itself(home, engine, long_session, how, number):
+    original = long_session.path.read_bytes()
+    long_session.path.unlink()
+    SEGMENT_DAMAGE[how](segment(engine, number))
+    others = [word for word in WORDS if word != WORDS[number]]
+
+    for without_index in (False, True):
+        engine.restart(without_index)
+        said = [turn for turn in engine.said(long_session.id) if turn]
+        assert said == [[("prompt", word), ("reply", f"About {word}.")] for word in others]
+        assert engine.check() == [(SEGMENTS[number], False)]
+        assert SEGMENTS[number] in str(engine.pipeline.damage)
+    assert [word for word in WORDS if engine.turns(word)] == others
+    assert not engine.pipeline.problems
+
+    [file] = engine.restore(home / "out")
+    assert (file.outcome, SEGMENTS[number] in file.note) == ("partial", True)
+    [restored] = [path.read_bytes() for path in (home / "out").rglob("*.jsonl")]
+    start, end = number * SEGMENT_BYTES, (number + 1) * SEGMENT_BYTES
+    assert len(restored) == len(original)
+    assert restored[:start] + restored[end:] == original[:start] + original[end:]
+
+
+def test_what_was_indexed_around_damage_is_read_again_once_it_is_mended(home, engine, long_session):
+    content = engine.content()
+    long_session.path.rename(home / "backup")
+    segment(engine, 1).unlink()
+    engine.restart(without_index=True)
+    assert engine.turns("bravo") == []
+    (home / "backup").rename(long_session.path)
+    assert engine.check() == [(SEGMENTS[1], True)]
+    assert engine.content() == content
+    assert not engine.pipeline.damage
+
+
+def test_a_rebuild_mends_what_it_cannot_read(engine, long_session):
+    content = engine.content()
+    flip(segment(engine, 1), 40)
+    engine.restart(without_index=True)
+    assert engine.content() == content
+    assert engine.check() == []
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_source_that_has_changed_is_not_taken_for_the_lost_bytes(engine, long_session, number):
+    changed = long_session.path.read_bytes().replace(WORDS[number].encode(), WORDS[number].upper().encode())
+    stamp = long_session.path.stat()
+    long_session.path.write_bytes(changed)
+    os.utime(long_session.path, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
+    flip(segment(engine, number), 40)
+    assert engine.check() == [(SEGMENTS[number], False)]
+
+
+def test_offsets_stay_right_when_other_bytes_take_the_place_of_a_lost_end(engine, long_session):
+    segment(engine, 2).unlink()
+    content = long_session.path.read_bytes()
+    long_session.path.write_bytes(content[: content.index(b"\n", 2 * SEGMENT_BYTES) + 1])
+    long_session.turn("delta", "A longer reply than the one that stood here.")
+    assert [turn[0][1] for turn in engine.said(long_session.id)] == ["alpha", "bravo", "delta"]
+    lived = engine.content()
+    engine.restart(without_index=True)
+    assert engine.content() == lived
+    assert engine.check() == []
+
+
+def test_an_append_cut_short_at_any_byte_loses_nothing_and_is_done_again(home):
+    segments, first, both = Segments(home / "g"), b"first\n", b"first\n" + b"second\n" * 9
+    segments.append_from(io.BytesIO(first), len(first))
+    before = segments.stored(0)
+    segments.append_from(io.BytesIO(both), len(both))
+    after = segments.stored(0)
+    for size in range(len(before), len(after)):
+        for unwritten in (b"", bytes(len(after) - size)):  # a kill, and a power cut
+            if (torn := after[:size] + unwritten) == after or (unwritten and size > len(after) - 17):
+                continue
+            segments.path(0).write_bytes(torn)
+            reopened = Segments(segments.folder)
+            assert b"".join(reopened.read()) == first
+            reopened.append_from(io.BytesIO(both), len(both))
+            assert segments.stored(0) == after
+
+
+def test_a_torn_frame_is_no_damage_even_if_its_source_is_gone(claude, engine):
+    session = claude.session()
+    session.turn("kept")
+    engine.sync()
+    sound = segment(engine, 0).read_bytes()
+    segment(engine, 0).write_bytes(sound + sound[:50])
+    session.path.unlink()
+    assert engine.check() == []
+    assert segment(engine, 0).read_bytes() == sound
+
+
+def test_a_damaged_end_is_set_aside_before_it_is_written_over(claude, engine):
+    session = claude.session()
+    session.turn("the only copy")
+    engine.sync()
+    flip(segment(engine, 0), -28)
+    damaged = segment(engine, 0).read_bytes()
+    session.path.write_bytes(session.line("something else"))
+    assert engine.generations(session) == [session.path.read_bytes()]
+    assert [p.read_bytes() for p in engine.archive.folder.rglob("*.damaged-1")] == [damaged]
+
+
+@pytest.mark.parametrize("how", ["rewritten", "truncated", "deleted"])
+def test_a_source_that_changes_while_it_is_read_never_mixes_two_contents(home, how):
+    old, new = (random.Random(seed).randbytes(SEGMENT_BYTES + 9000) for seed in (1, 2))
+    path = home / "source"
+    path.write_bytes(old)
+
+    class Changing(io.FileIO):
+        def read(self, size):
+            data = super().read(size)
+            if how == "deleted":
+                path.unlink(missing_ok=True)
+            else:
+                path.write_bytes(new if how == "rewritten" else b"")
+            return data
+
+    segments = Segments(home / "g")
+    with Changing(path) as source:
+        segments.append_from(source, len(old))
+    kept = old if how == "deleted" else old[:SEGMENT_BYTES]
+    assert b"".join(Segments(home / "g").read()) == kept
+
+
+@pytest.mark.parametrize("without_index", [False, True])
+@pytest.mark.parametrize("how", DAMAGE)
+def test_a_manifest_is_rebuilt_though_the_sources_are_gone(claude, engine, how, without_index):
+    session = claude.session()
+    session.turn("an earlier life")
+    engine.sync()
+    session.path.write_bytes(session.line("this life"))
+    session.subagent("a1").turn("look")
+    session.subagent("a2", flat=True).turn("look again")
+    session.side_file("tool-results/a b.txt", b"output")
+    for path in ("plans/a.md", f"tasks/{session.id}/1.json"):
+        (claude.root / path).parent.mkdir(parents=True)
+        (claude.root / path).write_text(path)
+    files, content = claude.files(), engine.content()
+    shutil.rmtree(claude.root)
+    for manifest in list(engine.archive.folder.rglob("manifest.json")):
+        DAMAGE[how](manifest)
+
+    engine.restart(without_index)
+    assert engine.check() == ([] if without_index else [("manifest.json", True)] * 2)
+    assert engine.content() == content
+    engine.restore(claude.root)
+    assert claude.files() == files
+
+
+def test_a_session_folder_that_was_deleted_is_noticed_and_mended(claude, engine):
+    session = claude.session()
+    session.turn("hello")
+    shutil.rmtree(engine.stored(session).folder)
+    assert engine.check(deep=False) == [("manifest.json", True), (SEGMENTS[0], True)]
+    assert engine.generations(session) == [session.path.read_bytes()]
+
+
+@pytest.mark.parametrize("how", DAMAGE)
+def test_a_lost_marker_does_not_start_a_second_copy(claude, engine, how):
+    claude.session().turn("hello")
+    engine.sync()
+    DAMAGE[how](engine.archive.folder / "archive.json")
+    assert engine.check() == [("archive.json", True)]
+    DAMAGE[how](engine.archive.folder / "archive.json")
+    engine.restart(without_index=True)
+    assert (engine.archive.machine, engine.counts().files, engine.check()) == ("here", 1, [])
+
+
+def test_a_lost_marker_is_not_guessed_among_several_machines(home):
+    for machine in ("one", "two"):
+        (home / "archive" / machine).mkdir(parents=True)
+    with pytest.raises(ArchiveDamage, match=r"archive\.json.*one, two"):
+        Archive(home / "archive")
+
+
+@pytest.mark.parametrize("without_index", [False, True])
+def test_a_tailed_file_ends_as_small_as_one_read_whole(claude, engine, without_index):
+    session = claude.session()
+    for number in range(60):
+        session.turn(f"question {number}")
+        engine.sync()
+    tailed = engine.counts().archive_bytes
+    os.utime(session.path, (1, 1))
+    engine.restart(without_index)
+    engine.sync()
+    engine.pipeline.queue_idle(120)
+    assert engine.generations(session) == [session.path.read_bytes()]
+
+    whole = Segments(engine.folder / "whole")
+    with open(session.path, "rb") as source:
+        whole.append_from(source, session.path.stat().st_size)
+    assert engine.counts().archive_bytes == whole.stored_size() < tailed / 3
+
+
+def test_a_repack_leaves_a_damaged_segment_as_it_is(claude, engine):
+    session = claude.session()
+    for number in range(4):
+        session.turn(f"question {number}")
+        engine.sync()
+    flip(segment(engine, 0), -60)
+    damaged = segment(engine, 0).read_bytes()
+    engine.pipeline.queue_idle(0)
+    engine.sync()
+    assert segment(engine, 0).read_bytes() == damaged
+
+
+def test_a_rewrite_that_keeps_size_and_time_is_found_once_the_file_is_idle(claude, engine):
+    session = claude.session()
+    session.turn("alpha")
+    os.utime(session.path)
+    engine.sync()
+    stamp = session.path.stat()
+    session.path.write_bytes(session.path.read_bytes().replace(b"alpha", b"omega"))
+    os.utime(session.path, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
+    engine.pipeline.queue_idle(0)
+    assert engine.generations(session)[-1] == session.path.read_bytes()
+
+
+def test_check_exits_1_and_names_the_file(claude, recall):
+    session = claude.session()
+    session.turn("needle")
+    recall.run("status", "--wait")
+    assert "no damage" in recall.run("check", "--deep").stdout
+    [path] = recall.folder.rglob("*.zst")
+    flip(path, 40)
+    assert str(path) in recall.error("check", "--deep")
+    assert recall.json("check", "--deep")["ok"]
+
+    session.path.unlink()
+    flip(path, 40)
+    [damage] = recall.json("check", "--deep", code=1)["damage"]
+    assert (damage["path"], damage["mended"]) == (str(path), False)
+    assert str(path) in recall.run("show", session.id).stdout
+    recall.run("stop")
+    assert str(path) in recall.json("status")["problems"][0]
+    assert str(path) in recall.error("restore", session.id)
