@@ -101,11 +101,13 @@ def test_a_rebuild_mends_what_it_cannot_read(engine, long_session):
 
 @pytest.mark.parametrize("number", [1, 2])
 def test_a_source_that_has_changed_is_not_taken_for_the_lost_bytes(engine, long_session, number):
-    changed = long_session.path.read_bytes().replace(WORDS[number].encode(), WORDS[number].upper().encode())
+    changed = long_session.path.read_bytes().replace(
+        WORDS[number].encode(), WORDS[number].upper().encode()
+    )
     stamp = long_session.path.stat()
     long_session.path.write_bytes(changed)
     os.utime(long_session.path, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
-    flip(segment(engine, number), 40)
+    SEGMENT_DAMAGE["bit in the data"](segment(engine, number))
     assert engine.check() == [(SEGMENTS[number], False)]
 
 
@@ -129,7 +131,9 @@ def test_an_append_cut_short_at_any_byte_loses_nothing_and_is_done_again(home):
     after = segments.stored(0)
     for size in range(len(before), len(after)):
         for unwritten in (b"", bytes(len(after) - size)):  # a kill, and a power cut
-            if (torn := after[:size] + unwritten) == after or (unwritten and size > len(after) - 17):
+            if (torn := after[:size] + unwritten) == after or (
+                unwritten and size > len(after) - 17
+            ):
                 continue
             segments.path(0).write_bytes(torn)
             reopened = Segments(segments.folder)

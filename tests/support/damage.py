@@ -32,11 +32,14 @@ SEGMENT_DAMAGE = DAMAGE | {
 
 def files_holding(folder, *words):
     """Search the bytes of every file, and the content of every segment."""
+
     def content(path):
         if path.suffix != ".zst":
             return path.read_bytes()
-        return zstandard.ZstdDecompressor().decompressobj(read_across_frames=True).decompress(
-            path.read_bytes()
+        return (
+            zstandard.ZstdDecompressor()
+            .decompressobj(read_across_frames=True)
+            .decompress(path.read_bytes())
         )
 
     files = (path for path in folder.rglob("*") if path.is_file())
@@ -53,7 +56,10 @@ class SmallDisk:
         recall.command = lambda *arguments: [*self._enter, *command(*arguments)]
 
     def fill(self):
-        with pytest.raises(OSError, match="No space"), open(self.folder / "filler", "ab", 0) as file:
+        with (
+            pytest.raises(OSError, match="No space"),
+            open(self.folder / "filler", "ab", 0) as file,
+        ):
             while True:
                 file.write(bytes(4096))
 

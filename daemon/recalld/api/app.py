@@ -14,6 +14,7 @@ from recalld.api import routes
 from recalld.api.access import OPEN_PATH, AccessControl
 from recalld.api.bodies import BodyLimits
 from recalld.api.replies import error_reply, reply_schemas
+from recalld.api.retry import RetryAfterRebuild
 from recalld.api.services import Services
 from recalld.errors import UserError
 from recalld.index.text import Cleaner
@@ -44,6 +45,7 @@ def create_app(services: Services, token: str) -> FastAPI:
     app.state.services = services
     for module in iter_modules(routes.__path__):
         app.include_router(import_module(f"{routes.__name__}.{module.name}").router)
+    app.add_middleware(RetryAfterRebuild)
     app.add_middleware(BodyLimits)
     app.add_middleware(AccessControl, token=token)  # added last, so it runs first
     for kind in (UserError, RequestValidationError, HTTPException, Exception):

@@ -80,10 +80,8 @@ def all_linked_files(db: apsw.Connection) -> list[tuple[Key, str]]:
     return [(row[:3], row[3]) for row in db.execute(sql)]
 
 
-def set_purged(db: apsw.Connection, session: int, purged: bool) -> bool:
-    """Return whether this is news."""
+def set_purged(db: apsw.Connection, session: int, purged: bool) -> None:
     db.execute("UPDATE sessions SET purged = ?1 WHERE id = ?2 AND purged != ?1", (purged, session))
-    return bool(db.changes())
 
 
 def load_stamps(db: apsw.Connection) -> dict[str, tuple[Key, Stamp]]:

@@ -60,6 +60,7 @@ class Outcome(Struct):
     files: list[FileOutcome] = field(default_factory=list)
     repositories: dict[str, Repository] = field(default_factory=dict)
     purged: bool = False
+    gone: list[str] = field(default_factory=list)  # sources that were deleted, and not moved
     unread: int = 0
     problems: list[str] = field(default_factory=list)  # worth trying again
     damage: list[str] = field(default_factory=list)  # lost from the archive for good
@@ -110,6 +111,8 @@ def _pass(job: Job, session: SessionArchive, outcome: Outcome) -> None:
         log.warning("%s", describe_damage(found))
     is_local = job.key.machine == job.capture.archive.machine
     outcome.purged = is_local and is_purged(job.key.agent, manifest)
+    mirrored = {f"{generation.root}/{generation.path}" for generation in manifest.current()}
+    outcome.gone = [path for path in mirrored & outcome.stamps.keys() if not outcome.stamps[path]]
     outcome.repositories = manifest.repositories
 
 

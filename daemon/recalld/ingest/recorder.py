@@ -6,7 +6,7 @@ from recalld.archive.segments import PatchedSegments
 from recalld.archive.store import Archive
 from recalld.index import ledger
 from recalld.index.passages import MAX_ENTRY_CHARS, passages_of, record_key
-from recalld.index.text import Cleaner, printable
+from recalld.index.text import Cleaner, printable, without_cut_word
 from recalld.index.writer import Folder, Writer
 from recalld.ingest.job import Outcome
 from recalld.transcripts.model import Entry, Kind
@@ -33,14 +33,16 @@ def record(writer: Writer, archive: Archive, clean: Cleaner, outcome: Outcome) -
             writer.add(session, file_id, file.batch(), describe)
     for path, stamp in outcome.stamps.items():
         ledger.save_stamp(db, session, path, stamp)
-    if not outcome.problems and ledger.set_purged(db, session, outcome.purged) and outcome.purged:
-        log.info("the source of %s is gone; the archive keeps it", outcome.key.session)
+    for path in outcome.gone:
+        log.info("%s is gone; the archive keeps it", path)
+    if not outcome.problems:
+        ledger.set_purged(db, session, outcome.purged)
 
     # A long result and the record that names its file can arrive in either order.
     for folder, name, size, turn, time in ledger.unread_outputs(db, session):
         segments = PatchedSegments(archive.session(outcome.key).folder / folder)
         start = b"".join(segments.read(0, min(size, 2 * MAX_ENTRY_CHARS)))
-        text = clean(start.decode(errors="replace"), MAX_ENTRY_CHARS)
+        text = clean(without_cut_word(start.decode(errors="replace")), MAX_ENTRY_CHARS)
         entry = Entry("", f"{outcome.key.session}/{name}", size, Kind.RESULT, time, 0, text)
         writer.add_passages(session, turn, passages_of(entry, record_key(entry.record, size)))
         ledger.mark_output_read(db, session, name, turn, size)

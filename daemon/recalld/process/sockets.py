@@ -13,6 +13,7 @@ from recallctl import __version__
 from recallctl.paths import Home
 from recalld.archive.durable import replace_file
 from recalld.errors import Conflict
+from recalld.process.spare_file import published
 
 _LONGEST_SOCKET_PATH = 103  # macOS; Linux allows four more
 
@@ -57,11 +58,8 @@ def announce(home: Home, sockets: list[socket.socket]) -> Iterator[None]:
         "socket": unix.getsockname(),
         "version": __version__,
     }
-    replace_file(Path(home.endpoint), json.dumps(endpoint).encode())
-    try:
+    with published(Path(home.endpoint), json.dumps(endpoint).encode()):
         yield
-    finally:
-        Path(home.endpoint).unlink(missing_ok=True)
 
 
 def load_token(home: Home) -> str:

@@ -13,7 +13,7 @@ from recalld.archive.store import Archive, SessionKey
 from recalld.index import ledger
 from recalld.index.batch import clean_entry
 from recalld.index.passages import MAX_ENTRY_CHARS, kind_of, record_key, turn_range
-from recalld.index.text import Cleaner, printable
+from recalld.index.text import Cleaner, printable, without_cut_word
 from recalld.search.deadline import check_deadline
 from recalld.search.gaps import FROZEN_NOTE
 from recalld.transcripts import FORMATS
@@ -142,7 +142,8 @@ class History:
             return ""
         segments = self.segments(SessionKey(*row[:3]), row[3])
         start = b"".join(segments.read(0, min(row[4], 2 * MAX_ENTRY_CHARS)))
-        return self.clean(start.decode(errors="replace"), MAX_ENTRY_CHARS)
+        text = start.decode(errors="replace")
+        return self.clean(without_cut_word(text) if len(start) < row[4] else text, MAX_ENTRY_CHARS)
 
 
 def kind_mask(kinds: Collection[Kind]) -> int:
