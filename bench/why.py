@@ -155,9 +155,13 @@ def file_fault(truth: Truth, file: File) -> str:
     folder = checkout.replace("/", "\\") if checkout[1] == ":" else checkout
     # One repository has many clones here, and none is on disk: all are asked about too.
     everywhere = [edits for (_, other), edits in truth.edits.items() if other == path]
-    for scope, wanted in (("project", [truth.edits.get(file, {})]), ("all", everywhere)):
+    scopes = {"all": everywhere}
+    # One project's paths lost their start when the corpus was scrubbed, so no folder names it.
+    if checkout[0] == "/" or checkout[1] == ":":
+        scopes["project"] = [truth.edits.get(file, {})]
+    for scope, wanted in scopes.items():
         holders = [sessions for edits in wanted for sessions in edits.values()]
-        hits = why(path, "--project-dir", folder, "--sessions", scope)
+        hits = why(path, "--sessions", scope, f"--project-dir={folder}")
         found = {hit["sessionId"] for hit in hits if path in hit["files"]}
         missed = {min(sessions) for sessions in holders if not sessions & found}
         if (invented := found.difference(*holders)) or missed:

@@ -22,13 +22,12 @@ def add_bulk(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--include-thinking", action="store_true", help="add the agent's thinking")
 
 
-def add_scope(parser: argparse.ArgumentParser) -> None:
+def add_scope(
+    parser: argparse.ArgumentParser,
+    default: str = "the project, or all if the folder has no history",
+) -> None:
     add = parser.add_argument_group("where and when").add_argument
-    add(
-        "--sessions",
-        choices=["this", "project", "all"],
-        help="default: the project, or all if the folder has no history",
-    )
+    add("--sessions", choices=["this", "project", "all"], help=f"default: {default}")
     add("--project-dir", metavar="DIR", help="the project meant (default: the current folder)")
     add("--sessions-limit", type=count, metavar="N", help="only the N newest; not with --until")
     add("--since", metavar="WHEN", help="2026-03-02, today, yesterday, last week, 3 days ago, 2w")

@@ -1,5 +1,7 @@
 """Sessions, and turns in full."""
 
+from msgspec import field
+
 from recallctl.types.base import Reply
 from recallctl.types.search import ScopeName
 
@@ -83,3 +85,4 @@ class Turn(Reply):
 class Transcript(Reply):
     session: Session
     turns: list[Turn]
+    notes: list[str] = field(default_factory=list)

@@ -33,6 +33,7 @@ def as_text(transcript: Json, results: bool, thinking: bool) -> Iterator[str]:
     session = transcript["session"]
     yield styled(session["title"], "bold")
     yield styled(_about(session), "dim")
+    yield from (styled(note, "yellow") for note in transcript["notes"])
     for turn in transcript["turns"]:
         yield "\n" + styled(f"── {_heading(turn)}", "green")
         for label, text, is_prose in _messages(turn, results, thinking):
@@ -47,6 +48,7 @@ def as_text(transcript: Json, results: bool, thinking: bool) -> Iterator[str]:
 def as_markdown(transcript: Json, results: bool, thinking: bool) -> Iterator[str]:
     session = transcript["session"]
     yield safe(f"# {session['title']}\n\n{_about(session)}")
+    yield from (safe(f"\n{note}") for note in transcript["notes"])
     for turn in transcript["turns"]:
         yield safe(f"\n## {_heading(turn)}")
         for label, text, is_prose in _messages(turn, results, thinking):

@@ -99,7 +99,8 @@ def absolute(path: str, cwd: str) -> str:
         path = f"{drive[1]}:{path[2:]}"
     if is_windows(path) or is_windows(cwd):
         return ntpath.normpath(ntpath.join(cwd, path)).replace("\\", "/").replace("//", "\\\\", 1)
-    return posixpath.normpath(posixpath.join(cwd, path))
+    # Scrubbed transcripts may have lost the start of every path.
+    return posixpath.normpath(path if path.startswith(f"{cwd}/") else posixpath.join(cwd, path))
 
 
 def _up_to_branch(path: str, branch: str) -> str:

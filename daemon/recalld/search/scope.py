@@ -11,6 +11,7 @@ from recallctl.types.search import ScopeName
 from recalld.archive.repositories import find_repository
 from recalld.errors import BadRequest
 from recalld.index.projects import comparable, enclosing
+from recalld.search.gaps import gap_notes
 from recalld.search.pushback import PUSHBACK_TURNS
 from recalld.search.when import parse_when, parse_zone
 
@@ -106,6 +107,8 @@ def resolve_scope(db: apsw.Connection, filters: Filters) -> Scope:
                    ORDER BY time DESC LIMIT 1 OFFSET :compactions - 1), 0)""",
             compactions=filters.since_last_compactions,
         )
+    period = scope.values.get("since"), scope.values.get("until")
+    scope.notes += gap_notes(db, scope.name, filters.project_dir, filters.session_id, *period)
     return scope
 
 

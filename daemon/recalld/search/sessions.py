@@ -69,7 +69,11 @@ def show(history: History, id: str, start: int = 0, limit: int | None = None) ->
         cited = sorted(turns, key=lambda turn: (turn.started, turn.turn_id))[start:][:limit]
         entries = history.entries([turn.turn for turn in cited], session)
     described = describe_session(db, cited[0].session if session is None else session)
-    return Transcript(described, [_turn(turn, entries[turn.turn], described) for turn in cited])
+    return Transcript(
+        described,
+        [_turn(turn, entries[turn.turn], described) for turn in cited],
+        history.notes(described.session_id),
+    )
 
 
 def _turn(cited: Citation, entries: list[Entry], session: Session) -> Turn:

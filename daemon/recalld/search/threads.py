@@ -10,6 +10,10 @@ from recalld.search.scope import Filters, Scope, resolve_scope
 # Unrelated pieces of work share these, so they tie no sessions together.
 _TRUNKS = frozenset({"", "HEAD", "main", "master", "trunk", "develop", "development", "dev"})
 _MAX_SESSIONS = 10_000
+# A turn has the branch that it began on, but may go on to check out another and commit there.
+_MOVES = """SELECT turn, time, number, subject AS branch FROM git_calls
+            WHERE aim = 'branch' AND directory NOT GLOB '*/tmp/*' AND directory NOT GLOB '$*'
+            UNION ALL SELECT turn, time, number, branch FROM git_outputs WHERE branch != '' """
 
 
 class Thread(NamedTuple):
@@ -31,23 +35,22 @@ def find_thread(db: apsw.Connection, folder: str, branch: str | None = None) -> 
     if not branch or not is_feature_branch(branch) or branch == default_branch(folder):
         return None
     scope = resolve_scope(db, Filters(sessions="project", project_dir=folder))
-    # A turn has the branch that it began on, but may go on to create another and commit there.
-    scope.require(
-        """(turns.branch = :branch
-            OR turns.id IN (SELECT turn FROM git_outputs WHERE git_outputs.branch = :branch))""",
-        branch=branch,
-    )
+    moved_there = f"SELECT turn FROM ({_MOVES}) WHERE branch = :branch"
+    scope.require(f"(turns.branch = :branch OR turns.id IN ({moved_there}))", branch=branch)
     sessions = scope.newest_sessions(db, _MAX_SESSIONS)
     return Thread(branch, sessions, scope) if sessions else None
 
 
-def branch_at(db: apsw.Connection, turn: int, time: int) -> str:
-    """Return the branch that a turn was on at `time`: the last one git named, or its first."""
-    branch: str = db.execute(
-        """SELECT coalesce((SELECT branch FROM git_outputs
-                            WHERE turn = ?1 AND time <= ?2 AND git_outputs.branch != ''
-                            ORDER BY time DESC, number DESC LIMIT 1), branch)
-           FROM turns WHERE id = ?1""",
-        (turn, time),
-    ).get
-    return branch
+def branches_of(db: apsw.Connection, turn: int) -> list[tuple[int, str]]:
+    """Return each branch that a turn was on, with the time from which it was."""
+    rows = db.execute(
+        f"""SELECT 0 AS time, -1 AS number, branch FROM turns WHERE id = ?1
+            UNION ALL SELECT time, number, branch FROM ({_MOVES}) WHERE turn = ?1
+            ORDER BY time, number""",
+        (turn,),
+    )
+    return [(time, branch) for time, _, branch in rows]
+
+
+def branch_at(branches: list[tuple[int, str]], time: int) -> str:
+    return next(branch for since, branch in reversed(branches) if since <= time)

@@ -10,7 +10,7 @@ from recalld.api.parameters import ScopeParameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon
 from recalld.search.scope import resolve_scope
-from recalld.search.why import answer
+from recalld.why import answer
 
 router = APIRouter(prefix="/v1")
 

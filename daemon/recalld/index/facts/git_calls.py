@@ -1,4 +1,4 @@
-"""The calls that set out to make a commit or open a pull request.
+"""The calls that set out to make a commit, open a pull request or change branch.
 
 Whether they did is in `git_outputs`. The two are apart because a result knows only the start of
 its command, and a commit often comes at the end of a long one.
@@ -19,10 +19,13 @@ OWN_SHELL = "!"  # stands for the call when the user ran the command
 
 _MAX_SCRIPT_CHARS = 100_000
 _REPLAYS = ("cherry-pick", "revert", "rebase")
-_HINTS = ("commit", "pr create", "mr create", *_REPLAYS)
+_HINTS = ("commit", "pr create", "mr create", "checkout", "switch", *_REPLAYS)
 _GIT_OPTIONS_WITH_VALUES = ("-C", "-c", "--git-dir", "--work-tree")
 _MESSAGE = re.compile(r"-[aqsnve]*m(.*)|--message(?:=(.*))?", re.S)
 _TITLE = re.compile(r"-t(.*)|--title(?:=(.*))?", re.S)
+_HEAD = re.compile(r"-H(.*)|--head(?:=(.*))?", re.S)
+_NEW_BRANCH = re.compile(r"-q?[bBcC]|--create")
+_NOT_A_BRANCH = re.compile(r"[0-9a-f]{7,40}$|origin/|HEAD|.*[$~^*]|.*(?:\.[A-Za-z]*|/)$")
 _ALL_FILES = re.compile(r"-[qsnv]*a\w*|--all")
 
 
@@ -31,6 +34,7 @@ class Aim(StrEnum):
     AMEND = "amend"
     REPLAY = "replay"  # a cherry-pick, revert or rebase, which makes any number of commits
     PULL_REQUEST = "pull_request"
+    BRANCH = "branch"  # the subject is its name
 
 
 class Step(NamedTuple):
@@ -70,6 +74,8 @@ def _steps(script: str) -> list[Step]:
         if program in ("cd", "pushd") and arguments:
             directory = posixpath.join(directory, arguments[0])
         elif program in ("gh", "glab") and arguments[:2] in (["pr", "create"], ["mr", "create"]):
+            if head := _value(_HEAD, arguments).rpartition(":")[2]:
+                steps.append(Step(Aim.BRANCH, head, directory))
             steps.append(Step(Aim.PULL_REQUEST, _first_line(_value(_TITLE, arguments)), directory))
         elif program == "git":
             place = directory
@@ -80,6 +86,8 @@ def _steps(script: str) -> list[Step]:
             verb, *arguments = arguments or [""]
             if verb in ("add", "rm", "mv"):
                 staged += [path for path in arguments if path[:1] != "-"] or ["."]
+            elif verb in ("checkout", "switch") and (branch := _branch(arguments)):
+                steps.append(Step(Aim.BRANCH, branch, place))
             elif verb in _REPLAYS:
                 steps.append(Step(Aim.REPLAY, directory=place))
             elif verb == "commit" and not {"--dry-run", "--help", "-h"} & set(arguments):
@@ -96,6 +104,15 @@ def _commit(command: Command, directory: str, staged: list[str]) -> Step:
     return Step(aim, "" if subject.startswith("$") else subject, directory, "\n".join(paths))
 
 
+def _branch(arguments: list[str]) -> str:
+    """`git checkout NAME` also restores files, so a name that looks like one is passed over."""
+    names = [word for word in arguments if word[:1] != "-" and ">" not in word]
+    if any(map(_NEW_BRANCH.fullmatch, arguments)):
+        return names[0] if names and "$" not in names[0] else ""
+    is_plain = len(names) == 1 and not {"--", "--ours", "--theirs", "--detach"} & set(arguments)
+    return names[0] if is_plain and not _NOT_A_BRANCH.match(names[0]) else ""
+
+
 def _value(option: re.Pattern[str], words: list[str]) -> str:
     for word, following in zip(words, [*words[1:], ""], strict=False):
         if match := option.fullmatch(word):
@@ -107,4 +124,6 @@ def _first_line(text: str) -> str:
     return text.strip().partition("\n")[0].strip()[:SUBJECT_CHARS]
 
 
-FACT = Fact("git_calls", ("number", "call", "aim", "subject", "directory", "staged"), find)
+FACT = Fact(
+    "git_calls", ("number", "call", "aim", "subject", "directory", "staged"), find, ("aim",)
+)

@@ -1,4 +1,4 @@
-"""What git and `gh` printed about commits, branches and pull requests. See `git_calls`."""
+"""What git and `gh` printed about commits and pull requests. See `git_calls`."""
 
 import re
 from collections.abc import Iterator
@@ -21,7 +21,6 @@ _MADE = re.compile(
 _OWN_URL = re.compile(
     r'(?:^ ?|url": ?")(https?://[\w.:/-]{1,200}/(?:pull|merge_requests)/\d{1,9})(?=$|")', re.M
 )
-_CREATED = re.compile(r"Switched to a new branch '([^'\n]{1,200})'")
 _REFUSALS = (
     "nothing to commit",
     "no changes added to commit",
@@ -42,8 +41,6 @@ _HINTS = (
     "revert",
     "rebase",
     "git log",
-    " -b ",
-    " -c ",
 )
 _PROBABLY_CUT = 900  # a command this long may go on past what its result knows of it
 _MAX_MADE, _MAX_LISTED = 100, 5
@@ -54,7 +51,6 @@ class Sign(StrEnum):
     WORKED = "worked"  # the call ended, and nothing says that git refused
     MADE = "made"  # `[branch hash] subject`, which git prints only on making a commit
     LISTED = "listed"  # a line of a log
-    BRANCH = "branch"  # one that was created and checked out
     URL = "url"
 
 
@@ -79,8 +75,6 @@ def _signs(text: str, failed: bool) -> Iterator[tuple[Sign, str, str, str]]:
     # A pipe or a semicolon hides git's exit status, so its words count too.
     if not (failed or text.startswith(_UNFINISHED) or _is_refusal(text)):
         yield Sign.WORKED, "", "", ""
-    if created := _CREATED.search(text):
-        yield Sign.BRANCH, "", created[1], ""
     for made in islice(_MADE.finditer(text), _MAX_MADE):
         yield Sign.MADE, made[2], "" if " " in made[1] else made[1], made[3]
     for listed in islice(LOG_LINE.finditer(text), _MAX_LISTED):

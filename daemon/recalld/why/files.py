@@ -13,8 +13,8 @@ from recalld.search.citations import cite
 from recalld.search.edits import Edit, edits_naming
 from recalld.search.locations import Location, Standpoint, absolute
 from recalld.search.outcomes import MadeCommit
-from recalld.search.why import git
-from recalld.search.why.inquiry import Finding, Findings, Inquiry
+from recalld.why import git
+from recalld.why.inquiry import Finding, Findings, Inquiry
 
 _CHOICES_NAMED = 5
 # A later commit is more likely to be other work than the late commit of this.

@@ -4,28 +4,30 @@ from msgspec.structs import asdict
 
 from recallctl.types.sessions import Commit
 from recallctl.types.why import WhyHit, WhyResult
+from recalld.memory.wording import gist, shortened
 from recalld.search.excerpts import GAP, Excerpt
 from recalld.search.history import History
 from recalld.search.hits import make_hit
+from recalld.search.messages import Said, messages
 from recalld.search.outcomes import MadeCommit
-from recalld.search.prose import REQUESTS, Said, is_go_ahead, messages, request_of, shortened
 from recalld.search.scope import Scope
 from recalld.search.timeline import Timeline
-from recalld.search.why.commits import why_commit
-from recalld.search.why.files import why_file
-from recalld.search.why.git import GitCommit
-from recalld.search.why.inquiry import Finding, Findings, Inquiry
-from recalld.search.why.lines import why_line
-from recalld.search.why.pull_requests import why_pull_request
-from recalld.search.why.reasons import REASON_CHARS, stated_reason
-from recalld.search.why.targets import CommitTarget, FileTarget, parse_target
 from recalld.transcripts.model import Kind
 from recalld.transcripts.times import format_time
+from recalld.why.commits import why_commit
+from recalld.why.files import why_file
+from recalld.why.git import GitCommit
+from recalld.why.inquiry import Finding, Findings, Inquiry
+from recalld.why.lines import why_line
+from recalld.why.pull_requests import why_pull_request
+from recalld.why.reasons import REASON_CHARS, stated_reason
+from recalld.why.requests import REQUEST_CHARS, earlier_request, is_go_ahead
+from recalld.why.targets import CommitTarget, FileTarget, parse_target
 
-_REQUEST_CHARS = 400
 _TOOL_CHARS = 500
 _SHORT_HASH_CHARS = 8
-_TOLD = REQUESTS | {Kind.REPLY, Kind.EDIT}
+_REQUESTS = {Kind.PROMPT, Kind.PLAN, Kind.TASK}
+_TOLD = _REQUESTS | {Kind.REPLY, Kind.EDIT}
 
 
 def why(
@@ -66,37 +68,29 @@ def _hit(inquiry: Inquiry, finding: Finding) -> WhyHit:
     history, cited = inquiry.history, finding.cited
     timeline = inquiry.timeline(cited.session)
     said = messages(history, cited.turn, _TOLD)
-    request = request_of(said)
+    request = gist(said[0].text, REQUEST_CHARS) if said and said[0].kind in _REQUESTS else ""
     paths = {edit.spelling for edit in finding.edits}
 
-    earlier_request, proposal = None, []
+    earlier, proposal = None, []
     if cited.subagent or is_go_ahead(request):
-        earlier_request = _earlier_request(history, timeline, cited.turn)
+        earlier = earlier_request(history, timeline, cited.turn)
     if is_go_ahead(request) and (before := timeline.prompts_before(cited.turn)):
         proposal = messages(history, before[0].turn, [Kind.REPLY, Kind.PLAN])[-1:]
     about = " ".join(commit.subject for commit in finding.commits)
     reason = shortened(stated_reason([*proposal, *said], paths, about), REASON_CHARS)
 
-    request = shortened(request, _REQUEST_CHARS)
     text = GAP.join(filter(None, [request, reason]))
     quoted = Excerpt(text, (finding.quote or _first_edit(said, paths))[:_TOOL_CHARS])
     return WhyHit(
         **asdict(make_hit(history, cited, 1.0, quoted, lambda text: [])),
         role=finding.role,
         request=request,
-        earlier_request=earlier_request,
+        earlier_request=earlier,
         reason=reason,
         files=list(dict.fromkeys(edit.location.path for edit in finding.edits)),
         commits=[_commit(history, commit, timeline) for commit in finding.commits],
         pull_requests=[opened.cited(cited.recall_id) for opened in finding.pull_requests],
     )
-
-
-def _earlier_request(history: History, timeline: Timeline, turn: int) -> str | None:
-    for moment in timeline.prompts_before(turn):
-        if not is_go_ahead(moment.name):
-            return shortened(request_of(messages(history, moment.turn, REQUESTS)), _REQUEST_CHARS)
-    return None
 
 
 def _first_edit(said: list[Said], paths: set[str]) -> str:

@@ -7,19 +7,19 @@ from pathlib import Path
 from recalld.errors import BadRequest
 from recalld.index.facts.git_calls import SUBJECT_CHARS, Aim
 from recalld.index.facts.git_outputs import LOG_LINE
+from recalld.memory.wording import shortened
 from recalld.search.edits import Edit
 from recalld.search.matching import turns_with_terms
 from recalld.search.outcomes import MadeCommit, commits_of, pull_requests_of, same_hash
-from recalld.search.prose import shortened
 from recalld.search.question import question_terms
-from recalld.search.why import git
-from recalld.search.why.discussion import with_discussion
-from recalld.search.why.files import changes, find_changes
-from recalld.search.why.git import GitCommit
-from recalld.search.why.inquiry import Finding, Findings, Inquiry
-from recalld.search.why.pull_requests import why_pull_request
-from recalld.search.why.targets import PullRequestTarget
 from recalld.transcripts.model import Kind
+from recalld.why import git
+from recalld.why.discussion import with_discussion
+from recalld.why.files import changes, find_changes
+from recalld.why.git import GitCommit
+from recalld.why.inquiry import Finding, Findings, Inquiry
+from recalld.why.pull_requests import why_pull_request
+from recalld.why.targets import PullRequestTarget
 
 _SQUASHED = re.compile(r"(.*) \(#(\d{1,9})\)|Merge pull request #(\d{1,9}) .*")
 _LISTED_SUBJECT = re.compile(r"^(?:\* | {4})(.+)", re.M)

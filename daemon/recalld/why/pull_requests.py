@@ -2,10 +2,10 @@
 
 from recalld.search.citations import Citation
 from recalld.search.outcomes import MadeCommit, OpenedPullRequest, commits_of, pull_requests_of
-from recalld.search.threads import branch_at, is_feature_branch
-from recalld.search.why.discussion import with_discussion
-from recalld.search.why.inquiry import Finding, Findings, Inquiry
-from recalld.search.why.targets import PullRequestTarget, pull_request_named
+from recalld.search.threads import branch_at, branches_of, is_feature_branch
+from recalld.why.discussion import with_discussion
+from recalld.why.inquiry import Finding, Findings, Inquiry
+from recalld.why.targets import PullRequestTarget, pull_request_named
 
 
 def why_pull_request(inquiry: Inquiry, target: PullRequestTarget) -> Findings:
@@ -46,7 +46,7 @@ def _commits_before(
     inquiry: Inquiry, request: OpenedPullRequest, cited: Citation
 ) -> list[tuple[Citation, MadeCommit]]:
     """Return the commits on the request's branch, in any session of its project."""
-    branch = branch_at(inquiry.db, request.turn, request.time)
+    branch = branch_at(branches_of(inquiry.db, request.turn), request.time)
     commits = [commit for commit in commits_of(inquiry.db, None) if commit.time <= request.time]
     citations = inquiry.cite(commit.turn for commit in commits)
     is_one_project = inquiry.scope.name == "project"
@@ -55,7 +55,7 @@ def _commits_before(
         for commit in commits
         if is_feature_branch(branch) and (made := citations.get(commit.turn))
         if is_one_project or made.project == cited.project
-        if (commit.branch or branch_at(inquiry.db, commit.turn, commit.time)) == branch
+        if (commit.branch or branch_at(branches_of(inquiry.db, commit.turn), commit.time)) == branch
     ]
 
 

@@ -1,10 +1,10 @@
 """The turns that led to a commit: those since the commit before it."""
 
 from recalld.search.outcomes import MadeCommit
-from recalld.search.prose import is_go_ahead
 from recalld.search.scope import COPIES
-from recalld.search.why.files import could_hold
-from recalld.search.why.inquiry import Finding, Inquiry
+from recalld.why.files import could_hold
+from recalld.why.inquiry import Finding, Inquiry
+from recalld.why.requests import is_go_ahead
 
 _HANDED_OVER_WITHIN_MS = 24 * 3600 * 1000
 

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from recalld.search.prose import Said, lines, sentences
+from recalld.memory.wording import lines, sentences
+from recalld.search.messages import Said
 from recalld.transcripts.model import Kind
 
 REASON_CHARS = 400

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from recalld.errors import BadRequest
+from recalld.memory.wording import shortened
+from recalld.search.messages import messages
 from recalld.search.outcomes import same_hash
-from recalld.search.prose import messages, shortened
-from recalld.search.why import git
-from recalld.search.why.commits import why_commit
-from recalld.search.why.files import add_commits, find_changes, in_checkout, on_disk, why_file
-from recalld.search.why.inquiry import Finding, Findings, Inquiry
 from recalld.transcripts.model import Entry, Kind
+from recalld.why import git
+from recalld.why.commits import why_commit
+from recalld.why.files import add_commits, find_changes, in_checkout, on_disk, why_file
+from recalld.why.inquiry import Finding, Findings, Inquiry
 
 _MAX_FILE_BYTES = 32 << 20
 _NEIGHBOURS = 3  # on each side

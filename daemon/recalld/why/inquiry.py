@@ -13,7 +13,7 @@ from recalld.search.locations import Locator
 from recalld.search.outcomes import MadeCommit, OpenedPullRequest
 from recalld.search.scope import Scope
 from recalld.search.timeline import Timeline
-from recalld.search.why.git import GitCommit
+from recalld.why.git import GitCommit
 
 
 @dataclass

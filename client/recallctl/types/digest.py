@@ -1,0 +1,39 @@
+"""What was worked on in a period."""
+
+from recallctl.types.base import Reply
+from recallctl.types.resume import Evidence
+from recallctl.types.search import ScopeName
+from recallctl.types.sessions import Commit, PullRequest
+
+
+class BranchDigest(Reply):
+    """The work on one branch. `asked` has the most telling first, `unfinished` the newest,
+    and the other lists the oldest."""
+
+    branch: str | None
+    session_ids: list[str]
+    timestamp: str
+    ended: str
+    asked: list[Evidence]
+    decided: list[Evidence]
+    commits: list[Commit]
+    pull_requests: list[PullRequest]
+    unfinished: list[Evidence]
+    files_changed: list[str]
+
+
+class ProjectDigest(Reply):
+    project_path: str
+    branches: list[BranchDigest]
+
+
+class Digest(Reply):
+    """The busiest project comes first. `until` is null for a period that runs to the present."""
+
+    sessions: int
+    scope: ScopeName
+    since: str
+    until: str | None
+    pending: int
+    projects: list[ProjectDigest]
+    notes: list[str]

@@ -1,0 +1,58 @@
+"""Tells which projects are clones of one repository, so that a digest names it once."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from itertools import combinations
+
+import apsw
+
+from recalld.digest.stints import Stint
+from recalld.index.projects import comparable
+from recalld.search.scope import repository_name
+from recalld.search.threads import is_feature_branch
+
+
+@dataclass
+class _Traits:
+    names: set[str]
+    remotes: set[str] = field(default_factory=set)
+    branches: set[str] = field(default_factory=set)
+    files: set[str] = field(default_factory=set)
+    pull_request_homes: set[str] = field(default_factory=set)
+
+    def match(self, other: "_Traits") -> bool:
+        if self.remotes and other.remotes:
+            return bool(self.remotes & other.remotes)
+        # A folder that was gone before it was archived has no remote. Two other signs will do.
+        shared = [
+            self.names & other.names,
+            self.branches & other.branches,
+            self.files & other.files,
+            self.pull_request_homes & other.pull_request_homes,
+        ]
+        return sum(map(bool, shared)) >= 2
+
+
+def busiest_clones(db: apsw.Connection, stints: list[Stint]) -> dict[str, str]:
+    """Map the project of each stint to the clone that stands for it."""
+    projects = [project for project, _ in Counter(s.project for s in stints).most_common()]
+    traits = {
+        project: _Traits(names={comparable(project).rpartition("/")[2]}) for project in projects
+    }
+    for project, remote, branch in db.execute(
+        "SELECT DISTINCT project, remote, branch FROM folders JOIN turns ON folder = folders.id"
+    ):
+        if project in traits:
+            traits[project].remotes |= {repository_name(remote)} - {""}
+            traits[project].branches |= {branch} if is_feature_branch(branch) else set()
+    for stint in stints:
+        own = traits[stint.project]
+        own.files |= {edit.location.path for edit in stint.edits if "/" in edit.location.path}
+        own.pull_request_homes |= {r.url.rpartition("/")[0] for r, _ in stint.pull_requests}
+
+    leaders = {project: project for project in projects}
+    for one, other in combinations(projects, 2):
+        if traits[one].match(traits[other]):
+            kept, merged = sorted([leaders[one], leaders[other]], key=projects.index)
+            leaders = {p: kept if leader == merged else leader for p, leader in leaders.items()}
+    return leaders

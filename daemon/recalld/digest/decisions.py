@@ -1,0 +1,76 @@
+"""The choices that a stint made. A stand-up can miss one, but must not report one never made."""
+
+import re
+from collections.abc import Iterator
+
+from recallctl.types.resume import Evidence
+from recalld.digest.requests import plain
+from recalld.digest.stints import Stint
+from recalld.memory.wording import sentences, subject_terms
+from recalld.search.history import History
+from recalld.search.messages import Said, messages
+from recalld.transcripts.model import Kind
+
+_TYPED_CHARS = 600  # a longer prompt is mostly pasted
+_CHOSEN_CHARS = 80  # a longer answer is a remark, not one of the options
+_LEAD_CHARS = 40
+_USER_CHOOSES = re.compile(
+    r"(?i)\b(?:let'?s (?:just )?(?:use|keep(?! going| in mind)|go with|switch to|drop|stick|not)"
+    r"|we(?:'ll| will) (?:just )?(?:use|keep|drop|go with)|we(?:'ve| have)? decided"
+    r"|i'?d (?:prefer|rather|go with)|from now on)\b|^use(?= .* instead)|にしよう|にしましょう"
+)
+_AGENT_CHOOSES = re.compile(
+    r"(?i)\b(?:we|i)(?:'ve| have)? (?:decided|chose|went with|settled on|opted)\b"
+    r"|^(?:decision|decided):|^going with\b|\bwe(?:'ll| will) (?:use|go with)\b|ことにしました"
+)
+_UNSURE = re.compile(r"(?i)[?？]|\b(?:maybe|perhaps|wonder|not sure|if we)\b|:$")
+_NO_CHOICE = re.compile(r"(?:Next|Continue|Proceed|Skip|Other|Done|Ready|There|I|You)\b|[a-z]")
+_ASKS_FOR_A_CHOICE = re.compile(r"(?i)\bshould\b|^(?:which|how|where)\b.*\b(?:want|like|prefer)\b")
+_POINTS_BACK = re.compile(r" (?:it|this|that|these|those|them|option|#?\d|[A-D])\b")
+# How the session is run is no decision about the work.
+_ABOUT_THE_SESSION = re.compile(
+    r"(?i)\b(?:I (?:run|wait|deliver|take|start|write)|be committed|(?:it|them)\?)"
+)
+_OPTION_NOTE = re.compile(r'(?s) *\(Recommended\)|" (?:selected preview|user notes):.*')
+_KINDS = (Kind.PROMPT, Kind.REJECTION, Kind.ANSWER, Kind.REPLY)
+
+
+def decided(history: History, stint: Stint) -> list[Evidence]:
+    found: dict[str, Evidence] = {}
+    for turn in stint.prompts:
+        for text in _choices(messages(history, turn.id, _KINDS)):
+            found.setdefault(text, Evidence(text, turn.recall_id))
+    return list(found.values())
+
+
+def _choices(said: list[Said]) -> Iterator[str]:
+    for at, (kind, text) in enumerate(said):
+        if kind is Kind.ANSWER:
+            yield from _picked(said[at - 1].text if at else "", text)
+        elif kind is Kind.REPLY:
+            yield from _stated(text, _AGENT_CHOOSES)
+        elif len(text) <= _TYPED_CHARS:
+            yield from _stated(text, _USER_CHOOSES)
+
+
+def _picked(asking: str, answer: str) -> Iterator[str]:
+    """An option that the agent offered starts with a capital; what is typed is mostly a remark."""
+    question = next((part for part in sentences(asking) if part.endswith("?")), "")
+    answer = _OPTION_NOTE.sub("", answer).strip()
+    is_option = 0 < len(answer) <= _CHOSEN_CHARS and not _UNSURE.search(answer)
+    is_choice = _ASKS_FOR_A_CHOICE.search(question) and not _ABOUT_THE_SESSION.search(question)
+    if is_option and is_choice and not _NO_CHOICE.match(answer):
+        yield f"{question} → {answer}"
+
+
+def _stated(text: str, wording: re.Pattern[str]) -> Iterator[str]:
+    for sentence in sentences(text):
+        match = wording.search(sentence)
+        if not match or _UNSURE.search(sentence):
+            continue
+        choice = sentence if match.start() < _LEAD_CHARS else sentence[match.start() :]
+        # "Let's go with that" names nothing that a reader could make sense of.
+        if len(subject_terms(wording.sub("", choice))) >= 3 and not _POINTS_BACK.match(
+            sentence, match.end()
+        ):
+            yield plain(choice)

@@ -1,0 +1,100 @@
+"""Divides sessions into stints: the part of one session that belongs to one branch."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import apsw
+
+from recalld.memory.turns import Turn
+from recalld.search.citations import Citation, cite
+from recalld.search.edits import Edit, edits_of
+from recalld.search.locations import Locator
+from recalld.search.outcomes import MadeCommit, OpenedPullRequest, commits_of, pull_requests_of
+from recalld.search.scope import Scope
+from recalld.search.threads import branch_at, branches_of, is_feature_branch
+
+
+@dataclass
+class Stint:
+    session: int
+    session_id: str
+    project: str
+    branch: str
+    turns: list[Turn] = field(default_factory=list)  # none, if a turn only passed through
+    edits: list[Edit] = field(default_factory=list)
+    commits: list[tuple[MadeCommit, str]] = field(default_factory=list)  # with their recall ids
+    pull_requests: list[tuple[OpenedPullRequest, str]] = field(default_factory=list)
+    uncommitted: list[tuple[Edit, str]] = field(default_factory=list)
+    times: list[int] = field(default_factory=list)
+    ends_session: bool = False
+
+    @property
+    def prompts(self) -> list[Turn]:
+        return [turn for turn in self.turns if turn.origin == "user"]
+
+
+def stints_in(db: apsw.Connection, scope: Scope) -> list[Stint]:
+    """Return the stints, oldest first. A fork's copies of turns count for the original alone."""
+    by_session: dict[int, list[Citation]] = defaultdict(list)
+    for cited in sorted(cite(db, scope.turn_ids(db) or [], scope).values(), key=_order):
+        by_session[cited.session].append(cited)
+    locator = Locator(db)
+    stints = [stint for turns in by_session.values() for stint in _divide(db, turns, locator)]
+    return sorted(stints, key=lambda stint: min(stint.times))
+
+
+def _divide(db: apsw.Connection, turns: list[Citation], locator: Locator) -> list[Stint]:
+    cited = {turn.turn: turn for turn in turns}
+    moves = {turn: branches_of(db, turn) for turn in cited}
+    commits = [(c, c.branch or branch_at(moves[c.turn], c.time)) for c in commits_of(db, cited)]
+    opened = [(r, branch_at(moves[r.turn], r.time)) for r in pull_requests_of(db, cited)]
+    delivered = {r.turn: branch for r, branch in reversed(opened)}
+    homes = _home_branches(turns, delivered | {c.turn: branch for c, branch in reversed(commits)})
+    stints: dict[tuple[str, str], Stint] = {}
+
+    def stint_of(turn: Citation, branch: str, *times: int) -> Stint:
+        key = turn.project, "" if branch == "HEAD" else branch
+        stint = stints.setdefault(key, Stint(turn.session, turn.session_id, *key))
+        stint.times += times
+        return stint
+
+    for turn in turns:
+        ended = db.execute("SELECT ended FROM turns WHERE id = ?", (turn.turn,)).get
+        stint_of(turn, homes[turn.turn], turn.started, ended).turns.append(
+            Turn(turn.turn, turn.session_id, turn.turn_id, turn.origin, turn.branch, turn.started)
+        )
+    last = stint_of(turns[-1], homes[turns[-1].turn])
+    last.ends_session = True
+    for commit, branch in commits:
+        turn = cited[commit.turn]
+        stint_of(turn, branch, commit.time).commits.append((commit, turn.recall_id))
+    for request, branch in opened:
+        turn = cited[request.turn]
+        stint_of(turn, branch, request.time).pull_requests.append((request, turn.recall_id))
+    for edit in (edit for edit in edits_of(db, cited, locator) if edit.is_in_own_project):
+        turn = cited[edit.turn]
+        # One long turn may work through many branches.
+        following = (on for c, on in commits if c.turn == edit.turn and c.time >= edit.time)
+        stint_of(turn, next(following, homes[edit.turn]), edit.time).edits.append(edit)
+        # Where the agent made no commit at all, the user commits by hand, out of sight.
+        if commits and edit.time > commits[-1][0].time:
+            last.uncommitted.append((edit, turn.recall_id))
+    return list(stints.values())
+
+
+def _home_branches(turns: list[Citation], delivered: dict[int, str]) -> dict[int, str]:
+    """Work often begins on the trunk and gets its branch when it is first committed."""
+    homes, upcoming = {}, ""
+    for turn in reversed(turns):
+        if turn.turn in delivered:
+            upcoming = delivered[turn.turn]
+            homes[turn.turn] = upcoming
+        elif is_feature_branch(turn.branch):
+            homes[turn.turn] = upcoming = turn.branch
+        else:
+            homes[turn.turn] = upcoming if is_feature_branch(upcoming) else turn.branch
+    return homes
+
+
+def _order(turn: Citation) -> tuple[int, str]:
+    return turn.started, turn.turn_id
