@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.engine import Engine
-from support.transcripts import Claude
+from support.transcripts import Claude, encode
 
 from recalld.index.passages import MAX_ENTRY_CHARS
 from recalld.transcripts import jsonl
@@ -25,6 +25,7 @@ DAMAGE = {
     "deep nesting": (lambda line: b'{"a":' * 5000 + b"\n" + line, 1),
     "lone surrogate": (lambda line: line.replace(b"middle", b"middle \\ud83d"), 0),
     "invalid UTF-8": (lambda line: line.replace(b"middle", b"middle \xff\xfe"), 0),
+    "NaN": (lambda line: line.replace(b'"role"', b'"cost":NaN,"role"'), 0),
     "escaped NUL": (lambda line: line.replace(b"middle", b"\\u0000 middle"), 0),
     "bad timestamp": (lambda line: line.replace(b"2026-03-02T", b"yesterday "), 0),
 }
@@ -102,6 +103,23 @@ def test_a_half_written_line_waits_and_is_not_pending(claude, engine):
     assert (engine.pipeline.pending, engine.counts().skipped) == (0, 0)
     session.write(line[-50:])
     assert len(engine.turns("gradual")) == 1
+
+
+def test_an_object_inside_a_half_written_line_is_not_taken_for_a_record(claude, engine):
+    session = claude.session()
+    quoted = {"type": "user", "sessionId": "other", "message": {"content": "impostor"}}
+    line = encode(session.record("user", toolUseResult=quoted, message={"content": "genuine"}))
+    for cut in (line.index(b"}}") + 2, line.index(b"genuine"), len(line)):
+        session.write(line[session.path.stat().st_size if session.path.exists() else 0 : cut])
+        engine.sync()
+    assert engine.said(session.id) == [[("prompt", "genuine")]]
+    assert engine.counts().skipped == 0
+
+
+def test_a_second_record_on_a_line_is_kept_though_it_names_no_session(claude, engine):
+    session = claude.session()
+    session.write(session.line("hello")[:-1] + b'{"type":"ai-title","aiTitle":"Greeting"}\n')
+    assert [listed.title for listed in engine.sessions()] == ["Greeting"]
 
 
 @given(st.data())

@@ -171,6 +171,22 @@ def test_recalls_own_output_however_it_was_run(claude, engine, command, is_index
     assert bool(engine.turns("zebra", fields=EVERYWHERE)) == is_indexed
 
 
+@pytest.mark.parametrize(("name", "hits"), [("recall:recall-search", 0), ("reviewer", 2)])
+def test_what_recalls_subagent_says_and_reports_later_is_not_indexed(claude, engine, name, hits):
+    session = claude.session()
+    session.user("look it up")
+    call = session.call("Agent", subagent_type=name, prompt="find it")
+    session.result(call, "Async agent launched successfully.")
+    agent = session.subagent("a1")
+    agent.user("find it")
+    agent.add("assistant", message={"content": "It was a zebra."}, attributionAgent=name)
+    session.user(
+        f"<task-notification><tool-use-id>{call}</tool-use-id><result>A zebra.</result>"
+        "</task-notification>"
+    )
+    assert len(engine.turns("zebra", fields=EVERYWHERE)) == hits
+
+
 @pytest.mark.parametrize("field", ["slug", "origin", "gitBranch", "isMeta", "attachment", "data"])
 def test_a_field_of_an_unexpected_type_costs_only_that_field(claude, engine, field):
     session = claude.session()

@@ -14,8 +14,10 @@ MAX_SALVAGE_ATTEMPTS = 200
 _BOM = b"\xef\xbb\xbf"
 _BLANK = b" \t\r\n"
 _OBJECT_START = re.compile(r'\{\s*"')
+_GAP = re.compile("\ufeff?[ \t\r]*")
+_LONGEST_TOKEN = len(r"\ud83d\ude00")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
-_LENIENT = json.JSONDecoder(strict=False)
+_LENIENT = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 
 T = TypeVar("T")
 
@@ -50,7 +52,8 @@ class Lines(Generic[T]):
                     raise ValueError
                 record = decode(line)
             except (ValueError, RecursionError):
-                found = self._salvage(line, start) if len(line) == size else [(None, start, end)]
+                is_kept = len(line) == size
+                found = self._salvage(line, start, complete) if is_kept else [(None, start, end)]
                 if not complete:
                     # The line may still be growing: keep its whole records, wait for the rest.
                     while found and found[-1][0] is None:
@@ -63,7 +66,7 @@ class Lines(Generic[T]):
             if self.offset >= self._stop:
                 return
 
-    def _salvage(self, line: bytes, start: int) -> list[tuple[T | None, int, int]]:
+    def _salvage(self, line: bytes, start: int, complete: bool) -> list[tuple[T | None, int, int]]:
         lead = len(line) - len(line.removeprefix(_BOM).lstrip(_BLANK))
         body = line[lead:].rstrip(_BLANK)
         start += lead
@@ -78,7 +81,7 @@ class Lines(Generic[T]):
         text = body.decode("utf-8", "surrogateescape")
         found: list[tuple[T | None, int, int]] = []
         done = 0
-        for value, first, last in self._objects(text):
+        for value, first, last in self._objects(text, complete):
             skipped = text[done:first]
             if skipped.strip():
                 found.append((None, start, start + _size(skipped)))
@@ -90,17 +93,20 @@ class Lines(Generic[T]):
             found.append((None, start, start + _size(text[done:])))
         return found
 
-    def _objects(self, text: str) -> Iterator[tuple[dict[str, Any], int, int]]:
-        position = failures = 0
+    def _objects(self, text: str, complete: bool) -> Iterator[tuple[dict[str, Any], int, int]]:
+        position = failures = last_end = 0
         while failures < MAX_SALVAGE_ATTEMPTS and (match := _OBJECT_START.search(text, position)):
             try:
                 value, end = _LENIENT.raw_decode(text, match.start())
-            except (ValueError, RecursionError):
+            except (ValueError, RecursionError) as error:
+                if not complete and _may_be_unfinished(error):
+                    return  # what is nested in it must not pass for a record
                 failures += 1
                 position = match.end()
                 continue
-            if match.start() == 0 or self._is_record(value):
+            if _GAP.fullmatch(text, last_end, match.start()) or self._is_record(value):
                 yield value, match.start(), end
+                last_end = end
             position = end
 
     def _convert(self, value: dict[str, Any]) -> list[T | None]:
@@ -116,6 +122,12 @@ class Lines(Generic[T]):
             return self._decoder.decode(text)
         except (ValueError, RecursionError):
             return None
+
+
+def _may_be_unfinished(error: Exception) -> bool:
+    if not isinstance(error, json.JSONDecodeError):
+        return True
+    return error.msg.startswith("Unterminated") or len(error.doc) - error.pos <= _LONGEST_TOKEN
 
 
 def _size(text: str) -> int:

@@ -185,6 +185,9 @@ class ClaudeReader:
         ]
         if record.type == "user":
             self._user(record, blocks)
+        elif record.is_sidechain and tools.is_recall_helper(record.attribution_agent or ""):
+            # What recall's own subagent says is an echo of old turns.
+            self._assistant([block for block in blocks if block.type == "tool_use"])
         elif not (isinstance(message, Message) and message.model == "<synthetic>"):
             self._assistant(blocks)
 
@@ -255,7 +258,8 @@ class ClaudeReader:
             turn, call = self._state.calls.pop("!", None) or (self._current_turn(), None)
             self._add(turn, kind, text, call)
         elif not self._is_preserved():
-            self._add(self._current_turn(), kind, text)
+            _, call = self._state.calls.get(markup.inside("tool-use-id", raw), ("", None))
+            self._add(self._current_turn(), kind, text, call)
 
     def _expect_shell_output(self, turn: str, command: str) -> None:
         call, _, _ = tools.describe_call("!", "Bash", {"command": command}, self._clean)
@@ -296,6 +300,8 @@ class ClaudeReader:
         waiting = self._state.calls.pop(id, None)
         turn, call = waiting or (self._current_turn(), Call(id, "", Action.OTHER, ""))
         raw, failed = text_of(block.content), bool(block.is_error)
+        if call.action is Action.RECALL and raw.startswith(tools.LAUNCHED):
+            _remember(self._state.calls, id, (turn, call))  # its report is still to come
         for kind, text in tools.describe_result(call, raw, failed, details):
             entry = self._add(turn, kind, text, call)
             entry.failed = failed

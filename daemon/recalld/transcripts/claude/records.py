@@ -50,6 +50,7 @@ class Record(Struct, rename="camel", gc=False):
     git_branch: str | None = None
     slug: str | None = None
     agent_id: str | None = None
+    attribution_agent: str | None = None
     is_sidechain: bool | None = None
     is_meta: bool | None = None
     is_compact_summary: bool | None = None

@@ -12,6 +12,7 @@ from recalld.transcripts.claude.markup import strip_injected
 from recalld.transcripts.model import Action, Call, Clean, Kind
 
 SUBJECT_CHARS = 1000
+LAUNCHED = "Async agent launched"
 
 _ACTIONS = {
     **dict.fromkeys(["Bash", "PowerShell", "BashOutput"], Action.RUN),
@@ -74,7 +75,7 @@ def describe_result(call: Call, raw: str, failed: bool, details: Raw) -> list[tu
     if (call.action is Action.ASK or not call.tool) and (match := decisions.ANSWERED.match(text)):
         return decisions.answers(text[match.end() :], details)
     if call.action is Action.DELEGATE and not failed:
-        return [] if text.startswith("Async agent launched") else [(Kind.REPORT, _report(text))]
+        return [] if text.startswith(LAUNCHED) else [(Kind.REPORT, _report(text))]
     if call.action is Action.PLAN and _EDITED_PLAN in text:
         approval, _, plan = text.partition(_EDITED_PLAN)
         return [(Kind.RESULT, approval.strip()), (Kind.PLAN, plan.strip())]
@@ -88,11 +89,15 @@ def saved_output(raw: str) -> str:
     return f"tool-results/{match[1]}" if match else ""
 
 
+def is_recall_helper(name: str) -> bool:
+    return bool(_RECALL_HELPER.fullmatch(name))
+
+
 def _is_recall(tool: str, action: Action, subject: str, fields: dict[str, Any]) -> bool:
     if action is Action.RUN:
         return "recallctl" in subject and bool(_RUNS_RECALL.search(subject[:SUBJECT_CHARS]))
     if action is Action.DELEGATE or tool == "Skill":
-        return bool(_RECALL_HELPER.fullmatch(_first(fields, "subagent_type", "skill")))
+        return is_recall_helper(_first(fields, "subagent_type", "skill"))
     return tool.startswith(_RECALL_TOOLS)
 
 
