@@ -62,7 +62,9 @@ def mutate(data: bytes, max_size: int, seed: int) -> bytes:
         holder, key = chance.choice(places(record))
         other, name = chance.choice(places(chance.choice(RECORDS)))
         if isinstance(holder[key], str) and chance.random() < 0.5:
-            holder[key] = atheris.Mutate(json.dumps(holder[key]).encode()[1:-1], 600).decode("latin1")
+            holder[key] = atheris.Mutate(json.dumps(holder[key]).encode()[1:-1], 600).decode(
+                "latin1"
+            )
         else:
             key = name if isinstance(holder, dict) and chance.random() < 0.5 else key
             holder[key] = json.loads(json.dumps(chance.choice([other[name], *ODD_VALUES])))
@@ -95,5 +97,9 @@ def check(data: bytes) -> None:
 
 
 if __name__ == "__main__":
-    atheris.Setup([sys.argv[0], "-max_len=4000", "-len_control=0", *sys.argv[1:]], check, custom_mutator=mutate)
+    atheris.Setup(
+        [sys.argv[0], "-max_len=4000", "-len_control=0", *sys.argv[1:]],
+        check,
+        custom_mutator=mutate,
+    )
     atheris.Fuzz()

@@ -7,7 +7,8 @@ import os
 import sys
 import time
 
-_CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160)])
+_DIRECTION_CHANGES = [*range(0x202A, 0x202F), *range(0x2066, 0x206A)]
+_CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160), *_DIRECTION_CHANGES])
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
 SHORT_ID_CHARS = 8
 

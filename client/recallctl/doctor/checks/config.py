@@ -30,7 +30,8 @@ def check(facts: Facts) -> Iterator[Verdict]:
             )
         followed = set(map(os.path.realpath, facts.status.roots))
         for root in roots:
-            if os.path.realpath(root) not in followed:
+            # The daemon masks paths too, and a masked one cannot be compared.
+            if os.path.realpath(root) not in followed and "[masked]" not in "".join(followed):
                 yield problem(
                     f"the running daemon does not follow {root}",
                     f"list it under [roots] in {facts.home.config}, then "
