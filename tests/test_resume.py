@@ -76,6 +76,18 @@ def test_missing_evidence_is_labelled(claude, engine):
         assert f"{label}: none recorded" in lines
 
 
+def test_a_refusal_names_what_was_refused_and_a_mention_is_no_rejection(claude, engine):
+    session = claude.session()
+    session.user("Find the callers that don't use the new money type")
+    refusal = "The user doesn't want to proceed, and the user said: keep the old rows"
+    session.run("psql -c 'truncate invoices'", refusal, failed=True)
+    session.reply("Found three. " + "They are in the cart. " * 60 + "\n\nNothing is committed.")
+    snapshot = resumed(engine).snapshot
+    [rejected] = snapshot.rejected
+    assert rejected.text == "User, refusing `psql -c 'truncate invoices'`: keep the old rows"
+    assert snapshot.last_reply.text.endswith("cart. … Nothing is committed.")
+
+
 def test_numbered_tasks_are_followed(claude, engine):
     session = claude.session()
     session.user("Split the billing service")
@@ -112,6 +124,15 @@ def test_an_unanswered_prompt_is_the_next_step(claude, engine):
         ("cargo test", "Command running in background with ID: 1", False, []),
         ("git commit -m 'run it; pytest passes'", "", False, []),
         ("cat > notes <<'EOF'\npytest\nEOF", "", False, []),
+        (
+            "bun test | tail",
+            "error: logged\nTask 2 failed\n9 pass\n0 fail",
+            False,
+            [("bun test", True)],
+        ),
+        ("bun test | tail", " 9 pass\n 2 fail", False, [("bun test", False)]),
+        ("go test | tail", "a.c:2:1: warning: odd\nok  shop", False, [("go test", True)]),
+        ("npm run lint", 'Exit code 1\nnpm ERR! Missing script: "lint"', True, []),
         ("npm ci", "", False, []),
         ("grep -r pytest .", "", False, []),
     ],
@@ -131,6 +152,10 @@ def test_a_check_counts_only_when_its_outcome_is_known(command, output, failed, 
         ("go test ./...", "go test ./cart -run TestOther", True),
         ("go test ./...", "go test ./mail/...", True),
         ("go test ./...", "go vet ./...", True),
+        ("make lint", "go vet ./...", True),
+        ("npm run test:e2e", "npm test", True),
+        ("npm test", "npm run test:e2e", True),
+        ("npm run test:e2e", "npm run test:all", False),
     ],
 )
 def test_a_failure_ends_only_with_a_run_that_covers_it(claude, engine, failed, passed, still_fails):

@@ -6,16 +6,27 @@ import os
 import sys
 
 from recallctl.errors import RecallError
-from recallctl.parser import load_command, parse
-from recallctl.terminal import safe
 
 
 def main(arguments: list[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    # A hook is never parsed: wrong usage exits 2, and that would block the user's prompt.
+    if arguments[:1] == ["hook"] and not {"-h", "--help"} & set(arguments):
+        from recallctl.hooking import answer_and_exit
+
+        answer_and_exit()
+    return _run(arguments)
+
+
+def _run(arguments: list[str]) -> int:
+    from recallctl.parser import load_command, parse
+    from recallctl.terminal import safe
+
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")
     try:
-        options = parse(sys.argv[1:] if arguments is None else arguments)
+        options = parse(arguments)
         code: int | None = load_command(options.command).run(options)
         sys.stdout.flush()
     except BrokenPipeError:

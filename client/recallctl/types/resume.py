@@ -28,6 +28,7 @@ class Snapshot(Reply):
     goal: Evidence | None = None
     last_request: Evidence | None = None
     files_changed: list[Evidence] = field(default_factory=list)
+    delivered: list[Evidence] = field(default_factory=list)  # commits and pull requests
     checks_passed: list[CheckRun] = field(default_factory=list)
     checks_failing: list[CheckRun] = field(default_factory=list)
     rejected: list[Evidence] = field(default_factory=list)

@@ -18,7 +18,7 @@ _CHECK = re.compile(
     r"(?:go|cargo|mix|dotnet|swift|deno|mvnw?|gradlew?|bazel|zig|flutter|rails|rake|make|just|task"
     r"|(?:npm|pnpm|yarn|bun|mise|nx|turbo|composer)(?: +--?[\w-]+(?:[ =][^-\s]\S*)?)*(?: +run)?)"
     r" +(?P<task>tests?|lint|vet|clippy|credo|build|compile|type-?check|check|verify|ci(?<!npm ci))"
-    r"(?:[:-][\w:-]+)?(?!\S)"
+    r"(?:[:-](?P<suite>[\w:-]+))?(?!\S)"
     r"|(?P<tool>pytest|unittest|tox|jest|vitest|rspec|phpunit|ctest|playwright test|tsc|mypy"
     r"|pyright|eslint|ruff check|flake8|pylint|rubocop|shellcheck|staticcheck|golangci-lint run"
     r"|markdownlint[\w-]*)(?!\S)"
@@ -26,14 +26,24 @@ _CHECK = re.compile(
 _REDIRECTION = re.compile(r" +\d?>+&? ?\S+")
 _QUIET = re.compile(r"(?:cd|echo|export|source|\.|set|printf|pwd|true|gofmt|#)(?:\s|$)|\W*$|.*fmt")
 _FAILED = re.compile(
-    r"^\s*(?:--- FAIL|FAIL(?:ED)?\b|panic: |\(fail\) |[✗✕×] |E {3}|\*\* \(|error(?:\[\w+\])?: "
-    r"|npm ERR!|\[[\w:-]+\] ERROR).*"
-    r"|^(?:\[[\w:-]+\] )?(?:vet: )?\S+\.\w+(?::\d+:\d+:|\(\d+,\d+\): error|:\d+: error:) .*"
-    r"|^.{0,80}\b[1-9]\d* (?:fail(?:ed|ures?|ing)?\b|errors?\b(?! wrapped)|issues?:).*",
+    r"^(?:\[[\w:-]+\] )?[ \t]*(?:--- FAIL|FAIL(?:ED)?\b|panic: |\(fail\) |[✗✕] |E {3}|\*\* \("
+    r"|error\[\w+\]: |(?:vet: )?\S+\.\w+(?::\d+:\d+:(?! warning| note)|\(\d+,\d+\): error"
+    r"|:\d+: error:) )",
     re.M,
 )
+_COUNTED = re.compile(
+    r"^(?:\[[\w:-]+\] ?|Tests?(?: Suites| Files)?:?|Found|\d+ [a-z]+,|[ \t=✖│]++){0,6}"
+    r"[1-9]\d* (?:fail(?:ed|ures?|ing)?\b|errors?\b|issues?:)|^\[[\w:-]+\] ERROR|^npm ERR!",
+    re.M,
+)
+# Passing tests log errors too, so these only describe a failure that is already known.
+_LOGGED = re.compile(r"^.{0,100}?\b(?:error|Error|ERROR)\b", re.M)
+_NOT_FOUND = re.compile(
+    r"command not found|unrecognized subcommand|no task \S+ found|[Mm]issing script"
+    r"|No rule to make|is not recognized as|E902|file or directory not found"
+)
 _PASSED = re.compile(
-    r"^(?:\[[\w:-]+\] )?\s*(?:ok\b|PASS)|\b(?:\d+ pass|0 (?:issues|fail|error)|[Nn]o issues)"
+    r"^(?:\[[\w:-]+\] )?[ \t]*(?:ok\b|PASS)|\b(?:\d+ pass|0 (?:issues|fail|error)|[Nn]o issues)"
     r"|[Cc]hecks passed|built in|Finished in",
     re.M,
 )
@@ -44,7 +54,7 @@ _SYNONYMS = {"compile": "build", "golangci-lint run": "lint", "eslint": "lint", 
 
 class Check(NamedTuple):
     command: str
-    family: str  # test, build, lint, or the name of a tool that no other stands in for
+    family: str  # such as test, build, lint or all; `test:e2e` for one suite
     error: str  # empty if it passed
 
 
@@ -62,7 +72,7 @@ def checks_in(command: str, output: str, failed: bool) -> list[Check]:
             is_filtered |= not step.startswith(("tail", "head", "tee"))
         elif match := _CHECK.match(step):
             shown = " ".join(_REDIRECTION.sub("", step).split())[:COMMAND_CHARS]
-            checks.append(Check(shown, _family(match["task"] or match["tool"]), ""))
+            checks.append(Check(shown, _family(match), ""))
         elif not _QUIET.match(step):
             is_alone = False
         is_piped = separator == "|"
@@ -75,26 +85,29 @@ def checks_in(command: str, output: str, failed: bool) -> list[Check]:
     # A pipe hides the exit code, and so does a later command: the output has to tell.
     if len(output) > 2 * _SCANNED_CHARS:
         output = f"{output[:_SCANNED_CHARS]}\n{output[-_SCANNED_CHARS:]}"
-    error = _error(output)
-    if not error and failed and sets_exit_code and is_alone:
-        error = " ".join(output.split())[-ERROR_CHARS:] or "(no output)"
-    if error:
-        return [Check(" && ".join(c.command for c in checks), checks[-1].family, error)]
+    if error := _error(output, is_certain=failed and sets_exit_code and is_alone):
+        line = " && ".join(check.command for check in checks)
+        return [] if _NOT_FOUND.search(output) else [Check(line, checks[-1].family, error)]
     is_silent = output.strip() in ("", "(Bash completed with no output)") and not is_filtered
     return checks if not failed and (is_silent or _PASSED.search(output)) else []
 
 
-def _error(output: str) -> str:
-    if not (match := _FAILED.search(output)):
-        return ""
+def _error(output: str, is_certain: bool) -> str:
+    match = _FAILED.search(output) or _COUNTED.search(output)
+    if not match and is_certain:
+        match = _LOGGED.search(output)
+    if not match:
+        return " ".join(output.split())[-ERROR_CHARS:] or "(no output)" if is_certain else ""
     lines = output[match.start() :].strip().split("\n", 3)[:3]  # the detail follows the headline
     return " ".join(" ".join(lines).split())[:ERROR_CHARS]
 
 
-def _family(name: str) -> str:
-    if any(word in name for word in _TESTERS):
-        return "test"
-    return _SYNONYMS.get(name, name)
+def _family(check: re.Match[str]) -> str:
+    name = check["task"] or check["tool"]
+    if name in ("check", "verify", "ci") and not check["suite"]:
+        return "build" if check[0].startswith("cargo") else "all"
+    family = "test" if any(word in name for word in _TESTERS) else _SYNONYMS.get(name, name)
+    return f"{family}:{check['suite']}" if check["suite"] else family
 
 
 def _end(pattern: re.Pattern[str], text: str) -> int:

@@ -3,7 +3,8 @@
 import re
 
 from recallctl.types.resume import Evidence
-from recalld.memory.turns import Turn
+from recalld.index.passages import kind_of
+from recalld.memory.turns import ACTION_KINDS, Turn, last_message
 from recalld.memory.wording import gist, lines, sentences, shortened, subject_terms
 from recalld.search.history import History, joined
 from recalld.transcripts.model import Kind
@@ -12,14 +13,15 @@ SENTENCE_CHARS = 260
 _TYPED_CHARS = 600  # a longer prompt is mostly pasted, and not the user's verdict
 
 _USER_REJECTS = re.compile(
-    r"(?i)^(?:no|nope|nah)[,.!] |\b(?:let'?s not|(?:i|we) (?:don'?t|do not) (?:want|like|need)"
-    r"|(?:don'?t|do not|shouldn'?t|should not|never) (?:use|add|do|put|keep|make)\b"
-    r"|(?:revert|undo|scrap|drop) (?:that|this|it)\b|bad idea|wrong approach)"
+    r"(?i)^(?:no|nope|nah)[,.!] |\b(?:let'?s not|(?:i|we) (?:don'?t|do not) (?:want|like)"
+    r"|(?:revert|undo|scrap) (?:that|this|it)\b|let'?s (?:abandon|revert)|bad idea|wrong approach)"
+    r"|(?:^|[,;] |\b(?:we|but|please) )(?:don'?t|do not|shouldn'?t|should not|never)"
+    r" (?:use|add|do|put|keep|make)\b"
     r"|やめ(?:て|よう|ましょう)|却下|使わない(?:で|こと)"
 )
 _AGENT_REJECTS = re.compile(
     r"(?i)\b(?:(?:I|we)(?:'ve| have|'ll| will)? (?:reverted|revert|abandoned|rejected|ruled out)"
-    r"|^(?:reverted|reverting|rejected|ruled out)|decided against|dead end|backed out"
+    r"|^(?:reverted|reverting|rejected|ruled out)|decided against|dead end|backed out|misdiagnos"
     r"|(?:I|we) tried\b.{5,200}\bbut"
     r"|(?:approach|attempt|idea|option|that|this|using \S+) (?:didn'?t|did not|won'?t|will not"
     r"|doesn'?t|does not|can'?t|wouldn'?t) (?:work|help)"
@@ -42,13 +44,15 @@ def rejected(history: History, turns: list[Turn]) -> list[Evidence]:
     found: dict[str, Evidence] = {}
     for turn in reversed(turns):
         said = []
-        for text in joined(history.passages(turn.id, [Kind.REJECTION])):
-            said += [f"User, refusing a tool call: {gist(text, SENTENCE_CHARS)}"]
+        for refusal in history.passages(turn.id, [Kind.REJECTION]):
+            if refusal.part == 0:
+                what = _refused(history, turn, refusal.id)
+                said += [f"User, refusing {what}: {gist(refusal.text, SENTENCE_CHARS)}"]
         for text in joined(history.passages(turn.id, [Kind.PROMPT])):
-            if len(text) <= _TYPED_CHARS and len(subject_terms(text)) >= 2:
-                said += [f"User: {quote}" for quote in _with_reason(text, _USER_REJECTS)[:1]]
+            if len(text) <= _TYPED_CHARS:
+                said += [f"User: {quote}" for quote in _with_reason(text, _USER_REJECTS, 2)[:1]]
         for text in joined(history.passages(turn.id, [Kind.REPLY])):
-            said += [f"Agent: {quote}" for quote in _with_reason(text, _AGENT_REJECTS)[:1]]
+            said += [f"Agent: {quote}" for quote in _with_reason(text, _AGENT_REJECTS, 4)[:1]]
         for quote in reversed(said):
             found.setdefault(quote, Evidence(quote, turn.recall_id))
     return list(found.values())
@@ -77,11 +81,26 @@ def offer(asked: list[str]) -> str:
     return next((question for question in reversed(asked) if _OFFER.search(question)), "")
 
 
-def _with_reason(text: str, pattern: re.Pattern[str]) -> list[str]:
-    """Return each sentence that matches with the next, which tends to say why."""
+def _refused(history: History, turn: Turn, refusal: int) -> str:
+    call = last_message(history.db, turn.id, ACTION_KINDS, before=refusal)
+    first_line = shortened(call.text.partition("\n")[0], 60) if call else ""
+    match call and kind_of(call.id):
+        case Kind.PLAN:
+            return "a plan"
+        case Kind.COMMAND:
+            return f"`{first_line}`"
+    return "a tool call"
+
+
+def _with_reason(text: str, pattern: re.Pattern[str], min_terms: int) -> list[str]:
+    """Return each sentence that matches with the next, which tends to say why.
+
+    A bare "Reverted." says nothing, so a quote must have `min_terms` terms.
+    """
     parts = sentences(text)
-    return [
+    quotes = (
         shortened(" ".join(parts[number : number + 2]), SENTENCE_CHARS)
         for number, part in enumerate(parts)
-        if pattern.search(part)
-    ]
+        if pattern.search(part) and not part.endswith("?") and not part.startswith("Let me")
+    )
+    return [quote for quote in quotes if len(subject_terms(quote)) >= min_terms]

@@ -1,4 +1,4 @@
-"""What some turns got done, from the facts in the index: files, checks and tasks."""
+"""What some turns got done, from the facts in the index: files, checks, commits and tasks."""
 
 import json
 import re
@@ -10,11 +10,13 @@ from recallctl.types.resume import CheckRun, Evidence
 from recalld.memory.turns import Turn
 from recalld.search.edits import edits_of
 from recalld.search.locations import Locator
+from recalld.search.outcomes import commits_of, pull_requests_of
 
 _TEST_NAME = re.compile(r"(?: (?:-run|-k|-t|--grep)[ =]['\"^]*|::|(?<=\w)\|)(\w+)")
 _PATH = re.compile(r" ([\w.-]*/[\w./-]*|\w[\w.-]*\.[a-z]{1,4})(?= |$)")
 _SCRATCH = re.compile(r"[/\\](?:\.claude|tmp|Temp)[/\\]")
 _NOT_CODE = (".md", ".mdx", ".txt", ".rst")
+_WHOLE_SUITES = ("all", "ci", "fix")
 _OPEN = ("in_progress", "pending")
 
 
@@ -64,6 +66,16 @@ def checks(
     return described(passed), described(failing)
 
 
+def delivered(db: apsw.Connection, turns: list[Turn]) -> list[Evidence]:
+    """Return the pull requests opened and then the commits made, each newest first."""
+    ids = {turn.id: turn.recall_id for turn in turns}
+    requests = [(p.turn, f"{p.url} {p.title}") for p in pull_requests_of(db, ids)]
+    commits = [(c.turn, f"commit {c.hash} {c.subject}") for c in commits_of(db, ids)]
+    return [
+        Evidence(" ".join(text.split()), ids[turn]) for turn, text in (commits + requests)[::-1]
+    ]
+
+
 def open_tasks(db: apsw.Connection, turns: list[Turn]) -> list[Evidence]:
     """Return what is left on the last session's list, the task in hand first."""
     own = [turn for turn in turns if turn.origin == "user"]
@@ -88,18 +100,24 @@ def _replaces(later: Run, earlier: Run) -> bool:
     """Tell whether a later run says all that an earlier one did."""
     if set(earlier.command.split(" && ")) <= set(later.command.split(" && ")):
         return True
-    if earlier.error and not later.error and (later.family, earlier.family) == ("test", "build"):
-        return _covers(later, earlier)  # what is tested has been built
-    return later.family == earlier.family and _covers(later, earlier)
-
-
-def _covers(later: Run, earlier: Run) -> bool:
-    """A run of everything covers any other, and a narrower one covers one that names it."""
+    if later.family == "all" and earlier.error:
+        return True
+    family, _, suite = later.family.partition(":")
+    earlier_family, _, earlier_suite = earlier.family.partition(":")
+    is_built = family == "test" and earlier_family == "build" and not later.error
+    if family != earlier_family and not is_built:
+        return False
     names = _TEST_NAME.findall(later.command) or [
-        path.removeprefix("./").rstrip("./") for path in _PATH.findall(later.command)
+        "/".join(path.strip("./").split("/")[-2:]) for path in _PATH.findall(later.command)
     ]
     names = [name for name in names if name]
-    return not names or any(name in f"{earlier.command} {earlier.error}" for name in names)
+    if names:  # a narrow run covers only one that names the same test or path
+        return any(name in f"{earlier.command} {earlier.error}" for name in names)
+    if suite in _WHOLE_SUITES:
+        return True
+    if earlier_suite in ("", *_WHOLE_SUITES):
+        return not suite or suite in earlier.command
+    return earlier_suite in later.command
 
 
 def _passed_in_parts(failure: Run, passed: list[Run]) -> bool:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from recallctl.terminal import short_id
 from recallctl.types.resume import CheckRun, Evidence, Resumption, Snapshot
+from recalld.memory.wording import shortened
 
 MISSING = "none recorded"
 
@@ -32,6 +33,7 @@ def sections(snapshot: Snapshot) -> list[Section]:
         Section("Open questions", snapshot.open_questions, 4),
         Section("Rejected", snapshot.rejected, 5),
         Section("Files changed", snapshot.files_changed, 12),
+        Section("Delivered", snapshot.delivered, 4, is_always_shown=False),
         Section("Checks passed", snapshot.checks_passed, 4),
         Section(stopped, one(snapshot.last_reply)),
     ]
@@ -42,7 +44,7 @@ def describe(item: Evidence | CheckRun) -> str:
         return item.text
     error = f": {item.error}" if item.error else ""
     stale = " (not run since the last edit)" if item.edited_since else ""
-    return f"`{item.command}`{stale}{error}"
+    return f"`{shortened(item.command, 100)}`{stale}{error}"
 
 
 def as_markdown(found: Resumption) -> str:

@@ -14,15 +14,16 @@ from recalld.memory.turns import (
     last_message,
     request,
     telling_request,
+    went_on_after,
 )
-from recalld.memory.wording import gist
+from recalld.memory.wording import both_ends, gist
 from recalld.search.history import History
 from recalld.search.scope import COPIES, Scope
 from recalld.transcripts.model import Kind
 from recalld.transcripts.times import format_time
 
 GOAL_CHARS = 300
-REPLY_CHARS = 500
+REPLY_CHARS = 600
 MAX_SAVED_CHARS = 4000
 _TURNS_READ = 60  # for prose; facts come from all
 
@@ -45,6 +46,7 @@ def take_snapshot(history: History, turns: list[Turn]) -> Snapshot:
         goal=_request(db, own[:_TURNS_READ]),
         last_request=_request(db, own[::-1][:_TURNS_READ]),
         files_changed=[Evidence(edit.path, edit.turn.recall_id) for edit in edits],
+        delivered=progress.delivered(db, turns),
         checks_passed=passed,
         checks_failing=failing,
         rejected=loose_ends.rejected(history, own[-_TURNS_READ:]),
@@ -108,11 +110,10 @@ def _add_ending(db: apsw.Connection, snapshot: Snapshot, newest_first: list[Turn
     def cited(text: str) -> Evidence | None:
         return Evidence(text, turn.recall_id) if text else None
 
-    snapshot.last_reply = cited(gist(reply.text, REPLY_CHARS))
+    snapshot.last_reply = cited(both_ends(reply.text, REPLY_CHARS))
     questions = [] if unanswered else loose_ends.questions(reply.text)
     snapshot.open_questions = [Evidence(question, turn.recall_id) for question in questions]
-    call = last_message(db, turn.id, [Kind.COMMAND, Kind.EDIT, Kind.CALL, Kind.PLAN])
-    snapshot.cut_short = bool(call and call.id > reply.id)
+    snapshot.cut_short = went_on_after(db, turn.id, reply)
     snapshot.next_step = (
         unanswered
         or cited(loose_ends.stated_next_step(reply.text))

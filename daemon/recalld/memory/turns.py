@@ -8,11 +8,13 @@ import apsw
 
 from recalld.index.passages import turn_range
 from recalld.memory.wording import subject_terms
+from recalld.search.citations import find_session, working_folder
 from recalld.search.history import kind_mask
 from recalld.transcripts.model import Kind
 
 REQUEST_KINDS = (Kind.PROMPT, Kind.PLAN)
-_MESSAGE_PASSAGES = 12
+ACTION_KINDS = (Kind.COMMAND, Kind.EDIT, Kind.CALL, Kind.PLAN)
+_MESSAGE_PASSAGES = 24
 _OPENING_TURNS = 6
 
 
@@ -35,6 +37,13 @@ class Message(NamedTuple):
 
 
 TURN_COLUMNS = "turns.id, sessions.uuid, turns.uuid, origin, branch, turns.started"
+
+
+def identify(db: apsw.Connection, prefix: str) -> tuple[str, str]:
+    """Return a session's whole id and its folder. One that is not indexed keeps the id given."""
+    sql = "SELECT machine, agent, uuid FROM sessions WHERE id = ?"
+    key = db.execute(sql, (find_session(db, prefix),)).get
+    return (key[2], working_folder(db, key) or "") if key else (prefix, "")
 
 
 def newest_sessions(db: apsw.Connection, folders: list[int]) -> Iterator[int]:
@@ -88,14 +97,23 @@ def request(db: apsw.Connection, turn: int) -> str:
     return "" if first is None else _message(db, turn, first).text
 
 
-def last_message(db: apsw.Connection, turn: int, kinds: Collection[Kind]) -> Message | None:
+def last_message(
+    db: apsw.Connection, turn: int, kinds: Collection[Kind], before: int | None = None
+) -> Message | None:
+    lowest, highest = turn_range(turn)
     first = db.execute(
         """SELECT id FROM (SELECT id, part FROM passages WHERE id BETWEEN ? AND ?
                            ORDER BY id DESC LIMIT 200)
            WHERE 1 << (id >> 4 & 15) & ? AND part = 0 ORDER BY id DESC LIMIT 1""",
-        (*turn_range(turn), kind_mask(kinds)),
+        (lowest, before or highest, kind_mask(kinds)),
     ).get
     return None if first is None else _message(db, turn, first)
+
+
+def went_on_after(db: apsw.Connection, turn: int, reply: Message) -> bool:
+    """Tell whether a turn's last reply was not its conclusion, but a remark along the way."""
+    call = last_message(db, turn, ACTION_KINDS)
+    return bool(call and call.id > reply.id)
 
 
 def _message(db: apsw.Connection, turn: int, first: int) -> Message:

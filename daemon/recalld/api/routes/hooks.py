@@ -1,6 +1,6 @@
 """Claude Code's hooks."""
 
-from functools import cache
+from functools import cache, partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Response
@@ -9,11 +9,13 @@ from pydantic import BaseModel, BeforeValidator, Field
 from recallctl.types.hooks import HookContext, HookOutput
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon
+from recalld.api.storing import may_store
 from recalld.index.text import printable
 from recalld.memory.hooks.answer import EVENTS, SNAPSHOT_EVENTS, answer
 from recalld.memory.hooks.event import Event
 from recalld.memory.hooks.log import InjectionLog
 from recalld.memory.state import State
+from recalld.search.deadline import deadline
 from recalld.search.history import History
 
 # The agent waits for what is injected, so that gives up early on what is not yet indexed.
@@ -65,14 +67,14 @@ def hook(daemon: Daemon, given: HookInput) -> Response:
         return reply(HookOutput())
     is_snapshot = event.name in SNAPSHOT_EVENTS
     daemon.ingest.catch_up(SNAPSHOT_CATCH_UP_SECONDS if is_snapshot else CATCH_UP_SECONDS)
-    with daemon.index.read() as db:
+    with daemon.index.read() as db, deadline(db, daemon.config.query_seconds):
         text = answer(
             event,
             History(db, daemon.archive, daemon.clean),
             State(daemon.home.state),
             _log(daemon.home.state),
             daemon.config.hooks,
-            lambda session: bool(session),
+            partial(may_store, daemon, event.folder),
         )
     return reply(HookOutput(HookContext(event.name, text)) if text else HookOutput())
 

@@ -9,6 +9,7 @@ from recallctl.types.memory import InjectionList, Note, NoteList
 from recalld.api.parameters import MAX_COUNT, Parameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
+from recalld.api.storing import require_storable
 from recalld.errors import BadRequest
 from recalld.memory import notes
 from recalld.memory.hooks.log import injections
@@ -55,6 +56,8 @@ def add_note(daemon: Daemon, asked: AddParameters) -> Response:
         else:
             raise BadRequest("a note needs project_dir or source")
     with State(daemon.home.state).write() as db:
+        for session, _ in sources:
+            require_storable(daemon, asked.project_dir or project, session)
         return reply(notes.add_note(db, daemon.clean, asked.text, project, sources))
 
 

@@ -9,10 +9,12 @@ from recallctl.types.resume import Resumption, SavedSnapshot
 from recalld.api.parameters import Parameters, ScopeParameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
+from recalld.api.storing import require_storable
 from recalld.memory.handoffs import write_handoff
 from recalld.memory.resume import resume as find
 from recalld.memory.snapshots import MAX_SAVED_CHARS, save_own_words
 from recalld.memory.state import State
+from recalld.memory.turns import identify
 
 router = APIRouter(prefix="/v1")
 
@@ -47,8 +49,11 @@ def hand_off(daemon: Daemon, asked: ResumeParameters) -> Response:
 @router.post("/snapshots", responses=replies(SavedSnapshot))
 def save_snapshot(daemon: Daemon, asked: SnapshotParameters) -> Response:
     """Save the agent's own account of where a session stands, in place of its last one."""
+    with daemon.history() as history:
+        session, folder = identify(history.db, asked.session_id)
     with State(daemon.home.state).write() as db:
-        return reply(save_own_words(db, daemon.clean, asked.session_id, asked.text))
+        require_storable(daemon, folder or asked.project_dir or "", session)
+        return reply(save_own_words(db, daemon.clean, session, asked.text))
 
 
 def _find(daemon: Services, asked: ResumeParameters) -> Resumption:

@@ -9,6 +9,7 @@ from recalld.memory.hooks import compaction
 from recalld.memory.hooks.context import NOTHING, Context
 from recalld.memory.hooks.digest import digest
 from recalld.memory.hooks.event import Event, Occasion
+from recalld.memory.hooks.failure import known_fix
 from recalld.memory.hooks.log import InjectionLog
 from recalld.memory.hooks.prompt import recalled
 from recalld.memory.project import find_project
@@ -57,6 +58,8 @@ def _context(occasion: Occasion, switches: Hooks) -> Context:
             return compaction.give_back(occasion) if is_on else NOTHING
         case "SessionStart" if switches.session_start:
             return digest(occasion)
+        case "PostToolUseFailure" if switches.tool_failure:
+            return known_fix(occasion)
         case "UserPromptSubmit" if switches.prompt:
             return recalled(occasion)
     return NOTHING

@@ -12,7 +12,7 @@ OPENING, CLOSING = "<recalled-context>", "</recalled-context>"
 
 # Closing tags, and the opening ones that a client or a model takes for structure.
 _TAG = re.compile(
-    r"(?i)[<＜﹤](?=\W{0,20}(?:[/／]|system|human|user|assistant)|\W?[a-z]+[-_:][a-z])"
+    r"(?i)[<＜﹤](?=\W{0,20}(?:$|[/／]|system|human|user|assistant)|\W?[a-z]+[-_:][a-z])"
 )
 _PIECE = re.compile(r"(?P<word>[A-Z]?[a-z]{1,14}(?![a-z\d]))|(?P<code>[A-Za-z\d]+)|[^ ]")
 _CHARS_PER_TOKEN = 3.5

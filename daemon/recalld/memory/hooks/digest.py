@@ -9,7 +9,14 @@ import apsw
 from recallctl.terminal import short_id
 from recalld.memory.hooks.context import Context, Entry, brief, fit, quoted
 from recalld.memory.hooks.event import Occasion
-from recalld.memory.turns import Turn, last_message, newest_sessions, opening_request, user_turns
+from recalld.memory.turns import (
+    Turn,
+    last_message,
+    newest_sessions,
+    opening_request,
+    user_turns,
+    went_on_after,
+)
 from recalld.memory.wording import shortened
 from recalld.search.checkout import checked_out_branch, default_branch
 from recalld.search.threads import is_feature_branch
@@ -41,8 +48,7 @@ def digest(occasion: Occasion) -> Context:
                 text = f"{format_time(last[0].started)[:10]} {short_id(id)}"
                 text += " (another branch)" if thread and session not in thread else ""
                 text += f" {quoted(title)}"
-                if is_first and (ending := _ending(db, last)):
-                    text += f", ended: {quoted(ending)}"
+                text += _ending(db, last) if is_first else ""
                 is_first = False
                 why = f"a session on {branch}" if session in thread else "a recent session"
                 # A resumed session still holds the digest that it started with.
@@ -76,5 +82,8 @@ def _title(db: apsw.Connection, session: int) -> str:
 
 
 def _ending(db: apsw.Connection, newest_first: list[Turn]) -> str:
-    replies = (last_message(db, turn.id, [Kind.REPLY]) for turn in newest_first)
-    return next((brief(reply.text, 52) for reply in replies if reply), "")
+    for turn in newest_first:
+        if reply := last_message(db, turn.id, [Kind.REPLY]):
+            how = "stopped midway" if went_on_after(db, turn.id, reply) else "ended"
+            return f", {how}: {quoted(brief(reply.text, 52))}"
+    return ""

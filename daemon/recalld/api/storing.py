@@ -1,0 +1,20 @@
+"""Keeps forgotten, frozen and excluded sessions out of `state.db`."""
+
+from recalld.api.services import Services
+from recalld.archive.capture import Capture
+from recalld.errors import Conflict
+from recalld.transcripts import FORMATS
+
+
+def may_store(daemon: Services, folder: str, session: str) -> bool:
+    capture = Capture.load(daemon.archive, daemon.config.exclude)
+    return all(capture.allows(agent, session, folder) for agent in FORMATS)
+
+
+def require_storable(daemon: Services, folder: str, session: str) -> None:
+    """Call it inside the write, so that a `forget` comes wholly before or after."""
+    if not may_store(daemon, folder, session):
+        raise Conflict(
+            f"nothing was saved: session {session} is forgotten or excluded, or capture was off "
+            "during it; save it from another session, or from a terminal"
+        )

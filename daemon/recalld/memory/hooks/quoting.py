@@ -1,0 +1,37 @@
+"""Cuts a hit's excerpt down to the sentences that bear on a prompt."""
+
+from collections.abc import Collection
+
+from recallctl.types.search import Hit
+from recalld.index.terms import index_terms
+from recalld.memory.hooks.context import count_tokens
+from recalld.memory.wording import sentences, shortened
+from recalld.search.excerpts import GAP
+
+_SENTENCE_CHARS = 320
+# The answer is seldom in the words of the question, but it is seldom far from them.
+_NEARBY = {-1: 0.3, 0: 1.0, 1: 0.7, 2: 0.45, 3: 0.3}
+
+
+def shared_terms(text: str, terms: Collection[str]) -> set[str]:
+    return set(index_terms(text).split()).intersection(terms)
+
+
+def quote(hit: Hit, terms: Collection[str], tokens: int) -> str:
+    said = sentences(hit.text.replace(GAP, "\n"), with_code=True)
+    # A call is quoted only if it is what matched, and what a tool printed never is.
+    if "tool" in hit.matched_in and "result" not in hit.matched_in:
+        said.append(" ".join(hit.tool_call.split()))
+    said = [shortened(sentence, _SENTENCE_CHARS) for sentence in said]
+    counts = dict(enumerate(len(shared_terms(sentence, terms)) for sentence in said))
+
+    def worth(number: int) -> float:
+        return max(counts.get(number - step, 0) * share for step, share in _NEARBY.items())
+
+    kept = set()
+    for number in sorted(counts, key=lambda number: -worth(number)):
+        if (cost := count_tokens(said[number]) + 1) <= tokens:
+            kept.add(number)
+            tokens -= cost
+    text = " ".join(said[n] if n - 1 in kept else f"… {said[n]}" for n in sorted(kept))
+    return text.removeprefix("… ")
