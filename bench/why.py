@@ -206,7 +206,8 @@ def main() -> int:
         committing = "\n".join(truth.committing_commands)
         files, commits = sorted(truth.edits), sorted(truth.commits)
         unchanged = sorted(truth.read - set(files))
-        seen = sorted(h for h, subject in truth.logged.items() if subject not in committing)
+        # Some tools cut a subject short when they print a log.
+        seen = sorted(h for h, subject in truth.logged.items() if subject[:50] not in committing)
         print(f"{len(files)} files changed, {len(commits)} commits made")
         recallctl("status", "--wait")
         passed = True

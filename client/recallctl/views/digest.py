@@ -14,7 +14,7 @@ from recallctl.views.notes import note_lines
 if TYPE_CHECKING:
     from recallctl.wire import Json
 
-SCREEN_LINES = 56
+SCREEN_LINES = 56  # a busier period gets about a line for each session
 
 _PIPED_COLUMNS = 120
 
@@ -29,8 +29,8 @@ def digest_lines(reply: Json, full: bool = False) -> Iterator[str]:
     blocks = [[branch_lines(b, columns, full) for b in project["branches"]] for project in projects]
     lines = [line for of_project in blocks for block in of_project for line in block]
     # The head and the foot take three lines, and each project up to three of its own.
-    room = len(lines) if full else max(SCREEN_LINES - 3 - 3 * len(projects), SCREEN_LINES // 2)
-    best = sorted(lines, key=lambda line: line.rank)[:room]
+    room = max(SCREEN_LINES - 3 - 3 * len(projects), SCREEN_LINES // 2, reply["sessions"])
+    best = sorted(lines, key=lambda line: line.rank)[: None if full else room]
     shown = {id(line) for line in best if full or line.rank != IDLE}
 
     yield styled(f"{_period(reply)}: {_totals(reply)}", "bold")
@@ -44,7 +44,8 @@ def digest_lines(reply: Json, full: bool = False) -> Iterator[str]:
             if id(block[0]) not in shown:
                 left_out.append(branch["branch"] or "(no branch)")
         if left_out:
-            yield styled(cut(f"  sessions also on {', '.join(left_out)}", columns))
+            also = "also " if len(left_out) < len(of_project) else ""
+            yield styled(cut(f"  sessions {also}on {', '.join(left_out)}", columns))
     more = "" if full else "--full lists everything. "
     yield ""
     yield styled(f"{more}Read on with `recallctl show ID` or `recallctl why HASH`.", "dim")

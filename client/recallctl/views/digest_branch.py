@@ -59,7 +59,7 @@ def branch_lines(branch: Json, columns: int, full: bool) -> list[Line]:
         items["committed"] = [item for item in news if not _HOUSEKEEPING.search(item.text)]
         if not items["committed"] and not headline.text.startswith("committed"):
             items["committed"] = news[:1]
-    rank = IDLE if is_idle else 0.01 / weight if branch["pullRequests"] else 0.1 / weight
+    rank = IDLE if is_idle else (0.01 if branch["pullRequests"] else 0.25) / weight
     lines = [Line(rank, f"  {styled(name, 'bold')}: {_cited(headline, room, full)}")]
     for label, (first, step) in _RANKS.items():
         shown = f"{commits} commits" if label == "committed" and commits > 1 else label

@@ -1,5 +1,7 @@
 """Tells which projects are clones of one repository, so that a digest names it once."""
 
+import posixpath
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from itertools import combinations
@@ -14,7 +16,7 @@ from recalld.search.threads import is_feature_branch
 
 @dataclass
 class _Traits:
-    names: set[str]
+    folder: str
     remotes: set[str] = field(default_factory=set)
     branches: set[str] = field(default_factory=set)
     files: set[str] = field(default_factory=set)
@@ -25,20 +27,18 @@ class _Traits:
             return bool(self.remotes & other.remotes)
         # A folder that was gone before it was archived has no remote. Two other signs will do.
         shared = [
-            self.names & other.names,
+            posixpath.basename(self.folder) == posixpath.basename(other.folder),
             self.branches & other.branches,
             self.files & other.files,
             self.pull_request_homes & other.pull_request_homes,
         ]
-        return sum(map(bool, shared)) >= 2
+        return self.folder == other.folder or sum(map(bool, shared)) >= 2
 
 
 def busiest_clones(db: apsw.Connection, stints: list[Stint]) -> dict[str, str]:
     """Map the project of each stint to the clone that stands for it."""
     projects = [project for project, _ in Counter(s.project for s in stints).most_common()]
-    traits = {
-        project: _Traits(names={comparable(project).rpartition("/")[2]}) for project in projects
-    }
+    traits = {project: _Traits(_main_folder(project)) for project in projects}
     for project, remote, branch in db.execute(
         "SELECT DISTINCT project, remote, branch FROM folders JOIN turns ON folder = folders.id"
     ):
@@ -56,3 +56,8 @@ def busiest_clones(db: apsw.Connection, stints: list[Stint]) -> dict[str, str]:
             kept, merged = sorted([leaders[one], leaders[other]], key=projects.index)
             leaders = {p: kept if leader == merged else leader for p, leader in leaders.items()}
     return leaders
+
+
+def _main_folder(project: str) -> str:
+    """Worktrees of `shop` are often kept beside it, in `shop-worktrees` or `shop.worktrees`."""
+    return re.sub(r"(?<=\w)[-.]worktrees/.*", "", comparable(project))

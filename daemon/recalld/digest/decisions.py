@@ -73,4 +73,4 @@ def _stated(text: str, wording: re.Pattern[str]) -> Iterator[str]:
         if len(subject_terms(wording.sub("", choice))) >= 3 and not _POINTS_BACK.match(
             sentence, match.end()
         ):
-            yield plain(choice)
+            yield plain(re.sub(r"(?i)^(?:decision|decided): *", "", choice))

@@ -19,7 +19,6 @@ LINE_CHARS = 200
 
 _PROMPTS_READ = 30
 _OPENING_CHARS = 500
-_OPENING_MS = 60_000
 _LEAST_WORTH = 1.2
 _LEAST_FIT = 1.2
 _PREAMBLE = re.compile(
@@ -97,7 +96,8 @@ def _candidates(history: History, stint: Stint) -> Iterator[_Candidate]:
         return
     started = db.execute("SELECT started FROM sessions WHERE id = ?", (stint.session,)).get
     title = session_title(db, stint.session)
-    if stint.turns[0].started == started and " " in title and not _is_prompt(history, stint, title):
+    is_opening = stint.turns[0].started == started
+    if is_opening and " " in title and not _is_prompt(history, stint, title):
         line = Evidence(title, stint.prompts[0].recall_id)
         yield _Candidate(1 if _CHORE.search(title) else 4.5, line)
 
@@ -107,7 +107,8 @@ def _candidates(history: History, stint: Stint) -> Iterator[_Candidate]:
             if heading := _PLAN_TITLE.search(plan.text[:_OPENING_CHARS]):
                 line = Evidence(shortened(heading[1], LINE_CHARS), turn.recall_id)
                 yield _Candidate(5 - lateness, line)
-        prompt, is_aside = request(db, turn.id), turn.started > started + _OPENING_MS
+        prompt, is_aside = request(db, turn.id), not is_opening
+        is_opening = is_opening and not (prompt and subject_terms(prompt[:_OPENING_CHARS]))
         if prompt and not prompt.startswith("Implement the following plan"):
             orders = filter(_ORDER.match, map(plain, sentences(prompt[:_OPENING_CHARS])[1:4]))
             for text in [plain(prompt), *orders]:

@@ -33,7 +33,7 @@ def _since_last_commit(stint: Stint) -> set[str]:
 def _failing(history: History, stint: Stint) -> list[Evidence]:
     _, failing = progress.checks(history.db, stint.turns, progress.changes(history.db, stint.turns))
     return [
-        Evidence(f"`{run.command}` was still failing", run.recall_id)
+        Evidence(f"Still failing: `{run.command}`", run.recall_id)
         for run in failing[:1]
         if not run.edited_since and run.recall_id in _since_last_commit(stint)
     ]

@@ -27,8 +27,8 @@ def edits_of(db: apsw.Connection, turns: Collection[int], locator: Locator) -> l
 
 
 def edits_naming(db: apsw.Connection, name: str, locator: Locator) -> list[Edit]:
-    """Return the edits whose path has `name` in it, in any case, oldest first."""
-    return _edits(db, "instr(lower(edits.path), lower(?))", name, locator)
+    """Return the edits whose full path may have `name` in it, in any case, oldest first."""
+    return _edits(db, "instr(lower(cwd || '/' || edits.path), lower(?))", name, locator)
 
 
 def _edits(db: apsw.Connection, condition: str, value: Any, locator: Locator) -> list[Edit]:

@@ -151,8 +151,9 @@ def _evidence(
     worked = next((output for output in own if output.sign == Sign.WORKED), None)
     named = [o for o in later if o.hash and step.subject and o.text.startswith(step.subject)]
     if not worked:
-        # A refused amend leaves a commit of the same subject in the log, so that proves nothing.
-        named = [o for o in named if o.sign == Sign.MADE or step.aim == Aim.COMMIT]
+        # After a refusal or an amend, the log may show an older commit with the same subject.
+        if step.aim == Aim.AMEND or any(output.sign == Sign.REFUSED for output in own):
+            named = [output for output in named if output.sign == Sign.MADE]
         return named[0]._replace(time=step.time) if named else None
     if named:
         return named[0]._replace(time=worked.time)

@@ -24,6 +24,7 @@ from recalld.why.targets import PullRequestTarget
 _SQUASHED = re.compile(r"(.*) \(#(\d{1,9})\)|Merge pull request #(\d{1,9}) .*")
 _LISTED_SUBJECT = re.compile(r"^(?:\* | {4})(.+)", re.M)
 _SIGHTINGS_READ = 5
+_LEAST_CUT_SUBJECT_CHARS = 40
 _FILES_FOLLOWED = 20
 _CLOCK_SLACK_MS = 2000
 # A hook, or a signature that waits for a touch, can hold back a commit's output this long.
@@ -90,7 +91,7 @@ def _by_subject(
     wanted = [subject, *(filter(None, [squashed[1]]) if squashed else []), *parts]
     made = []
     for text in dict.fromkeys(filter(None, wanted)):
-        alike = [commit for commit in commits if commit.subject == text[:SUBJECT_CHARS].strip()]
+        alike = [commit for commit in commits if _has_subject(commit, text)]
         if known:
             alike = [c for c in alike if c.time <= known.committed + _MADE_WITHIN_MS]
             alike.sort(key=lambda commit: abs(commit.time - known.authored))
@@ -107,6 +108,13 @@ def _by_subject(
             f"{hashes and f' to {hashes}'}, from before a rebase or a squash."
         )
     return made
+
+
+def _has_subject(commit: MadeCommit, subject: str) -> bool:
+    """Some tools cut a long subject short when they print a log."""
+    if subject.endswith("...") and len(subject) > _LEAST_CUT_SUBJECT_CHARS:
+        return commit.subject.startswith(subject.removesuffix("..."))
+    return commit.subject == subject[:SUBJECT_CHARS].strip()
 
 
 def _without_commit(

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 _TIMEOUT_SECONDS = 10
-# A repository's own settings could otherwise run programs, or change what is printed.
+# The user's settings must not start helpers, or change what is printed.
 _GIT = (
     *("git", "--no-optional-locks", "--literal-pathspecs"),
     *("-c", "core.fsmonitor=false", "-c", "log.showSignature=false", "-c", "log.follow=false"),

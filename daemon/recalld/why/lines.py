@@ -147,7 +147,11 @@ def _squeezed(text: str) -> list[str]:
     return [squeezed for line in text.split("\n") if (squeezed := "".join(line.split()))]
 
 
-def _run(one: list[str], other: list[str]) -> int:
-    """Count the lines that both start with."""
-    pairs = list(zip(one, other, strict=False))
-    return next((at for at, (a, b) in enumerate(pairs) if a != b), len(pairs))
+def _run(written: list[str], in_file: list[str]) -> int:
+    """Count the lines that both start with. An edit's outermost line may be only a part."""
+    pairs = list(zip(written, in_file, strict=False))
+    for at, (ours, theirs) in enumerate(pairs):
+        is_part = at == len(written) - 1 and len(ours) >= _FRAGMENT_CHARS and ours in theirs
+        if ours != theirs and not is_part:
+            return at
+    return len(pairs)

@@ -28,9 +28,7 @@ _REFUSALS = (
     "script failed (code",
     "hook failed",
     "FAILED: git commit",
-    "fatal: ",
     "Aborting commit",
-    "already exists:",
 )
 _UNFINISHED = "Command running in background"
 _HINTS = (
@@ -49,6 +47,7 @@ _END_CHARS = 20_000
 
 class Sign(StrEnum):
     WORKED = "worked"  # the call ended, and nothing says that git refused
+    REFUSED = "refused"  # git, or a hook, said that it made no commit
     MADE = "made"  # `[branch hash] subject`, which git prints only on making a commit
     LISTED = "listed"  # a line of a log
     URL = "url"
@@ -73,7 +72,9 @@ def find(entry: Entry) -> Iterator[tuple[int, str, str, str, str, str]]:
 
 def _signs(text: str, failed: bool) -> Iterator[tuple[Sign, str, str, str]]:
     # A pipe or a semicolon hides git's exit status, so its words count too.
-    if not (failed or text.startswith(_UNFINISHED) or _is_refusal(text)):
+    if _is_refusal(text):
+        yield Sign.REFUSED, "", "", ""
+    elif not (failed or text.startswith(_UNFINISHED) or "fatal: " in text):
         yield Sign.WORKED, "", "", ""
     for made in islice(_MADE.finditer(text), _MAX_MADE):
         yield Sign.MADE, made[2], "" if " " in made[1] else made[1], made[3]

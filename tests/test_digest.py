@@ -1,0 +1,169 @@
+"""A period's work, by project and branch."""
+
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+import pytest
+from support.transcripts import START
+
+from recallctl.views.digest import SCREEN_LINES, digest_lines
+from recalld.digest import summary
+from recalld.errors import BadRequest
+from recalld.search.scope import Filters
+
+WEEK = {"since": "2026-03-02", "until": "2026-03-09", "tz": "UTC"}
+
+
+@pytest.fixture
+def digest(engine):
+    def ask(**filters):
+        with engine.history() as history:
+            return summary.digest(history, Filters(**{**WEEK, **filters}), 0)
+
+    return ask
+
+
+def branches(reply):
+    return {branch.branch: branch for project in reply.projects for branch in project.branches}
+
+
+def texts(items):
+    return [item.text for item in items]
+
+
+def commit(session, subject, hash, branch=None, options=""):
+    output = f"[{branch or session.branch} {hash}] {subject}"
+    session.run(f"git commit {options} -m '{subject}'", output)
+
+
+def todos(session, **statuses):
+    items = [{"content": text, "status": status} for text, status in statuses.items()]
+    session.result(session.call("TodoWrite", todos=items), "OK")
+
+
+def test_a_branch_tells_what_was_asked_decided_committed_opened_and_left(claude, digest):
+    first = claude.session()
+    asked = first.turn("ok, can you cap the checkout retries?", "In the client or the runner?")
+    first.turn("Let's use the job runner for backoff")
+    first.edit("/work/shop/retry.py", "a", "b")
+    first.user("commit it")
+    first.run("git checkout -q -b fix/retries")
+    commit(first, "Bound the payment loop", "1111aaa", "fix/retries")
+    commit(first, "Bound the payment loop", "4f1c9ab", "fix/retries", "--amend")
+    second = claude.session(day=1, branch="fix/retries")
+    second.user("open it")
+    second.run("gh pr create -t 'Survive outages'", "https://code.example.com/acme/shop/pull/128")
+    last = second.user("go on")
+    todos(second, Cap="completed", Document="pending")
+    second.edit("/work/shop/docs/retries.md", "a", "b")
+    first.fork(marked=True)
+    claude.session(day=-1).turn("Add a wishlist page before the week")
+    claude.session(day=7).turn("Add a wishlist page after the week")
+
+    reply = digest()
+    assert list(branches(reply)) == ["fix/retries"]
+    assert branches(reply)["fix/retries"].asked[0].recall_id == f"{first.id}:{asked}"
+    lines = [" ".join(line.split()) for line in digest_lines(msgspec.to_builtins(reply))]
+    decided = branches(reply)["fix/retries"].decided[0].recall_id.split(":")[1]
+    assert lines[:-2] == [
+        "2026-03-02 to 2026-03-08: 2 sessions, 1 commit, 1 pull request",
+        "",
+        "shop",
+        f"fix/retries: opened #128 Survive outages [{second.id[:8]}]",
+        f"asked Cap the checkout retries [{first.id[:8]}]",
+        f"decided Use the job runner for backoff [{first.id[:8]}:{decided[:8]}]",
+        "committed Bound the payment loop [4f1c9ab]",
+        f"unfinished Document [{second.id[:8]}:{last[:8]}]",
+    ]
+
+
+def test_musing_is_no_decision_but_a_chosen_option_is(claude, digest):
+    session = claude.session()
+    session.turn("Maybe let's use Redis for the session cache?")
+    session.turn("let's go with that one, looks cleaner overall")
+    answers = '"Where should the cache live?"="In SQLite (Recommended)"'
+    session.result(session.call("AskUserQuestion"), f"User has answered your questions: {answers}")
+    assert texts(branches(digest())["main"].decided) == ["Where should the cache live? → In SQLite"]
+
+
+def test_what_later_work_overtook_is_not_unfinished(claude, digest):
+    session = claude.session(branch="cap")
+    session.user("Cap the checkout retries")
+    todos(session, Cap="in_progress")
+    session.edit("/work/shop/retry.py", "a", "b")
+    session.user("commit it")
+    commit(session, "Cap retries", "4f1c9ab")
+    assert branches(digest())["cap"].unfinished == []
+    session.edit("/work/shop/jitter.py", "a", "b")
+    assert texts(branches(digest())["cap"].unfinished) == ["Edits since the last commit: jitter.py"]
+    claude.session(day=1, branch="cap").turn("Review the jitter code")
+    assert branches(digest())["cap"].unfinished == []
+
+
+def test_one_turn_can_deliver_to_several_branches(claude, digest):
+    session = claude.session()
+    session.user("Fix each audit finding on its own branch")
+    for name, hash in [("one", "1111aaa"), ("two", "2222bbb")]:
+        session.edit(f"/work/shop/{name}.py", "a", "b")
+        session.run(
+            f"git switch -c {name} && git commit -qm 'Fix {name}'; git log --oneline",
+            f"{hash} Fix {name}",
+        )
+    found = {
+        name: ([c.hash for c in b.commits], b.files_changed)
+        for name, b in branches(digest()).items()
+    }
+    assert found == {"one": (["1111aaa"], ["one.py"]), "two": (["2222bbb"], ["two.py"])}
+
+
+def test_clones_are_one_project_but_namesakes_are_not(claude, digest):
+    for folder, branch in [
+        ("/a/api", "cap"),
+        ("/a/api", "main"),
+        ("/b/api", "cap"),
+        ("/c/api", "main"),
+    ]:
+        claude.session(folder, branch=branch).turn("Cap the checkout retries")
+    assert [project.project_path for project in digest().projects] == ["/a/api", "/c/api"]
+
+
+def test_a_week_of_35_sessions_fits_a_screen_and_names_every_branch(claude, digest):
+    for number in range(35):
+        session = claude.session(f"/work/app{number % 2}", number / 6, branch=f"part-{number % 18}")
+        session.user(f"Add widget{number} to the settings page " + "with care " * 30)
+        for step in range(3):
+            commit(
+                session,
+                f"Draw shape{step} on panel{number} " + "neatly " * 9,
+                f"{number:04}ab{step}",
+            )
+    reply = msgspec.to_builtins(digest())
+    lines = list(digest_lines(reply))
+    assert len(lines) <= SCREEN_LINES and max(map(len, lines)) <= 120
+    assert all(f"  part-{number}: " in "\n".join(lines) for number in range(18))
+    everything = "\n".join(digest_lines(reply, full=True))
+    assert all(f"[{number:04}ab{step}]" in everything for number in range(35) for step in range(3))
+
+
+def test_the_period_is_a_week_unless_given(claude, digest):
+    for day in (0, 8):
+        claude.session(day=day).turn("Add a wishlist page")
+    assert digest(since=None, until="2026-03-11").sessions == 1
+    assert digest(until="2026-03-11").sessions == 2
+    with pytest.raises(BadRequest, match="since must come before until"):
+        digest(until="2026-03-01")
+
+
+def test_the_command_covers_last_week_in_all_projects(recall):
+    today = (datetime.now(UTC) - START) / timedelta(days=1)
+    for folder, age in [(recall.cwd, 1), ("/work/blog", 2), ("/work/old", 8)]:
+        recall.claude.session(folder, today - age).turn("Add a wishlist page")
+
+    def projects(reply):
+        return {project["projectPath"] for project in reply["projects"]}
+
+    assert projects(recall.json("digest")) == {recall.cwd, "/work/blog"}
+    assert projects(recall.json("digest", "--project-dir", "/work/blog")) == {"/work/blog"}
+    with recall.http() as http:
+        assert len(projects(http.get("/v1/digest", params={"since": "2w"}).json())) == 3
+    assert "no sessions" in recall.run("digest", "--since", "1h ago").stdout

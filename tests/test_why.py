@@ -1,0 +1,384 @@
+"""From a file, a line, a commit or a pull request to its turns."""
+
+import shutil
+from datetime import timedelta
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.repositories import Repository
+
+from recalld.errors import BadRequest
+from recalld.search.scope import Filters, resolve_scope
+from recalld.why import answer
+
+needs_git = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+URL = "https://code.example.com/acme/shop/pull/128"
+RETRY = "def retry():\n    attempts = 3\n    return None\n\ndef pause():\n    sleep_for_a_while()\n"
+
+
+@pytest.fixture
+def why(engine):
+    def ask(target, folder="/work/shop", limit=10, **filters):
+        with engine.history() as history:
+            scope = resolve_scope(history.db, Filters(project_dir=folder, **filters))
+            return answer.why(history, target, scope, folder, limit, 0)
+
+    return ask
+
+
+@pytest.fixture
+def shop(home):
+    return Repository(home / "shop")
+
+
+def turns(reply):
+    return [hit.recall_id.split(":")[1] for hit in reply.results]
+
+
+def editing(session, path, prompt="Tune the retry policy"):
+    turn = session.user(prompt)
+    session.edit(path, "a", "b")
+    return turn
+
+
+def committing(session, subject, hash, prompt="commit it"):
+    turn = session.user(prompt)
+    session.run(f"git commit -m '{subject}'", f"[{session.branch} {hash}] {subject}")
+    return turn
+
+
+def test_a_file_has_its_requests_reasons_and_commits_newest_first(claude, why):
+    first = claude.session()
+    older = first.user("Checkout retries forever when payments are down")
+    first.reply("Let me look around.")
+    first.reply("I'm capping it at three, because the gateway bans clients that keep trying.")
+    first.edit("/work/shop/src/retry.py", "while True", "for _ in range(3)")
+    first.reply("Done.")
+    first.run("git add README.md && git commit -m 'Tidy'", "[main 1111aaa] Tidy")
+    committed = committing(first, "Cap retries", "4f1c9ab")
+    second = claude.session(day=1)
+    second.turn("Should the retry delay have jitter?", "Yes, to avoid a stampede after an outage.")
+    newer = editing(second, "/work/shop/src/retry.py", "yes, do it")
+
+    reply = why("src/retry.py")
+    assert turns(reply) == [newer, older]
+    assert [(hit.earlier_request, hit.request, hit.reason) for hit in reply.results] == [
+        (
+            "Should the retry delay have jitter?",
+            "yes, do it",
+            "Yes, to avoid a stampede after an outage.",
+        ),
+        (
+            None,
+            "Checkout retries forever when payments are down",
+            "I'm capping it at three, because the gateway bans clients that keep trying.",
+        ),
+    ]
+    followed = [[(c.hash, c.recall_id) for c in hit.commits] for hit in reply.results]
+    assert followed == [[], [("4f1c9ab", f"{first.id}:{committed}")]]
+    assert turns(why("src/retry.py", since="2026-03-03")) == [newer]
+    cut = why("src/retry.py", limit=1)
+    assert (cut.count, cut.total_matched) == (1, 2)
+
+
+def test_reading_mentioning_or_failing_to_edit_is_not_changing(claude, why):
+    session, path = claude.session(), "/work/shop/src/retry.py"
+    session.user(f"Look at {path}")
+    session.result(session.call("Read", file_path=path), "1→pass")
+    session.edit(path, "a", "b", failed=True)
+    session.result(session.call("Write", file_path=path), "The user doesn't want to proceed", True)
+    session.call("Edit", file_path=path, old_string="a", new_string="never answered")
+    for other in ("lib/src/retry.py", "src/retry.pyi", "src/no_retry.py"):
+        session.edit(f"/work/shop/{other}", "a", "b")
+    changed = editing(session, path)
+    assert turns(why("src/retry.py")) == [changed]
+
+
+@pytest.mark.parametrize(
+    ("cwd", "branch", "path"),
+    [
+        ("/work/shop/src", "main", "/work/shop/src/retry.py"),
+        ("/work/shop/src", "main", "retry.py"),
+        ("/work/shop", "main", "/work/shop/docs/../src/retry.py"),
+        ("/work/shop", "main", "/work/shop/.claude/worktrees/agent-1/src/retry.py"),
+        ("/work/shop", "main", "/work/shop-hotfix/src/retry.py"),
+        ("/work/shop/.worktrees/cap", "other", "/work/shop/.worktrees/cap/src/retry.py"),
+        ("/work/shop/.worktrees/cap/src", "fix/cap", "/work/shop/.worktrees/cap/src/retry.py"),
+        ("/work/shop/.worktrees/fix/cap", "other", "/work/shop/.worktrees/fix/cap/src/retry.py"),
+        ("/work/shop/.worktrees/fix/cap", "fix/cap", "/work/shop/src/retry.py"),
+        ("/work/blog", "main", "/work/shop/src/retry.py"),
+    ],
+)
+def test_a_file_is_found_wherever_it_was_edited_from(claude, why, cwd, branch, path):
+    claude.session().turn("hello")
+    editing(claude.session(), "/work/docs/src/retry.py")
+    turn = editing(claude.session(cwd, branch=branch), path)
+    for target, folder in [
+        ("src/retry.py", "/work/shop"),
+        ("./retry.py", "/work/shop/src"),
+        ("src/retry.py", "/work/shop/docs"),
+        ("/work/shop/src/retry.py", "/work/shop"),
+        ("src/", "/work/shop"),
+    ]:
+        reply = why(target, folder)
+        assert (turns(reply), reply.results[0].files) == ([turn], ["src/retry.py"])
+
+
+def test_windows_spellings_are_one_file(claude, why):
+    session = claude.session("D:\\Shop")
+    spellings = ["D:\\Shop\\src\\Retry.py", "d:/shop/src/retry.py", "/d/Shop/src/Retry.py"]
+    expected = [editing(session, path) for path in spellings][::-1]
+    for target in ["src/Retry.py", "src\\retry.py", "D:\\Shop\\src\\Retry.py"]:
+        assert turns(why(target, "D:\\Shop")) == expected
+    on_linux = editing(claude.session(day=1), "/work/shop/src/retry.py")
+    assert turns(why("src/retry.py")) == [on_linux]
+    assert turns(why("src/retry.py", sessions="all")) == [on_linux, *expected]
+
+
+def test_a_bare_name_will_do_if_one_file_has_it(claude, why):
+    session = claude.session()
+    turn = editing(session, "/work/shop/src/retry.py")
+    assert (turns(why("retry.py")), why("retry.py").target) == ([turn], "src/retry.py")
+    editing(session, "/work/shop/lib/retry.py")
+    assert turns(why("retry.py")) == []
+    assert "lib/retry.py, src/retry.py" in why("retry.py").notes[0]
+
+
+def test_a_fork_adds_no_turn_and_a_subagent_has_the_users_request(claude, why):
+    session = claude.session()
+    session.user("Make checkout survive gateway outages")
+    task = editing(session.subagent("a1"), "/work/shop/retry.py", "Cap the retry loop")
+    own = editing(session, "/work/shop/retry.py")
+    session.fork(marked=True).turn("something else")
+    reply = why("retry.py")
+    assert sorted(turns(reply)) == sorted([task, own])
+    assert {hit.session_id for hit in reply.results} == {session.id}
+    [delegated] = [hit for hit in reply.results if hit.subagent]
+    assert delegated.earlier_request == "Make checkout survive gateway outages"
+
+
+@needs_git
+def test_worktrees_and_clones_on_disk_share_their_files(home, claude, engine, why, shop):
+    clone, tree = Repository(home / "copy"), shop.worktree(home / "trees/cap", "fix/cap")
+    shop.git("remote", "add", "origin", "git@code.example.com:acme/shop.git")
+    clone.git("remote", "add", "origin", "https://code.example.com/acme/shop")
+    nested, expected = Repository(shop.folder / "vendor"), []
+    editing(claude.session(shop.path), nested.write("src/retry.py", ""))
+    for day, checkout in enumerate([shop, clone, tree]):
+        file = checkout.write("src/retry.py", RETRY)
+        session = claude.session(
+            f"{checkout.path}/src", day, branch=checkout.git("branch", "--show-current")
+        )
+        expected.insert(0, editing(session, file))
+    assert turns(why("src/retry.py", tree.path)) == expected
+    shutil.rmtree(tree.folder)
+    shutil.rmtree(clone.folder)
+    assert turns(why("src/retry.py", shop.path)) == expected
+
+
+@needs_git
+def test_a_line_goes_to_the_turn_that_wrote_it(claude, why, shop):
+    session = claude.session(shop.path)
+    created = session.user("Write the retry helper")
+    shop.agent_writes(session, "retry.py", RETRY)
+    first_commit = shop.agent_commits(session, "Add retry")
+    raised = session.user("Allow more attempts")
+    shop.agent_edits(
+        session, "retry.py", "def retry():\n    attempts = 3", "def retry():\n    attempts = 5"
+    )
+    second_commit = shop.agent_commits(session, "Allow five")
+    repeated = session.user("Return from the pause")
+    shop.agent_edits(session, "retry.py", "while()\n", "while()\n    return None\n")
+    session.user("Write the whole file again")
+    shop.agent_writes(session, "retry.py", (shop.folder / "retry.py").read_text())
+
+    expected = {1: created, 2: raised, 3: created, 6: created, 7: repeated}
+    assert {n: turns(why(f"retry.py:{n}", shop.path)) for n in expected} == {
+        n: [turn] for n, turn in expected.items()
+    }
+    blamed = [why(f"retry.py:{n}", shop.path).results[0].commits[0].hash for n in (1, 2)]
+    assert blamed == [first_commit[:7], second_commit[:7]]
+
+    shop.commit("Finish", session.time)
+    shop.git("mv", "retry.py", "backoff.py")
+    shop.commit("Rename", session.time)
+    assert turns(why("backoff.py:2", shop.path)) == [raised]
+
+
+@needs_git
+def test_a_line_written_by_hand_is_not_given_to_a_later_copy_of_it(claude, why, shop):
+    session = claude.session(shop.path)
+    shop.write("retry.py", RETRY)
+    shop.commit("By hand", session.time - timedelta(days=1))
+    session.user("Write the whole file again")
+    shop.agent_writes(session, "retry.py", RETRY + "extra = 1\n")
+    reply = why("retry.py:2", shop.path)
+    assert (turns(reply), reply.confident) == ([], False)
+    assert f'git blames {shop.head[:7]} "By hand"' in reply.notes[0]
+    for line, fault in [(4, "is blank"), (99, "ends at line 7"), (0, "numbered from 1")]:
+        with pytest.raises(BadRequest, match=fault):
+            why(f"retry.py:{line}", shop.path)
+
+
+def test_a_commit_has_its_maker_then_the_discussion_since_the_one_before(claude, why):
+    session = claude.session()
+    editing(session, "/work/shop/old.py")
+    committing(session, "Older work", "1111aaa")
+    asked = session.turn("Why does checkout hang during outages?")
+    edited = editing(session, "/work/shop/retry.py")
+    made = committing(session, "Cap retries", "4f1c9ab")
+    editing(session, "/work/shop/later.py")
+    onlooker = claude.session(day=1)
+    onlooker.user("What changed lately in retries?")
+    onlooker.run("git log --oneline", "4f1c9ab Cap retries\n9e9e9e9 By hand")
+
+    for target in [
+        "4f1c9ab",
+        "4F1C",
+        "4f1c9ab" + "0" * 33,
+        "https://example.com/a/b/commit/4f1c9ab",
+    ]:
+        assert turns(why(target)) == [made, edited, asked]
+    assert [hit.role for hit in why("4f1c9ab").results] == ["committed", "led", "led"]
+    assert (turns(why("9e9e9e9")), why("9e9e9e9").confident) == ([], False)
+
+
+def test_a_session_that_only_commits_leads_back_to_the_work(claude, why):
+    edited = editing(claude.session(), "/work/shop/retry.py")
+    made = committing(claude.session(day=0.1), "Cap retries", "4f1c9ab")
+    assert turns(why("4f1c9ab")) == [made, edited]
+
+
+def test_a_commit_out_of_scope_or_ambiguous_is_said_to_be(claude, why):
+    committing(claude.session("/work/blog"), "Post", "7777bbb")
+    session = claude.session()
+    committing(session, "One", "4f1c9ab")
+    committing(session, "Two", "4f1c0cd")
+    assert why("7777bbb").notes == [
+        "7777bbb was made by a session in /work/blog; try --sessions all."
+    ]
+    with pytest.raises(BadRequest, match="starts 4f1c9ab and 4f1c0cd"):
+        why("4f1c")
+
+
+@needs_git
+def test_after_a_rebase_or_a_squash_the_subject_is_used(claude, why, shop):
+    shop.git("checkout", "-b", "cap")
+    session, made = claude.session(shop.path, branch="cap"), []
+    for name, subject in [("a.py", "Cap retries"), ("b.py", "Add jitter")]:
+        made.append(session.user(f"{subject} in checkout"))
+        shop.agent_writes(session, name, "pass\n")
+        original = shop.agent_commits(session, subject)
+    assert why(original, shop.path).notes == []
+    later = session.time + timedelta(days=1)
+
+    shop.git("rebase", "--force-rebase", "main", at=later)
+    rebased = why("HEAD", shop.path)
+    assert turns(rebased) == made[1:]
+    assert f"Matched by subject to {original[:7]}" in rebased.notes[0]
+
+    shop.git("reset", "--soft", "main")
+    shop.commit("Tame retries (#9)\n\n* Cap retries\n\n* Add jitter", later)
+    assert turns(why(shop.head, shop.path)) == made
+
+
+def test_without_the_repository_a_printed_log_gives_the_subject(claude, why):
+    made = committing(claude.session(), "Cap retries", "4f1c9ab")
+    later = claude.session(day=3)
+    later.user("rebase it")
+    later.run("git log --oneline", "c0ffee1 (HEAD -> main) Cap retries")
+    assert turns(why("c0ffee1")) == [made]
+    assert "by subject" in why("c0ffee1").notes[0]
+
+
+@needs_git
+def test_a_commit_made_by_hand_leads_to_the_edits_in_it(claude, why, shop):
+    session = claude.session(shop.path)
+    session.user("Write the retry helper")
+    shop.agent_writes(session, "retry.py", RETRY)
+    shop.commit("First", session.time + timedelta(minutes=1))
+    session = claude.session(shop.path, day=1)
+    edited = session.user("Allow more attempts")
+    shop.agent_edits(session, "retry.py", "= 3", "= 5")
+    shop.commit("Second", session.time + timedelta(minutes=1))
+
+    reply = why(shop.head, shop.path)
+    assert (turns(reply), reply.confident) == ([edited], False)
+    followed = [hit.commits[0] for hit in why("retry.py", shop.path).results]
+    assert [(c.subject, c.recall_id) for c in followed] == [("Second", None), ("First", None)]
+
+
+def test_a_pull_request_has_its_opener_then_the_work_on_its_branch(claude, why):
+    first = claude.session()
+    edited = editing(first, "/work/shop/retry.py")
+    made = first.user("commit it")
+    first.run("git checkout -q -b cap && git commit -qm 'Cap retries'")
+    committing(claude.session(day=0.5, branch="other"), "Unrelated", "1111aaa")
+    second = claude.session(day=2, branch="cap")
+    opened = second.user("open it")
+    second.run("gh pr create --title 'Cap retries'", URL)
+    for target in ["128", "#128", "PR 128", "acme/shop#128", URL, f"{URL}/files#top"]:
+        assert turns(why(target)) == [opened, made, edited]
+    assert turns(why("12")) == turns(why(URL.replace("acme", "other"))) == []
+
+
+def test_a_pull_request_opened_elsewhere_has_the_sessions_linked_to_it(claude, why):
+    session = claude.session()
+    turn = session.turn("Answer the review")
+    session.note("pr-link", prUrl=URL)
+    reply = why("128")
+    assert (turns(reply), reply.results[0].role, reply.confident) == ([turn], "linked", False)
+
+
+@needs_git
+@pytest.mark.parametrize(
+    "name", ["--output=taken", "-L1,1", ":(glob)*", "a b;$(touch taken)'%_.py"]
+)
+def test_an_awkward_name_is_only_a_name(claude, why, shop, name):
+    session = claude.session(shop.path)
+    turn = session.user("Write the retry helper")
+    shop.agent_writes(session, name, RETRY)
+    shop.commit("By hand", session.time)
+    for target in (name, f"{name}:2"):
+        reply = why(target, shop.path)
+        assert (turns(reply), reply.results[0].commits[0].subject) == ([turn], "By hand")
+    assert shop.git("status", "--porcelain") == ""
+
+
+@needs_git
+def test_any_target_is_answered_or_refused_with_a_reason(claude, why, shop):
+    session = claude.session(shop.path)
+    session.user("Write the retry helper")
+    shop.agent_writes(session, "a", RETRY)
+    shop.agent_commits(session, "Add retry")
+    pieces = [*"a1/\\.:#-~^% \0\né", "..", "HEAD", "C:", "https://", "/pull/", "beef", "9" * 300]
+
+    @given(st.lists(st.sampled_from(pieces), max_size=5), st.sampled_from([shop.path, None]))
+    def check(target, folder):
+        try:
+            assert why("".join(target), folder).count <= 1
+        except BadRequest as refusal:
+            assert str(refusal)
+
+    check()
+
+
+def test_the_command_and_the_route_agree(recall):
+    session = recall.claude.session()
+    turn = editing(session, "/work/shop/retry.py")
+    committing(session, "Cap retries", "4f1c9ab")
+    here = ("--project-dir", "/work/shop")
+    reply = recall.json("why", "retry.py", *here)
+    with recall.http() as http:
+        asked = {"target": "retry.py", "project_dir": "/work/shop"}
+        assert http.get("/v1/why", params=asked).json() == reply
+        assert http.get("/v1/why", params={"target": " "}).status_code == 422
+    searched = recall.json("query", "retry policy", *here)
+    assert set(searched) <= set(reply) and set(searched["results"][0]) <= set(reply["results"][0])
+    assert recall.run("why", "retry.py", *here).stdout.splitlines()[:3] == [
+        f"2026-03-02 09:00  {session.id[:8]}:{turn[:8]}  main",
+        "  asked      Tune the retry policy",
+        "  commit     4f1c9ab Cap retries",
+    ]
+    assert "No turn changed nope.py in 1 session" in recall.run("why", "nope.py", *here).stdout
