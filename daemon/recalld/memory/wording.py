@@ -2,15 +2,15 @@
 
 import re
 
-from recalld.search import prose
 from recalld.search.question import main_terms, read_question
+from recalld.search.sentences import sentences as split_sentences
 
 _FENCE = re.compile(r"^ *```.*", re.M)
 _FENCED = re.compile(r"^ *```.*?(?:^ *```|\Z)", re.M | re.S)
 _MARKUP = re.compile(r"\*\*|^\s*(?:#{1,6}|[-*•>]|\d{1,2}[.)]) +|</?[a-z_-]{3,30}>(?= *$)", re.M)
 _LINK = re.compile(r"\[([^][\n]{1,100})\]\([^()\s]{1,300}\)")
 _RULE = re.compile(r"[\W_]*$|\s*\|.*\|\s*$|`?★ Insight")
-_PLAN_HANDOVER = "Implement the following plan:"
+_PLAN = re.compile(r"Implement the following plan:\s*#+ *(?:(?:Implementation )?Plan: *)?(.+)")
 # Words that steer a conversation, and say nothing of its subject.
 _STEERING = frozenset(
     term
@@ -39,13 +39,13 @@ def lines(text: str, with_code: bool = False) -> list[str]:
 
 
 def sentences(text: str, with_code: bool = False) -> list[str]:
-    return [part for line in lines(text, with_code) for part in prose.sentences(line)]
+    return [part for line in lines(text, with_code) for part in split_sentences(line)]
 
 
 def gist(text: str, most: int) -> str:
     """Return how a message starts, on one line; of a plan, its heading."""
-    if text.startswith(_PLAN_HANDOVER):
-        text = f"Plan: {prose.plan_title(text)}"
+    if plan := _PLAN.match(text):
+        text = f"Plan: {plan[1]}"
     kept = lines(text[: 10 * most]) or [" ".join(text[: 10 * most].split())]
     return shortened(_one_line(kept), most)
 
@@ -64,8 +64,11 @@ def shortened(text: str, most: int) -> str:
     if len(text) <= most:
         return text
     start = text[: most - 1].rstrip()
-    whole = start.removesuffix(prose.sentences(start)[-1]).rstrip()
-    return f"{whole} …" if len(whole) >= most // 2 else prose.shortened(text, most)
+    whole = start.removesuffix(split_sentences(start)[-1]).rstrip()
+    if len(whole) >= most // 2:
+        return f"{whole} …"
+    space = start.rfind(" ", most // 2)
+    return f"{start[:space] if space > 0 else start}…"
 
 
 def _one_line(kept: list[str]) -> str:
