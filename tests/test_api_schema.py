@@ -3,8 +3,11 @@
 For a longer run: SCHEMA_EXAMPLES=300 pytest tests/test_api_schema.py
 """
 
+import json
 import os
 import re
+from itertools import product
+from urllib.parse import urlencode
 
 import pytest
 import schemathesis
@@ -30,6 +33,7 @@ CHECKS = [
 # history come last.
 POSTS = """search check restore hooks handoffs snapshots memory memory/drop reindex capture
     forget""".split()  # noqa: SIM905
+AWKWARD = ["", "a\0b", "\ud800", "x" * 3000, "9" * 30, "0001-01-01", "-'\"%*[\\:"]
 NAMES_A_PATH = re.compile("to|cwd|file|.*(?:path|dir|folder)")
 
 
@@ -48,18 +52,31 @@ def known(claude, home):
     return {
         **dict.fromkeys(["id", "session", "session_id"], session.id),
         **dict.fromkeys(["project_dir", "cwd"], "shop"),
-        **{"q": "why no rule", "target": "a.py", "since": "2w", "until": "today", "tz": "UTC"},
+        **dict.fromkeys(["q", "text", "prompt", "error"], "why no rule"),
+        "hook_event_name": "SessionStart",
+        "target": "a.py",
+        "since": "2w",
+        "until": "today",
+        "tz": "UTC",
     }
 
 
-def test_generated_requests(recall, known, home, subtests):
-    with recall.http() as http:
-        document, base_url = http.get("/openapi.json").json(), str(http.base_url)
-        headers = {"Authorization": http.headers["Authorization"]}
+@pytest.fixture
+def http(recall, known):
     recall.run("status", "--wait")
+    with recall.http() as http:
+        yield http
+    assert "Traceback" not in (recall.folder / "run/recalld.log").read_text()
+
+
+def routes(document):
+    gets = [("GET", path) for path, methods in document["paths"].items() if "get" in methods]
+    return [*gets, *(("POST", f"/v1/{name}") for name in POSTS)]
+
+
+def test_generated_requests(http, known, home, subtests):
+    document, statuses = http.get("/openapi.json").json(), set()
     schema = schemathesis.openapi.from_dict(document)
-    operations = [schema[path]["GET"] for path, of in document["paths"].items() if "get" in of]
-    operations += (schema[f"/v1/{name}"]["POST"] for name in POSTS)
 
     def exercise(operation):
         modes = [operation.as_strategy(generation_mode=m) for m in schemathesis.GenerationMode]
@@ -69,17 +86,49 @@ def test_generated_requests(recall, known, home, subtests):
         def send(case, use_known):
             for values in (case.query, case.body):
                 if isinstance(values, dict):
-                    values.update(
-                        {name: known[name] for name in known if use_known and name in values}
-                    )
+                    values.update({n: known[n] for n in known if use_known and n in values})
                     confine(values, home)
-            case.call_and_validate(
-                base_url=base_url, headers=headers, checks=CHECKS, proxies={"no_proxy": "*"}
+            response = case.call_and_validate(
+                base_url=str(http.base_url),
+                headers={"Authorization": http.headers["Authorization"]},
+                checks=CHECKS,
+                proxies={"no_proxy": "*"},
             )
+            statuses.add(response.status_code)
 
         send()
 
-    for operation in operations:
-        with subtests.test(operation.label):
-            exercise(operation)
-    assert "Traceback" not in (recall.folder / "run/recalld.log").read_text()
+    for method, path in routes(document):
+        with subtests.test(f"{method} {path}"):
+            exercise(schema[path][method])
+    assert {200, 404, 422} <= statuses
+
+
+def parameters(document, method, path):
+    """Return the names of a route's texts, and of what it requires."""
+    route = document["paths"][path][method.lower()]
+    schemas = {p["name"]: p["schema"] for p in route.get("parameters", [])}
+    required = [p["name"] for p in route.get("parameters", []) if p["required"]]
+    if body := route.get("requestBody"):
+        reference = body["content"]["application/json"]["schema"].get("$ref", "")
+        model = document["components"]["schemas"].get(reference.rpartition("/")[2], {})
+        schemas, required = model.get("properties", {}), model.get("required", [])
+    return [name for name, schema in schemas.items() if "'string'" in repr(schema)], required
+
+
+def test_awkward_text_in_each_parameter_of_an_otherwise_sound_request(http, known, home):
+    document, failures = http.get("/openapi.json").json(), []
+    for method, path in routes(document):
+        texts, required = parameters(document, method, path)
+        sound = {name: known.get(name, "x") for name in {*required, *{"q", "session"} & {*texts}}}
+        for name, text in product(texts, AWKWARD):
+            values = {**sound, name: text}
+            confine(values, home)
+            if method == "GET":
+                response = http.get(f"{path}?{urlencode(values, errors='surrogatepass')}")
+            else:
+                headers = {"Content-Type": "application/json"}
+                response = http.post(path, content=json.dumps(values), headers=headers)
+            if response.status_code >= 500:
+                failures.append(f"{method} {path} {name}={text[:12]!r}: {response.text}")
+    assert failures == []

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -168,3 +169,25 @@ def test_the_route_agrees_with_the_command(recall, home):
     assert [(f["check"], f["level"]) for f in served["findings"]] == [
         (f["check"], f["level"]) for f in printed["findings"]
     ]
+
+
+@pytest.mark.parametrize("for_project", [False, True])
+def test_capture_left_off_and_its_fix(recall, home, for_project):
+    recall.run("capture", "off", *(["--project-dir", home / "my shop"] if for_project else []))
+    recall.run("stop")
+    [finding] = found("capture", home)
+    assert finding.message == (f"off for {home}/my shop" if for_project else "off everywhere")
+    recall.run(*shlex.split(finding.fix.strip("`"))[1:])
+    assert [f.level for f in found("capture", home)] == ["ok"]
+    (recall.folder / "archive/capture.json").write_text("[")
+    assert [f.level for f in found("capture", home)] == ["problem"]
+
+
+def test_a_folder_that_cannot_be_watched_is_a_warning(recall, home):
+    with recall.client() as client:
+        status = client.status()
+    status.watching, status.problems = False, ["cannot watch /a (limit reached), so it is polled"]
+    findings = diagnose(facts.Facts(Home(), None, status)).findings
+    running, polled = (finding for finding in findings if finding.check == "daemon")
+    assert "polling" in running.message
+    assert (polled.level, "max_user_watches" in polled.fix) == ("warning", True)

@@ -30,7 +30,8 @@ def _while_stopped(facts: Facts) -> Verdict:
     if not newer:
         return ok("no transcript has changed since the daemon last ran")
     days = int(time.time() - min(newer)) // 86400
-    message = f"{plural(len(newer), 'transcript')} not archived, for up to {plural(days, 'day')}"
+    message = f"{plural(len(newer), 'transcript')} not archived"
+    message += f", for up to {plural(days, 'day')}" if days else " yet"
     return (problem if days >= _URGENT_DAYS else warning)(message, "`recallctl status --wait`")
 
 
