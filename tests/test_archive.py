@@ -1,17 +1,20 @@
 """The archive is exact, stands alone, and follows files through moves and rewrites."""
 
+import json
 import os
 import random
 import shutil
 import subprocess
 import time
 
+import msgspec
 import pytest
 
 from recalld.archive.frames import SEGMENT_BYTES
 from recalld.archive.restore import restore_session
 from recalld.archive.store import Archive
 from recalld.errors import UserError
+from recalld.transcripts.long_lines import LONG_LINE_BYTES, shortened
 
 
 def test_every_file_comes_back_exactly_with_sources_and_index_gone(claude, engine):
@@ -171,7 +174,27 @@ def test_links_are_followed_and_odd_files_hide_nothing(home, claude, engine):
     assert engine.counts().files == 1
 
 
-def test_an_archive_from_a_newer_version_is_refused(home):
-    (home / "archive.json").write_text('{"version": 2, "machine": "m"}')
-    with pytest.raises(UserError, match="upgrade recall"):
-        Archive(home)
+@pytest.mark.parametrize("escaped", [False, True])
+@pytest.mark.parametrize("filler", ["word \N{ROCKET}", 'a"\\', "連", "\N{ROCKET}"])
+def test_a_long_string_is_never_cut_within_a_character(filler, escaped):
+    for shift in range(3):
+        text = "x" * shift + filler * (5_000_000 // (len(json.dumps(filler, ensure_ascii=escaped).encode()) - 2))
+        line = json.dumps([text, "next"], ensure_ascii=escaped).encode()
+        cut, following = msgspec.json.decode(shortened(line))
+        head = cut.removesuffix(" [...]")
+        assert (text[: len(head)], following) == (head, "next")
+        assert len(text) / 2 < len(head) < len(text)
+        assert " " not in text or head.endswith(" ")
+
+
+def test_a_very_long_line_is_archived_whole_and_read_by_its_start(claude, engine):
+    session = claude.session()
+    session.turn("first")
+    text = f"okapi {'.' * LONG_LINE_BYTES} zebra"
+    session.think(text)
+    session.write(session.line(text)[:-200] + session.line("after a torn one"))
+    assert engine.generations(session) == [session.path.read_bytes()]
+    [(*_, (_, read)), [after]] = engine.said(session.id)
+    assert (read[:6], read[-6:], after[1]) == ("okapi ", " [...]", "after a torn one")
+    assert len(read) < len(text) / 2
+    assert engine.counts().skipped == 1

@@ -256,16 +256,35 @@ def test_a_tailed_file_ends_as_small_as_one_read_whole(claude, engine, without_i
     assert engine.counts().archive_bytes == whole.stored_size() < tailed / 3
 
 
-def test_a_repack_leaves_a_damaged_segment_as_it_is(claude, engine):
+@pytest.mark.parametrize("has_source", [True, False])
+def test_a_repack_mends_a_damaged_segment_or_else_leaves_it_as_it_is(claude, engine, has_source):
     session = claude.session()
     for number in range(4):
         session.turn(f"question {number}")
         engine.sync()
-    flip(segment(engine, 0), -60)
+    flip(segment(engine, 0), -30)
     damaged = segment(engine, 0).read_bytes()
+    if not has_source:
+        session.path.unlink()
     engine.pipeline.queue_idle(0)
     engine.sync()
-    assert segment(engine, 0).read_bytes() == damaged
+    if has_source:
+        assert engine.generations(session) == [session.path.read_bytes()]
+    else:
+        assert segment(engine, 0).read_bytes() == damaged
+        assert engine.pipeline.damage
+
+
+def test_a_lost_plan_is_noticed_with_no_index_to_tell(claude, engine):
+    plan = claude.root / "plans/a.md"
+    plan.parent.mkdir()
+    plan.write_text("the plan")
+    os.utime(plan, (1, 1))
+    engine.sync()
+    plan.unlink()
+    segment(engine, 0).unlink()
+    engine.restart(without_index=True)
+    assert engine.check() == [(SEGMENTS[0], False)]
 
 
 def test_a_rewrite_that_keeps_size_and_time_is_found_once_the_file_is_idle(claude, engine):

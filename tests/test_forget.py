@@ -7,6 +7,7 @@ from support.damage import files_holding
 
 from recalld.archive.store import SessionKey
 from recalld.ingest.forgetting import forget
+from recalld.search.traces import find_traces
 
 # Each is a term of its own. FTS5 stores only what a term adds to the one before it, so the search
 # is for their common end.
@@ -128,6 +129,16 @@ def test_forks_notes_and_files_are_listed_and_go_only_if_asked(claude, recall, w
     assert files_holding(recall.folder, "onlyher") == set()
     left = set() if with_derived else {"state.db", "000000000000.zst"}
     assert {name for name in files_holding(recall.folder, SECRET) if "index" not in name} == left
+
+
+def test_an_unrelated_session_that_holds_its_title_is_named_and_kept(claude, engine):
+    session, other = claude.session(), claude.session()
+    session.turn("hello")
+    other.note("summary", summary="A greeting", leafUuid=session.last)
+    with engine.history() as history:
+        traces = find_traces(history.db, engine.archive, {session.id}, True, False)
+    assert [key.session for key in traces.keys] == [session.id]
+    assert other.id in traces.notes[0]
 
 
 def test_the_index_ends_as_if_the_session_had_never_been(claude, engine):

@@ -107,6 +107,8 @@ def _print_list(reply: Json, out: TextIO) -> None:
     for derived in reply["derived"]:
         id = "" if derived["kind"] == "file" else f"{short_id(derived['id'])}  "
         say(f"  {derived['kind']}  {id}{clipped(' '.join(derived['title'].split()), 80)}")
+    for note in reply["notes"]:
+        say(note, "yellow")
     if sources := reply["sources"]:
         say("The source is untouched; delete it yourself if you wish:", "bold")
         for path in sources[:_SOURCES_NAMED]:

@@ -69,6 +69,7 @@ class Forgetting(Reply):
     sources: list[str]
     derived: list[Derived]
     with_derived: bool
+    notes: list[str]
 
 
 class CaptureGap(Reply):

@@ -1,11 +1,13 @@
 """File operations that have reached the disk when they return."""
 
 import os
+import shutil
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
 PARTIAL_SUFFIX = ".partial"
+_FULL_BELOW_BYTES = 1 << 20
 
 
 def sync_folder(folder: Path) -> None:
@@ -63,3 +65,13 @@ def append_file(path: Path, data: bytes) -> None:
         except OSError:
             file.truncate(size)
             raise
+
+
+def why_unwritable(folder: Path, error: Exception) -> str:
+    """Name the usual causes, for which SQLite's own words say little."""
+    with suppress(OSError):
+        if shutil.disk_usage(folder).free < _FULL_BELOW_BYTES:
+            return f"cannot write to {folder}: the disk is full ({error})"
+    if not os.access(folder, os.W_OK):
+        return f"cannot write to {folder}: it is read-only ({error})"
+    return f"cannot write to {folder}: {error}"

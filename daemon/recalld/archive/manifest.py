@@ -16,6 +16,10 @@ class Generation(Struct, rename="camel"):
     superseded: bool = False  # a later generation took its place
     size: int = 0  # at least this much was archived; it shows when a last segment is lost
 
+    def __post_init__(self) -> None:
+        if "/" in self.folder or self.folder in ("", ".", ".."):
+            raise ValueError("a generation's folder must lie within its session's")
+
 
 class Repository(Struct, rename="camel", frozen=True):
     """The repository that a working folder belonged to when it was first seen."""

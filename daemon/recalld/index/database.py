@@ -14,6 +14,7 @@ from pathlib import Path
 
 import apsw
 
+from recalld.index.connections import connect_reader, connect_writer
 from recalld.index.facts import FACTS
 
 # Raise this when the same archive would give other rows: a change to a reader, terms or facts.
@@ -23,7 +24,6 @@ REBUILD_WAIT_SECONDS = 5
 
 DAMAGE_ERRORS = (apsw.CorruptError, apsw.NotADBError)
 _WRITE_ERRORS = (apsw.IOError, apsw.FullError, apsw.CantOpenError, apsw.ReadOnlyError, OSError)
-_READ_ONLY = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +61,7 @@ class Index:
             db = self._idle.pop() if self._idle else None
             self._lent += 1
         try:
-            db = db or self._connect_reader()
+            db = db or connect_reader(self._address)
             with db:
                 yield db
         except (apsw.Error, UnicodeDecodeError) as error:
@@ -178,7 +178,7 @@ class Index:
         """Read the file as it is. Unlike any other way, this needs no room for a log."""
         self._address += "?immutable=1"
         with suppress(apsw.Error):
-            db = self._connect_reader()
+            db = connect_reader(self._address)
             if db.pragma("user_version") == self._version:
                 return db
         return None
@@ -197,7 +197,7 @@ class Index:
         if not self.path.exists():
             return None
         try:
-            db = self._connect_writer()
+            db = connect_writer(self.path)
             if db.pragma("user_version") == self._version:
                 if db.readonly("main"):
                     db.close()
@@ -212,7 +212,7 @@ class Index:
     def _create(self) -> apsw.Connection:
         for file in self.files():
             file.unlink(missing_ok=True)
-        db = self._connect_writer()
+        db = connect_writer(self.path)
         try:
             with db:
                 db.execute(self._schema)
@@ -220,28 +220,6 @@ class Index:
         except apsw.Error:
             db.close(force=True)
             raise
-        return db
-
-    def _connect_writer(self) -> apsw.Connection:
-        db = apsw.Connection(str(self.path))
-        try:
-            db.set_busy_timeout(5000)
-            db.pragma("page_size", 8192)  # passages waste less of a larger page
-            db.pragma("journal_mode", "wal")  # readers never wait for the writer
-            db.pragma("synchronous", "normal")  # a lost commit is redone from the archive
-            db.pragma("journal_size_limit", 4 << 20)  # shrink the log after a large write
-            db.pragma("cache_size", -16_000)
-            db.pragma("foreign_keys", True)
-            db.pragma("temp_store", "memory")  # no transcript text in /tmp
-        except apsw.Error:
-            db.close()
-            raise
-        return db
-
-    def _connect_reader(self) -> apsw.Connection:
-        db = apsw.Connection(self._address, flags=_READ_ONLY)
-        db.set_busy_timeout(5000)
-        db.pragma("temp_store", "memory")
         return db
 
 

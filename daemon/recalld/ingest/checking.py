@@ -21,17 +21,18 @@ class Checker:
 
     def __init__(self, archive: Archive, index: Index, roots: list[Root], deep: bool) -> None:
         self._archive, self._index, self._roots, self._deep = archive, index, roots, deep
+        self._known_damaged: set[ledger.Key] = set()  # these are always read in full
 
     def run(self, ingest: Ingest) -> CheckResult:
         result = CheckResult(True, self._deep, 0, 0, 0, self._check_index())
         with self._index.read() as db:
-            indexed, remembered = ledger.session_keys(db), ledger.load_damage(db)
+            indexed, self._known_damaged = ledger.session_keys(db), set(ledger.load_damage(db))
         found: dict[SessionKey, list[Damage]] = {}
         for key in sorted({*self._archive.sessions(), *map(SessionKey._make, indexed)}):
             with self._index.read() as db:
                 progress = ledger.load_progress(db, key)
             damage = self._inspect(key, progress, result)
-            if damage or (self._deep and key in remembered):
+            if damage or key in self._known_damaged:
                 found[key] = damage
         if found:
             with suppress(Unavailable):  # nothing can be written; what was found is still said
@@ -72,6 +73,7 @@ class Checker:
     ) -> list[Damage]:
         """Add the session to `totals`; or, given none, mend it."""
         session, mend = self._archive.session(key), totals is None
+        deep = self._deep or key in self._known_damaged
         inspection = Inspection(session, key, progress, self._roots)
         if self._archive.tombstones.holds(key.agent, key.session):
             return []
@@ -79,7 +81,7 @@ class Checker:
             with session.locked(create=mend):
                 generations = inspection.manifest(mend).generations
                 for generation in generations:
-                    inspection.generation(generation, self._deep, mend)
+                    inspection.generation(generation, deep, mend)
                 if totals:
                     totals.sessions += 1
                     totals.files += len(generations)

@@ -64,6 +64,7 @@ class Outcome(Struct):
     unread: int = 0
     problems: list[str] = field(default_factory=list)  # worth trying again
     damage: list[str] = field(default_factory=list)  # lost from the archive for good
+    was_mended: bool = False
     passed_over: list[Change] = field(default_factory=list)
     frozen: bool = False
     is_archived: bool = False  # otherwise the index is to know nothing of it
@@ -107,6 +108,7 @@ def _pass(job: Job, session: SessionArchive, outcome: Outcome) -> None:
 
     outcome.is_archived = True
     outcome.damage = [describe_damage(found) for found in inspection.found if not found.mended]
+    outcome.was_mended = any(found.mended for found in inspection.found)
     for found in inspection.found:
         log.warning("%s", describe_damage(found))
     is_local = job.key.machine == job.capture.archive.machine
@@ -131,14 +133,17 @@ def _read_files(
     job: Job, session: SessionArchive, manifest: Manifest, inspection: Inspection, outcome: Outcome
 ) -> None:
     budget, repositories = PASS_BYTES, dict(manifest.repositories)
+    is_newly_sized = False
     # Transcripts first: their subagents may be nested in them too, and one copy is kept.
     for generation in sorted(manifest.generations, key=lambda g: g.role is not Role.TRANSCRIPT):
         before = job.progress.get(generation.folder)
         segments = session.segments(generation.folder)
         progress = _measure(job, segments, generation, before)
-        if progress.size < generation.size and not before:
-            inspection.generation(generation, deep=False, mend=True)
+        has_lost_end = progress.size < generation.size and not before
+        if has_lost_end or (job.settle and segments.loose()):  # only damage stops a repack
+            inspection.generation(generation, deep=True, mend=True)
             progress = _measure(job, segments, generation, before)
+        is_newly_sized |= progress.size > generation.size == 0
         generation.size = max(generation.size, progress.size)
         file = FileOutcome(progress)
         if generation.role is Role.SIDE or job.key.agent not in FORMATS:
@@ -160,8 +165,8 @@ def _read_files(
         outcome.unread += max(0, progress.size - progress.seen)
         if progress != before:
             outcome.files.append(file)
-    # Sizes alone are not worth a write for each append.
-    if manifest.generations and (job.settle or manifest.repositories != repositories):
+    # A size that has only grown is not worth a write for each append.
+    if is_newly_sized or (job.settle and outcome.files) or manifest.repositories != repositories:
         session.save(manifest)
 
 

@@ -174,12 +174,14 @@ class Pipeline:
         for change in outcome.passed_over:  # not in the index, so that a new start judges anew
             self.sources.record(outcome.key, change.path, change.now)
         work = self.backlog.running[outcome.key]
+        # What was indexed around damage may have been mended now.
+        is_stale = outcome.is_stale or (outcome.was_mended and outcome.key in self.damage)
         self._report(outcome, work.size)
 
         unread = 0 if outcome.problems else outcome.unread
         self._uncommitted += 0 if outcome.problems else max(0, work.size - unread)
         self.backlog.finish(outcome.key, unread)
-        if outcome.is_stale:
+        if is_stale:
             self._stale.add(outcome.key)
             self.backlog.add_changes(work.changes.values())
         is_old = time.monotonic() - self._opened >= COMMIT_SECONDS

@@ -64,7 +64,7 @@ class Inspection:
         damage = verify.find_damage(segments, known_size, deep)
         mended: set[int] = set()
         path = os.path.join(generation.root, generation.path)
-        if damage and mend and os.path.isfile(path):
+        if damage and mend and generation.root in self._roots and os.path.isfile(path):
             with suppress(OSError), open(path, "rb") as source:
                 is_current = not generation.superseded
                 mended = verify.mend(segments, list(damage), known_size, source, is_current)

@@ -4,7 +4,6 @@ Its methods are for other threads. `_changed` guards the fields that they share 
 """
 
 import logging
-import os
 import threading
 import time
 from collections.abc import Callable
@@ -15,6 +14,7 @@ from typing import Any, TypeVar
 
 import apsw
 
+from recalld.archive.durable import why_unwritable
 from recalld.archive.store import Archive
 from recalld.errors import Unavailable
 from recalld.index import ledger
@@ -29,7 +29,6 @@ RESCAN_SECONDS = 60.0
 RETRY_SECONDS = 5.0
 IDLE_SECONDS = 120.0
 CATCH_UP_SECONDS = 1.0
-FULL_BELOW_BYTES = 1 << 20
 # Where events cannot be relied on, a query scans up to this many files, or else the active ones.
 SCANNED_PER_QUERY = 2000
 
@@ -282,7 +281,9 @@ class Ingest:
         try:
             settle = partial(future.set_result, task())
         except (OSError, apsw.Error) as error:
-            settle = partial(future.set_exception, Unavailable(self._describe(error)))
+            settle = partial(
+                future.set_exception, Unavailable(why_unwritable(self._index.path.parent, error))
+            )
         except Exception as error:
             settle = partial(future.set_exception, error)
         try:
@@ -298,7 +299,7 @@ class Ingest:
         self._open(after_crash=False)
 
     def _halt(self, error: Exception) -> None:
-        failure = self._describe(error)
+        failure = why_unwritable(self._index.path.parent, error)
         if failure != self._failure:
             log.error("%s", failure, exc_info=not isinstance(error, Unavailable))
         with self._changed:
@@ -312,7 +313,8 @@ class Ingest:
     def _retry(self) -> None:
         with self._changed:
             self._changed.wait_for(
-                lambda: self._stopping or self._wants_rescan or self._tasks, RETRY_SECONDS
+                lambda: self._stopping or self._wants_rescan or self._tasks or self._index.damage(),
+                RETRY_SECONDS,
             )
         if self._stopping:
             return
@@ -322,16 +324,6 @@ class Ingest:
             self._index.reopen()
         self._open(after_crash=True)
         self._is_halted, self._resumed = False, time.monotonic()
-
-    def _describe(self, error: Exception) -> str:
-        folder = self._index.path.parent
-        # SQLite's own words for these two say little.
-        with suppress(OSError):
-            if os.statvfs(folder).f_bavail * os.statvfs(folder).f_frsize < FULL_BELOW_BYTES:
-                return f"cannot write to {folder}: the disk is full ({error})"
-        if not os.access(folder, os.W_OK):
-            return f"cannot write to {folder}: it is read-only ({error})"
-        return f"cannot write to {folder}: {error}"
 
     def _sleep(self, seconds: float) -> None:
         with self._changed:

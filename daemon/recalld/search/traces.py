@@ -1,5 +1,6 @@
 """Finds all that holds a session's text, so that `forget` can say what goes and what stays."""
 
+import json
 import os
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -25,6 +26,7 @@ class Traces:
     sessions: list[ForgottenSession] = field(default_factory=list)
     derived: list[Derived] = field(default_factory=list)
     sources: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     files: int = 0
     size: int = 0
 
@@ -63,6 +65,11 @@ def find_traces(
                 traces.derived.append(Derived("file", key.session, files[-1].path))
                 traces.keys |= {key} if with_derived else set()
 
+    going = [indexed[key] for key in traces.keys if key in indexed]
+    traces.notes = [
+        f"The transcript of {id} holds a one-line title of it, and stays unless you forget it too."
+        for id in _holding_titles(db, going)
+    ]
     _measure(archive, traces)
     return traces
 
@@ -77,6 +84,18 @@ def _describe(
                 key.session, found.title, found.project_path, found.timestamp, found.turns
             )
     return sorted(described.values(), key=lambda s: (s.timestamp or "", s.session_id))
+
+
+def _holding_titles(db: apsw.Connection, sessions: list[int]) -> list[str]:
+    """Older clients write a session's title into whichever unrelated one comes next."""
+    rows = db.execute(
+        """WITH going AS (SELECT value FROM json_each(?))
+           SELECT DISTINCT uuid FROM record_titles JOIN sessions ON id = session
+           WHERE turn IN (SELECT turn FROM copies WHERE session IN going) AND id NOT IN going
+           ORDER BY uuid""",
+        (json.dumps(sessions),),
+    )
+    return [id for (id,) in rows]
 
 
 def _mentions(archive: Archive, key: SessionKey, ids: set[str]) -> bool:

@@ -7,6 +7,8 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
+from recalld.transcripts.long_lines import LONG_LINE_BYTES, shortened
+
 MAX_LINE_BYTES = 64 << 20
 # Each attempt may scan the rest of the line, so their number must be bounded.
 MAX_SALVAGE_ATTEMPTS = 200
@@ -47,13 +49,18 @@ class Lines(Generic[T]):
         decode = self._decoder.decode
         for line, size, complete in _split(self._chunks):
             start, end = self.offset, self.offset + size
+            if size > LONG_LINE_BYTES:
+                line = shortened(line)
             try:
                 if line[:1] != b"{" or line[-1:] != b"}":
                     raise ValueError
                 record = decode(line)
             except (ValueError, RecursionError):
-                is_kept = len(line) == size
-                found = self._salvage(line, start, complete) if is_kept else [(None, start, end)]
+                found = self._salvage(line, start, complete)
+                if len(line) < size:  # offsets within it are lost, so it is taken whole or not yet
+                    records = [record for record, _, _ in found] or [None]
+                    is_whole = complete or records[-1] is not None
+                    found = [(record, start, end) for record in records if is_whole]
                 if not complete:
                     # The line may still be growing: keep its whole records, wait for the rest.
                     while found and found[-1][0] is None:

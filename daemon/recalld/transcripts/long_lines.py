@@ -1,29 +1,31 @@
-"""Shortens a very long line before it is decoded: one emoji makes Python's copy four times as big."""
+"""Shortens a very long line before it is decoded: one emoji makes a string four times as big."""
 
 import re
 
 LONG_LINE_BYTES = 16 << 20
 
-_HEAD_BYTES = 4 << 20  # at least as many characters as are indexed
-_TAIL_BYTES = 4096  # a torn string may end in the start of the next record
+_KEPT_BYTES = 4 << 20  # at least as many characters as are indexed
+_REACH_BYTES = 16 << 10
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.S)
-# No escape or wide character holds a space, or six letters and digits in a row.
-_CUT_AFTER = (re.compile(rb" "), re.compile(rb"[0-9A-Za-z]{6}"), re.compile(rb"(?=[\xc2-\xf4])"))
+# After a word, so that no secret is halved; or else outside any escape or wide character.
+_CUTS = (
+    re.compile(rb'[ "]|\\n'),
+    re.compile(rb"(?<!\\)(?<!\\u)(?<!\\u.)(?<!\\u..)(?<!\\u...)(?![\x80-\xbf]|\\u[dD][c-fC-F])"),
+)
 
 
 def shortened(line: bytes) -> bytes:
-    """Leave out the middle of each of the line's long strings."""
+    """Keep only the start of each of the line's long strings."""
     pieces, done = [], 0
     for match in _STRING.finditer(line):
         start, end = match.span()
-        if end - start > _HEAD_BYTES + 2 * _TAIL_BYTES:
-            head = _cut_near(line, start + _HEAD_BYTES) or start + 1
-            tail = _cut_near(line, end - _TAIL_BYTES - 1) or end - 1
-            pieces += [line[done:head], b"[...] "]
-            done = tail
+        if end - start > _KEPT_BYTES + 2 * _REACH_BYTES:
+            pieces += [line[done : _cut_near(line, start + _KEPT_BYTES) or start + 1], b" [...]"]
+            # A torn string runs into the start of the next record.
+            done = end - (2 if line.endswith(b'{"', start, end) else 1)
     return b"".join([*pieces, line[done:]])
 
 
 def _cut_near(line: bytes, position: int) -> int | None:
-    matches = (cut.search(line, position, position + _TAIL_BYTES) for cut in _CUT_AFTER)
+    matches = (cut.search(line, position, position + _REACH_BYTES) for cut in _CUTS)
     return next((match.end() for match in matches if match), None)

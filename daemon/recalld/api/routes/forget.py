@@ -66,6 +66,7 @@ def forget(daemon: Daemon, asked: ForgetParameters) -> Response:
             sources=traces.sources,
             derived=traces.derived,
             with_derived=asked.with_derived,
+            notes=traces.notes,
         )
     )
 

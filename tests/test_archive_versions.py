@@ -1,0 +1,47 @@
+"""An archive of each version opens whole. The samples are never regenerated."""
+
+import hashlib
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from recalld.archive.marker import VERSION
+
+SAMPLES = Path(__file__).parent / "samples/archive"
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+def test_a_stored_sample_opens_whole(home, claude, recall, version):
+    shutil.copytree(SAMPLES / str(version), recall.folder / "archive")
+    status = recall.json("status", "--wait")
+    assert (status["sessions"], status["turns"], status["problems"]) == (3, 7, [])
+    assert recall.json("check", "--deep")["ok"]
+    for question, session in {"where do retries live": "tailed", "invoices": "rewritten"}.items():
+        assert recall.json("query", question)["results"][0]["sessionId"] == session
+
+    recall.run("restore", "--all", "--to", home / "out")
+    sums = {path: hashlib.sha256(data).hexdigest() for path, data in contents(home / "out").items()}
+    assert sums == json.loads((SAMPLES / f"{version}.json").read_text())
+
+    for id in ("forgotten", "frozen", "new"):
+        claude.session(id=id).turn("needle")
+    assert [hit["sessionId"] for hit in recall.json("query", "needle")["results"]] == ["new"]
+    assert [gap["projectPath"] for gap in recall.json("capture")["gaps"]] == ["/work/blog"]
+
+
+def test_a_newer_archive_is_refused_untouched(claude, recall):
+    archive = shutil.copytree(SAMPLES / str(VERSION), recall.folder / "archive")
+    (archive / "archive.json").write_text(json.dumps({"version": VERSION + 1}))
+    (recall.folder / "index.db").write_bytes(b"a newer index")
+    before = contents(archive)
+    claude.session().turn("hello")
+    assert "upgrade recall" in recall.error("status")
+    assert contents(archive) == before
+    assert (recall.folder / "index.db").read_bytes() == b"a newer index"
