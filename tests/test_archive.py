@@ -12,8 +12,6 @@ import pytest
 
 from recalld.archive.frames import SEGMENT_BYTES
 from recalld.archive.restore import restore_session
-from recalld.archive.store import Archive
-from recalld.errors import UserError
 from recalld.transcripts.long_lines import LONG_LINE_BYTES, shortened
 
 
@@ -178,7 +176,9 @@ def test_links_are_followed_and_odd_files_hide_nothing(home, claude, engine):
 @pytest.mark.parametrize("filler", ["word \N{ROCKET}", 'a"\\', "連", "\N{ROCKET}"])
 def test_a_long_string_is_never_cut_within_a_character(filler, escaped):
     for shift in range(3):
-        text = "x" * shift + filler * (5_000_000 // (len(json.dumps(filler, ensure_ascii=escaped).encode()) - 2))
+        text = "x" * shift + filler * (
+            5_000_000 // (len(json.dumps(filler, ensure_ascii=escaped).encode()) - 2)
+        )
         line = json.dumps([text, "next"], ensure_ascii=escaped).encode()
         cut, following = msgspec.json.decode(shortened(line))
         head = cut.removesuffix(" [...]")
