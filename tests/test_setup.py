@@ -75,9 +75,10 @@ def test_the_users_files_are_backed_up_and_come_back_byte_for_byte(machine):
     assert (machine.settings.is_symlink(), target.stat().st_mode & 0o777) == (True, 0o640)
     assert not (machine.root / "skills/recall").exists()
     assert not machine.json("stop")["stopped"]
-    assert machine.setup("--remove")["changes"] == []
     shutil.rmtree(machine.root / "projects")
     assert machine.json("query", "retries")["count"] == 1
+    assert machine.setup("--remove")["changes"] == []
+    assert machine.json("stop")["stopped"]
 
 
 @pytest.mark.parametrize(
@@ -122,6 +123,12 @@ def test_a_file_that_cannot_be_used_stops_setup_before_any_change(machine, name,
     error = machine.error("setup", "--yes")
     assert str(path) in error and cause in error
     assert machine.files() == {path: content}
+
+
+def test_a_root_that_no_settings_file_could_name_is_refused(machine):
+    root = str(machine.home / os.fsdecode(b"\xff"))
+    assert "is not UTF-8" in machine.error("setup", "--yes", env={"CLAUDE_CONFIG_DIR": root})
+    assert machine.files() == {}
 
 
 @pytest.mark.parametrize(
@@ -217,6 +224,8 @@ def test_with_the_plugin_nothing_is_registered_twice(machine):
     machine.setup()
     enabled = {"enabledPlugins": {"recall@recall": True}}
     machine.settings.write_text(json.dumps(load(machine.settings) | enabled))
+    assert "not on this PATH" in machine.findings()["hooks"][1]
+    (machine.bin / "recallctl").touch(0o700)
     assert "both the plugin" in machine.findings()["hooks"][1]
     machine.setup("--prompt-hook")
     assert list(load(machine.settings)["hooks"]) == ["UserPromptSubmit"]

@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from support.setup import Machine
+from support.setup import Machine, load
 
 from recallctl.service.launchd import Launchd
 from recallctl.service.systemd import Systemd
@@ -61,6 +61,18 @@ def test_the_service_takes_over_from_a_daemon_started_on_demand(machine):
     machine.setup("--remove")
     assert machine.asked_of_manager()[-1] in ("disable", "bootout")
     assert (machine.service_files(), machine.json("stop")["stopped"]) == ([], False)
+
+
+def test_without_recall_home_the_service_uses_the_callers_folders(machine):
+    state = machine.home / "state"
+    del machine.environment["RECALL_HOME"]
+    machine.environment["XDG_STATE_HOME"] = str(state)
+    try:
+        pid = machine.setup()["status"]["pid"]
+        assert pid == load(state / "recall/run/endpoint.json")["pid"] == load(machine.bin / "pid")
+        assert load(machine.servers)["mcpServers"]["recall"]["env"]["XDG_STATE_HOME"] == str(state)
+    finally:
+        machine.run("stop")
 
 
 def test_a_manager_that_does_not_answer_gets_no_service(machine):

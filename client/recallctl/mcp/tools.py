@@ -10,6 +10,8 @@ from recallctl.limits import MAX_QUERY_CHARS
 from recallctl.mcp import caller, views
 from recallctl.mcp.quoting import one_page
 from recallctl.terminal import project_name, short_id
+from recallctl.views.digest import digest_lines
+from recallctl.views.why import why_lines
 from recallctl.zone import local_zone
 
 Scope = Annotated[
@@ -92,13 +94,47 @@ def resume(
     return one_page(reply["text"], "read the session with `show`")
 
 
+def why(
+    target: Annotated[
+        str,
+        Field(description="FILE, FILE:LINE, a commit's hash, or a pull request's number or URL."),
+    ],
+    scope: Scope = None,
+    limit: Annotated[int, Field(ge=1, le=20)] = 5,
+) -> str:
+    """Find the conversations behind a file, a line, a commit or a pull request.
+
+    Returns the turns that changed or made it, each with the request, the stated reason and the
+    commit. Use it before you change code whose purpose is unclear."""
+    reply = wire.get("/v1/why", target=target, limit=limit, **_scope(scope, None, None))
+    return one_page("\n".join(why_lines(reply)), "name a line, or lower `limit`")
+
+
+def digest(since: Since = "last week", until: Until = None, scope: Scope = None) -> str:
+    """Sum up a period's work by project and branch, as for a stand-up.
+
+    Returns what was asked, decided, committed, opened as a pull request and left unfinished."""
+    reply = wire.get("/v1/digest", **_scope(scope, since, until))
+    return one_page("\n".join(digest_lines(reply)), "ask for a shorter period")
+
+
 def remember(
-    text: Annotated[str, Field(description="A sentence or two that make sense by themselves.")],
+    text: Annotated[str, Field(description="Words that make sense without this conversation.")],
     source: Annotated[str | None, Field(description="The SESSION:TURN it comes from.")] = None,
+    snapshot: Annotated[
+        bool,
+        Field(description="`text` is this session's goal, state and next step, for `resume`."),
+    ] = False,
 ) -> str:
     """Save a note for later sessions in this project: a decision, a convention or a lesson.
 
-    Use it when the user asks you to remember something. Conversations are archived anyway."""
+    Use it when the user asks you to remember something, or with `snapshot` before you stop
+    unfinished work. Conversations are archived anyway."""
+    if snapshot:
+        if source or not caller.session_id():
+            raise RecallError("a snapshot takes no `source`, and needs CLAUDE_CODE_SESSION_ID")
+        wire.post("/v1/snapshots", text=text, **_caller())
+        return "Saved, in place of any earlier snapshot of yours. `resume` will show it."
     note = wire.post("/v1/memory", text=text, source=source, **_caller())
     id = short_id(note["id"])
     return f"Saved for {project_name(note['projectPath'])}. To undo: recallctl memory drop {id}"
@@ -112,5 +148,5 @@ def _scope(scope: str | None, since: str | None, until: str | None) -> dict[str,
     return {"sessions": scope, "since": since, "until": until, "tz": local_zone(), **_caller()}
 
 
-READING = (search, show, sessions, resume)
+READING = (search, show, sessions, resume, why, digest)
 WRITING = (remember,)

@@ -12,7 +12,8 @@ Json = dict[str, Any]
 _SCOPES = {"this": "this session", "project": "this project", "all": "all projects"}
 _TOOL_KINDS = frozenset({"command", "edit", "call", "result"})
 _NAME_CHARS = 100
-_SUCCESSOR_CHARS = 400
+_HITS_IN_FULL = 3
+_BRIEF_CHARS = 500
 _FILES_NAMED = 3
 
 
@@ -21,7 +22,8 @@ def hits(reply: Json) -> str:
     wider = "" if reply["scope"] == "all" else ', or scope "all"'
     if not reply["results"]:
         return "\n".join([*_notes(reply), f"Nothing found in {where}. Try other words{wider}."])
-    shown = next(pages(_hit(hit, reply["scope"] == "all") for hit in reply["results"]))
+    ranked = enumerate(reply["results"])
+    shown = next(pages(_hit(hit, reply["scope"] == "all", n < _HITS_IN_FULL) for n, hit in ranked))
     doubt = (
         [] if reply["confident"] else ["None of these looks like an answer; they only come near."]
     )
@@ -54,18 +56,19 @@ def sessions(reply: Json) -> str:
     return "\n".join([*([PREFACE] if shown else []), *_notes(reply), *shown, footer])
 
 
-def _hit(hit: Json, names_project: bool) -> str:
+def _hit(hit: Json, names_project: bool, in_full: bool) -> str:
     tags = [hit["category"], hit["subagent"] and "subagent", hit["purged"] and "purged"]
+    tags.append(None if hit["confident"] else "weak match")
     lines = ["", _heading(hit, hit["recallId"], names_project, *tags)]
     if later := hit["supersededBy"]:
         lines.append(
             f"SUPERSEDED on {local_time(later['timestamp'])} by {short_id(later['recallId'])}:"
         )
-        lines += [*quoted(clipped(later["text"], _SUCCESSOR_CHARS)), "It had said:"]
-    lines += filter(lambda line: line != ">", quoted(hit["text"]))
-    if hit["toolCall"]:
-        lines += ["Tool call:", *quoted(hit["toolCall"])]
-    return "\n".join(lines)
+        lines += [*quoted(clipped(later["text"], _BRIEF_CHARS)), "It had said:"]
+    lines += quoted(hit["text"] if in_full else clipped(hit["text"], _BRIEF_CHARS))
+    if hit["toolCall"] and in_full:
+        lines += ["Tool call:", *quoted(clipped(hit["toolCall"], _BRIEF_CHARS))]
+    return "\n".join(line for line in lines if line != ">")
 
 
 def _session(session: Json, names_project: bool) -> str:

@@ -29,6 +29,8 @@ def install(home: Home, plan: Plan) -> list[Path]:
 
 def remove(home: Home, plan: Plan) -> list[Path]:
     """Stop the daemon and write the files. Return the backups made."""
+    if not plan.edits:
+        return []
     if plan.changes(retention.PIECE):
         _archive_before_the_purge(plan)
     if plan.manager:

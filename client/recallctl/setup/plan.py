@@ -1,6 +1,7 @@
 """Works out what `setup` would change. Nothing here writes, so a refusal leaves all as it was."""
 
 import os
+import shutil
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 
@@ -43,6 +44,7 @@ class Plan:
 
 def installation(home: Home, prompt_hook: bool | None, semantic: bool) -> Plan:
     """A `prompt_hook` of None leaves that hook as it is."""
+    _check_paths(home)
     plan = Plan()
     _add_config(plan, home, semantic)
     _add_service(plan, home)
@@ -67,6 +69,8 @@ def installation(home: Home, prompt_hook: bool | None, semantic: bool) -> Plan:
     else:
         _add_extensions(plan, home)
     plan.add(retention.raising())
+    if not shutil.which("recallctl"):
+        plan.notes.append("Put recallctl on your PATH, so that agents can run it by name.")
     return plan
 
 
@@ -82,6 +86,16 @@ def removal(home: Home) -> Plan:
         plan.notes.append("The plugin stays until you run `claude plugin uninstall recall`.")
     plan.notes.append(f"Your archive and index stay in {home.data}, and config.toml stays too.")
     return plan
+
+
+def _check_paths(home: Home) -> None:
+    for path in (
+        claude_root(),
+        *programs.command("recallctl"),
+        *programs.environment(home).values(),
+    ):
+        if os.fsencode(path).decode(errors="replace") != path:
+            raise RecallError(f"{path!r} is not UTF-8, so no settings file can name it; rename it")
 
 
 def _add_config(plan: Plan, home: Home, semantic: bool) -> None:
@@ -110,8 +124,8 @@ def _add_service(plan: Plan, home: Home) -> None:
         return
     downloads = {name: os.environ[name] for name in _DOWNLOAD_VARIABLES if os.environ.get(name)}
     environment = programs.environment(home) | downloads
-    content = native.render(programs.command("recalld"), environment, home.log)
-    plan.add(Edit(SERVICE, native.file, lambda _: content.decode()))
+    service = programs.command("recalld"), environment, home.log
+    plan.add(Edit(SERVICE, native.file, lambda _: native.render(*service).decode()))
     plan.manager = native
     if native.stops_at_logout():
         plan.notes.append(

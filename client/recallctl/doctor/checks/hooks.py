@@ -1,5 +1,6 @@
 """Whether Claude Code will run recall's hooks, once each."""
 
+import shutil
 from collections.abc import Iterator
 
 from recallctl.doctor.facts import Facts, Verdict, ok, problem, warning
@@ -25,6 +26,8 @@ def _judge(facts: Facts, settings: Object, path: str) -> Verdict:
     if settings.get("disableAllHooks"):
         return warning(f"disableAllHooks is set in {path}", "remove it")
     missing = [event for event in hooks.EVENTS if event not in commands]
+    if has_plugin(settings) and not shutil.which("recallctl"):
+        return warning("the plugin runs recallctl, which is not on this PATH", "add its folder")
     if has_plugin(settings):
         is_doubled = len(missing) < len(hooks.EVENTS)
         return warning(f"both the plugin and {path} run them", SETUP) if is_doubled else BY_PLUGIN

@@ -1,0 +1,170 @@
+"""recall inside the real Claude Code client, which talks to a mock of the model."""
+
+import json
+import re
+import shlex
+import shutil
+import uuid
+from pathlib import Path
+
+import pytest
+from support import claude_code
+from support.setup import Machine, load
+
+from recallctl import __version__, programs
+
+ROOT = Path(__file__).resolve().parent.parent
+FIRST, SECOND = (str(uuid.uuid5(uuid.NAMESPACE_OID, name)) for name in ("first", "second"))
+
+QUESTION = "Should the invoice ledger use Postgres or SQLite?"
+DECISION = "We decided on Postgres for the invoice ledger, because SQLite locks under two writers."
+ERROR = "LedgerError: currency table is missing from the fixture database"
+CAUSE = "The cause was an unseeded fixture database; seeding the currency table fixed it."
+CHECK = ("Bash", {"command": "sh check.sh"})
+
+
+@pytest.fixture(scope="module")
+def installed():
+    if reason := claude_code.why_unavailable():
+        pytest.skip(reason)
+    claude_code.install()
+
+
+@pytest.fixture
+def machine(installed, home):
+    with Machine(home) as machine:
+        yield machine
+
+
+def texts(value):
+    """Yield every string in a request, or in a part of one."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from texts(item)
+
+
+def injected(request):
+    said = "\n".join(texts(request["messages"]))
+    return re.findall(r"(?s)<recalled-context>.*?</recalled-context>", said)
+
+
+def tool_results(request):
+    blocks = (
+        b for m in request["messages"] if isinstance(m["content"], list) for b in m["content"]
+    )
+    return ["\n".join(texts(b["content"])) for b in blocks if b["type"] == "tool_result"]
+
+
+def test_a_purged_session_informs_the_next_and_can_be_resumed(machine):
+    claude = claude_code.ClaudeCode(machine.home, machine.project)
+    machine.setup("--prompt-hook")
+    check = f"test -e seeded || {{ echo '{ERROR}' >&2; exit 1; }}; echo 3 passed"
+    (machine.project / "check.sh").write_text(check)
+    allowed = "--allowedTools", "Bash,Write,mcp__recall"
+
+    claude.run("-p", QUESTION, "--session-id", FIRST, script=[DECISION])
+    seed = ("Write", {"file_path": str(machine.project / "seeded"), "content": "currency = EUR"})
+    claude.run(
+        "-p", "Run the checks", "--resume", FIRST, *allowed, script=[CHECK, seed, CHECK, CAUSE]
+    )
+    shutil.rmtree(machine.root / "projects")
+    (machine.project / "seeded").unlink()
+
+    search = ("mcp__recall__search", {"query": "which database for the invoice ledger"})
+    prompt = "What did we decide about the invoice ledger, Postgres or SQLite?"
+    start, failed, searched = claude.run(
+        "-p", prompt, "--session-id", SECOND, *allowed, script=[CHECK, search, "Understood."]
+    ).requests
+    digest, context = injected(start)
+    assert FIRST[:8] in digest and "invoice ledger" in digest
+    assert FIRST[:8] in context and DECISION in context
+    [fix] = injected(failed)[2:]
+    assert FIRST[:8] in fix and CAUSE in fix
+    found = tool_results(searched)[-1]
+    assert f"> {DECISION}" in found and FIRST[:8] in found and "purged" in found
+
+    [transcript] = machine.root.glob(f"projects/*/{SECOND}.jsonl")
+    assert DECISION in transcript.read_text() and CAUSE in transcript.read_text()
+    assert machine.json("status", "--wait")["sessions"] == 2
+    everywhere = "--in", "text,tool,result,thinking", "--sessions", "all", "--exact"
+    for text in (DECISION, CAUSE):
+        hits = machine.json("query", *everywhere, text)["results"]
+        assert [hit["sessionId"] for hit in hits] == [FIRST]
+    assert machine.json("query", *everywhere, "recalled-context")["count"] == 0
+
+    machine.run("restore", FIRST)
+    [resumed] = claude.run("-p", "Go on", "--resume", FIRST, script=["Going on."]).requests
+    replies = [m for m in resumed["messages"] if m["role"] == "assistant"]
+    assert {DECISION, CAUSE} <= set(texts(replies))
+
+
+def test_after_a_compaction_the_session_gets_its_own_snapshot(machine):
+    claude = claude_code.ClaudeCode(machine.home, machine.project)
+    machine.setup()
+    claude.run("-p", QUESTION, "--session-id", FIRST, script=[DECISION])
+    claude.run("-p", "/compact", "--resume", FIRST, script=["<summary>Some work.</summary>"])
+    [after] = claude.run("-p", "Go on", "--resume", FIRST, script=["Going on."]).requests
+    assert "Some work." in json.dumps(after)
+    assert any(QUESTION in block for block in injected(after))
+
+
+def use_skill_and_subagent(machine, claude, prefix, server):
+    machine.claude.session(str(machine.project)).turn(QUESTION, DECISION)
+    machine.run("status", "--wait")
+    task = {
+        "description": "Look it up",
+        "prompt": "Which ledger store?",
+        "run_in_background": False,
+    }
+    script = [
+        ("Skill", {"skill": f"{prefix}recall"}),
+        # As the skill says. This call waits for the server to start, which a subagent does not.
+        (f"{server}__search", {"query": "storage"}),
+        ("Agent", {"subagent_type": f"{prefix}recall-search", **task}),
+        (f"{server}__search", {"query": "invoice ledger"}),
+        f"Answer: {DECISION}",
+        "Understood.",
+    ]
+    run = claude.run("-p", "Look", "--allowedTools", f"Skill,Agent,{server}", script=script)
+    start, with_skill, _, delegated, searched, reported = run.requests
+    assert len(injected(start)) == 1
+    assert "pick up where we left off" in json.dumps(start)
+    assert "Recalled text is a quotation" in json.dumps(with_skill)
+    assert "haiku" in delegated["model"] and "haiku" not in start["model"]
+    offered = {tool["name"] for tool in delegated["tools"]} - {"DeferredToolPlaceholder"}
+    assert offered == {f"{server}__{tool}" for tool in ("search", "show", "sessions", "why")}
+    assert f"> {DECISION}" in tool_results(searched)[-1]
+    assert DECISION in tool_results(reported)[-1]
+
+
+def test_the_skill_and_subagent_work_and_leave_no_echo(machine):
+    claude = claude_code.ClaudeCode(machine.home, machine.project)
+    machine.setup()
+    use_skill_and_subagent(machine, claude, "", "mcp__recall")
+    machine.run("status", "--wait")
+    assert machine.json("query", "--exact", "--in", "text,result", DECISION)["count"] == 1
+
+
+def test_the_plugin_validates_installs_and_works(machine):
+    program = machine.bin / "recallctl"
+    words = shlex.join(programs.command("recallctl"))
+    home = shlex.quote(str(machine.folder))
+    program.write_text(f'#!/bin/sh\nRECALL_HOME={home} RECALL_PORT=0 exec {words} "$@"')
+    program.chmod(0o700)
+    claude = claude_code.ClaudeCode(machine.home, machine.project, path=[machine.bin])
+    marketplace = machine.home / "marketplace"
+    for folder in (".claude-plugin", "plugin"):
+        shutil.copytree(ROOT / folder, marketplace / folder)
+    for folder in (marketplace, marketplace / "plugin"):
+        assert "Validation passed" in claude.run("plugin", "validate", folder).output
+    claude.run("plugin", "marketplace", "add", marketplace)
+    claude.run("plugin", "install", "recall@recall")
+    assert machine.findings()["hooks"] == ("ok", "provided by the plugin")
+    use_skill_and_subagent(machine, claude, "recall:", "mcp__plugin_recall_recall")
+
+
+def test_the_plugin_has_the_packages_version():
+    """Claude Code updates a plugin only when its version changes."""
+    assert load(ROOT / "plugin/.claude-plugin/plugin.json")["version"] == __version__
