@@ -2,8 +2,10 @@
 
 import argparse
 import json
+import os
 import random
 import re
+import signal
 import statistics
 import subprocess
 import time
@@ -95,7 +97,10 @@ def timed(label: str, events: list[dict[str, str]]) -> None:
             [RECALLCTL, "hook"], input=json.dumps(given).encode(), capture_output=True, check=True
         )
         times.append((time.perf_counter() - start) * 1000)
-    median, p95 = statistics.median(times), statistics.quantiles(times, n=20)[-1]
+    median, p95 = (
+        statistics.median(times),
+        statistics.quantiles(times, n=20, method="inclusive")[-1],
+    )
     print(f"{label:28} median {median:.0f} ms, p95 {p95:.0f} ms")
 
 
@@ -117,6 +122,13 @@ def main() -> None:
         timed("PreCompact", [event("PreCompact", f, session_id=id) for id, f in own])
         compacted = [event("SessionStart", f, session_id=id, source="compact") for id, f in own]
         timed("SessionStart, compacted", compacted)
+
+        daemon = client.status().pid
+        os.kill(daemon, signal.SIGSTOP)
+        try:
+            timed("With the daemon hung", compacted[:5])
+        finally:
+            os.kill(daemon, signal.SIGCONT)
 
 
 if __name__ == "__main__":

@@ -33,11 +33,9 @@ class Project:
 
     def hook(self, event, session="asking", **fields):
         self.http.get("/v1/status", params={"wait": True})
-        body = {
-            "hook_event_name": event,
-            "cwd": self.folder,
-            "session_id": session + self.suffix(session),
-        }
+        # A plain name stands for a session that no other project has.
+        id = session if "-" in session else session + self.folder
+        body = {"hook_event_name": event, "cwd": self.folder, "session_id": id}
         reply = self.http.post("/v1/hooks", json=body | fields).raise_for_status().json()
         if not reply:
             return ""
@@ -47,9 +45,6 @@ class Project:
         is_digest = event == "SessionStart" and fields.get("source") != "compact"
         assert count_tokens(text) <= (250 if is_digest else 600)
         return text
-
-    def suffix(self, session):
-        return "" if "-" in session else self.folder
 
     def ask(self, prompt=QUESTION, session="asking", **fields):
         return self.hook("UserPromptSubmit", session, prompt=prompt, **fields)
@@ -89,7 +84,9 @@ def test_the_digest_follows_the_branch_that_is_checked_out(shared_recall, http, 
     (home / "shop/.git").mkdir(parents=True)
     (home / "shop/.git/HEAD").write_text("ref: refs/heads/cents\n")
     project = Project(shared_recall, http, str(home / "shop"))
-    project.session(branch="cents").turn("Backfill the invoice rows")
+    session = project.session()
+    session.user("Backfill the invoice rows")
+    session.run("git checkout -b cents", "Switched to a new branch 'cents'")
     project.session(day=1).turn("Redraw the shop logo")
     heading, first, second = project.hook("SessionStart").split("\n")[1:4]
     assert "on branch cents" in heading

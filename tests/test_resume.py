@@ -133,6 +133,7 @@ def test_an_unanswered_prompt_is_the_next_step(claude, engine):
         ("bun test | tail", " 9 pass\n 2 fail", False, [("bun test", False)]),
         ("go test | tail", "a.c:2:1: warning: odd\nok  shop", False, [("go test", True)]),
         ("npm run lint", 'Exit code 1\nnpm ERR! Missing script: "lint"', True, []),
+        ("npm " + "--a b " * 150 + "testx", "", False, []),
         ("npm ci", "", False, []),
         ("grep -r pytest .", "", False, []),
     ],
@@ -189,11 +190,26 @@ def test_which_work_is_picked_up(claude, engine, home):
     assert chosen("product search", session_id=asking) == search
     assert chosen("billing migration", session_id=asking) == went_on
     assert chosen(id=began[:8]) == began
+    assert "clearly about" in resumed(engine, "zeppelin logo", project_dir=str(folder)).text
     assert resumed(engine, "zeppelin", project_dir=str(folder)).session is None
     (folder / ".git/HEAD").write_text("ref: refs/heads/cents\n")
     thread = resumed(engine, project_dir=str(folder))
     assert (thread.branch, thread.session.session_id) == ("cents", went_on)
     assert [earlier.session_id for earlier in thread.earlier] == [began]
+
+
+def test_a_thread_starts_on_the_trunk_and_leaves_other_branches_out(claude, engine):
+    session = claude.session()
+    session.turn("Move billing amounts to integer cents", "Here is the plan.")
+    session.user("go ahead")
+    session.run("git checkout -b cents", "Switched to a new branch 'cents'")
+    session.edit("/work/shop/billing.py", "float", "int")
+    session.branch = "logo"
+    session.user("Redraw the shop logo")
+    session.edit("/work/shop/logo.svg", "red", "teal")
+    snapshot = resumed(engine, branch="cents").snapshot
+    assert snapshot.goal.text == "Move billing amounts to integer cents"
+    assert [file.text for file in snapshot.files_changed] == ["billing.py"]
 
 
 def test_since_covers_every_session_after_that_time(claude, engine):

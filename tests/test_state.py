@@ -8,10 +8,13 @@ import apsw
 import pytest
 
 from recallctl.types.memory import Note
+from recallctl.types.resume import Evidence
 from recalld.index.text import Cleaner
 from recalld.memory import state as state_module
 from recalld.memory.forgetting import derived_notes, purge_session
+from recalld.memory.hooks.log import injections
 from recalld.memory.notes import add_note, list_notes
+from recalld.memory.snapshots import own_words, stored_snapshot
 from recalld.memory.state import MIGRATIONS, State, StateUnusable
 
 SAMPLES = Path(__file__).with_name("samples") / "state"
@@ -48,6 +51,13 @@ def test_the_sample_of_every_version_opens_whole(home, version):
     assert notes(state) == [
         Note("n0123456789", "note", text, "/work/shop", time, ["first:opening"])
     ]
+    with state.read() as db:
+        assert own_words(db, clean, "first").text == "Next: round the refunds."
+        snapshot = stored_snapshot(db, "first", since=0)
+        assert snapshot.goal == Evidence("Round the cart total", "first:opening")
+        assert snapshot.files_changed == [Evidence("src/cart.py", "first:opening")]
+        [shown] = injections(db, clean, None, "second", 10)
+        assert (shown.id, shown.text) == ("n0123456789", "Prices are whole cents.")
     assert layout(state) == layout(State(home / "new.db"))
 
 

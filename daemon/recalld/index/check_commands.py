@@ -11,12 +11,13 @@ _HINTS = re.compile("test|lint|build|check|vet|tsc|mypy|ruff|clippy|compile|spec
 _HEREDOC = re.compile(r"<<-? ?['\"]?(\w+).*?(?:\n\1\b|\Z)", re.S)
 _STEP = re.compile(r"""((?:'[^']*'|"[^"]*"|>&|\\\n|[^;&|\n])+)(&&|\|\||[;&|\n]|$)""")
 _WRAPPERS = re.compile(
-    r"[\s(]*(?:(?:\w+=(?:\"[^\"]*\"|\S*)|env|time|nice|rtk|timeout \d+\w?|npx|bunx|python3? -m"
-    r"|(?:uv|poetry) run|(?:bundle|pnpm) exec|mise (?:exec|x) --) +)*(?:[\w.~/-]*/)?"
+    r"[\s(]*(?:(?:\w+=(?:\"[^\"]*\"|\S*+)|env|time|nice|rtk|timeout \d+\w?|npx|bunx|python3? -m"
+    r"|(?:uv|poetry) run|(?:bundle|pnpm) exec|mise (?:exec|x) --) ++){0,9}(?:[\w.~/-]*/)?"
 )
 _CHECK = re.compile(
     r"(?:go|cargo|mix|dotnet|swift|deno|mvnw?|gradlew?|bazel|zig|flutter|rails|rake|make|just|task"
-    r"|(?:npm|pnpm|yarn|bun|mise|nx|turbo|composer)(?: +--?[\w-]+(?:[ =][^-\s]\S*)?)*(?: +run)?)"
+    r"|(?:npm|pnpm|yarn|bun|mise|nx|turbo|composer)(?: +-[\w-]++(?:[ =][^-\s]\S*+)?){0,4}"
+    r"(?: +run)?)"
     r" +(?P<task>tests?|lint|vet|clippy|credo|build|compile|type-?check|check|verify|ci(?<!npm ci))"
     r"(?:[:-](?P<suite>[\w:-]+))?(?!\S)"
     r"|(?P<tool>pytest|unittest|tox|jest|vitest|rspec|phpunit|ctest|playwright test|tsc|mypy"
@@ -47,6 +48,7 @@ _PASSED = re.compile(
     r"|[Cc]hecks passed|built in|Finished in",
     re.M,
 )
+_RULER = re.compile(r"[━─=_-]{6,}")
 _NEVER_RAN = ("Command running in background", "Command was manually backgrounded", "Permission ")
 _TESTERS = ("test", "tox", "jest", "spec", "phpunit")
 _SYNONYMS = {"compile": "build", "golangci-lint run": "lint", "eslint": "lint", "tsc": "typecheck"}
@@ -99,7 +101,7 @@ def _error(output: str, is_certain: bool) -> str:
     if not match:
         return " ".join(output.split())[-ERROR_CHARS:] or "(no output)" if is_certain else ""
     lines = output[match.start() :].strip().split("\n", 3)[:3]  # the detail follows the headline
-    return " ".join(" ".join(lines).split())[:ERROR_CHARS]
+    return " ".join(_RULER.sub("", " ".join(lines)).split())[:ERROR_CHARS]
 
 
 def _family(check: re.Match[str]) -> str:

@@ -20,7 +20,7 @@ _USER_REJECTS = re.compile(
     r"|やめ(?:て|よう|ましょう)|却下|使わない(?:で|こと)"
 )
 _AGENT_REJECTS = re.compile(
-    r"(?i)\b(?:(?:I|we)(?:'ve| have|'ll| will)? (?:reverted|revert|abandoned|rejected|ruled out)"
+    r"(?i)\b(?:(?:I|we)(?:'ve| have)? (?:reverted|abandoned|rejected|ruled out)"
     r"|^(?:reverted|reverting|rejected|ruled out)|decided against|dead end|backed out|misdiagnos"
     r"|(?:I|we) tried\b.{5,200}\bbut"
     r"|(?:approach|attempt|idea|option|that|this|using \S+) (?:didn'?t|did not|won'?t|will not"

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from recallctl.terminal import short_id
 from recallctl.types.resume import CheckRun, Evidence, Resumption, Snapshot
-from recalld.memory.wording import shortened
+from recallctl.types.sessions import Session
+from recalld.memory.wording import gist, shortened
 
 MISSING = "none recorded"
 
@@ -54,7 +55,7 @@ def as_markdown(found: Resumption) -> str:
     branch = found.branch or session.branch
     facts = [session.project_path, branch, f"session {short_id(session.session_id)}"]
     facts += [f"last active {_minute(session.ended)}"]
-    lines = [f"# {session.title or 'Untitled session'}", " · ".join(filter(None, facts))]
+    lines = [f"# {_title(session)}", " · ".join(filter(None, facts))]
     lines += [*found.notes, ""]
     if saved := found.saved:
         lines += [f"Saved by the agent, {_minute(saved.timestamp)}:"]
@@ -63,7 +64,7 @@ def as_markdown(found: Resumption) -> str:
         lines += _lines(section)
     if found.earlier:
         lines += ["", "Before it:"]
-        lines += [f"- {s.ended[:10]} {s.title} [{short_id(s.session_id)}]" for s in found.earlier]
+        lines += [f"- {s.ended[:10]} {_title(s)} [{short_id(s.session_id)}]" for s in found.earlier]
     lines += ["", "Read a turn with: recallctl show ID"]
     if found.restore:
         lines += [f"Its transcript was purged. Put it back with: {found.restore}"]
@@ -81,6 +82,11 @@ def _lines(section: Section) -> list[str]:
     more = len(section.items) - len(shown)
     shown += [f"and {more} more"] if more else []
     return [f"{section.label}:", *(f"- {line}" for line in shown)]
+
+
+def _title(session: Session) -> str:
+    """A session with no title of its own is named by the start of its prompt, on one line."""
+    return gist(session.title.replace(" ## ", "\n"), 120) or "Untitled session"
 
 
 def _minute(timestamp: str) -> str:

@@ -12,17 +12,20 @@ from recalld.errors import NotFound
 from recalld.memory.report import as_markdown
 from recalld.memory.snapshots import own_words, take_snapshot, turns_in
 from recalld.memory.state import State, StateUnusable
-from recalld.memory.turns import opening_request
+from recalld.memory.turns import Turn, opening_request
+from recalld.memory.wording import shared_terms, subject_terms
 from recalld.search.citations import find_session, working_folder
 from recalld.search.history import History
 from recalld.search.query import Query, search
 from recalld.search.scope import Filters, Scope, resolve_scope
 from recalld.search.sessions import describe_session
-from recalld.search.threads import find_thread
+from recalld.search.threads import Thread, find_thread, is_feature_branch
 from recalld.transcripts import FORMATS
 
 EARLIER_LISTED = 4
 _CANDIDATES = 20
+_ALL = -1  # as a LIMIT
+_ONE_TOPIC_SESSIONS = 10  # a branch with more is long-lived, and holds other work too
 _NEAR_EQUAL = 0.85
 
 
@@ -30,14 +33,15 @@ _NEAR_EQUAL = 0.85
 class Choice:
     sessions: list[int]  # newest first
     notes: list[str]
-    branch: str | None = None  # if they are a thread
+    thread: Thread | None = None
 
 
 def resume(
     history: History, state: State, filters: Filters, topic: str, id: str | None, pending: int
 ) -> Resumption:
     choice = _choose(history, filters, topic.strip(), id)
-    found = Resumption(pending=pending, branch=choice.branch, notes=choice.notes)
+    branch = choice.thread.branch if choice.thread else None
+    found = Resumption(pending=pending, branch=branch, notes=choice.notes)
     if choice.sessions:
         _describe(history, state, filters, choice, found)
     found.text = as_markdown(found)
@@ -53,10 +57,9 @@ def _choose(history: History, filters: Filters, topic: str, id: str | None) -> C
     scope = _scope(db, replace(filters, since=None))
     if topic:
         return _by_topic(history, filters, scope, topic)
-    if filters.project_dir and (thread := find_thread(db, filters.project_dir, filters.branch)):
-        on_branch = _scope(db, replace(filters, since=None, branch=thread.branch))
-        if sessions := on_branch.newest_sessions(db, _CANDIDATES):
-            return Choice(sessions, [], thread.branch)
+    thread = find_thread(db, filters.project_dir, filters.branch) if filters.project_dir else None
+    if thread and (sessions := _in_scope(db, thread, replace(filters, since=None, branch=None))):
+        return Choice(sessions, [], thread)
     sessions = scope.newest_sessions(db, _CANDIDATES)
     # A session that was opened to say hello is not where the work stopped.
     sessions = [session for session in sessions if opening_request(db, session)] or sessions
@@ -71,12 +74,33 @@ def _scope(db: apsw.Connection, filters: Filters) -> Scope:
     return scope
 
 
+def _in_scope(db: apsw.Connection, thread: Thread, filters: Filters) -> list[int]:
+    allowed = set(_scope(db, filters).newest_sessions(db, _ALL))
+    return [session for session in thread.sessions if session in allowed][:_CANDIDATES]
+
+
+def _of_thread(db: apsw.Connection, turns: list[Turn], thread: Thread) -> list[Turn]:
+    """Work often starts on the trunk, so those turns count; ones on other branches do not."""
+    own = set(thread.scope.turn_ids(db) or [])
+    last = max((turn.started for turn in turns if turn.id in own), default=0)
+    return [
+        turn
+        for turn in turns
+        if turn.id in own or (turn.started < last and not is_feature_branch(turn.branch))
+    ]
+
+
 def _by_topic(history: History, filters: Filters, scope: Scope, topic: str) -> Choice:
     db = history.db
     found = search(history, Query(topic, limit=_CANDIDATES), scope, 0)
     if not found.results:
         return Choice([], [*scope.notes, "No session mentions that; try other words."])
-    notes = scope.notes + ([] if found.confident else ["No session is clearly about that."])
+    terms = subject_terms(topic)
+    held = max(len(shared_terms(" ".join(hit.highlights), terms)) for hit in found.results)
+    is_clear = found.confident and 2 * held > len(terms)
+    notes = scope.notes + (
+        [] if is_clear else ["No session is clearly about that; this is nearest."]
+    )
     scores: dict[str, list[float]] = defaultdict(list)
     for hit in found.results:
         scores[hit.session_id].append(hit.score)
@@ -87,11 +111,14 @@ def _by_topic(history: History, filters: Filters, scope: Scope, topic: str) -> C
     sessions = [s for id in near if (s := find_session(db, id)) is not None]
     sessions.sort(key=lambda session: -db.execute(ends, (session,)).get)
 
-    best = found.results[0] if found.results[0].session_id in near else None
-    if best and best.branch and (thread := find_thread(db, best.project_path, best.branch)):
-        asking = find_session(db, filters.session_id or "")
-        return Choice([s for s in thread.sessions if s != asking] or sessions, notes, thread.branch)
-    return Choice(sessions, notes)
+    best = next(hit for hit in found.results if hit.session_id in near)
+    thread = find_thread(db, best.project_path, best.branch) if best.branch else None
+    if not thread or len(thread.sessions) > _ONE_TOPIC_SESSIONS:
+        return Choice(sessions, notes)
+    on_branch = _in_scope(db, thread, replace(filters, since=None, branch=None)) or sessions
+    if on_branch[0] not in sessions:
+        notes.append(f"The newest session on the branch of {short_id(best.recall_id)}.")
+    return Choice(on_branch, notes, thread)
 
 
 def _describe(
@@ -99,11 +126,11 @@ def _describe(
 ) -> None:
     db = history.db
     covered = choice.sessions if filters.since else choice.sessions[:1]
-    scope = resolve_scope(
-        db, Filters(since=filters.since, until=filters.until, tz=filters.tz, branch=choice.branch)
-    )
+    scope = resolve_scope(db, Filters(since=filters.since, until=filters.until, tz=filters.tz))
     scope.require(f"sessions.id IN ({', '.join(map(str, covered))})")
-    if not (turns := turns_in(db, scope)):
+    turns = turns_in(db, scope)
+    turns = _of_thread(db, turns, choice.thread) if choice.thread else turns
+    if not turns:
         found.notes.append(f"Nothing has happened since {filters.since or 'it was opened'}.")
         return
     if filters.since:

@@ -70,7 +70,13 @@ class State:
                 yield db
         except (apsw.NotADBError, apsw.CorruptError) as error:
             raise self._damaged(str(error)) from error
-        except (apsw.CantOpenError, apsw.ReadOnlyError, apsw.FullError, apsw.IOError) as error:
+        except (
+            apsw.CantOpenError,
+            apsw.ReadOnlyError,
+            apsw.FullError,
+            apsw.IOError,
+            OSError,
+        ) as error:
             raise StateUnusable(f"cannot use {self.path}: {error}") from error
         except apsw.BusyError as error:
             raise StateUnusable(f"another program has locked {self.path}; try again") from error

@@ -1,7 +1,9 @@
 """Picks the telling sentences out of prompts and replies. Words are dropped, never added."""
 
 import re
+from collections.abc import Collection
 
+from recalld.index.terms import index_terms
 from recalld.search.question import main_terms, read_question
 from recalld.search.sentences import sentences as split_sentences
 
@@ -29,6 +31,10 @@ def subject_terms(text: str) -> list[str]:
     # Beside another word, stopwords are left out even when the text has nothing else.
     terms = (term for word in read_question(f"yes {text}").words for term in main_terms(word))
     return [term for term in dict.fromkeys(terms) if term not in _STEERING]
+
+
+def shared_terms(text: str, terms: Collection[str]) -> set[str]:
+    return set(index_terms(text).split()).intersection(terms)
 
 
 def lines(text: str, with_code: bool = False) -> list[str]:

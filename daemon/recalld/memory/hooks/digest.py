@@ -19,7 +19,7 @@ from recalld.memory.turns import (
 )
 from recalld.memory.wording import shortened
 from recalld.search.checkout import checked_out_branch, default_branch
-from recalld.search.threads import is_feature_branch
+from recalld.search.threads import branches_of, is_feature_branch
 from recalld.transcripts.model import Kind
 from recalld.transcripts.times import format_time
 
@@ -65,12 +65,14 @@ def digest(occasion: Occasion) -> Context:
 def _on_branch(db: apsw.Connection, sessions: list[int], branch: str) -> list[int]:
     """`find_thread` reads every turn of the project; a session's last one will do here."""
     rows = db.execute(
-        """SELECT value FROM json_each(?) CROSS JOIN turns
-           ON turns.id = (SELECT max(turn) FROM copies WHERE session = value)
-           WHERE branch = ? ORDER BY key""",
-        (json.dumps(sessions), branch),
+        "SELECT value, (SELECT max(turn) FROM copies WHERE session = value) FROM json_each(?)",
+        (json.dumps(sessions),),
     )
-    return [session for (session,) in rows]
+    return [
+        session
+        for session, turn in list(rows)
+        if any(name == branch for _, name in branches_of(db, turn))
+    ]
 
 
 def _title(db: apsw.Connection, session: int) -> str:

@@ -10,10 +10,10 @@ from recallctl.types.memory import Note
 from recallctl.types.search import Hit
 from recalld.memory.hooks.context import NOTHING, Context, Entry, fit, quoted
 from recalld.memory.hooks.event import Occasion
-from recalld.memory.hooks.quoting import quote, shared_terms
+from recalld.memory.hooks.quoting import quote
 from recalld.memory.notes import list_notes
 from recalld.memory.state import StateUnusable, now
-from recalld.memory.wording import subject_terms
+from recalld.memory.wording import shared_terms, subject_terms
 from recalld.search.marking import TermMarker
 from recalld.search.query import Query, search
 from recalld.transcripts.claude.markup import classify

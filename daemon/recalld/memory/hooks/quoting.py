@@ -3,18 +3,13 @@
 from collections.abc import Collection
 
 from recallctl.types.search import Hit
-from recalld.index.terms import index_terms
 from recalld.memory.hooks.context import count_tokens
-from recalld.memory.wording import sentences, shortened
+from recalld.memory.wording import sentences, shared_terms, shortened
 from recalld.search.excerpts import GAP
 
 _SENTENCE_CHARS = 320
 # The answer is seldom in the words of the question, but it is seldom far from them.
 _NEARBY = {-1: 0.3, 0: 1.0, 1: 0.7, 2: 0.45, 3: 0.3}
-
-
-def shared_terms(text: str, terms: Collection[str]) -> set[str]:
-    return set(index_terms(text).split()).intersection(terms)
 
 
 def quote(hit: Hit, terms: Collection[str], tokens: int) -> str:
