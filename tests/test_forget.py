@@ -151,6 +151,7 @@ def test_the_index_ends_as_if_the_session_had_never_been(claude, engine):
     engine.exclusively(lambda: forget(engine.archive, engine.index, [key]))
     lived = engine.content()
     engine.restart(without_index=True)
+    assert key not in [change.key for change in engine.pipeline.sources.rescan()]
     assert engine.content() == lived
     assert len(engine.sessions()) == 2
 

@@ -168,8 +168,9 @@ class Index:
         try:
             self.writer = (keep and self._open_existing()) or self._create()
             self.unwritable, self._identity = "", _identity(self.path)
-            with suppress(OSError):
-                self._copy_path().unlink()  # left by a crash
+            for leftover in self.path.parent.glob(self._copy_path().name + "*"):  # from a crash
+                with suppress(OSError):
+                    leftover.unlink()
         except _WRITE_ERRORS as error:
             self.unwritable = str(error)
             self.writer = (keep and self._open_frozen()) or self._create_in_memory()

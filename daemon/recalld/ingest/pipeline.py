@@ -41,7 +41,7 @@ class Pipeline:
         exclude: tuple[str, ...] = (),
     ) -> None:
         self.backlog = Backlog()
-        self.sources = Sources(archive.machine, roots, ledger.load_stamps(index.writer))
+        self.sources = Sources(archive, roots, ledger.load_stamps(index.writer))
         self.problems: dict[SessionKey, list[str]] = {}
         self.damage = ledger.load_damage(index.writer)
         self.capture = Capture.load(archive, exclude)

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from recalld.archive.names import session_name
 from recalld.archive.restore import RESTORING_PREFIX
-from recalld.archive.store import SessionKey
+from recalld.archive.store import Archive, SessionKey
 from recalld.index.ledger import Key, Stamp
 from recalld.transcripts import FORMATS
 
@@ -58,11 +58,12 @@ def first_bytes(path: str) -> bytes:
 class Sources:
     """Belongs to the ingest thread."""
 
-    def __init__(self, machine: str, roots: list[Root], known: dict[str, tuple[Key, Stamp]]):
+    def __init__(self, archive: Archive, roots: list[Root], known: dict[str, tuple[Key, Stamp]]):
         self.roots = roots
         self.linked_folders: set[str] = set()  # a recursive watch does not see into these
         self.problems: dict[str, str] = {}
-        self._machine = machine
+        self._machine = archive.machine
+        self._forgotten = set(archive.tombstones)
         self._known = known
         self._paths: dict[Key, set[str]] = {}
         for path, (key, _) in known.items():
@@ -95,7 +96,7 @@ class Sources:
             missing = []
         gone = dict.fromkeys(path for path in missing if not self._is_unreadable(path))
         changes = (self._change(root, path, stamp) for path, stamp in (found | gone).items())
-        return [change for change in changes if change]
+        return [change for change in changes if change and not self._pass_over(change)]
 
     def paths(self, key: SessionKey) -> list[str]:
         return sorted(self._paths.get(key, ()))
@@ -120,6 +121,12 @@ class Sources:
         self._active[path] = None
         if len(self._active) > ACTIVE_FILES:
             del self._active[min(self._active, key=lambda p: self._known[p][1].modified_ns)]
+
+    def _pass_over(self, change: Change) -> bool:
+        """A forgotten session's bytes are not pending, and need no job."""
+        if is_forgotten := (change.key.agent, change.key.session) in self._forgotten:
+            self.record(change.key, change.path, change.now)
+        return is_forgotten
 
     def _change(self, root: Root, path: str, now: Stamp | None) -> Change | None:
         if known := self._known.get(path):

@@ -44,6 +44,7 @@ def set_capture(daemon: Daemon, asked: CaptureParameters) -> Response:
         reason = ingest.failure or "the index is still being built"
         raise Unavailable(f"capture stays as it is, because {reason}; try again later")
     ingest.exclusively(lambda: Capture.load(daemon.archive).switch(asked.on, project))
+    ingest.wait_until_idle(OFF_WAIT_SECONDS)  # what is passed over counts as pending until judged
     return reply(_state(daemon))
 
 
