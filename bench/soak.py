@@ -1,6 +1,6 @@
 """Kills the daemon at random while files change and clients ask, then checks what is left.
 
-    python bench/soak.py [--writers 20] [--clients 8] [--kills 200] [--seed 1]
+    python bench/soak.py [--writers 20] [--clients 8] [--kills 200] [--seconds 1.5] [--seed 1]
 
 The seed fixes what each writer does, though not how their timing interleaves. The exit code is 1
 unless the archive is exact, the index equals a fresh rebuild and no request got a 5xx.
@@ -146,7 +146,9 @@ def ask(home: Home, seed: str, stopping: threading.Event) -> Counter[str]:
     return statuses
 
 
-def kill_repeatedly(home: Home, kills: int, seed: str) -> dict[tuple[Path, int], int]:
+def kill_repeatedly(
+    home: Home, kills: int, seconds: float, seed: str
+) -> dict[tuple[Path, int], int]:
     """Return the checksum of each generation at each size that a kill left it with."""
     chance, promised = random.Random(seed), {}
     for number in range(kills):
@@ -158,7 +160,7 @@ def kill_repeatedly(home: Home, kills: int, seed: str) -> dict[tuple[Path, int],
                 if daemon.returncode is not None or time.monotonic() > deadline:
                     raise SystemExit(f"the daemon did not start:\n{Path(home.log).read_text()}")
                 time.sleep(0.05)
-            time.sleep(chance.uniform(0.2, 1.5))
+            time.sleep(chance.uniform(0.2, seconds))
             if daemon.returncode is not None:
                 raise SystemExit(f"the daemon ended by itself:\n{Path(home.log).read_text()}")
         finally:
@@ -228,7 +230,7 @@ def soak(claude: Claude, home: Home, options: argparse.Namespace) -> dict[str, A
         writing = [pool.submit(writer.run, stopping) for writer in writers]
         asking = [pool.submit(ask, home, f"{seed} {n}", stopping) for n in range(options.clients)]
         try:
-            promised = kill_repeatedly(home, options.kills, f"{seed} kills")
+            promised = kill_repeatedly(home, options.kills, options.seconds, f"{seed} kills")
         finally:
             stopping.set()
     for writer in writing:
@@ -254,6 +256,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     for name, default in {"writers": 20, "clients": 8, "kills": 200, "seed": 1}.items():
         parser.add_argument(f"--{name}", type=int, default=default, help=f"default {default}")
+    parser.add_argument("--seconds", type=float, default=1.5, help="the longest wait for a kill")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="recall-soak-") as root, scratch_home(Path(root)):
         report = soak(Claude(Path(root)), Home(), options)

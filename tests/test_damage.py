@@ -211,11 +211,15 @@ def test_a_manifest_is_rebuilt_though_the_sources_are_gone(claude, engine, how, 
     assert claude.files() == files
 
 
-def test_a_session_folder_that_was_deleted_is_noticed_and_mended(claude, engine):
+@pytest.mark.parametrize("by", ["check", "restart"])
+def test_a_session_folder_that_was_deleted_is_noticed_and_mended(claude, engine, by):
     session = claude.session()
     session.turn("hello")
     shutil.rmtree(engine.stored(session).folder)
-    assert engine.check(deep=False) == [("manifest.json", True), (SEGMENTS[0], True)]
+    if by == "check":
+        assert engine.check(deep=False) == [("manifest.json", True), (SEGMENTS[0], True)]
+    else:
+        engine.restart()
     assert engine.generations(session) == [session.path.read_bytes()]
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -64,6 +65,15 @@ def assert_it_catches_up(recall, claude, home, turns):
     assert recall.json("check", "--deep")["ok"]
     recall.run("restore", "--all", "--to", home / "out")
     assert {path: (home / "out" / path).read_bytes() for path in claude.files()} == claude.files()
+
+
+def test_an_archive_that_was_deleted_is_not_taken_for_granted(home, claude, recall):
+    claude.session().turn("needle")
+    recall.run("status", "--wait")
+    recall.run("stop")
+    shutil.rmtree(recall.folder / "archive")
+    assert_it_catches_up(recall, claude, home, turns=1)
+    assert recall.json("reindex")["files"] == 1
 
 
 @pytest.mark.parametrize("start", ["running", "stopped", "killed", "without an index"])
@@ -131,7 +141,7 @@ def test_a_purge_is_logged_marked_and_counted(claude, recall):
 
 def test_a_short_soak_ends_exact():
     soak = Path(__file__).parents[1] / "bench/soak.py"
-    options = ["--writers=6", "--clients=2", "--kills=5", "--seed=7"]
+    options = ["--writers=6", "--clients=2", "--kills=5", "--seconds=3", "--seed=7"]
     done = subprocess.run([sys.executable, soak, *options], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     report = json.loads(done.stdout)

@@ -76,7 +76,10 @@ class Pipeline:
     def queue_archived(self, everything: bool) -> None:
         """Queue the archived sessions that the index lacks, or all of them."""
         indexed = ledger.session_keys(self._index.writer)
-        for key in self._archive.sessions():
+        archived = list(self._archive.sessions())
+        for key in map(SessionKey._make, indexed.difference(archived)):  # its folder is lost
+            self.backlog.add_changes(self.sources.of_session(key))
+        for key in archived:
             if key not in indexed:
                 self.backlog.add_session(key, *self._size_and_age(key))
             elif everything:

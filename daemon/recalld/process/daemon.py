@@ -25,7 +25,9 @@ def run(home: Home) -> None:
     with ExitStack() as stack:
         sockets = stack.enter_context(listen(home, config.port))
         archive = Archive(Path(home.archive))
-        index = stack.enter_context(closing(Index(Path(home.index), repr(config.secret_patterns))))
+        # With the machine's name, an index is not trusted for an archive that is not its own.
+        settings = repr((config.secret_patterns, archive.machine))
+        index = stack.enter_context(closing(Index(Path(home.index), settings)))
         roots = [Root(*root) for root in config.roots]
         ingest = Ingest(archive, index, roots, config.secret_patterns, config.exclude)
         stack.callback(ingest.stop)
