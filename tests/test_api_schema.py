@@ -54,6 +54,7 @@ def known(claude, home):
         **dict.fromkeys(["project_dir", "cwd"], "shop"),
         **dict.fromkeys(["q", "text", "prompt", "error"], "why no rule"),
         "hook_event_name": "SessionStart",
+        "on": True,
         "target": "a.py",
         "since": "2w",
         "until": "today",

@@ -6,7 +6,6 @@ Parent links are not followed: parallel calls branch the tree, and walking it lo
 import re
 import uuid
 from collections.abc import Iterable
-from functools import lru_cache, partial
 from typing import TypeVar
 
 import msgspec
@@ -44,7 +43,7 @@ MAX_REMEMBERED = 100
 NAME_CHARS = 4096
 
 # Ids are printed, and joined with colons. Any other is replaced by a derived one.
-_is_plain = re.compile(r"[\w.@-]{1,128}").fullmatch
+_is_plain = re.compile(r"[A-Za-z0-9_.@-]{1,128}").fullmatch
 # Requests that the client makes for itself, and records as subagents.
 _HOUSEKEEPING_AGENTS = ("acompact-", "aprompt_suggestion-")
 _HOUSEKEEPING_TASK = "Warmup"
@@ -88,13 +87,13 @@ class ClaudeReader:
         self._id = self._chain = ""
         self._start = self._end = self._position = 0
         self._copied = False
-        self._clean_name = lru_cache(16)(partial(clean, limit=NAME_CHARS))
+        self._place: tuple[str | None, ...] = ()
 
     def save(self) -> bytes:
         return msgspec.msgpack.encode(self._state)
 
     def read(self, chunks: Iterable[bytes], offset: int, budget: int) -> tuple[Reading, int]:
-        self._reading = Reading()
+        self._reading, self._place = Reading(), ()
         lines = Lines(DECODER, is_record, chunks, offset, budget)
         for record, self._start, self._end in lines:
             if record is None:
@@ -140,13 +139,9 @@ class ClaudeReader:
         """Note when, where and in which conversation a record was written."""
         state = self._state
         state.time = parse_time(record.timestamp) or state.time
-        if record.cwd:
-            state.cwd = self._clean_name(record.cwd)
-            state.folder = state.folder or self._folder(record.cwd)
-        if record.git_branch is not None:
-            state.branch = self._clean_name(record.git_branch)
-        if record.slug and _is_plain(record.slug):
-            self._reading.linked_files.add(f"plans/{record.slug}.md")
+        if (place := (record.cwd, record.git_branch, record.slug)) != self._place:
+            self._place = place
+            self._move(*place)
         if record.uuid:
             self._id = _plain(record.uuid)
         else:
@@ -159,9 +154,20 @@ class ClaudeReader:
                 _plain(record.agent_id or "") or self._chain or self._unnamed_sidechain(record)
             )
 
+    def _move(self, cwd: str | None, branch: str | None, slug: str | None) -> None:
+        state = self._state
+        if cwd:
+            state.cwd = self._clean(cwd, NAME_CHARS)
+            state.folder = state.folder or self._folder(cwd)
+        if branch is not None:
+            state.branch = self._clean(branch, NAME_CHARS)
+        if slug and _is_plain(slug):
+            self._reading.linked_files.add(f"plans/{slug}.md")
+
     def _folder(self, path: str) -> str:
         """Unlike `cwd`, this is not masked: projects are looked up by it."""
-        return path if len(path) <= NAME_CHARS and path.isprintable() else self._clean_name(path)
+        is_sound = len(path) <= NAME_CHARS and path.isprintable()
+        return path if is_sound else self._clean(path, NAME_CHARS)
 
     def _unnamed_sidechain(self, record: Record) -> str:
         sidechains = self._state.sidechains

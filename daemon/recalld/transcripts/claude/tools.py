@@ -35,7 +35,7 @@ _SAVED_AS = re.compile(r"[/\\]tool-results[/\\]([\w.-]*\w)")
 _AGENT_FOOTER = re.compile(r"^(?:agentId: [\w-]+ \(|<usage>)", re.M)
 _HAND_BACK = re.compile(r"^\[Subagent hand-back\] [^\n]{0,1000}The report follows:\n", re.M)
 _EDITED_PLAN = "## Approved Plan (edited by user):"
-_MAY_NAME_A_SECRET = re.compile("pass|pwd|secret|token|key|cred|auth|cookie", re.I)
+_MAY_NAME_A_SECRET = re.compile("pass|pwd|secret|token|key|cred|auth|cookie")
 _RESULT_TAGS = re.compile(r"</?(?:tool_use_error|persisted-output)>")
 
 
@@ -58,7 +58,8 @@ def describe_call(id: str, tool: str, input: Any, clean: Clean) -> tuple[Call, K
         kind, text = Kind.CALL, "\n".join(_strings(fields, clean))
     if _is_recall(tool, action, subject, fields):
         action = Action.RECALL
-    return Call(id, clean(tool, 200), action, subject and clean(subject, SUBJECT_CHARS)), kind, text
+    name = tool if tool in _ACTIONS else clean(tool, 200)
+    return Call(id, name, action, subject and clean(subject, SUBJECT_CHARS)), kind, text
 
 
 def replaced_text(input: Any) -> str:
@@ -135,10 +136,12 @@ def _strings(value: Any, clean: Clean, depth: int = 8) -> Iterator[str]:
     elif depth and isinstance(value, dict):
         for key, item in value.items():
             name = _first(value, "name", "key") if key == "value" else key
-            if isinstance(item, str) and _MAY_NAME_A_SECRET.search(name):
+            if not isinstance(item, str):
+                yield from _strings(item, clean, depth - 1)
+            elif _MAY_NAME_A_SECRET.search(name.lower()):
                 yield _unless_secret(name, item, clean)
             else:
-                yield from _strings(item, clean, depth - 1)
+                yield item
 
 
 def _unless_secret(name: str, value: str, clean: Clean) -> str:
