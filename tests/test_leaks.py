@@ -3,6 +3,7 @@
 import json
 import re
 import stat
+import subprocess
 
 import apsw
 import pytest
@@ -116,6 +117,7 @@ def ids(shared_recall):
         "why cart.py --project-dir /work/shop",
         f"why {HASH[:7]} --project-dir /work/shop",
         "resume --project-dir /work/shop",
+        "digest --project-dir /work/shop --since 2020-01-01",
     ],
 )
 def test_no_command_prints_one(shared_recall, ids, command, as_json):
@@ -245,3 +247,36 @@ def test_doctor_tells_that_new_patterns_need_a_restart(recall):
     recall.run("stop")
     recall.run("start")
     assert "has changed" not in recall.run("doctor").stdout
+
+
+def test_new_patterns_also_cover_notes_and_snapshots(recall, claude, home):
+    session = claude.session(str(home))
+    session.turn(f"needle {OWN}")
+    recall.run("memory", "add", f"never use {OWN} or {TOKEN}")
+    with recall.http() as http:
+        http.post("/v1/snapshots", json={"session_id": session.id, "text": OWN}).raise_for_status()
+        compacting = {"hook_event_name": "PreCompact", "session_id": session.id, "cwd": str(home)}
+        http.post("/v1/hooks", json=compacting).raise_for_status()
+    recall.run("stop")
+    configure(recall, OWN_PATTERN)
+    recall.run("status", "--wait")
+    compacted = {**compacting, "hook_event_name": "SessionStart", "source": "compact"}
+    with recall.http() as http:
+        outputs = [http.post("/v1/hooks", json=compacted).text]
+    outputs += (recall.run(*command).stdout for command in (["memory", "list"], ["resume"]))
+    assert [output for output in outputs if MASK not in output or LEAK.search(output)] == []
+
+
+def test_what_why_reads_from_git_and_from_a_file(recall, claude, home):
+    shop, line = home / "shop", f"use({TOKEN!r}) # {ESCAPES}"
+    shop.mkdir()
+    (shop / "cart.py").write_text(line + "\n")
+    for command in (["init"], ["add", "."], ["commit", "-m", f"Use {TOKEN} {ESCAPES}"]):
+        identity = ["-c", f"user.name={TOKEN}", "-c", "user.email=dev@example.com"]
+        subprocess.run(["git", *identity, *command], cwd=shop, check=True, capture_output=True)
+    session = claude.session(str(shop))
+    session.user("add the cart")
+    session.edit(str(shop / "cart.py"), "", line)
+    for target in ("cart.py:1", "HEAD"):
+        assert not LEAK.search(recall.run("why", target, "--json", cwd=shop).stdout)
+        assert not LEAK.search(recall.run("why", target, cwd=shop).stdout)
