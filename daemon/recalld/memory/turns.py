@@ -80,7 +80,7 @@ def telling_request(db: apsw.Connection, turns: list[Turn]) -> tuple[Turn, str] 
     fallback = None
     for turn in turns:
         text = request(db, turn.id)
-        terms = len(subject_terms(text[:1000]))
+        terms = len(subject_terms(text[:200]))
         if terms >= 2 and not text.startswith("! "):
             return turn, text
         if terms:

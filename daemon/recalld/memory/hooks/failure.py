@@ -21,10 +21,11 @@ def known_fix(occasion: Occasion) -> Context:
     outcome = "the command then passed" if fix.verified else "not seen to pass afterwards"
     head = f"[{format_time(cited.started)[:10]}, {cited.agent}, {id}, {outcome}]"
     error = shortened(" ".join(fix.error.split()), 160)
+    change = " ⏎ ".join(line for line in fix.change.split("\n") if line.strip())
     parts = [
         fix.cause and f"Said: {quoted(brief(fix.cause, 150))}",
-        fix.change and f"Fix: {quoted(fix.change)}",
-        fix.files and f"Files: {quoted(', '.join(fix.files[:_FILES_NAMED]))}",
+        fix.change and f"Fix: {quoted(change)}",
+        len(fix.files) > 1 and f"Files: {quoted(', '.join(fix.files[:_FILES_NAMED]))}",
     ]
     said = [head, f"Error: {quoted(error)}", *(part for part in parts if part)]
     # The fullest wording that fits.
