@@ -87,6 +87,20 @@ def test_search_stays_in_the_project_unless_asked(agent):
     assert agent.call("search", query="runner", user_only=True).startswith("Nothing found")
 
 
+def test_a_reversed_decision_is_marked_and_comes_second(claude, recall):
+    claude.session(id="old").turn(
+        "Which cache for sessions?", "We decided to use Redis for the session cache."
+    )
+    claude.session(id="new", day=9).turn(
+        "Drop Redis for the session cache, and switch to Memcached.",
+        "We switched the session cache from Redis to Memcached, and removed Redis.",
+    )
+    with connected(recall) as agent:
+        text = agent.call("search", query="what did we decide for the session cache")
+    assert re.findall(r"(?m)^(\w+):\w+ · ", text) == ["new", "old"]
+    assert "SUPERSEDED on 2026-03-11 09:00 by new:" in text
+
+
 def test_long_answers_are_cut_between_results_or_paged_whole(agent):
     assert re.search(r"\n\d+ of 30 turns", agent.call("search", query="warm", exact=True, limit=20))
     count = int(re.search(r"Page 1 of (\d+)", agent.call("show", id="long"))[1])

@@ -110,12 +110,17 @@ def why(
     return one_page("\n".join(why_lines(reply)), "name a line, or lower `limit`")
 
 
-def digest(since: Since = "last week", until: Until = None, scope: Scope = None) -> str:
+def digest(
+    since: Since = "last week",
+    until: Until = None,
+    scope: Scope = None,
+    full: Annotated[bool, Field(description="List everything, not one screen's worth.")] = False,
+) -> str:
     """Sum up a period's work by project and branch, as for a stand-up.
 
     Returns what was asked, decided, committed, opened as a pull request and left unfinished."""
     reply = wire.get("/v1/digest", **_scope(scope, since, until))
-    return one_page("\n".join(digest_lines(reply)), "ask for a shorter period")
+    return one_page("\n".join(digest_lines(reply, full)), "ask for a shorter period")
 
 
 def remember(
