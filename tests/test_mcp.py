@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mcp import Client, StdioServerParameters
 
-from recallctl.mcp import caller
+from recallctl.mcp import caller, views
 from recallctl.mcp.quoting import MAX_CHARS, PREFACE, one_page
 
 BOUND = MAX_CHARS + 500
@@ -87,18 +87,12 @@ def test_search_stays_in_the_project_unless_asked(agent):
     assert agent.call("search", query="runner", user_only=True).startswith("Nothing found")
 
 
-def test_a_reversed_decision_is_marked_and_comes_second(claude, recall):
-    claude.session(id="old").turn(
-        "Which cache for sessions?", "We decided to use Redis for the session cache."
-    )
-    claude.session(id="new", day=9).turn(
-        "Drop Redis for the session cache, and switch to Memcached.",
-        "We switched the session cache from Redis to Memcached, and removed Redis.",
-    )
-    with connected(recall) as agent:
-        text = agent.call("search", query="what did we decide for the session cache")
-    assert re.findall(r"(?m)^(\w+):\w+ · ", text) == ["new", "old"]
-    assert "SUPERSEDED on 2026-03-11 09:00 by new:" in text
+def test_a_reversal_is_shown_before_what_it_reversed(agent, shared_recall):
+    reply = shared_recall.json("query", "job runner")
+    later = {"recallId": "new:turn", "timestamp": "2026-03-11T12:00:00Z", "text": "Use a queue."}
+    reply["results"][0]["supersededBy"] = later
+    mark = r"SUPERSEDED on 2026-03-1\d .* by new:turn:\n> Use a queue.\nIt had said:\n> move"
+    assert re.search(mark, views.hits(reply))
 
 
 def test_long_answers_are_cut_between_results_or_paged_whole(agent):

@@ -75,6 +75,12 @@ def test_without_recall_home_the_service_uses_the_callers_folders(machine):
         machine.run("stop")
 
 
+def test_the_service_gets_the_download_settings_and_no_token(machine):
+    variables = {"HF_HUB_OFFLINE": "1", "HF_TOKEN": "hunter2", "HF_HUB_TOKEN": "hunter2"}
+    output = machine.run("setup", "--dry-run", env=variables).stdout
+    assert "HF_HUB_OFFLINE" in output and "hunter2" not in output
+
+
 def test_a_manager_that_does_not_answer_gets_no_service(machine):
     (machine.bin / "absent").touch()
     report = machine.setup()

@@ -1,6 +1,7 @@
 """Works out what `setup` would change. Nothing here writes, so a refusal leaves all as it was."""
 
 import os
+import re
 import shutil
 from dataclasses import dataclass, field
 from importlib.util import find_spec
@@ -20,8 +21,8 @@ from recallctl.setup.json_text import Object
 SERVICE = "service"
 
 _SEMANTIC_MODULES = ("huggingface_hub", "onnxruntime", "tokenizers")
-# They say where the model comes from. HF_TOKEN is not among them: it must not land in a file.
-_DOWNLOAD_VARIABLES = ("HF_ENDPOINT", "HF_HUB_OFFLINE", "HF_HUB_DISABLE_XET")
+# They say how the model is fetched. A token must not land in a file.
+_DOWNLOAD_VARIABLE = re.compile(r"HF_ENDPOINT|HF_HUB_(?!.*TOKEN).*")
 
 
 @dataclass
@@ -122,7 +123,7 @@ def _add_service(plan: Plan, home: Home) -> None:
     if native.file.exists() and not native.serves(home):
         plan.notes.append(f"{native.file} is not for this RECALL_HOME and stays, {on_demand}")
         return
-    downloads = {name: os.environ[name] for name in _DOWNLOAD_VARIABLES if os.environ.get(name)}
+    downloads = {n: os.environ[n] for n in sorted(os.environ) if _DOWNLOAD_VARIABLE.fullmatch(n)}
     environment = programs.environment(home) | downloads
     service = programs.command("recalld"), environment, home.log
     plan.add(Edit(SERVICE, native.file, lambda _: native.render(*service).decode()))
