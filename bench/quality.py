@@ -10,8 +10,8 @@ import json
 import runpy
 import time
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from statistics import mean, median
 from typing import Any
@@ -21,14 +21,20 @@ import apsw
 import msgspec
 from scratch import SHARED, corpus, questions, recallctl, scratch_home
 
+from recallctl.config import Config
 from recalld.archive.store import Archive
 from recalld.index.text import Cleaner
 from recalld.search.history import History
+from recalld.search.meaning.embedder import Embedder
+from recalld.search.meaning.model import Model
+from recalld.search.meaning.space import Meaning, Space
+from recalld.search.meaning.store import Store
 from recalld.search.query import Query, search
 from recalld.search.scope import Scope
 from recalld.search.signals import SIGNALS
 
 Json = dict[str, Any]
+Meanings = Callable[[str], Meaning]
 Figures = dict[str, list[float]]
 
 ABLATED = ["session@1", "turn@1", "turn@3", "answer shown@3", "reversal handled"]
@@ -37,7 +43,7 @@ judge = runpy.run_path(str(SHARED / "bench/score.py"))["judge"]
 
 
 @contextmanager
-def indexed(claude: Path | None, home: Path | None) -> Iterator[History]:
+def indexed(claude: Path | None, home: Path | None) -> Iterator[tuple[Path, History]]:
     """Lend the history in `home`, or else index the corpus in a scratch one."""
     with ExitStack() as stack:
         if not home:
@@ -46,15 +52,26 @@ def indexed(claude: Path | None, home: Path | None) -> Iterator[History]:
         db = apsw.Connection(str(home / "index.db"), flags=apsw.SQLITE_OPEN_READONLY)
         stack.callback(db.close)
         with db:
-            yield History(db, Archive(home / "archive"), Cleaner())
+            yield home, History(db, Archive(home / "archive"), Cleaner())
 
 
-def evaluate(history: History, asked: list[Json]) -> list[Json]:
+def embedded(home: Path, history: History) -> Meanings:
+    """Embed the history with the default model, keeping the vectors in `home`."""
+    model = Model(Config().semantic_model, home / "models")
+    with closing(Store(home / "vectors.db", model)) as store:
+        embedder = Embedder(store, Space(model.size))
+        embedder.look(history.db)
+        while embedder.remaining:
+            embedder.embed(embedder.read_next(history.db))
+    return lambda text: Meaning(embedder.space, model.embed(text))
+
+
+def evaluate(history: History, asked: list[Json], meanings: Meanings | None = None) -> list[Json]:
     """Return each question's figures, and the CPU time that it took."""
     judged = []
     for question in asked:
-        before = time.process_time()
-        reply = search(history, Query(question["query"]), Scope(), 0)
+        text, before = question["query"], time.process_time()
+        reply = search(history, Query(text), Scope(), 0, meanings and meanings(text))
         spent = {"CPU ms": 1000 * (time.process_time() - before)}
         judged.append(judge(question, msgspec.to_builtins(reply)) | spent)
     return judged
@@ -78,9 +95,9 @@ def print_by_project(asked: list[Json], judged: list[Json]) -> None:
     print_table({n: {c: of[n] for c, of in columns.items() if n in of} for n in columns["all"]})
 
 
-def print_ablations(history: History, asked: list[Json]) -> None:
+def print_ablations(history: History, asked: list[Json], meanings: Meanings | None) -> None:
     def measured() -> dict[str, float]:
-        figures = summarise(evaluate(history, [q for q in asked if q["gold"]]))
+        figures = summarise(evaluate(history, [q for q in asked if q["gold"]], meanings))
         return {name: figures[name] for name in ABLATED if name in figures}
 
     rows = {"everything": measured()}
@@ -108,19 +125,25 @@ def main() -> None:
     add("questions", nargs="*", type=Path, help="default: the shared questions")
     add("--claude", type=Path, help="the corpus, if it is unpacked already")
     add("--home", type=Path, help="a RECALL_HOME in which it is indexed already")
+    add("--semantic", action="store_true", help="search by meaning too; downloads the model")
+    add("--json", action="store_true", help="print only the overall figures, as one object")
     add("--misses", action="store_true", help="list the questions not answered in the top three")
     add("--ablate", action="store_true", help="measure again without each signal")
     options = parser.parse_args()
     lines = [line for path in options.questions for line in path.read_text("utf-8").splitlines()]
     asked = [json.loads(line) for line in lines] or questions()
-    with indexed(options.claude, options.home) as history:
-        judged = evaluate(history, asked)
+    with indexed(options.claude, options.home) as (home, history):
+        meanings = embedded(home, history) if options.semantic else None
+        judged = evaluate(history, asked, meanings)
+        if options.json:
+            print(json.dumps(summarise(judged)))
+            return
         for question, figures in zip(asked, judged, strict=True):
             if options.misses and figures.get("turn@3") is False:
                 print(f"miss [{question['kind']}] {question['query']!r}")
         print_by_project(asked, judged)
         if options.ablate:
-            print_ablations(history, asked)
+            print_ablations(history, asked, meanings)
 
 
 if __name__ == "__main__":

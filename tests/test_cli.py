@@ -196,7 +196,8 @@ def test_the_demo_answers_and_leaves_nothing(home, recall):
 
 @pytest.mark.parametrize("command", command_names())
 def test_help_has_examples(recall, command):
-    assert f"examples:\n  recallctl {command}" in recall.run(command, "--help").stdout
+    examples = recall.run(command, "--help").stdout.partition("examples:\n  ")[2]
+    assert f"recallctl {command}" in examples.partition("\n")[0]
 
 
 def test_bash_completes_commands_and_flags(recall):

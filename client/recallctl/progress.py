@@ -39,16 +39,26 @@ def working(label: str) -> Iterator[None]:
 
 def _wait_with_bar(status: Json) -> Json:
     from rich.console import Console
-    from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
-    columns = "Archiving and indexing", BarColumn(), DownloadColumn(), TimeRemainingColumn()
+    columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task, total = bar.add_task(""), 0
+        task, doing, total = bar.add_task(""), "", 0
         while not status["idle"]:
-            total = max(total, status["pending"])
-            bar.update(task, total=total, completed=total - status["pending"])
+            work, left = _work_left(status)
+            if work != doing:
+                bar.reset(task, description=work)
+                doing, total = work, 0
+            total = max(total, left)
+            bar.update(task, total=total or None, completed=total - left)
             status = _status_after(_REFRESH_SECONDS)
     return status
+
+
+def _work_left(status: Json) -> tuple[str, int]:
+    if status["pending"] or not status.get("semantic"):
+        return "Archiving and indexing", status["pending"]
+    return "Embedding", status["semantic"]["remaining"]
 
 
 def _status_after(seconds: float) -> Json:

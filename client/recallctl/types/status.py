@@ -1,6 +1,10 @@
 """Replies about the daemon."""
 
+from typing import Literal
+
 from recallctl.types.base import Reply
+
+SemanticState = Literal["loading", "embedding", "ready", "failed"]
 
 
 class Health(Reply):
@@ -14,6 +18,16 @@ class SkippedFile(Reply):
     path: str
     damaged: int
     unknown: int
+
+
+class SemanticStatus(Reply):
+    """Search by meaning: the passages that are `embedded`, and the turns `remaining`."""
+
+    model: str
+    state: SemanticState
+    embedded: int
+    remaining: int
+    problem: str | None
 
 
 class Status(Reply):
@@ -36,3 +50,4 @@ class Status(Reply):
     skipped: int
     skipped_files: list[SkippedFile]
     problems: list[str]
+    semantic: SemanticStatus | None = None

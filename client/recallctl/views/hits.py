@@ -21,6 +21,11 @@ _SCOPES = {"this": "this session", "project": "this project", "all": "all projec
 
 def print_hits(reply: Json, whole: bool = False) -> None:
     terminal.print_notes(reply["notes"], reply["pending"])
+    if reply["results"] and not reply["confident"]:
+        print(
+            styled("Nothing found that looks like an answer. The nearest turns:", "yellow"),
+            end="\n\n",
+        )
     for hit in reply["results"]:
         print_hit(hit, compact=terminal.is_interactive() and not whole)
     if not whole:
@@ -40,26 +45,53 @@ def print_titles(reply: Json) -> None:
 
 def print_hit(hit: Json, compact: bool) -> None:
     print(_heading(hit, compact))
+    if later := hit["supersededBy"]:
+        when, id = local_time(later["timestamp"]), short_id(later["recallId"])
+        notice = f"superseded on {when.split()[0]} by {id}: {' '.join(later['text'].split())}"
+        print(_INDENT + styled(clipped(notice, terminal.width() - 4) if compact else notice, "red"))
     words = sorted(hit["highlights"], key=len, reverse=True)
     marks = (
         re.compile(f"({'|'.join(map(re.escape, words))})")
         if words and terminal.is_interactive()
         else None
     )
-    pieces = hit["text"].split(_GAP)[:_PIECES] if compact else [hit["text"]]
+    pieces = _telling(hit["text"].split(_GAP), marks) if compact else [hit["text"]]
     labelled = [("", piece) for piece in pieces]
     labelled += [(f"{label}: ", hit.get(name, "")) for name, label in _LABELS.items()]
     for label, text in labelled:
         lines = _compact(label, text, marks) if compact else (label + text).split("\n")
         for line in lines if text else []:
             print((_INDENT + _highlighted(line, marks)).rstrip())
+    if "explain" in hit:
+        for line in _explained(hit):
+            print(_INDENT + styled(line, "dim"))
     print()
+
+
+def _telling(pieces: list[str], marks: re.Pattern[str] | None) -> list[str]:
+    """Keep the request, and the other pieces that match most; of equals, the later."""
+    counts = [len(set(marks.findall(piece))) if marks else 0 for piece in pieces]
+    best = sorted(range(1, len(pieces)), key=lambda number: (counts[number], number), reverse=True)
+    return [pieces[number] for number in sorted([0, *best[: _PIECES - 1]])]
+
+
+def _explained(hit: Json) -> list[str]:
+    how = hit["explain"]
+    signals = sorted(how["signals"].items(), key=lambda signal: -abs(signal[1]))
+    terms = ", ".join(f"{term} {weight}" for term, weight in how["terms"].items())
+    return [
+        f"score {hit['score']}, confidence {how['confidence']}, {how['ageDays']} days old, "
+        f"intent {how['intent'] or 'none'}",
+        "signals: " + ", ".join(f"{name} {points:+}" for name, points in signals),
+        f"terms: {terms or 'none'}; missing: {', '.join(how['missing']) or 'none'}",
+    ]
 
 
 def _heading(hit: Json, compact: bool) -> str:
     when, id = local_time(hit["timestamp"]), short_id(hit["recallId"])
     project = terminal.project_name(hit["projectPath"])
-    tags = "".join(f" [{tag}]" for tag in ("subagent", "purged") if hit[tag])
+    names = [hit["category"], *(tag for tag in ("subagent", "purged") if hit[tag])]
+    tags = "".join(f" [{name}]" for name in names if name)
     room = terminal.width() - len(when + project + tags + id) - 6 if compact else 120
     title = styled(clipped(hit["title"], max(room, 16)), "bold") + styled(tags, "yellow")
     return "  ".join([styled(when, "green"), styled(project, "cyan"), title, styled(id, "dim")])
@@ -88,6 +120,9 @@ def _summary(reply: Json) -> str:
     if not reply["count"]:
         wider = "" if reply["scope"] == "all" else " Try --sessions all."
         return f"Nothing found in {where}.{wider}"
+    if not reply.get("confident", True):
+        wider = "other words" if reply["scope"] == "all" else "other words, or --sessions all"
+        return f"No confident answer in {where}. Try {wider}."
     total = reply.get("totalMatched") or reply["count"]
     shown = plural(total, "turn")
     if total > reply["count"]:

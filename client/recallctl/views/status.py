@@ -25,6 +25,10 @@ def report_status(status: Json, as_json: bool) -> None:
     _row("Archive", f"{archived} stored in {size(status['archiveBytes'])}")
     _row("Index", size(status["indexBytes"]))
     _row("Pending", size(status["pending"]) if status["pending"] else "nothing")
+    if semantic := status.get("semantic"):
+        left = f", {plural(semantic['remaining'], 'turn')} to go" if semantic["remaining"] else ""
+        done = plural(semantic["embedded"], "passage")
+        _row("Meaning", f"{semantic['model']}, {semantic['state']}: {done}{left}")
     if status["skipped"]:
         _row("Skipped", f"{plural(status['skipped'], 'line')}, archived but not indexed")
     for file in status["skippedFiles"][:_FILES_NAMED]:

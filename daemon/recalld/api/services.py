@@ -15,6 +15,7 @@ from recalld.index.text import Cleaner
 from recalld.ingest.service import Ingest
 from recalld.search.deadline import deadline
 from recalld.search.history import History
+from recalld.search.meaning.service import Semantic
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Services:
     archive: Archive
     index: Index
     ingest: Ingest
+    semantic: Semantic
     clean: Cleaner
     shut_down: Callable[[], None]
 

@@ -110,7 +110,10 @@ _WORDING: list[tuple[Cue, Speaker, int, str]] = [
         "anyone",
         WEAK,
         """instead of, removed, remove, dropped, drop, changed, change, moved, previously, now uses,
-        renamed, rename, the old, rather than, currently, bumped, 削除, 変更, 以前""",
+        renamed, rename, move, moving, migrat*, switch*, replacing, removing, dropping, ditch*,
+        revers*, rais*, lowered, increas*, reduc*, bump, changing, away from, not use, won't use,
+        stopped using, 変え, 移し, 使わな,
+        the old, rather than, currently, bumped, 削除, 変更, 以前""",
     ),
 ]
 _ENTRIES = [

@@ -72,7 +72,7 @@ def passages_of(entry: Entry, key: int) -> list[Passage]:
     for kind, text in _texts(entry):
         is_bulk = kind in BULK_KINDS
         for part, piece in enumerate(
-            [text] if is_bulk or len(text) < PASSAGE_CHARS else _split(text)
+            [text] if is_bulk or len(text) < PASSAGE_CHARS else split(text)
         ):
             if piece:
                 tag = kind << KIND_SHIFT | bisect(_SIZE_LIMITS, len(piece))
@@ -95,13 +95,13 @@ def _texts(entry: Entry) -> list[tuple[Kind, str]]:
     return [(kind, text)]
 
 
-def _split(text: str) -> Iterator[str]:
+def split(text: str, size: int = PASSAGE_CHARS) -> Iterator[str]:
     """Yield pieces that join up to `text` exactly, cut at the strongest break in reach."""
     start = 0
-    while len(text) - start > PASSAGE_CHARS * 5 // 4:
-        end = start + PASSAGE_CHARS
+    while len(text) - start > size * 5 // 4:
+        end = start + size
         for separator in _BREAKS:
-            if (found := text.rfind(separator, start + PASSAGE_CHARS // 3, end)) >= 0:
+            if (found := text.rfind(separator, start + size // 3, end)) >= 0:
                 end = found + len(separator)
                 break
         yield text[start:end]

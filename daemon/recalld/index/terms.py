@@ -36,13 +36,17 @@ _local = threading.local()  # a stemmer is not safe to share
 
 def index_terms(text: str) -> str:
     """Return the terms of `text`, separated by spaces and in no order."""
-    # Splitting bytes and looking words up costs a fraction of a regular expression.
-    # Agents list files with an arrow or a tab after each line number.
-    words = set(_spell_symbols(text).replace("→", " ").encode().translate(_TO_SPACES).split())
+    words = distinct_tokens(_spell_symbols(text))
     if listing := _LINE_NUMBER.match(text):
         first = int(listing[1])
         words.difference_update(_NUMBERS[first : first + text.count("\n") + 1])
     return " ".join(map(_cache.__getitem__, words))
+
+
+def distinct_tokens(text: str) -> set[bytes]:
+    """Cut at spaces and ASCII punctuation, at a fraction of a regular expression's cost."""
+    # Agents list files with an arrow or a tab after each line number.
+    return set(text.replace("→", " ").encode().translate(_TO_SPACES).split())
 
 
 def words(text: str) -> list[str]:

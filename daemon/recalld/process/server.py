@@ -6,6 +6,7 @@ import logging
 import signal
 import socket
 import time
+from pathlib import Path
 
 import uvicorn
 
@@ -20,6 +21,7 @@ from recalld.ingest.service import Ingest
 from recalld.process.notify import notify, watchdog_seconds
 from recalld.process.protocol import BoundedProtocol
 from recalld.process.sockets import announce, load_token
+from recalld.search.meaning.service import Semantic
 
 # One step of ingest can be long, such as archiving gigabytes to a slow disk.
 STUCK_SECONDS = 900
@@ -31,6 +33,7 @@ class Server(uvicorn.Server):
     """uvicorn's own loop wakes ten times a second; this one sleeps until it is needed."""
 
     ingest: Ingest
+    semantic: Semantic
     stopping: asyncio.Event
 
     async def main_loop(self) -> None:
@@ -46,7 +49,8 @@ class Server(uvicorn.Server):
                 if time.monotonic() - self.ingest.heartbeat < STUCK_SECONDS:
                     notify("WATCHDOG=1")
         notify("STOPPING=1")
-        # First, so that requests which wait for it are answered.
+        # First, so that requests which wait for them are answered.
+        await asyncio.to_thread(self.semantic.stop)
         await asyncio.to_thread(self.ingest.stop)
 
 
@@ -59,9 +63,11 @@ def serve(
     sockets: list[socket.socket],
 ) -> None:
     stopping, clean = asyncio.Event(), Cleaner(config.secret_patterns)
-    services = Services(home, config, archive, index, ingest, clean, stopping.set)
+    model = config.semantic_model if config.semantic else None
+    semantic = Semantic(model, Path(home.data), index, lambda: ingest.is_idle)
+    services = Services(home, config, archive, index, ingest, semantic, clean, stopping.set)
     server = Server(_server_config(services, load_token(home)))
-    server.ingest, server.stopping = ingest, stopping
+    server.ingest, server.semantic, server.stopping = ingest, semantic, stopping
     gc.freeze()  # collections need not walk the modules again
     with announce(home, sockets):
         log.info("serving on port %d", sockets[1].getsockname()[1])

@@ -17,11 +17,12 @@ Scores = NDArray[np.float64]
 
 K1 = 1.2
 PASSAGE_B = 0.3
-TURN_B = 0.7
+TURN_B = 0.8
 TURN_SHARE = 0.5
 BURSTINESS = 0.3
-MEASURED_TURNS = 200
-MATCHES_KEPT = 30
+UNSEEN = 8
+MEASURED_TURNS = 150
+MATCHES_KEPT = 24
 TYPICAL_PASSAGE_CHARS = 400
 
 KIND_WEIGHTS = {
@@ -49,7 +50,7 @@ class Term(NamedTuple):
 
 
 class Matches:
-    """Every passage in scope that holds any of some terms, and the turns that they are in."""
+    """Every passage that holds any of some terms, and the turns that they are in."""
 
     def __init__(
         self,
@@ -65,34 +66,31 @@ class Matches:
         self.terms = [self._term(text, asked, postings.of(text)) for text, asked in terms.items()]
         self.weights = {term.text: term.weight for term in self.terms}
 
-        ids, held = _sum_by((term.ids, term.weight) for term in self.terms)
-        turns, spread = _sum_by((term.turns, term.turn_weight) for term in self.terms)
-        if in_scope is not None:
-            allowed = np.isin(ids >> TURN_SHIFT, in_scope)
-            ids, held, spread = ids[allowed], held[allowed], spread[np.isin(turns, in_scope)]
-        self._ids, self._held = ids, held
+        ids, held = self._ids, self._held = _sum_by((term.ids, term.weight) for term in self.terms)
         self._scores = held * _KIND_WEIGHT[kinds_of(ids)] * _SIZE_WEIGHT[ids & 15]
         self.turns, starts = runs(ids >> TURN_SHIFT)
         best = np.maximum.reduceat(self._scores, starts) if len(ids) else held
+        _, spread = _sum_by((term.turns, term.turn_weight) for term in self.terms)
         self._rough = best + TURN_SHARE * spread
-        self._best_rough = float(self._rough.max(initial=0)) or 1
-        self.best_passage = float(best.max(initial=0)) or 1
 
         # Only the turns that look best by their ids alone have their lengths read.
-        chosen = top(self._rough, MEASURED_TURNS)
+        self._allowed = np.arange(len(self.turns)) if in_scope is None else self._places(in_scope)
+        chosen = self._best_of(self._allowed, MEASURED_TURNS)
         self._measured = self.turns[chosen]
         whole = self.turn_scores(self.frequencies(self._measured), self._lengths(self._measured))
         self._first_pass = TURN_SHARE * best[chosen] + whole
+        self._best_rough = float(self._rough[chosen].max(initial=0)) or 1
+        self.best_passage = float(best[chosen].max(initial=0)) or 1
         self.best_turn = float(whole.max(initial=0)) or 1
 
     def best_turns(self, count: int) -> list[int]:
+        """Return the best of the turns in scope."""
         if count > MEASURED_TURNS:
-            return list(map(int, self.turns[top(self._rough, count)]))
+            return list(map(int, self.turns[self._best_of(self._allowed, count)]))
         return list(map(int, self._measured[top(self._first_pass, count)]))
 
     def best_among(self, turns: list[int], count: int) -> list[int]:
-        places = np.flatnonzero(np.isin(self.turns, turns))
-        return list(map(int, self.turns[places[top(self._rough[places], count)]]))
+        return list(map(int, self.turns[self._best_of(self._places(turns), count)]))
 
     def rough_share(self, turn: int) -> float:
         """Tell how well any turn matches, where the best has 1."""
@@ -117,6 +115,12 @@ class Matches:
         scores: Scores = (saturated * [term.turn_weight for term in self.terms]).sum(axis=1)
         return scores
 
+    def _places(self, turns: list[int]) -> Ids:
+        return np.flatnonzero(np.isin(self.turns, turns))
+
+    def _best_of(self, places: Ids, count: int) -> Ids:
+        return places[top(self._rough[places], count)]
+
     def _lengths(self, turns: Ids) -> Scores:
         sql = (
             "SELECT length FROM json_each(?) AS wanted CROSS JOIN turns ON turns.id = wanted.value"
@@ -136,8 +140,8 @@ class Matches:
 
 
 def idf(holding: int, total: float) -> float:
-    """Never negative, unlike FTS5's, so that a small index still ranks."""
-    return math.log(1 + (max(total - holding, 0) + 0.5) / (holding + 0.5))
+    """As if some more lacked the term, or the one subject of a tiny index would weigh nothing."""
+    return math.log(1 + (max(total - holding, 0) + UNSEEN) / (holding + 0.5))
 
 
 def kinds_of(ids: Ids) -> Ids:

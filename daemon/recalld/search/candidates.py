@@ -13,11 +13,12 @@ from recalld.search.bm25 import Matches, Scores
 from recalld.search.categories import Cues, cues_of
 from recalld.search.fixes import Fix
 from recalld.search.history import History, StoredPassage
+from recalld.search.meaning.space import Likeness, Meaning
 from recalld.search.postings import Postings
 from recalld.search.question import MAX_TERMS, Question, main_terms, spelling_of
 from recalld.transcripts.model import Kind
 
-PASSAGES_READ = 5
+PASSAGES_READ = 4
 DAY = 86_400_000
 
 
@@ -34,8 +35,10 @@ class Inquiry:
     question: Question
     postings: Postings
     matches: Matches
+    eligible: set[int] | None  # the turns that may be shown; None for all
     fix: Fix | None = None
-    likeness: dict[int, float] = field(default_factory=dict)  # in meaning, by turn
+    candidates: list["Candidate"] = field(default_factory=list)
+    meaning: Meaning | None = None
 
     @cached_property
     def words(self) -> dict[str, Word]:
@@ -45,6 +48,22 @@ class Inquiry:
             word: Word(spelling_of(word), sum(weights.get(t, 0) for t in main_terms(word)))
             for word in self.question.words[:MAX_TERMS]
         }
+
+    def is_fix(self, turn: int) -> bool:
+        return bool(self.fix and self.fix.cited.turn == turn)
+
+    def allows(self, turn: int) -> bool:
+        return self.eligible is None or turn in self.eligible
+
+    def share_in(self, text: str) -> float:
+        """Return the share of the question's weight that a short text holds."""
+        lowered = text.lower()
+        return sum([share for spelling, share in self._shares if spelling in lowered])
+
+    @cached_property
+    def _shares(self) -> list[tuple[str, float]]:
+        total = sum(word.weight for word in self.words.values()) or 1
+        return [(word.spelling, word.weight / total) for word in self.words.values()]
 
     @cached_property
     def pairs(self) -> list[tuple[Word, Word]]:
@@ -70,6 +89,7 @@ class Candidate:
     project: str
     session: int
     previous: int | None  # the turn before it in its conversation
+    ending: int | None  # the id of the passage that starts its last reply
     has_edits: bool
     has_recalled: bool
     age: float = 0  # in days before the project's newest turn
@@ -78,6 +98,8 @@ class Candidate:
     frequencies: Scores = field(default_factory=lambda: np.empty(0))  # of each term
     matched: list[Match] = field(default_factory=list)  # best first
     passages: list[StoredPassage] = field(default_factory=list)  # the first few of those
+    likeness: Likeness | None = None  # in meaning, if that is searched and it has been embedded
+    alike: list[StoredPassage] = field(default_factory=list)  # the passage nearest in meaning
     parts: dict[str, float] = field(default_factory=dict)  # what each signal adds
     score: float = 0
 
@@ -92,11 +114,15 @@ class Candidate:
 def load_candidates(inquiry: Inquiry, turns: Collection[int]) -> list[Candidate]:
     history, matches = inquiry.history, inquiry.matches
     rows = history.db.execute(
-        """SELECT turns.id, uuid, origin, name, started, length, project,
+        f"""SELECT turns.id, uuid, origin, name, started, length, project,
                   copies.session,
                   (SELECT turn FROM copies AS before
                    WHERE before.file = copies.file AND before.start < copies.start
                    ORDER BY before.start DESC LIMIT 1),
+                  (SELECT id FROM passages
+                   WHERE id BETWEEN turns.id << {TURN_SHIFT} AND (turns.id + 1 << {TURN_SHIFT}) - 1
+                   AND id >> {KIND_SHIFT} & 15 = {Kind.REPLY:d} AND part = 0
+                   ORDER BY id DESC LIMIT 1),
                   EXISTS (SELECT 1 FROM edits WHERE turn = turns.id),
                   EXISTS (SELECT 1 FROM recalls WHERE turn = turns.id)
            FROM json_each(?) AS wanted CROSS JOIN turns ON turns.id = wanted.value
@@ -116,6 +142,8 @@ def load_candidates(inquiry: Inquiry, turns: Collection[int]) -> list[Candidate]
         candidate.cues, candidate.frequencies = cues[candidate.turn], of_turn
         candidate.words = score / matches.best_turn
     _add_passages(inquiry, candidates)
+    if inquiry.meaning:
+        _add_likeness(history, inquiry.meaning, candidates)
     return candidates
 
 
@@ -133,6 +161,15 @@ def _add_passages(inquiry: Inquiry, candidates: list[Candidate]) -> None:
     wanted = [match.id for c in candidates for match in c.matched[:PASSAGES_READ]]
     for passage in inquiry.history.passages_by_id(wanted):
         by_turn[passage.id >> TURN_SHIFT].passages.append(passage)
+
+
+def _add_likeness(history: History, meaning: Meaning, candidates: list[Candidate]) -> None:
+    alike = meaning.space.likeness(meaning.vector, [candidate.turn for candidate in candidates])
+    nearest = history.passages_by_id([likeness.passage for likeness in alike.values()])
+    by_turn = {passage.id >> TURN_SHIFT: [passage] for passage in nearest}
+    for candidate in candidates:
+        candidate.likeness = alike.get(candidate.turn)
+        candidate.alike = by_turn.get(candidate.turn, [])
 
 
 def _newest(history: History, projects: set[str]) -> dict[str, int]:

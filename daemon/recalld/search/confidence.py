@@ -1,13 +1,86 @@
 """Tells whether a turn looks like an answer, or is only the least bad of what there is."""
 
+import math
+
+from recalld.index.terms import stems
 from recalld.search.candidates import Candidate, Inquiry
-from recalld.search.signals import echo
+from recalld.search.question import FRAMING_WEIGHT
+from recalld.search.reversals.successors import Reversal
+from recalld.search.signals import echo, phrase
+
+CONFIDENT = 0.5
+STEEPNESS = 10
+# The share of the question that a turn must hold: nearly all of two words, less of a sentence.
+NEEDED_MOST, NEEDED_LEAST = 0.88, 0.65
+NEEDED_OF_ONE_WORD, NEEDED_LESS_PER_FOLD = 1.17, 0.21
+PHRASE_BONUS = 0.15
+LIKENESS_BONUS = 0.5
+TYPICAL_LIKENESS = 0.5
+# From this many passages on, history holds every ordinary word, and a rare word is a subject.
+LARGE_INDEX = 20_000
+EVERYDAY_SHARE = 0.15
+
+_EVERYDAY = frozenset(
+    stems(
+        """actually already always another anything approach avoid back bad best better between
+        broke broken call cause change come correct currently different done earlier else enough
+        error exactly fail find first follow found give good handle help idea issue keep kind know
+        last later learn let like live long look many mean more most move much need never new next
+        no not now off often old one only other out over own part place please prefer previous
+        problem really reason right rule run said same say see set show since solution start stop
+        store strategy supposed sure take tell thing think time too try turn two under usually
+        very want well without work 処理 実装 設定 場合 問題 必要 現在 今 変更 確認 利用 使用
+        方針 結果 部分""".split()  # noqa: SIM905
+    )
+)
 
 
-def is_confident(inquiry: Inquiry, candidate: Candidate) -> bool:
+def answers_among(
+    inquiry: Inquiry, shown: list[Candidate], reversals: dict[int, Reversal]
+) -> set[int]:
+    """Return the turns that look like answers. What reverses an answer is one, in any words."""
+    reversed_ones = [candidate for candidate in inquiry.candidates if candidate.turn in reversals]
+    answers = {c.turn for c in shown + reversed_ones if confidence(inquiry, c) >= CONFIDENT}
+    for old in sorted(reversed_ones, key=lambda candidate: candidate.started):
+        if old.turn in answers:
+            answers.add(reversals[old.turn].by.turn)
+    return answers
+
+
+def confidence(inquiry: Inquiry, candidate: Candidate) -> float:
+    """Return a number from 0 to 1; from `CONFIDENT` up, the turn looks like an answer."""
     if echo.measure(inquiry, candidate) == 1:
-        return False
-    if inquiry.fix and inquiry.fix.cited.turn == candidate.turn:
-        return True
-    best = max((match.share for match in candidate.matched), default=0)
-    return best * inquiry.matches.best_passage >= 0.55 * sum(inquiry.matches.weights.values())
+        return 0
+    if inquiry.is_fix(candidate.turn):
+        return 1
+    held, length = _coverage(inquiry, candidate)
+    needed = NEEDED_OF_ONE_WORD - NEEDED_LESS_PER_FOLD * math.log(max(1, length))
+    lead = held - min(NEEDED_MOST, max(NEEDED_LEAST, needed))
+    if possible := sum(min(first.weight, second.weight) for first, second in inquiry.pairs):
+        together = phrase.measure(inquiry, candidate) * inquiry.matches.best_passage
+        lead += PHRASE_BONUS * min(1, together / possible)
+    if candidate.likeness and held < NEEDED_MOST:
+        lead += LIKENESS_BONUS * (candidate.likeness.best - TYPICAL_LIKENESS)
+    return 1 / (1 + math.exp(-STEEPNESS * lead))
+
+
+def _coverage(inquiry: Inquiry, candidate: Candidate) -> tuple[float, float]:
+    """Return the share of the question's weight that the turn holds, and its length in words."""
+    question, matches = inquiry.question, inquiry.matches
+    counted = list(zip(matches.terms, candidate.frequencies.tolist(), strict=True))
+    present = {term.text for term, count in counted if count}
+    for joined in present & question.joined.keys():
+        present.update(stems([word.lower() for word in question.joined[joined]]))
+    # A small history lacks most words, so a missing one says less, and an everyday one little.
+    maturity = min(1, math.log(1 + matches.passage_count) / math.log(LARGE_INDEX))
+    held = missing = length = 0.0
+    for term in matches.terms:
+        if term.text not in question.joined:
+            length += term.asked
+            if term.text in present:
+                held += term.weight
+            elif term.text in _EVERYDAY or term.asked <= FRAMING_WEIGHT:
+                missing += term.weight * max(EVERYDAY_SHARE * maturity, maturity**4)
+            else:
+                missing += term.weight * (1 + 2 * maturity) / 3
+    return held / (held + missing) if held else 0, length

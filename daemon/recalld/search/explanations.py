@@ -4,6 +4,7 @@ from datetime import datetime, tzinfo
 
 from recallctl.types.search import Explanation
 from recalld.search.candidates import Candidate, Inquiry
+from recalld.search.confidence import confidence
 from recalld.search.question import Question
 
 
@@ -17,7 +18,7 @@ def explain(inquiry: Inquiry, found: Candidate) -> Explanation:
         ],
         intent=inquiry.question.intent,
         age_days=round(found.age, 1),
-        confidence=0,
+        confidence=round(confidence(inquiry, found), 2),
     )
 
 

@@ -1,5 +1,6 @@
 """Gathers what there is to know about a question before any turn is read."""
 
+import re
 from collections.abc import Collection
 from datetime import datetime
 
@@ -15,6 +16,8 @@ from recalld.search.question import read_question
 from recalld.search.scope import Scope
 from recalld.search.spelling import mend
 from recalld.transcripts.model import Kind
+
+_ASKS = re.compile(r"(?i)(?:why|what|how|where|when|which|did|do|does|is) [^:\n]*")
 
 
 def inquire(
@@ -33,7 +36,9 @@ def inquire(
     postings = Postings(history.db, kinds)
     mend(history.db, postings, question)
     matches = Matches(history.db, postings, question.terms, turns)
-    fix = find_fix(history, text, scope) if Kind.ERROR in kinds else None
-    if fix and turns is not None and fix.cited.turn not in turns:
+    eligible = None if turns is None else set(turns)
+    may_be_error = Kind.ERROR in kinds and not _ASKS.fullmatch(text)
+    fix = find_fix(history, text, scope) if may_be_error else None
+    if fix and eligible is not None and fix.cited.turn not in eligible:
         fix = None
-    return Inquiry(history, question, postings, matches, fix)
+    return Inquiry(history, question, postings, matches, eligible, fix)

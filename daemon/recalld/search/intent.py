@@ -29,6 +29,21 @@ _WORDING: list[tuple[Category, str]] = [
 ]
 _PHRASES = [(category, Phrases(listed(phrases))) for category, phrases in _WORDING]
 _ERROR_NAME = re.compile(r"[a-z](?:Error|Exception)\b|\.\w{1,4}:\d+")
+_PRESENT = re.compile(
+    r"(?i)^(?:do|does|is|are|can|should|how|what|which|where|when|who)\b|[?？]|か。?$"
+)
+_PAST = re.compile(
+    r"(?i)\b(?:did|didn't|was|were|why|happened)\b|なぜ|どうして|理由|た(?:の|ん|っけ|か|[?？]|$)"
+)
+_LATEST = re.compile(
+    r"(?i)\b(?:currently|current|nowadays|latest|still|in the end|end(?:ed)? up|finally|go with"
+    r"|settled? on)\b|現在|今は|今の|結局|最終的"
+)
+
+
+def is_about_now(text: str) -> bool:
+    """Tell "how does it work?" and "what did we end up with?" from "why did we do it?"."""
+    return bool(_LATEST.search(text) or (_PRESENT.search(text) and not _PAST.search(text)))
 
 
 def intent_of(text: str) -> Category | None:

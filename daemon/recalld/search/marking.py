@@ -1,9 +1,12 @@
 """Finds where a query matches in a text, to cut excerpts around and to highlight."""
 
 from collections.abc import Collection, Iterator
+from functools import lru_cache
+from itertools import compress
+from operator import not_
 from typing import Protocol
 
-from recalld.index.terms import WORD, index_terms, is_unspaced, word_terms
+from recalld.index.terms import WORD, distinct_tokens, index_terms, is_unspaced, word_terms
 
 Mark = tuple[int, str]  # a position, and the text that matched there
 
@@ -19,40 +22,24 @@ class TermMarker:
         self._literals = [term for term in terms if is_unspaced(term)]
         self._terms = frozenset(terms).difference(self._literals)
         self._literals += [name for name, term in _SYMBOL_TERMS.items() if term in terms]
-        # A stem starts its words, but for its last letter: "retri" stands for "retry".
-        self._starts = {term[:-1] if len(term) > 3 else term for term in self._terms}
+        self._seen: set[bytes] = set()
+        self._matching: set[bytes] = set()
 
     def __call__(self, text: str) -> list[Mark]:
-        marks = {(at, term) for term in self._literals for at in _find_all(text, term)}
-        marks.update(
-            (at, word)
-            for at, word in self._words(text)
-            if not self._terms.isdisjoint(word_terms(word))
-        )
-        if not marks and not self._terms.isdisjoint(index_terms(text).split()):
-            return [
-                (word.start(), word[0])
-                for word in WORD.finditer(text)
-                if not self._terms.isdisjoint(word_terms(word[0]))
-            ]
-        return sorted(marks)
+        tokens = distinct_tokens(text)
+        new = tokens - self._seen
+        self._seen |= new
+        unrelated = map(self._terms.isdisjoint, map(_terms_of, new))
+        self._matching.update(compress(new, map(not_, unrelated)))
+        words = (word for t in tokens & self._matching for word in WORD.findall(t.decode()))
+        found = {word for word in words if not self._terms.isdisjoint(word_terms(word))}
+        found.update(self._literals)
+        return sorted((at, word) for word in found for at in _find_all(text, word))
 
-    def _words(self, text: str) -> Iterator[Mark]:
-        """Yield the words that may match; looking at every word would take ten times as long."""
-        lowered = (
-            text.lower() if text.isascii() else text.encode("ascii", "replace").decode().lower()
-        )
-        for start in self._starts:
-            for at in _find_all(lowered, start):
-                first = at
-                while (
-                    first
-                    and at - first < 80
-                    and (lowered[first - 1].isalnum() or lowered[first - 1] == "_")
-                ):
-                    first -= 1
-                if word := WORD.match(lowered, first, first + 160):
-                    yield first, text[first : word.end()]
+
+@lru_cache(20_000)
+def _terms_of(token: bytes) -> tuple[str, ...]:
+    return tuple(word_terms(token.decode()))
 
 
 class LiteralMarker:

@@ -12,9 +12,9 @@ from recalld.search import fields
 from recalld.search.candidates import Candidate
 from recalld.search.categories import turns_in_category
 from recalld.search.citations import Citation, cite, find_turn
-from recalld.search.confidence import is_confident
+from recalld.search.confidence import answers_among
 from recalld.search.deadline import check_deadline
-from recalld.search.excerpts import excerpt, literal_excerpt
+from recalld.search.excerpts import literal_excerpt
 from recalld.search.explanations import explain, notes_on
 from recalld.search.guidance import add_next_steps
 from recalld.search.history import History
@@ -22,10 +22,11 @@ from recalld.search.hits import add_bulk, make_hit, whole
 from recalld.search.inquiry import inquire
 from recalld.search.marking import LiteralMarker, Marker, TermMarker
 from recalld.search.matching import turns_with_terms, turns_with_text
+from recalld.search.meaning.space import Meaning
 from recalld.search.question import question_terms
+from recalld.search.quoting import quote
 from recalld.search.ranking import Recency, rank
 from recalld.search.scope import Scope
-from recalld.search.supersession import with_reversals
 from recalld.transcripts.model import Kind
 from recalld.transcripts.times import format_time
 
@@ -46,7 +47,9 @@ class Query:
     zone: tzinfo | None = None  # for the time words in the text
 
 
-def search(history: History, query: Query, scope: Scope, pending: int) -> SearchResult:
+def search(
+    history: History, query: Query, scope: Scope, pending: int, meaning: Meaning | None = None
+) -> SearchResult:
     if not query.text.strip():
         raise BadRequest("give some text to search for, or list turns with --show titles")
     reply = SearchResult(
@@ -55,7 +58,7 @@ def search(history: History, query: Query, scope: Scope, pending: int) -> Search
     if query.exact:
         _search_exactly(history, query, scope, reply)
     else:
-        _search_ranked(history, query, scope, reply)
+        _search_ranked(history, query, scope, meaning, reply)
     reply.count = len(reply.results)
     return reply
 
@@ -75,24 +78,26 @@ def fetch_turn(history: History, id: str, include: frozenset[Kind], pending: int
     return SearchResult(1, 1, "all", True, pending, [hit], [])
 
 
-def _search_ranked(history: History, query: Query, scope: Scope, reply: SearchResult) -> None:
+def _search_ranked(
+    history: History, query: Query, scope: Scope, meaning: Meaning | None, reply: SearchResult
+) -> None:
     now = datetime.now(UTC).astimezone(query.zone)
     inquiry = inquire(
         history, query.text, query.kinds, scope, _eligible(history, query, scope), now
     )
-    shown, reversals = with_reversals(
-        inquiry, rank(inquiry, query.recency, query.limit), query.limit
-    )
-    turns = {found.turn for found in shown} | {reversal.turn for reversal in reversals.values()}
-    citations, mark = cite(history.db, turns, scope), TermMarker(inquiry.question.terms)
+    inquiry.meaning = meaning if query.kinds >= fields.TEXT else None  # only prose is embedded
+    shown, reversals = rank(inquiry, query.recency, query.limit)
+    citations = cite(history.db, (reversal.by.turn for reversal in reversals.values()), Scope())
+    citations |= cite(history.db, (found.turn for found in shown), scope)
+    mark = TermMarker(inquiry.question.terms)
+    answers = answers_among(inquiry, shown, reversals)
     for found in shown:
         check_deadline()
-        fix = inquiry.fix if inquiry.fix and inquiry.fix.cited.turn == found.turn else None
-        quoted = excerpt(history, found.turn, [m.id for m in found.matched[:6]], mark, fix)
+        quoted = quote(inquiry, found, mark)
         hit = make_hit(history, citations[found.turn], found.score, quoted, mark)
-        hit.confident, hit.matched_in = is_confident(inquiry, found), _matched_in(found)
+        hit.confident, hit.matched_in = found.turn in answers, _matched_in(found)
         if reversal := reversals.get(found.turn):
-            later = citations[reversal.turn]
+            later = citations[reversal.by.turn]
             hit.superseded_by = Successor(
                 later.recall_id, format_time(later.started), reversal.text
             )
@@ -112,7 +117,8 @@ def _eligible(history: History, query: Query, scope: Scope) -> list[int] | None:
 
 def _matched_in(found: Candidate) -> list[str]:
     best = max((match.share for match in found.matched), default=0)
-    return fields.names_of(Kind(m.kind) for m in found.matched if m.share >= FAIR_SHARE * best)
+    kinds = [Kind(match.kind) for match in found.matched if match.share >= FAIR_SHARE * best]
+    return fields.names_of(kinds or [passage.kind for passage in found.alike])
 
 
 def _search_exactly(history: History, query: Query, scope: Scope, reply: SearchResult) -> None:

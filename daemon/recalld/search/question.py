@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from recallctl.types.search import Category
 from recalld.index.terms import is_unspaced, word_terms, words
-from recalld.search.intent import intent_of
+from recalld.search.intent import intent_of, is_about_now
 
 MAX_TERMS = 64
 PART_WEIGHT = 0.5
@@ -40,6 +40,7 @@ class Question:
     words: list[str]  # those that carry meaning, in order
     terms: dict[str, float]
     intent: Category | None
+    is_about_now: bool
     period: tuple[int, int] | None = None  # when the asker thinks it was, in milliseconds
     corrections: dict[str, str] = field(default_factory=dict)
     joined: dict[str, tuple[str, str]] = field(default_factory=dict)  # terms that are two words
@@ -52,20 +53,22 @@ class Question:
 
 def read_question(text: str) -> Question:
     """No text is syntax. Stopwords are left out, unless there is nothing else."""
-    all_words = words(text)
-    telling = [
-        piece for word in all_words for piece in _pieces(word) if piece.lower() not in _STOPWORDS
-    ]
+    kept = telling_words(text) or words(text)
     terms: dict[str, float] = {}
-    for word in telling or all_words:
+    for word in kept:
         for term, weight in _weighted(word):
             if term in terms or len(terms) < MAX_TERMS:
                 terms[term] = max(weight, terms.get(term, 0))
-    return Question(text, telling or all_words, terms, intent_of(text))
+    return Question(text, kept, terms, intent_of(text), is_about_now(text))
 
 
 def question_terms(text: str) -> dict[str, float]:
     return read_question(text).terms
+
+
+def telling_words(text: str) -> list[str]:
+    pieces = (piece for word in words(text) for piece in _pieces(word))
+    return [piece for piece in pieces if piece.lower() not in _STOPWORDS]
 
 
 def main_terms(word: str) -> list[str]:
@@ -79,7 +82,7 @@ def spelling_of(word: str) -> str:
     lowered, terms = word.lower(), word_terms(word)
     if not (terms and word.isascii() and word.isalpha()):
         return lowered
-    stem = terms[0][:-1] if len(terms[0]) > 3 and terms[0][-1] in "eiy" else terms[0]
+    stem = terms[0][:-1] if len(terms[0]) > 4 and terms[0][-1] in "eiy" else terms[0]
     return stem if lowered.startswith(stem) else lowered
 
 

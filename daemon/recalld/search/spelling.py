@@ -14,7 +14,7 @@ from recalld.search.question import MAX_TERMS, Question
 SHORTEST_TYPO = 5
 LONGEST_TYPO = 30
 MOST_TYPOS = 3
-JOINED_WEIGHT = 0.3
+JOINED_WEIGHT = 0.15
 # A word this rare beside a near twin this many times as common is a typo that history has too.
 RARE_PASSAGES = 2
 TWIN_RATIO = 20
@@ -81,7 +81,7 @@ def _is_written(db: apsw.Connection, word: str, ids: Ids) -> bool:
 def _one_edit_away(word: str) -> set[str]:
     """The first letter is seldom wrong. In a short word, another letter makes another word."""
     cuts = [(word[:at], word[at:]) for at in range(1, len(word))]
-    edits = {head + tail[1:] for head, tail in cuts if len(word) > SHORTEST_TYPO + 1}
+    edits = {head + tail[1:] for head, tail in cuts[:-1] if len(word) > SHORTEST_TYPO + 1}
     edits |= {head + tail[1:] for head, tail in cuts if head[-1] == tail[0]}
     edits |= {head + tail[1] + tail[0] + tail[2:] for head, tail in cuts[:-1]}
     edits |= {head + letter + tail for head, tail in cuts for letter in ascii_lowercase}

@@ -106,6 +106,7 @@ def _erase(
         purge_state()
     daemon.ingest.exclusively(partial(forgetting.forget, daemon.archive, daemon.index, traces.keys))
     daemon.ingest.catch_up()  # its forks are being read again
+    daemon.semantic.purge()
     try:
         purge_state()
     except StateUnusable as error:

@@ -76,5 +76,10 @@ def _answer(daemon: Daemon, asked: SearchParameters) -> Response:
         if asked.id is not None:
             return reply(fetch_turn(history, asked.id, query.include, pending))
         scope = resolve_scope(history.db, asked.filters())
-        answer = list_titles if asked.show == "titles" else find
-        return reply(answer(history, query, scope, pending))
+        if asked.show == "titles":
+            return reply(list_titles(history, query, scope, pending))
+        if query.exact:
+            return reply(find(history, query, scope, pending))
+        found = find(history, query, scope, pending, daemon.semantic.meaning_of(query.text))
+        found.notes += daemon.semantic.notes()
+        return reply(found)

@@ -1,6 +1,7 @@
 """The state of the daemon, and stopping it."""
 
 import os
+import time
 from contextlib import suppress
 from typing import Annotated
 
@@ -22,7 +23,9 @@ router = APIRouter(prefix="/v1")
 
 
 class StatusParameters(Parameters):
-    wait: bool = Field(False, description="Answer once everything on disk is archived and indexed.")
+    wait: bool = Field(
+        False, description="Answer once all on disk is archived, indexed and embedded."
+    )
     timeout: float = Field(3600, ge=0, le=3600, description="The most seconds to wait.")
 
 
@@ -36,7 +39,10 @@ async def health() -> Response:
 def status(daemon: Daemon, asked: Annotated[StatusParameters, Query()]) -> Response:
     """Report counts, sizes and problems."""
     if asked.wait:
-        return reply(_status(daemon, daemon.ingest.wait_until_idle(asked.timeout)))
+        until = time.monotonic() + asked.timeout
+        idle = daemon.ingest.wait_until_idle(asked.timeout)
+        idle = idle and daemon.semantic.wait_until_idle(until - time.monotonic())
+        return reply(_status(daemon, idle))
     daemon.ingest.catch_up()
     return reply(_status(daemon, daemon.ingest.is_idle))
 
@@ -60,6 +66,9 @@ def _status(daemon: Services, idle: bool) -> Status:
     with daemon.index.read() as db:
         counts, skips = count(db), files_with_skips(db, MAX_LISTED)
     problems = [*filter(None, [State(daemon.home.state).problem()]), *daemon.ingest.problems()]
+    semantic = daemon.semantic.status()
+    if semantic and semantic.problem:
+        problems.insert(0, semantic.problem)
     index_bytes = 0
     for file in daemon.index.files():
         with suppress(OSError):
@@ -69,10 +78,11 @@ def _status(daemon: Services, idle: bool) -> Status:
         pid=os.getpid(),
         roots=[printable(path) for _, path in daemon.config.roots],
         watching=daemon.ingest.is_watching,
-        idle=idle,
+        idle=idle and not (semantic and semantic.state in ("loading", "embedding")),
         pending=pending,
         index_bytes=index_bytes,
         skipped_files=[SkippedFile(*skip) for skip in skips],
         problems=[printable(problem) for problem in problems[:MAX_LISTED]],
+        semantic=semantic,
         **counts._asdict(),
     )

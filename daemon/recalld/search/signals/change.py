@@ -2,7 +2,7 @@
 
 from recalld.search.candidates import Candidate, Inquiry
 
-WEIGHT = 1.1
+WEIGHT = 0.7
 FOR_AN_ISSUE = 2.5
 
 

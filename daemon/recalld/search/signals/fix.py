@@ -7,7 +7,6 @@ CLAIMED_SHARE = 0.75
 
 
 def measure(inquiry: Inquiry, candidate: Candidate) -> float:
-    fix = inquiry.fix
-    if not fix or fix.cited.turn != candidate.turn:
+    if not (inquiry.fix and inquiry.is_fix(candidate.turn)):
         return 0
-    return 1 if fix.verified else CLAIMED_SHARE
+    return 1 if inquiry.fix.verified else CLAIMED_SHARE

@@ -1,20 +1,28 @@
-"""The turn is of the kind that the question is after: a decision, not a mention of one."""
+"""The turn says what the question is after: it is the decision, and not a mention of one."""
+
+import math
+from itertools import islice
 
 from recalld.index.cue_words import STRONG, Cue, cues_in, speaker_of
 from recalld.search import fields
+from recalld.search.bm25 import TYPICAL_PASSAGE_CHARS
 from recalld.search.candidates import Candidate, Inquiry
 
-WEIGHT = 1.0
-UNASKED_SHARE = 0.5
+WEIGHT = 4.0
+UNASKED_SHARE = 0.9
 
 
 def measure(inquiry: Inquiry, candidate: Candidate) -> float:
-    wanted = inquiry.question.intent
     # With no wording to go by, a turn that settled something is still the better guess.
-    cue: Cue = wanted or "decision"
-    share = 1 if wanted else UNASKED_SHARE
-    if not (in_turn := candidate.cues.get(cue, 0)):
+    cue: Cue = inquiry.question.intent or "decision"
+    if candidate.cues.get(cue, 0) < STRONG:
         return 0
-    prose = [passage for passage in candidate.passages if passage.kind in fields.TEXT][:2]
-    at_match = max((cues_in(p.text, speaker_of(p.kind))[cue] for p in prose), default=0)
-    return share * (min(in_turn, STRONG) + 2 * min(at_match, STRONG)) / (3 * STRONG)
+    # The longer the turn, the likelier that its cue is about something else.
+    dilution = max(1, candidate.length / TYPICAL_PASSAGE_CHARS)
+    prose = (passage for passage in candidate.passages if passage.kind in fields.TEXT)
+    is_near = dilution < 2 or any(
+        cues_in(passage.text, speaker_of(passage.kind))[cue] >= STRONG
+        for passage in islice(prose, 2)
+    )
+    share = 1 if inquiry.question.intent else UNASKED_SHARE
+    return share * (1 + is_near) / 2 / math.pow(dilution, 0.7)

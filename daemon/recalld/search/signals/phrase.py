@@ -9,10 +9,14 @@ NEAR_SHARE = 0.5
 
 
 def measure(inquiry: Inquiry, candidate: Candidate) -> float:
-    total = 0.0
-    for first, second in inquiry.pairs:
+    total, everything = 0.0, "\n".join(candidate.lowered)
+    present = {word for word in inquiry.words.values() if word.spelling in everything}
+    for first, second in filter(present.issuperset, inquiry.pairs):
         a, b = first.spelling, second.spelling
-        count = sum(_closeness(text, a, b) for text in candidate.lowered if a in text and b in text)
+        count = 0.0
+        for text in candidate.lowered:
+            if a in text and b in text:
+                count += _closeness(text, a, b)
         total += min(first.weight, second.weight) * 2 * count / (count + 1)
     return total / inquiry.matches.best_passage
 

@@ -3,7 +3,7 @@
 from recalld.search.candidates import Candidate, Inquiry
 from recalld.transcripts.model import Kind
 
-WEIGHT = 2.5
+WEIGHT = 1.7
 
 
 def measure(inquiry: Inquiry, candidate: Candidate) -> float:

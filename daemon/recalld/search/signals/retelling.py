@@ -4,7 +4,7 @@ from recalld.index.phrases import Phrases, fold, listed
 from recalld.search.candidates import Candidate, Inquiry
 from recalld.transcripts.model import Origin
 
-WEIGHT = -1.5
+WEIGHT = -2.4
 CHORE_CHARS = 80
 
 _CHORES = Phrases(
@@ -17,6 +17,6 @@ _CHORES = Phrases(
 
 def measure(inquiry: Inquiry, candidate: Candidate) -> float:
     if candidate.origin != Origin.USER:
-        return 1.5 if candidate.origin == Origin.SUMMARY else 0.4
+        return 1.5 if candidate.origin == Origin.SUMMARY else 0.8
     is_chore = len(candidate.name) < CHORE_CHARS and _CHORES.found_in(fold(candidate.name))
-    return bool(is_chore)
+    return 0 if not is_chore else 0.6 if candidate.has_edits else 1.4

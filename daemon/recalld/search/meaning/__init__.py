@@ -1,0 +1,1 @@
+"""Search by meaning: the optional `semantic` extra."""

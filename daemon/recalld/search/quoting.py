@@ -1,0 +1,155 @@
+"""Chooses what to quote from a ranked turn: the request, what matched, and how it ended."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from recalld.index.passages import position_of, split, turn_range
+from recalld.search import fields
+from recalld.search.candidates import Candidate, Inquiry
+from recalld.search.excerpts import EXCERPT_CHARS, GAP, Excerpt, window
+from recalld.search.history import StoredPassage, kind_mask
+from recalld.search.marking import Marker
+from recalld.transcripts.model import Kind
+
+PIECE_CHARS = 240
+TOOL_CHARS = 330
+COMMIT_CHARS = 220
+ENDING_PASSAGES = 6
+ENDING_CHARS = 600
+# What a piece is worth, beside 1 for holding the whole question.
+REQUIRED = 10
+ENDING = 0.45
+ENDING_HALVES_AFTER = 1200  # characters
+MATCHED = 0.1
+EXPLAINS = 0.25
+SPILL = 0.5  # from the piece before: the answer often follows the words that match
+
+_EXPLAINS = (
+    "because",
+    "cause",
+    "the fix",
+    "the issue",
+    "the problem",
+    " so ",
+    "ため",
+    "原因",
+    "理由",
+)
+
+
+class _Piece(NamedTuple):
+    passage: StoredPassage
+    start: int
+    end: int
+
+
+def quote(inquiry: Inquiry, found: Candidate, mark: Marker) -> Excerpt:
+    tool_call = _tool_call(inquiry, found, mark)
+    worth = _pieces(inquiry, found)
+    chosen, room = [], EXCERPT_CHARS - len(tool_call)
+    for piece in sorted(worth, key=worth.__getitem__, reverse=True):
+        if (size := piece.end - piece.start + len(GAP)) <= room:
+            chosen.append(piece)
+            room -= size
+    return Excerpt(GAP.join(filter(None, map(str.strip, _joined(sorted(chosen))))), tool_call)
+
+
+def _pieces(inquiry: Inquiry, found: Candidate) -> dict[_Piece, float]:
+    request, ending = _request(inquiry, found), _ending(inquiry, found)
+    matched = [p for p in found.passages if p.kind in fields.TEXT] + found.alike
+    cause = inquiry.fix.cause if inquiry.is_fix(found.turn) and inquiry.fix else ""
+    if cause:
+        matched += [
+            p for p in inquiry.history.passages(found.turn, [Kind.REPLY]) if cause in p.text
+        ]
+    worth: dict[_Piece, float] = {}
+    into_ending = 0
+    for passage in sorted({*request, *ending, *matched}):
+        spilled, caused = 0.0, passage.text.find(cause) if cause else -1
+        for piece in _cut(passage):
+            text = passage.text[piece.start : piece.end].lower()
+            share = inquiry.share_in(text)
+            value = share + spilled + EXPLAINS * any(word in text for word in _EXPLAINS)
+            if passage in ending:
+                value += ENDING * 0.5 ** (into_ending / ENDING_HALVES_AFTER)
+                value += ENDING * (passage.id == found.ending and piece.start == 0)
+                into_ending += len(text)
+            is_cause = caused >= 0 and caused < piece.end and piece.start < caused + len(cause)
+            value += REQUIRED * (is_cause or (passage in request and piece.start == 0))
+            worth[piece] = (
+                value + MATCHED * (passage in matched) + ENDING * (passage in found.alike)
+            )
+            spilled = SPILL * share
+    return worth
+
+
+def _request(inquiry: Inquiry, found: Candidate) -> list[StoredPassage]:
+    return _read(inquiry, found, kind_mask(fields.TEXT), "ORDER BY id LIMIT 1")
+
+
+def _ending(inquiry: Inquiry, found: Candidate) -> list[StoredPassage]:
+    """Return the last message, with those before it if it says little more than "Done"."""
+    kinds, ending = kind_mask([Kind.REPLY, Kind.PLAN]), []
+    for passage in _read(inquiry, found, kinds, f"ORDER BY id DESC LIMIT {ENDING_PASSAGES}"):
+        ending.append(passage)
+        if passage.part == 0 and sum(len(p.text) for p in ending) >= ENDING_CHARS:
+            break
+    return ending
+
+
+def _tool_call(inquiry: Inquiry, found: Candidate, mark: Marker) -> str:
+    """Quote the call that matches best, and the commit message, which sums up the work."""
+    if inquiry.fix and inquiry.is_fix(found.turn):
+        return inquiry.fix.change
+    calls = [p for p in found.passages[:3] if p.kind not in fields.TEXT][:1]
+    quotes = [_with_path(inquiry, call, window(call.text, TOOL_CHARS, mark)) for call in calls]
+    commits = _read(inquiry, found, kind_mask([Kind.COMMAND]), "AND instr(text, 'git commit')")
+    messages = [p.text[p.text.index("git commit") :][:COMMIT_CHARS].strip() for p in commits]
+    if messages and not any("git commit" in quoted for quoted in quotes):
+        quotes.append(max(messages, key=inquiry.share_in))
+    return GAP.join(quotes)
+
+
+def _with_path(inquiry: Inquiry, call: StoredPassage, quoted: str) -> str:
+    """An edit's first line is its file, without which the rest says little."""
+    if call.kind is not Kind.EDIT:
+        return quoted
+    sql = "SELECT text FROM passages WHERE id <= ? AND part = 0 ORDER BY id DESC LIMIT 1"
+    path = inquiry.history.db.execute(sql, (call.id,)).get.partition("\n")[0][-PIECE_CHARS:]
+    return quoted if path in quoted else path + GAP + quoted
+
+
+def _read(inquiry: Inquiry, found: Candidate, kinds: int, rest: str) -> list[StoredPassage]:
+    rows = inquiry.history.db.execute(
+        f"""SELECT id, part, text FROM passages
+            WHERE id BETWEEN ? AND ? AND 1 << (id >> 4 & 15) & ? {rest}""",
+        (*turn_range(found.turn), kinds),
+    )
+    return list(map(StoredPassage._make, rows))
+
+
+def _cut(passage: StoredPassage) -> Iterator[_Piece]:
+    start = 0
+    for text in split(passage.text, PIECE_CHARS):
+        yield _Piece(passage, start, start + len(text))
+        start += len(text)
+
+
+def _joined(pieces: list[_Piece]) -> list[str]:
+    """Put together the pieces that follow each other in a message."""
+    texts: list[str] = []
+    for before, piece in zip([None, *pieces], pieces, strict=False):
+        text = piece.passage.text[piece.start : piece.end]
+        if before and _follows(before, piece):
+            texts[-1] += text
+        else:
+            texts.append(text)
+    return texts
+
+
+def _follows(before: _Piece, piece: _Piece) -> bool:
+    if before.passage.id == piece.passage.id:
+        return before.end == piece.start
+    is_next = position_of(piece.passage.id) == position_of(before.passage.id) + 1
+    is_seam = before.end == len(before.passage.text) and piece.start == 0
+    return is_next and is_seam and piece.passage.part > 0

@@ -1,0 +1,144 @@
+"""A later turn that reverses a hit comes first, and the hit is marked."""
+
+import pytest
+
+QUESTION = "what did we decide to use for the job queue?"
+
+
+def outcome(engine, question=QUESTION, **options):
+    """Return each turn found, with the turn that superseded it."""
+    return [
+        (
+            hit.recall_id.split(":")[1],
+            hit.superseded_by and hit.superseded_by.recall_id.split(":")[1],
+        )
+        for hit in engine.search(question, **options).results
+    ]
+
+
+def decide(session):
+    return session.turn(
+        "What should we use for the job queue?",
+        "We decided to use Redis for the job queue instead of RabbitMQ, with 3 workers.",
+    )
+
+
+@pytest.mark.parametrize(
+    ("prompt", "reply"),
+    [
+        ("Switch the queue from Redis to Postgres.", "Done."),
+        ("jobs get lost", "I replaced Redis with Postgres, because the queue must be durable."),
+        ("Let's drop Redis, and keep jobs in Postgres.", "Done."),
+        ("Actually, use Postgres for the job queue instead.", "Done."),
+        ("Change of plan: the job queue goes on Postgres.", "Done."),
+        ("jobs get lost", "We no longer use Redis. The queue is now a Postgres table."),
+        ("the queue is slow", "I raised it from 3 workers to 12."),
+        ("Don't use Redis for the queue anymore, use Postgres.", "Done."),
+    ],
+)
+def test_a_stated_reversal(claude, engine, prompt, reply):
+    old = decide(claude.session())
+    new = claude.session(day=20).turn(prompt, reply)
+    assert outcome(engine) == [(new, None), (old, new)]
+    assert outcome(engine, limit=1) == [(new, None)]
+    first, second = engine.search(QUESTION).results
+    assert first.confident
+    assert first.score >= second.score
+    assert second.superseded_by.text in f"{prompt} {reply}"
+    assert second.superseded_by.timestamp == first.timestamp
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Add a metric for the Redis job queue.",
+        "As decided, the job queue uses Redis instead of RabbitMQ.",
+        "Document that the job queue uses Redis rather than RabbitMQ.",
+        "Should we switch the job queue from Redis to Postgres?",
+        "Maybe one day we could replace Redis with Kafka for the job queue.",
+        "We will not switch the job queue from Redis to Postgres.",
+        "I replaced the logger with structlog. The Redis job queue is untouched.",
+        "I removed the Redis debug logging from the job queue's tests.",
+        "Use tabs instead. Then look at the job queue.",
+    ],
+)
+def test_a_later_mention_is_not_a_reversal(claude, engine, said):
+    old = decide(claude.session())
+    claude.session(day=20).turn(said, "Noted.")
+    assert outcome(engine)[0] == (old, None)
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Redisはやめて、ジョブキューをPostgresにします。",
+        "ジョブキューをRedisからPostgresに変更して",
+    ],
+)
+def test_a_reversal_in_japanese(claude, engine, said):
+    old = claude.session().turn("ジョブキューは何を使う？", "ジョブキューにはRedisを採用しました。")
+    mention = claude.session(day=9).turn("ジョブキューのRedisに監視を足して", "足しました。")
+    new = claude.session(day=20).turn(said, "完了しました。")
+    found = outcome(engine, "ジョブキューは何に決めましたか")
+    assert found[:2] == [(new, None), (old, new)]
+    assert mention in dict(found)
+
+
+def test_a_chain_ends_at_what_is_current(claude, engine):
+    old = decide(claude.session())
+    middle = claude.session(day=5).turn("Move the job queue from Redis to Postgres.")
+    new = claude.session(day=9).turn("Move the job queue from Postgres to SQS.")
+    assert outcome(engine) == [(new, None), (middle, new), (old, middle)]
+
+
+def test_a_reversal_later_in_the_session_needs_none_of_the_questions_words(claude, engine):
+    session = claude.session()
+    old = decide(session)
+    new = session.turn("On second thought, get rid of Redis. Postgres will do.")
+    assert outcome(engine) == [(new, None), (old, new)]
+
+
+def test_another_project_reverses_nothing(claude, engine):
+    old = decide(claude.session())
+    claude.session("/work/blog", day=20).turn("Switch the job queue from Redis to Postgres.")
+    assert dict(outcome(engine))[old] is None
+
+
+@pytest.mark.parametrize("only", [{"until": "2026-03-10"}, {"branch": "main"}])
+def test_a_filter_hides_the_reversal_but_keeps_the_mark(claude, engine, only):
+    old = decide(claude.session())
+    new = claude.session(day=20, branch="next").turn("Switch the queue from Redis to Postgres.")
+    assert outcome(engine, **only) == [(old, new)]
+
+
+def test_undoing_a_turns_lines_reverses_it_and_adding_to_them_does_not(claude, engine):
+    lines = "\n".join(f"upload_size_limit_{kind} = 10 * MEGABYTE" for kind in "abcdef")
+    session = claude.session()
+    old = session.user("limit the upload size")
+    session.edit("/work/shop/limits.py", "", lines)
+    session.reply("The upload size limit is 10 MB.")
+    session.user("and video")
+    session.edit("/work/shop/limits.py", lines, f"{lines}\nupload_size_limit_video = GIGABYTE")
+    question = "what is the upload size limit?"
+    assert dict(outcome(engine, question))[old] is None
+
+    new = session.user("make it 50")
+    session.edit("/work/shop/limits.py", lines, lines.replace("10", "50"))
+    session.reply("The upload size limit is 50 MB.")
+    found = outcome(engine, question)
+    assert (found[0], dict(found)[old]) == ((new, None), new)
+
+
+def test_results_are_the_same_after_a_rebuild(claude, engine):
+    claude.session(day=20).turn("Switch the queue from Redis to Postgres.")
+    engine.sync()
+    session = claude.session()
+    decide(session)
+    engine.sync()
+    session.fork().turn("show the job queue", "It is empty.")
+    for day in range(40):
+        claude.session(day=day % 3).turn("is the job queue empty", "It is.")
+        engine.sync()
+    before = engine.search(QUESTION, explain=True)
+    engine.restart(without_index=True)
+    assert engine.search(QUESTION, explain=True) == before
