@@ -153,6 +153,14 @@ def test_a_prompt_recalls_a_turn_once_until_a_compaction(project):
     assert re.search("why: shares with the prompt: .*backoff", shown)
 
 
+def test_words_scattered_over_a_turn_are_not_enough(project):
+    session = project.session()
+    session.turn("Tidy up", "The invoice page is teal. The export is faster. Totals are bold.")
+    assert project.ask("export the invoice totals") == ""
+    session.turn("Tidy more", "The export rounds invoice totals to cents.")
+    assert "rounds invoice totals" in project.ask("export the invoice totals")
+
+
 def test_a_question_about_the_past_needs_only_one_word(project):
     project.session().turn("Which queue?", "We decided on Redis, because it is already deployed.")
     assert project.ask("install Redis") == ""
