@@ -321,3 +321,14 @@ def test_nothing_is_stored_for_a_forgotten_or_excluded_session(claude, recall):
         recall.run("forget", gone.id, "--yes", "--with-derived")
         assert use(shop, gone.id) == [409, 409]
     assert not re.search(f"zeppelin|hangar|{gone.id[:8]}".encode(), stored())
+
+
+def test_a_reversed_decision_is_not_recalled(project):
+    project.session().turn("How should webhook retries work?", ANSWER)
+    project.session(day=9).turn(
+        "Stop using exponential backoff for webhook retries; switch to a fixed delay instead.",
+        "Switched webhook retries from exponential backoff to a fixed delay.",
+    )
+    text = project.ask()
+    assert "fixed delay" in text
+    assert "gateway throttles" not in text
