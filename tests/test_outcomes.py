@@ -43,6 +43,7 @@ def commits(engine):
         ("git cherry-pick 99bb002", MADE, False, HASHED),
         ("git commit -m 'Cap retries'", MADE.replace("main", "main (root-commit)"), False, HASHED),
         ("git commit -m 'Cap retries'", MADE.replace("main", "detached HEAD"), False, HASHED),
+        ("cd /tmp/tree && git commit -m 'Cap retries'", MADE.replace("main", "cap"), False, HASHED),
         # Seen, quoted, refused or made somewhere else.
         ("git log --oneline", LOG, False, []),
         ("cat build.log # before the commit", MADE, False, []),

@@ -12,6 +12,7 @@ from recallctl.types.sessions import Commit, PullRequest
 from recalld.index.facts.git_calls import Aim
 from recalld.index.facts.git_outputs import Sign
 from recalld.index.projects import enclosing
+from recalld.search.threads import is_feature_branch
 from recalld.transcripts.times import format_time
 
 _TEMPORARY = re.compile(r"(?:/private)?/(?:tmp|var/folders)\b|\$|.*/AppData/Local/Temp/")
@@ -165,6 +166,7 @@ def _evidence(
 
 def _commit(step: _Call, output: _Output) -> MadeCommit:
     place = step.directory.replace("\\", "/")
+    is_temporary = bool(_TEMPORARY.match(place)) and not enclosing(place, [step.project])
     return MadeCommit(
         step.turn,
         output.time,
@@ -173,5 +175,5 @@ def _commit(step: _Call, output: _Output) -> MadeCommit:
         output.branch,
         Aim(step.aim),
         step.staged.splitlines(),
-        bool(_TEMPORARY.match(place)) and not enclosing(place, [step.project]),
+        is_temporary and not is_feature_branch(output.branch),  # that would be a worktree
     )
