@@ -15,15 +15,15 @@ IDLE = float("inf")  # the rank of a branch on which nothing can be said to have
 
 _LABEL_COLUMNS = 16
 _LEAST_HEADLINE_COLUMNS = 45
-_FILES_NAMED = 3
-_MANY_TOPICS = 6
+_FILES_NAMED = 2
+_MANY_TOPICS = 10
 _HOUSEKEEPING = re.compile(
     r"(?i)^(?:merge |wip|fixup!|squash!|(?:chore|docs?|tests?|style|ci)\b)|lint|fmt|format"
     r"|typo|review|feedback"
 )
 # The rank of a label's first line, and the step to its next. Lower ranks are shown first.
 _RANKS = {
-    "asked": (1.1, 1.0),
+    "asked": (0.9, 1.2),
     "decided": (0.6, 2.0),
     "committed": (1.0, 0.8),
     "opened": (0.3, 0.2),
@@ -51,7 +51,7 @@ def branch_lines(branch: Json, columns: int, full: bool) -> list[Line]:
     room = max(columns - len(name) - 4, _LEAST_HEADLINE_COLUMNS)
 
     is_idle = not any(items.values()) and not files
-    headline = _headline(branch, items)
+    headline = _headline(branch, items, room)
     if not full:
         items["asked"] = [item for item in items["asked"] if not _repeats(item, headline)]
         items["decided"].sort(key=lambda item: len(item.text) > columns - 2 * _LABEL_COLUMNS)
@@ -103,7 +103,7 @@ def _session(recall_id: str) -> str:
     return short_id(recall_id.partition(":")[0])
 
 
-def _headline(branch: Json, items: dict[str, list[_Item]]) -> _Item:
+def _headline(branch: Json, items: dict[str, list[_Item]], room: int) -> _Item:
     """Take the item that says most for the branch out of `items`."""
     if len(items["opened"]) == 1:
         text, id = items["opened"].pop()
@@ -123,12 +123,16 @@ def _headline(branch: Json, items: dict[str, list[_Item]]) -> _Item:
     if commits and not (items["asked"] and _HOUSEKEEPING.search(commits[0].text)):
         items["committed"].remove(commits[0])
         return _Item(f"committed {commits[0].text}", commits[0].id)
-    if items["asked"]:
+    # A long request is better off on a line of its own, where less of it is cut.
+    if items["asked"] and (_width(items["asked"][0]) <= room or not branch["filesChanged"]):
         return items["asked"].pop(0)
+    id = short_id(branch["sessionIds"][-1])
     names = list(dict.fromkeys(map(project_name, branch["filesChanged"])))
-    more = f" and {len(names) - _FILES_NAMED} more" if len(names) > _FILES_NAMED else ""
-    changed = f"changed {', '.join(names[:_FILES_NAMED])}{more}"
-    return _Item(changed if names else sessions, short_id(branch["sessionIds"][-1]))
+    for named in range(min(_FILES_NAMED, len(names)), 0, -1):
+        more = f" and {len(names) - named} more" if len(names) > named else ""
+        if _width(changed := _Item(f"changed {', '.join(names[:named])}{more}", id)) <= room:
+            return changed
+    return _Item(f"changed {plural(len(names), 'file')}" if names else sessions, id)
 
 
 def _repeats(item: _Item, headline: _Item) -> bool:
@@ -144,12 +148,16 @@ def _packed(items: list[_Item], columns: int, full: bool) -> Iterator[str]:
     """Yield lines, with as many items on each as fit whole."""
     row: list[_Item] = []
     for item in items:
-        if row and (full or sum(len(text + id) + 5 for text, id in [*row, item]) - 2 > columns):
+        if row and (full or sum(map(_width, [*row, item])) + 2 * len(row) > columns):
             yield "; ".join(_cited(each, columns, full) for each in row)
             row = []
         row.append(item)
     if row:
         yield "; ".join(_cited(each, columns, full) for each in row)
+
+
+def _width(item: _Item) -> int:
+    return len(f"{item.text} [{item.id}]")
 
 
 def _cited(item: _Item, columns: int, full: bool) -> str:

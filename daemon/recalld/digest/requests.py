@@ -34,11 +34,11 @@ _ORDER = re.compile(
     r"|switch|update|upgrade|use|work on|write)\b"
 )
 _CHORE = re.compile(
-    r"(?i)^(?:! |❯|\W*$)|\b(?:commit|push|rebase|merge|lint|conflicts?|failing"
+    r"(?i)^(?:! |❯|/\S+$|\W*$)|\b(?:commit|push|rebase|merge|lint|conflicts?|failing"
     r"|(?:PR|review) (?:comments?|feedback)|review (?:this|the (?:changes|branch)))\b"
 )
 _LEANS_ON_CONTEXT = re.compile(r"(?i)\b(?:this|that|these|those|it|them|here|again|still|above)\b")
-_PASTED = re.compile(r"[{}]|//|^[^\w/\"`]|^(?:Low|Medium|High)\b|^\w+ (?:option )?#?\d+:")
+_PASTED = re.compile(r"[{}]|//|; [`\"]|^[^\w/\"`]|^(?:Low|Medium|High)\b|^\w+ (?:option )?#?\d+:")
 _PLAN_TITLE = re.compile(r"^# +(?:(?:Implementation )?Plan ?[:—–-] *)?(.+?)(?: Plan)?$", re.M)
 _NUMBERED_URL = re.compile(r"https?://\S+/(?:(issue)s|pull)/(\d+)\S*")
 
