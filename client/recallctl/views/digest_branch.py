@@ -111,12 +111,12 @@ def _headline(branch: Json, items: dict[str, list[_Item]], room: int) -> _Item:
     sessions = plural(len(branch["sessionIds"]), "session")
     if len(items["asked"]) >= _MANY_TOPICS:
         return _Item(sessions, "")
-    named = _words(branch["branch"] or "")
+    topic = _words(branch["branch"] or "")
     commits = sorted(
         items["committed"],
         key=lambda commit: (
             bool(_HOUSEKEEPING.search(commit.text)),
-            not named & _words(commit.text) - {"fix"},
+            not topic & _words(commit.text) - {"fix"},
         ),
     )
     # A commit's subject is written to stand alone, and a request is not.

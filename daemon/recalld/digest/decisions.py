@@ -15,8 +15,8 @@ _TYPED_CHARS = 600  # a longer prompt is mostly pasted
 _CHOSEN_CHARS = 80  # a longer answer is a remark, not one of the options
 _LEAD_CHARS = 40
 _USER_CHOOSES = re.compile(
-    r"(?i)\b(?:let'?s (?:just )?(?:use|keep(?! going| in mind)|go with|switch to|drop|stick|not use)"
-    r"|we(?:'ll| will) (?:just )?(?:use|keep|drop|go with)|we(?:'ve| have)? decided"
+    r"(?i)\b(?:let'?s (?:just )?(?:use|keep(?! going| in mind)|go with|switch to|drop|stick"
+    r"|not use)|we(?:'ll| will) (?:just )?(?:use|keep|drop|go with)|we(?:'ve| have)? decided"
     r"|i'?d (?:prefer|rather|go with)|from now on)\b|^use(?= .* instead)|にしよう|にしましょう"
 )
 _AGENT_CHOOSES = re.compile(
