@@ -217,3 +217,8 @@ def test_the_command_line_says_what_it_knows_and_its_guidance_runs(claude, recal
     printed = [recall.run(*shlex.split(step)[1:]).stdout for step in steps]
     assert all("webhook" in text for text in printed[:-1])
     assert printed[-1].startswith("Nothing found in 2 sessions")
+
+
+def test_the_words_that_only_ask_find_nothing(engine, shop):
+    assert engine.turns("what did we decide about kubernetes?") == []
+    assert engine.turns("decided") == [shop["decision"]]

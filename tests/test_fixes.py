@@ -72,6 +72,7 @@ def test_what_tells_errors_apart_is_kept(one, other):
         "Exit code 1",
         "Error: command failed with exit code 2",
         "No such file or directory",
+        "FAIL\nFAIL example.org/shop/integration_test 1.722s\nFAIL",
         "ok  \tshop/cart\t(cached)\nFAIL\tshop/integration_test\t17.9s\nFAIL",
         "[fmt] formatting sources\n[lint] checking sources\n[lint] finished checking",
     ],

@@ -142,3 +142,10 @@ def test_results_are_the_same_after_a_rebuild(claude, engine):
     before = engine.search(QUESTION, explain=True)
     engine.restart(without_index=True)
     assert engine.search(QUESTION, explain=True) == before
+
+
+def test_a_diagnosis_is_not_reversed_by_its_cure(claude, engine):
+    session = claude.session()
+    why = session.turn("Jobs fail to run. What happened?", "The cause is that Redis evicts them.")
+    session.turn("Move the jobs out of Redis.")
+    assert dict(outcome(engine, "why did jobs fail"))[why] is None

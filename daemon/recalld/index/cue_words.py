@@ -34,9 +34,10 @@ _WORDING: list[tuple[Cue, Speaker, int, str]] = [
         "decision",
         "anyone",
         WEAK,
-        """because, instead, rather than, option, approach, alternative*, i moved, switched,
+        """because, instead, rather than, option, approach, alternative*, switched,
         rationale, the reason, simpler, 理由, ではなく, 代わりに, ため, 案""",
     ),
+    ("decision", "anyone", 2 * WEAK, "i moved, we moved, i switched, we switched, i replaced"),
     (
         "issue",
         "agent",

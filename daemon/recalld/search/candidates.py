@@ -57,8 +57,11 @@ class Inquiry:
 
     def share_in(self, text: str) -> float:
         """Return the share of the question's weight that a short text holds."""
-        lowered = text.lower()
-        return sum([share for spelling, share in self._shares if spelling in lowered])
+        lowered, held = text.lower(), 0.0
+        for spelling, share in self._shares:
+            if spelling in lowered:
+                held += share
+        return held
 
     @cached_property
     def _shares(self) -> list[tuple[str, float]]:

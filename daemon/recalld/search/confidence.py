@@ -56,7 +56,8 @@ def confidence(inquiry: Inquiry, candidate: Candidate) -> float:
     held, length = _coverage(inquiry, candidate)
     needed = NEEDED_OF_ONE_WORD - NEEDED_LESS_PER_FOLD * math.log(max(1, length))
     lead = held - min(NEEDED_MOST, max(NEEDED_LEAST, needed))
-    if possible := sum(min(first.weight, second.weight) for first, second in inquiry.pairs):
+    possible = sum(min(first.weight, second.weight) for first, second in inquiry.pairs)
+    if possible and lead > -2 * PHRASE_BONUS:
         together = phrase.measure(inquiry, candidate) * inquiry.matches.best_passage
         lead += PHRASE_BONUS * min(1, together / possible)
     if candidate.likeness and held < NEEDED_MOST:

@@ -58,6 +58,8 @@ def _last_appearances(
     words = sorted(specific_words(max(signed, key=len)), key=len)[-WORDS_LOOKED_UP:]
     terms = [term for word in words for term in word_terms(word)[:1]]
     ids = Postings(db, [Kind.ERROR, Kind.PROMPT]).of(*terms).tolist() if terms else []
+    if not ids:
+        return []
     citations = cite(db, {id >> TURN_SHIFT for id in ids}, scope)
     rows = db.execute(
         f"""SELECT passages.id, passages.key, time, part, text FROM json_each(?) AS wanted

@@ -8,7 +8,7 @@ from recalld.search.categories import category_of, cues_of
 from recalld.search.citations import Citation, session_title
 from recalld.search.excerpts import EXCERPT_CHARS, Excerpt, best_window
 from recalld.search.history import History
-from recalld.search.marking import Marker
+from recalld.search.marking import Marker, marked_words
 from recalld.transcripts.model import Entry, Kind
 from recalld.transcripts.times import format_time
 
@@ -16,7 +16,6 @@ MAX_HIGHLIGHTS = 30
 
 
 def make_hit(history: History, cited: Citation, score: float, quoted: Excerpt, mark: Marker) -> Hit:
-    marked = dict.fromkeys(word for _, word in mark("\n".join(quoted)))
     return Hit(
         recall_id=cited.recall_id,
         session_id=cited.session_id,
@@ -32,7 +31,7 @@ def make_hit(history: History, cited: Citation, score: float, quoted: Excerpt, m
         purged=bool(cited.purged),
         text=quoted.text,
         tool_call=quoted.tool_call,
-        highlights=list(marked)[:MAX_HIGHLIGHTS],
+        highlights=marked_words("\n".join(quoted), mark)[:MAX_HIGHLIGHTS],
         superseded_by=None,
         guidance=guidance.reading(cited.recall_id, cited.session_id),
     )

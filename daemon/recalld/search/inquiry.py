@@ -18,6 +18,7 @@ from recalld.search.spelling import mend
 from recalld.transcripts.model import Kind
 
 _ASKS = re.compile(r"(?i)(?:why|what|how|where|when|which|did|do|does|is) [^:\n]*")
+_KEYWORDS = re.compile(r"(?a)[\w.-]+(?: [\w.-]+){0,3}")
 
 
 def inquire(
@@ -37,7 +38,9 @@ def inquire(
     mend(history.db, postings, question)
     matches = Matches(history.db, postings, question.terms, turns)
     eligible = None if turns is None else set(turns)
-    may_be_error = Kind.ERROR in kinds and not _ASKS.fullmatch(text)
+    may_be_error = (
+        Kind.ERROR in kinds and not _ASKS.fullmatch(text) and not _KEYWORDS.fullmatch(text)
+    )
     fix = find_fix(history, text, scope) if may_be_error else None
     if fix and eligible is not None and fix.cited.turn not in eligible:
         fix = None

@@ -26,6 +26,10 @@ class TermMarker:
         self._matching: set[bytes] = set()
 
     def __call__(self, text: str) -> list[Mark]:
+        return sorted((at, word) for word in self.words_in(text) for at in _find_all(text, word))
+
+    def words_in(self, text: str) -> list[str]:
+        """Return each word that matches once, in order."""
         tokens = distinct_tokens(text)
         new = tokens - self._seen
         self._seen |= new
@@ -33,8 +37,8 @@ class TermMarker:
         self._matching.update(compress(new, map(not_, unrelated)))
         words = (word for t in tokens & self._matching for word in WORD.findall(t.decode()))
         found = {word for word in words if not self._terms.isdisjoint(word_terms(word))}
-        found.update(self._literals)
-        return sorted((at, word) for word in found for at in _find_all(text, word))
+        found.update(filter(text.__contains__, self._literals))
+        return sorted(sorted(found), key=text.find)
 
 
 @lru_cache(20_000)
@@ -55,3 +59,9 @@ def _find_all(text: str, piece: str) -> Iterator[int]:
     while at >= 0:
         yield at
         at = text.find(piece, at + len(piece))
+
+
+def marked_words(text: str, mark: Marker) -> list[str]:
+    if isinstance(mark, TermMarker):  # it can spare finding every place
+        return mark.words_in(text)
+    return list(dict.fromkeys(word for _, word in mark(text)))

@@ -12,6 +12,7 @@ from recalld.search.intent import intent_of, is_about_now
 MAX_TERMS = 64
 PART_WEIGHT = 0.5
 FRAMING_WEIGHT = 0.25
+LONG_QUESTION_WORDS = 5
 
 _STOPWORDS = frozenset(
     """a about after again all also an and any are as at be because been before being but by can
@@ -20,13 +21,16 @@ _STOPWORDS = frozenset(
     those to us was wasn we were weren what when where whether which while who why will with would
     you your""".split()  # noqa: SIM905
 )
-# These frame a question about the past, whatever its subject.
+# These ask about the past, whatever the subject. `intent.py` reads them.
+_ASKING = frozenset(
+    """decide decided choose chose picked settle settled went ever happen happened instead rather
+    though even still something somebody remember 理由 決 選 結局 最終的 何 時 際 件""".split()  # noqa: SIM905
+)
+# These frame a question too, but in a short one they may be its subject.
 _FRAMING = frozenset(
-    """decide decided decision choose chose pick picked settle settled go went end ended up ever
-    use used put add added make made get got fix fixed solve solved happen happened deal wrong
-    instead rather though even still something somebody remember command file way
-    理由 原因 方法 決定 決 採用 選 結局 最終的 解決 修正 直 対応 対処 使 何 時 際 件 追加
-    コマンド ファイル""".split()  # noqa: SIM905
+    """decision pick go end ended up use used put add added make made get got fix fixed solve solved
+    deal wrong command file way 原因 方法 決定 採用 解決 修正 直 対応 対処 使 追加 コマンド
+    ファイル""".split()  # noqa: SIM905
 )
 # Japanese has no spaces, but changes script between words. Hiragana mostly spells grammar.
 _SCRIPT_RUN = re.compile(
@@ -53,7 +57,11 @@ class Question:
 
 def read_question(text: str) -> Question:
     """No text is syntax. Stopwords are left out, unless there is nothing else."""
-    kept = telling_words(text) or words(text)
+    telling = telling_words(text)
+    kept = [word for word in telling if word.lower() not in _ASKING] or telling or words(text)
+    subject = [word for word in kept if word.lower() not in _FRAMING]
+    if len(subject) >= LONG_QUESTION_WORDS:
+        kept = subject
     terms: dict[str, float] = {}
     for word in kept:
         for term, weight in _weighted(word):

@@ -1,6 +1,6 @@
 """Chooses what to quote from a ranked turn: the request, what matched, and how it ended."""
 
-from collections.abc import Iterator
+import re
 from typing import NamedTuple
 
 from recalld.index.passages import position_of, split, turn_range
@@ -24,17 +24,7 @@ MATCHED = 0.1
 EXPLAINS = 0.25
 SPILL = 0.5  # from the piece before: the answer often follows the words that match
 
-_EXPLAINS = (
-    "because",
-    "cause",
-    "the fix",
-    "the issue",
-    "the problem",
-    " so ",
-    "ため",
-    "原因",
-    "理由",
-)
+_EXPLAINS = re.compile("cause| so |he fix|he issue|he problem|ため|原因|理由")
 
 
 class _Piece(NamedTuple):
@@ -65,21 +55,21 @@ def _pieces(inquiry: Inquiry, found: Candidate) -> dict[_Piece, float]:
     worth: dict[_Piece, float] = {}
     into_ending = 0
     for passage in sorted({*request, *ending, *matched}):
-        spilled, caused = 0.0, passage.text.find(cause) if cause else -1
-        for piece in _cut(passage):
-            text = passage.text[piece.start : piece.end].lower()
-            share = inquiry.share_in(text)
-            value = share + spilled + EXPLAINS * any(word in text for word in _EXPLAINS)
-            if passage in ending:
+        in_ending = passage in ending
+        base = MATCHED * (passage in matched) + ENDING * (passage in found.alike)
+        lead_in = REQUIRED if passage in request else ENDING * (passage.id == found.ending)
+        caused = passage.text.find(cause) if cause else -1
+        start = 0
+        for text in split(passage.text, PIECE_CHARS):
+            end, share = start + len(text), inquiry.share_in(text)
+            value = base + lead_in + share + EXPLAINS * bool(_EXPLAINS.search(text))
+            if in_ending:
                 value += ENDING * 0.5 ** (into_ending / ENDING_HALVES_AFTER)
-                value += ENDING * (passage.id == found.ending and piece.start == 0)
                 into_ending += len(text)
-            is_cause = caused >= 0 and caused < piece.end and piece.start < caused + len(cause)
-            value += REQUIRED * (is_cause or (passage in request and piece.start == 0))
-            worth[piece] = (
-                value + MATCHED * (passage in matched) + ENDING * (passage in found.alike)
-            )
-            spilled = SPILL * share
+            if 0 <= caused < end and start < caused + len(cause):
+                value += REQUIRED
+            worth[_Piece(passage, start, end)] = value
+            start, lead_in = end, SPILL * share
     return worth
 
 
@@ -126,13 +116,6 @@ def _read(inquiry: Inquiry, found: Candidate, kinds: int, rest: str) -> list[Sto
         (*turn_range(found.turn), kinds),
     )
     return list(map(StoredPassage._make, rows))
-
-
-def _cut(passage: StoredPassage) -> Iterator[_Piece]:
-    start = 0
-    for text in split(passage.text, PIECE_CHARS):
-        yield _Piece(passage, start, start + len(text))
-        start += len(text)
 
 
 def _joined(pieces: list[_Piece]) -> list[str]:

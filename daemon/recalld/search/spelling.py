@@ -15,6 +15,7 @@ SHORTEST_TYPO = 5
 LONGEST_TYPO = 30
 MOST_TYPOS = 3
 JOINED_WEIGHT = 0.15
+MOST_WORDS_JOINED = 5
 # A word this rare beside a near twin this many times as common is a typo that history has too.
 RARE_PASSAGES = 2
 TWIN_RATIO = 20
@@ -38,7 +39,8 @@ def mend(db: apsw.Connection, postings: Postings, question: Question) -> None:
             question.terms.update(dict.fromkeys(stems(meant.split()), weight))
             question.corrections[word] = meant
     question.words = [m for w in question.words for m in question.corrections.get(w, w).split()]
-    _add_joined(db, question)
+    if len(question.words) <= MOST_WORDS_JOINED:  # a longer question has enough to go on
+        _add_joined(db, question)
 
 
 def _add_joined(db: apsw.Connection, question: Question) -> None:

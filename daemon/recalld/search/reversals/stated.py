@@ -7,6 +7,7 @@ from typing import NamedTuple
 from recalld.index.cue_words import STRONG, cues_in
 from recalld.search import fields
 from recalld.search.candidates import Candidate, Inquiry
+from recalld.search.categories import category_of
 from recalld.search.question import spelling_of, telling_words
 from recalld.search.sentences import sentences
 
@@ -58,6 +59,8 @@ class Statement(NamedTuple):
 
 def choice(inquiry: Inquiry, candidate: Candidate) -> str:
     """Return, in lower case, what a turn settled on the subject. A long turn must say so."""
+    if category_of(candidate.cues) == "issue" and not candidate.has_edits:
+        return ""  # a diagnosis stays true after the cure
     if _is_brief(candidate):
         said = inquiry.history.passages(candidate.turn, fields.TEXT)
         return "\n".join(passage.text for passage in said).lower()

@@ -30,7 +30,7 @@ def later_turns(inquiry: Inquiry, ranked: list[Candidate]) -> set[int]:
     """Return turns that may reverse the best hits though the ranking did not reach them."""
     db = inquiry.history.db
     turns: set[int] = set()
-    for hit in ranked[:HITS_FOLLOWED]:
+    for hit in (hit for hit in ranked[:HITS_FOLLOWED] if stated.choice(inquiry, hit)):
         # "Revert that" shares no word with the question, but follows in the session or the files.
         rows = db.execute(
             """SELECT id FROM turns WHERE started > :started AND origin = 'user'
@@ -126,4 +126,5 @@ class _Judge:
         return margin, text
 
     def _undone(self, old: Candidate, new: Candidate) -> set[str]:
-        return self._lines(old.turn, Kind.EDIT) & self._lines(new.turn, Kind.CALL)
+        replaced = self._lines(new.turn, Kind.CALL)
+        return replaced and replaced & self._lines(old.turn, Kind.EDIT)

@@ -4,6 +4,7 @@ from recalld.search.candidates import Candidate, Inquiry
 
 WEIGHT = 5.0
 NEAR_SHARE = 0.5
+ON_TOPIC = 0.7
 
 
 def measure(inquiry: Inquiry, candidate: Candidate) -> float:
@@ -12,4 +13,5 @@ def measure(inquiry: Inquiry, candidate: Candidate) -> float:
     start, end = inquiry.question.period
     # Memory for dates is rough, so a near miss keeps some of the credit.
     missed_by = max(start - candidate.started, candidate.started - end + 1, 0)
-    return 1 if not missed_by else NEAR_SHARE * max(0, 1 - 2 * missed_by / (end - start))
+    timely = 1 if not missed_by else NEAR_SHARE * max(0, 1 - 2 * missed_by / (end - start))
+    return timely * min(1, candidate.words / ON_TOPIC)
