@@ -106,8 +106,10 @@ def test_an_unanswered_prompt_is_the_next_step(claude, engine):
     session = claude.session()
     session.turn("Split the billing service", "Split. Want me to deploy it?")
     session.user("First add the invoice index")
+    session.user("<command-name>/compact</command-name><command-args>keep the API</command-args>")
     snapshot = resumed(engine).snapshot
     assert snapshot.next_step.text == "Not yet answered: First add the invoice index"
+    assert snapshot.last_request.text == "First add the invoice index"
     assert snapshot.open_questions == []
 
 

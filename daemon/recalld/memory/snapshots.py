@@ -9,6 +9,7 @@ from recalld.index.text import Cleaner
 from recalld.memory import loose_ends, progress
 from recalld.memory.state import now
 from recalld.memory.turns import (
+    COMPACT,
     TURN_COLUMNS,
     Turn,
     last_message,
@@ -101,7 +102,7 @@ def _add_ending(db: apsw.Connection, snapshot: Snapshot, newest_first: list[Turn
         if reply := last_message(db, turn.id, [Kind.REPLY]):
             break
         asked = request(db, turn.id)
-        if asked and not asked.startswith("! ") and not unanswered:
+        if asked and not asked.startswith(("! ", COMPACT)) and not unanswered:
             unanswered = Evidence(f"Not yet answered: {gist(asked, GOAL_CHARS)}", turn.recall_id)
     else:
         snapshot.next_step = unanswered

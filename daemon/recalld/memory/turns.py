@@ -14,6 +14,7 @@ from recalld.transcripts.model import Kind
 
 REQUEST_KINDS = (Kind.PROMPT, Kind.PLAN)
 ACTION_KINDS = (Kind.COMMAND, Kind.EDIT, Kind.CALL, Kind.PLAN)
+COMPACT = "/compact "  # its words are for the summary, and ask for no work
 _MESSAGE_PASSAGES = 24
 _OPENING_TURNS = 6
 
@@ -80,6 +81,8 @@ def telling_request(db: apsw.Connection, turns: list[Turn]) -> tuple[Turn, str] 
     fallback = None
     for turn in turns:
         text = request(db, turn.id)
+        if text.startswith(COMPACT):
+            continue
         terms = len(subject_terms(text[:200]))
         if terms >= 2 and not text.startswith("! "):
             return turn, text
