@@ -29,6 +29,7 @@ def scratch_environment(home):
         "CLAUDE_CONFIG_DIR": str(home / "claude"),
         "RECALL_HOME": str(home / "recall"),
         "RECALL_PORT": "0",
+        "RECALL_MANAGED_SETTINGS_DIR": str(home / "managed"),
         "TZ": "UTC",
     }
 

@@ -2,7 +2,9 @@
 
 import os
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from itertools import count
 from pathlib import Path
 
@@ -10,7 +12,27 @@ PARTIAL_SUFFIX = ".partial"
 _FULL_BELOW_BYTES = 1 << 20
 
 
+_unsynced: ContextVar[set[Path] | None] = ContextVar("unsynced", default=None)
+
+
+@contextmanager
+def syncing_folders_last() -> Iterator[None]:
+    """Within this block new names are atomic but not yet durable: each sync is a journal commit."""
+    folders: set[Path] = set()
+    token = _unsynced.set(folders)
+    try:
+        yield
+    finally:
+        _unsynced.reset(token)
+        for folder in sorted(folders):
+            with suppress(FileNotFoundError):
+                sync_folder(folder)
+
+
 def sync_folder(folder: Path) -> None:
+    if (later := _unsynced.get()) is not None:
+        later.add(folder)
+        return
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Struct, field
 
 from recalld.archive.capture import Capture
+from recalld.archive.durable import syncing_folders_last
 from recalld.archive.manifest import Generation, Manifest, Repository
 from recalld.archive.repositories import find_repository
 from recalld.archive.segments import PatchedSegments, Segments
@@ -85,7 +86,7 @@ def run(job: Job) -> Outcome:
             outcome.stamps = {change.path: None for change in job.changes if not change.now}
             job.changes = []
         if job.changes or session.folder.is_dir():
-            with session.locked():
+            with syncing_folders_last(), session.locked():
                 _pass(job, session, outcome)
     except (OSError, ArchiveDamage) as error:
         outcome.problems.append(f"cannot archive session {key.session}: {error}")

@@ -1,0 +1,49 @@
+"""The Python client reaches everything that the daemon offers."""
+
+import inspect
+import re
+
+from recallctl import Client
+
+
+def test_every_route_has_a_method(recall):
+    with recall.http() as http:
+        paths = set(http.get("/openapi.json").json()["paths"])
+    # `stop` goes through the launcher, which also waits for the process to end.
+    assert paths - set(re.findall(r'"(/v1/[\w/]+)"', inspect.getsource(Client))) == {"/v1/stop"}
+
+
+def test_asking_about_work(claude, recall):
+    session = claude.session()
+    session.user("move retries to the job runner")
+    session.edit("/work/shop/jobs.py", "a", "b")
+    session.reply("Moved them.")
+    shop = {"project_dir": "/work/shop"}
+    with recall.client() as client:
+        assert [hit.session_id for hit in client.why("jobs.py", **shop).results] == [session.id]
+        assert len(client.digest(since="2026-01-01").projects) == 1
+        client.save_snapshot(session.id, "next: add jitter")
+        assert "add jitter" in client.resume(**shop).text
+        assert client.resume(handoff=True, **shop).handoff
+
+        event = {"hook_event_name": "SessionStart", "session_id": "new", "cwd": "/work/shop"}
+        assert "retries" in client.hook(event).hook_specific_output.additional_context
+        assert client.injections(session_id="new").count >= 1
+
+        note = client.add_note("prefer Decimal", **shop)
+        assert client.notes(**shop).count == 1
+        assert client.drop_note(note.id).text == "prefer Decimal"
+
+
+def test_keeping_data(claude, recall):
+    session = claude.session()
+    session.turn("needle")
+    with recall.client() as client:
+        client.status(wait=True)
+        assert client.check(deep=True).damage == []
+        assert client.doctor().findings
+        assert client.capture(False) == client.capture() != client.capture(True)
+        client.forget(session.id)
+        assert client.search("needle").count == 1
+        client.forget(session.id, confirm=True)
+        assert client.search("needle").count == 0
