@@ -2,7 +2,7 @@
 
 from recalld.search.candidates import Candidate, Inquiry
 
-WEIGHT = 1.6
+WEIGHT = 1.5
 
 
 def measure(inquiry: Inquiry, candidate: Candidate) -> float:

@@ -1,6 +1,5 @@
 """The turn says what the question is after: it is the decision, and not a mention of one."""
 
-import math
 from itertools import islice
 
 from recalld.index.cue_words import STRONG, Cue, cues_in, speaker_of
@@ -8,7 +7,7 @@ from recalld.search import fields
 from recalld.search.bm25 import TYPICAL_PASSAGE_CHARS
 from recalld.search.candidates import Candidate, Inquiry
 
-WEIGHT = 4.0
+WEIGHT = 5.0
 UNASKED_SHARE = 0.9
 
 
@@ -25,4 +24,4 @@ def measure(inquiry: Inquiry, candidate: Candidate) -> float:
         for passage in islice(prose, 2)
     )
     share = 1 if inquiry.question.intent else UNASKED_SHARE
-    return share * (1 + is_near) / 2 / math.pow(dilution, 0.7)
+    return share * (1 + is_near) / 2 / dilution

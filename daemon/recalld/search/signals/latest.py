@@ -3,7 +3,7 @@
 from recalld.index.cue_words import STRONG
 from recalld.search.candidates import Candidate, Inquiry
 
-WEIGHT = 2.4
+WEIGHT = 2.9
 ON_TOPIC = 0.6
 
 

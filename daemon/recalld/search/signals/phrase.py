@@ -2,7 +2,7 @@
 
 from recalld.search.candidates import Candidate, Inquiry
 
-WEIGHT = 4.0
+WEIGHT = 3.8
 NEXT_CHARS = 16
 NEAR_CHARS = 45
 NEAR_SHARE = 0.5

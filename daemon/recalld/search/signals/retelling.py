@@ -4,7 +4,7 @@ from recalld.index.phrases import Phrases, fold, listed
 from recalld.search.candidates import Candidate, Inquiry
 from recalld.transcripts.model import Origin
 
-WEIGHT = -2.4
+WEIGHT = -2.5
 CHORE_CHARS = 80
 
 _CHORES = Phrases(
