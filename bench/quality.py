@@ -1,6 +1,6 @@
 """Measures how well search answers labelled questions, in this process.
 
-    quality.py [--claude DIR] [--home DIR] [--semantic] [--misses] [--ablate] [QUESTIONS.jsonl ...]
+    quality.py [--claude DIR] [--home DIR] [--semantic] [--misses] [--ablate] [FILE.jsonl ...]
 
 The figures are those of the shared `score.py`, whose judge is used.
 """

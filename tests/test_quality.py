@@ -1,0 +1,30 @@
+"""Quality on the shared questions must not drop. `docs/ranking.md` has today's figures."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support.transcripts import SHARED
+
+BENCH = Path(__file__).parents[1] / "bench/quality.py"
+# A question or two from what was measured.
+FLOORS = {
+    "session@1": 0.715,
+    "turn@1": 0.56,
+    "turn@3": 0.745,
+    "answer shown@3": 0.635,
+    "reversal handled": 0.68,
+    "answerable: confident": 0.775,
+}
+CEILINGS = {"current marked superseded": 0.055, "absent: confident": 0.085}
+
+
+@pytest.mark.skipif(not (SHARED / "corpus").is_dir(), reason="needs the shared corpus")
+def test_quality_holds():
+    printed = subprocess.check_output([sys.executable, BENCH, "--json"])
+    figures = json.loads(printed)
+    worse = {name: figures[name] for name, floor in FLOORS.items() if figures[name] < floor}
+    worse |= {name: figures[name] for name, most in CEILINGS.items() if figures[name] > most}
+    assert worse == {}
