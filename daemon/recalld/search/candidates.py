@@ -19,6 +19,7 @@ from recalld.search.question import MAX_TERMS, Question, main_terms, spelling_of
 from recalld.transcripts.model import Kind
 
 PASSAGES_READ = 4
+ON_TOPIC = 0.6
 DAY = 86_400_000
 
 
@@ -67,6 +68,11 @@ class Inquiry:
     def _shares(self) -> list[tuple[str, float]]:
         total = sum(word.weight for word in self.words.values()) or 1
         return [(word.spelling, word.weight / total) for word in self.words.values()]
+
+    @cached_property
+    def on_topic(self) -> list["Candidate"]:
+        """The candidates that match nearly as well as the best."""
+        return [candidate for candidate in self.candidates if candidate.words >= ON_TOPIC]
 
     @cached_property
     def pairs(self) -> list[tuple[Word, Word]]:

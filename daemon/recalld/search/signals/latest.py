@@ -4,7 +4,6 @@ from recalld.index.cue_words import STRONG
 from recalld.search.candidates import Candidate, Inquiry
 
 WEIGHT = 2.9
-ON_TOPIC = 0.6
 
 
 def measure(inquiry: Inquiry, candidate: Candidate) -> float:
@@ -13,8 +12,8 @@ def measure(inquiry: Inquiry, candidate: Candidate) -> float:
         return 0
     earlier = [
         other.started < candidate.started
-        for other in inquiry.candidates
-        if other.words >= ON_TOPIC and other.project == candidate.project
+        for other in inquiry.on_topic
+        if other.project == candidate.project
     ]
     # With few turns to compare, being the last of them says little.
     return sum(earlier) / (len(earlier) + 2)
