@@ -321,3 +321,18 @@ def test_check_exits_1_and_names_the_file(claude, recall):
     recall.run("stop")
     assert str(path) in recall.json("status")["problems"][0]
     assert str(path) in recall.error("restore", session.id)
+
+
+def test_a_file_restored_with_holes_never_passes_for_the_original(claude, engine, long_session):
+    original, backup = long_session.path.read_bytes(), segment(engine, 1).read_bytes()
+    damaged = segment(engine, 1)
+    long_session.path.unlink()
+    flip(damaged, 40)
+    for _ in range(2):
+        assert [file.outcome for file in engine.restore(claude.root)] == ["partial"]
+        engine.sync()
+
+    damaged.write_bytes(backup)
+    long_session.path.unlink()
+    assert [file.outcome for file in engine.restore(claude.root)] == ["restored"]
+    assert long_session.path.read_bytes() == original

@@ -69,7 +69,7 @@ def test_no_text_is_left_in_any_file_and_none_comes_back(claude, recall):
     assert (status["sessions"], status["files"], status["pending"]) == (1, 1, 0)
     assert files_holding(recall.folder, SECRET) == set()
     assert recall.json("check", "--deep")["ok"]
-    assert "no session" in recall.error("restore", session.id)
+    assert "was forgotten" in recall.error("restore", session.id)
     assert recall.json("forget", session.id, "--yes")["files"] == 0
 
 

@@ -290,3 +290,16 @@ def test_only_edits_that_worked_change_files(claude, engine):
 
 def test_every_kind_fits_in_a_passage_id():
     assert list(Kind) == list(range(16))
+
+
+@pytest.mark.parametrize("day", [0, 1])
+def test_unrelated_sessions_that_share_record_ids_stay_apart(claude, engine, day):
+    sessions = {"walrus": claude.session(id="s1"), "pelican": claude.session(day=day, id="s10")}
+    for word, session in sessions.items():
+        session.user(f"about the {word}", uuid="u1")
+        session.add("assistant", uuid="u2", message={"content": f"A fine {word}."})
+    for word, session in sessions.items():
+        [hit] = engine.search(word).results
+        assert hit.recall_id == f"{session.id}:u1"
+        said = [("prompt", f"about the {word}"), ("reply", f"A fine {word}.")]
+        assert engine.said(hit.recall_id) == [said]

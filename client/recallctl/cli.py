@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
@@ -9,13 +10,16 @@ from recallctl.errors import RecallError
 
 
 def main(arguments: list[str] | None = None) -> int:
+    gc.freeze()  # what Python has loaded so far is no garbage, so collections can skip it
     arguments = sys.argv[1:] if arguments is None else arguments
     # A hook is never parsed: wrong usage exits 2, and that would block the user's prompt.
     if arguments[:1] == ["hook"] and not {"-h", "--help"} & set(arguments):
         from recallctl.hooking import answer_and_exit
 
         answer_and_exit()
-    return _run(arguments)
+    code = _run(arguments)
+    gc.freeze()  # spares the last collection, at exit
+    return code
 
 
 def _run(arguments: list[str]) -> int:

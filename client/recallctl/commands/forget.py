@@ -115,5 +115,5 @@ def _print_list(reply: Json, out: TextIO) -> None:
             say(f"  {path}")
         if len(sources) > _SOURCES_NAMED:
             say(f"  and {len(sources) - _SOURCES_NAMED:,} more, which --json lists")
-    else:
+    elif reply["files"]:  # of a session that is already forgotten, not even the path is known
         say("No source is left, so this is the only copy here.", "yellow")

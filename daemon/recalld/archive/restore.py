@@ -7,7 +7,8 @@ from pathlib import Path, PurePosixPath
 
 from recallctl.types.archive import FileOutcome, RestoredFile
 from recalld.archive.durable import make_folder, sync_folder
-from recalld.archive.manifest import Generation
+from recalld.archive.frames import SEGMENT_BYTES
+from recalld.archive.manifest import Generation, Manifest
 from recalld.archive.segments import PatchedSegments
 from recalld.archive.store import SessionArchive
 from recalld.errors import ArchiveDamage
@@ -27,8 +28,9 @@ def restore_session(session: SessionArchive, roots: list[Path]) -> list[Restored
         return [RestoredFile(session.folder.name, str(session.folder), 0, "failed", str(error))]
     restored = []
     for generation in manifest.current():
-        segments = PatchedSegments(session.folder / generation.folder)
-        size = max(segments.extent().size, generation.size)
+        original = _restored_from(session, manifest, generation) or generation
+        segments = PatchedSegments(session.folder / original.folder)
+        size = _size(session, original)
         root = Path(generation.root) if Path(generation.root) in roots else roots[0]
         target = root / generation.path
         outcome, note = _restore_file(generation, segments, size, target)
@@ -45,6 +47,33 @@ def restore_session(session: SessionArchive, roots: list[Path]) -> list[Restored
     return restored
 
 
+def _size(session: SessionArchive, generation: Generation) -> int:
+    return max(session.segments(generation.folder).extent().size, generation.size)
+
+
+def _restored_from(
+    session: SessionArchive, manifest: Manifest, generation: Generation
+) -> Generation | None:
+    """A file restored with holes is archived in its turn, and must not pass for the original."""
+    size = _size(session, generation)
+    for earlier in manifest.generations:
+        is_twin = earlier.superseded and earlier.name == generation.name
+        if is_twin and _size(session, earlier) == size:
+            old, new = (PatchedSegments(session.folder / g.folder) for g in (earlier, generation))
+            starts = range(0, size, SEGMENT_BYTES)
+            pairs = (
+                [b"".join(s.read(at, min(size, at + SEGMENT_BYTES))) for s in (old, new)]
+                for at in starts
+            )
+            if all(was == now or _is_patched(was, now) for was, now in pairs):
+                return earlier
+    return None
+
+
+def _is_patched(original: bytes, copy: bytes) -> bool:
+    return copy.endswith(b"\0\n") and original.startswith(copy[:-1].rstrip(b"\0"))
+
+
 def _restore_file(
     generation: Generation, segments: PatchedSegments, size: int, target: Path
 ) -> tuple[FileOutcome, str]:
@@ -54,9 +83,7 @@ def _restore_file(
     try:
         if not os.path.lexists(target):
             _create(target, segments.read(0, size))
-            if segments.lost:
-                return "partial", f"NULs stand for what is lost of {_named(segments.lost)}"
-            return "restored", ""
+            return _unless_lost("restored", segments)
         if not _has_content(target, segments.read(0, size)):
             if segments.lost:
                 return (
@@ -65,9 +92,15 @@ def _restore_file(
                 )
             return "conflict", "a different file is there; move it away, or use --to DIR"
         os.utime(target)  # the purge goes by this time
-        return "unchanged", ""
+        return _unless_lost("unchanged", segments)
     except OSError as error:
         return "failed", str(error)
+
+
+def _unless_lost(outcome: FileOutcome, segments: PatchedSegments) -> tuple[FileOutcome, str]:
+    if segments.lost:
+        return "partial", f"NULs stand for what is lost of {_named(segments.lost)}"
+    return outcome, ""
 
 
 def _named(segments: set[Path]) -> str:

@@ -61,6 +61,8 @@ class Archive:
 
     def find(self, prefix: str) -> SessionKey:
         """Return the session with this id or unique prefix, preferring this machine's copy."""
+        if any(session == prefix for _, session in self.tombstones):
+            raise NotFound(f"session {prefix!r} was forgotten")
         keys = [key for key in self.sessions() if prefix and key.session.startswith(prefix)]
         keys = [key for key in keys if key.session == prefix] or keys
         names = sorted({key.session for key in keys})

@@ -59,7 +59,7 @@ CREATE INDEX folders_by_project ON folders (project);
 
 CREATE TABLE turns (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
-    uuid TEXT NOT NULL UNIQUE,
+    uuid TEXT NOT NULL,
     origin TEXT NOT NULL,
     subagent TEXT NOT NULL,
     folder INTEGER NOT NULL REFERENCES folders,
@@ -71,6 +71,7 @@ CREATE TABLE turns (
     length INTEGER NOT NULL DEFAULT 0,  -- characters in its stored passages
     name TEXT NOT NULL DEFAULT ''  -- the start of its prompt
 );
+CREATE INDEX turns_by_uuid ON turns (uuid);
 CREATE INDEX turns_by_folder ON turns (folder, started);
 CREATE INDEX turns_by_start ON turns (started);
 

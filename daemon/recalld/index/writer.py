@@ -59,8 +59,11 @@ class Writer:
         """Add what was read from a file. `folder` describes a working folder by its path."""
         for uuid, added in batch.turns.items():
             if opening := added.opening:
-                self._open_turn(session, file, opening, folder(opening.folder))
-            turn = self.db.execute("SELECT id FROM turns WHERE uuid = ?", (uuid,)).get
+                self._open_turn(session, file, opening, added.name, folder(opening.folder))
+            turn = self.db.execute(
+                "SELECT id FROM turns CROSS JOIN copies ON turn = id WHERE uuid = ? AND file = ?",
+                (uuid, file),
+            ).get
             if turn is not None:
                 self._extend_turn(session, file, turn, added)
         self._describe_session(session, batch)
@@ -96,34 +99,32 @@ class Writer:
             (position, length, turn),
         )
 
-    def _open_turn(self, session: int, file: int, opening: Opening, folder: Folder) -> None:
+    def _open_turn(
+        self, session: int, file: int, opening: Opening, name: str, folder: Folder
+    ) -> None:
         folder_id = self._folder_id(folder, has_branch=opening.branch not in ("", "HEAD"))
-        origin, time = opening.origin.value, opening.time
+        # An id alone does not make another session's turn a copy: unrelated ones can share it.
+        turn = self.db.execute(
+            """SELECT id FROM turns WHERE uuid = ?1 AND ((started, name) = (?2, ?3)
+                   OR EXISTS (SELECT 1 FROM copies WHERE turn = id AND session = ?4))
+               LIMIT 1""",
+            (opening.turn, opening.time, name, session),
+        ).get
+        if turn is None:
+            who = opening.turn, opening.origin.value, opening.subagent, name
+            turn = self.db.execute(
+                """INSERT INTO turns
+                   (uuid, origin, subagent, name, folder, cwd, branch, started, ended)
+                   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?8) RETURNING id""",
+                (*who, folder_id, opening.cwd, opening.branch, opening.time),
+            ).get
         self.db.execute(
-            """INSERT OR IGNORE INTO turns
-               (uuid, origin, subagent, folder, cwd, branch, started, ended)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
-            (
-                opening.turn,
-                origin,
-                opening.subagent,
-                folder_id,
-                opening.cwd,
-                opening.branch,
-                time,
-                time,
-            ),
-        )
-        self.db.execute(
-            "INSERT OR IGNORE INTO copies SELECT id, ?1, ?2, ?3, ?3, ?4 FROM turns WHERE uuid = ?5",
-            (file, session, opening.offset, opening.copied, opening.turn),
+            "INSERT OR IGNORE INTO copies VALUES (?1, ?2, ?3, ?4, ?4, ?5)",
+            (turn, file, session, opening.offset, opening.copied),
         )
 
     def _extend_turn(self, session: int, file: int, turn: int, added: TurnBatch) -> None:
-        self.db.execute(
-            "UPDATE turns SET ended = max(ended, ?), name = iif(name = '', ?, name) WHERE id = ?",
-            (added.ended, added.name, turn),
-        )
+        self.db.execute("UPDATE turns SET ended = max(ended, ?) WHERE id = ?", (added.ended, turn))
         self.db.execute(
             "UPDATE copies SET end = max(end, ?) WHERE turn = ? AND file = ?",
             (added.end, turn, file),

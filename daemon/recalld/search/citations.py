@@ -84,7 +84,10 @@ def find_turn(db: apsw.Connection, id: str) -> Citation:
     """Resolve `SESSION:TURN` or `TURN`; each may be a unique prefix."""
     session, _, turn = id.rpartition(":")
     scope = Scope()
-    scope.require("substr(sessions.uuid, 1, length(:session)) = :session", session=session)
+    if db.execute("SELECT 1 FROM sessions WHERE uuid = ? LIMIT 1", (session,)).get:
+        scope.require("sessions.uuid = :session", session=session)
+    else:
+        scope.require("substr(sessions.uuid, 1, length(:session)) = :session", session=session)
     rows = db.execute(
         f"""SELECT DISTINCT turns.uuid, turns.id FROM {COPIES}
             WHERE turns.uuid >= :turn AND turns.uuid < :turn || char(1114111) AND {scope.where}
