@@ -222,3 +222,27 @@ def test_the_command_line_says_what_it_knows_and_its_guidance_runs(claude, recal
 def test_the_words_that_only_ask_find_nothing(engine, shop):
     assert engine.turns("what did we decide about kubernetes?") == []
     assert engine.turns("decided") == [shop["decision"]]
+
+
+@pytest.mark.parametrize("question", ["what did we do 9 days ago", "9日前は何をしましたか"])
+def test_a_question_that_names_only_a_time_lists_its_turns(claude, engine, question):
+    now = (datetime.now(UTC) - START) // timedelta(days=1)
+    claude.session(day=now - 40).turn("what did we do")
+    then = [claude.session(day=now - days).turn("tidy up") for days in (9, 10)]
+    claude.session(day=now).turn("tidy up")
+    assert (engine.turns(question), engine.search(question).confident) == (then, True)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "reply"),
+    [
+        ("Which store for the cache?", "Let's use Redis for the cache, since it has TTLs."),
+        ("It costs too much.", "Switched the cache from Redis to Postgres."),
+        ("How should we key the cache?", "Key it by user, not by session."),
+    ],
+)
+def test_plainly_worded_decisions(claude, engine, prompt, reply):
+    decision = claude.session().turn(prompt, reply)
+    claude.session(day=5).turn("add metrics to the cache", "Added counters to the cache.")
+    assert engine.turns("cache", category="decision") == [decision]
+    assert engine.turns("what did we decide about the cache")[0] == decision

@@ -159,3 +159,16 @@ def test_a_pasted_error_is_fixed_when_the_user_stops_saying_otherwise(
     session.reply(claim)
     fix = fix_for(engine, AGAIN)
     assert (fix.cited.turn_id, fix.verified) == (fixing, False)
+
+
+@pytest.mark.parametrize("asked", ["Error: listen EADDRINUSE: port in use :::3000", "EADDRINUSE"])
+def test_a_fix_that_has_none_of_the_errors_words_still_comes_first(claude, engine, asked):
+    session = claude.session()
+    attempt = session.user("the server will not start")
+    session.edit("/work/shop/a.js", "a", "b")
+    session.run("npm start", "Error: listen EADDRINUSE: port in use :::8080", failed=True)
+    session.reply("Changing the host did not help with EADDRINUSE.")
+    fixing = session.user("look for other processes")
+    session.run("kill 123")
+    session.run("npm start", "started")
+    assert engine.turns(asked) == [fixing, attempt]

@@ -2,6 +2,8 @@
 
 import pytest
 
+from recalld.search.query import fetch_turn
+
 QUESTION = "what did we decide to use for the job queue?"
 
 
@@ -32,6 +34,8 @@ def decide(session):
         ("Actually, use Postgres for the job queue instead.", "Done."),
         ("Change of plan: the job queue goes on Postgres.", "Done."),
         ("jobs get lost", "We no longer use Redis. The queue is now a Postgres table."),
+        ("Redis is painful. Go back to RabbitMQ.", "Done. Jobs use RabbitMQ; Redis is removed."),
+        ("The job queue loses work. Go back to RabbitMQ.", "Done."),
         ("the queue is slow", "I raised it from 3 workers to 12."),
         ("Don't use Redis for the queue anymore, use Postgres.", "Done."),
     ],
@@ -46,6 +50,10 @@ def test_a_stated_reversal(claude, engine, prompt, reply):
     assert first.score >= second.score
     assert second.superseded_by.text in f"{prompt} {reply}"
     assert second.superseded_by.timestamp == first.timestamp
+    with engine.history() as history:
+        [by_id] = fetch_turn(history, old, frozenset(), 0).results
+    assert by_id.superseded_by.recall_id == first.recall_id
+    assert outcome(engine, "We decided", exact=True) == [(old, new)]
 
 
 @pytest.mark.parametrize(
@@ -66,6 +74,7 @@ def test_a_later_mention_is_not_a_reversal(claude, engine, said):
     old = decide(claude.session())
     claude.session(day=20).turn(said, "Noted.")
     assert outcome(engine)[0] == (old, None)
+    assert outcome(engine, "We decided", exact=True) == [(old, None)]
 
 
 @pytest.mark.parametrize(
@@ -89,6 +98,7 @@ def test_a_chain_ends_at_what_is_current(claude, engine):
     middle = claude.session(day=5).turn("Move the job queue from Redis to Postgres.")
     new = claude.session(day=9).turn("Move the job queue from Postgres to SQS.")
     assert outcome(engine) == [(new, None), (middle, new), (old, middle)]
+    assert outcome(engine, "why RabbitMQ") == [(new, None), (middle, new), (old, middle)]
 
 
 def test_a_reversal_later_in_the_session_needs_none_of_the_questions_words(claude, engine):

@@ -51,7 +51,7 @@ def confidence(inquiry: Inquiry, candidate: Candidate) -> float:
     """Return a number from 0 to 1; from `CONFIDENT` up, the turn looks like an answer."""
     if echo.measure(inquiry, candidate) == 1:
         return 0
-    if inquiry.is_fix(candidate.turn):
+    if inquiry.is_fix(candidate.turn) or inquiry.question.is_only_a_time:
         return 1
     held, length = _coverage(inquiry, candidate)
     needed = NEEDED_OF_ONE_WORD - NEEDED_LESS_PER_FOLD * math.log(max(1, length))

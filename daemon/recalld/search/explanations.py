@@ -28,5 +28,6 @@ def notes_on(question: Question, zone: tzinfo | None) -> list[str]:
         start, end = question.period
         first, last = (datetime.fromtimestamp(at / 1000, zone).date() for at in (start, end - 1))
         days = first if first == last else f"{first} to {last}"
-        notes.append(f"Turns from {days} are favoured; --since and --until filter.")
+        how = "listed" if question.is_only_a_time else "favoured; --since and --until filter"
+        notes.append(f"Turns from {days} are {how}.")
     return notes

@@ -25,8 +25,11 @@ from recalld.search.matching import turns_with_terms, turns_with_text
 from recalld.search.meaning.space import Meaning
 from recalld.search.question import question_terms
 from recalld.search.quoting import quote
-from recalld.search.ranking import Recency, rank
+from recalld.search.ranking import rank
+from recalld.search.reversals.successors import HITS_EXAMINED, Reversal
 from recalld.search.scope import Scope
+from recalld.search.standing import reversal_of
+from recalld.search.weighing import Recency
 from recalld.transcripts.model import Kind
 from recalld.transcripts.times import format_time
 
@@ -74,6 +77,7 @@ def fetch_turn(history: History, id: str, include: frozenset[Kind], pending: int
     cited = find_turn(history.db, id)
     entries = history.entries([cited.turn])[cited.turn]
     hit = make_hit(history, cited, 1.0, whole(entries), lambda text: [])
+    hit.superseded_by = _successor(history, reversal_of(history, cited.turn))
     add_bulk(hit, entries, include, None)
     return SearchResult(1, 1, "all", True, pending, [hit], [])
 
@@ -85,10 +89,10 @@ def _search_ranked(
     inquiry = inquire(
         history, query.text, query.kinds, scope, _eligible(history, query, scope), now
     )
-    inquiry.meaning = meaning if query.kinds >= fields.TEXT else None  # only prose is embedded
+    if query.kinds >= fields.TEXT and inquiry.question.words:  # only prose is embedded
+        inquiry.meaning = meaning
     shown, reversals = rank(inquiry, query.recency, query.limit)
-    citations = cite(history.db, (reversal.by.turn for reversal in reversals.values()), Scope())
-    citations |= cite(history.db, (found.turn for found in shown), scope)
+    citations = cite(history.db, (found.turn for found in shown), scope)
     mark = TermMarker(inquiry.question.terms)
     answers = answers_among(inquiry, shown, reversals)
     for found in shown:
@@ -96,17 +100,20 @@ def _search_ranked(
         quoted = quote(inquiry, found, mark)
         hit = make_hit(history, citations[found.turn], found.score, quoted, mark)
         hit.confident, hit.matched_in = found.turn in answers, _matched_in(found)
-        if reversal := reversals.get(found.turn):
-            later = citations[reversal.by.turn]
-            hit.superseded_by = Successor(
-                later.recall_id, format_time(later.started), reversal.text
-            )
+        hit.superseded_by = _successor(history, reversals.get(found.turn))
         if query.explain:
             hit.explain = explain(inquiry, found)
         add_next_steps(hit, inquiry.question.text, scope.name, Kind.RESULT in query.kinds)
         reply.results.append(_with_bulk(history, hit, found.turn, query, mark))
     reply.confident = any(hit.confident for hit in reply.results[:CONFIDENT_AMONG])
     reply.notes = [*reply.notes, *notes_on(inquiry.question, query.zone)]
+
+
+def _successor(history: History, reversal: Reversal | None) -> Successor | None:
+    if not reversal:
+        return None
+    later = cite(history.db, [reversal.by.turn], Scope())[reversal.by.turn]
+    return Successor(later.recall_id, format_time(later.started), reversal.text)
 
 
 def _eligible(history: History, query: Query, scope: Scope) -> list[int] | None:
@@ -128,6 +135,8 @@ def _search_exactly(history: History, query: Query, scope: Scope, reply: SearchR
         check_deadline()
         quoted = literal_excerpt(history, cited.turn, query.kinds, mark)
         hit = make_hit(history, cited, 1.0, quoted, mark)
+        if len(reply.results) < HITS_EXAMINED:
+            hit.superseded_by = _successor(history, reversal_of(history, cited.turn))
         reply.results.append(_with_bulk(history, hit, cited.turn, query, mark))
     reply.confident = bool(newest)
 

@@ -32,6 +32,13 @@ _FRAMING = frozenset(
     deal wrong command file way 原因 方法 決定 採用 解決 修正 直 対応 対処 使 追加 コマンド
     ファイル""".split()  # noqa: SIM905
 )
+_SUBJECTLESS = (
+    _ASKING
+    | _FRAMING
+    | frozenset(
+        "work worked working done change changed learn learned decisions anything show 作業".split()  # noqa: SIM905
+    )
+)
 # Japanese has no spaces, but changes script between words. Hiragana mostly spells grammar.
 _SCRIPT_RUN = re.compile(
     "[\u30a1-\u30ff]+|[\u3005\u3400-\u9fff]+|[^\u3005\u3041-\u30ff\u3400-\u9fff]+"
@@ -48,6 +55,11 @@ class Question:
     period: tuple[int, int] | None = None  # when the asker thinks it was, in milliseconds
     corrections: dict[str, str] = field(default_factory=dict)
     joined: dict[str, tuple[str, str]] = field(default_factory=dict)  # terms that are two words
+
+    @property
+    def is_only_a_time(self) -> bool:
+        """As in "what did we do yesterday"."""
+        return bool(self.period) and not self.words
 
     @property
     def neighbours(self) -> list[tuple[str, str]]:
@@ -68,6 +80,10 @@ def read_question(text: str) -> Question:
             if term in terms or len(terms) < MAX_TERMS:
                 terms[term] = max(weight, terms.get(term, 0))
     return Question(text, kept, terms, intent_of(text), is_about_now(text))
+
+
+def has_subject(text: str) -> bool:
+    return any(word.lower() not in _SUBJECTLESS for word in telling_words(text))
 
 
 def question_terms(text: str) -> dict[str, float]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from recalld.index.cue_words import STRONG, cues_in
@@ -30,6 +31,8 @@ _GIVES_UP = [
         rf"|ditch(?:ed|ing)?|scrap(?:ped)?|revers(?:e|ed|es|ing)|remov(?:e|ed|ing)) {_THING}",
         r"\b(?:switch|mov|chang|migrat|bump|rais|lower|renam|increas|reduc)\w* "
         rf"(?:[^,;]{{0,50}}? )??(?:from|out of|off) {_THING}",
+        r"(?:^|[,;:.] |\band )(?P<thing>(?:[\w-]+ ){1,3})(?:is|are|was|has been|have been) "
+        r"(?:now )?(?:removed|dropped|gone|replaced|abandoned|no longer used)\b",
         _JAPANESE_THING + "[をは](?:もう)?(?:やめ|廃止|撤回|使わな)",
         _JAPANESE_THING + "(?:ではなく|じゃなく|の代わりに)",
         _JAPANESE_THING + "から[^。]{1,30}[にへ](?:変更|変え|切り替え|移行|移し|置き換え|戻)",
@@ -55,6 +58,7 @@ _VAGUE = frozenset("earlier previous old original decision approach plan choice 
 class Statement(NamedTuple):
     sentence: str
     given_up: list[str]  # the spellings of its words; none if it only changes course
+    context: str = ""  # the sentence before, which may be what names the subject
 
 
 def choice(inquiry: Inquiry, candidate: Candidate) -> str:
@@ -82,7 +86,12 @@ def statements(inquiry: Inquiry, candidate: Candidate) -> list[Statement]:
         return []
     if _is_brief(candidate):
         said = inquiry.history.passages(candidate.turn, fields.TEXT)
-        return [found for p in said for s in sentences(p.text) for found in _read(s)]
+        return [
+            found._replace(context=before)
+            for passage in said
+            for before, sentence in pairwise(["", *sentences(passage.text)])
+            for found in _read(sentence)
+        ]
     asked = {word.spelling for word in inquiry.words.values()}
     return [
         statement
@@ -98,12 +107,14 @@ def stated_reversal(inquiry: Inquiry, chosen: str, said: list[Statement]) -> str
     """Return the sentence of `said` that reverses a `choice`, if any."""
     # To give up again what the earlier turn gave up is to repeat it.
     rejected = {word for s in sentences(chosen) for old in _read(s) for word in old.given_up}
-    for sentence, given_up in said:
+    for sentence, given_up, context in said:
         if given_up:
             named = [word for word in given_up if _names(chosen, word) and word not in rejected]
             if len(named) >= SAME_THING * len(given_up):
                 return sentence
-        elif _share(inquiry, sentence.lower(), chosen) >= ON_TOPIC and _is_news(sentence, chosen):
+        elif _share(inquiry, f"{context} {sentence}".lower(), chosen) >= ON_TOPIC and (
+            _is_news(sentence, chosen) or "back to" in sentence
+        ):
             return sentence
     return ""
 

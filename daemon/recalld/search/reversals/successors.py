@@ -18,7 +18,7 @@ HITS_FOLLOWED = 2
 FOLLOWERS = 3
 OUT_OF_SCOPE = 8
 # How well a turn must match, beside the hit, for its words alone to reverse it.
-RELEVANT = 0.2
+RELEVANT = 0.12
 
 
 class Reversal(NamedTuple):

@@ -2,8 +2,8 @@
 
 from recalld.search.candidates import Candidate, Inquiry
 
-WEIGHT = 8.0
-CLAIMED_SHARE = 0.75
+WEIGHT = 20.0
+CLAIMED_SHARE = 0.5
 
 
 def measure(inquiry: Inquiry, candidate: Candidate) -> float:
