@@ -102,6 +102,43 @@ def test_numbered_tasks_are_followed(claude, engine):
     assert snapshot.next_step.text == "cleanup"
 
 
+@pytest.mark.parametrize(
+    ("prompt", "reply", "has_step", "questions"),
+    [
+        ("thanks!", "You are welcome.", True, ["Should we round half up?"]),
+        ("ok, thank you", None, True, ["Should we round half up?"]),
+        ("yes", "Noted.", True, []),
+        ("round half to even", "Noted.", True, []),
+        (
+            "avoid floats",
+            "Noted.",
+            True,
+            ['Should we round half up? (the user then said: "avoid floats")'],
+        ),
+        ("I already added it", "Good.", False, []),
+    ],
+)
+def test_small_talk_leaves_loose_ends_open(claude, engine, prompt, reply, has_step, questions):
+    session = claude.session()
+    turn = session.turn("Plan the export", "Next step: add a header.\n\nShould we round half up?")
+    session.turn(prompt, reply) if reply else session.user(prompt)
+    found = resumed(engine)
+    assert (f"\nNext step: add a header. [{session.id[:8]}:{turn[:8]}]" in found.text) == has_step
+    assert cited(found.snapshot.open_questions) == [(question, turn) for question in questions]
+
+
+def test_later_work_closes_loose_ends(claude, engine):
+    session = claude.session()
+    session.turn("Plan the export", "Next step: add a header.\n\nShould we round half up?")
+    session.user("carry on with the exporter")
+    session.edit("/work/shop/export.py", "a", "b")
+    session.reply("Added.")
+    session.turn("thanks", "You are welcome.")
+    snapshot = resumed(engine).snapshot
+    assert (snapshot.next_step, snapshot.open_questions) == (None, [])
+    assert snapshot.last_reply.text == "Added."
+
+
 def test_an_unanswered_prompt_is_the_next_step(claude, engine):
     session = claude.session()
     session.turn("Split the billing service", "Split. Want me to deploy it?")

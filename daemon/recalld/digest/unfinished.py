@@ -3,12 +3,9 @@
 import posixpath
 
 from recallctl.types.resume import Evidence
-from recalld.digest.requests import plain
 from recalld.digest.stints import Stint
-from recalld.memory import loose_ends, progress
-from recalld.memory.turns import last_message
+from recalld.memory import ending, progress
 from recalld.search.history import History
-from recalld.transcripts.model import Kind
 
 _NAMED = 2
 
@@ -47,10 +44,8 @@ def _open_tasks(history: History, stint: Stint) -> list[Evidence]:
 
 
 def _next_step(history: History, stint: Stint) -> list[Evidence]:
-    last = stint.prompts[-1]
-    reply = last_message(history.db, last.id, [Kind.REPLY])
-    step = loose_ends.stated_next_step(reply.text) if reply else ""
-    return [Evidence(plain(step), last.recall_id)] if step else []
+    step = ending.next_step(ending.closing_exchanges(history.db, stint.prompts[::-1]))
+    return [Evidence(step.text.rstrip("."), step.recall_id)] if step else []
 
 
 def _uncommitted(stint: Stint) -> list[Evidence]:

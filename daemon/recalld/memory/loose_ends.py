@@ -77,8 +77,10 @@ def stated_next_step(reply: str) -> str:
     return ""
 
 
-def offer(asked: list[str]) -> str:
-    return next((question for question in reversed(asked) if _OFFER.search(question)), "")
+def offer(asked: list[Evidence]) -> Evidence | None:
+    """An offer that the user has spoken after no longer ends with its question mark."""
+    standing = (question for question in reversed(asked) if question.text.endswith("?"))
+    return next((question for question in standing if _OFFER.search(question.text)), None)
 
 
 def _refused(history: History, turn: Turn, refusal: int) -> str:

@@ -78,7 +78,7 @@ def _lines(section: Section) -> list[str]:
     if not shown:
         return [f"{section.label}: {MISSING}"] if section.is_always_shown else []
     if section.most == 1:
-        return [f"{section.label}: {shown[0]}"]
+        return [f"{section.label}: {shown[0].removeprefix(f'{section.label}: ')}"]
     more = len(section.items) - len(shown)
     shown += [f"and {more} more"] if more else []
     return [f"{section.label}:", *(f"- {line}" for line in shown)]

@@ -6,7 +6,7 @@ import msgspec
 from recallctl.types.resume import Evidence, SavedSnapshot, Snapshot
 from recalld.errors import BadRequest
 from recalld.index.text import Cleaner
-from recalld.memory import loose_ends, progress
+from recalld.memory import ending, loose_ends, progress
 from recalld.memory.state import now
 from recalld.memory.turns import (
     COMPACT,
@@ -97,27 +97,28 @@ def _request(db: apsw.Connection, turns: list[Turn]) -> Evidence | None:
 
 
 def _add_ending(db: apsw.Connection, snapshot: Snapshot, newest_first: list[Turn]) -> None:
-    unanswered = None
+    snapshot.next_step = _unanswered(db, newest_first)
+    exchanges = ending.closing_exchanges(db, newest_first)
+    if not exchanges:
+        return
+    turn, _, reply = next((e for e in exchanges if not ending.is_courtesy(e.prompt)), exchanges[0])
+    if text := both_ends(reply.text, REPLY_CHARS):
+        snapshot.last_reply = Evidence(text, turn.recall_id)
+    snapshot.cut_short = went_on_after(db, turn.id, reply)
+    if not snapshot.next_step:
+        snapshot.open_questions = list(ending.open_questions(exchanges))
+        snapshot.next_step = (
+            ending.next_step(exchanges)
+            or next(iter(snapshot.open_tasks), None)
+            or loose_ends.offer(snapshot.open_questions)
+        )
+
+
+def _unanswered(db: apsw.Connection, newest_first: list[Turn]) -> Evidence | None:
     for turn in newest_first:
-        if reply := last_message(db, turn.id, [Kind.REPLY]):
+        if last_message(db, turn.id, [Kind.REPLY]):
             break
         asked = request(db, turn.id)
-        if asked and not asked.startswith(("! ", COMPACT)) and not unanswered:
-            unanswered = Evidence(f"Not yet answered: {gist(asked, GOAL_CHARS)}", turn.recall_id)
-    else:
-        snapshot.next_step = unanswered
-        return
-
-    def cited(text: str) -> Evidence | None:
-        return Evidence(text, turn.recall_id) if text else None
-
-    snapshot.last_reply = cited(both_ends(reply.text, REPLY_CHARS))
-    questions = [] if unanswered else loose_ends.questions(reply.text)
-    snapshot.open_questions = [Evidence(question, turn.recall_id) for question in questions]
-    snapshot.cut_short = went_on_after(db, turn.id, reply)
-    snapshot.next_step = (
-        unanswered
-        or cited(loose_ends.stated_next_step(reply.text))
-        or next(iter(snapshot.open_tasks), None)
-        or cited(loose_ends.offer(questions))
-    )
+        if asked and not asked.startswith(("! ", COMPACT)) and not ending.is_courtesy(asked):
+            return Evidence(f"Not yet answered: {gist(asked, GOAL_CHARS)}", turn.recall_id)
+    return None
