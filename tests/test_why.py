@@ -48,6 +48,27 @@ def committing(session, subject, hash, prompt="commit it"):
     return turn
 
 
+def test_a_reply_about_an_earlier_edit_is_no_reason(claude, why):
+    session = claude.session()
+    editing(session, "/work/shop/db.py", "The connection pool runs dry")
+    session.reply("I raised the pool size, because five is too few.")
+    editing(session, "/work/shop/db.py", "try again")
+    session.reply("Still failing.")
+    reasons = [hit.reason for hit in why("db.py").results]
+    assert reasons == ["", "I raised the pool size, because five is too few."]
+
+
+def test_a_reason_must_be_tied_to_the_file(claude, why):
+    session = claude.session()
+    session.user("Simplify the repository")
+    session.reply("Five agents are running across the review angles. Waiting for their results.")
+    session.edit("/work/shop/auth.py", "a", "b")
+    session.edit("/work/shop/oauth.py", "a", "b")
+    session.reply("Done. I split oauth.py, because it had two jobs.\n\nThe build is now faster.")
+    assert why("auth.py").results[0].reason == ""
+    assert why("oauth.py").results[0].reason == "I split oauth.py, because it had two jobs."
+
+
 def test_a_file_has_its_requests_reasons_and_commits_newest_first(claude, why):
     first = claude.session()
     older = first.user("Checkout retries forever when payments are down")

@@ -71,13 +71,13 @@ def _hit(inquiry: Inquiry, finding: Finding) -> WhyHit:
     request = gist(said[0].text, REQUEST_CHARS) if said and said[0].kind in _REQUESTS else ""
     paths = {edit.spelling for edit in finding.edits}
 
-    earlier, proposal = None, []
+    earlier, proposal = None, ""
     if cited.subagent or is_go_ahead(request):
         earlier = earlier_request(history, timeline, cited.turn)
     if is_go_ahead(request) and (before := timeline.prompts_before(cited.turn)):
-        proposal = messages(history, before[0].turn, [Kind.REPLY, Kind.PLAN])[-1:]
+        proposal = _proposal(history, before[0].turn)
     about = " ".join(commit.subject for commit in finding.commits)
-    reason = shortened(stated_reason([*proposal, *said], paths, about), REASON_CHARS)
+    reason = shortened(stated_reason(said, paths, about, proposal), REASON_CHARS)
 
     text = GAP.join(filter(None, [request, reason]))
     quoted = Excerpt(text, (finding.quote or _first_edit(said, paths))[:_TOOL_CHARS])
@@ -91,6 +91,14 @@ def _hit(inquiry: Inquiry, finding: Finding) -> WhyHit:
         commits=[_commit(history, commit, timeline) for commit in finding.commits],
         pull_requests=[opened.cited(cited.recall_id) for opened in finding.pull_requests],
     )
+
+
+def _proposal(history: History, turn: int) -> str:
+    """What a turn ended on. If it made edits of its own, its reply is about those."""
+    said = messages(history, turn, [Kind.REPLY, Kind.PLAN, Kind.EDIT])
+    if not said or (said[-1].kind is not Kind.PLAN and any(m.kind is Kind.EDIT for m in said)):
+        return ""
+    return said[-1].text
 
 
 def _first_edit(said: list[Said], paths: set[str]) -> str:

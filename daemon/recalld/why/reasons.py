@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from itertools import filterfalse
 
-from recalld.memory.wording import lines, sentences
+from recalld.memory.wording import lines, sentences, shared_terms, subject_terms
 from recalld.search.messages import Said
 from recalld.transcripts.model import Kind
 
@@ -20,6 +21,15 @@ _CAUSE = re.compile(
 _NARRATION = re.compile(
     r"(?:\w+[,.!] )?(?:now,? )?(?:let me|let's|i'll|i need to|now|next)\b", re.I
 )
+# How the work is going, which is not why it was done.
+_STATUS = re.compile(
+    r"(?i)^(?:all )?(?:done|committed|pushed)\b|\b(?:waiting (?:for|on)|still fail\w*"
+    r"|(?:is|are) (?:still |now )?(?:running|green|clean)"
+    r"|(?:tests?|checks?|lint|CI)(?: \w+)? pass\w*"
+    r"|(?:did not|didn't) (?:help|work)|here(?:'s| is) (?:a |the )?(?:summary|what))\b"
+)
+_HEADING = re.compile(r"^(?:#+ .*|\*\*[^*]*\*\*:?)$", re.M)
+_FILE = re.compile(r"[\w.-]*\w")
 _NAME = re.compile(r"[A-Za-z_]\w{4,}")
 _IDENTIFIER = re.compile(r"[a-z][A-Z]|\w_\w")
 _SHORTEST_CHARS = 25
@@ -27,34 +37,52 @@ _MAX_CHANGE_CHARS = 20_000
 _NEAR_MESSAGES = 12
 
 
-def stated_reason(said: list[Said], paths: set[str], about: str = "") -> str:
-    """`paths` are the files changed, as the agent spelt them. `about` is a commit's subject."""
+def stated_reason(said: list[Said], paths: set[str], about: str, proposal: str) -> str:
+    """Return nothing unless a line is tied to the change, by what it names or where it stands.
+
+    `paths` are the files changed, as the agent spelt them. `about` is a commit's subject, and
+    `proposal` the message that the turn was told to go ahead with.
+    """
+    said = [Said(Kind.PLAN, proposal), *said]
     edits = [at for at, message in enumerate(said) if _is_edit(message, paths)]
     changed = "\n".join(said[at].text.partition("\n")[2] for at in edits)[:_MAX_CHANGE_CHARS]
     names = {name for name in _NAME.findall(changed) if _IDENTIFIER.search(name)}
-    names |= set(_NAME.findall(about))
-    files = {re.split(r"[/\\]", path)[-1] for path in paths}
+    subject = subject_terms(about)
+    files = set(map(_file_name, paths))
+    edited = (message.text.partition("\n")[0] for message in said if message.kind is Kind.EDIT)
+    others = set(map(_file_name, edited)) - files if paths else set()
     last_reply = max((at for at, m in enumerate(said) if m.kind is Kind.REPLY), default=None)
 
     best, best_score = "", float("-inf")
     for at, message in enumerate(said):
         if message.kind not in (Kind.REPLY, Kind.PLAN):
             continue
-        place = 2.0 if at + 1 in edits else 1.5 if at == last_reply else 0.0
-        is_far = edits and not place and min(abs(at - edit) for edit in edits) > _NEAR_MESSAGES
+        place = 2.0 if at and at + 1 in edits else 1.5 if at == last_reply else 0.0
+        is_far = bool(edits) and min(abs(at - edit) for edit in edits) > _NEAR_MESSAGES
+        # In a turn that changed nothing else, what is said around the change is about it.
+        is_beside = place == 2.0 or not (others or is_far)
         for position, text in enumerate(_statements(message.text)):
             causes = min(2, len(_CAUSE.findall(text)))
-            on_topic = 2 * any(file in text for file in files)
-            on_topic += min(2, len(names.intersection(_NAME.findall(text))))
-            # A reason for some other change of a long turn is worse than none.
+            named = set(_FILE.findall(text))
+            on_topic = 2 * bool(files & named)
+            shared = len(shared_terms(text, subject)) if subject else 0
+            on_topic += min(2, len(names.intersection(_NAME.findall(text))) + shared // 2)
+            is_tied = on_topic + bool(causes) >= 2 or (is_beside and (place or causes or on_topic))
+            is_about_others = others & named and not files & named
+            if not is_tied or is_about_others:
+                continue
             score = place + on_topic + causes * (2.0 if on_topic or place else 1.0)
-            score -= 2 * bool(is_far and message.kind is Kind.REPLY) + text[:1].islower()
+            score -= 2 * (is_far and not place and message.kind is Kind.REPLY) + text[:1].islower()
             score += 0.5 * (position == 0) + min(len(text), 150) / 150
             score -= 2.5 * bool(_NARRATION.match(text) and not causes)
-            score -= 2 * (len(text) < _SHORTEST_CHARS) + 3 * text.endswith("?") + text.endswith(":")
+            score -= 2 * (len(text) < _SHORTEST_CHARS) + text.endswith(":")
             if score > best_score:
                 best, best_score = text, score
     return best
+
+
+def _file_name(path: str) -> str:
+    return re.split(r"[/\\]", path)[-1]
 
 
 def _is_edit(message: Said, paths: set[str]) -> bool:
@@ -63,11 +91,17 @@ def _is_edit(message: Said, paths: set[str]) -> bool:
 
 def _statements(text: str) -> Iterator[str]:
     """Yield each line, a long one in runs of whole sentences."""
-    for line in lines(text):
+    for line in lines(_HEADING.sub("", text)):
         run = ""
-        for sentence in sentences(line):
+        for sentence in filterfalse(_is_filler, sentences(line)):
             if run and len(run) + len(sentence) >= REASON_CHARS:
                 yield run
                 run = ""
             run = f"{run} {sentence}".lstrip()
-        yield run
+        if run:
+            yield run
+
+
+def _is_filler(sentence: str) -> bool:
+    is_talk = _STATUS.search(sentence) or (_NARRATION.match(sentence) and "`" not in sentence)
+    return sentence.endswith("?") or bool(is_talk and not _CAUSE.search(sentence))
