@@ -1,5 +1,6 @@
 """A period's work, by project and branch."""
 
+import re
 from datetime import UTC, datetime, timedelta
 
 import msgspec
@@ -63,16 +64,17 @@ def test_a_branch_tells_what_was_asked_decided_committed_opened_and_left(claude,
     reply = digest()
     assert list(branches(reply)) == ["fix/retries"]
     assert branches(reply)["fix/retries"].asked[0].recall_id == f"{first.id}:{asked}"
-    lines = [" ".join(line.split()) for line in digest_lines(msgspec.to_builtins(reply))]
+    lines = shown(reply)
     decided = branches(reply)["fix/retries"].decided[0].recall_id.split(":")[1]
     assert lines[:-2] == [
         "2026-03-02 to 2026-03-08: 2 sessions, 1 commit, 1 pull request",
         "",
         "shop",
-        f"fix/retries: opened #128 Survive outages [{second.id[:8]}]",
+        "fix/retries (2 sessions, 1 commit, 1 pull request)",
         f"asked Cap the checkout retries [{first.id[:8]}]",
         f"decided Use the job runner for backoff [{first.id[:8]}:{decided[:8]}]",
         "committed Bound the payment loop [4f1c9ab]",
+        f"opened #128 Survive outages [{second.id[:8]}]",
         f"unfinished Document [{second.id[:8]}:{last[:8]}]",
     ]
 
@@ -84,6 +86,66 @@ def test_musing_is_no_decision_but_a_chosen_option_is(claude, digest):
     answers = '"Where should the cache live?"="In SQLite (Recommended)"'
     session.result(session.call("AskUserQuestion"), f"User has answered your questions: {answers}")
     assert texts(branches(digest())["main"].decided) == ["Where should the cache live? → In SQLite"]
+
+
+def shown(reply):
+    return [" ".join(line.split()) for line in digest_lines(msgspec.to_builtins(reply))]
+
+
+@pytest.mark.parametrize("day", [2, 20])
+def test_an_abandoned_decision_is_marked_and_followed_by_what_replaced_it(claude, digest, day):
+    old, new = claude.session(), claude.session(day=day)
+    chose = old.turn("Where do uploads go?", "We decided to store uploads on local disk.")
+    claude.session(day=1).turn("Which queue?", "We chose Celery for the task queue.")
+    undid = new.turn("Put uploads in S3", "Uploads are now stored in S3 instead of local disk.")
+    lines = shown(digest())
+    at = lines.index(
+        f"abandoned We decided to store uploads on local disk [{old.id[:8]}:{chose[:8]}]"
+    )
+    assert lines[at + 1] == (
+        f"instead Uploads are now stored in S3 instead of local disk [{new.id[:8]}:{undid[:8]}]"
+    )
+    assert lines[at - 1].startswith("decided We chose Celery for the task queue")
+
+
+def test_a_retold_decision_is_not_made_again(claude, digest):
+    old = "We decided to move retries to the job runner."
+    claude.session(day=-30).turn("Where should retries live?", old)
+    searching = claude.session()
+    searching.user("Look up the history of retries")
+    searching.run("recallctl query retries", old)
+    searching.reply(old)
+    claude.session(day=1).turn("What did we decide about retries?", old)
+    assert branches(digest())["main"].decided == []
+    assert texts(branches(digest(since="2026-01-01"))["main"].decided) == [old[:-1]]
+
+
+def test_a_session_that_only_talked_has_its_request_and_id(claude, digest):
+    session = claude.session()
+    session.turn("why is lint failing on https://ci.example.com/7", "A stale cache.")
+    assert shown(digest())[3:5] == [
+        "main (1 session)",
+        f"asked Why is lint failing on https://ci.example.com/7 [{session.id[:8]}]",
+    ]
+
+
+def test_a_request_ends_with_a_sentence_and_commits_left_out_are_counted(claude, digest):
+    session = claude.session(branch="cap")
+    first = "Cap the checkout retries " + "and the refund retries " * 5 + "at three"
+    session.user(f"{first}. The gateway " + "really " * 40 + "bans us.")
+    for number in range(70):
+        commit(session, f"Bound loop{number}", f"{number:04}abc")
+    lines = shown(digest())
+    assert f"asked {first} [{session.id[:8]}]" in " ".join(lines)
+    listed = [line for line in lines if "Bound loop" in line]
+    assert listed[-1].endswith(f"(+{70 - len(listed)} more)")
+
+
+def test_thanks_does_not_finish_the_next_step(claude, digest):
+    session = claude.session()
+    session.turn("Plan the invoice export", "Next step: add the header row.")
+    session.turn("thanks", "You are welcome.")
+    assert texts(branches(digest())["main"].unfinished) == ["Next step: add the header row"]
 
 
 def test_what_later_work_overtook_is_not_unfinished(claude, digest):
@@ -140,7 +202,10 @@ def test_a_week_of_35_sessions_fits_a_screen_and_names_every_branch(claude, dige
     reply = msgspec.to_builtins(digest())
     lines = list(digest_lines(reply))
     assert len(lines) <= SCREEN_LINES and max(map(len, lines)) <= 120
-    assert all(f"  part-{number}: " in "\n".join(lines) for number in range(18))
+    assert all(re.search(rf" part-{number} [(\[]", "\n".join(lines)) for number in range(18))
+    headings = [line for line in lines if re.match(r"  \S", line)]
+    assert all(re.fullmatch(r"  .+ \(\d+ sessions?, \d+ commits\)", line) for line in headings)
+    assert sum(int(line.split()[-2]) for line in headings) == 3 * 35
     everything = "\n".join(digest_lines(reply, full=True))
     assert all(f"[{number:04}ab{step}]" in everything for number in range(35) for step in range(3))
 

@@ -2,8 +2,14 @@
 
 from recallctl.types.base import Reply
 from recallctl.types.resume import Evidence
-from recallctl.types.search import ScopeName
+from recallctl.types.search import ScopeName, Successor
 from recallctl.types.sessions import Commit, PullRequest
+
+
+class Decision(Evidence):
+    """`superseded_by` is the turn that gave it up, which may come after the period."""
+
+    superseded_by: Successor | None = None
 
 
 class BranchDigest(Reply):
@@ -15,7 +21,7 @@ class BranchDigest(Reply):
     timestamp: str
     ended: str
     asked: list[Evidence]
-    decided: list[Evidence]
+    decided: list[Decision]
     commits: list[Commit]
     pull_requests: list[PullRequest]
     unfinished: list[Evidence]

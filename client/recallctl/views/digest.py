@@ -7,8 +7,16 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 from recallctl import terminal
-from recallctl.terminal import plural, project_name, styled
-from recallctl.views.digest_branch import IDLE, branch_lines, cut
+from recallctl.terminal import project_name, styled
+from recallctl.views.digest_branch import (
+    Block,
+    Entry,
+    branch_block,
+    counts,
+    folded_block,
+    is_one_fix,
+    weight,
+)
 from recallctl.views.notes import note_lines
 
 if TYPE_CHECKING:
@@ -17,6 +25,7 @@ if TYPE_CHECKING:
 SCREEN_LINES = 56  # a busier period gets about a line for each session
 
 _PIPED_COLUMNS = 120
+_LINES_PER_BRANCH = 3.5
 
 
 def digest_lines(reply: Json, full: bool = False) -> Iterator[str]:
@@ -26,39 +35,46 @@ def digest_lines(reply: Json, full: bool = False) -> Iterator[str]:
         yield f"{_period(reply)}: no sessions. Try an earlier --since."
         return
     columns = min(max(terminal.width(), 80), 160) if terminal.is_interactive() else _PIPED_COLUMNS
-    blocks = [[branch_lines(b, columns, full) for b in project["branches"]] for project in projects]
-    lines = [line for of_project in blocks for block in of_project for line in block]
-    # The head and the foot take three lines, and each project up to three of its own.
-    room = max(SCREEN_LINES - 3 - 3 * len(projects), SCREEN_LINES // 2, reply["sessions"])
-    best = sorted(lines, key=lambda line: line.rank)[: None if full else room]
-    shown = {id(line) for line in best if full or line.rank != IDLE}
+    # The head and the foot take three lines, and each project two of its own.
+    room = max(SCREEN_LINES - 3 - 2 * len(projects), SCREEN_LINES // 2, reply["sessions"])
+    branches = [branch for project in projects for branch in project["branches"]]
+    busiest = sorted(branches, key=weight, reverse=True)[: int(room / _LINES_PER_BRANCH)]
+    blocks = [_blocks(p["branches"], branches if full else busiest, full) for p in projects]
+    every = [block for of_project in blocks for block in of_project]
+    entries = {entry for block in every for entry in block.entries}
+    shown = entries if full else _fitting(every, room, columns)
 
-    yield styled(f"{_period(reply)}: {_totals(reply)}", "bold")
+    yield styled(f"{_period(reply)}: {counts(branches)}", "bold")
     names = _project_names([project["projectPath"] for project in projects])
-    for name, project, of_project in zip(names, projects, blocks, strict=True):
+    for name, of_project in zip(names, blocks, strict=True):
         yield ""
         yield styled(name, "bold", "cyan")
-        left_out = []
-        for branch, block in zip(project["branches"], of_project, strict=True):
-            yield from (line.text for line in block if id(line) in shown)
-            if id(block[0]) not in shown:
-                left_out.append(branch["branch"] or "(no branch)")
-        if left_out:
-            also = "also " if len(left_out) < len(of_project) else ""
-            yield styled(cut(f"  sessions {also}on {', '.join(left_out)}", columns))
-    more = "" if full else "--full lists everything. "
+        for block in of_project:
+            yield from block.lines(shown, columns)
+    more = "" if full else "Counts are complete; --full lists everything. "
     yield ""
     yield styled(f"{more}Read on with `recallctl show ID` or `recallctl why HASH`.", "dim")
 
 
-def _totals(reply: Json) -> str:
-    branches = [branch for project in reply["projects"] for branch in project["branches"]]
-    counts = {
-        "session": reply["sessions"],
-        "commit": sum(len(branch["commits"]) for branch in branches),
-        "pull request": sum(len(branch["pullRequests"]) for branch in branches),
-    }
-    return ", ".join(plural(count, noun) for noun, count in counts.items() if count)
+def _blocks(branches: list[Json], busiest: list[Json], full: bool) -> list[Block]:
+    """The busiest branch comes first, and has a heading of its own even in a quiet project."""
+    first, *rest = sorted(branches, key=weight, reverse=True)
+    quiet = [branch for branch in rest if branch not in busiest]
+    # Once some are folded, so are all of a kind: a split among equals would look arbitrary.
+    quiet = [b for b in rest if b in quiet or is_one_fix(b)] if len(quiet) > 1 else []
+    blocks = [branch_block(branch, full) for branch in [first, *rest] if branch not in quiet]
+    return [*blocks, folded_block(quiet)] if quiet else blocks
+
+
+def _fitting(blocks: list[Block], room: int, columns: int) -> set[Entry]:
+    shown = {block.lead for block in blocks}
+    room -= len(blocks) + sum(len(entry.rows(columns)) for entry in shown)
+    optional = (entry for block in blocks for entry in block.entries if entry not in shown)
+    for entry in sorted(optional, key=lambda entry: entry.rank):
+        if (rows := len(entry.rows(columns))) <= room:
+            shown.add(entry)
+            room -= rows
+    return shown
 
 
 def _period(reply: Json) -> str:

@@ -1,171 +1,200 @@
-"""The lines that a digest could give one branch, each with a rank to compete for room."""
+"""What a digest could say of one branch: a heading that counts, and entries that quote."""
 
 from __future__ import annotations
 
 import re
+import textwrap
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from recallctl.terminal import plural, project_name, short_id, styled
 
 if TYPE_CHECKING:
     from recallctl.wire import Json
 
-IDLE = float("inf")  # the rank of a branch on which nothing can be said to have happened
-
 _LABEL_COLUMNS = 16
-_LEAST_HEADLINE_COLUMNS = 45
-_FILES_NAMED = 2
-_MANY_TOPICS = 10
+_FILES_NAMED = 3
+_BRANCH_CHARS = 160
+_ROOM_FOR_MORE = len(" (+99 more)")
 _HOUSEKEEPING = re.compile(
     r"(?i)^(?:merge |wip|fixup!|squash!|(?:chore|docs?|tests?|style|ci)\b)|lint|fmt|format"
     r"|typo|review|feedback"
 )
-# The rank of a label's first line, and the step to its next. Lower ranks are shown first.
+# The rank of a label's first entry, and the step to its next. Lower ranks are shown first.
 _RANKS = {
     "asked": (0.9, 1.2),
-    "decided": (0.6, 2.0),
-    "committed": (1.0, 0.8),
-    "opened": (0.3, 0.2),
-    "unfinished": (0.6, 2.0),
+    "decided": (0.7, 2.0),
+    "abandoned": (0.6, 0.6),
+    "committed": (0.8, 0.9),
+    "opened": (0.0, 0.1),
+    "unfinished": (0.9, 2.0),
 }
+_SAYS_WHAT_IT_WAS = ("opened", "committed", "asked", "changed")
 
 
-class Line(NamedTuple):
-    rank: float
-    text: str
-
-
-class _Item(NamedTuple):
+@dataclass(eq=False)
+class Entry:
+    label: str
     text: str
     id: str
+    rank: float = 0
+    sequel: Entry | None = None  # shown with it, or not at all
+
+    def rows(self, columns: int, more: int = 0) -> list[tuple[str, str]]:
+        """Return each row's label and text. An entry is wrapped, never cut."""
+        room = columns - _LABEL_COLUMNS - _ROOM_FOR_MORE * (self.label == "committed")
+        cited = f"{self.text} [{self.id}]" if self.id else self.text
+        texts = textwrap.wrap(cited, room, subsequent_indent="  ", break_on_hyphens=False) or [""]
+        texts[-1] += f" (+{more} more)" if more else ""
+        rows = [(self.label, text) for text in texts]
+        return rows + (self.sequel.rows(columns) if self.sequel else [])
 
 
-def branch_lines(branch: Json, columns: int, full: bool) -> list[Line]:
-    """The first line names the branch, and ranks before the rest."""
-    items = _items(branch)
-    commits, sessions = len(branch["commits"]), len(branch["sessionIds"])
+@dataclass
+class Block:
+    name: str
+    counts: str
+    commits: int
+    entries: list[Entry]
+    lead: Entry  # always shown, so that no heading stands alone
+
+    def lines(self, shown: set[Entry], columns: int) -> Iterator[str]:
+        yield f"  {styled(self.name, 'bold')} {styled(f'({self.counts})', 'dim')}"
+        entries = [entry for entry in self.entries if entry in shown]
+        commits = [entry for entry in entries if entry.label == "committed"]
+        above = ""
+        for entry in entries:
+            more = self.commits - len(commits) if entry in commits[-1:] else 0
+            for label, text in entry.rows(columns, more):
+                margin = f"    {'' if label == above else label}".ljust(_LABEL_COLUMNS)
+                yield styled(margin, "yellow") + styled(text)
+                above = label
+
+
+def weight(branch: Json) -> float:
+    sessions = len(branch["sessionIds"])
     files = min(len(branch["filesChanged"]), 10 * sessions)
-    weight = (sessions + commits + len(branch["pullRequests"]) + files / 5) ** 0.6
-    name = branch["branch"] or "(no branch)"
-    room = max(columns - len(name) - 4, _LEAST_HEADLINE_COLUMNS)
+    told = sum(bool(branch[name]) for name in ("asked", "decided", "pullRequests"))
+    return float((sessions + len(branch["commits"]) + told + files / 5) ** 0.6)
 
-    is_idle = not any(items.values()) and not files
-    headline = _headline(branch, items, room)
+
+def branch_block(branch: Json, full: bool) -> Block:
+    entries = list(_entries(branch))
+    if not branch["commits"] and branch["filesChanged"] and (full or not branch["asked"]):
+        entries.append(_changed(branch))
+    if not entries:
+        entries.append(Entry("session", "No request in this period", _last_session(branch)))
     if not full:
-        items["asked"] = [item for item in items["asked"] if not _repeats(item, headline)]
-        items["decided"].sort(key=lambda item: len(item.text) > columns - 2 * _LABEL_COLUMNS)
-        news = [item for item in items["committed"] if not _repeats(item, headline)]
-        items["committed"] = [item for item in news if not _HOUSEKEEPING.search(item.text)]
-        if not items["committed"] and not headline.text.startswith("committed"):
-            items["committed"] = news[:1]
-    rank = IDLE if is_idle else (0.01 if branch["pullRequests"] else 0.25) / weight
-    lines = [Line(rank, f"  {styled(name, 'bold')}: {_cited(headline, room, full)}")]
+        entries = _without_repeats(entries)
     for label, (first, step) in _RANKS.items():
-        shown = f"{commits} commits" if label == "committed" and commits > 1 else label
-        for position, text in enumerate(_packed(items[label], columns - _LABEL_COLUMNS, full)):
-            margin = styled(f"    {'' if position else shown}".ljust(_LABEL_COLUMNS), "yellow")
-            lines.append(Line((first + step * position) / weight, margin + text))
-    return lines
+        same = [entry for entry in entries if entry.label == label]
+        if label == "committed":
+            same.sort(key=lambda commit: _commit_order(commit, branch["branch"] or ""))
+        for position, entry in enumerate(same):
+            entry.rank = (first + step * position + 2 * _is_chore(entry)) / weight(branch)
+    telling = [entry for entry in entries if entry.label in _SAYS_WHAT_IT_WAS] or entries
+    lead = min(telling, key=lambda entry: entry.rank)
+    return Block(_name(branch), counts([branch]), len(branch["commits"]), entries, lead)
 
 
-def cut(text: str, most: int) -> str:
-    """Cut after a sentence if one ends in reach, or else after a word."""
-    if len(text) <= most:
-        return text
-    if (end := text.rfind(". ", most // 3, most)) > 0:
-        return text[:end]
-    space = text.rfind(" ", most - 20, most)
-    return text[: space if space > 0 else most - 1].rstrip(" ,;:(…") + "…"
+def folded_block(branches: list[Json]) -> Block:
+    """Put the quiet branches of a project under one heading, with their pull requests."""
+    in_order = sorted(branches, key=lambda branch: branch["timestamp"])
+    entries = [entry for branch in in_order for entry in _opened(branch)]
+    for position, entry in enumerate(entries):
+        entry.rank = 0.01 * position
+    if others := [branch for branch in branches if not branch["pullRequests"]]:
+        named = [f"{_name(branch)} [{_last_session(branch)}]" for branch in others]
+        while len(named) > 1 and len(", ".join(named)) > _BRANCH_CHARS:
+            named.pop()
+        entries.append(Entry("worked on", _some(named, len(others)), ""))
+    return Block(f"{len(branches)} smaller branches", counts(branches), 0, entries, entries[-1])
 
 
-def _items(branch: Json) -> dict[str, list[_Item]]:
-    def quoted(name: str) -> list[_Item]:
-        return [_Item(item["text"], short_id(item["recallId"])) for item in branch[name]]
+def is_one_fix(branch: Json) -> bool:
+    """Its pull request's title says all that there is to say."""
+    has_more = branch["decided"] or branch["unfinished"] or len(branch["commits"]) > 1
+    return len(branch["pullRequests"]) == 1 and not has_more
 
-    commits = [
-        _Item(c["subject"], (c["hash"] or "")[:7] or short_id(c["recallId"]))
-        for c in branch["commits"]
-    ]
-    return {
-        "asked": [_Item(text, _session(id)) for text, id in quoted("asked")],
-        "decided": quoted("decided"),
-        "committed": commits,
-        "opened": [
-            _Item(f"#{r['number']} {r['title'] or r['url']}", _session(r["recallId"]))
-            for r in branch["pullRequests"]
-        ],
-        "unfinished": quoted("unfinished"),
+
+def counts(branches: list[Json]) -> str:
+    found = {
+        "session": len({id for branch in branches for id in branch["sessionIds"]}),
+        "commit": sum(len(branch["commits"]) for branch in branches),
+        "pull request": sum(len(branch["pullRequests"]) for branch in branches),
     }
+    return ", ".join(plural(count, noun) for noun, count in found.items() if count)
 
 
-def _session(recall_id: str) -> str:
-    return short_id(recall_id.partition(":")[0])
+def _entries(branch: Json) -> Iterator[Entry]:
+    for item in branch["asked"]:
+        yield Entry("asked", item["text"], _session(item["recallId"]))
+    for item in sorted(branch["decided"], key=lambda item: bool(item["supersededBy"])):
+        entry = Entry("decided", item["text"], short_id(item["recallId"]))
+        if later := item["supersededBy"]:
+            entry.label = "abandoned"
+            entry.sequel = Entry("instead", later["text"], short_id(later["recallId"]))
+        yield entry
+    for commit in branch["commits"]:
+        id = (commit["hash"] or "")[:7] or short_id(commit["recallId"])
+        yield Entry("committed", commit["subject"], id)
+    yield from _opened(branch)
+    for item in branch["unfinished"]:
+        yield Entry("unfinished", item["text"], short_id(item["recallId"]))
 
 
-def _headline(branch: Json, items: dict[str, list[_Item]], room: int) -> _Item:
-    """Take the item that says most for the branch out of `items`."""
-    if len(items["opened"]) == 1:
-        text, id = items["opened"].pop()
-        return _Item(f"opened {text}", id)
-    sessions = plural(len(branch["sessionIds"]), "session")
-    if len(items["asked"]) >= _MANY_TOPICS:
-        return _Item(sessions, "")
-    topic = _words(branch["branch"] or "")
-    commits = sorted(
-        items["committed"],
-        key=lambda commit: (
-            bool(_HOUSEKEEPING.search(commit.text)),
-            not topic & _words(commit.text) - {"fix"},
-        ),
-    )
-    # A commit's subject is written to stand alone, and a request is not.
-    if commits and not (items["asked"] and _HOUSEKEEPING.search(commits[0].text)):
-        items["committed"].remove(commits[0])
-        return _Item(f"committed {commits[0].text}", commits[0].id)
-    # A long request is better off on a line of its own, where less of it is cut.
-    if items["asked"] and (_width(items["asked"][0]) <= room or not branch["filesChanged"]):
-        return items["asked"].pop(0)
-    id = short_id(branch["sessionIds"][-1])
+def _opened(branch: Json) -> Iterator[Entry]:
+    for request in branch["pullRequests"]:
+        text = f"#{request['number']} {request['title'] or request['url']}"
+        yield Entry("opened", text, _session(request["recallId"]))
+
+
+def _changed(branch: Json) -> Entry:
     names = list(dict.fromkeys(map(project_name, branch["filesChanged"])))
-    for named in range(min(_FILES_NAMED, len(names)), 0, -1):
-        more = f" and {len(names) - named} more" if len(names) > named else ""
-        if _width(changed := _Item(f"changed {', '.join(names[:named])}{more}", id)) <= room:
-            return changed
-    return _Item(f"changed {plural(len(names), 'file')}" if names else sessions, id)
+    return Entry("changed", _some(names[:_FILES_NAMED], len(names)), _last_session(branch))
 
 
-def _repeats(item: _Item, headline: _Item) -> bool:
-    words, said = _words(item.text), _words(headline.text)
+def _without_repeats(entries: list[Entry]) -> list[Entry]:
+    """A pull request's title often repeats a commit's subject, and that the request."""
+    kept = [entry for entry in entries if entry.label not in ("committed", "asked")]
+    for label in ("committed", "asked"):
+        said = [_words(entry.text) for entry in kept if entry.label in ("opened", "committed")]
+        kept += [
+            entry
+            for entry in entries
+            if entry.label == label and not any(_repeats(_words(entry.text), s) for s in said)
+        ]
+    return [entry for entry in entries if entry in kept]
+
+
+def _repeats(words: set[str], said: set[str]) -> bool:
     return len(words & said) >= 0.7 * min(len(words), len(said)) > 2
+
+
+def _commit_order(commit: Entry, branch: str) -> tuple[bool, bool]:
+    return _is_chore(commit), not _words(branch) & _words(commit.text) - {"fix"}
+
+
+def _is_chore(entry: Entry) -> bool:
+    return entry.label == "committed" and bool(_HOUSEKEEPING.search(entry.text))
 
 
 def _words(text: str) -> set[str]:
     return set(re.findall(r"\w+", text.lower()))
 
 
-def _packed(items: list[_Item], columns: int, full: bool) -> Iterator[str]:
-    """Yield lines, with as many items on each as fit whole."""
-    row: list[_Item] = []
-    for item in items:
-        if row and (full or sum(map(_width, [*row, item])) + 2 * len(row) > columns):
-            yield "; ".join(_cited(each, columns, full) for each in row)
-            row = []
-        row.append(item)
-    if row:
-        yield "; ".join(_cited(each, columns, full) for each in row)
+def _some(named: list[str], total: int) -> str:
+    return ", ".join(named) + (f" and {total - len(named)} more" if total > len(named) else "")
 
 
-def _width(item: _Item) -> int:
-    return len(f"{item.text} [{item.id}]")
+def _name(branch: Json) -> str:
+    return branch["branch"] or "(no branch)"
 
 
-def _cited(item: _Item, columns: int, full: bool) -> str:
-    text, room = item.text, columns - len(item.id) - 3
-    # Of a question and its answer, it is the answer that must survive.
-    question, arrow, answer = text.partition("? → ")
-    if not full and arrow and room - len(answer) > 30:
-        text = f"{cut(question + '?', room - len(arrow + answer))} → {answer}"
-    elif not full:
-        text = cut(answer if arrow and len(text) > room else text, room)
-    return styled(text) + styled(item.id and f" [{item.id}]", "dim")
+def _last_session(branch: Json) -> str:
+    return short_id(branch["sessionIds"][-1])
+
+
+def _session(recall_id: str) -> str:
+    return short_id(recall_id.partition(":")[0])

@@ -3,12 +3,17 @@
 import re
 from collections.abc import Iterator
 
-from recallctl.types.resume import Evidence
+from recallctl.types.digest import Decision
+from recallctl.types.search import Successor
 from recalld.digest.requests import plain
 from recalld.digest.stints import Stint
-from recalld.memory.wording import sentences, subject_terms
+from recalld.index.cue_words import cues_in
+from recalld.memory.turns import Turn, request
+from recalld.memory.wording import sentences, shared_terms, subject_terms
 from recalld.search.history import History
 from recalld.search.messages import Said, messages
+from recalld.search.query import Query, search
+from recalld.search.scope import Filters, resolve_scope
 from recalld.transcripts.model import Kind
 
 _TYPED_CHARS = 600  # a longer prompt is mostly pasted
@@ -32,23 +37,48 @@ _ABOUT_THE_SESSION = re.compile(
     r"(?i)\b(?:I (?:run|wait|deliver|take|start|write)|be committed|(?:it|them)\?)"
 )
 _OPTION_NOTE = re.compile(r'(?s) *\(Recommended\)|" (?:selected preview|user notes):.*')
-_KINDS = (Kind.PROMPT, Kind.REJECTION, Kind.ANSWER, Kind.REPLY)
+_LOOKS_BACK = re.compile(r"(?i)\b(?:(?:what|why|when|how) (?:did|had|have) (?:we|I)|remind me)\b")
+_USERS_WORDS = (Kind.PROMPT, Kind.REJECTION, Kind.ANSWER)
 
 
-def decided(history: History, stint: Stint) -> list[Evidence]:
-    found: dict[str, Evidence] = {}
+def decided(history: History, stint: Stint) -> list[Decision]:
+    found: dict[str, Decision] = {}
     for turn in stint.prompts:
-        for text in _choices(messages(history, turn.id, _KINDS)):
-            found.setdefault(text, Evidence(text, turn.recall_id))
+        said = messages(history, turn.id, [*_USERS_WORDS, Kind.REPLY])
+        for text in _choices(said, _may_retell(history, turn)):
+            if text not in found:
+                found[text] = Decision(text, turn.recall_id, _successor(history, stint, turn, text))
     return list(found.values())
 
 
-def _choices(said: list[Said]) -> Iterator[str]:
+def _may_retell(history: History, turn: Turn) -> bool:
+    """An agent that was asked about the past, or asked recall, reports old decisions."""
+    recalled = history.db.execute("SELECT 1 FROM recalls WHERE turn = ? LIMIT 1", (turn.id,)).get
+    return bool(recalled or _LOOKS_BACK.search(request(history.db, turn.id)[:_TYPED_CHARS]))
+
+
+def _successor(history: History, stint: Stint, turn: Turn, decision: str) -> Successor | None:
+    """Search for the decision, so that a digest and a query agree on what still stands."""
+    scope = resolve_scope(history.db, Filters(project_dir=stint.project))
+    for hit in search(history, Query(decision), scope, pending=0).results:
+        later = hit.superseded_by if hit.recall_id.endswith(f":{turn.turn_id}") else None
+        if later and _gives_up(later.text, decision):
+            return Successor(later.recall_id, later.timestamp, plain(later.text))
+    return None
+
+
+def _gives_up(sentence: str, decision: str) -> bool:
+    """A search marks a whole turn, of which some other part may have been undone."""
+    chosen = subject_terms(decision.rpartition(" → ")[2])
+    return bool(cues_in(sentence, "user")["reversal"] and shared_terms(sentence, chosen))
+
+
+def _choices(said: list[Said], may_retell: bool) -> Iterator[str]:
     for at, (kind, text) in enumerate(said):
         if kind is Kind.ANSWER:
             yield from _picked(said[at - 1].text if at else "", text)
         elif kind is Kind.REPLY:
-            yield from _stated(text, _AGENT_CHOOSES)
+            yield from () if may_retell else _stated(text, _AGENT_CHOOSES)
         elif len(text) <= _TYPED_CHARS:
             yield from _stated(text, _USER_CHOOSES)
 

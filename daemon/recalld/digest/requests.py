@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from recallctl.types.resume import Evidence
 from recalld.digest.stints import Stint
-from recalld.memory.turns import request
+from recalld.memory.turns import request, telling_request
 from recalld.memory.wording import gist, sentences, shortened, subject_terms
 from recalld.search.citations import session_title
 from recalld.search.history import History
@@ -17,6 +17,7 @@ from recalld.transcripts.model import Kind
 
 LINE_CHARS = 200
 
+_BRIEF_CHARS = 90
 _PROMPTS_READ = 30
 _OPENING_CHARS = 500
 _LEAST_WORTH = 1.2
@@ -35,7 +36,7 @@ _ORDER = re.compile(
 )
 _CHORE = re.compile(
     r"(?i)^(?:! |❯|/\S+$|\W*$)|\b(?:commit|push|rebase|merge|lint|conflicts?|failing"
-    r"|(?:PR|review) (?:comments?|feedback)|review (?:this|the (?:changes|branch)))\b"
+    r"|(?:PR|review) (?:comments?|feedback)|review(?:ing)? (?:this|PR|the (?:changes|branch)))\b"
 )
 _LEANS_ON_CONTEXT = re.compile(r"(?i)\b(?:this|that|these|those|it|them|here|again|still|above)\b")
 _PASTED = re.compile(r"[{}]|//|; [`\"]|^[^\w/\"`]|^(?:Low|Medium|High)\b|^\w+ (?:option )?#?\d+:")
@@ -58,7 +59,27 @@ def asked(history: History, stints: list[Stint]) -> list[Evidence]:
         if best := _best_request(history, stint):
             work = len({edit.location for edit in stint.edits}) + 3 * len(stint.commits)
             scored.append((best[0] + 0.7 * math.log1p(work), best[1]))
-    return [line for _, line in sorted(scored, key=lambda pair: -pair[0])]
+    lines = [line for _, line in sorted(scored, key=lambda pair: -pair[0])]
+    return lines or _any_request(history, stints)
+
+
+def _any_request(history: History, stints: list[Stint]) -> list[Evidence]:
+    """Where nothing was changed, a poorly worded request is all there is to tell."""
+    if any(stint.edits or stint.commits or stint.pull_requests for stint in stints):
+        return []
+    prompts = [turn for stint in stints for turn in stint.prompts]
+    found = telling_request(history.db, prompts[:_PROMPTS_READ])
+    return [Evidence(_opening(found[1]), found[0].recall_id)] if found else []
+
+
+def _opening(prompt: str) -> str:
+    """Return the first sentence, and as many more as fit whole on a line."""
+    first, *rest = sentences(plain(prompt)) or [""]
+    for sentence in rest:
+        if len(first) + len(sentence) > _BRIEF_CHARS or sentence.endswith(("…", ":")):
+            break
+        first += f" {sentence}"
+    return first.rstrip(".")
 
 
 def _best_request(history: History, stint: Stint) -> tuple[float, Evidence] | None:
@@ -72,6 +93,8 @@ def _best_request(history: History, stint: Stint) -> tuple[float, Evidence] | No
     for worth, line, is_aside in _candidates(history, stint):
         terms = set(subject_terms(line.text[:100]))
         fit = min(3, 1.2 * len(terms & named) + 0.4 * len(terms & done))
+        if outcomes and _LEANS_ON_CONTEXT.search(line.text) and fit < _LEAST_FIT:
+            continue  # the commits tell it better
         if worth >= _LEAST_WORTH and len(terms) >= 2 and not (is_aside and fit < _LEAST_FIT):
             scored.append((worth + fit, line))
     return max(scored, key=lambda pair: pair[0], default=None)
@@ -111,7 +134,7 @@ def _candidates(history: History, stint: Stint) -> Iterator[_Candidate]:
         is_opening = is_opening and not (prompt and subject_terms(prompt[:_OPENING_CHARS]))
         if prompt and not prompt.startswith("Implement the following plan"):
             orders = filter(_ORDER.match, map(plain, sentences(prompt[:_OPENING_CHARS])[1:4]))
-            for text in [plain(prompt), *orders]:
+            for text in [_opening(prompt), *orders]:
                 # Later on, whatever is not an order answers something that the reader cannot see.
                 if not is_aside or _ORDER.match(text):
                     line = Evidence(text, turn.recall_id)
@@ -133,5 +156,6 @@ def _worth(text: str) -> float:
         - 1.5 * bool(_PASTED.search(opening))
         - 0.9 * bool(_LEANS_ON_CONTEXT.search(opening[:50]))
         - 0.5 * ("?" in opening)
-        - 2.0 * text.endswith(":")
+        - 2.0 * text.endswith((":", "…"))
+        - 0.5 * (len(text) > _BRIEF_CHARS)
     )

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import TypeVar
 
 from recallctl.types.digest import BranchDigest, Digest, ProjectDigest
 from recallctl.types.resume import Evidence
@@ -20,6 +21,7 @@ from recalld.search.when import parse_when, parse_zone
 from recalld.transcripts.times import format_time
 
 _WEEK_MS = 7 * 24 * 3600 * 1000
+_Quoted = TypeVar("_Quoted", bound=Evidence)
 
 
 def digest(history: History, filters: Filters, pending: int) -> Digest:
@@ -97,8 +99,8 @@ def _drop_remade_commits(stints: list[Stint]) -> None:
             stint.commits.append((made, id))
 
 
-def _distinct(items: Iterable[Evidence]) -> list[Evidence]:
-    first: dict[str, Evidence] = {}
+def _distinct(items: Iterable[_Quoted]) -> list[_Quoted]:
+    first: dict[str, _Quoted] = {}
     for item in items:
         first.setdefault(item.text.lower(), item)
     return list(first.values())
