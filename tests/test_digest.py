@@ -141,6 +141,17 @@ def test_a_request_ends_with_a_sentence_and_commits_left_out_are_counted(claude,
     assert listed[-1].endswith(f"(+{70 - len(listed)} more)")
 
 
+def test_a_subject_committed_twice_is_listed_once_and_counted_twice(claude, digest):
+    session = claude.session()
+    session.user("commit it")
+    for hash in ("1111aaa", "2222bbb"):
+        commit(session, "Cap retries", hash)
+    assert shown(digest())[3:-2] == [
+        "main (1 session, 2 commits)",
+        "committed Cap retries [2222bbb] (+1 more)",
+    ]
+
+
 def test_thanks_does_not_finish_the_next_step(claude, digest):
     session = claude.session()
     session.turn("Plan the invoice export", "Next step: add the header row.")

@@ -157,6 +157,8 @@ def _changed(branch: Json) -> Entry:
 
 def _without_repeats(entries: list[Entry]) -> list[Entry]:
     """A pull request's title often repeats a commit's subject, and that the request."""
+    latest = {(entry.label, entry.text): entry for entry in entries}
+    entries = [entry for entry in entries if latest[entry.label, entry.text] is entry]
     kept = [entry for entry in entries if entry.label not in ("committed", "asked")]
     for label in ("committed", "asked"):
         said = [_words(entry.text) for entry in kept if entry.label in ("opened", "committed")]
