@@ -45,8 +45,12 @@ def index_terms(text: str) -> str:
 
 def distinct_tokens(text: str) -> set[bytes]:
     """Cut at spaces and ASCII punctuation, at a fraction of a regular expression's cost."""
+    return set(spaced(text).split())
+
+
+def spaced(text: str) -> bytes:
     # Agents list files with an arrow or a tab after each line number.
-    return set(text.replace("→", " ").encode().translate(_TO_SPACES).split())
+    return text.replace("→", " ").encode().translate(_TO_SPACES)
 
 
 def words(text: str) -> list[str]:

@@ -18,7 +18,7 @@ _JOBS_PER_WORKER = 6  # enough to keep them busy while the writer commits
 
 class Workers:
     def __init__(self, on_done: Callable[[], None], secret_patterns: tuple[str, ...]) -> None:
-        count = min(MAX_WORKERS, os.cpu_count() or 1)
+        count = min(MAX_WORKERS, (os.cpu_count() or 1) + 1)  # one is often waiting for the disk
         self._capacity = count * _JOBS_PER_WORKER
         # Forking is unsafe here: the daemon has threads and open databases.
         context = multiprocessing.get_context("spawn")

@@ -1,12 +1,10 @@
 """Finds where a query matches in a text, to cut excerpts around and to highlight."""
 
 from collections.abc import Collection, Iterator
-from functools import lru_cache
-from itertools import compress
-from operator import not_
+from itertools import filterfalse
 from typing import Protocol
 
-from recalld.index.terms import WORD, distinct_tokens, index_terms, is_unspaced, word_terms
+from recalld.index.terms import WORD, index_terms, is_unspaced, spaced, word_terms
 
 Mark = tuple[int, str]  # a position, and the text that matched there
 
@@ -22,28 +20,33 @@ class TermMarker:
         self._literals = [term for term in terms if is_unspaced(term)]
         self._terms = frozenset(terms).difference(self._literals)
         self._literals += [name for name, term in _SYMBOL_TERMS.items() if term in terms]
-        self._seen: set[bytes] = set()
-        self._matching: set[bytes] = set()
+        # A stem starts its words, but for its last letter: "retri" stands for "retry".
+        self._starts = {term[: max(2, len(term) - 1)].encode() for term in self._terms}
 
     def __call__(self, text: str) -> list[Mark]:
         return sorted((at, word) for word in self.words_in(text) for at in _find_all(text, word))
 
     def words_in(self, text: str) -> list[str]:
         """Return each word that matches once, in order."""
-        tokens = distinct_tokens(text)
-        new = tokens - self._seen
-        self._seen |= new
-        unrelated = map(self._terms.isdisjoint, map(_terms_of, new))
-        self._matching.update(compress(new, map(not_, unrelated)))
-        words = (word for t in tokens & self._matching for word in WORD.findall(t.decode()))
+        words = (word for token in self._suspects(text) for word in WORD.findall(token.decode()))
         found = {word for word in words if not self._terms.isdisjoint(word_terms(word))}
         found.update(filter(text.__contains__, self._literals))
         return sorted(sorted(found), key=text.find)
 
-
-@lru_cache(20_000)
-def _terms_of(token: bytes) -> tuple[str, ...]:
-    return tuple(word_terms(token.decode()))
+    def _suspects(self, text: str) -> set[bytes]:
+        """Return the tokens that may match; stemming them all would take several times as long."""
+        tokens = b" " + spaced(text) + b" "
+        lowered = tokens.lower()
+        suspects = set() if tokens.isascii() else set(filterfalse(bytes.isascii, tokens.split()))
+        for start in self._starts:
+            end = 0
+            while (at := lowered.find(start, end)) >= 0:
+                end = tokens.find(b" ", at)
+                suspects.add(tokens[tokens.rfind(b" ", 0, at) + 1 : end])
+        # A joined name matches its spelling with underscores, which holds no start whole.
+        if b"_" in tokens:
+            suspects.update(token for token in tokens.split() if b"_" in token)
+        return suspects
 
 
 class LiteralMarker:
