@@ -1,5 +1,6 @@
 """What the benchmarks share: the corpus, and a daemon that cannot see the real home."""
 
+import compileall
 import json
 import os
 import subprocess
@@ -34,6 +35,8 @@ def corpus(unpacked: Path | None = None, times: int = 1) -> Iterator[Path]:
 @contextmanager
 def scratch_home(root: Path) -> Iterator[Path]:
     """Point this process and its children at an empty home that follows `root`."""
+    for package in ("client", "daemon"):  # as an installed wheel would be
+        compileall.compile_dir(Path(__file__).resolve().parents[1] / package, quiet=1)
     before = dict(os.environ)
     with tempfile.TemporaryDirectory(prefix="recall-bench-") as home:
         for name in [name for name in before if name.startswith(("XDG_", "CLAUDE"))]:

@@ -158,7 +158,7 @@ def test_query_imports_nothing_heavy(shop):
     )
     modules = set(output.splitlines()[-1].split())
     assert "recallctl.views.hits" in modules
-    heavy = "httpx rich recalld msgspec platformdirs typing dataclasses pathlib subprocess shutil"
+    heavy = "argparse httpx rich recalld msgspec platformdirs typing dataclasses pathlib subprocess shutil"
     assert modules.isdisjoint(heavy.split())
 
 

@@ -8,6 +8,10 @@ import sys
 
 from recallctl.errors import RecallError
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 
 def main(arguments: list[str] | None = None) -> int:
     gc.freeze()  # what Python has loaded so far is no garbage, so collections can skip it
@@ -23,15 +27,13 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 def _run(arguments: list[str]) -> int:
-    from recallctl.parser import load_command, parse
     from recallctl.terminal import safe
 
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")
     try:
-        options = parse(arguments)
-        code: int | None = load_command(options.command).run(options)
+        code = _dispatch(arguments)
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader, such as `head`, has seen enough. This spares Python's last flush.
@@ -43,3 +45,21 @@ def _run(arguments: list[str]) -> int:
     except KeyboardInterrupt:
         return 130
     return code or 0
+
+
+def _dispatch(arguments: list[str]) -> int | None:
+    command: Any
+    options: Any = None
+    if arguments[:1] == ["query"]:
+        from recallctl.commands import query as command
+        from recallctl.quick_parser import QuickParser
+
+        command.configure(quick := QuickParser())
+        options = quick.parse(arguments[1:])
+    if not options:
+        from recallctl.parser import load_command, parse
+
+        options = parse(arguments)
+        command = load_command(options.command)
+    code: int | None = command.run(options)
+    return code

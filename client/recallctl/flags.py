@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-import argparse
 import os
 
 from recallctl.errors import UsageError
 from recallctl.zone import local_zone
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import argparse
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:
@@ -77,5 +80,7 @@ def well_formed(text: str) -> str:
 
 def count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+        from argparse import ArgumentTypeError
+
+        raise ArgumentTypeError(f"{text!r} is not a whole number above 0")
     return int(text)

@@ -10,11 +10,15 @@ examples:
   recallctl query --show titles --since today
 """
 
-import argparse
+from __future__ import annotations
 
 from recallctl import flags, terminal, wire
 from recallctl.errors import UsageError
 from recallctl.limits import MAX_QUERY_CHARS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import argparse
 
 _PASSED_ON = """exact show id limit category explain include_tool_result include_thinking
     recency_boost no_recency"""
