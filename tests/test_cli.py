@@ -158,8 +158,10 @@ def test_query_imports_nothing_heavy(shop):
     )
     modules = set(output.splitlines()[-1].split())
     assert "recallctl.views.hits" in modules
-    heavy = "argparse httpx rich recalld msgspec platformdirs typing dataclasses pathlib subprocess shutil"
-    assert modules.isdisjoint(heavy.split())
+    assert modules.isdisjoint(["httpx", "rich", "recalld", "msgspec", "platformdirs"])
+    assert modules.isdisjoint(
+        ["argparse", "typing", "dataclasses", "pathlib", "subprocess", "shutil"]
+    )
 
 
 def test_a_purged_session_is_restored_with_its_side_files_and_plan(claude, recall):
