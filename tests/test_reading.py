@@ -303,3 +303,20 @@ def test_unrelated_sessions_that_share_record_ids_stay_apart(claude, engine, day
         assert hit.recall_id == f"{session.id}:u1"
         said = [("prompt", f"about the {word}"), ("reply", f"A fine {word}.")]
         assert engine.said(hit.recall_id) == [said]
+
+
+@pytest.mark.parametrize("marked", [True, False])
+@pytest.mark.parametrize("fork_first", [True, False])
+def test_the_order_of_reading_does_not_choose_a_forked_turns_branch(
+    claude, engine, marked, fork_first
+):
+    session = claude.session()
+    session.turn("needle")
+    fork = session.fork(marked)
+    fork.path.write_bytes(fork.path.read_bytes().replace(b'"main"', b'"feature"'))
+    later = session.path if fork_first else fork.path
+    content = later.read_bytes()
+    later.unlink()
+    engine.sync()
+    later.write_bytes(content)
+    assert engine.search("needle").results[0].branch == ("main" if marked else "feature")

@@ -118,9 +118,21 @@ class Writer:
                    VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?8) RETURNING id""",
                 (*who, folder_id, opening.cwd, opening.branch, opening.time),
             ).get
+        else:
+            self._settle_place(turn, opening, folder, folder_id)
         self.db.execute(
             "INSERT OR IGNORE INTO copies VALUES (?1, ?2, ?3, ?4, ?4, ?5)",
             (turn, file, session, opening.offset, opening.copied),
+        )
+
+    def _settle_place(self, turn: int, opening: Opening, folder: Folder, folder_id: int) -> None:
+        """A fork may stamp its copy with its own branch. Which was read first must not decide."""
+        self.db.execute(
+            """UPDATE turns SET (branch, cwd, folder) = (?3, ?4, ?6)
+               WHERE id = ?1 AND (?2, ?3, ?4, ?5) < (
+                   (SELECT min(forked) FROM copies WHERE turn = ?1), branch, cwd,
+                   (SELECT path FROM folders WHERE folders.id = turns.folder))""",
+            (turn, opening.copied, opening.branch, opening.cwd, folder.path, folder_id),
         )
 
     def _extend_turn(self, session: int, file: int, turn: int, added: TurnBatch) -> None:
