@@ -1,5 +1,6 @@
 """Starts the daemon's parts in order, and stops them in reverse."""
 
+import gc
 import logging
 import signal
 import sys
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 def run(home: Home) -> None:
     config = load_config(home)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # unwinds, unlike the default
+    gc.set_threshold(20_000)  # ingest and search make many objects, and next to no cycles
     sys.setswitchinterval(0.001)  # a query should not wait long for the ingest thread
 
     with ExitStack() as stack:
