@@ -12,8 +12,7 @@ import atheris
 import msgspec
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
-with atheris.instrument_imports(include=["recalld.search", "recalld.index.terms"]):
-    from recalld.search.why.targets import parse_target
+with atheris.instrument_imports(include=["recalld.search", "recalld.why", "recalld.index.terms"]):
     from support.engine import Engine
 
     from recalld.errors import UserError
@@ -22,6 +21,7 @@ with atheris.instrument_imports(include=["recalld.search", "recalld.index.terms"
     from recalld.search.history import History
     from recalld.search.query import Query, list_titles, search
     from recalld.search.scope import Filters, resolve_scope
+    from recalld.why.targets import parse_target
 
 from support.transcripts import Claude
 from test_bad_lines import eventful

@@ -197,7 +197,9 @@ def agreeing(name: str, drawn: list[Any], fault: Callable[[Any], str]) -> float:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--root", type=Path, help="the corpus, if it is unpacked already")
+    parser.add_argument(
+        "--corpus", dest="root", type=Path, help="the corpus, if it is unpacked already"
+    )
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     parser.add_argument("--draws", type=int, default=30)
     options = parser.parse_args()

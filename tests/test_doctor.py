@@ -128,6 +128,14 @@ def test_wrong_permissions_and_their_fix(recall, home, name, mode, named):
     assert [f.level for f in found("permissions", home)] == ["ok"]
 
 
+def test_a_downloaded_model_need_not_be_private(recall, home):
+    recall.run("status", "--wait")
+    (recall.folder / "models").mkdir(0o700)
+    (recall.folder / "models/download.lock").touch()
+    (recall.folder / "models/download.lock").chmod(0o664)
+    assert [f.level for f in found("permissions", home)] == ["ok"]
+
+
 @pytest.mark.parametrize(
     ("low", "full", "level"), [(0, 0, "ok"), (2, 0, "warning"), (4, 2, "problem")]
 )

@@ -24,8 +24,9 @@ def _of_own_files(facts: Facts) -> Iterator[Verdict]:
     for top in [home.data] if home.chosen else [home.data, home.run]:
         faulty: dict[tuple[str, str], list[str]] = {}
         for path, status in _walk(top):
-            # The user writes the config, with any umask; it holds no history.
-            if path != home.config and (fault := _fault(status)):
+            # These hold no history, and the user and the model hub's client choose their modes.
+            is_public = path == home.config or path.startswith(os.path.join(top, "models", ""))
+            if not is_public and (fault := _fault(status)):
                 faulty.setdefault(fault, []).append(path)
         for (what, command), (first, *rest) in faulty.items():
             others = f", as well as {plural(len(rest), 'other file')}" if rest else ""
