@@ -1,6 +1,6 @@
 """Checks `recallctl why` against a scan of the raw transcripts that shares no code with recall.
 
-    python bench/why.py [--root UNPACKED_CORPUS] [--seeds 1 2 3] [--draws 30]
+    python bench/why.py [--corpus UNPACKED] [--seeds 1 2 3] [--draws 30]
 
 Each seed draws files and commits at random. A file agrees when `why` names exactly the sessions
 that edited it, and a commit when the turn that made it comes first. Two more draws must find
