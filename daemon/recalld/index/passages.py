@@ -22,6 +22,8 @@ POSITION_SHIFT = 8
 KIND_SHIFT = 4
 KEY_SHIFT = 15  # below it, a key counts the passages of one entry
 MAX_POSITION = (1 << TURN_SHIFT - POSITION_SHIFT) - 1
+# In SQL, `{KIND_BIT} & mask` keeps the passages whose kind is in a mask.
+KIND_BIT = f"1 << (id >> {KIND_SHIFT} & 15)"
 
 BULK_KINDS = frozenset({Kind.RESULT, Kind.THINKING})
 _SIZE_LIMITS = [8 * 2 ** (size_class / 1.5) for size_class in range(1, 16)]

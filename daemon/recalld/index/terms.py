@@ -36,19 +36,15 @@ _local = threading.local()  # a stemmer is not safe to share
 
 def index_terms(text: str) -> str:
     """Return the terms of `text`, separated by spaces and in no order."""
-    words = distinct_tokens(_spell_symbols(text))
+    words = set(spaced(_spell_symbols(text)).split())
     if listing := _LINE_NUMBER.match(text):
         first = int(listing[1])
         words.difference_update(_NUMBERS[first : first + text.count("\n") + 1])
     return " ".join(map(_cache.__getitem__, words))
 
 
-def distinct_tokens(text: str) -> set[bytes]:
-    """Cut at spaces and ASCII punctuation, at a fraction of a regular expression's cost."""
-    return set(spaced(text).split())
-
-
 def spaced(text: str) -> bytes:
+    """Turn ASCII punctuation into spaces, at a fraction of a regular expression's cost."""
     # Agents list files with an arrow or a tab after each line number.
     return text.replace("→", " ").encode().translate(_TO_SPACES)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import apsw
 
-from recalld.index.passages import turn_range
+from recalld.index.passages import KIND_BIT, turn_range
 from recalld.memory.wording import subject_terms
 from recalld.search.citations import find_session, working_folder
 from recalld.search.history import kind_mask
@@ -93,8 +93,8 @@ def telling_request(db: apsw.Connection, turns: list[Turn]) -> tuple[Turn, str] 
 
 def request(db: apsw.Connection, turn: int) -> str:
     first = db.execute(
-        """SELECT id FROM (SELECT id FROM passages WHERE id BETWEEN ? AND ? LIMIT 1)
-           WHERE 1 << (id >> 4 & 15) & ?""",
+        f"""SELECT id FROM (SELECT id FROM passages WHERE id BETWEEN ? AND ? LIMIT 1)
+           WHERE {KIND_BIT} & ?""",
         (*turn_range(turn), kind_mask(REQUEST_KINDS)),
     ).get
     return "" if first is None else _message(db, turn, first).text
@@ -105,9 +105,9 @@ def last_message(
 ) -> Message | None:
     lowest, highest = turn_range(turn)
     first = db.execute(
-        """SELECT id FROM (SELECT id, part FROM passages WHERE id BETWEEN ? AND ?
+        f"""SELECT id FROM (SELECT id, part FROM passages WHERE id BETWEEN ? AND ?
                            ORDER BY id DESC LIMIT 200)
-           WHERE 1 << (id >> 4 & 15) & ? AND part = 0 ORDER BY id DESC LIMIT 1""",
+           WHERE {KIND_BIT} & ? AND part = 0 ORDER BY id DESC LIMIT 1""",
         (lowest, before or highest, kind_mask(kinds)),
     ).get
     return None if first is None else _message(db, turn, first)

@@ -4,7 +4,7 @@ import json
 from typing import Any, NamedTuple
 
 from recalld.index.facts.runs import essence, fingerprint
-from recalld.index.passages import KEY_SHIFT, TURN_SHIFT, kind_of, turn_range
+from recalld.index.passages import KEY_SHIFT, KIND_BIT, TURN_SHIFT, kind_of, turn_range
 from recalld.index.phrases import Phrases, fold, listed
 from recalld.search.citations import Citation
 from recalld.search.history import History, kind_mask
@@ -153,8 +153,8 @@ class Aftermath:
     def _read(self, turn: int) -> list[Step]:
         kinds = kind_mask([Kind.PROMPT, Kind.REPLY, Kind.COMMAND, Kind.EDIT, Kind.ERROR])
         rows = self._db.execute(
-            """SELECT id, key, time, part, text FROM passages
-               WHERE id BETWEEN ? AND ? AND 1 << (id >> 4 & 15) & ?""",
+            f"""SELECT id, key, time, part, text FROM passages
+               WHERE id BETWEEN ? AND ? AND {KIND_BIT} & ?""",
             (*turn_range(turn), kinds),
         )
         return [as_step(*row) for row in rows]

@@ -12,7 +12,7 @@ from recalld.archive.segments import PatchedSegments, Segments
 from recalld.archive.store import Archive, SessionKey
 from recalld.index import ledger
 from recalld.index.batch import clean_entry
-from recalld.index.passages import MAX_ENTRY_CHARS, kind_of, record_key, turn_range
+from recalld.index.passages import KIND_BIT, MAX_ENTRY_CHARS, kind_of, record_key, turn_range
 from recalld.index.text import Cleaner, printable, without_cut_word
 from recalld.search.deadline import check_deadline
 from recalld.search.gaps import FROZEN_NOTE
@@ -52,8 +52,8 @@ class History:
     def passages(self, turn: int, kinds: Collection[Kind]) -> list[StoredPassage]:
         """Return a turn's passages in order. Results and thinking are not stored."""
         rows = self.db.execute(
-            """SELECT id, part, text FROM passages
-               WHERE id BETWEEN ? AND ? AND 1 << (id >> 4 & 15) & ? AND text IS NOT NULL""",
+            f"""SELECT id, part, text FROM passages
+               WHERE id BETWEEN ? AND ? AND {KIND_BIT} & ? AND text IS NOT NULL""",
             (*turn_range(turn), kind_mask(kinds)),
         )
         return list(map(StoredPassage._make, rows))

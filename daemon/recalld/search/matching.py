@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable
 from itertools import groupby
 
-from recalld.index.passages import BULK_KINDS, TURN_SHIFT
+from recalld.index.passages import BULK_KINDS, KIND_BIT, TURN_SHIFT
 from recalld.search.deadline import check_deadline
 from recalld.search.history import History, joined, kind_mask
 from recalld.search.postings import Postings
@@ -40,7 +40,7 @@ def _in_passages(
     rows = list(
         history.db.execute(
             f"""SELECT id >> {TURN_SHIFT}, max(instr(text, ?3) > 0) FROM passages
-            WHERE 1 << (id >> 4 & 15) & ?4 AND (instr(text, ?1) OR instr(text, ?2)) GROUP BY 1""",
+            WHERE {KIND_BIT} & ?4 AND (instr(text, ?1) OR instr(text, ?2)) GROUP BY 1""",
             (head or tail, tail, text, kind_mask(kinds)),
         )
     )

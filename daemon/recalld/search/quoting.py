@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from recalld.index.passages import position_of, split, turn_range
+from recalld.index.passages import KIND_BIT, position_of, split, turn_range
 from recalld.search import fields
 from recalld.search.candidates import Candidate, Inquiry
 from recalld.search.excerpts import EXCERPT_CHARS, GAP, Excerpt, window
@@ -112,7 +112,7 @@ def _with_path(inquiry: Inquiry, call: StoredPassage, quoted: str) -> str:
 def _read(inquiry: Inquiry, found: Candidate, kinds: int, rest: str) -> list[StoredPassage]:
     rows = inquiry.history.db.execute(
         f"""SELECT id, part, text FROM passages
-            WHERE id BETWEEN ? AND ? AND 1 << (id >> 4 & 15) & ? {rest}""",
+            WHERE id BETWEEN ? AND ? AND {KIND_BIT} & ? {rest}""",
         (*turn_range(found.turn), kinds),
     )
     return list(map(StoredPassage._make, rows))
