@@ -9,8 +9,9 @@ from recallctl import Client
 def test_every_route_has_a_method(recall):
     with recall.http() as http:
         paths = set(http.get("/openapi.json").json()["paths"])
+    source = "".join(map(inspect.getsource, Client.__bases__))
     # `stop` goes through the launcher, which also waits for the process to end.
-    assert paths - set(re.findall(r'"(/v1/[\w/]+)"', inspect.getsource(Client))) == {"/v1/stop"}
+    assert paths - set(re.findall(r'"(/v1/[\w/]+)"', source)) == {"/v1/stop"}
 
 
 def test_asking_about_work(claude, recall):

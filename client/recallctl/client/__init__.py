@@ -1,0 +1,15 @@
+"""The typed Python client. Its methods stand in this package's modules, by topic."""
+
+from recallctl.client.asking import Asking
+from recallctl.client.keeping import Keeping
+from recallctl.client.lessons import Lessons
+from recallctl.client.running import Running
+
+
+class Client(Asking, Lessons, Keeping, Running):
+    """Talks to the daemon of `home` (by default `RECALL_HOME`), starting it if `start` is true.
+
+    >>> with Client() as recall:
+    ...     for hit in recall.search("why did we move retries").results:
+    ...         print(hit.timestamp, hit.text)
+    """

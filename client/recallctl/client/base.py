@@ -1,0 +1,30 @@
+"""What the parts of the client share: one connection to one daemon."""
+
+import os
+from typing import Self
+
+from recallctl import wire
+from recallctl.connection import Connection
+from recallctl.paths import Home
+
+
+class Part:
+    def __init__(
+        self,
+        home: str | os.PathLike[str] | None = None,
+        *,
+        start: bool = True,
+        timeout: float = wire.TIMEOUT_SECONDS,
+    ) -> None:
+        self._home = Home(home)
+        self._connection = Connection(self._home, start, timeout)
+        self._request = self._connection.request
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()

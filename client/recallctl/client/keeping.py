@@ -1,0 +1,49 @@
+"""Keeping, restoring and removing history."""
+
+import os
+from collections.abc import Sequence
+from typing import TypedDict, Unpack
+
+from recallctl.client.base import Part
+from recallctl.types.archive import CaptureState, CheckResult, Forgetting, Restoration
+from recallctl.zone import local_zone
+
+
+class ForgetOptions(TypedDict, total=False):
+    session_ids: Sequence[str]
+    project_dir: str
+    since: str
+    until: str
+    tz: str
+    with_derived: bool
+
+
+class Keeping(Part):
+    def restore(
+        self,
+        session: str | None = None,
+        *,
+        all: bool = False,
+        to: str | os.PathLike[str] | None = None,
+    ) -> Restoration:
+        """Put one session, or `all`, back. Check `failed`: no differing file is overwritten."""
+        asked = {"session": session, "all": all, "to": to and os.path.abspath(to)}
+        return self._request(Restoration, "POST", "/v1/restore", asked, is_long=True)
+
+    def check(self, *, deep: bool = False) -> CheckResult:
+        """Look for damage in the archive, and mend what the sources still hold."""
+        return self._request(CheckResult, "POST", "/v1/check", {"deep": deep}, is_long=True)
+
+    def forget(
+        self, session: str | None = None, *, confirm: bool = False, **which: Unpack[ForgetOptions]
+    ) -> Forgetting:
+        """Say what would be removed; with `confirm`, remove it for good."""
+        asked = {"session": session, "confirm": confirm, "tz": local_zone(), **which}
+        return self._request(Forgetting, "POST", "/v1/forget", asked, is_long=True)
+
+    def capture(self, on: bool | None = None, *, project_dir: str | None = None) -> CaptureState:
+        """Turn capture on or off, everywhere or for a project; with no value, only report."""
+        if on is None:
+            return self._request(CaptureState, "GET", "/v1/capture", {})
+        asked = {"on": on, "project_dir": project_dir}
+        return self._request(CaptureState, "POST", "/v1/capture", asked, is_long=True)
