@@ -46,3 +46,15 @@ def fold_projects(db: apsw.Connection) -> None:
             "UPDATE folders SET project = ?1 WHERE root = ?2 AND NOT confirmed AND project != ?1",
             (project[0], root),
         )
+
+
+def repository_name(remote: str) -> str:
+    """Make `git@host:a/b.git`, `ssh://git@host:22/a/b` and `https://host/a/b` the same."""
+    address = re.sub(r"^([\w+]+://[^/]+?):\d+/", r"\1/", remote.lower())
+    return re.sub(":/?", "/", re.sub(r"^(?:[\w+]+://)?(?:[^@/]+@)?|(?:\.git)?/?$", "", address))
+
+
+def count_projects(db: apsw.Connection) -> int:
+    """Clones of one repository count once, whichever machine they are on."""
+    rows = db.execute("SELECT project, max(remote) FROM folders GROUP BY project")
+    return len({repository_name(remote) or project for project, remote in rows})

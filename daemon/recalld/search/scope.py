@@ -1,7 +1,6 @@
 """Which turns a request is about: where, when and by which agent."""
 
 import json
-import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,6 +10,7 @@ from recallctl.types.search import ScopeName
 from recalld.archive.repositories import find_repository
 from recalld.errors import BadRequest
 from recalld.index.projects import comparable, enclosing
+from recalld.index.projects import repository_name as repository_name
 from recalld.search.gaps import gap_notes
 from recalld.search.pushback import PUSHBACK_TURNS
 from recalld.search.when import parse_when, parse_zone
@@ -158,8 +158,3 @@ def _place(db: apsw.Connection, filters: Filters) -> Scope:
             scope.notes.append(f"No history for {filters.project_dir}; try --sessions all.")
         scope.require(_IN_PROJECT, folders=json.dumps(folders))
     return scope
-
-
-def repository_name(remote: str) -> str:
-    """Make `git@host:a/b.git` and `https://host/a/b` the same."""
-    return re.sub(r"^(?:\w+://)?(?:[^@/]+@)?|(?:\.git)?/?$", "", remote.lower()).replace(":", "/")
