@@ -160,7 +160,7 @@ def test_query_imports_nothing_heavy(shop):
     assert "recallctl.views.hits" in modules
     assert modules.isdisjoint(["httpx", "rich", "recalld", "msgspec", "platformdirs"])
     assert modules.isdisjoint(
-        ["argparse", "typing", "dataclasses", "pathlib", "subprocess", "shutil"]
+        ["argparse", "typing", "dataclasses", "pathlib", "subprocess", "shutil", "json"]
     )
 
 

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import _signal  # type: ignore[import-not-found]  # `signal` imports enum
-import json
 import os
 import time
 
-from recallctl import wire
+from recallctl import quick_json, wire
 from recallctl.paths import Home
 
 TYPE_CHECKING = False
@@ -57,7 +56,7 @@ def _relay(deadline: float) -> None:
     context = reply["hookSpecificOutput"]["additionalContext"]
     if isinstance(context, str) and 0 < len(context) <= MAX_CONTEXT_CHARS:
         output = {"hookSpecificOutput": {"hookEventName": event, "additionalContext": context}}
-        os.write(1, json.dumps(output).encode() + b"\n")
+        os.write(1, quick_json.dumps(output).encode() + b"\n")
 
 
 def _read_input() -> Json:
@@ -67,7 +66,9 @@ def _read_input() -> Json:
         data += chunk
         if chunk.rstrip().endswith(b"}"):
             try:
-                return dict(json.loads(data.decode("utf-8-sig", "replace")))
+                return dict(
+                    quick_json.loads(data.decode(errors="replace").lstrip("\ufeff").encode())
+                )
             except ValueError:
                 continue
     raise ValueError("stdin held no JSON object")

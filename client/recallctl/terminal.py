@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 import time
+
+from recallctl import quick_json
 
 _DIRECTION_CHANGES = [*range(0x202A, 0x202F), *range(0x2066, 0x206A)]
 _CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160), *_DIRECTION_CHANGES])
@@ -39,14 +40,16 @@ def styled(text: str, *styles: str) -> str:
 
 def print_json(value: object) -> None:
     if is_interactive():
+        import json
+
         print(safe(json.dumps(value, ensure_ascii=False, indent=2)))
     else:
-        print(json.dumps(value))
+        print(quick_json.dumps(value))
 
 
 def local_time(timestamp: str) -> str:
     """Turn the daemon's ISO time into the reader's, to the minute."""
-    from datetime import datetime
+    from _datetime import datetime  # type: ignore[import-not-found]  # a quarter of the cost
 
     return time.strftime(
         "%Y-%m-%d %H:%M", time.localtime(datetime.fromisoformat(timestamp).timestamp())

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import _socket  # `socket` adds 3 ms of enums and selectors
-import json
 
-from recallctl import __version__, limits
+from recallctl import __version__, limits, quick_json
 from recallctl.errors import DaemonUnavailable, RequestError
 from recallctl.paths import Home
 
@@ -51,7 +50,7 @@ def call(
 def read_endpoint(home: Home) -> Json:
     try:
         with open(home.endpoint, "rb") as file:
-            endpoint = json.loads(file.read())
+            endpoint = quick_json.loads(file.read())
         if isinstance(endpoint, dict) and isinstance(endpoint.get("socket"), str):
             return endpoint
     except (OSError, ValueError):
@@ -71,7 +70,7 @@ def send(
 ) -> Json:
     """Send `values` in the URL of a GET, or else as a JSON body. None values are left out."""
     given = {name: value for name, value in values.items() if value is not None}
-    body = b"" if method == "GET" else json.dumps(given).encode()
+    body = b"" if method == "GET" else quick_json.dumps(given).encode()
     target = f"{path}?{_query_string(given)}" if method == "GET" else path
     if len(target) > limits.MAX_URL_BYTES:
         raise RequestError(414, "url_too_long", limits.URL_TOO_LONG)
@@ -114,7 +113,7 @@ def _parse(response: bytes) -> Json:
     if not head[9:12].isdigit():
         raise DaemonUnavailable("the daemon closed the connection without an answer; try again")
     try:
-        reply = json.loads(body)
+        reply = quick_json.loads(body)
     except ValueError:
         reply = None
     if head[9:10] != b"2" or not isinstance(reply, dict):
