@@ -2,7 +2,6 @@
 
 import json
 import math
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import apsw
@@ -37,6 +36,8 @@ KIND_WEIGHTS = {
 _KIND_WEIGHT = np.array([KIND_WEIGHTS.get(kind, 1.0) for kind in Kind])
 _RELATIVE_SIZE = np.array([min(typical_size(n) / TYPICAL_PASSAGE_CHARS, 4) for n in range(16)])
 _SIZE_WEIGHT = (K1 + 1) / (1 + K1 * (1 - PASSAGE_B + PASSAGE_B * _RELATIVE_SIZE))
+_TAG = 255  # the bits of an id that hold its kind and size
+_TAG_WEIGHT = np.outer(_KIND_WEIGHT, _SIZE_WEIGHT).ravel()
 
 
 class Term(NamedTuple):
@@ -66,11 +67,11 @@ class Matches:
         self.terms = [self._term(text, asked, postings.of(text)) for text, asked in terms.items()]
         self.weights = {term.text: term.weight for term in self.terms}
 
-        ids, held = self._ids, self._held = _sum_by((term.ids, term.weight) for term in self.terms)
-        self._scores = held * _KIND_WEIGHT[kinds_of(ids)] * _SIZE_WEIGHT[ids & 15]
+        ids, held = self._ids, self._held = _sum_by([(t.ids, t.weight) for t in self.terms])
+        self._scores = held * _TAG_WEIGHT.take(ids & _TAG)
         self.turns, starts = runs(ids >> TURN_SHIFT)
         best = np.maximum.reduceat(self._scores, starts) if len(ids) else held
-        _, spread = _sum_by((term.turns, term.turn_weight) for term in self.terms)
+        _, spread = _sum_by([(term.turns, term.turn_weight) for term in self.terms])
         self._rough = best + TURN_SHARE * spread
 
         # Only the turns that look best by their ids alone have their lengths read.
@@ -130,7 +131,7 @@ class Matches:
 
     def _term(self, text: str, asked: float, ids: Ids) -> Term:
         turns, starts = runs(ids >> TURN_SHIFT)
-        weights = _KIND_WEIGHT[kinds_of(ids)]
+        weights = _KIND_WEIGHT.take(kinds_of(ids))
         frequencies = np.add.reduceat(weights, starts) if len(ids) else weights
         rarity = idf(len(ids), self.passage_count)
         # A subject comes up again and again in its turns; "exactly" is as rare, but comes once.
@@ -158,9 +159,7 @@ def look_up(ascending: Ids, wanted: Ids) -> Ids:
 
 def runs(ascending: Ids) -> tuple[Ids, Ids]:
     """Return each distinct value, and where it first stands."""
-    is_first = np.ones(len(ascending), np.bool_)
-    is_first[1:] = ascending[1:] != ascending[:-1]
-    starts = is_first.nonzero()[0]
+    starts = _firsts(ascending).nonzero()[0]
     return ascending[starts], starts
 
 
@@ -171,12 +170,23 @@ def top(scores: Scores, count: int) -> Ids:
     return np.flatnonzero(scores >= np.partition(scores, -count)[-count])
 
 
-def _sum_by(weighted: Iterable[tuple[Ids, float]]) -> tuple[Ids, Scores]:
-    lists = [(keys, weight) for keys, weight in weighted if len(keys)]
-    if not lists:
+def _sum_by(weighted: list[tuple[Ids, float]]) -> tuple[Ids, Scores]:
+    """Return each key of some ascending lists once, with the weight of all that hold it."""
+    if not any(len(keys) for keys, _ in weighted):
         return np.empty(0, np.int64), np.empty(0)
-    all_keys = np.concatenate([keys for keys, _ in lists])
-    values = np.repeat([weight for _, weight in lists], [len(keys) for keys, _ in lists])
-    order = np.argsort(all_keys, kind="stable")  # merges the sorted runs
-    distinct, starts = runs(all_keys[order])
-    return distinct, np.add.reduceat(values[order], starts)
+    # Each key carries its list's number, as sorting values is much quicker than sorting places.
+    bits = len(weighted).bit_length()
+    merged = np.concatenate([keys << bits | number for number, (keys, _) in enumerate(weighted)])
+    merged.sort(kind="stable")  # merges the sorted runs
+    weights = np.array([weight for _, weight in weighted]).take(merged & (1 << bits) - 1)
+    merged >>= bits
+    is_first = _firsts(merged)
+    sums = np.bincount(is_first.cumsum(), weights)[1:]
+    return merged.compress(is_first), np.asarray(sums, np.float64)
+
+
+def _firsts(ascending: Ids) -> NDArray[np.bool_]:
+    is_first = np.empty(len(ascending), np.bool_)
+    is_first[:1] = True
+    np.not_equal(ascending[1:], ascending[:-1], out=is_first[1:])
+    return is_first

@@ -22,30 +22,36 @@ class TermMarker:
         self._literals += [name for name, term in _SYMBOL_TERMS.items() if term in terms]
         # A stem starts its words, but for its last letter: "retri" stands for "retry".
         self._starts = {term[: max(2, len(term) - 1)].encode() for term in self._terms}
+        # The hits of one query share most of their tokens, so each is judged once.
+        self._judged: set[bytes] = set()
+        self._matching: dict[bytes, list[str]] = {}
 
     def __call__(self, text: str) -> list[Mark]:
         return sorted((at, word) for word in self.words_in(text) for at in _find_all(text, word))
 
     def words_in(self, text: str) -> list[str]:
         """Return each word that matches once, in order."""
-        words = (word for token in self._suspects(text) for word in WORD.findall(token.decode()))
-        found = {word for word in words if not self._terms.isdisjoint(word_terms(word))}
+        tokens = set(spaced(text).split())
+        for token in self._suspects(tokens - self._judged):
+            words = WORD.findall(token.decode())
+            if matching := [word for word in words if not self._terms.isdisjoint(word_terms(word))]:
+                self._matching[token] = matching
+        self._judged |= tokens
+        found = {word for token in tokens & self._matching.keys() for word in self._matching[token]}
         found.update(filter(text.__contains__, self._literals))
         return sorted(sorted(found), key=text.find)
 
-    def _suspects(self, text: str) -> set[bytes]:
+    def _suspects(self, tokens: set[bytes]) -> set[bytes]:
         """Return the tokens that may match; stemming them all would take several times as long."""
-        tokens = b" " + spaced(text) + b" "
-        lowered = tokens.lower()
-        suspects = set() if tokens.isascii() else set(filterfalse(bytes.isascii, tokens.split()))
+        listed = list(tokens)
+        # Without underscores, as a joined name matches its spelling with them.
+        folded = b" ".join(listed).lower().replace(b"_", b"")
+        suspects = set() if folded.isascii() else set(filterfalse(bytes.isascii, listed))
         for start in self._starts:
-            end = 0
-            while (at := lowered.find(start, end)) >= 0:
-                end = tokens.find(b" ", at)
-                suspects.add(tokens[tokens.rfind(b" ", 0, at) + 1 : end])
-        # A joined name matches its spelling with underscores, which holds no start whole.
-        if b"_" in tokens:
-            suspects.update(token for token in tokens.split() if b"_" in token)
+            number = 0
+            for before in folded.split(start)[:-1]:
+                number += before.count(b" ")
+                suspects.add(listed[number])
         return suspects
 
 
