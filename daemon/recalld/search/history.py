@@ -40,6 +40,7 @@ class Span(NamedTuple):
     name: str
     start: int
     end: int
+    turns: str  # JSON, from uuid to id; unrelated sessions can share a uuid
 
 
 @dataclass(frozen=True)
@@ -68,33 +69,30 @@ class History:
 
     def entries(self, turns: Collection[int], session: int | None = None) -> dict[int, list[Entry]]:
         """Read whole turns from the archive, cleaned; from all copies, or from one session's."""
-        rows = self.db.execute(
-            "SELECT uuid, id FROM turns WHERE id IN (SELECT value FROM json_each(?))",
-            (json.dumps(list(turns)),),
-        )
-        ids = dict(list(rows))
         found: dict[int, list[Entry]] = {turn: [] for turn in turns}
         seen = set()
         for span in self.spans(turns, session):
+            ids = json.loads(span.turns)
             for entry in self._read(span):
                 check_deadline()
-                is_new = entry.turn in ids and (entry.record, entry.position) not in seen
-                if is_new and not self._answers_earlier_turn(entry, ids[entry.turn]):
-                    seen.add((entry.record, entry.position))
+                turn = ids.get(entry.turn)
+                is_new = turn is not None and (turn, entry.record, entry.position) not in seen
+                if is_new and not self._answers_earlier_turn(entry, turn):
+                    seen.add((turn, entry.record, entry.position))
                     if entry.saved_as:
-                        saved = self._saved_output(ids[entry.turn], entry.saved_as)
-                        entry.text = saved or entry.text
-                    found[ids[entry.turn]].append(clean_entry(entry, self.clean))
+                        entry.text = self._saved_output(turn, entry.saved_as) or entry.text
+                    found[turn].append(clean_entry(entry, self.clean))
         return found
 
     def spans(self, turns: Collection[int], session: int | None = None) -> list[Span]:
         rows = self.db.execute(
-            """SELECT machine, agent, uuid, folder, name, min(start), max(end)
-               FROM copies JOIN files ON files.id = file
+            """SELECT machine, agent, sessions.uuid, files.folder, files.name, min(start), max(end),
+                      json_group_object(turns.uuid, turn)
+               FROM copies JOIN turns ON turns.id = turn JOIN files ON files.id = file
                JOIN sessions ON sessions.id = files.session
                WHERE turn IN (SELECT value FROM json_each(?1)) AND (?2 IS NULL OR sessions.id = ?2)
                GROUP BY file
-               ORDER BY superseded, forked, max(end) - min(start) DESC, uuid, folder""",
+               ORDER BY superseded, forked, max(end) - min(start) DESC, 3, 4""",
             (json.dumps(list(turns)), session),
         )
         return [Span(SessionKey(*row[:3]), *row[3:]) for row in rows]
@@ -143,7 +141,7 @@ class History:
         segments = self.segments(SessionKey(*row[:3]), row[3])
         start = b"".join(segments.read(0, min(row[4], 2 * MAX_ENTRY_CHARS)))
         text = start.decode(errors="replace")
-        return self.clean(without_cut_word(text) if len(start) < row[4] else text, MAX_ENTRY_CHARS)
+        return without_cut_word(text) if len(start) < row[4] else text
 
 
 def kind_mask(kinds: Collection[Kind]) -> int:
