@@ -4,9 +4,10 @@ from recallctl.client.asking import Asking
 from recallctl.client.keeping import Keeping
 from recallctl.client.lessons import Lessons
 from recallctl.client.running import Running
+from recallctl.client.syncing import Syncing
 
 
-class Client(Asking, Lessons, Keeping, Running):
+class Client(Asking, Lessons, Keeping, Syncing, Running):
     """Talks to the daemon of `home` (by default `RECALL_HOME`), starting it if `start` is true.
 
     >>> with Client() as recall:

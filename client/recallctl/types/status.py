@@ -3,6 +3,7 @@
 from typing import Literal
 
 from recallctl.types.base import Reply
+from recallctl.types.sync import SyncStatus
 
 SemanticState = Literal["loading", "embedding", "ready", "failed"]
 
@@ -51,3 +52,4 @@ class Status(Reply):
     skipped_files: list[SkippedFile]
     problems: list[str]
     semantic: SemanticStatus | None = None
+    sync: SyncStatus | None = None

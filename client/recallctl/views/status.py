@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from recallctl.terminal import plural, print_json, size, styled
+from recallctl.views.sync import describe_sync
 
 if TYPE_CHECKING:
     from recallctl.wire import Json
@@ -29,6 +30,8 @@ def report_status(status: Json, as_json: bool) -> None:
         left = f", {plural(semantic['remaining'], 'turn')} to go" if semantic["remaining"] else ""
         done = plural(semantic["embedded"], "passage")
         _row("Meaning", f"{semantic['model']}, {semantic['state']}: {done}{left}")
+    if sync := status.get("sync"):
+        _row("Sync", describe_sync(sync))
     if status["skipped"]:
         _row("Skipped", f"{plural(status['skipped'], 'line')}, archived but not indexed")
     for file in status["skippedFiles"][:_FILES_NAMED]:

@@ -16,6 +16,7 @@ from recalld.ingest.service import Ingest
 from recalld.search.deadline import deadline
 from recalld.search.history import History
 from recalld.search.meaning.service import Semantic
+from recalld.sync.service import Sync
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Services:
     index: Index
     ingest: Ingest
     semantic: Semantic
+    sync: Sync
     clean: Cleaner
     shut_down: Callable[[], None]
 
@@ -35,6 +37,12 @@ class Services:
         self.ingest.catch_up()
         with self.index.read() as db, deadline(db, self.config.query_seconds):
             yield History(db, self.archive, self.clean)
+
+    def stop_background_work(self) -> None:
+        """Each part stops before those that it uses."""
+        self.sync.stop()
+        self.semantic.stop()
+        self.ingest.stop()
 
 
 async def _services(request: Request) -> Services:

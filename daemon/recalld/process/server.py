@@ -22,6 +22,7 @@ from recalld.process.notify import notify, watchdog_seconds
 from recalld.process.protocol import BoundedProtocol
 from recalld.process.sockets import announce, load_token
 from recalld.search.meaning.service import Semantic
+from recalld.sync.service import Sync
 
 # One step of ingest can be long, such as archiving gigabytes to a slow disk.
 STUCK_SECONDS = 900
@@ -32,8 +33,7 @@ log = logging.getLogger(__name__)
 class Server(uvicorn.Server):
     """uvicorn's own loop wakes ten times a second; this one sleeps until it is needed."""
 
-    ingest: Ingest
-    semantic: Semantic
+    services: Services
     stopping: asyncio.Event
 
     async def main_loop(self) -> None:
@@ -46,12 +46,11 @@ class Server(uvicorn.Server):
                 await asyncio.wait_for(self.stopping.wait(), watchdog_seconds())
                 self.should_exit = True
             except TimeoutError:
-                if time.monotonic() - self.ingest.heartbeat < STUCK_SECONDS:
+                if time.monotonic() - self.services.ingest.heartbeat < STUCK_SECONDS:
                     notify("WATCHDOG=1")
         notify("STOPPING=1")
-        # First, so that requests which wait for them are answered.
-        await asyncio.to_thread(self.semantic.stop)
-        await asyncio.to_thread(self.ingest.stop)
+        # First, so that requests which wait for that work are answered.
+        await asyncio.to_thread(self.services.stop_background_work)
 
 
 def serve(
@@ -65,9 +64,10 @@ def serve(
     stopping, clean = asyncio.Event(), Cleaner(config.secret_patterns)
     model = config.semantic_model if config.semantic else None
     semantic = Semantic(model, Path(home.data), index, lambda: ingest.is_idle)
-    services = Services(home, config, archive, index, ingest, semantic, clean, stopping.set)
+    sync = Sync(home, config, archive, index, ingest, semantic, clean)
+    services = Services(home, config, archive, index, ingest, semantic, sync, clean, stopping.set)
     server = Server(_server_config(services, load_token(home)))
-    server.ingest, server.semantic, server.stopping = ingest, semantic, stopping
+    server.services, server.stopping = services, stopping
     gc.freeze()  # collections need not walk the modules again
     with announce(home, sockets):
         log.info("serving on port %d", sockets[1].getsockname()[1])

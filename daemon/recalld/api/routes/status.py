@@ -66,6 +66,7 @@ def _status(daemon: Services, idle: bool) -> Status:
     with daemon.index.read() as db:
         counts, skips = count(db), files_with_skips(db, MAX_LISTED)
     problems = [*filter(None, [State(daemon.home.state).problem()]), *daemon.ingest.problems()]
+    problems += daemon.sync.problems()
     semantic = daemon.semantic.status()
     if semantic and semantic.problem:
         problems.insert(0, semantic.problem)
@@ -84,5 +85,6 @@ def _status(daemon: Services, idle: bool) -> Status:
         skipped_files=[SkippedFile(*skip) for skip in skips],
         problems=[printable(problem) for problem in problems[:MAX_LISTED]],
         semantic=semantic,
+        sync=daemon.sync.status(),
         **counts._asdict(),
     )
