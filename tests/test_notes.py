@@ -15,7 +15,8 @@ def test_a_note_is_kept_for_its_project_until_it_is_dropped(claude, recall):
     assert recall.json("memory", "add", text, *SHOP)["id"] == id
     recall.run("memory", "add", "Posts", "are", "Markdown", "--project-dir", "/work/blog")
     cited = recall.json("memory", "add", "Round half up", "--source", turn[:8])
-    assert (cited["projectPath"], cited["sources"]) == ("/work/shop", [f"{session.id}:{turn}"])
+    assert cited["projectPath"] == "/work/shop"
+    assert [source["recallId"] for source in cited["sources"]] == [f"{session.id}:{turn}"]
 
     recall.run("reindex")
     recall.run("stop")
@@ -38,7 +39,7 @@ def test_mistakes_are_named(recall):
     assert "some text" in recall.error("memory", "add", " ", code=2)
     assert "4000" in recall.error("memory", "add", "long " * 1000, code=2)
     assert "nothing has the id" in recall.error("memory", "add", "x", "--source", "nope")
-    assert "no note has the id" in recall.error("memory", "drop", "nope")
+    assert "no lesson has the id" in recall.error("memory", "drop", "nope")
     recall.run("memory", "add", "one")
     recall.run("memory", "add", "two")
     assert "type more" in recall.error("memory", "drop", "n", code=2)

@@ -7,13 +7,15 @@ from pathlib import Path
 import apsw
 import pytest
 
-from recallctl.types.memory import Note
+from recallctl.types.memory import Source
 from recallctl.types.resume import Evidence
 from recalld.index.text import Cleaner
 from recalld.memory import state as state_module
 from recalld.memory.forgetting import derived_notes, purge_session
 from recalld.memory.hooks.log import injections
-from recalld.memory.notes import add_note, list_notes
+from recalld.memory.lessons.describing import list_lessons
+from recalld.memory.lessons.editing import add_note
+from recalld.memory.lessons.versions import version_texts
 from recalld.memory.snapshots import own_words, stored_snapshot
 from recalld.memory.state import MIGRATIONS, State, StateUnusable
 
@@ -33,7 +35,7 @@ def stored(home, version=1):
 
 def notes(state):
     with state.read() as db:
-        return list_notes(db, clean, None)
+        return list_lessons(db, clean, None)
 
 
 def layout(state):
@@ -48,10 +50,17 @@ def layout(state):
 def test_the_sample_of_every_version_opens_whole(home, version):
     state = stored(home, version)
     text, time = "Prices are whole cents. 税込み。", "2026-03-02T09:00:00.000Z"
-    assert notes(state) == [
-        Note("n0123456789", "note", text, "/work/shop", time, ["first:opening"])
+    [note] = notes(state)
+    assert (note.id, note.text, note.timestamp) == ("n0123456789", text, time)
+    assert (note.status, note.pinned, note.uses) == ("approved", True, 1)
+    assert note.sources == [
+        Source("first:opening", time, "Keep prices as integers.", "price format")
     ]
     with state.read() as db:
+        assert (
+            version_texts(db, clean, 1)[0]
+            == "n0123456789 note, approved: Prices are whole cents.\n"
+        )
         assert own_words(db, clean, "first").text == "Next: round the refunds."
         snapshot = stored_snapshot(db, "first", since=0)
         assert snapshot.goal == Evidence("Round the cart total", "first:opening")
@@ -62,7 +71,7 @@ def test_the_sample_of_every_version_opens_whole(home, version):
 
 
 def test_a_migration_happens_wholly_or_not_at_all(home, monkeypatch):
-    state, step = stored(home), "ALTER TABLE notes ADD COLUMN pinned;"
+    state, step = stored(home), "ALTER TABLE lessons ADD COLUMN colour;"
     before = notes(state), state.path.read_bytes()
     monkeypatch.setattr(state_module, "MIGRATIONS", [*MIGRATIONS, step, "SELECT * FROM nowhere"])
     with pytest.raises(apsw.SQLError):
@@ -70,7 +79,7 @@ def test_a_migration_happens_wholly_or_not_at_all(home, monkeypatch):
     assert state.path.read_bytes() == before[1]
     monkeypatch.setattr(state_module, "MIGRATIONS", [*MIGRATIONS, step])
     assert notes(state) == before[0]
-    assert run_sql(state.path, "SELECT pinned FROM notes") == [(None,)]
+    assert run_sql(state.path, "SELECT colour FROM lessons") == [(None,)]
 
 
 @pytest.mark.parametrize(
@@ -108,7 +117,9 @@ def test_threads_may_all_be_first(home):
 def test_a_purged_session_leaves_no_bytes(home):
     state = stored(home)
     derived = derived_notes(state, clean, "first")
-    assert purge_session(state, clean, "first", drop_notes=False) == derived == notes(state)
+    assert purge_session(state, clean, "first", drop_notes=False) == derived
+    assert [note.text for note in notes(state)] == [note.text for note in derived]
+    assert b"as integers" not in state.path.read_bytes()
     assert b"refunds" not in state.path.read_bytes()
     assert b"whole cents" in state.path.read_bytes()
     purge_session(state, clean, "first", drop_notes=True)

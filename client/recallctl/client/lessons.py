@@ -1,11 +1,19 @@
-"""Notes, and what hooks give the agent."""
+"""Lessons and notes, and what hooks give the agent."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from recallctl.client.base import Part
 from recallctl.types.hooks import HookOutput
-from recallctl.types.memory import InjectionList, Note, NoteList
+from recallctl.types.memory import (
+    InjectionList,
+    Lesson,
+    LessonList,
+    LessonStatus,
+    MemoryMatches,
+    Pruning,
+    SavedLesson,
+)
 
 
 class Lessons(Part):
@@ -16,7 +24,7 @@ class Lessons(Part):
         project_dir: str | None = None,
         source: str | None = None,
         session_id: str | None = None,
-    ) -> Note:
+    ) -> SavedLesson:
         """Save a note. `source` is the turn that it comes from."""
         asked = {
             "text": text,
@@ -24,14 +32,50 @@ class Lessons(Part):
             "source": source,
             "session_id": session_id,
         }
-        return self._request(Note, "POST", "/v1/memory", asked)
+        return self._request(SavedLesson, "POST", "/v1/memory", asked)
 
-    def notes(self, *, project_dir: str | None = None, limit: int | None = None) -> NoteList:
-        asked = {"project_dir": project_dir, "limit": limit}
-        return self._request(NoteList, "GET", "/v1/memory", asked)
+    def lessons(
+        self,
+        *,
+        project_dir: str | None = None,
+        status: LessonStatus | None = None,
+        limit: int | None = None,
+    ) -> LessonList:
+        """List lessons and notes, newest first. Those that are `pending` wait for review."""
+        asked = {"project_dir": project_dir, "status": status, "limit": limit}
+        return self._request(LessonList, "GET", "/v1/memory", asked)
 
-    def drop_note(self, id: str) -> Note:
-        return self._request(Note, "POST", "/v1/memory/drop", {"id": id})
+    def lesson(self, id: str) -> Lesson:
+        return self._request(Lesson, "GET", "/v1/memory/lesson", {"id": id})
+
+    def search_memory(
+        self, text: str, *, project_dir: str, limit: int | None = None
+    ) -> MemoryMatches:
+        """Rank a project's approved lessons, notes and modules."""
+        asked = {"q": text, "project_dir": project_dir, "limit": limit}
+        return self._request(MemoryMatches, "GET", "/v1/memory/search", asked)
+
+    def approve_lessons(self, *ids: str) -> LessonList:
+        return self._request(LessonList, "POST", "/v1/memory/approve", {"ids": ids})
+
+    def edit_lesson(self, id: str, text: str) -> Lesson:
+        return self._request(Lesson, "POST", "/v1/memory/edit", {"id": id, "text": text})
+
+    def pin_lessons(self, *ids: str, pinned: bool = True) -> LessonList:
+        return self._request(LessonList, "POST", "/v1/memory/pin", {"ids": ids, "pinned": pinned})
+
+    def invalidate_lessons(self, *ids: str) -> LessonList:
+        return self._request(LessonList, "POST", "/v1/memory/invalidate", {"ids": ids})
+
+    def drop_lessons(self, *ids: str) -> LessonList:
+        return self._request(LessonList, "POST", "/v1/memory/drop", {"ids": ids})
+
+    def prune_lessons(
+        self, *, project_dir: str, keep: int | None = None, confirm: bool = False
+    ) -> Pruning:
+        """Name the lessons that go first, and with `confirm` remove those beyond `keep`."""
+        asked = {"project_dir": project_dir, "keep": keep, "confirm": confirm}
+        return self._request(Pruning, "POST", "/v1/memory/prune", asked)
 
     def hook(self, event: Mapping[str, Any]) -> HookOutput:
         """Answer the input of a Claude Code hook."""

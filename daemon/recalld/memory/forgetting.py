@@ -1,27 +1,61 @@
 """Takes a forgotten session out of `state.db`."""
 
-from recallctl.types.memory import Note
+import apsw
+
+from recallctl.types.memory import Lesson
 from recalld.index.text import Cleaner
 from recalld.memory.handoffs import remove_handoffs
-from recalld.memory.notes import drop_note, notes_from
+from recalld.memory.lessons import store
+from recalld.memory.lessons.describing import describe
+from recalld.memory.lessons.store import Record
+from recalld.memory.lessons.versions import rewrite_versions
 from recalld.memory.state import State
 
 
-def derived_notes(state: State, clean: Cleaner, session: str) -> list[Note]:
+def derived_notes(state: State, clean: Cleaner, session: str) -> list[Lesson]:
+    """Return the notes that came from a session, and stay unless they are asked to go."""
     with state.read() as db:
-        return notes_from(db, clean, session)
+        return _notes(db, clean, session)
 
 
-def purge_session(state: State, clean: Cleaner, session: str, drop_notes: bool) -> list[Note]:
-    """Erase a session's snapshots and handoffs, and what hooks showed to it or quoted from it.
+def purge_session(
+    state: State, clean: Cleaner, session: str, drop_notes: bool, everywhere: bool = False
+) -> list[Lesson]:
+    """Erase a session's lessons, snapshots and handoffs, and what hooks showed or quoted.
 
     Return the notes that came from it, which are erased too if `drop_notes`. It can be repeated.
     """
     remove_handoffs(state, session)
     with state.write() as db:
-        notes = notes_from(db, clean, session)
-        for note in notes if drop_notes else []:
-            drop_note(db, clean, note.id)
+        notes = _notes(db, clean, session)
+        _purge_lessons(db, session, drop_notes, everywhere)
         db.execute("DELETE FROM snapshots WHERE session = ?", (session,))
         db.execute("DELETE FROM injections WHERE ? IN (session, source)", (session,))
     return notes
+
+
+def _notes(db: apsw.Connection, clean: Cleaner, session: str) -> list[Lesson]:
+    found = store.records_from(db, session)
+    return describe(db, clean, [r for r in found if store.without_sessions(r, session.__eq__)])
+
+
+def _purge_lessons(db: apsw.Connection, session: str, drop_notes: bool, everywhere: bool) -> None:
+    def remainder(record: Record) -> Record | None:
+        if drop_notes and any(source.session == session for source in record.sources):
+            return None
+        return store.without_sessions(record, session.__eq__)
+
+    for record in store.records_from(db, session):
+        if kept := remainder(record):
+            store.save(db, kept)
+            continue
+        store.remove(db, record, shared=everywhere)
+        # What other sessions said of it is distilled again, in their own words.
+        others = "SELECT session FROM findings WHERE lesson = ?1"
+        db.execute(f"DELETE FROM distilled WHERE session IN ({others})", (record.id,))
+        db.execute("DELETE FROM findings WHERE lesson = ?", (record.id,))
+        db.execute("DELETE FROM uses WHERE item = ?", (record.id,))
+    rewrite_versions(db, session, remainder)
+    db.execute("DELETE FROM findings WHERE session = ?", (session,))
+    db.execute("DELETE FROM distilled WHERE session = ?", (session,))
+    db.execute("DELETE FROM uses WHERE session = ?1 OR instr(item, ?1 || ':') = 1", (session,))

@@ -27,8 +27,18 @@ class StateUnusable(UserError):
 class State:
     """Holds no connection, so any thread may use it, and a repaired file needs no restart."""
 
+    _writes = 0  # by this process; a file's time is too coarse to show two in a row
+
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
+
+    def stamp(self) -> tuple[int, ...] | None:
+        """Return what changes with every write, without opening the file; None if it is absent."""
+        try:
+            file = os.stat(self.path)
+        except OSError:
+            return None
+        return State._writes, file.st_ino, file.st_mtime_ns
 
     @contextmanager
     def read(self) -> Iterator[apsw.Connection]:
@@ -42,6 +52,7 @@ class State:
             db.transaction_mode = "IMMEDIATE"
             with db:
                 yield db
+            State._writes += 1
 
     def problem(self) -> str:
         """Say why the file cannot be used; nothing if it can, or is not there yet."""

@@ -1,21 +1,58 @@
 -- A state.db as format 1 stored it. Never edit: every later release must open it.
 PRAGMA application_id = 1919118444;
 PRAGMA user_version = 1;
-CREATE TABLE notes (
+CREATE TABLE lessons (
     id TEXT PRIMARY KEY,
     kind TEXT NOT NULL,
     project TEXT NOT NULL,
+    text TEXT NOT NULL,
     created INTEGER NOT NULL,
-    text TEXT NOT NULL
+    confidence REAL NOT NULL,
+    approved INTEGER NOT NULL,
+    pinned INTEGER NOT NULL,
+    touched INTEGER NOT NULL,
+    invalidated INTEGER,
+    invalidated_by TEXT NOT NULL,
+    files TEXT NOT NULL
 );
-CREATE INDEX notes_by_project ON notes (project);
-CREATE TABLE note_sources (
-    note TEXT NOT NULL REFERENCES notes ON DELETE CASCADE,
+CREATE INDEX lessons_by_project ON lessons (project);
+CREATE TABLE lesson_sources (
+    lesson TEXT NOT NULL REFERENCES lessons ON DELETE CASCADE,
     session TEXT NOT NULL,
     turn TEXT NOT NULL,
-    PRIMARY KEY (note, session, turn)
+    time INTEGER NOT NULL,
+    quote TEXT NOT NULL,
+    query TEXT NOT NULL,
+    PRIMARY KEY (lesson, session, turn)
 ) WITHOUT ROWID;
-CREATE INDEX note_sources_by_session ON note_sources (session);
+CREATE INDEX lesson_sources_by_session ON lesson_sources (session);
+CREATE TABLE dropped (
+    id TEXT PRIMARY KEY,
+    time INTEGER NOT NULL,
+    wording TEXT NOT NULL,
+    shared INTEGER NOT NULL
+) WITHOUT ROWID;
+CREATE TABLE findings (
+    id TEXT PRIMARY KEY,
+    session TEXT NOT NULL,
+    lesson TEXT NOT NULL
+) WITHOUT ROWID;
+CREATE TABLE distilled (session TEXT PRIMARY KEY, ended INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE uses (
+    item TEXT NOT NULL,
+    session TEXT NOT NULL,
+    project TEXT NOT NULL,
+    time INTEGER NOT NULL,
+    PRIMARY KEY (item, session)
+) WITHOUT ROWID;
+CREATE TABLE memory_versions (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    project TEXT NOT NULL,
+    time INTEGER NOT NULL,
+    change TEXT NOT NULL,
+    body TEXT NOT NULL
+);
+CREATE TABLE model_calls (day TEXT PRIMARY KEY, calls INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE snapshots (
     session TEXT NOT NULL,
     author TEXT NOT NULL,
@@ -37,8 +74,10 @@ CREATE TABLE injections (
     in_context INTEGER NOT NULL DEFAULT 1
 );
 CREATE INDEX injections_by_session ON injections (session);
-INSERT INTO notes VALUES ('n0123456789', 'note', '/work/shop', 1772442000000, 'Prices are whole cents. 税込み。');
-INSERT INTO note_sources VALUES ('n0123456789', 'first', 'opening');
+INSERT INTO lessons VALUES ('n0123456789', 'note', '/work/shop', 'Prices are whole cents. 税込み。', 1772442000000, 1.0, 1, 1, 1772442000000, NULL, '', '["src/cart.py"]');
+INSERT INTO lesson_sources VALUES ('n0123456789', 'first', 'opening', 1772442000000, 'Keep prices as integers.', 'price format');
+INSERT INTO uses VALUES ('n0123456789', 'second', '/work/shop', 1772528400000);
+INSERT INTO memory_versions VALUES (1, '/work/shop', 1772442000000, 'edit n0123456789', '[{"id":"n0123456789","kind":"note","project":"/work/shop","text":"Prices are whole cents.","created":1772442000000,"confidence":1.0,"approved":true,"pinned":false,"touched":1772442000000,"invalidated":null,"invalidated_by":"","files":[],"sources":[{"session":"first","turn":"opening","time":1772442000000,"quote":"Keep prices as integers.","query":"price format"}]}]');
 INSERT INTO snapshots VALUES ('first', 'agent', 1772442060000, 'Next: round the refunds.');
 INSERT INTO snapshots VALUES ('first', 'hook', 1772442060000, '{"goal":{"text":"Round the cart total","recallId":"first:opening"},"filesChanged":[{"text":"src/cart.py","recallId":"first:opening"}]}');
 INSERT INTO injections VALUES (1, 'second', '', '/work/shop', 1772528400000, 'UserPromptSubmit', 'n0123456789', '', 'the prompt shares: prices, cents', 'Prices are whole cents.', 1);

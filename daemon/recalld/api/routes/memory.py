@@ -1,27 +1,44 @@
-"""Notes, and the log of what hooks injected."""
+"""Lessons and notes, and the log of what hooks injected."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
+from msgspec.structs import asdict
 from pydantic import Field
 
-from recallctl.types.memory import InjectionList, Note, NoteList
+from recallctl.types.memory import (
+    InjectionList,
+    Lesson,
+    LessonList,
+    LessonStatus,
+    MemoryMatch,
+    MemoryMatches,
+    Pruning,
+    SavedLesson,
+)
 from recalld.api.parameters import MAX_COUNT, Parameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
 from recalld.api.storing import require_storable
 from recalld.errors import BadRequest
-from recalld.memory import notes
+from recalld.memory.cards import project_cards
 from recalld.memory.hooks.log import injections
+from recalld.memory.lessons import ageing, editing, store
+from recalld.memory.lessons.describing import describe, find_lesson
+from recalld.memory.lessons.store import Cited
 from recalld.memory.project import find_project
-from recalld.memory.state import State
+from recalld.memory.ranking import rank
+from recalld.memory.state import State, now
+from recalld.memory.wording import subject_terms
 from recalld.search.citations import find_turn
+
+_NEXT_TO_GO = 10
 
 router = APIRouter(prefix="/v1/memory")
 
 
 class AddParameters(Parameters):
-    text: str = Field(max_length=notes.MAX_NOTE_CHARS)
+    text: str = Field("", max_length=editing.MAX_NOTE_CHARS)
     project_dir: str | None = Field(None, description="A folder of the project that it is for.")
     source: str | None = Field(
         None, min_length=1, description="The turn that it comes from, whose project it joins."
@@ -29,52 +46,151 @@ class AddParameters(Parameters):
     session_id: str | None = Field(None, description="The session in which it is written.")
 
 
-class ListParameters(Parameters):
+class PageParameters(Parameters):
     project_dir: str | None = Field(None, description="Only this project's; by default all.")
     limit: int = Field(MAX_COUNT, ge=1, le=MAX_COUNT)
 
 
-class InjectionParameters(ListParameters):
+class ListParameters(PageParameters):
+    status: LessonStatus | None = Field(None, description="`pending` ones wait for review.")
+
+
+class InjectionParameters(PageParameters):
     session_id: str = Field("", description="Only what this session was given; a prefix will do.")
 
 
-class DropParameters(Parameters):
-    id: str = Field(min_length=1, description="A note's id, or a unique start of it.")
+class LessonParameters(Parameters):
+    id: str = Field(min_length=1, description="A lesson's id, or a unique start of it.")
 
 
-@router.post("", responses=replies(Note))
+class EditParameters(LessonParameters):
+    text: str = Field(max_length=editing.MAX_NOTE_CHARS)
+
+
+class ChoiceParameters(Parameters):
+    ids: list[Annotated[str, Field(min_length=1)]] = Field(
+        min_length=1, description="Lessons' ids, or unique starts of them."
+    )
+
+
+class PinParameters(ChoiceParameters):
+    pinned: bool = True
+
+
+class PruneParameters(Parameters):
+    project_dir: str = Field(min_length=1, description="A folder of the project.")
+    keep: int = Field(ageing.CAP, ge=0, le=ageing.CAP, description="How many entries may stay.")
+    confirm: bool = Field(False, description="Without this, the reply only says what would go.")
+
+
+class MemorySearchParameters(Parameters):
+    q: str = Field(min_length=1, description="Words, or a file's path.")
+    project_dir: str = Field(min_length=1, description="A folder of the project.")
+    limit: int = Field(10, ge=1, le=MAX_COUNT)
+
+
+@router.post("", responses=replies(SavedLesson))
 def add_note(daemon: Daemon, asked: AddParameters) -> Response:
     """Save a note, with its secrets masked."""
-    sources = [(asked.session_id, "")] if asked.session_id else []
+    sources = [Cited(asked.session_id, "", now())] if asked.session_id else []
     with daemon.history() as history:
         if asked.source:
             cited = find_turn(history.db, asked.source)
             project = cited.project
-            sources.append((cited.session_id, cited.turn_id))
+            sources.append(Cited(cited.session_id, cited.turn_id, cited.started))
         elif asked.project_dir:
             project = find_project(history.db, asked.project_dir).path
         else:
             raise BadRequest("a note needs project_dir or source")
     with State(daemon.home.state).write() as db:
-        for session, _ in sources:
-            require_storable(daemon, asked.project_dir or project, session)
-        return reply(notes.add_note(db, daemon.clean, asked.text, project, sources))
+        for source in sources:
+            require_storable(daemon, asked.project_dir or project, source.session)
+        note = editing.add_note(db, daemon.clean, asked.text, project, sources)
+        evicted = ageing.enforce_cap(db, [project], spared=note.id)
+        saved, *gone = describe(db, daemon.clean, [note, *evicted])
+    return reply(SavedLesson(**asdict(saved), evicted=gone, replaced=[]))
 
 
-@router.get("", responses=replies(NoteList))
-def list_notes(daemon: Daemon, asked: Annotated[ListParameters, Query()]) -> Response:
-    """List notes, newest first."""
+@router.get("", responses=replies(LessonList))
+def list_lessons(daemon: Daemon, asked: Annotated[ListParameters, Query()]) -> Response:
+    """List lessons and notes, newest first."""
     projects = _projects(daemon, asked)
     with State(daemon.home.state).read() as db:
-        found = notes.list_notes(db, daemon.clean, projects)[: asked.limit]
-    return reply(NoteList(len(found), found))
+        wanted = [r for r in store.records(db, projects) if asked.status in (None, r.status)]
+        found = describe(db, daemon.clean, wanted[: asked.limit])
+    return reply(LessonList(len(found), found))
 
 
-@router.post("/drop", responses=replies(Note))
-def drop_note(daemon: Daemon, asked: DropParameters) -> Response:
-    """Erase a note, and return it."""
+@router.get("/lesson", responses=replies(Lesson))
+def show_lesson(daemon: Daemon, asked: Annotated[LessonParameters, Query()]) -> Response:
+    """Return one lesson."""
+    with State(daemon.home.state).read() as db:
+        return reply(find_lesson(db, daemon.clean, asked.id))
+
+
+@router.get("/search", responses=replies(MemoryMatches))
+def search_memory(daemon: Daemon, asked: Annotated[MemorySearchParameters, Query()]) -> Response:
+    """Rank a project's approved lessons, notes and modules."""
+    with daemon.index.read() as db:
+        projects = find_project(db, asked.project_dir).paths
+    with State(daemon.home.state).read() as db:
+        cards = project_cards(db, projects)
+    clean = daemon.clean
+    found = [
+        MemoryMatch(clean(c.id), c.kind, clean(c.text), [*map(clean, c.files)], round(s, 4), ranks)
+        for c, s, ranks, *_ in rank(cards, asked.q, subject_terms(asked.q))[: asked.limit]
+    ]
+    return reply(MemoryMatches(len(found), found))
+
+
+@router.post("/approve", responses=replies(LessonList))
+def approve_lessons(daemon: Daemon, asked: ChoiceParameters) -> Response:
+    """Let lessons be recalled, also ones that were invalidated."""
+    return reply(_change(daemon, asked.ids, "approve", **editing.approval()))
+
+
+@router.post("/edit", responses=replies(Lesson))
+def edit_lesson(daemon: Daemon, asked: EditParameters) -> Response:
+    """Reword a lesson, which also approves it."""
+    text = editing.checked(daemon.clean, asked.text)
+    return reply(_change(daemon, [asked.id], "edit", text=text, **editing.approval()).results[0])
+
+
+@router.post("/pin", responses=replies(LessonList))
+def pin_lessons(daemon: Daemon, asked: PinParameters) -> Response:
+    """Keep lessons whatever the cap, which also approves them; or stop doing so."""
+    if asked.pinned:
+        return reply(_change(daemon, asked.ids, "pin", pinned=True, approved=True))
+    return reply(_change(daemon, asked.ids, "unpin", pinned=False))
+
+
+@router.post("/invalidate", responses=replies(LessonList))
+def invalidate_lessons(daemon: Daemon, asked: ChoiceParameters) -> Response:
+    """Mark lessons as no longer true. They are kept as history, and never recalled."""
+    return reply(_change(daemon, asked.ids, "invalidate", invalidated=now(), invalidated_by=""))
+
+
+@router.post("/drop", responses=replies(LessonList))
+def drop_lessons(daemon: Daemon, asked: ChoiceParameters) -> Response:
+    """Remove lessons, and return them. They are not distilled again."""
     with State(daemon.home.state).write() as db:
-        return reply(notes.drop_note(db, daemon.clean, asked.id))
+        found = store.find_records(db, asked.ids)
+        editing.drop(db, found)
+        return reply(LessonList(len(found), describe(db, daemon.clean, found)))
+
+
+@router.post("/prune", responses=replies(Pruning))
+def prune_lessons(daemon: Daemon, asked: PruneParameters) -> Response:
+    """Name the lessons that go first, and with `confirm` remove those beyond `keep`."""
+    with daemon.index.read() as db:
+        projects = find_project(db, asked.project_dir).paths
+    with State(daemon.home.state).write() as db:
+        loose, entries = ageing.weakest_first(db, projects)
+        over = loose[: max(0, entries - asked.keep)]
+        named = describe(db, daemon.clean, over or loose[:_NEXT_TO_GO])
+        if asked.confirm:
+            editing.drop(db, over, "prune")
+    return reply(Pruning(entries, asked.keep, len(over), asked.confirm, named))
 
 
 @router.get("/injections", responses=replies(InjectionList))
@@ -86,6 +202,12 @@ def list_injections(daemon: Daemon, asked: Annotated[InjectionParameters, Query(
     return reply(InjectionList(len(found), found))
 
 
-def _projects(daemon: Services, asked: ListParameters) -> list[str] | None:
+def _projects(daemon: Services, asked: PageParameters) -> list[str] | None:
     with daemon.index.read() as db:
         return find_project(db, asked.project_dir).paths if asked.project_dir else None
+
+
+def _change(daemon: Services, ids: list[str], verb: str, **values: Any) -> LessonList:
+    with State(daemon.home.state).write() as db:
+        changed = editing.change(db, store.find_records(db, ids), verb, **values)
+        return LessonList(len(changed), describe(db, daemon.clean, changed))

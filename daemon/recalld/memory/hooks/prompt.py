@@ -6,12 +6,12 @@ from contextlib import suppress
 from itertools import chain
 
 from recallctl.terminal import plural, short_id
-from recallctl.types.memory import Note
+from recallctl.types.memory import Lesson
 from recallctl.types.search import Hit
 from recalld.memory.hooks.context import NOTHING, Context, Entry, fit, quoted
 from recalld.memory.hooks.event import Occasion
 from recalld.memory.hooks.quoting import quote
-from recalld.memory.notes import list_notes
+from recalld.memory.lessons.describing import list_lessons
 from recalld.memory.state import StateUnusable, now
 from recalld.memory.wording import sentences, shared_terms, subject_terms
 from recalld.search.marking import TermMarker
@@ -51,9 +51,9 @@ def recalled(occasion: Occasion) -> Context:
 
 
 def _notes(occasion: Occasion, prompt: str, terms: list[str]) -> Iterator[Entry]:
-    notes: list[Note] = []
+    notes: list[Lesson] = []
     with suppress(StateUnusable), occasion.state.read() as db:
-        notes = list_notes(db, occasion.history.clean, occasion.project.paths)
+        notes = list_lessons(db, occasion.history.clean, occasion.project.paths, "approved")
     matches = [(shared_terms(note.text, terms), note) for note in notes]
     for shared, note in sorted(matches, key=lambda match: -len(match[0])):
         count = len(shared)

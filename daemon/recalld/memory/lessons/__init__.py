@@ -1,0 +1,1 @@
+"""Short things worth keeping: notes, and what is distilled from sessions."""

@@ -1,0 +1,72 @@
+"""What a person does to lessons. Each change first keeps a version of the memory."""
+
+import secrets
+from collections.abc import Collection
+from typing import Any
+
+import apsw
+from msgspec.structs import replace
+
+from recallctl.types.memory import LessonKind
+from recalld.errors import BadRequest
+from recalld.index.text import Cleaner
+from recalld.memory.lessons import store
+from recalld.memory.lessons.likeness import wording_hash
+from recalld.memory.lessons.store import Cited, Record
+from recalld.memory.lessons.versions import keep_version
+from recalld.memory.state import now
+
+MAX_NOTE_CHARS = 4000
+_IDS_NAMED = 3
+
+
+def add_note(
+    db: apsw.Connection,
+    clean: Cleaner,
+    text: str,
+    project: str,
+    sources: Collection[Cited] = (),
+    kind: LessonKind = "note",
+) -> Record:
+    """Saving the same text for a project again gives the same note."""
+    text, time = checked(clean, text), now()
+    same = store.select(db, "project = ? AND text = ?", project, text)
+    note = same[0] if same else Record(f"n{secrets.token_hex(5)}", kind, project, text, time)
+    keep_version(db, project, f"add {note.id}")
+    note = replace(note, **approval(), touched=time, sources=[*note.sources, *sources])
+    store.save(db, note)
+    return store.find_record(db, note.id)
+
+
+def checked(clean: Cleaner, text: str) -> str:
+    if not (text := clean(text).strip()):
+        raise BadRequest("give the note some text")
+    if len(text) > MAX_NOTE_CHARS:
+        raise BadRequest(f"the note is over {MAX_NOTE_CHARS:,} characters; save it in parts")
+    return text
+
+
+def approval() -> dict[str, Any]:
+    """Whoever vouches for a lesson also overrules its invalidation."""
+    return {"approved": True, "confidence": 1.0, "invalidated": None, "invalidated_by": ""}
+
+
+def change(db: apsw.Connection, found: list[Record], verb: str, **values: Any) -> list[Record]:
+    _keep_versions(db, found, verb)
+    changed = [replace(record, touched=now(), **values) for record in found]
+    for record in changed:
+        store.save(db, record)
+    return changed
+
+
+def drop(db: apsw.Connection, found: list[Record], verb: str = "drop") -> None:
+    _keep_versions(db, found, verb)
+    for record in found:
+        store.bury(db, record.id, now(), "" if record.kind == "note" else wording_hash(record))
+
+
+def _keep_versions(db: apsw.Connection, found: list[Record], verb: str) -> None:
+    for project in {record.project for record in found}:
+        ids = [record.id for record in found if record.project == project]
+        named = " ".join(ids) if len(ids) <= _IDS_NAMED else f"{len(ids)} lessons"
+        keep_version(db, project, f"{verb} {named}")

@@ -1,0 +1,150 @@
+"""Reads and writes lessons in `state.db`. A note is a lesson that someone wrote."""
+
+import json
+from collections.abc import Callable, Collection
+from typing import Any
+
+import apsw
+import msgspec
+from msgspec import Struct, field
+
+from recallctl.types.memory import LessonKind, LessonStatus
+from recalld.errors import BadRequest, NotFound
+from recalld.memory.state import now
+
+AMONG_PROJECTS = "(?1 IS NULL OR project IN (SELECT value FROM json_each(?1)))"
+
+
+class Cited(Struct):
+    session: str
+    turn: str  # empty for the session in which a note was written
+    time: int
+    quote: str = ""
+    query: str = ""
+
+    @property
+    def recall_id(self) -> str:
+        return f"{self.session}:{self.turn}" if self.turn else self.session
+
+
+class Record(Struct):
+    """A lesson as it is stored, also in versions and between machines: add, but do not rename."""
+
+    id: str
+    kind: LessonKind
+    project: str
+    text: str
+    created: int
+    confidence: float = 1.0
+    approved: bool = True
+    pinned: bool = False
+    touched: int = 0
+    invalidated: int | None = None
+    invalidated_by: str = ""
+    files: list[str] = field(default_factory=list)
+    sources: list[Cited] = field(default_factory=list)  # oldest first
+
+    @property
+    def status(self) -> LessonStatus:
+        return "invalidated" if self.invalidated else "approved" if self.approved else "pending"
+
+    @property
+    def last_said(self) -> int:
+        return max([self.created, *(source.time for source in self.sources)])
+
+
+_COLUMNS = ", ".join(Record.__struct_fields__[:-1])
+
+
+def records(db: apsw.Connection, projects: Collection[str] | None) -> list[Record]:
+    """Return the lessons of these projects, or of all, newest first."""
+    return select(db, AMONG_PROJECTS, among(projects))
+
+
+def among(projects: Collection[str] | None) -> str | None:
+    return None if projects is None else json.dumps(list(projects))
+
+
+def records_from(db: apsw.Connection, session: str) -> list[Record]:
+    """Return the lessons that were written in a session, or cite one of its turns."""
+    return select(db, "id IN (SELECT lesson FROM lesson_sources WHERE session = ?)", session)
+
+
+def find_record(db: apsw.Connection, prefix: str) -> Record:
+    found = select(db, "?1 != '' AND substr(id, 1, length(?1)) = ?1", prefix)
+    if not found:
+        raise NotFound(f"no lesson has the id {prefix!r}; `recallctl memory list` shows them")
+    if len(found) > 1:
+        raise BadRequest(f"{prefix!r} starts {len(found)} lessons' ids; type more")
+    return found[0]
+
+
+def find_records(db: apsw.Connection, prefixes: Collection[str]) -> list[Record]:
+    found = (find_record(db, prefix) for prefix in prefixes)
+    return list({record.id: record for record in found}.values())
+
+
+def select(db: apsw.Connection, condition: str, *values: str | None) -> list[Record]:
+    rows = db.execute(
+        f"""SELECT {_COLUMNS}, (
+                SELECT json_group_array(json_object('session', session, 'turn', turn,
+                    'time', time, 'quote', quote, 'query', query) ORDER BY time)
+                FROM lesson_sources WHERE lesson = id)
+            FROM lessons WHERE {condition} ORDER BY created DESC, rowid DESC""",
+        values,
+    )
+    return [_record(*row) for row in rows]
+
+
+def save(db: apsw.Connection, record: Record) -> None:
+    *columns, files, sources = msgspec.structs.astuple(record)
+    rowid = db.execute("SELECT rowid FROM lessons WHERE id = ?", (record.id,)).get
+    db.execute("DELETE FROM lesson_sources WHERE lesson = ?", (record.id,))
+    values = (*columns, json.dumps(files))
+    marks = ", ".join("?" * len(values))
+    if rowid:
+        db.execute(f"UPDATE lessons SET ({_COLUMNS}) = ({marks}) WHERE rowid = ?", (*values, rowid))
+    else:
+        db.execute(f"INSERT INTO lessons ({_COLUMNS}) VALUES ({marks})", values)
+    db.executemany(
+        "REPLACE INTO lesson_sources VALUES (?, ?, ?, ?, ?, ?)",
+        [(record.id, *msgspec.structs.astuple(source)) for source in sources],
+    )
+    db.execute("DELETE FROM dropped WHERE id = ?", (record.id,))
+
+
+def erase(db: apsw.Connection, id: str) -> None:
+    db.execute("DELETE FROM lessons WHERE id = ?", (id,))
+    db.execute("DELETE FROM injections WHERE item = ?", (id,))
+
+
+def bury(db: apsw.Connection, id: str, time: int, wording: str = "", shared: bool = True) -> None:
+    """Erase a lesson so that it stays away, on other machines too."""
+    erase(db, id)
+    db.execute("REPLACE INTO dropped VALUES (?, ?, ?, ?)", (id, time, wording, shared))
+
+
+def remove(db: apsw.Connection, record: Record, shared: bool = True) -> None:
+    """Other machines have a copy of what a person touched, and would send it back."""
+    if record.touched:
+        bury(db, record.id, now(), shared=shared)
+    else:
+        erase(db, record.id)
+
+
+def without_sessions(record: Record, is_gone: Callable[[str], bool]) -> Record | None:
+    """A note is someone's own words, and only loses its quotations. Other lessons go whole."""
+    if record.kind != "note" and any(is_gone(s.session) for s in record.sources if s.turn):
+        return None
+    sources = [
+        Cited(s.session, s.turn, s.time) if is_gone(s.session) else s for s in record.sources
+    ]
+    return msgspec.structs.replace(record, sources=sources)
+
+
+def _record(*row: Any) -> Record:
+    record = Record(*row[:-2])
+    record.approved, record.pinned = bool(record.approved), bool(record.pinned)
+    record.files = msgspec.json.decode(row[-2])
+    record.sources = msgspec.json.decode(row[-1], type=list[Cited])
+    return record
