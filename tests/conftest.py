@@ -20,7 +20,10 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
-_LEADS_TO_THE_REAL_HOME = ("XDG_", "CLAUDE", "RECALL_", "CODEX_", "DBUS_", "NOTIFY_SOCKET")
+_LEADS_ELSEWHERE = (
+    *("XDG_", "RECALL_", "DBUS_", "NOTIFY_SOCKET", "AWS_"),
+    *("CLAUDE", "CODEX_", "GEMINI_", "CURSOR_"),
+)
 
 
 def scratch_environment(home):
@@ -38,8 +41,9 @@ def pytest_configure(config):
     """Cover collection and fixtures of wider scope too."""
     scratch = tempfile.TemporaryDirectory(prefix="recall-tests-")
     config.add_cleanup(scratch.cleanup)
-    for name in [name for name in os.environ if name.startswith(_LEADS_TO_THE_REAL_HOME)]:
-        del os.environ[name]
+    for name in list(os.environ):
+        if name.startswith(_LEADS_ELSEWHERE) and name != "RECALL_TEST_WEED":
+            del os.environ[name]
     os.environ.update(scratch_environment(Path(scratch.name)))
 
 
