@@ -33,10 +33,19 @@ class Explanation(Reply):
     confidence: float
 
 
+class HitLesson(Reply):
+    """The lesson or note that a hit stands for."""
+
+    id: str
+    kind: str
+    text: str
+
+
 class Hit(Reply):
     """A turn, with verbatim excerpts. `timestamp` is its start.
 
     `confident` says that it looks like an answer, and `matched_in` names the fields that do.
+    `other_machine` is true if `machine` is not this one; only a teammate's turn has an `author`.
     """
 
     recall_id: str
@@ -58,6 +67,9 @@ class Hit(Reply):
     guidance: Guidance
     confident: bool = True
     matched_in: list[str] = []  # noqa: RUF012 (msgspec copies it)
+    lesson: HitLesson | None = None
+    other_machine: bool = False
+    author: str | None = None
     tool_result: str | UnsetType = UNSET
     thinking: str | UnsetType = UNSET
     explain: Explanation | UnsetType = UNSET

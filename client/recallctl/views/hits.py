@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
-
 from recallctl import terminal
 from recallctl.terminal import clipped, local_time, plural, short_id, styled
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import re
+
     from recallctl.wire import Json
 
 _GAP = "\n…\n"
@@ -49,12 +49,10 @@ def print_hit(hit: Json, compact: bool) -> None:
         when, id = local_time(later["timestamp"]), short_id(later["recallId"])
         notice = f"superseded on {when.split()[0]} by {id}: {' '.join(later['text'].split())}"
         print(_INDENT + styled(clipped(notice, terminal.width() - 4) if compact else notice, "red"))
-    words = sorted(hit["highlights"], key=len, reverse=True)
-    marks = (
-        re.compile(f"({'|'.join(map(re.escape, words))})")
-        if words and terminal.is_interactive()
-        else None
-    )
+    if (lesson := hit.get("lesson")) and lesson["text"] != hit["text"]:
+        text = " ".join(lesson["text"].split())
+        print(_INDENT + styled(f"{lesson['kind']} {lesson['id']}: {text}", "green"))
+    marks = _marks(hit["highlights"]) if hit["highlights"] and terminal.is_interactive() else None
     pieces = _telling(hit["text"].split(_GAP), marks) if compact else [hit["text"]]
     labelled = [("", piece) for piece in pieces]
     labelled += [(f"{label}: ", hit.get(name, "")) for name, label in _LABELS.items()]
@@ -66,6 +64,12 @@ def print_hit(hit: Json, compact: bool) -> None:
         for line in _explained(hit):
             print(_INDENT + styled(line, "dim"))
     print()
+
+
+def _marks(words: list[str]) -> re.Pattern[str]:
+    import re  # slow to import, and a piped query has no use for it
+
+    return re.compile(f"({'|'.join(map(re.escape, sorted(words, key=len, reverse=True)))})")
 
 
 def _telling(pieces: list[str], marks: re.Pattern[str] | None) -> list[str]:
@@ -91,6 +95,10 @@ def _heading(hit: Json, compact: bool) -> str:
     when, id = local_time(hit["timestamp"]), short_id(hit["recallId"])
     project = terminal.project_name(hit["projectPath"])
     names = [hit["category"], *(tag for tag in ("subagent", "purged") if hit[tag])]
+    if hit.get("author"):
+        names.append(f"by {hit['author']}")
+    elif hit.get("otherMachine"):
+        names.append(f"on {hit['machine']}")
     tags = "".join(f" [{name}]" for name in names if name)
     room = terminal.width() - len(when + project + tags + id) - 6 if compact else 120
     title = styled(clipped(hit["title"], max(room, 16)), "bold") + styled(tags, "yellow")
