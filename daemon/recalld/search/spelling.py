@@ -20,6 +20,7 @@ MOST_WORDS_JOINED = 5
 RARE_PASSAGES = 2
 TWIN_RATIO = 20
 TURNS_PER_STRAY = 1000
+PASSAGES_READ = 500  # to find a spelling; a common stem has too many to read them all
 
 
 def mend(db: apsw.Connection, postings: Postings, question: Question) -> None:
@@ -77,7 +78,8 @@ def _corrected(db: apsw.Connection, postings: Postings, word: str) -> str:
 def _is_written(db: apsw.Connection, word: str, ids: Ids) -> bool:
     sql = """SELECT 1 FROM json_each(?) AS wanted CROSS JOIN passages ON passages.id = wanted.value
              WHERE text LIKE ? LIMIT 1"""
-    return bool(db.execute(sql, (json.dumps(ids.tolist()), f"%{word}%")).get)
+    sample = ids[:: len(ids) // PASSAGES_READ + 1]
+    return bool(db.execute(sql, (json.dumps(sample.tolist()), f"%{word}%")).get)
 
 
 def _one_edit_away(word: str) -> set[str]:
