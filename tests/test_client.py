@@ -32,8 +32,8 @@ def test_asking_about_work(claude, recall):
         assert client.injections(session_id="new").count >= 1
 
         note = client.add_note("prefer Decimal", **shop)
-        assert client.notes(**shop).count == 1
-        assert client.drop_note(note.id).text == "prefer Decimal"
+        assert client.lessons(**shop).count == 1
+        assert client.drop_lessons(note.id).results[0].text == "prefer Decimal"
 
 
 def test_keeping_data(claude, recall):

@@ -25,6 +25,7 @@ def make_hit(history: History, cited: Citation, score: float, quoted: Excerpt, m
         category=category_of(cues_of(history.db, [cited.turn])[cited.turn]),
         agent=cited.agent,
         machine=cited.machine,
+        other_machine=cited.machine != history.archive.machine,
         branch=cited.branch or None,
         subagent=cited.subagent or None,
         title=session_title(history.db, cited.session),
