@@ -152,6 +152,128 @@ def test_a_subject_committed_twice_is_listed_once_and_counted_twice(claude, dige
     ]
 
 
+@pytest.mark.parametrize(
+    ("prompt", "asked"),
+    [
+        ("Can you cap the checkout retries? Thanks", ["Cap the checkout retries"]),
+        ("The gateway bans us. Limit the checkout retries.", ["Limit the checkout retries"]),
+        (
+            "Checkout retries forever when payments fail",
+            ["Checkout retries forever when payments fail"],
+        ),
+        (
+            "決済のリトライを三回までに制限してください。",
+            ["決済のリトライを三回までに制限してください"],
+        ),
+        ("障害がありました。決済のリトライを制限して", ["決済のリトライを制限して"]),
+        ("Fix this in the checkout module too", []),
+        ("fix the failing tests and lint errors", []),
+        ("rebase onto origin/main and push the payments branch", []),
+        ("/review the checkout retries", []),
+        ("Look at /home/me/notes/retries.md and start", []),
+        ("Change the checkout output to:\n```\nok\n```", []),
+        ("what does the checkout command print?", []),
+        ("これも同じように直してください", []),
+        ("コミットしてプッシュしてください", []),
+    ],
+)
+def test_a_request_is_told_only_if_it_stands_alone(claude, digest, prompt, asked):
+    session = claude.session()
+    session.user(prompt)
+    session.edit("/work/shop/retry.py", "a", "b")
+    reply = digest()
+    assert texts(branches(reply)["main"].asked) == asked
+    if not asked:
+        assert shown(reply)[3:-2] == [f"main (1 session, 1 file changed) [{session.id[:8]}]"]
+
+
+def test_japanese_is_told_beside_english_commits_and_wrapped_by_its_width(claude, digest):
+    session = claude.session(branch="cap")
+    prompt = "決済と返金と配送の" * 8 + "リトライを制限して"
+    session.user(prompt)
+    commit(session, "Bound the payment loop", "4f1c9ab")
+    lines = list(digest_lines(msgspec.to_builtins(digest())))
+    assert prompt in "".join("".join(lines).split())
+    assert max(len(line.encode("shift_jis")) for line in lines) <= 120  # a byte for each column
+
+
+@pytest.mark.parametrize(
+    ("reply", "changed"),
+    [
+        (
+            "Done. I've increased the gateway timeout to 45m.",
+            ["Increased the gateway timeout to 45m"],
+        ),
+        ("決済のタイムアウトを延長しました。", ["決済のタイムアウトを延長しました"]),
+        ("Done. The checkout page now shows:\n```\nok\n```", []),
+        ("Fixed the lint errors. All tests now pass.", []),
+    ],
+)
+def test_the_agents_report_tells_work_that_has_no_request_or_commit(claude, digest, reply, changed):
+    session = claude.session()
+    session.user("can you fix this?")
+    session.edit("/work/shop/retry.py", "a", "b")
+    session.reply(reply)
+    assert texts(branches(digest())["main"].changed) == changed
+    commit(session, "Wait longer", "4f1c9ab")
+    assert branches(digest())["main"].changed == []
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("How should I bring the payments branch up to date?", "Rebase"),
+        ("Which payment module do you want me to review?", "Checkout"),
+        ("When should the payment import happen?", "Start now"),
+        ("Where should the refund button live?", "Both"),
+    ],
+)
+def test_procedure_and_unseen_options_are_no_decisions(claude, digest, question, answer):
+    session = claude.session()
+    session.user("go on")
+    answers = f'User has answered your questions: "{question}"="{answer}"'
+    session.result(session.call("AskUserQuestion"), answers)
+    assert branches(digest())["main"].decided == []
+
+
+def test_edits_are_not_called_uncommitted_when_the_transcript_stops_in_a_commit(claude, digest):
+    session = claude.session(branch="cap")
+    session.user("Cap the checkout retries")
+    commit(session, "Cap retries", "4f1c9ab")
+    session.edit("/work/shop/jitter.py", "a", "b")
+    session.call("Bash", command="git commit -am 'Add jitter'")
+    assert branches(digest())["cap"].unfinished == []
+
+
+def test_a_failure_is_unfinished_until_a_commit_follows_it(claude, digest):
+    session = claude.session(branch="cap")
+    session.user("Cap the checkout retries")
+    failure = "Exit code 1\nFAILED tests/test_retry.py::test_cap - AssertionError"
+    session.run("pytest", failure, failed=True)
+    assert texts(branches(digest())["cap"].unfinished) == ["Still failing: `pytest`"]
+    commit(session, "Cap retries", "4f1c9ab")
+    assert branches(digest())["cap"].unfinished == []
+
+
+def test_what_is_left_belongs_to_the_branch_on_which_the_session_stopped(claude, digest):
+    session = claude.session(branch="one")
+    session.user("Fix each audit finding on its own branch")
+    commit(session, "Fix one", "1111aaa")
+    session.run("git switch -c two")
+    session.edit("/work/shop/two.py", "a", "b")
+    left = {name: texts(branch.unfinished) for name, branch in branches(digest()).items()}
+    assert left == {"one": [], "two": ["Edits since the last commit: two.py"]}
+
+
+def test_namesakes_that_once_changed_the_same_file_are_clones(claude, digest):
+    for folder in ("/a/api", "/b/api"):
+        earlier = claude.session(folder, day=-30)
+        earlier.user("go on")
+        earlier.edit(f"{folder}/src/payments/retry.py", "a", "b")
+        claude.session(folder).turn("Cap the checkout retries")
+    assert len(digest().projects) == 1
+
+
 def test_thanks_does_not_finish_the_next_step(claude, digest):
     session = claude.session()
     session.turn("Plan the invoice export", "Next step: add the header row.")

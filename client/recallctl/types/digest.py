@@ -13,8 +13,8 @@ class Decision(Evidence):
 
 
 class BranchDigest(Reply):
-    """The work on one branch. `asked` has the most telling first, `unfinished` the newest,
-    and the other lists the oldest."""
+    """The work on one branch. `asked` and `changed` have the most telling first, `unfinished`
+    the newest, and the other lists the oldest. `changed` quotes the agent on uncommitted work."""
 
     branch: str | None
     session_ids: list[str]
@@ -22,6 +22,7 @@ class BranchDigest(Reply):
     ended: str
     asked: list[Evidence]
     decided: list[Decision]
+    changed: list[Evidence]
     commits: list[Commit]
     pull_requests: list[PullRequest]
     unfinished: list[Evidence]

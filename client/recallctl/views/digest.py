@@ -15,7 +15,7 @@ from recallctl.views.digest_branch import (
     counts,
     folded_block,
     is_one_fix,
-    weight,
+    prominence,
 )
 from recallctl.views.notes import note_lines
 
@@ -38,7 +38,7 @@ def digest_lines(reply: Json, full: bool = False) -> Iterator[str]:
     # The head and the foot take three lines, and each project two of its own.
     room = max(SCREEN_LINES - 3 - 2 * len(projects), SCREEN_LINES // 2, reply["sessions"])
     branches = [branch for project in projects for branch in project["branches"]]
-    busiest = sorted(branches, key=weight, reverse=True)[: int(room / _LINES_PER_BRANCH)]
+    busiest = sorted(branches, key=prominence, reverse=True)[: int(room / _LINES_PER_BRANCH)]
     blocks = [_blocks(p["branches"], branches if full else busiest, full) for p in projects]
     every = [block for of_project in blocks for block in of_project]
     entries = {entry for block in every for entry in block.entries}
@@ -58,20 +58,30 @@ def digest_lines(reply: Json, full: bool = False) -> Iterator[str]:
 
 def _blocks(branches: list[Json], busiest: list[Json], full: bool) -> list[Block]:
     """The busiest branch comes first, and has a heading of its own even in a quiet project."""
-    first, *rest = sorted(branches, key=weight, reverse=True)
+    first, *rest = sorted(branches, key=prominence, reverse=True)
+    told = {id for branch in branches if prominence(branch)[0] for id in branch["sessionIds"]}
+    if not full:  # a session that is told of elsewhere may only have passed through
+        rest = [
+            b for b in rest if prominence(b)[0] or b["filesChanged"] or {*b["sessionIds"]} - told
+        ]
     quiet = [branch for branch in rest if branch not in busiest]
     # Once some are folded, so are all of a kind: a split among equals would look arbitrary.
-    quiet = [b for b in rest if b in quiet or is_one_fix(b)] if len(quiet) > 1 else []
+    if any(map(is_one_fix, quiet)):
+        quiet = [branch for branch in rest if branch in quiet or is_one_fix(branch)]
+    quiet = quiet if len(quiet) > 1 else []
     blocks = [branch_block(branch, full) for branch in [first, *rest] if branch not in quiet]
     return [*blocks, folded_block(quiet)] if quiet else blocks
 
 
 def _fitting(blocks: list[Block], room: int, columns: int) -> set[Entry]:
-    shown = {block.lead for block in blocks}
-    room -= len(blocks) + sum(len(entry.rows(columns)) for entry in shown)
-    optional = (entry for block in blocks for entry in block.entries if entry not in shown)
-    for entry in sorted(optional, key=lambda entry: entry.rank):
-        if (rows := len(entry.rows(columns))) <= room:
+    def height(block: Block, shown: set[Entry]) -> int:
+        return len(list(block.lines(shown, columns)))
+
+    shown = {block.lead for block in blocks if block.lead}
+    room -= sum(height(block, shown) for block in blocks)
+    optional = ((entry, block) for block in blocks for entry in block.entries if entry not in shown)
+    for entry, block in sorted(optional, key=lambda pair: pair[0].rank):
+        if room > 0 and (rows := height(block, shown | {entry}) - height(block, shown)) <= room:
             shown.add(entry)
             room -= rows
     return shown

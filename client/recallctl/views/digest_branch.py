@@ -7,7 +7,9 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
+from unicodedata import east_asian_width
 
+from recallctl.listing import some
 from recallctl.terminal import plural, project_name, short_id, styled
 
 if TYPE_CHECKING:
@@ -15,21 +17,25 @@ if TYPE_CHECKING:
 
 _LABEL_COLUMNS = 16
 _FILES_NAMED = 3
-_BRANCH_CHARS = 160
-_ROOM_FOR_MORE = len(" (+99 more)")
+_BRANCHES_NAMED = 4
+_DECISIONS_NAMED = 3
 _HOUSEKEEPING = re.compile(
-    r"(?i)^(?:merge |wip|fixup!|squash!|(?:chore|docs?|tests?|style|ci)\b)|lint|fmt|format"
-    r"|typo|review|feedback"
+    r"(?i)^(?:merge |wip\b|fixup!|squash!|(?:chore|style|changelog)\b)|fmt\b|\b(?:lint|typo)"
+)
+_SUPPORTING = re.compile(
+    r"(?i)^(?:doc|ci\b)|\b(?:formatting|review|feedback|tests?|comments?|rebase|staticcheck)\b"
 )
 # The rank of a label's first entry, and the step to its next. Lower ranks are shown first.
 _RANKS = {
     "asked": (0.9, 1.2),
     "decided": (0.7, 2.0),
     "abandoned": (0.6, 0.6),
+    "changed": (1.2, 1.6),
     "committed": (0.8, 0.9),
     "opened": (0.0, 0.1),
     "unfinished": (0.9, 2.0),
 }
+_FILLERS = {"a", "add", "and", "feat", "fix", "for", "in", "of", "the", "to"}
 _SAYS_WHAT_IT_WAS = ("opened", "committed", "asked", "changed")
 
 
@@ -43,11 +49,13 @@ class Entry:
 
     def rows(self, columns: int, more: int = 0) -> list[tuple[str, str]]:
         """Return each row's label and text. An entry is wrapped, never cut."""
-        room = columns - _LABEL_COLUMNS - _ROOM_FOR_MORE * (self.label == "committed")
         cited = f"{self.text} [{self.id}]" if self.id else self.text
-        texts = textwrap.wrap(cited, room, subsequent_indent="  ", break_on_hyphens=False) or [""]
-        texts[-1] += f" (+{more} more)" if more else ""
-        rows = [(self.label, text) for text in texts]
+        cited += f"\xa0(+{more}\xa0more)" if more else ""
+        # textwrap counts characters, so one that takes two columns is padded meanwhile.
+        padded = "".join(f"\0{c}" if east_asian_width(c) in "WF" else c for c in cited)
+        room = columns - _LABEL_COLUMNS - (padded != cited)
+        texts = textwrap.wrap(padded, room, subsequent_indent="  ", break_on_hyphens=False) or [""]
+        rows = [(self.label, text.replace("\xa0", " ").replace("\0", "")) for text in texts]
         return rows + (self.sequel.rows(columns) if self.sequel else [])
 
 
@@ -57,10 +65,10 @@ class Block:
     counts: str
     commits: int
     entries: list[Entry]
-    lead: Entry  # always shown, so that no heading stands alone
+    lead: Entry | None  # always shown
 
     def lines(self, shown: set[Entry], columns: int) -> Iterator[str]:
-        yield f"  {styled(self.name, 'bold')} {styled(f'({self.counts})', 'dim')}"
+        yield f"  {styled(self.name, 'bold')} {styled(self.counts, 'dim')}"
         entries = [entry for entry in self.entries if entry in shown]
         commits = [entry for entry in entries if entry.label == "committed"]
         above = ""
@@ -75,27 +83,39 @@ class Block:
 def weight(branch: Json) -> float:
     sessions = len(branch["sessionIds"])
     files = min(len(branch["filesChanged"]), 10 * sessions)
-    told = sum(bool(branch[name]) for name in ("asked", "decided", "pullRequests"))
+    told = sum(bool(branch[name]) for name in ("asked", "decided", "unfinished", "pullRequests"))
     return float((sessions + len(branch["commits"]) + told + files / 5) ** 0.6)
 
 
 def branch_block(branch: Json, full: bool) -> Block:
     entries = list(_entries(branch))
-    if not branch["commits"] and branch["filesChanged"] and (full or not branch["asked"]):
-        entries.append(_changed(branch))
-    if not entries:
-        entries.append(Entry("session", "No request in this period", _last_session(branch)))
+    if full and branch["filesChanged"] and not branch["commits"]:
+        names = list(dict.fromkeys(map(project_name, branch["filesChanged"])))
+        entries.append(Entry("files", some(names, _FILES_NAMED), _last_session(branch)))
     if not full:
         entries = _without_repeats(entries)
     for label, (first, step) in _RANKS.items():
         same = [entry for entry in entries if entry.label == label]
         if label == "committed":
-            same.sort(key=lambda commit: _commit_order(commit, branch["branch"] or ""))
+            aim = _words(" ".join([_name(branch), *(item["text"] for item in branch["asked"])]))
+            same.sort(key=lambda commit: (_dullness(commit), -len(aim & _words(commit.text))))
+            first += step * bool(branch["pullRequests"])  # whose title sums them up
         for position, entry in enumerate(same):
-            entry.rank = (first + step * position + 2 * _is_chore(entry)) / weight(branch)
+            entry.rank = (first + step * position + _dullness(entry)) / weight(branch)
     telling = [entry for entry in entries if entry.label in _SAYS_WHAT_IT_WAS] or entries
-    lead = min(telling, key=lambda entry: entry.rank)
-    return Block(_name(branch), counts([branch]), len(branch["commits"]), entries, lead)
+    lead = min(telling, key=lambda entry: entry.rank, default=None)
+    if not full:  # spare room is no reason to retell a log
+        commits = sorted((e for e in entries if e.label == "committed"), key=lambda e: e.rank)
+        limits = [4 + len(branch["sessionIds"]), 3, 1]  # by dullness
+        spare = [commit for at, commit in enumerate(commits) if at >= limits[_dullness(commit)]]
+        spare += [entry for entry in entries if entry.label == "decided"][_DECISIONS_NAMED:]
+        entries = [entry for entry in entries if entry not in spare]
+    heading = f"({counts([branch])})"
+    if not entries:
+        files = len(branch["filesChanged"])
+        changed = f", {plural(files, 'file')} changed" if files else ""
+        heading = f"({counts([branch])}{changed}) [{_last_session(branch)}]"
+    return Block(_name(branch), heading, len(branch["commits"]), entries, lead)
 
 
 def folded_block(branches: list[Json]) -> Block:
@@ -105,11 +125,17 @@ def folded_block(branches: list[Json]) -> Block:
     for position, entry in enumerate(entries):
         entry.rank = 0.01 * position
     if others := [branch for branch in branches if not branch["pullRequests"]]:
-        named = [f"{_name(branch)} [{_last_session(branch)}]" for branch in others]
-        while len(named) > 1 and len(", ".join(named)) > _BRANCH_CHARS:
-            named.pop()
-        entries.append(Entry("worked on", _some(named, len(others)), ""))
-    return Block(f"{len(branches)} smaller branches", counts(branches), 0, entries, entries[-1])
+        others.sort(key=prominence, reverse=True)
+        named = [f"{_name(branch)}\xa0[{_last_session(branch)}]" for branch in others]
+        entries.append(Entry("worked on", some(named, _BRANCHES_NAMED), ""))
+    return Block(
+        f"{len(branches)} other branches", f"({counts(branches)})", 0, entries, entries[-1]
+    )
+
+
+def prominence(branch: Json) -> tuple[bool, float]:
+    """A branch of which nothing can be quoted comes last, however busy."""
+    return any(_entries(branch)), weight(branch)
 
 
 def is_one_fix(branch: Json) -> bool:
@@ -136,6 +162,8 @@ def _entries(branch: Json) -> Iterator[Entry]:
             entry.label = "abandoned"
             entry.sequel = Entry("instead", later["text"], short_id(later["recallId"]))
         yield entry
+    for item in branch["changed"]:
+        yield Entry("changed", item["text"], short_id(item["recallId"]))
     for commit in branch["commits"]:
         id = (commit["hash"] or "")[:7] or short_id(commit["recallId"])
         yield Entry("committed", commit["subject"], id)
@@ -148,11 +176,6 @@ def _opened(branch: Json) -> Iterator[Entry]:
     for request in branch["pullRequests"]:
         text = f"#{request['number']} {request['title'] or request['url']}"
         yield Entry("opened", text, _session(request["recallId"]))
-
-
-def _changed(branch: Json) -> Entry:
-    names = list(dict.fromkeys(map(project_name, branch["filesChanged"])))
-    return Entry("changed", _some(names[:_FILES_NAMED], len(names)), _last_session(branch))
 
 
 def _without_repeats(entries: list[Entry]) -> list[Entry]:
@@ -174,20 +197,14 @@ def _repeats(words: set[str], said: set[str]) -> bool:
     return len(words & said) >= 0.7 * min(len(words), len(said)) > 2
 
 
-def _commit_order(commit: Entry, branch: str) -> tuple[bool, bool]:
-    return _is_chore(commit), not _words(branch) & _words(commit.text) - {"fix"}
-
-
-def _is_chore(entry: Entry) -> bool:
-    return entry.label == "committed" and bool(_HOUSEKEEPING.search(entry.text))
+def _dullness(entry: Entry) -> int:
+    if entry.label != "committed":
+        return 0
+    return 2 if _HOUSEKEEPING.search(entry.text) else int(bool(_SUPPORTING.search(entry.text)))
 
 
 def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text.lower()))
-
-
-def _some(named: list[str], total: int) -> str:
-    return ", ".join(named) + (f" and {total - len(named)} more" if total > len(named) else "")
+    return set(re.findall(r"\w+", text.lower())) - _FILLERS
 
 
 def _name(branch: Json) -> str:

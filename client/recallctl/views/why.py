@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from recallctl import terminal
+from recallctl.listing import some
 from recallctl.terminal import local_time, plural, short_id, styled
 from recallctl.views.notes import note_lines
 
@@ -64,8 +65,7 @@ def _fields(hit: Json, reply: Json) -> Iterator[tuple[str, str]]:
     yield "reason" if hit["files"] else "said", hit["reason"]
     files = hit["files"]
     if hit["role"] != "wrote" and files != [reply["target"]]:
-        more = f" and {len(files) - _FILES_NAMED} more" if len(files) > _FILES_NAMED else ""
-        yield "changed", ", ".join(files[:_FILES_NAMED]) + more
+        yield "changed", some(files, _FILES_NAMED)
     if is_about_file:
         yield from (("commit", commit) for commit in commits)
 

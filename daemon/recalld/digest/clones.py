@@ -13,6 +13,10 @@ from recalld.index.projects import comparable
 from recalld.search.scope import repository_name
 from recalld.search.threads import is_feature_branch
 
+_FILES_EVER_EDITED = """SELECT DISTINCT project, substr(edits.path, length(project) + 2)
+    FROM edits JOIN turns ON turns.id = turn JOIN folders ON folders.id = folder
+    WHERE edits.path GLOB project || '/*/*/*'"""
+
 
 @dataclass
 class _Traits:
@@ -45,6 +49,9 @@ def busiest_clones(db: apsw.Connection, stints: list[Stint]) -> dict[str, str]:
         if project in traits:
             traits[project].remotes |= {repository_name(remote)} - {""}
             traits[project].branches |= {branch} if is_feature_branch(branch) else set()
+    for project, path in db.execute(_FILES_EVER_EDITED):
+        if project in traits:
+            traits[project].files.add(path)
     for stint in stints:
         own = traits[stint.project]
         own.files |= {edit.location.path for edit in stint.edits if "/" in edit.location.path}

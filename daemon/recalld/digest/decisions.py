@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from recallctl.types.digest import Decision
 from recallctl.types.search import Successor
-from recalld.digest.requests import plain
+from recalld.digest.quotes import plain, topic
 from recalld.digest.stints import Stint
 from recalld.index.cue_words import cues_in
 from recalld.memory.turns import Turn, request
@@ -26,15 +26,20 @@ _USER_CHOOSES = re.compile(
 )
 _AGENT_CHOOSES = re.compile(
     r"(?i)\b(?:we|i)(?:'ve| have)? (?:decided|chose|went with|settled on|opted)\b"
-    r"|^(?:decision|decided):|^going with\b|\bwe(?:'ll| will) (?:use|go with)\b|ことにしました"
+    r"|^(?:decision|decided):|\bwe(?:'ll| will) (?:use|go with)\b|ことにしました"
 )
 _UNSURE = re.compile(r"(?i)[?？]|\b(?:maybe|perhaps|wonder|not sure|if we)\b|:$")
-_NO_CHOICE = re.compile(r"(?:Next|Continue|Proceed|Skip|Other|Done|Ready|There|I|You)\b|[a-z]")
-_ASKS_FOR_A_CHOICE = re.compile(r"(?i)\bshould\b|^(?:which|how|where)\b.*\b(?:want|like|prefer)\b")
-_POINTS_BACK = re.compile(r" (?:it|this|that|these|those|them|option|#?\d|[A-D])\b")
-# How the session is run is no decision about the work.
+_NO_CHOICE = re.compile(
+    r"(?:Next|Continue|Proceed|Skip|Other|Done|Ready|There|I|You|Everything|(?:In )?[Bb]oth)\b"
+    r"|[a-z]"
+)
+_ASKS_FOR_A_CHOICE = re.compile(
+    r"(?i)\bshould\b|^(?:which|how|where)\b.*\b(?:want|like|prefer)\b|どちら|どれ|どこ|どの"
+)
+_POINTS_BACK = re.compile(r" (?:it|this|that|these|those|them|option|#?\d|[A-D])\b| the [(\"]")
+# How the agent should go about it is no decision about the work.
 _ABOUT_THE_SESSION = re.compile(
-    r"(?i)\b(?:I (?:run|wait|deliver|take|start|write)|be committed|(?:it|them)\?)"
+    r"(?i)\b(?:I|me|be committed|lint|proceed)\b|\b(?:it|them)\?|^(?:when|how \w+) should"
 )
 _OPTION_NOTE = re.compile(r'(?s) *\(Recommended\)|" (?:selected preview|user notes):.*')
 _LOOKS_BACK = re.compile(r"(?i)\b(?:(?:what|why|when|how) (?:did|had|have) (?:we|I)|remind me)\b")
@@ -85,11 +90,11 @@ def _choices(said: list[Said], may_retell: bool) -> Iterator[str]:
 
 def _picked(asking: str, answer: str) -> Iterator[str]:
     """An option that the agent offered starts with a capital; what is typed is mostly a remark."""
-    question = next((part for part in sentences(asking) if part.endswith("?")), "")
+    question = next((part for part in sentences(asking) if part.endswith(("?", "？"))), "")
     answer = _OPTION_NOTE.sub("", answer).strip()
     is_option = 0 < len(answer) <= _CHOSEN_CHARS and not _UNSURE.search(answer)
     is_choice = _ASKS_FOR_A_CHOICE.search(question) and not _ABOUT_THE_SESSION.search(question)
-    if is_option and is_choice and not _NO_CHOICE.match(answer):
+    if is_option and is_choice and len(topic(question)) >= 2 and not _NO_CHOICE.match(answer):
         yield f"{question} → {answer}"
 
 

@@ -1,161 +1,138 @@
-"""What was asked for in a stint, in one line that stands without the conversation."""
+"""What each stint on a branch was about, in one line that stands without the conversation."""
 
 import math
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from recallctl.terminal import project_name
 from recallctl.types.resume import Evidence
+from recalld.digest.quotes import LINE_CHARS, OPENING_CHARS, plain, stands_alone, topic
 from recalld.digest.stints import Stint
-from recalld.memory.turns import request, telling_request
-from recalld.memory.wording import gist, sentences, shortened, subject_terms
+from recalld.memory.turns import last_message, request
+from recalld.memory.wording import sentences, shortened
 from recalld.search.citations import session_title
 from recalld.search.history import History
 from recalld.search.messages import messages
 from recalld.search.threads import is_feature_branch
 from recalld.transcripts.model import Kind
 
-LINE_CHARS = 200
-
-_BRIEF_CHARS = 90
+_BRIEF_CHARS = 100
 _PROMPTS_READ = 30
-_OPENING_CHARS = 500
-_LEAST_WORTH = 1.2
-_LEAST_FIT = 1.2
-_PREAMBLE = re.compile(
-    r"(?i)^(?:\W*(?:ok(?:ay)?|yes|yeah|yep|hey|hi|so|now|and|also|but|then|next|hmm+|right|great"
-    r"|cool|please|q|question)\b[\s,.:!-]+)*"
-    r"(?P<asking>(?:(?:can|could|would) (?:you|we)|let'?s(?! not)|I(?:'d| would) like(?: you)? to"
-    r"|I want(?: you)? to|we need to) (?:please |now |also |just )*)?"
-)
+_BRANCH_WORD, _COMMIT_WORD = 1.0, 0.34  # what a word shared with each counts for
+_CARRIED_PLAN = "Implement the following plan"
 _ORDER = re.compile(
-    r"(?i)(?:add|allow|analy[sz]e|brainstorm|build|change|check|convert|create|debug|design|disable|document"
-    r"|drop|enable|extract|find|fix|handle|hide|implement|improve|investigate|make|migrate|move|port"
-    r"|reduce|refactor|remove|rename|replace|research|review|rewrite|show|simplify|split|support"
-    r"|switch|update|upgrade|use|work on|write)\b"
+    r"(?i)(?:add|allow|analy[sz]e|brainstorm|build|change|convert|create|debug|design|disable"
+    r"|document|drop|enable|extract|find|fix|handle|hide|implement|improve|investigate|make|migrate"
+    r"|move|port|reduce|refactor|remove|rename|replace|research|rewrite|show|simplify|split|support"
+    r"|switch|update|upgrade|write|bump)\b"
+    r"|(?!(?:\w+s|\w+ly|at|do|did|for|from|how|if|in|on|when|why|with|check|have|read|run|use) )"
+    r"\w+ (?:the|an?) (?!.*\?)|.*(?:して|ください|ほしい|たい|お願いします)$"
 )
-_CHORE = re.compile(
-    r"(?i)^(?:! |❯|/\S+$|\W*$)|\b(?:commit|push|rebase|merge|lint|conflicts?|failing"
-    r"|(?:PR|review) (?:comments?|feedback)|review(?:ing)? (?:this|PR|the (?:changes|branch)))\b"
+_ERRAND = re.compile(r"(?i)\b(?:branch|commit|push|rebas\w+|PR|look at|I|you|make sure)\b")
+_REPORT = re.compile(
+    r"(?:I(?:'ve| have)? (?:successfully )?)?(?P<deed>(?:(?i:added|changed|converted|created"
+    r"|fixed|implemented|increased|moved|reduced|refactored|removed|renamed|replaced|updated)"
+    r"|(?:\S+ ){1,6}now (?!pass|ha[sv]|is |work)\w+) (?!by ).{,140}\.|.{,60}しました。)$"
 )
-_LEANS_ON_CONTEXT = re.compile(r"(?i)\b(?:this|that|these|those|it|them|here|again|still|above)\b")
-_PASTED = re.compile(r"[{}]|//|; [`\"]|^[^\w/\"`]|^(?:Low|Medium|High)\b|^\w+ (?:option )?#?\d+:")
 _PLAN_TITLE = re.compile(r"^# +(?:(?:Implementation )?Plan ?[:—–-] *)?(.+?)(?: Plan)?$", re.M)
-_NUMBERED_URL = re.compile(r"https?://\S+/(?:(issue)s|pull)/(\d+)\S*")
 
 
-class _Candidate(NamedTuple):
-    worth: float  # by its form alone
-    line: Evidence
-    is_aside: bool = (
-        False  # a prompt from mid-session, which must bear on the branch or its commits
-    )
+class _Line(NamedTuple):
+    worth: float  # by its source and form alone
+    said: Evidence
+    least_fit: float  # how far it must bear on the branch's name or commits, to be believed
+    is_report: bool = False
 
 
-def asked(history: History, stints: list[Stint]) -> list[Evidence]:
-    """Return a line for each stint that has one; the best said, and the most worked on, first."""
+def asked_and_changed(
+    history: History, stints: list[Stint]
+) -> tuple[list[Evidence], list[Evidence]]:
+    """Return at most a line for each stint; the best said, and the most worked on, first."""
     scored = []
     for stint in stints:
-        if best := _best_request(history, stint):
+        if best := _best_line(history, stint, stints):
             work = len({edit.location for edit in stint.edits}) + 3 * len(stint.commits)
-            scored.append((best[0] + 0.7 * math.log1p(work), best[1]))
+            scored.append((best.worth + 0.7 * math.log1p(work), best))
     lines = [line for _, line in sorted(scored, key=lambda pair: -pair[0])]
-    return lines or _any_request(history, stints)
+    asked = [line.said for line in lines if not line.is_report]
+    changed = [line.said for line in lines if line.is_report]
+    if is_feature_branch(stints[0].branch):  # one piece of work, which need be told only once
+        changed = [] if asked or any(stint.commits for stint in stints) else changed[:1]
+    return asked, changed
 
 
-def _any_request(history: History, stints: list[Stint]) -> list[Evidence]:
-    """Where nothing was changed, a poorly worded request is all there is to tell."""
-    if any(stint.edits or stint.commits or stint.pull_requests for stint in stints):
-        return []
-    prompts = [turn for stint in stints for turn in stint.prompts]
-    found = telling_request(history.db, prompts[:_PROMPTS_READ])
-    return [Evidence(_opening(found[1]), found[0].recall_id)] if found else []
-
-
-def _opening(prompt: str) -> str:
-    """Return the first sentence, and as many more as fit whole on a line."""
-    first, *rest = sentences(plain(prompt)) or [""]
-    for sentence in rest:
-        if len(first) + len(sentence) > _BRIEF_CHARS or sentence.endswith(("…", ":")):
-            break
-        first += f" {sentence}"
-    return first.rstrip(".")
-
-
-def _best_request(history: History, stint: Stint) -> tuple[float, Evidence] | None:
-    """Choose among titles and prompts the one that best names the work, if any does."""
-    branch = stint.branch.rpartition("/")[2] if is_feature_branch(stint.branch) else ""
-    named = set(subject_terms(branch.replace("-", " ")))
-    outcomes = [made.subject for made, _ in stint.commits]
-    outcomes += [opened.title for opened, _ in stint.pull_requests]
-    done = set(subject_terms(" ".join(outcomes)))
+def _best_line(history: History, stint: Stint, on_branch: list[Stint]) -> _Line | None:
+    is_feature = is_feature_branch(stint.branch)
+    named = topic(stint.branch.rpartition("/")[2]) if is_feature else set()
+    outcomes = " ".join(
+        [made.subject for s in (on_branch if is_feature else [stint]) for made, _ in s.commits]
+        + [opened.title for opened, _ in stint.pull_requests]
+    )
+    done, everywhere = topic(outcomes), topic(project_name(stint.project))
+    lines = [
+        *_headings(history, stint),
+        *_prompts(history, stint, bool(outcomes)),
+        *_reports(history, stint, _BRANCH_WORD if is_feature else 0),
+    ]
     scored = []
-    for worth, line, is_aside in _candidates(history, stint):
-        terms = set(subject_terms(line.text[:100]))
-        fit = min(3, 1.2 * len(terms & named) + 0.4 * len(terms & done))
-        if outcomes and _LEANS_ON_CONTEXT.search(line.text) and fit < _LEAST_FIT:
-            continue  # the commits tell it better
-        if worth >= _LEAST_WORTH and len(terms) >= 2 and not (is_aside and fit < _LEAST_FIT):
-            scored.append((worth + fit, line))
-    return max(scored, key=lambda pair: pair[0], default=None)
+    for line in lines:
+        terms = topic(line.said.text) - everywhere
+        fit = min(2, _BRANCH_WORD * len(terms & named) + _COMMIT_WORD * len(terms & done))
+        # Commits are often in English when the talk is not, and then share no word with it.
+        if terms and (fit >= line.least_fit or not all(map(str.isascii, terms))):
+            scored.append(line._replace(worth=line.worth + fit))
+    return max(scored, key=lambda line: line.worth, default=None)
 
 
-def plain(text: str) -> str:
-    """Drop the words with which a message only gets going, and shorten its links."""
-    line = _NUMBERED_URL.sub(lambda url: f"{url[1] or 'PR'} #{url[2]}", gist(text, _OPENING_CHARS))
-    start = _PREAMBLE.match(line)
-    if start and start.end() < len(line):
-        line = line[start.end() :]
-        line = line.replace("?", ".", 1) if start["asking"] else line
-    first = line.partition(" ")[0]
-    if first.isalpha() and first.islower():
-        line = line[0].upper() + line[1:]
-    return shortened(line.rstrip("."), LINE_CHARS)
-
-
-def _candidates(history: History, stint: Stint) -> Iterator[_Candidate]:
-    db = history.db
-    if not stint.prompts:
-        return
-    started = db.execute("SELECT started FROM sessions WHERE id = ?", (stint.session,)).get
-    title = session_title(db, stint.session)
-    is_opening = stint.turns[0].started == started
-    if is_opening and " " in title and not _is_prompt(history, stint, title):
-        line = Evidence(title, stint.prompts[0].recall_id)
-        yield _Candidate(1 if _CHORE.search(title) else 4.5, line)
-
+def _headings(history: History, stint: Stint) -> Iterator[_Line]:
+    """The session's title and those of its plans were written to be read alone."""
+    title = session_title(history.db, stint.session)
+    if stint.prompts and stint.opens_session and not _is_prompt(history, stint, title):
+        least_fit = _COMMIT_WORD if stint.commits else 0  # or the commits tell it better
+        yield _Line(5.5, Evidence(title, stint.prompts[0].recall_id), least_fit)
     for position, turn in enumerate(stint.prompts[:_PROMPTS_READ]):
-        lateness = min(1.0, 0.2 * position)
-        for plan in messages(history, turn.id, [Kind.PLAN])[-1:]:
-            if heading := _PLAN_TITLE.search(plan.text[:_OPENING_CHARS]):
-                line = Evidence(shortened(heading[1], LINE_CHARS), turn.recall_id)
-                yield _Candidate(5 - lateness, line)
-        prompt, is_aside = request(db, turn.id), not is_opening
-        is_opening = is_opening and not (prompt and subject_terms(prompt[:_OPENING_CHARS]))
-        if prompt and not prompt.startswith("Implement the following plan"):
-            orders = filter(_ORDER.match, map(plain, sentences(prompt[:_OPENING_CHARS])[1:4]))
-            for text in [_opening(prompt), *orders]:
-                # Later on, whatever is not an order answers something that the reader cannot see.
-                if not is_aside or _ORDER.match(text):
-                    line = Evidence(text, turn.recall_id)
-                    yield _Candidate(_worth(text) - lateness, line, is_aside)
+        plans = [plan.text for plan in messages(history, turn.id, [Kind.PLAN])[-1:]]
+        if (prompt := request(history.db, turn.id)).startswith(_CARRIED_PLAN):
+            plans.append(prompt)
+        for plan in plans:
+            if heading := _PLAN_TITLE.search(plan[:OPENING_CHARS]):
+                said = Evidence(shortened(heading[1], LINE_CHARS), turn.recall_id)
+                yield _Line(6 - min(1.0, 0.2 * position), said, 0)
+
+
+def _prompts(history: History, stint: Stint, has_outcomes: bool) -> Iterator[_Line]:
+    """Orders count. So does an opening remark or question, where nothing else came of it."""
+    is_opening = stint.opens_session
+    for turn in stint.prompts[:_PROMPTS_READ]:
+        prompt = request(history.db, turn.id)[:OPENING_CHARS]
+        parts = [] if prompt.startswith(_CARRIED_PLAN) else sentences(prompt)[:4]
+        for at, text in enumerate(map(plain, parts)):
+            if not stands_alone(text) or _ERRAND.search(text):
+                continue
+            said, is_long = Evidence(text, turn.recall_id), len(text) > _BRIEF_CHARS
+            if _ORDER.match(text) and is_opening:
+                yield _Line(3 - is_long, said, _COMMIT_WORD * (has_outcomes and not stint.commits))
+            elif _ORDER.match(text):
+                yield _Line(2.5 - is_long, said, _BRANCH_WORD)
+            elif is_opening and not (at or is_long or has_outcomes) and len(topic(text)) > 2:
+                yield from () if stint.edits and "?" in text else [_Line(1, said, 0)]
+        is_opening = is_opening and not topic(prompt)
+
+
+def _reports(history: History, stint: Stint, least_fit: float) -> Iterator[_Line]:
+    """Where no commit says what edits were for, the agent's word on finishing them does."""
+    edited = {edit.turn for edit in stint.edits}
+    for turn in [] if stint.commits else stint.prompts[:_PROMPTS_READ]:
+        if turn.id in edited and (reply := last_message(history.db, turn.id, [Kind.REPLY])):
+            for report in filter(None, map(_REPORT.match, sentences(reply.text)[:5])):
+                if stands_alone(text := plain(report["deed"])) and len(topic(text)) > 2:
+                    is_first = stint.opens_session and turn.id == stint.edits[0].turn
+                    said = Evidence(text, turn.recall_id)
+                    yield _Line(1.5, said, 0 if is_first else least_fit, is_report=True)
 
 
 def _is_prompt(history: History, stint: Stint, title: str) -> bool:
     """A session with no title of its own goes by its first prompt."""
     sql = "SELECT 1 FROM copies JOIN turns ON turns.id = turn WHERE session = ? AND name = ?"
     return bool(history.db.execute(sql, (stint.session, title)).get)
-
-
-def _worth(text: str) -> float:
-    opening = text[:80]
-    return (
-        2
-        + 1.0 * bool(_ORDER.match(text))
-        - 2.0 * bool(_CHORE.search(opening))
-        - 1.5 * bool(_PASTED.search(opening))
-        - 0.9 * bool(_LEANS_ON_CONTEXT.search(opening[:50]))
-        - 0.5 * ("?" in opening)
-        - 2.0 * text.endswith((":", "…"))
-        - 0.5 * (len(text) > _BRIEF_CHARS)
-    )

@@ -1,7 +1,9 @@
 """Divides sessions into stints: the part of one session that belongs to one branch."""
 
+import json
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import apsw
 
@@ -12,6 +14,17 @@ from recalld.search.locations import Locator
 from recalld.search.outcomes import MadeCommit, OpenedPullRequest, commits_of, pull_requests_of
 from recalld.search.scope import Scope
 from recalld.search.threads import branch_at, branches_of, is_feature_branch
+
+_LAST_DELIVERY = """SELECT max(time) FROM git_calls
+    WHERE turn IN (SELECT value FROM json_each(?)) AND aim != 'branch'"""
+
+
+class Ending(NamedTuple):
+    """How a session stood when it stopped, or when the period did."""
+
+    turns: list[Turn]
+    delivered: int  # when it last committed or opened a pull request
+    uncommitted: list[tuple[Edit, str]]
 
 
 @dataclass
@@ -24,9 +37,9 @@ class Stint:
     edits: list[Edit] = field(default_factory=list)
     commits: list[tuple[MadeCommit, str]] = field(default_factory=list)  # with their recall ids
     pull_requests: list[tuple[OpenedPullRequest, str]] = field(default_factory=list)
-    uncommitted: list[tuple[Edit, str]] = field(default_factory=list)
     times: list[int] = field(default_factory=list)
-    ends_session: bool = False
+    opens_session: bool = False
+    ending: Ending | None = None
 
     @property
     def prompts(self) -> list[Turn]:
@@ -63,22 +76,29 @@ def _divide(db: apsw.Connection, turns: list[Citation], locator: Locator) -> lis
         stint_of(turn, homes[turn.turn], turn.started, ended).turns.append(
             Turn(turn.turn, turn.session_id, turn.turn_id, turn.origin, turn.branch, turn.started)
         )
-    last = stint_of(turns[-1], homes[turns[-1].turn])
-    last.ends_session = True
+    started = db.execute("SELECT started FROM sessions WHERE id = ?", (turns[0].session,)).get
+    stint_of(turns[0], homes[turns[0].turn]).opens_session = turns[0].started == started
     for commit, branch in commits:
         turn = cited[commit.turn]
         stint_of(turn, branch, commit.time).commits.append((commit, turn.recall_id))
     for request, branch in opened:
         turn = cited[request.turn]
         stint_of(turn, branch, request.time).pull_requests.append((request, turn.recall_id))
-    for edit in (edit for edit in edits_of(db, cited, locator) if edit.is_in_own_project):
+    edits = [edit for edit in edits_of(db, cited, locator) if edit.is_in_own_project]
+    for edit in edits:
         turn = cited[edit.turn]
         # One long turn may work through many branches.
         following = (on for c, on in commits if c.turn == edit.turn and c.time >= edit.time)
         stint_of(turn, next(following, homes[edit.turn]), edit.time).edits.append(edit)
-        # Where the agent made no commit at all, the user commits by hand, out of sight.
-        if commits and edit.time > commits[-1][0].time:
-            last.uncommitted.append((edit, turn.recall_id))
+
+    last = stint_of(turns[-1], homes[turns[-1].turn])
+    # A transcript may stop before the result of a commit, so trying is enough.
+    tried = db.execute(_LAST_DELIVERY, (json.dumps(list(cited)),)).get or 0
+    # Where the agent made no commit at all, the user commits by hand, out of sight.
+    left = [(e, cited[e.turn].recall_id) for e in edits if commits and e.time > tried]
+    moved_to = moves[turns[-1].turn][-1][1]
+    final = stint_of(turns[-1], moved_to, max(last.times)) if is_feature_branch(moved_to) else last
+    final.ending = Ending(last.turns, tried, left)
     return list(stints.values())
 
 

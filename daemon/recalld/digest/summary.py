@@ -9,7 +9,7 @@ from recallctl.types.digest import BranchDigest, Digest, ProjectDigest
 from recallctl.types.resume import Evidence
 from recalld.digest.clones import busiest_clones
 from recalld.digest.decisions import decided
-from recalld.digest.requests import asked
+from recalld.digest.requests import asked_and_changed
 from recalld.digest.stints import Stint, stints_in
 from recalld.digest.unfinished import unfinished
 from recalld.errors import BadRequest
@@ -61,17 +61,22 @@ def _branch(history: History, stints: list[Stint]) -> BranchDigest:
     # On a feature branch each session takes over from the last; on a trunk they are unrelated.
     by_end = sorted(stints, key=lambda stint: max(stint.times))
     left = by_end[-1:] if is_feature_branch(stints[0].branch) else by_end[::-1]
+    asked, changed = asked_and_changed(history, stints)
     return BranchDigest(
         branch=stints[0].branch or None,
         session_ids=list(dict.fromkeys(stint.session_id for stint in stints)),
         timestamp=format_time(min(stints[0].times)),
         ended=format_time(max(by_end[-1].times)),
-        asked=_distinct(asked(history, stints)),
+        asked=_distinct(asked),
         decided=_distinct(item for stint in stints for item in decided(history, stint)),
+        changed=_distinct(changed),
         commits=[made.cited(id) for stint in stints for made, id in stint.commits],
         pull_requests=[opened.cited(id) for stint in stints for opened, id in stint.pull_requests],
         unfinished=[
-            item for stint in left for item in unfinished(history, stint, stint is left[0])
+            item
+            for stint in left
+            if stint.ending
+            for item in unfinished(history, stint.ending, stint is left[0])
         ],
         files_changed=sorted({edit.location.path for stint in stints for edit in stint.edits}),
     )

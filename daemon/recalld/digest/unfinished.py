@@ -2,58 +2,53 @@
 
 import posixpath
 
+from recallctl.listing import some
 from recallctl.types.resume import Evidence
-from recalld.digest.stints import Stint
+from recalld.digest.quotes import topic
+from recalld.digest.stints import Ending
 from recalld.memory import ending, progress
+from recalld.memory.wording import sentences
 from recalld.search.history import History
 
 _NAMED = 2
 
 
-def unfinished(history: History, stint: Stint, is_latest: bool) -> list[Evidence]:
+def unfinished(history: History, end: Ending, is_latest: bool) -> list[Evidence]:
     """Return the most telling first. Unless `is_latest`, others have worked on the branch since,
     and would have met failing checks and uncommitted files."""
-    if not stint.prompts or not stint.ends_session:
-        return []
-    found = _failing(history, stint) if is_latest else []
-    found += _open_tasks(history, stint) or _next_step(history, stint)
-    return found + (_uncommitted(stint) if is_latest else [])
+    found = _failing(history, end) if is_latest else []
+    found += _open_tasks(history, end) or _next_step(history, end)
+    return found + (_uncommitted(end) if is_latest else [])
 
 
-def _since_last_commit(stint: Stint) -> set[str]:
-    """Agents forget to tick off a list, so what a later turn's commit has overtaken is not open."""
-    delivered = [id for _, id in [*stint.commits, *stint.pull_requests]]
-    ids = [turn.recall_id for turn in stint.turns]
-    return set(ids[max((at for at, id in enumerate(ids) if id in delivered), default=0) :])
-
-
-def _failing(history: History, stint: Stint) -> list[Evidence]:
-    _, failing = progress.checks(history.db, stint.turns, progress.changes(history.db, stint.turns))
+def _failing(history: History, end: Ending) -> list[Evidence]:
+    _, failing = progress.checks(history.db, end.turns, progress.changes(history.db, end.turns))
+    turns = {turn.recall_id: turn.id for turn in end.turns}
+    sql = "SELECT 1 FROM checks WHERE turn = ? AND command = ? AND time > ? LIMIT 1"
     return [
         Evidence(f"Still failing: `{run.command}`", run.recall_id)
         for run in failing[:1]
-        if not run.edited_since and run.recall_id in _since_last_commit(stint)
+        if not run.edited_since
+        and history.db.execute(sql, (turns[run.recall_id], run.command, end.delivered)).get
     ]
 
 
-def _open_tasks(history: History, stint: Stint) -> list[Evidence]:
-    tasks = progress.open_tasks(history.db, stint.turns)
-    if not any(task.recall_id in _since_last_commit(stint) for task in tasks):
+def _open_tasks(history: History, end: Ending) -> list[Evidence]:
+    """Agents forget to tick off a list, so what a later turn's commit has overtaken is not open."""
+    before = [turn.recall_id for turn in end.turns if turn.started <= end.delivered][:-1]
+    tasks = [task for task in progress.open_tasks(history.db, end.turns) if topic(task.text)]
+    if all(task.recall_id in before for task in tasks):
         return []
-    return [Evidence(_some([task.text for task in tasks], "; "), tasks[0].recall_id)]
+    return [Evidence(some([task.text for task in tasks], _NAMED, "; "), tasks[0].recall_id)]
 
 
-def _next_step(history: History, stint: Stint) -> list[Evidence]:
-    step = ending.next_step(ending.closing_exchanges(history.db, stint.prompts[::-1]))
-    return [Evidence(step.text.rstrip("."), step.recall_id)] if step else []
+def _next_step(history: History, end: Ending) -> list[Evidence]:
+    prompts = [turn for turn in reversed(end.turns) if turn.origin == "user"]
+    step = ending.next_step(ending.closing_exchanges(history.db, prompts))
+    return [Evidence(sentences(step.text)[0].rstrip(".。"), step.recall_id)] if step else []
 
 
-def _uncommitted(stint: Stint) -> list[Evidence]:
-    names = dict.fromkeys(posixpath.basename(edit.location.path) for edit, _ in stint.uncommitted)
-    text = f"Edits since the last commit: {_some(list(names), ', ')}"
-    return [Evidence(text, id) for _, id in stint.uncommitted[-1:]]
-
-
-def _some(texts: list[str], separator: str) -> str:
-    more = len(texts) - _NAMED
-    return separator.join(texts[:_NAMED]) + (f" and {more} more" if more > 0 else "")
+def _uncommitted(end: Ending) -> list[Evidence]:
+    names = dict.fromkeys(posixpath.basename(edit.location.path) for edit, _ in end.uncommitted)
+    text = f"Edits since the last commit: {some(list(names), _NAMED)}"
+    return [Evidence(text, id) for _, id in end.uncommitted[-1:]]

@@ -6,6 +6,7 @@ from collections import defaultdict
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from recallctl.listing import some
 from recalld.archive.repositories import find_repository
 from recalld.index.projects import is_windows
 from recalld.search.checkout import checkout_root
@@ -46,8 +47,7 @@ def find_changes(inquiry: Inquiry, typed: str) -> Findings:
         if len(paths) == 1:
             return Findings("file", paths[0], changes(inquiry, matching))
         if paths:
-            more = len(paths) - _CHOICES_NAMED
-            listed = ", ".join(paths[:_CHOICES_NAMED]) + (f" and {more} more" if more > 0 else "")
+            listed = some(paths, _CHOICES_NAMED)
             findings.notes.append(f"Several files have that name: {listed}. Say which.")
     return findings
 
