@@ -8,8 +8,9 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
+from recallctl.agents import AGENTS
 from recallctl.errors import RecallError
-from recallctl.paths import Home, claude_root
+from recallctl.paths import Home, agent_root, named_root
 
 DEFAULT_PORT = 7473
 
@@ -18,8 +19,11 @@ class Section(Struct, forbid_unknown_fields=True, frozen=True):
     pass
 
 
-class Roots(Section, frozen=True):
-    claude: tuple[str, ...] = ()
+class Memory(Section, frozen=True):
+    distil: bool = True
+    idle_minutes: Annotated[float, Meta(gt=0)] = 30
+    model_command: tuple[str, ...] = ()
+    model_calls_per_day: Annotated[int, Meta(ge=0)] = 20
 
 
 class Hooks(Section, frozen=True):
@@ -37,16 +41,27 @@ class Config(Section, frozen=True):
     semantic: bool = False
     semantic_model: str = "all-MiniLM-L6-v2"
     hooks: Hooks = Hooks()
-    recorded_roots: Roots = msgspec.field(default=Roots(), name="roots")
+    memory: Memory = Memory()
+    ignore_agents: tuple[str, ...] = ()
+    recorded_roots: dict[str, tuple[str, ...]] = msgspec.field(default_factory=dict, name="roots")
 
     @property
     def roots(self) -> list[tuple[str, str]]:
-        """The agent and path of each root to follow."""
-        paths = [os.path.abspath(os.path.expanduser(p)) for p in self.recorded_roots.claude]
-        if os.environ.get("CLAUDE_CONFIG_DIR") or not paths:
-            paths.insert(0, claude_root())
-        distinct = {os.path.realpath(path): path for path in paths}
-        return [("claude", path) for path in distinct.values()]
+        """The agent and path of each root to follow. It need not exist yet."""
+        return [(agent, path) for agent in AGENTS for path in self.roots_of(agent)]
+
+    @property
+    def present_roots(self) -> list[tuple[str, str]]:
+        """Leave out the agents that are not installed."""
+        return [root for root in self.roots if root[0] == "claude" or os.path.isdir(root[1])]
+
+    def roots_of(self, agent: str) -> list[str]:
+        if agent in self.ignore_agents:
+            return []
+        paths = [os.path.abspath(os.path.expanduser(p)) for p in self.recorded_roots.get(agent, ())]
+        if named_root(agent) or not paths:
+            paths.insert(0, agent_root(agent))
+        return list({os.path.realpath(path): path for path in paths}.values())
 
 
 def load_config(home: Home) -> Config:
@@ -59,6 +74,10 @@ def load_config(home: Home) -> Config:
         reason = str(error).replace("Object contains unknown field", "unknown key")
         raise RecallError(f"{home.config}: {reason.replace('`$.', '`')}") from error
 
+    for key, names in (("roots", config.recorded_roots), ("ignore_agents", config.ignore_agents)):
+        if unknown := sorted(set(names) - set(AGENTS)):
+            known = ", ".join(AGENTS)
+            raise RecallError(f"{home.config}: {key}: unknown agent `{unknown[0]}`; use {known}")
     for pattern in config.secret_patterns:
         try:
             re.compile(pattern)

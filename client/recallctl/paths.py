@@ -2,6 +2,13 @@
 
 import os
 
+# The variable that moves an agent's root from `~/.AGENT`, and where the root lies in what it names.
+ROOT_VARIABLES = {
+    "claude": ("CLAUDE_CONFIG_DIR", ""),
+    "codex": ("CODEX_HOME", ""),
+    "gemini": ("GEMINI_CLI_HOME", ".gemini"),
+}
+
 
 class Home:
     """Everything under one folder, `RECALL_HOME` by default; or else in the platform's folders."""
@@ -56,5 +63,16 @@ class Home:
                 os.chmod(folder, mode & 0o700)
 
 
+def named_root(agent: str) -> str | None:
+    """Return the root that the agent's own variable names, if it is set."""
+    variable, inside = ROOT_VARIABLES.get(agent, ("", ""))
+    named = os.environ.get(variable)
+    return os.path.abspath(os.path.join(os.path.expanduser(named), inside)) if named else None
+
+
+def agent_root(agent: str) -> str:
+    return named_root(agent) or os.path.abspath(os.path.expanduser(f"~/.{agent}"))
+
+
 def claude_root() -> str:
-    return os.path.abspath(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"))
+    return agent_root("claude")

@@ -101,8 +101,8 @@ def _check_paths(home: Home) -> None:
 
 def _add_config(plan: Plan, home: Home, semantic: bool) -> None:
     if semantic and not all(map(find_spec, _SEMANTIC_MODULES)):
-        raise RecallError("--semantic needs the `semantic` extra: install 'recalld[semantic]'")
-    recorded = load_config(home).recorded_roots.claude
+        raise RecallError("--semantic needs its extra: `pip install '.[semantic]'` in the clone")
+    recorded = load_config(home).recorded_roots.get("claude", ())
     plan.add(config_file.recording(home, semantic))
     usual = os.path.expanduser("~/.claude")
     if os.path.isdir(f"{usual}/projects") and not config_file.is_among(

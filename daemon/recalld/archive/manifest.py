@@ -1,8 +1,13 @@
 """What the archive knows about a session beyond its bytes."""
 
+import os
+from bisect import bisect
+
 from msgspec import Struct, field
 
-from recalld.transcripts.model import Role
+from recalld.transcripts.model import JOURNAL, Reading, Role
+
+COMPRESSED = ".zst"
 
 
 class Generation(Struct, rename="camel"):
@@ -15,10 +20,37 @@ class Generation(Struct, rename="camel"):
     path: str
     superseded: bool = False  # a later generation took its place
     size: int = 0  # at least this much was archived; it shows when a last segment is lost
+    # What some formats do not record: where the session works, and from which offset on the
+    # file's bytes were written when.
+    working_folder: str = ""
+    written: list[tuple[int, int]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if "/" in self.folder or self.folder in ("", ".", ".."):
             raise ValueError("a generation's folder must lie within its session's")
+
+    @property
+    def is_journal(self) -> bool:
+        return self.role is not Role.SIDE and self.name.endswith(JOURNAL)
+
+    def source(self) -> str | None:
+        """Return the file that this mirrors, which its agent may have compressed; None if gone."""
+        path = os.path.join(self.root, self.path)
+        return next(filter(os.path.lexists, (path, path + COMPRESSED)), None)
+
+    def fill_in(self, reading: Reading) -> None:
+        """Supply the folder and the times that the file itself leaves out."""
+        for opening in reading.openings if self.working_folder else ():
+            opening.folder = opening.folder or self.working_folder
+            opening.cwd = opening.cwd or self.working_folder
+        if self.written:
+            for opening in reading.openings:
+                opening.time = opening.time or self._time_at(opening.offset)
+            for entry in reading.entries:
+                entry.time = entry.time or self._time_at(entry.end - 1)
+
+    def _time_at(self, offset: int) -> int:
+        return self.written[max(0, bisect(self.written, offset, key=lambda mark: mark[0]) - 1)][1]
 
 
 class Repository(Struct, rename="camel", frozen=True):

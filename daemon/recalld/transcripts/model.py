@@ -1,10 +1,14 @@
 """The one model that every agent's transcripts are read into."""
 
+import re
 from collections.abc import Callable, Iterable
 from enum import IntEnum, StrEnum
 from typing import Protocol
 
 from msgspec import Struct, field
+
+JOURNAL = ".journal"  # ends the name under which a file that is rewritten whole is archived
+PIECE = "$piece"  # in a line of such a journal, the key of a piece's text
 
 
 class Kind(IntEnum):
@@ -131,12 +135,29 @@ class Placement(Struct, frozen=True):
     role: Role
 
 
+class Disk(Protocol):
+    """What a format may ask about a transcript's surroundings. Whatever is missing is empty."""
+
+    def read(self, path: str) -> bytes: ...
+
+    def subfolders(self, path: str) -> list[str]: ...
+
+
 class Format(Struct, frozen=True):
-    agent: str
+    agent: str  # the name of its module
     folders: tuple[str, ...]  # under the agent's root; the first holds the transcripts
     resume: tuple[str, ...]  # the command that continues a session, given its id
     # Takes a root-relative path, and a function giving the file's first bytes if it needs them.
-    # Returns None while it is too early to tell.
+    # Returns None for a file that is not to be archived, or while it is too early to tell.
     place: Callable[[str, Callable[[], bytes]], Placement | None]
     # Takes the session id, the file's name, the saved state (empty for none) and a cleaner.
     reader: Callable[[str, str, bytes, Clean], Reader]
+    # Undoes `place`: takes a session id, a file's name and a working folder, and gives a path.
+    locate: Callable[[str, str, str], str] = lambda session, name, folder: name
+    # Where a session works, given a transcript's absolute path and first bytes; empty if unknown.
+    working_folder: Callable[[str, bytes, Disk], str] | None = None
+    is_timed: bool = True  # otherwise the archive notes when each part of a file was written
+    compresses: bool = False  # the agent may turn `NAME` into `NAME.zst`
+    rewritten: tuple[str, ...] = ()  # the endings of the names of files that are rewritten whole
+    # Cuts such a file into pieces that join up to it exactly, and mostly outlive a rewrite.
+    pieces: Callable[[bytes], list[bytes]] = lambda data: re.split(rb"(?=\n)", data)

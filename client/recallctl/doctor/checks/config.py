@@ -10,7 +10,7 @@ from recallctl.errors import RecallError
 
 def check(facts: Facts) -> Iterator[Verdict]:
     try:
-        roots = [path for _, path in load_config(facts.home).roots]
+        roots = [path for _, path in load_config(facts.home).present_roots]
     except RecallError as error:
         yield problem(str(error), "correct it: the daemon cannot start until then")
         return
