@@ -187,6 +187,18 @@ def test_a_request_is_told_only_if_it_stands_alone(claude, digest, prompt, asked
         assert shown(reply)[3:-2] == [f"main (1 session, 1 file changed) [{session.id[:8]}]"]
 
 
+def test_an_opening_remark_is_kept_beside_commits_that_bear_it_out(claude, digest):
+    for branch, remark in [
+        ("retries", "Checkout retries never stop"),
+        ("cap", "Lunch ran late today"),
+    ]:
+        session = claude.session(branch=branch)
+        session.user(remark)
+        commit(session, "Bound the payment loop", "4f1c9ab")
+    asked = {name: texts(branch.asked) for name, branch in branches(digest()).items()}
+    assert asked == {"retries": ["Checkout retries never stop"], "cap": []}
+
+
 def test_japanese_is_told_beside_english_commits_and_wrapped_by_its_width(claude, digest):
     session = claude.session(branch="cap")
     prompt = "決済と返金と配送の" * 8 + "リトライを制限して"

@@ -304,6 +304,59 @@ def test_after_a_rebase_or_a_squash_the_subject_is_used(claude, why, shop):
     assert turns(why(shop.head, shop.path)) == made
 
 
+@needs_git
+def test_a_file_keeps_its_history_through_a_rename_but_not_its_old_names_future(claude, why, shop):
+    session = claude.session(shop.path)
+    wrote = session.user("Cap the checkout retries")
+    shop.agent_writes(session, "retry.py", RETRY)
+    shop.agent_commits(session, "Cap retries")
+    shop.git("mv", "retry.py", "payments.py")
+    shop.commit("Rename", session.time + timedelta(days=1))
+    later = claude.session(shop.path, day=2)
+    later.user("Retry uploads")
+    shop.agent_writes(later, "retry.py", "pass\n")
+    reply = why("payments.py", shop.path)
+    assert turns(reply) == [wrote]
+    assert reply.notes == ["Before a rename it was retry.py."]
+    assert [commit.subject for commit in reply.results[0].commits] == ["Cap retries"]
+
+
+@needs_git
+def test_a_branch_stands_for_its_last_commit(claude, why, shop):
+    shop.git("checkout", "-b", "fix/retries")
+    session = claude.session(shop.path, branch="fix/retries")
+    made = session.user("Cap the checkout retries")
+    shop.agent_writes(session, "retry.py", RETRY)
+    shop.agent_commits(session, "Cap retries")
+    reply = why("fix/retries", shop.path)
+    assert (reply.kind, turns(reply)) == ("commit", [made])
+
+
+@pytest.mark.parametrize(
+    ("command", "is_named"),
+    [
+        ("sed -i 's/9/3/' src/retry.py", True),
+        ("cd src && perl -pi -e 's/9/3/' retry.py", True),
+        ("cat > /work/shop/src/retry.py <<'EOF'\npass\nEOF", True),
+        ("echo pass >>src/retry.py", True),
+        ("git mv src/old.py src/retry.py", True),
+        ("sed -n 1,9p src/retry.py > /tmp/top", False),
+        ("cp src/retry.py /tmp/retry.py", False),
+        ("sed -i 's/9/3/' lib/retry.py", False),
+        ("echo 'sed -i x src/retry.py'", False),
+        ("cat > notes.md <<'EOF'\nrm src/retry.py\nEOF", False),
+    ],
+)
+def test_a_shell_command_aimed_at_a_file_is_noted_and_not_counted(claude, why, command, is_named):
+    session = claude.session()
+    turn = session.user("Cap the checkout retries")
+    session.run(command)
+    reply = why("src/retry.py")
+    assert reply.results == []
+    note = f"Shell commands may have changed it in {session.id[:8]}:{turn[:8]}."
+    assert reply.notes == [note] * is_named
+
+
 def test_without_the_repository_a_printed_log_gives_the_subject(claude, why):
     made = committing(claude.session(), "Cap retries", "4f1c9ab")
     later = claude.session(day=3)

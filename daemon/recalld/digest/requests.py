@@ -102,7 +102,7 @@ def _headings(history: History, stint: Stint) -> Iterator[_Line]:
 
 
 def _prompts(history: History, stint: Stint, has_outcomes: bool) -> Iterator[_Line]:
-    """Orders count. So does an opening remark or question, where nothing else came of it."""
+    """Orders count. So do an opening remark, and an opening question that led to no work."""
     is_opening = stint.opens_session
     for turn in stint.prompts[:_PROMPTS_READ]:
         prompt = request(history.db, turn.id)[:OPENING_CHARS]
@@ -115,8 +115,9 @@ def _prompts(history: History, stint: Stint, has_outcomes: bool) -> Iterator[_Li
                 yield _Line(3 - is_long, said, _COMMIT_WORD * (has_outcomes and not stint.commits))
             elif _ORDER.match(text):
                 yield _Line(2.5 - is_long, said, _BRANCH_WORD)
-            elif is_opening and not (at or is_long or has_outcomes) and len(topic(text)) > 2:
-                yield from () if stint.edits and "?" in text else [_Line(1, said, 0)]
+            elif is_opening and not (at or is_long) and len(topic(text)) > 2:
+                is_passing = "?" in text and (stint.edits or has_outcomes)
+                yield from () if is_passing else [_Line(1, said, 2 * _COMMIT_WORD * has_outcomes)]
         is_opening = is_opening and not topic(prompt)
 
 

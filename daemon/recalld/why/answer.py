@@ -15,8 +15,8 @@ from recalld.search.timeline import Timeline
 from recalld.transcripts.model import Kind
 from recalld.transcripts.times import format_time
 from recalld.why.commits import why_commit
-from recalld.why.files import why_file
-from recalld.why.git import GitCommit
+from recalld.why.files import on_disk, why_file
+from recalld.why.git import GitCommit, describe
 from recalld.why.inquiry import Finding, Findings, Inquiry
 from recalld.why.lines import why_line
 from recalld.why.pull_requests import why_pull_request
@@ -54,7 +54,10 @@ def why(
 def _find(inquiry: Inquiry, text: str) -> Findings:
     match parse_target(text, inquiry.folder):
         case FileTarget(path, line):
-            return why_line(inquiry, path, line) if line else why_file(inquiry, path)
+            if line:
+                return why_line(inquiry, path, line)
+            findings = why_file(inquiry, path)
+            return findings if findings.found else _as_revision(inquiry, path) or findings
         case CommitTarget(revision):
             findings = why_commit(inquiry, revision)
             # A folder called `facade` or `feed` that is no longer on disk reads as a hash.
@@ -62,6 +65,13 @@ def _find(inquiry: Inquiry, text: str) -> Findings:
             return as_file if as_file and as_file.found else findings
         case request:
             return why_pull_request(inquiry, request)
+
+
+def _as_revision(inquiry: Inquiry, name: str) -> Findings | None:
+    """A branch or a tag stands for the commit that it points to."""
+    if on_disk(inquiry, name) or not (inquiry.checkout and describe(inquiry.checkout, name)):
+        return None
+    return why_commit(inquiry, name)
 
 
 def _hit(inquiry: Inquiry, finding: Finding) -> WhyHit:

@@ -16,6 +16,7 @@ from recalld.search.locations import Location, Standpoint, absolute
 from recalld.search.outcomes import MadeCommit
 from recalld.why import git
 from recalld.why.inquiry import Finding, Findings, Inquiry
+from recalld.why.shell_writes import shell_notes
 
 _CHOICES_NAMED = 5
 # A later commit is more likely to be other work than the late commit of this.
@@ -25,7 +26,28 @@ _COMMITTED_WITHIN_MS = 7 * 24 * 3600 * 1000
 def why_file(inquiry: Inquiry, typed: str) -> Findings:
     findings = find_changes(inquiry, typed)
     add_commits(inquiry, findings.found[: inquiry.limit], typed)
+    findings.notes += shell_notes(inquiry, findings)
+    _add_former_names(inquiry, findings, typed)
     return findings
+
+
+def _add_former_names(inquiry: Inquiry, findings: Findings, typed: str) -> None:
+    place = in_checkout(inquiry, typed)
+    if not place or Path(*place).is_dir():
+        return
+    since = inquiry.db.execute("SELECT min(started) FROM turns").get or 0
+    for name, renamed in git.former_names(*place, since):
+        path, known = str(place[0] / name), {finding.cited.turn for finding in findings.found}
+        earlier = [
+            finding
+            for finding in find_changes(inquiry, path).found
+            # Later on the name may be another file's. Git keeps whole seconds.
+            if finding.edits[0].time < renamed + 1000 and finding.cited.turn not in known
+        ]
+        add_commits(inquiry, earlier[: inquiry.limit], path)
+        findings.found += earlier
+        findings.notes += [f"Before a rename it was {name}."] if earlier else []
+    findings.found.sort(key=lambda f: (f.cited.started, f.cited.turn_id), reverse=True)
 
 
 def find_changes(inquiry: Inquiry, typed: str) -> Findings:

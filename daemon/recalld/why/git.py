@@ -4,6 +4,7 @@ What a user typed reaches git only after `--` or `--end-of-options`, and never t
 """
 
 import os
+import re
 import subprocess
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +17,7 @@ _GIT = (
     *("-c", "core.quotePath=false", "-c", "i18n.logOutputEncoding=UTF-8"),
 )
 _FORMAT = "--format=%H%x00%at%x00%ct%x00%s%x00%b%x00"
+_RENAME = re.compile(r"(\d+)\0\nR\d+\0([^\0]+)\0([^\0]+)")
 
 
 class GitCommit(NamedTuple):
@@ -43,6 +45,17 @@ def commits_touching(root: Path, path: str, since: int) -> list[GitCommit]:
 def previous_change(root: Path, hash: str, path: str) -> GitCommit | None:
     found = _log(root, "-1", "--end-of-options", f"{hash}^", "--", path)
     return found[0] if found else None
+
+
+def former_names(root: Path, path: str, since: int) -> list[tuple[str, int]]:
+    """Return what a file was called before, newest first, each with when it was renamed."""
+    options = ("--follow", "--name-status", "-z", "--format=%ct", f"--max-age={since // 1000}")
+    names = []
+    for time, old, new in _RENAME.findall(_run(root, "log", *options, "HEAD", "--", path)):
+        if new == path:  # git also follows a copy to its source, which is another file
+            names.append((old, int(time) * 1000))
+            path = old
+    return names
 
 
 def changed_files(root: Path, hash: str) -> list[str]:
