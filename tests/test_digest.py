@@ -169,6 +169,7 @@ def test_a_subject_committed_twice_is_listed_once_and_counted_twice(claude, dige
         ("Fix this in the checkout module too", []),
         ("fix the failing tests and lint errors", []),
         ("rebase onto origin/main and push the payments branch", []),
+        ("Add tracing to the checkout to find out why", []),
         ("/review the checkout retries", []),
         ("Look at /home/me/notes/retries.md and start", []),
         ("Change the checkout output to:\n```\nok\n```", []),
@@ -236,6 +237,7 @@ def test_the_agents_report_tells_work_that_has_no_request_or_commit(claude, dige
     [
         ("How should I bring the payments branch up to date?", "Rebase"),
         ("Which payment module do you want me to review?", "Checkout"),
+        ("Who should get the payment scripts?", "Just me"),
         ("When should the payment import happen?", "Start now"),
         ("Where should the refund button live?", "Both"),
     ],
@@ -255,6 +257,14 @@ def test_edits_are_not_called_uncommitted_when_the_transcript_stops_in_a_commit(
     session.edit("/work/shop/jitter.py", "a", "b")
     session.call("Bash", command="git commit -am 'Add jitter'")
     assert branches(digest())["cap"].unfinished == []
+
+
+def test_a_task_to_deliver_is_done_by_delivering(claude, digest):
+    session = claude.session(branch="cap")
+    session.user("Cap the checkout retries")
+    todos(session, **{"Measure the speedup and open a PR": "in_progress", "Add jitter": "pending"})
+    session.run("gh pr create -t 'Cap retries'", "https://code.example.com/acme/shop/pull/128")
+    assert texts(branches(digest())["cap"].unfinished) == ["Add jitter"]
 
 
 def test_a_failure_is_unfinished_until_a_commit_follows_it(claude, digest):

@@ -355,6 +355,7 @@ def test_a_shell_command_aimed_at_a_file_is_noted_and_not_counted(claude, why, c
     assert reply.results == []
     note = f"Shell commands may have changed it in {session.id[:8]}:{turn[:8]}."
     assert reply.notes == [note] * is_named
+    assert why("src/retry.py", "/elsewhere", sessions="all").notes == reply.notes
 
 
 def test_without_the_repository_a_printed_log_gives_the_subject(claude, why):

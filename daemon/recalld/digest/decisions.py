@@ -93,7 +93,9 @@ def _picked(asking: str, answer: str) -> Iterator[str]:
     question = next((part for part in sentences(asking) if part.endswith(("?", "？"))), "")
     answer = _OPTION_NOTE.sub("", answer).strip()
     is_option = 0 < len(answer) <= _CHOSEN_CHARS and not _UNSURE.search(answer)
-    is_choice = _ASKS_FOR_A_CHOICE.search(question) and not _ABOUT_THE_SESSION.search(question)
+    is_choice = _ASKS_FOR_A_CHOICE.search(question) and not _ABOUT_THE_SESSION.search(
+        f"{question} {answer}"
+    )
     if is_option and is_choice and len(topic(question)) >= 2 and not _NO_CHOICE.match(answer):
         yield f"{question} → {answer}"
 

@@ -16,7 +16,7 @@ _PREAMBLE = re.compile(
 _NUMBERED_URL = re.compile(r"https?://\S+/(?:(issue)s|pull)/(\d+)\S*")
 _LEANS_ON_CONTEXT = re.compile(
     r"(?i)\b(?:this|these|those|here|again|above|too|both|option|the (?:following|same|other))\b"
-    r"|^(?:\S+ ){0,4}(?:it|them|that)\b|[こそあ][れの]|さっき|上記|続き"
+    r"|^(?:\S+ ){0,4}(?:it|them|that)\b|\bwhy$|[こそあ][れの]|さっき|上記|続き"
 )
 # A command, a pasted report, code, or the start of a list.
 _NOT_A_SENTENCE = re.compile(r"^[^\w\"`「]|[{}❯]|\[code\]|; | /\w+/|[:：…]$")

@@ -29,7 +29,7 @@ _ORDER = re.compile(
     r"|(?!(?:\w+s|\w+ly|at|do|did|for|from|how|if|in|on|when|why|with|check|have|read|run|use) )"
     r"\w+ (?:the|an?) (?!.*\?)|.*(?:して|ください|ほしい|たい|お願いします)$"
 )
-_ERRAND = re.compile(r"(?i)\b(?:branch|commit|push|rebas\w+|PR|look at|I|you|make sure)\b")
+_ERRAND = re.compile(r"(?i)\b(?:branch|commit|push|rebas\w+|PR|look at|I|my|you|make sure)\b")
 _REPORT = re.compile(
     r"(?:I(?:'ve| have)? (?:successfully )?)?(?P<deed>(?:(?i:added|changed|converted|created"
     r"|fixed|implemented|increased|moved|reduced|refactored|removed|renamed|replaced|updated)"

@@ -1,6 +1,7 @@
 """What a session left undone, as far as its transcript shows."""
 
 import posixpath
+import re
 
 from recallctl.listing import some
 from recallctl.types.resume import Evidence
@@ -11,6 +12,7 @@ from recalld.memory.wording import sentences
 from recalld.search.history import History
 
 _NAMED = 2
+_DELIVERS = re.compile(r"(?i)\b(?:PR|pull request|commit)\b")
 
 
 def unfinished(history: History, end: Ending, is_latest: bool) -> list[Evidence]:
@@ -37,6 +39,7 @@ def _open_tasks(history: History, end: Ending) -> list[Evidence]:
     """Agents forget to tick off a list, so what a later turn's commit has overtaken is not open."""
     before = [turn.recall_id for turn in end.turns if turn.started <= end.delivered][:-1]
     tasks = [task for task in progress.open_tasks(history.db, end.turns) if topic(task.text)]
+    tasks = [task for task in tasks if not (end.delivered and _DELIVERS.search(task.text))]
     if all(task.recall_id in before for task in tasks):
         return []
     return [Evidence(some([task.text for task in tasks], _NAMED, "; "), tasks[0].recall_id)]

@@ -26,7 +26,8 @@ _COMMITTED_WITHIN_MS = 7 * 24 * 3600 * 1000
 def why_file(inquiry: Inquiry, typed: str) -> Findings:
     findings = find_changes(inquiry, typed)
     add_commits(inquiry, findings.found[: inquiry.limit], typed)
-    findings.notes += shell_notes(inquiry, findings)
+    meant = {findings.target} if findings.found else {m.path for m in _meanings(inquiry, typed)}
+    findings.notes += shell_notes(inquiry, findings, meant)
     _add_former_names(inquiry, findings, typed)
     return findings
 

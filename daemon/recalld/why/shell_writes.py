@@ -10,7 +10,7 @@ from recallctl.terminal import short_id
 from recalld.index.shell import commands
 from recalld.search.citations import cite
 from recalld.search.deadline import check_deadline
-from recalld.search.locations import Standpoint, absolute
+from recalld.search.locations import Location, Standpoint, absolute
 from recalld.search.matching import turns_with_text
 from recalld.search.messages import messages
 from recalld.transcripts.model import Kind
@@ -21,8 +21,9 @@ _IN_PLACE = re.compile(r"-[Enpr0]*i|--in-place")
 _REDIRECTION = re.compile(r"1?>>?(.*)")
 
 
-def shell_notes(inquiry: Inquiry, findings: Findings) -> list[str]:
-    """Name the turns, newest first, that wrote to the file by shell and made no edit to it."""
+def shell_notes(inquiry: Inquiry, findings: Findings, spellings: set[str]) -> list[str]:
+    """Name the turns, newest first, that wrote to the file by shell and made no edit to it.
+    `spellings` are the paths within a project that may be meant."""
     name = posixpath.basename(findings.target)
     naming = turns_with_text(inquiry.history, name, [Kind.COMMAND], None) if name else set()
     turns = naming - {finding.cited.turn for finding in findings.found}
@@ -34,7 +35,8 @@ def shell_notes(inquiry: Inquiry, findings: Findings) -> list[str]:
         here = Standpoint(cwd, turn.project, turn.branch)
         scripts = (said.text for said in messages(inquiry.history, turn.turn, [Kind.COMMAND]))
         paths = (path for script in scripts if name in script for path in _written(script, cwd))
-        if (turn.project, findings.target) in (inquiry.locator.locate(p, here) for p in paths):
+        places = {inquiry.locator.locate(path, here) for path in paths}
+        if any(Location(turn.project, path) in places for path in spellings):
             ids.append(short_id(turn.recall_id))
     return [f"Shell commands may have changed it in {some(ids, _TURNS_NAMED)}."] if ids else []
 
