@@ -26,6 +26,7 @@ class Card(NamedTuple):
     files: Sequence[str] = ()  # within the project
     importance: float = 0  # a module's; only the order matters
     confidence: float = 0  # a lesson's, faded or strengthened; only the order matters
+    also: str = ""  # searched, but not shown
 
 
 class Match(NamedTuple):
@@ -39,7 +40,7 @@ class Match(NamedTuple):
 def rank(cards: Sequence[Card], question: str, terms: Collection[str]) -> list[Match]:
     """Return the cards that share a term or a path with the question, best first."""
     wanted, paths = frozenset(terms), _PATH.findall(question.replace("\\", "/"))
-    held = [terms_of(card.text) for card in cards]
+    held = [terms_of(card.text) | terms_of(card.also) for card in cards]
     named = {n for n, card in enumerate(cards) if _names(paths, card.files)}
     by_words = _bm25(held, wanted)
     by_path = _bm25([_path_terms(tuple(card.files)) for card in cards], wanted)

@@ -74,6 +74,24 @@ CREATE TABLE injections (
     in_context INTEGER NOT NULL DEFAULT 1
 );
 CREATE INDEX injections_by_session ON injections (session);
+CREATE TABLE block_versions (
+    path TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    time INTEGER NOT NULL,
+    change TEXT NOT NULL,
+    header TEXT,
+    body BLOB NOT NULL,
+    PRIMARY KEY (path, number)
+);
+CREATE TABLE written_items (
+    path TEXT NOT NULL,
+    item TEXT NOT NULL,
+    project TEXT NOT NULL,
+    session TEXT NOT NULL,
+    turn TEXT NOT NULL,
+    forgotten INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (path, item, session, turn)
+) WITHOUT ROWID;
 INSERT INTO lessons VALUES ('n0123456789', 'note', '/work/shop', 'Prices are whole cents. 税込み。', 1772442000000, 1.0, 1, 1, 1772442000000, NULL, '', '["src/cart.py"]');
 INSERT INTO lesson_sources VALUES ('n0123456789', 'first', 'opening', 1772442000000, 'Keep prices as integers.', 'price format');
 INSERT INTO uses VALUES ('n0123456789', 'second', '/work/shop', 1772528400000);

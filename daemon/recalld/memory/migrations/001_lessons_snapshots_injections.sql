@@ -91,3 +91,25 @@ CREATE TABLE injections (
     in_context INTEGER NOT NULL DEFAULT 1  -- until the session is compacted
 );
 CREATE INDEX injections_by_session ON injections (session);
+
+-- recall's own lines in a user's file, as a write found or left them. Never the user's text.
+CREATE TABLE block_versions (
+    path TEXT NOT NULL,  -- with links resolved
+    number INTEGER NOT NULL,
+    time INTEGER NOT NULL,
+    change TEXT NOT NULL,
+    header TEXT,  -- what stood above the block if recall made the file; else null
+    body BLOB NOT NULL,
+    PRIMARY KEY (path, number)
+);
+
+-- Where each written line came from. It outlives the lesson, which may be evicted.
+CREATE TABLE written_items (
+    path TEXT NOT NULL,
+    item TEXT NOT NULL,  -- the id that ends the line
+    project TEXT NOT NULL,
+    session TEXT NOT NULL,
+    turn TEXT NOT NULL,
+    forgotten INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (path, item, session, turn)
+) WITHOUT ROWID;
