@@ -1,5 +1,7 @@
 """What counts as a turn, and what in Claude Code's records is conversation."""
 
+import os
+
 import pytest
 from support.transcripts import encode, new_id
 
@@ -260,6 +262,19 @@ def test_output_saved_beside_the_transcript_is_the_result(claude, engine, file_f
         [hit] = engine.search("okapi", fields=["result"], exact=exact).results
         assert hit.recall_id.endswith(turn)
         assert "the okapi line" in hit.tool_result
+
+
+def test_the_last_word_of_saved_output_is_found_once_the_file_has_stopped_growing(claude, engine):
+    session = claude.session()
+    turn = session.user("run it")
+    session.side_file("tool-results/b1.txt", b"it ends in okapi")
+    session.run("make", "Full output saved to: /x/tool-results/b1.txt")
+    engine.sync()
+    for file in claude.root.rglob("*"):
+        os.utime(file, (1e9, 1e9))
+    engine.sync()
+    engine.pipeline.queue_idle(0)
+    assert engine.turns("okapi", fields=["result"]) == [turn]
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from recalld.index.facts import FACTS
-from recalld.index.passages import MAX_ENTRY_CHARS, Passage, passages_of, record_key
+from recalld.index.facts import facts_about
+from recalld.index.passages import MAX_ENTRY_CHARS, Cutter, Passage, record_key
 from recalld.index.text import Cleaner, printable
 from recalld.transcripts.model import Action, Entry, Kind, Opening, Reading
 
@@ -38,9 +38,11 @@ def prepare(reading: Reading, clean: Cleaner) -> Batch:
     for opening in reading.openings:
         opening.cwd, opening.branch = printable(opening.cwd), printable(opening.branch)
         turns.setdefault(opening.turn, TurnBatch(opening))
+    cutter = Cutter()
     for entry in reading.entries:
         turn = turns.get(entry.turn) or turns.setdefault(entry.turn, TurnBatch())
-        _add_entry(turn, clean_entry(entry, clean, MAX_ENTRY_CHARS))
+        _add_entry(turn, entry, clean, cutter)
+    cutter.finish()
     return Batch(
         turns,
         reading.compactions,
@@ -58,17 +60,23 @@ def clean_entry(entry: Entry, clean: Cleaner, limit: int | None = None) -> Entry
     return entry
 
 
-def _add_entry(turn: TurnBatch, entry: Entry) -> None:
-    turn.ended = max(turn.ended, entry.time)
-    turn.end = max(turn.end, entry.end)
-    if entry.record == entry.turn and entry.position == 0 and entry.kind is not Kind.THINKING:
+def _add_entry(turn: TurnBatch, entry: Entry, clean: Cleaner, cutter: Cutter) -> None:
+    kind, action = entry.kind, entry.call.action if entry.call else None
+    if action is Action.EDIT and kind is Kind.RESULT and not entry.failed:
+        entry.text = ""  # it only quotes the edited file, and is not worth masking
+    clean_entry(entry, clean, MAX_ENTRY_CHARS)
+    if entry.time > turn.ended:
+        turn.ended = entry.time
+    if entry.end > turn.end:
+        turn.end = entry.end
+    if entry.record == entry.turn and entry.position == 0 and kind is not Kind.THINKING:
         turn.name = _name(entry.text)
     key = record_key(entry.record, entry.position)
-    for fact in FACTS:
+    for fact in facts_about(kind, action):
         for row in fact.find(entry):
             turn.facts.setdefault(fact.table, []).append((key, entry.time, *row))
-    if not (entry.call and entry.call.action is Action.RECALL):
-        turn.passages += passages_of(entry, key)
+    if action is not Action.RECALL:
+        turn.passages += cutter.cut(entry, key)
         if entry.saved_as:
             turn.saved_outputs.append((entry.saved_as, entry.time))
 

@@ -1,15 +1,15 @@
 """A fact is a table of things noticed in single entries, such as the files they edited."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, NamedTuple
 
-from recalld.transcripts.model import Entry
+from recalld.transcripts.model import Action, Entry, Kind
 
 
 class Fact(NamedTuple):
     """Each row also gets its `turn`, and its entry's `key` and `time`.
 
-    `find` sees every entry once its text is cleaned, recall's own calls included, and returns
+    `find` sees entries once their text is cleaned, recall's own calls included, and returns
     a value for each of `columns`. It keeps no state, so how a file was cut makes no difference.
     """
 
@@ -17,6 +17,8 @@ class Fact(NamedTuple):
     columns: tuple[str, ...]
     find: Callable[[Entry], Iterable[tuple[Any, ...]]]
     indexed: tuple[str, ...] = ()
+    kinds: Collection[Kind] = ()  # if any are given, `find` sees no others
+    actions: Collection[Action] = ()  # likewise, for the entry's call
 
     @property
     def schema(self) -> str:

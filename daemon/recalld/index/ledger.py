@@ -122,22 +122,33 @@ def save_progress(db: apsw.Connection, session: int, progress: Progress) -> int:
     return id
 
 
-def unread_outputs(db: apsw.Connection, session: int) -> list[tuple[str, str, int, int, int]]:
-    """Return the folder, name, size, turn and time of saved results that await indexing."""
-    return list(
-        db.execute(
-            """SELECT folder, name, files.size, turn, time
-               FROM saved_outputs JOIN files USING (session, name)
-               WHERE session = ? AND NOT superseded AND files.size != saved_outputs.size""",
-            (session,),
-        )
+class SavedOutput(NamedTuple):
+    folder: str
+    name: str
+    size: int
+    is_settled: bool
+    turn: int
+    time: int
+
+
+def unread_outputs(db: apsw.Connection, session: int) -> list[SavedOutput]:
+    """Return the saved results that await indexing."""
+    rows = db.execute(
+        """SELECT folder, name, files.size, settled, turn, time
+           FROM saved_outputs JOIN files USING (session, name)
+           WHERE session = ? AND NOT superseded
+               AND (files.size != saved_outputs.size OR settled AND NOT is_whole)""",
+        (session,),
     )
+    return list(map(SavedOutput._make, rows))
 
 
-def mark_output_read(db: apsw.Connection, session: int, name: str, turn: int, size: int) -> None:
+def mark_output_read(
+    db: apsw.Connection, session: int, output: SavedOutput, is_whole: bool
+) -> None:
     db.execute(
-        "UPDATE saved_outputs SET size = ? WHERE (session, name, turn) = (?, ?, ?)",
-        (size, session, name, turn),
+        "UPDATE saved_outputs SET (size, is_whole) = (?, ?) WHERE (session, name, turn) = (?,?,?)",
+        (output.size, is_whole, session, output.name, output.turn),
     )
 
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from recalld.index.error_lines import error_lines
-from recalld.index.terms import index_terms
+from recalld.index.tokens import terms_of_texts
 from recalld.transcripts.model import Action, Entry, Kind
 
 PASSAGE_CHARS = 800
@@ -38,7 +38,7 @@ class Passage(Struct, array_like=True, gc=False):
     part: int
     time: int
     text: str | None
-    terms: str
+    terms: bytes = b""
 
 
 def passage_id(turn: int, position: int, tag: int) -> int:
@@ -68,19 +68,32 @@ def record_key(record: str, position: int = 0) -> int:
     return int.from_bytes(digest) << KEY_SHIFT
 
 
-def passages_of(entry: Entry, key: int) -> list[Passage]:
-    """Return the passages of an entry whose text has been cleaned."""
-    passages: list[Passage] = []
-    for kind, text in _texts(entry):
-        is_bulk = kind in BULK_KINDS
-        for part, piece in enumerate(
-            [text] if is_bulk or len(text) < PASSAGE_CHARS else split(text)
-        ):
-            if piece:
-                tag = kind << KIND_SHIFT | bisect(_SIZE_LIMITS, len(piece))
-                stored, terms = None if is_bulk else piece, index_terms(piece)
-                passages.append(Passage(key + len(passages), tag, part, entry.time, stored, terms))
-    return passages
+class Cutter:
+    """Terms are found for many passages at once, so theirs are empty until `finish`."""
+
+    def __init__(self) -> None:
+        self._passages: list[Passage] = []
+        self._texts: list[str] = []
+
+    def cut(self, entry: Entry, key: int) -> list[Passage]:
+        """Return the passages of an entry whose text has been cleaned."""
+        passages: list[Passage] = []
+        for kind, text in _texts(entry):
+            is_bulk = kind in BULK_KINDS
+            for part, piece in enumerate(
+                [text] if is_bulk or len(text) < PASSAGE_CHARS else split(text)
+            ):
+                if piece:
+                    tag = kind << KIND_SHIFT | bisect(_SIZE_LIMITS, len(piece))
+                    stored = None if is_bulk else piece
+                    passages.append(Passage(key + len(passages), tag, part, entry.time, stored))
+                    self._texts.append(piece)
+        self._passages += passages
+        return passages
+
+    def finish(self) -> None:
+        for passage, terms in zip(self._passages, terms_of_texts(self._texts), strict=True):
+            passage.terms = terms
 
 
 def _texts(entry: Entry) -> list[tuple[Kind, str]]:

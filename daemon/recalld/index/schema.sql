@@ -143,6 +143,7 @@ CREATE TABLE saved_outputs (
     turn INTEGER NOT NULL REFERENCES turns ON DELETE CASCADE,
     time INTEGER NOT NULL,
     size INTEGER NOT NULL DEFAULT 0,
+    is_whole INTEGER NOT NULL DEFAULT 1,  -- or its last word waits until the file is settled
     PRIMARY KEY (session, name, turn)
 ) WITHOUT ROWID;
 CREATE INDEX saved_outputs_by_turn ON saved_outputs (turn);

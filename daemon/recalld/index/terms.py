@@ -14,7 +14,7 @@ from collections.abc import Iterator
 import Stemmer
 
 LONGEST_WORD = 80
-_CACHED_WORDS = 200_000
+_CACHED_WORDS = 50_000
 
 _UNSPACED = "\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\u0e01-\u0e5b"
 _UNSPACED += "\U00020000-\U0003134f"
@@ -26,31 +26,25 @@ _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _HASH = re.compile(r"(?=.*\d)[0-9a-f]{7,}")
 _SYMBOL_NAMES = re.compile(r"\b(?i:([cg])\+\+|([cf])#)(?![\w+])")
 _PLUSES, _SHARP = re.compile(r"\+(?<=\b[cCg]\+)\+"), re.compile(r"#(?<=\b[cCfF]#)")
-_LINE_NUMBER = re.compile(r" *(\d{1,4})[→\t].*\n *\d+[→\t]")
-_NUMBERS = [b"%d" % number for number in range(10_000)]
 _PUNCTUATION = (string.punctuation.replace("_", "") + "".join(map(chr, range(32)))).encode()
-_TO_SPACES = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
+TO_SPACES = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
 
 _local = threading.local()  # a stemmer is not safe to share
 
 
 def index_terms(text: str) -> str:
     """Return the terms of `text`, separated by spaces and in no order."""
-    words = set(spaced(_spell_symbols(text)).split())
-    if listing := _LINE_NUMBER.match(text):
-        first = int(listing[1])
-        words.difference_update(_NUMBERS[first : first + text.count("\n") + 1])
-    return " ".join(map(_cache.__getitem__, words))
+    return " ".join(map(_cache.__getitem__, set(spaced(spell_symbols(text)).split())))
 
 
 def spaced(text: str) -> bytes:
     """Turn ASCII punctuation into spaces, at a fraction of a regular expression's cost."""
     # Agents list files with an arrow or a tab after each line number.
-    return text.replace("→", " ").encode().translate(_TO_SPACES)
+    return text.replace("→", " ").encode().translate(TO_SPACES)
 
 
 def words(text: str) -> list[str]:
-    return WORD.findall(_spell_symbols(text))
+    return WORD.findall(spell_symbols(text))
 
 
 def word_terms(word: str) -> list[str]:
@@ -58,12 +52,18 @@ def word_terms(word: str) -> list[str]:
     return _cache[word.encode()].split()
 
 
+def token_terms(token: bytes) -> str:
+    """Return the terms of one token from `spaced`, separated by spaces."""
+    text = token.decode()
+    return " ".join(_spaced_terms(text) if text.isascii() else _foreign_terms(text))
+
+
 def is_unspaced(term: str) -> bool:
     return not term.isascii() and bool((match := _SCRIPT_RUN.match(term)) and match[1])
 
 
 def forget_words() -> None:
-    """Free the cache, which only a large job fills."""
+    """Free the cache."""
     _cache.clear()
 
 
@@ -71,8 +71,7 @@ class _Cache(dict[bytes, str]):
     def __missing__(self, word: bytes) -> str:
         if len(self) >= _CACHED_WORDS:
             self.clear()
-        text = word.decode()
-        terms = " ".join(_spaced_terms(text) if text.isascii() else _foreign_terms(text))
+        terms = token_terms(word)
         if len(word) <= LONGEST_WORD:
             self[word] = terms
         return terms
@@ -81,7 +80,7 @@ class _Cache(dict[bytes, str]):
 _cache = _Cache()
 
 
-def _spell_symbols(text: str) -> str:
+def spell_symbols(text: str) -> str:
     # Looking for one character is many times quicker than for two.
     if not (("+" in text and _PLUSES.search(text)) or ("#" in text and _SHARP.search(text))):
         return text

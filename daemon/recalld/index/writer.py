@@ -28,8 +28,8 @@ class Writer:
     def __init__(self, db: apsw.Connection) -> None:
         self.db = db
         # FTS5 writes a segment whenever an id is lower than the last, so terms wait for the end.
-        self._terms: list[tuple[int, str]] = []
-        self._bulk_terms: list[tuple[int, str]] = []
+        self._terms: list[tuple[int, bytes]] = []
+        self._bulk_terms: list[tuple[int, bytes]] = []
         self._folders: dict[tuple[Folder, bool], int] = {}
         self._folders_changed = False
         db.execute("BEGIN IMMEDIATE")

@@ -5,7 +5,7 @@ import logging
 from recalld.archive.segments import PatchedSegments
 from recalld.archive.store import Archive
 from recalld.index import ledger
-from recalld.index.passages import MAX_ENTRY_CHARS, passages_of, record_key
+from recalld.index.passages import MAX_ENTRY_CHARS, Cutter, record_key
 from recalld.index.text import Cleaner, printable, without_cut_word
 from recalld.index.writer import Folder, Writer
 from recalld.ingest.job import Outcome
@@ -39,10 +39,16 @@ def record(writer: Writer, archive: Archive, clean: Cleaner, outcome: Outcome) -
         ledger.set_purged(db, session, outcome.purged)
 
     # A long result and the record that names its file can arrive in either order.
-    for folder, name, size, turn, time in ledger.unread_outputs(db, session):
-        segments = PatchedSegments(archive.session(outcome.key).folder / folder)
-        start = b"".join(segments.read(0, min(size, 2 * MAX_ENTRY_CHARS)))
-        text = clean(without_cut_word(start.decode(errors="replace")), MAX_ENTRY_CHARS)
-        entry = Entry("", f"{outcome.key.session}/{name}", size, Kind.RESULT, time, 0, text)
-        writer.add_passages(session, turn, passages_of(entry, record_key(entry.record, size)))
-        ledger.mark_output_read(db, session, name, turn, size)
+    for output in ledger.unread_outputs(db, session):
+        segments = PatchedSegments(archive.session(outcome.key).folder / output.folder)
+        start = b"".join(segments.read(0, min(output.size, 2 * MAX_ENTRY_CHARS)))
+        text = start.decode(errors="replace")
+        is_cut = len(start) < output.size
+        # A file that may still be growing could end in half a secret.
+        safe = without_cut_word(text) if is_cut or not output.is_settled else text
+        record, cleaned = f"{outcome.key.session}/{output.name}", clean(safe, MAX_ENTRY_CHARS)
+        entry, cutter = Entry("", record, 0, Kind.RESULT, output.time, 0, cleaned), Cutter()
+        passages = cutter.cut(entry, record_key(record, len(safe)))
+        cutter.finish()
+        writer.add_passages(session, output.turn, passages)
+        ledger.mark_output_read(db, session, output, is_whole=is_cut or safe == text)

@@ -6,10 +6,9 @@ from recalld.transcripts.model import Action, Entry, Kind
 
 
 def find(entry: Entry) -> list[Check]:
-    call = entry.call
-    if entry.kind is Kind.RESULT and call and call.action is Action.RUN:
-        return checks_in(call.subject, entry.text, entry.failed)
-    return []
+    return checks_in(entry.call.subject, entry.text, entry.failed) if entry.call else []
 
 
-FACT = Fact("checks", ("command", "family", "error"), find)
+FACT = Fact(
+    "checks", ("command", "family", "error"), find, kinds=[Kind.RESULT], actions=[Action.RUN]
+)

@@ -7,10 +7,8 @@ from recalld.transcripts.model import Action, Entry, Kind
 
 
 def find(entry: Entry) -> Iterator[tuple[str]]:
-    call = entry.call
-    succeeded = entry.kind is Kind.RESULT and not entry.failed
-    if succeeded and call and call.action is Action.EDIT and call.subject:
-        yield (call.subject,)
+    if entry.call and entry.call.subject and not entry.failed:
+        yield (entry.call.subject,)
 
 
-FACT = Fact("edits", ("path",), find)
+FACT = Fact("edits", ("path",), find, kinds=[Kind.RESULT], actions=[Action.EDIT])

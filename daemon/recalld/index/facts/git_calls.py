@@ -63,7 +63,7 @@ def opens_pull_request(tool: str) -> bool:
 
 
 def _steps(script: str) -> list[Step]:
-    if not any(hint in script for hint in _HINTS):
+    if not any(map(script.__contains__, _HINTS)):
         return []
     steps: list[Step] = []
     directory = ""
@@ -125,5 +125,9 @@ def _first_line(text: str) -> str:
 
 
 FACT = Fact(
-    "git_calls", ("number", "call", "aim", "subject", "directory", "staged"), find, ("aim",)
+    "git_calls",
+    ("number", "call", "aim", "subject", "directory", "staged"),
+    find,
+    ("aim",),
+    kinds=[Kind.COMMAND, Kind.PROMPT, Kind.CALL],
 )

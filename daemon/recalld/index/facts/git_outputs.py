@@ -55,11 +55,11 @@ class Sign(StrEnum):
 
 def find(entry: Entry) -> Iterator[tuple[int, str, str, str, str, str]]:
     call = entry.call
-    if entry.kind is not Kind.RESULT or not call:
+    if not call:
         return
     if call.action in (Action.RUN, Action.RECALL):
         command = call.subject
-        if command and len(command) < _PROBABLY_CUT and not any(h in command for h in _HINTS):
+        if command and len(command) < _PROBABLY_CUT and not any(map(command.__contains__, _HINTS)):
             return
     elif call.tool != "TaskOutput" and not opens_pull_request(call.tool):
         return
@@ -92,4 +92,10 @@ def _is_refusal(text: str) -> bool:
     return any(refusal in text for refusal in _REFUSALS)
 
 
-FACT = Fact("git_outputs", ("number", "call", "sign", "hash", "branch", "text"), find, ("branch",))
+FACT = Fact(
+    "git_outputs",
+    ("number", "call", "sign", "hash", "branch", "text"),
+    find,
+    ("branch",),
+    kinds=[Kind.RESULT],
+)

@@ -7,8 +7,7 @@ from recalld.transcripts.model import Entry, Kind
 
 
 def find(entry: Entry) -> Iterator[tuple[str]]:
-    if entry.kind is Kind.PULL_REQUEST:
-        yield (entry.text,)
+    yield (entry.text,)
 
 
-FACT = Fact("pull_request_links", ("url",), find)
+FACT = Fact("pull_request_links", ("url",), find, kinds=[Kind.PULL_REQUEST])

@@ -50,7 +50,7 @@ def find(entry: Entry) -> Iterator[tuple[str]]:
         # Accepting a plan into a fresh session is recorded as a rejection without a reason.
         is_handover = not entry.text and entry.call and entry.call.action is Action.PLAN
         yield ("handover" if is_handover else "rejected",)
-    elif entry.kind is Kind.PROMPT and is_correction(entry.text):
+    elif is_correction(entry.text):
         yield ("corrected",)
 
 
@@ -59,4 +59,4 @@ def is_correction(prompt: str) -> bool:
     return bool(_OPENS.match(opening) or _SAYS.search(opening))
 
 
-FACT = Fact("pushback", ("kind",), find)
+FACT = Fact("pushback", ("kind",), find, kinds=[Kind.INTERRUPT, Kind.REJECTION, Kind.PROMPT])

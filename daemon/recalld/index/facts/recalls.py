@@ -7,8 +7,8 @@ from recalld.transcripts.model import Action, Entry
 
 
 def find(entry: Entry) -> Iterator[tuple[str]]:
-    if entry.call and entry.call.action is Action.RECALL:
+    if entry.call:
         yield (entry.call.tool,)
 
 
-FACT = Fact("recalls", ("tool",), find)
+FACT = Fact("recalls", ("tool",), find, actions=[Action.RECALL])

@@ -17,11 +17,9 @@ _ONLY_LOOKS = re.compile(
 
 
 def find(entry: Entry) -> Iterator[tuple[int, int, bool]]:
-    call = entry.call
-    if entry.kind is Kind.RESULT and call and call.action is Action.RUN:
-        words = essence(call.subject)
-        if words and not _ONLY_LOOKS.fullmatch(" ".join(words)):
-            yield fingerprint(words), fingerprint(words[:2]), entry.failed
+    words = essence(entry.call.subject) if entry.call else []
+    if words and not _ONLY_LOOKS.fullmatch(" ".join(words)):
+        yield fingerprint(words), fingerprint(words[:2]), entry.failed
 
 
 def essence(command: str) -> list[str]:
@@ -37,4 +35,6 @@ def fingerprint(words: list[str]) -> int:
 
 
 # `program` covers the first two words, as in `go test`.
-FACT = Fact("runs", ("command", "program", "failed"), find)
+FACT = Fact(
+    "runs", ("command", "program", "failed"), find, kinds=[Kind.RESULT], actions=[Action.RUN]
+)

@@ -13,17 +13,14 @@ _CREATED = re.compile(r"Task #(\w+) created[^:\n]*: (.*)")
 
 
 def find(entry: Entry) -> Iterator[tuple[int, str, str, str]]:
-    call = entry.call
-    if not call or call.action is not Action.TODO:
-        return
     if entry.kind is Kind.RESULT:
         # Only the result says which number a new task got.
         if created := _CREATED.match(entry.text):
             yield 0, created[1], "pending", created[2][:TASK_CHARS]
-    elif call.tool != "TaskCreate":
+    elif entry.call and entry.call.tool != "TaskCreate":
         lines = _LINE.findall(entry.text) if entry.text else [("deleted", "", "")]
         for place, (status, number, text) in enumerate(lines):
             yield place, number, status, text[:TASK_CHARS]
 
 
-FACT = Fact("task_changes", ("place", "number", "status", "text"), find)
+FACT = Fact("task_changes", ("place", "number", "status", "text"), find, actions=[Action.TODO])
