@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import apsw
 
+from recalld.index.projects import count_projects
+
 
 class Counts(NamedTuple):
     projects: int
@@ -18,16 +20,19 @@ class Counts(NamedTuple):
 
 def count(db: apsw.Connection) -> Counts:
     return Counts(
+        count_projects(db),
         *db.execute(
-            """SELECT (SELECT count(DISTINCT project) FROM folders),
-                      (SELECT count(started) FROM sessions),
-                      (SELECT count(started) FROM sessions WHERE purged),
+            # A session that two machines hold counts once.
+            """WITH distinct_sessions AS (SELECT min(purged) AS purged FROM sessions
+                                          WHERE started NOT NULL GROUP BY uuid, agent)
+               SELECT (SELECT count(*) FROM distinct_sessions),
+                      (SELECT count(*) FROM distinct_sessions WHERE purged),
                       (SELECT turns FROM totals),
                       count(*) FILTER (WHERE NOT superseded),
                       coalesce(sum(size), 0), coalesce(sum(stored), 0),
                       coalesce(sum(damaged + unknown), 0)
                FROM files"""
-        ).get
+        ).get,
     )
 
 

@@ -40,6 +40,7 @@ class Index:
         """
         self.path = path
         self.epoch = 0  # rises when rows may have gone, for those who cache them
+        self.reads = 0
         self.on_damage: Callable[[], None] = lambda: None
         self.unwritable = ""  # why; `writer` is then only good for reading
         schema = Path(__file__).with_name("schema.sql").read_text("utf-8")
@@ -60,6 +61,7 @@ class Index:
             self._changed.wait_for(lambda: not self._resetting)
             db = self._idle.pop() if self._idle else None
             self._lent += 1
+            self.reads += 1
         try:
             db = db or connect_reader(self._address)
             with db:
@@ -138,11 +140,18 @@ class Index:
             self.writer.close(force=True)
 
     def trim(self) -> None:
-        """Give back the log space and the memory that a large write took."""
+        """Give back the log space that a large write took."""
         self.writer.set_busy_timeout(100)  # a reader in the way only postpones it
         self.writer.pragma("wal_checkpoint", "truncate")
         self.writer.set_busy_timeout(5000)
-        self.writer.release_memory()
+
+    def release_memory(self) -> None:
+        """Drop the cached pages, and all but one of the spare connections."""
+        with self._changed:
+            while len(self._idle) > 1:
+                self._idle.pop(0).close(force=True)
+            for db in [*self._idle, self.writer]:
+                db.release_memory()
 
     def files(self) -> list[Path]:
         return [self.path.with_name(self.path.name + end) for end in ("-wal", "-shm", "")]

@@ -2,6 +2,7 @@
 
 Making an object of every token would be a quarter of a first index. Here tokens are only places
 in an array, told apart by a 64-bit hash, and each distinct one is looked up once.
+Only one thread of a process may use this module.
 """
 
 import re
@@ -28,6 +29,11 @@ _ODD_MIXER = np.uint64(0x9E3779B97F4A7C15)
 def terms_of_texts(texts: Iterable[str]) -> list[bytes]:
     """Return the terms of each text, separated by spaces and in no order."""
     return [terms for group in _groups(texts) for terms in _terms_of_group(group)]
+
+
+def forget_tokens() -> None:
+    """Free the cache."""
+    _known.clear()
 
 
 def _groups(texts: Iterable[str]) -> Iterator[list[bytes]]:
@@ -107,7 +113,8 @@ class _Tokens:
 
     def _read(self, starts: Numbers, sizes: Numbers) -> NDArray[np.uint64]:
         """Return up to eight bytes from each start."""
-        return self._eights[starts] & _KEEP_BYTES.take(sizes, mode="clip")
+        eights: NDArray[np.uint64] = self._eights[starts]
+        return eights & _KEEP_BYTES.take(sizes, mode="clip")
 
 
 def _bring_equals_together(hashes: Numbers) -> Numbers:

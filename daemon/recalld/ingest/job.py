@@ -153,11 +153,11 @@ def _read_files(
             start = progress.offset
             try:
                 try:
-                    file.packed_batch = _read(job, segments, manifest, progress, budget)
+                    file.packed_batch = _read(job, segments, manifest, generation, progress, budget)
                 except ArchiveDamage:
                     inspection.generation(generation, deep=True, mend=True)
                     patched = PatchedSegments(segments.folder)
-                    file.packed_batch = _read(job, patched, manifest, progress, budget)
+                    file.packed_batch = _read(job, patched, manifest, generation, progress, budget)
             except Exception as error:  # a fault in reading one file must not stop the others
                 log.exception("cannot read %s", generation.path)
                 outcome.problems.append(f"cannot index {generation.path}: {error!r}")
@@ -197,12 +197,18 @@ def _measure(
 
 
 def _read(
-    job: Job, segments: Segments, manifest: Manifest, progress: Progress, budget: int
+    job: Job,
+    segments: Segments,
+    manifest: Manifest,
+    generation: Generation,
+    progress: Progress,
+    budget: int,
 ) -> bytes:
     clean = _cleaner(job.secret_patterns)
     reader = FORMATS[job.key.agent].reader(job.key.session, progress.name, progress.state, clean)
     chunks = segments.read(progress.offset, progress.size)
     reading, offset = reader.read(chunks, progress.offset, budget)
+    generation.fill_in(reading)
     batch = prepare(reading, clean)
 
     unseen = {opening.folder for opening in reading.openings} - manifest.repositories.keys()

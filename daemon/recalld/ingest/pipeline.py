@@ -10,7 +10,7 @@ import apsw
 from recalld.archive.capture import Capture
 from recalld.archive.store import Archive, SessionKey
 from recalld.errors import ArchiveDamage
-from recalld.index import ledger, terms
+from recalld.index import ledger
 from recalld.index.database import Index
 from recalld.index.removal import remove_sessions
 from recalld.index.text import Cleaner
@@ -81,9 +81,15 @@ class Pipeline:
             self.backlog.add_changes(self.sources.of_session(key))
         for key in archived:
             if key not in indexed:
-                self.backlog.add_session(key, *self._size_and_age(key))
+                self.queue_session(key)
             elif everything:
                 self.backlog.add_session(key)
+
+    def queue_session(self, key: SessionKey) -> None:
+        """Queue what the archive holds of a session and the index lacks."""
+        size, modified_ns = self._size_and_age(key)
+        indexed = sum(file.size for file in ledger.load_progress(self._index.writer, key).values())
+        self.backlog.add_session(key, size - indexed, modified_ns)
 
     def queue_idle(self, idle_seconds: float) -> None:
         """Queue a full check and a repack of the sessions that have stopped growing."""
@@ -148,7 +154,6 @@ class Pipeline:
             workers.close()
             self._workers = None
             self._index.trim()
-            terms.forget_words()
             return True
         return False
 

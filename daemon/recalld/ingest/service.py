@@ -1,4 +1,4 @@
-"""The ingest thread: decides when to look at the sources, and is the index's only writer.
+"""The ingest thread: the index's only writer, which other threads ask and wait for.
 
 Its methods are for other threads. `_changed` guards the fields that they share with it.
 """
@@ -6,7 +6,7 @@ Its methods are for other threads. `_changed` guards the fields that they share 
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
@@ -15,22 +15,17 @@ from typing import Any, TypeVar
 import apsw
 
 from recalld.archive.durable import why_unwritable
-from recalld.archive.store import Archive
+from recalld.archive.store import Archive, SessionKey
 from recalld.errors import Unavailable
 from recalld.index import ledger
 from recalld.index.database import Index
 from recalld.ingest.forgetting import erase_forgotten
+from recalld.ingest.lookout import RETRY_SECONDS, Lookout
 from recalld.ingest.pipeline import Pipeline
 from recalld.ingest.sources import Root
-from recalld.ingest.watcher import Watcher
+from recalld.ingest.tidying import Tidier
 
-POLL_SECONDS = 2.0
-RESCAN_SECONDS = 60.0
-RETRY_SECONDS = 5.0
-IDLE_SECONDS = 120.0
 CATCH_UP_SECONDS = 1.0
-# Where events cannot be relied on, a query scans up to this many files, or else the active ones.
-SCANNED_PER_QUERY = 2000
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -46,23 +41,21 @@ class Ingest:
         exclude: tuple[str, ...] = (),
     ) -> None:
         self._archive, self._index = archive, index
-        self._roots = roots
         self._new_pipeline = partial(
             Pipeline, archive, index, roots, secret_patterns, self._wake, exclude
         )
         self._changed = threading.Condition()
-        self._noticed: dict[str, bool] = {}  # paths, and whether each is a folder
+        self._archived: set[SessionKey] = set()
         self._tasks: list[tuple[Callable[[], Any], Future[Any]]] = []
-        self._woken = self._stopping = self._wants_rescan = False
+        self._woken = self._stopping = self._wants_rescan = self._is_asleep = False
         # Tickets: each request to catch up is looked into, then served.
         self._requested = self._looked = self._live_served = self._all_served = 0
-        self._next_poll = self._last_rescan = 0.0
         self._failure = ""  # stays until a retry has got somewhere
         self._is_halted = False  # from a failure until its retry
         self._failures = 0
         self._resumed = 0.0
         self.heartbeat = time.monotonic()
-        self._watcher = Watcher(self._notice)
+        self._lookout, self._tidier = Lookout(roots, self._wake), Tidier(index)
         index.on_damage = self._wake
         self._start()
         self._thread = threading.Thread(target=self._run, name="ingest", daemon=True)
@@ -78,14 +71,14 @@ class Ingest:
 
     @property
     def is_watching(self) -> bool:
-        return not self._watcher.failure
+        return not self._lookout.failure
 
     def problems(self) -> list[str]:
         pipeline = self._pipeline
         of_sessions = [text for texts in list(pipeline.problems.values()) for text in texts]
         of_sources = list(pipeline.sources.problems.values())
         damage = [text for texts in list(pipeline.damage.values()) for text in texts]
-        general = filter(None, [self._failure, pipeline.capture.damage, self._watcher.failure])
+        general = filter(None, [self._failure, pipeline.capture.damage, self._lookout.failure])
         return [*general, *of_sources, *of_sessions, *damage]
 
     @property
@@ -95,26 +88,20 @@ class Ingest:
 
     def catch_up(self, seconds: float = CATCH_UP_SECONDS) -> None:
         """Index what has just been written, without waiting for a large backlog."""
-        folders = [root.folders()[0] for root in self._roots]
-        unsure = [folder for folder in folders if not self._watcher.flush(folder)]
+        is_sure = self._lookout.flush(self._pipeline)
         with self._changed:
-            if self._is_halted or self._stopping:
+            pipeline = self._pipeline
+            if self._is_halted or self._stopping or (is_sure and self._is_up_to_date()):
                 return
-            if not self._pipeline.is_bulk:
-                if len(self._pipeline.sources) <= SCANNED_PER_QUERY:
-                    self._noticed.update(dict.fromkeys(unsure, True))
+            if not pipeline.is_bulk or self._lookout.has_news or pipeline.backlog.has_live:
                 ticket = self._take_ticket()
-                self._changed.wait_for(
-                    lambda: (
-                        self._is_halted
-                        or (self._live_served if self._pipeline.is_bulk else self._all_served)
-                        >= ticket
-                    ),
-                    seconds,
-                )
-            elif self._noticed or self._pipeline.backlog.has_live:
-                ticket = self._take_ticket()
-                self._changed.wait_for(lambda: self._live_served >= ticket, seconds)
+                self._changed.wait_for(lambda: self._has_caught_up(ticket), seconds)
+
+    def read_archived(self, keys: Iterable[SessionKey]) -> None:
+        """Index sessions that someone else has added to the archive. Returns at once."""
+        with self._changed:
+            self._archived.update(keys)
+            self._wake()
 
     def wait_until_idle(self, seconds: float) -> bool:
         """Return true once everything on disk has been handled, or has failed."""
@@ -151,7 +138,7 @@ class Ingest:
             self._stopping = True
             self._wake()
         self._thread.join()
-        self._watcher.stop()
+        self._lookout.stop()
         for _, future in self._tasks:
             future.set_exception(Unavailable("the daemon is stopping; try again"))
 
@@ -160,10 +147,14 @@ class Ingest:
         self._wake()
         return self._requested
 
-    def _notice(self, path: str, is_folder: bool) -> None:
-        with self._changed:
-            self._noticed[path] = is_folder or self._noticed.get(path, False)
-            self._wake()
+    def _is_up_to_date(self) -> bool:
+        """Spares most queries a hand-over. The thread cannot wake while the lock is held."""
+        is_resting = self._is_asleep and not self._woken and self._pipeline.is_idle
+        return is_resting and not self._pipeline.sources.poll_active()
+
+    def _has_caught_up(self, ticket: int) -> bool:
+        served = self._live_served if self._pipeline.is_bulk else self._all_served
+        return self._is_halted or served >= ticket
 
     def _wake(self) -> None:
         with self._changed:
@@ -194,11 +185,10 @@ class Ingest:
 
     def _load(self, after_crash: bool) -> None:
         pipeline = self._new_pipeline()
-        self._follow(pipeline)
-        pipeline.backlog.add_changes(pipeline.sources.rescan())
+        self._lookout.begin(pipeline)
         # After a crash the archive may hold bytes whose source went before they were indexed.
         pipeline.queue_archived(everything=after_crash)
-        self._pipeline, self._last_rescan = pipeline, time.monotonic()
+        self._pipeline = pipeline
 
     def _run(self) -> None:
         while not self._stopping:
@@ -207,7 +197,7 @@ class Ingest:
                 if self._is_halted:
                     self._retry()
                 elif not self._turn():
-                    self._sleep(self._next_poll - time.monotonic())
+                    self._sleep()
             except Exception as error:  # the daemon goes on answering from what it has
                 self._pipeline.close()
                 if not self._index.unwritable and self._index.is_damage(error, self._index.writer):
@@ -216,8 +206,7 @@ class Ingest:
                     self._halt(error)
         with suppress(apsw.Error):  # the next start then takes this for a crash
             self._pipeline.commit()
-            unfinished = bool(self._pipeline.backlog or self._pipeline.problems or self._failure)
-            ledger.swap_running(self._index.writer, unfinished)
+            ledger.swap_running(self._index.writer, self._is_unfinished() or bool(self._failure))
         self._pipeline.close()
 
     def _turn(self) -> bool:
@@ -226,14 +215,16 @@ class Ingest:
             self._pipeline.close()
             self._replace_index(damage)
         with self._changed:
-            noticed, self._noticed = self._noticed, {}
+            archived, self._archived = self._archived, set()
             ticket, rescan = self._requested, self._wants_rescan
             self._woken = self._wants_rescan = False
             task = self._tasks[0] if self._tasks else None
-        self._look(noticed, ticket > self._looked, rescan)
-        self._looked = ticket
-
         pipeline = self._pipeline
+        self._lookout.look(pipeline, ticket > self._looked, rescan)
+        self._looked = ticket
+        for key in archived:
+            pipeline.queue_session(key)
+
         busy = pipeline.step(start_new=not task)
         if task and not pipeline.backlog.running:
             self._perform(*task)
@@ -248,34 +239,13 @@ class Ingest:
             self._changed.notify_all()
         return busy
 
-    def _look(self, noticed: dict[str, bool], poll: bool, rescan: bool) -> None:
-        pipeline, now = self._pipeline, time.monotonic()
-        backlog, sources = pipeline.backlog, pipeline.sources
-        if poll or now >= self._next_poll:
-            self._next_poll = now + POLL_SECONDS
-            noticed |= dict.fromkeys(self._follow(pipeline), True)
-            backlog.add_changes(sources.poll_active(), live=True)
-        for path, is_folder in noticed.items():
-            backlog.add_changes(sources.examine(path, is_folder), live=True)
-
-        interval = RESCAN_SECONDS
-        if pipeline.problems or not self.is_watching:
-            interval = RETRY_SECONDS if self.is_watching else POLL_SECONDS
-        if rescan or now >= self._last_rescan + interval:
-            self._last_rescan = now
-            backlog.add_changes(sources.rescan())
-            for key in pipeline.problems:
-                backlog.add_session(key)
-            pipeline.queue_idle(IDLE_SECONDS)
-
-    def _follow(self, pipeline: Pipeline) -> list[str]:
-        folders = [folder for root in self._roots for folder in root.folders()]
-        return self._watcher.follow([*folders, *pipeline.sources.linked_folders])
+    def _is_unfinished(self) -> bool:
+        return bool(self._pipeline.backlog or self._pipeline.problems or self._archived)
 
     def _perform(self, task: Callable[[], Any], future: Future[Any]) -> None:
         self._pipeline.commit()
         self._pipeline.close()
-        unfinished = bool(self._pipeline.backlog or self._pipeline.problems)
+        unfinished = self._is_unfinished()
         with self._changed:
             del self._tasks[0]
         try:
@@ -325,6 +295,10 @@ class Ingest:
         self._open(after_crash=True)
         self._is_halted, self._resumed = False, time.monotonic()
 
-    def _sleep(self, seconds: float) -> None:
+    def _sleep(self) -> None:
+        if self._pipeline.is_idle:
+            self._tidier.tidy_if_quiet()
         with self._changed:
-            self._changed.wait_for(lambda: self._woken, seconds)
+            self._is_asleep = True
+            self._changed.wait_for(lambda: self._woken, self._lookout.next_poll - time.monotonic())
+            self._is_asleep = False

@@ -1,0 +1,33 @@
+"""Gives memory back to the system once the daemon has gone quiet."""
+
+import ctypes
+import gc
+import time
+
+from recalld.index import terms, tokens
+from recalld.index.database import Index
+
+QUIET_SECONDS = 10.0
+
+
+class Tidier:
+    """Belongs to the ingest thread."""
+
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        self._uses = (0, 0)
+        self._last_used: float | None = None  # none once tidy
+
+    def tidy_if_quiet(self) -> None:
+        now, uses = time.monotonic(), (self._index.reads, self._index.writer.total_changes())
+        if uses != self._uses:
+            self._uses, self._last_used = uses, now
+        elif self._last_used is not None and now >= self._last_used + QUIET_SECONDS:
+            self._last_used = None
+            self._index.release_memory()
+            terms.forget_words()
+            tokens.forget_tokens()
+            gc.collect()
+            # glibc keeps freed pages unless it is asked; other C libraries lack the function.
+            if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+                trim(0)
