@@ -77,7 +77,7 @@ def _status(daemon: Services, idle: bool) -> Status:
     return Status(
         version=__version__,
         pid=os.getpid(),
-        roots=[printable(path) for _, path in daemon.config.roots],
+        roots=[printable(path) for _, path in daemon.config.present_roots],
         watching=daemon.ingest.is_watching,
         idle=idle and not (semantic and semantic.state in ("loading", "embedding")),
         pending=pending,
