@@ -8,49 +8,67 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-PROJECT = "/demo/shop"
+Table = dict[str, Any]
 
 
 def write_history(root: Path) -> None:
     history = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
-    folder = root / "projects" / PROJECT.replace("/", "-")
-    folder.mkdir(parents=True, exist_ok=True)
     for session in history["session"]:
-        id = _id(session["title"])
-        lines = (json.dumps({**record, "sessionId": id}) + "\n" for record in _records(session))
-        (folder / f"{id}.jsonl").write_text("".join(lines), "utf-8")
+        id, project = _id(session["title"]), f"/demo/{session.get('project', 'shop')}"
+        folder = root / "projects" / project.replace("/", "-")
+        for record in _records(session, project):
+            helper = record.get("agentId")
+            path = folder / (f"{id}/subagents/agent-{helper}.jsonl" if helper else f"{id}.jsonl")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("a", encoding="utf-8") as file:
+                file.write(json.dumps({**record, "sessionId": id}) + "\n")
 
 
-def _records(session: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def _records(session: Table, project: str) -> Iterator[Table]:
     start = datetime.now(UTC) - timedelta(days=session["days_ago"])
     yield {"type": "ai-title", "aiTitle": session["title"]}
-    messages = (message for turn in session["turn"] for message in _messages(turn))
-    for number, (role, content) in enumerate(messages):
+    records = (record for turn in session["turn"] for record in _turn(turn, project))
+    for number, record in enumerate(records):
         yield {
-            "type": role,
+            **record,
             "uuid": _id(f"{session['title']}/{number}"),
             "timestamp": (start + timedelta(minutes=number)).isoformat(),
-            "cwd": PROJECT,
+            "cwd": project,
             "gitBranch": session["branch"],
-            "message": {"role": role, "content": [content]},
         }
 
 
-def _messages(turn: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
-    yield "user", {"type": "text", "text": turn["prompt"]}
+def _turn(turn: Table, project: str) -> Iterator[Table]:
+    if "compacted" in turn:
+        yield {"type": "system", "subtype": "compact_boundary"}
+        yield {**_message("user", type="text", text=turn["compacted"]), "isCompactSummary": True}
+    yield _message("user", type="text", text=turn["prompt"])
     for number, step in enumerate(turn["steps"]):
         if "say" in step:
-            yield "assistant", {"type": "text", "text": step["say"]}
-            continue
-        if "run" in step:
-            call = {"name": "Bash", "input": {"command": step["run"]}}
+            yield _message("assistant", type="text", text=step["say"])
+        elif "think" in step:
+            yield _message("assistant", type="thinking", thinking=step["think"])
         else:
-            edit = {"old_string": step["old"], "new_string": step["new"]}
-            call = {"name": "Edit", "input": {"file_path": f"{PROJECT}/{step['edit']}", **edit}}
-        id = _id(f"{turn['prompt']}/{number}")
-        result = {"content": step.get("output", "Done."), "is_error": step.get("failed", False)}
-        yield "assistant", {"type": "tool_use", "id": id, **call}
-        yield "user", {"type": "tool_result", "tool_use_id": id, **result}
+            yield from _call(step, _id(f"{turn['prompt']}/{number}"), project)
+
+
+def _call(step: Table, id: str, project: str) -> Iterator[Table]:
+    if "run" in step:
+        tool, input = "Bash", {"command": step["run"]}
+    elif "prompt" in step:
+        tool, input = "Task", {"description": step["task"], "prompt": step["prompt"]}
+    else:
+        edit = {"old_string": step["old"], "new_string": step["new"]}
+        tool, input = "Edit", {"file_path": f"{project}/{step['edit']}", **edit}
+    yield _message("assistant", type="tool_use", id=id, name=tool, input=input)
+    for record in _turn(step, project) if "prompt" in step else ():
+        yield {**record, "isSidechain": True, "agentId": id[:8]}
+    result = {"content": step.get("output", "Done."), "is_error": step.get("failed", False)}
+    yield _message("user", type="tool_result", tool_use_id=id, **result)
+
+
+def _message(role: str, /, **block: object) -> Table:
+    return {"type": role, "message": {"role": role, "content": [block]}}
 
 
 def _id(name: str) -> str:

@@ -1,0 +1,95 @@
+// Gives every view a URL, and brings it back as it was left.
+
+const KEPT_VIEWS = 8;
+const POLL_MS = 1000;
+const kept = new Map(); // by history entry
+let entry;
+
+function here() {
+  return location.pathname + location.search;
+}
+
+function keepView() {
+  const view = main.firstElementChild;
+  kept.delete(entry);
+  if (!view.matches(".view") || main.hasAttribute("aria-busy")) return;
+  kept.set(entry, { view, top: scrollY, focus: document.activeElement });
+  if (kept.size > KEPT_VIEWS) kept.delete(kept.keys().next().value);
+}
+
+function enter(url, how = "pushState") {
+  entry = Math.random();
+  history[how]({ entry }, "", url);
+}
+
+async function go(url) {
+  keepView();
+  enter(url, url === here() ? "replaceState" : "pushState");
+  const id = location.pathname === `${ROOT}session` && new URLSearchParams(location.search).get("id");
+  const turn = id && document.getElementById(id);
+  if (!turn) return showView();
+  dropPendingView();
+  reveal(turn);
+}
+
+function dropPendingView() {
+  latest.get(main)?.abort();
+  main.removeAttribute("aria-busy");
+}
+
+async function showView() {
+  const reply = await fetchLatest(main, here());
+  if (!reply) return;
+  present(reply.nodes);
+  scrollTo(0, 0);
+  const target = main.querySelector("[data-target]");
+  if (target) reveal(target);
+  else (main.querySelector("[data-focus]") ?? main).focus({ preventScroll: true });
+}
+
+function present(nodes) {
+  main.replaceChildren(nodes);
+  const title = main.firstElementChild.dataset.title;
+  document.title = title ? `${title} · recall` : "recall";
+  for (const link of document.querySelectorAll(".bar nav a")) {
+    link.ariaCurrent = link.pathname === location.pathname ? "page" : null;
+  }
+  watchParts();
+}
+
+/** Draw the view again in place, as while the index is being built. */
+async function refreshView() {
+  const asked = entry;
+  const reply = await fetchNodes(here());
+  if (asked !== entry) return;
+  const focused = document.activeElement.getAttribute("href");
+  present(reply.nodes);
+  [...main.querySelectorAll("a")].find((link) => link.getAttribute("href") === focused)?.focus();
+}
+
+history.scrollRestoration = "manual";
+
+addEventListener("popstate", () => {
+  keepView();
+  entry = history.state?.entry ?? Math.random();
+  const left = kept.get(entry);
+  if (!left) return showView();
+  dropPendingView();
+  present(left.view);
+  left.focus.focus({ preventScroll: true });
+  scrollTo(0, left.top);
+});
+
+// Another tab has signed in.
+addEventListener("storage", (event) => {
+  if (event.key !== "credential") return;
+  credential = event.newValue;
+  if (main.querySelector(".state[role=alert]")) showView();
+});
+
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[href^='/ui/']");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  event.preventDefault();
+  go(link.getAttribute("href"));
+});

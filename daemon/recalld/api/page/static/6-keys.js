@@ -1,0 +1,68 @@
+// The keyboard, and the start.
+
+const PLACES = { s: ROOT, o: `${ROOT}overview`, l: `${ROOT}lessons` };
+let lastKey;
+
+function stepThroughItems(step) {
+  const all = turns();
+  if (all.length) {
+    const current = currentTurn();
+    const isPastItsStart = current && current.getBoundingClientRect().top < readingLine() - 8;
+    const next = all[all.indexOf(current) + (step < 0 && isPastItsStart ? 0 : step)];
+    return next ? reveal(next) : step < 0 && scrollTo(0, 0);
+  }
+  const items = [...main.querySelectorAll("[data-item]")];
+  const at = items.findIndex((item) => item.contains(document.activeElement));
+  const next = items[at + step] ?? (step < 0 && main.querySelector("[data-focus]"));
+  if (!next) return;
+  next.focus({ preventScroll: true });
+  (next.closest("li") ?? next).scrollIntoView({ block: "nearest" });
+}
+
+function focusSearch() {
+  const box = main.querySelector(".search [name=q]");
+  if (!box) return go(ROOT);
+  box.focus();
+  box.select();
+}
+
+const keys = {
+  "/": focusSearch,
+  "?": actions.help,
+  j: () => stepThroughItems(1),
+  k: () => stepThroughItems(-1),
+  n: () => stepThroughMarks(1),
+  N: () => stepThroughMarks(-1),
+  o: toggleWork,
+};
+
+function actionFor({ key, target, repeat }) {
+  const isInList = target.matches(".search [name=q], #results [data-item]");
+  if (isInList && key === "ArrowDown") return keys.j;
+  if (isInList && key === "ArrowUp") return keys.k;
+  if (target.matches("input:not([type=checkbox]), textarea, select")) {
+    return key === "Escape" && (() => (target.closest("[data-item]") ?? main).focus({ preventScroll: true }));
+  }
+  const place = lastKey === "g" && PLACES[key];
+  lastKey = key;
+  const buttons = target.closest(".lesson:not(.editing)")?.querySelectorAll("button") ?? [];
+  const button = !repeat && [...buttons].find((one) => one.getAttribute("aria-keyshortcuts") === key);
+  return place ? () => go(place) : button ? () => button.click() : keys[key];
+}
+
+document.addEventListener("keydown", (event) => {
+  const action = !(event.ctrlKey || event.metaKey || event.altKey || event.isComposing) && actionFor(event);
+  if (!action) return;
+  event.preventDefault();
+  action();
+});
+
+async function start() {
+  document.documentElement.dataset.theme = stored("theme") ?? "";
+  const isLink = location.pathname === `${ROOT}sign-in`;
+  enter(isLink || !location.pathname.startsWith(ROOT) ? ROOT : here(), "replaceState");
+  await showView();
+  if (isLink && main.querySelector("[data-title='Sign in']")) present(notice("spent-link"));
+}
+
+start();

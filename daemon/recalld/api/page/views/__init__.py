@@ -1,0 +1,1 @@
+"""Each view takes a `Visit`, asks the API, and returns HTML."""
