@@ -65,6 +65,14 @@ def among(projects: Collection[str] | None) -> str | None:
     return None if projects is None else json.dumps(list(projects))
 
 
+def counts(db: apsw.Connection) -> tuple[int, int]:
+    """Return how many lessons are approved, and how many wait for review."""
+    approved, pending = db.execute(
+        "SELECT total(approved), total(NOT approved) FROM lessons WHERE invalidated IS NULL"
+    ).get
+    return int(approved), int(pending)
+
+
 def records_from(db: apsw.Connection, session: str) -> list[Record]:
     """Return the lessons that were written in a session, or cite one of its turns."""
     return select(db, "id IN (SELECT lesson FROM lesson_sources WHERE session = ?)", session)

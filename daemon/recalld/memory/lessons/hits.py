@@ -1,0 +1,136 @@
+"""Ranks lessons among the results of a query."""
+
+from collections.abc import Iterator
+
+from recallctl.types.search import Category, Guidance, Hit, HitLesson, SearchResult
+from recalld.errors import UserError
+from recalld.memory.lessons.shelf import Shelf
+from recalld.memory.lessons.store import Record
+from recalld.memory.project import find_project
+from recalld.memory.wording import subject_terms
+from recalld.search import fields
+from recalld.search.citations import Citation, cite, find_turn
+from recalld.search.excerpts import EXCERPT_CHARS, Excerpt
+from recalld.search.history import History
+from recalld.search.hits import make_hit
+from recalld.search.marking import TermMarker, marked_words
+from recalld.search.query import CONFIDENT_AMONG, Query
+from recalld.search.scope import Scope
+from recalld.transcripts.times import format_time
+
+MOST_LESSONS = 3
+# The share of a question's terms that a lesson needs to be shown, and to lead.
+_SHOWN, _LEADS = 0.6, 0.75
+_CATEGORIES: dict[str, Category] = {"fix": "issue", "decision": "decision", "preference": "pattern"}
+
+
+def add_lessons(
+    shelf: Shelf, history: History, query: Query, scope: Scope, folder: str, reply: SearchResult
+) -> None:
+    """A lesson joins the hit of its turn, or else becomes a hit of its own."""
+    if not (query.kinds >= fields.TEXT and shelf.refresh()):
+        return
+    terms = subject_terms(query.text)
+    hits, kept = reply.results, 0
+    for record, share in _matching(shelf, history, terms, scope, folder):
+        turns = {source.turn for source in record.sources}
+        hit = next((h for h in hits if h.recall_id.partition(":")[2] in turns), None)
+        is_written = record.touched > 0
+        if not hit or hit.lesson or (is_written and hit.superseded_by):
+            if query.category not in (None, _CATEGORIES.get(record.kind)):
+                continue
+            if not (hit := _own_hit(history, record, terms, scope)):
+                continue
+            hits.append(hit)
+        elif hit.superseded_by:
+            continue
+        hit.lesson = HitLesson(record.id, record.kind, history.clean(record.text))
+        # Ranking has already weighed the words of a distilled lesson, with much else.
+        leads = is_written and (share >= _LEADS or not reply.confident)
+        _move_up(hits, hit, kept if leads else CONFIDENT_AMONG + kept)
+        hit.confident = hit.confident or is_written or share >= _LEADS
+        if (kept := kept + 1) == MOST_LESSONS:
+            break
+    if kept:
+        del hits[query.limit :]
+        reply.count = len(hits)
+        reply.confident = any(hit.confident for hit in hits[:CONFIDENT_AMONG])
+
+
+def note_hit(history: History, record: Record, terms: list[str], most: int | None) -> Hit:
+    """For a lesson that cites no turn."""
+    text = history.clean(record.text, most)
+    return Hit(
+        recall_id=record.id,
+        session_id="",
+        project_path=record.project,
+        timestamp=format_time(record.created),
+        score=1.0,
+        category=_CATEGORIES.get(record.kind),
+        agent="",
+        machine="",
+        branch=None,
+        subagent=None,
+        title=record.kind.capitalize(),
+        purged=False,
+        text=text,
+        tool_call="",
+        highlights=marked_words(text, TermMarker(terms)),
+        superseded_by=None,
+        guidance=Guidance([f"recallctl memory show {record.id}"]),
+        matched_in=["text"],
+        lesson=HitLesson(record.id, record.kind, text),
+    )
+
+
+def _matching(
+    shelf: Shelf, history: History, terms: list[str], scope: Scope, folder: str
+) -> Iterator[tuple[Record, float]]:
+    found = shelf.holding(terms, _SHOWN * len(terms))
+    if found and scope.name == "project":
+        projects = scope.projects(history.db) or set()
+        if any(record.touched and record.project not in projects for record, _ in found):
+            projects.update(find_project(history.db, folder).paths)  # it may have no history
+        found = [(record, count) for record, count in found if record.project in projects]
+    found.sort(key=lambda f: (f[0].touched > 0, f[1], f[0].pinned, f[0].created), reverse=True)
+    return ((record, count / len(terms)) for record, count in found)
+
+
+def _own_hit(history: History, record: Record, terms: list[str], scope: Scope) -> Hit | None:
+    if cited := _citation(history, record):
+        if not (cited := cite(history.db, [cited.turn], scope).get(cited.turn)):
+            return None
+        said = next(s.quote for s in record.sources if s.turn == cited.turn_id)
+        text = history.clean(record.text if record.touched else said, EXCERPT_CHARS)
+        hit = make_hit(history, cited, 1.0, Excerpt(text, ""), TermMarker(terms))
+        hit.matched_in = ["text"]
+    else:
+        # Of all filters, only the place and the time can be true of a note.
+        bounds = {n: scope.values[n] for n in ("folders", "since", "until") if n in scope.values}
+        is_in_time = bounds.get("since", 0) <= record.created < bounds.get("until", float("inf"))
+        if len(bounds) < len(scope.conditions) or not is_in_time:
+            return None
+        hit = note_hit(history, record, terms, EXCERPT_CHARS)
+    hit.score, hit.confident = 0, False
+    return hit
+
+
+def _citation(history: History, record: Record) -> Citation | None:
+    for source in (source for source in record.sources if source.turn):
+        try:
+            cited = find_turn(history.db, source.recall_id)
+        except UserError:  # it is forgotten, or on another machine
+            continue
+        if cited.turn_id == source.turn:
+            return cited
+    return None
+
+
+def _move_up(hits: list[Hit], hit: Hit, place: int) -> None:
+    """Scores stay in order."""
+    now_at = next(number for number, other in enumerate(hits) if other is hit)
+    if place < now_at:
+        hit.score = hits[place].score
+        hits.insert(place, hits.pop(now_at))
+    elif not hit.score:
+        hit.score = hits[now_at - 1].score if now_at else 1.0

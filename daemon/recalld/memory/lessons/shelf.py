@@ -1,0 +1,46 @@
+"""The approved lessons by their terms, kept in memory so that a query need not open `state.db`."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from contextlib import suppress
+
+from recalld.index.terms import index_terms
+from recalld.memory.lessons.store import Record, select
+from recalld.memory.state import State, StateUnusable
+
+# Most writes log an injection or a use, and leave this as it was.
+_FINGERPRINT = """SELECT count(*), sum(touched), sum(created), sum(approved), sum(invalidated),
+                         (SELECT sum(time + length(quote)) FROM lesson_sources) FROM lessons"""
+
+
+class Shelf:
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._stamp: object = None
+        self._fingerprint: object = None
+        self._contents: tuple[list[Record], dict[str, list[int]]] = [], {}
+
+    def holding(self, terms: Collection[str], least: float) -> list[tuple[Record, int]]:
+        """Return the lessons that have at least so many of the terms, with how many."""
+        found, holders = self._contents
+        counts = Counter(number for term in terms for number in holders.get(term, ()))
+        return [(found[number], count) for number, count in counts.items() if count >= least]
+
+    def refresh(self) -> bool:
+        """Return whether there is anything on it."""
+        if (stamp := self._state.stamp()) != self._stamp:
+            with suppress(StateUnusable):  # `status` reports it, and searching goes on
+                self._load()
+            self._stamp = stamp
+        return bool(self._contents[0])
+
+    def _load(self) -> None:
+        with self._state.read() as db:
+            if (fingerprint := db.execute(_FINGERPRINT).get) == self._fingerprint:
+                return
+            found = select(db, "approved AND invalidated IS NULL")
+        holders = defaultdict(list)
+        for number, record in enumerate(found):
+            for term in set(index_terms(record.text).split()):
+                holders[term].append(number)
+        self._contents, self._fingerprint = (found, dict(holders)), fingerprint
