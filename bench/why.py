@@ -205,6 +205,8 @@ def main() -> int:
     options = parser.parse_args()
     with corpus(options.root) as root, scratch_home(root):
         truth = scan(root)
+        if not truth.edits:
+            parser.error(f"no transcript under {root} changes a file; is it unpacked?")
         committing = "\n".join(truth.committing_commands)
         files, commits = sorted(truth.edits), sorted(truth.commits)
         unchanged = sorted(truth.read - set(files))
