@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from recallctl.terminal import project_name
 from recallctl.types.resume import Evidence
-from recalld.digest.quotes import LINE_CHARS, OPENING_CHARS, plain, stands_alone, topic
 from recalld.digest.stints import Stint
+from recalld.memory.quotes import LINE_CHARS, OPENING_CHARS, plain, stands_alone, topic
 from recalld.memory.turns import last_message, request
 from recalld.memory.wording import sentences, shortened
 from recalld.search.citations import session_title

@@ -5,9 +5,9 @@ import re
 
 from recallctl.listing import some
 from recallctl.types.resume import Evidence
-from recalld.digest.quotes import topic
 from recalld.digest.stints import Ending
 from recalld.memory import ending, progress
+from recalld.memory.quotes import topic
 from recalld.memory.wording import sentences
 from recalld.search.history import History
 
