@@ -1,13 +1,14 @@
 """The typed Python client. Its methods stand in this package's modules, by topic."""
 
 from recallctl.client.asking import Asking
+from recallctl.client.browsing import Browsing
 from recallctl.client.keeping import Keeping
 from recallctl.client.lessons import Lessons
 from recallctl.client.running import Running
 from recallctl.client.syncing import Syncing
 
 
-class Client(Asking, Lessons, Keeping, Syncing, Running):
+class Client(Asking, Lessons, Keeping, Syncing, Browsing, Running):
     """Talks to the daemon of `home` (by default `RECALL_HOME`), starting it if `start` is true.
 
     >>> with Client() as recall:

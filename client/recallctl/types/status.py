@@ -3,6 +3,7 @@
 from typing import Literal
 
 from recallctl.types.base import Reply
+from recallctl.types.memory import MemoryStatus
 from recallctl.types.sync import SyncStatus
 
 SemanticState = Literal["loading", "embedding", "ready", "failed"]
@@ -51,5 +52,6 @@ class Status(Reply):
     skipped: int
     skipped_files: list[SkippedFile]
     problems: list[str]
+    memory: MemoryStatus
     semantic: SemanticStatus | None = None
     sync: SyncStatus | None = None

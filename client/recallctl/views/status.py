@@ -26,6 +26,7 @@ def report_status(status: Json, as_json: bool) -> None:
     _row("Archive", f"{archived} stored in {size(status['archiveBytes'])}")
     _row("Index", size(status["indexBytes"]))
     _row("Pending", size(status["pending"]) if status["pending"] else "nothing")
+    _row("Memory", _describe_memory(status["memory"]))
     if semantic := status.get("semantic"):
         left = f", {plural(semantic['remaining'], 'turn')} to go" if semantic["remaining"] else ""
         done = plural(semantic["embedded"], "passage")
@@ -39,6 +40,13 @@ def report_status(status: Json, as_json: bool) -> None:
         _row("", f"{file['path']}: {counts}")
     for problem in status["problems"]:
         _row("Problem", problem, "red")
+
+
+def _describe_memory(memory: Json) -> str:
+    lessons = f"{plural(memory['approved'], 'lesson')}, {memory['pending']:,} to review"
+    if memory["modelBudget"] is None:
+        return lessons
+    return f"{lessons}; {memory['modelCalls']} of today's {memory['modelBudget']} model calls used"
 
 
 def _row(label: str, text: str, *styles: str) -> None:

@@ -13,6 +13,7 @@ from recalld.archive.store import Archive
 from recalld.index.database import Index
 from recalld.index.text import Cleaner
 from recalld.ingest.service import Ingest
+from recalld.memory.service import Memory
 from recalld.search.deadline import deadline
 from recalld.search.history import History
 from recalld.search.meaning.service import Semantic
@@ -28,6 +29,7 @@ class Services:
     ingest: Ingest
     semantic: Semantic
     sync: Sync
+    memory: Memory
     clean: Cleaner
     shut_down: Callable[[], None]
 
@@ -40,6 +42,7 @@ class Services:
 
     def stop_background_work(self) -> None:
         """Each part stops before those that it uses."""
+        self.memory.stop()
         self.sync.stop()
         self.semantic.stop()
         self.ingest.stop()

@@ -18,6 +18,7 @@ from recalld.archive.store import Archive
 from recalld.index.database import Index
 from recalld.index.text import Cleaner
 from recalld.ingest.service import Ingest
+from recalld.memory.service import Memory
 from recalld.process.notify import notify, watchdog_seconds
 from recalld.process.protocol import BoundedProtocol
 from recalld.process.sockets import announce, load_token
@@ -65,7 +66,10 @@ def serve(
     model = config.semantic_model if config.semantic else None
     semantic = Semantic(model, Path(home.data), index, lambda: ingest.is_idle)
     sync = Sync(home, config, archive, index, ingest, semantic, clean)
-    services = Services(home, config, archive, index, ingest, semantic, sync, clean, stopping.set)
+    memory = Memory(home, config, archive, index, clean, lambda: ingest.is_idle)
+    services = Services(
+        home, config, archive, index, ingest, semantic, sync, memory, clean, stopping.set
+    )
     server = Server(_server_config(services, load_token(home)))
     server.services, server.stopping = services, stopping
     gc.freeze()  # collections need not walk the modules again

@@ -74,7 +74,8 @@ def _answer(daemon: Daemon, asked: SearchParameters) -> Response:
     with daemon.history() as history:
         pending = daemon.ingest.pending
         if asked.id is not None:
-            return reply(fetch_turn(history, asked.id, query.include, pending))
+            note = None if ":" in asked.id else daemon.memory.fetch_note(history, asked.id)
+            return reply(note or fetch_turn(history, asked.id, query.include, pending))
         scope = resolve_scope(history.db, asked.filters())
         if asked.show == "titles":
             return reply(list_titles(history, query, scope, pending))
@@ -82,4 +83,5 @@ def _answer(daemon: Daemon, asked: SearchParameters) -> Response:
             return reply(find(history, query, scope, pending))
         found = find(history, query, scope, pending, daemon.semantic.meaning_of(query.text))
         found.notes += daemon.semantic.notes()
+        daemon.memory.add_lessons(history, query, scope, found, asked.project_dir, asked.session_id)
         return reply(found)

@@ -67,9 +67,8 @@ def _status(daemon: Services, idle: bool) -> Status:
         counts, skips = count(db), files_with_skips(db, MAX_LISTED)
     problems = [*filter(None, [State(daemon.home.state).problem()]), *daemon.ingest.problems()]
     problems += daemon.sync.problems()
-    semantic = daemon.semantic.status()
-    if semantic and semantic.problem:
-        problems.insert(0, semantic.problem)
+    semantic, memory = daemon.semantic.status(), daemon.memory.status()
+    problems[:0] = filter(None, [semantic.problem if semantic else None, memory.problem])
     index_bytes = 0
     for file in daemon.index.files():
         with suppress(OSError):
@@ -84,6 +83,7 @@ def _status(daemon: Services, idle: bool) -> Status:
         index_bytes=index_bytes,
         skipped_files=[SkippedFile(*skip) for skip in skips],
         problems=[printable(problem) for problem in problems[:MAX_LISTED]],
+        memory=memory,
         semantic=semantic,
         sync=daemon.sync.status(),
         **counts._asdict(),
