@@ -1,0 +1,60 @@
+"""Prints diffs, versions, promotions and suggestions."""
+
+from __future__ import annotations
+
+import shlex
+from typing import TYPE_CHECKING, TextIO
+
+from recallctl.terminal import local_time, plural, safe, styled
+
+if TYPE_CHECKING:
+    from recallctl.wire import Json
+
+_COLOURS = {"+": "green", "-": "red"}
+_INDENT = "    "
+
+
+def print_diffs(proposal: Json, out: TextIO) -> None:
+    for file in proposal["files"]:
+        if file["action"] == "delete":
+            print(styled(f"{file['path']} holds nothing else, and is deleted.", "bold"), file=out)
+        for line in file["diff"].splitlines():
+            style = "bold" if line.startswith(("+++ ", "--- ")) else _COLOURS.get(line[:1], "dim")
+            print(styled(line, style), file=out)
+    if not proposal["files"]:
+        print("There is nothing to change.", file=out)
+    for note in proposal["notes"]:
+        print(styled(note, "yellow"), file=out)
+
+
+def print_versions(reply: Json) -> None:
+    for version in reply["results"]:
+        time = styled(local_time(version["timestamp"]), "green")
+        print(styled(f"{version['number']:>4}", "bold"), time, safe(version["change"]), sep="  ")
+    whose = reply["path"] or "this project's memory"
+    print(styled(f"{plural(reply['count'], 'version')} of {whose}.", "dim"))
+
+
+def print_promotions(reply: Json) -> None:
+    last = None
+    for line in reply["results"]:
+        if last != (last := line["path"]):
+            print(styled(line["path"], "cyan"))
+        print(f"  {styled(line['id'], 'bold')}  {safe(line['text'])}")
+        if line["status"] != "current":
+            print(styled(f"{_INDENT}{line['status'].upper()}: {line['reason']}", "red"))
+            print(styled(f"{_INDENT}recallctl memory demote {shlex.quote(line['id'])}", "dim"))
+    for note in reply["notes"]:
+        print(styled(note, "yellow"))
+    if not last:
+        print(styled("Nothing is promoted; `recallctl memory suggest` names candidates.", "dim"))
+
+
+def print_suggestions(reply: Json) -> None:
+    for found in reply["results"]:
+        command = ["recallctl", "memory", "promote", found["id"], "--to", found["to"]]
+        command += [word for glob in found["paths"] for word in ("--paths", glob)]
+        print(styled(f"In {plural(found['sessions'], 'session')}:", "green"), safe(found["text"]))
+        print(styled(_INDENT + shlex.join(command), "dim"))
+    if not reply["count"]:
+        print(styled("Nothing else has been recalled in three sessions lately.", "dim"))

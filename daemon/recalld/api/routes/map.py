@@ -1,0 +1,98 @@
+"""The project map."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import Field
+
+from recallctl.types.map import MapBuild, MapModule, ModuleLesson, ModuleList
+from recallctl.types.writing import Proposal
+from recalld.api.parameters import MAX_COUNT, Parameters
+from recalld.api.reach import require_reach
+from recalld.api.replies import replies, reply
+from recalld.api.routes.promotion import Confirmable
+from recalld.api.services import Daemon, Services
+from recalld.memory.map import rules
+from recalld.memory.map.attribution import lessons_by_file
+from recalld.memory.map.store import ProjectMap, project_root, require_map
+from recalld.memory.project import find_project
+from recalld.memory.promotion.items import lesson_item
+from recalld.memory.state import State
+from recalld.memory.writing.changes import propose
+from recalld.memory.writing.files import instruction_file
+from recalld.memory.writing.versions import Item
+from recalld.transcripts.times import format_time
+
+router = APIRouter(prefix="/v1/memory")
+
+
+class BuildParameters(Parameters):
+    project_dir: str = Field(min_length=1, description="A folder of the project.")
+
+
+class MapParameters(BuildParameters):
+    path: str = Field("", description="Only this file or folder, within the project or in full.")
+    limit: int = Field(20, ge=1, le=MAX_COUNT)
+
+
+class RulesParameters(BuildParameters, Confirmable):
+    to: str | None = Field(None, description="The file for the index; by default CLAUDE.md.")
+    top: int = Field(20, ge=0, le=MAX_COUNT, description="Modules that get a rule without lessons.")
+    remove: bool = Field(False, description="Take the index and the rules out again.")
+
+
+@router.post("/build", responses=replies(MapBuild))
+def build_map(daemon: Daemon, request: Request, asked: BuildParameters) -> Response:
+    """Build a project's map, or bring it up to date."""
+    from recalld.memory.map.building import build  # the daemon starts without the languages
+
+    root = project_root(asked.project_dir)
+    require_reach(daemon, request, root)
+    built, tally = build(State(daemon.home.state), daemon.clean, root)
+    imports = sum(len(module.imports) for module in built.modules)
+    notes = [f"Skipped: {reason}." for reason in tally.skipped]
+    return reply(MapBuild(built.root, len(built.modules), imports, tally.read, tally.parsed, notes))
+
+
+@router.get("/map", responses=replies(ModuleList))
+def show_map(daemon: Daemon, asked: Annotated[MapParameters, Query()]) -> Response:
+    """List a project's modules, the most important first."""
+    found, clean = require_map(State(daemon.home.state), asked.project_dir), daemon.clean
+    lessons, importers = _lessons(daemon, found), found.importers()
+    inside = f"{asked.path.rstrip('/')}/".removeprefix(f"{found.root}/").lstrip("/")
+    wanted = [(n, m) for n, m in enumerate(found.modules, 1) if f"{m.path}/".startswith(inside)]
+    shown = [
+        MapModule(
+            path=module.path,
+            summary=clean(module.summary),
+            rank=rank,
+            importance=module.importance,
+            imports=list(map(clean, module.imports)),
+            imported_by=list(map(clean, importers[module.path])),
+            lessons=[ModuleLesson(item.id, item.text) for item in lessons.get(module.path, [])],
+        )
+        for rank, module in wanted[: asked.limit]
+    ]
+    return reply(ModuleList(found.root, format_time(found.built), len(wanted), len(shown), shown))
+
+
+@router.post("/rules", responses=replies(Proposal))
+def write_rules(daemon: Daemon, request: Request, asked: RulesParameters) -> Response:
+    """Show, or with `confirm` make, the changes that write the map's index and rules."""
+    state, root, clean = State(daemon.home.state), project_root(asked.project_dir), daemon.clean
+    index = instruction_file(asked.to or str(root / "CLAUDE.md"))
+    for path in (index, root / rules.RULES_FOLDER):
+        require_reach(daemon, request, path)
+    modules = [] if asked.remove else require_map(state, str(root)).modules
+    project = ProjectMap(str(root), 0, modules)
+    lessons = _lessons(daemon, project)
+    with state.read() as db:
+        changes = [rules.index_change(db, index, modules, clean)]
+        changes += rules.rule_changes(db, project, lessons, asked.top, clean)
+    return reply(propose(state, clean, changes, "rules", asked.confirm))
+
+
+def _lessons(daemon: Services, project: ProjectMap) -> dict[str, list[Item]]:
+    with daemon.history() as past, State(daemon.home.state).read() as db:
+        found = lessons_by_file(db, past.db, find_project(past.db, project.root).paths)
+    return {path: [lesson_item(r, daemon.clean) for r in held] for path, held in found.items()}

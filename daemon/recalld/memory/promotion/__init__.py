@@ -1,0 +1,1 @@
+"""Promotion: from what is recalled on request to what the agent reads without asking."""
