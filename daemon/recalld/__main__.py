@@ -28,7 +28,7 @@ def main() -> int:
         home = Home()
         home.create()
         with hold_lock(home):
-            # Imported late: worker processes import this module too, and need none of it.
+            # Imported late, so that a daemon which is not needed ends at once.
             from recallctl.config import load_config
             from recalld.logs import start_logging
             from recalld.process.daemon import run

@@ -2,10 +2,10 @@
 
 Making an object of every token would be a quarter of a first index. Here tokens are only places
 in an array, told apart by a 64-bit hash, and each distinct one is looked up once.
-Only one thread of a process may use this module.
 """
 
 import re
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 
@@ -28,12 +28,14 @@ _ODD_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 def terms_of_texts(texts: Iterable[str]) -> list[bytes]:
     """Return the terms of each text, separated by spaces and in no order."""
-    return [terms for group in _groups(texts) for terms in _terms_of_group(group)]
+    with _using_known:
+        return [terms for group in _groups(texts) for terms in _terms_of_group(group)]
 
 
 def forget_tokens() -> None:
     """Free the cache."""
-    _known.clear()
+    with _using_known:
+        _known.clear()
 
 
 def _groups(texts: Iterable[str]) -> Iterator[list[bytes]]:
@@ -172,3 +174,4 @@ class _KnownTokens:
 
 
 _known = _KnownTokens()
+_using_known = threading.Lock()

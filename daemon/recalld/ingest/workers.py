@@ -1,28 +1,34 @@
-"""Processes that run jobs while the backlog is large, and exit when it is done."""
+"""Processes that run jobs while the backlog is large, and exit when it is done.
 
-import gc
-import multiprocessing
+They are plain subprocesses, because `multiprocessing` leaves a helper running for good.
+"""
+
 import os
-import signal
+import pickle
+import subprocess
+import sys
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 
 from recalld.archive.store import SessionKey
-from recalld.ingest.job import Job, Outcome, run
-from recalld.logs import start_logging
+from recalld.ingest.job import Job, Outcome
 
 MAX_WORKERS = 4  # one writer cannot keep up with more
 _JOBS_PER_WORKER = 6  # enough to keep them busy while the writer commits
+# Otherwise glibc returns each large buffer to the system, and faults it in again for the next.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(16 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
 
 
 class Workers:
-    def __init__(self, on_done: Callable[[], None], secret_patterns: tuple[str, ...]) -> None:
+    """Each process has a thread here, which hands it one job at a time."""
+
+    def __init__(self, on_done: Callable[[], None]) -> None:
         count = min(MAX_WORKERS, (os.cpu_count() or 1) + 1)  # one is often waiting for the disk
         self._capacity = count * _JOBS_PER_WORKER
-        # Forking is unsafe here: the daemon has threads and open databases.
-        context = multiprocessing.get_context("spawn")
-        self._pool = ProcessPoolExecutor(count, context, _prepare_worker, (secret_patterns,))
+        self._threads = ThreadPoolExecutor(count, "worker")
+        self._processes: dict[int, subprocess.Popen[bytes]] = {}  # by thread
         self._on_done = on_done
         self._futures: dict[SessionKey, Future[Outcome]] = {}
         self.is_broken = False
@@ -36,12 +42,7 @@ class Workers:
         return not self._futures
 
     def submit(self, job: Job) -> None:
-        try:
-            future = self._pool.submit(run, job)
-        except (RuntimeError, OSError) as error:
-            future = Future()
-            future.set_exception(error)
-        self._futures[job.key] = future
+        future = self._futures[job.key] = self._threads.submit(self._run, job)
         future.add_done_callback(lambda _: self._on_done())
 
     def take_finished(self) -> Outcome | None:
@@ -55,18 +56,27 @@ class Workers:
             return Outcome(key, problems=[f"a worker failed on session {key.session}: {error!r}"])
 
     def close(self) -> None:
-        self._pool.shutdown(cancel_futures=True)
+        self._threads.shutdown(cancel_futures=True)
+        while self._processes:
+            with suppress(BrokenPipeError), self._processes.popitem()[1]:
+                pass  # leaving closes its input, and waits for it to exit
+
+    def _run(self, job: Job) -> Outcome:
+        thread = threading.get_ident()
+        process = self._processes.get(thread) or self._processes.setdefault(thread, _start())
+        assert process.stdin
+        assert process.stdout
+        pickle.dump(job, process.stdin)
+        process.stdin.flush()
+        outcome: Outcome = pickle.load(process.stdout)
+        return outcome
 
 
-def _prepare_worker(secret_patterns: tuple[str, ...]) -> None:
-    start_logging(secret_patterns)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the daemon decides when to stop
-    os.nice(5)  # queries and the user's own work come first
-    gc.set_threshold(100_000)  # jobs make many objects and next to no cycles
-    threading.Thread(target=_exit_with_daemon, daemon=True).start()
-
-
-def _exit_with_daemon() -> None:
-    if daemon := multiprocessing.parent_process():
-        daemon.join()
-        os._exit(1)
+def _start() -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", "recalld.ingest.worker"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=_KEEP_MEMORY | os.environ,
+        process_group=0,  # out of reach of Ctrl-C: the daemon decides when to stop
+    )

@@ -1,5 +1,6 @@
 """Claude Code's files and records."""
 
+from recalld.transcripts.claude.folders import likely_path
 from recalld.transcripts.claude.layout import place
 from recalld.transcripts.claude.reader import ClaudeReader
 from recalld.transcripts.model import Format
@@ -10,4 +11,5 @@ FORMAT = Format(
     resume=("claude", "--resume"),
     place=place,
     reader=ClaudeReader,
+    locate=likely_path,
 )
