@@ -32,7 +32,8 @@ CHECKS = [
 # reaches further (another host, a program, the daemon's life) must stay out. Those that remove
 # history come last.
 POSTS = """search check restore hooks handoffs snapshots memory memory/approve memory/edit
-    memory/pin memory/invalidate memory/drop memory/prune ui/link reindex capture forget""".split()  # noqa: SIM905
+    memory/pin memory/invalidate memory/drop memory/prune memory/promote memory/demote
+    memory/restore memory/rules ui/link reindex capture forget""".split()  # noqa: SIM905
 AWKWARD = ["", "a\0b", "\ud800", "x" * 3000, "9" * 30, "0001-01-01", "-'\"%*[\\:"]
 NAMES_A_PATH = re.compile("to|cwd|file|.*(?:path|dir|folder)")
 

@@ -6,9 +6,10 @@ from recallctl.client.keeping import Keeping
 from recallctl.client.lessons import Lessons
 from recallctl.client.running import Running
 from recallctl.client.syncing import Syncing
+from recallctl.client.writing import Writing
 
 
-class Client(Asking, Lessons, Keeping, Syncing, Browsing, Running):
+class Client(Asking, Lessons, Writing, Keeping, Syncing, Browsing, Running):
     """Talks to the daemon of `home` (by default `RECALL_HOME`), starting it if `start` is true.
 
     >>> with Client() as recall:
