@@ -1,5 +1,6 @@
 """Which turn answers: categories, intent, echoes, spelling, time words and "nothing found"."""
 
+import re
 import shlex
 from datetime import UTC, datetime, timedelta
 
@@ -84,13 +85,22 @@ def test_a_japanese_decision_outranks_its_mentions(claude, engine):
     assert not engine.search("請求書のキャッシュを暗号化した理由は？").confident
 
 
-@pytest.mark.parametrize("then", ["nothing", "promise", "recall", "recall and other work"])
+@pytest.mark.parametrize("then", ["nothing", "promise", "recall", "recall and other work", "hook"])
 def test_asking_or_repeating_never_outranks_the_original(claude, engine, then):
     decision = decide(claude.session())
     later = claude.session(day=30)
     later.user(QUESTION)
     if then == "promise":
         later.reply("Let me search for the webhook retries decision.")
+    if then == "hook":
+        context = "<recalled-context>We decided on exponential backoff</recalled-context>"
+        later.add(
+            "attachment", attachment={"type": "hook_additional_context", "content": [context]}
+        )
+        later.reply(
+            "According to an earlier session, we decided that webhook retries use exponential "
+            "backoff with five attempts, since the gateway has a rate limit."
+        )
     if then.startswith("recall"):
         later.run("recallctl query webhook retries", "We decided on exponential backoff")
         later.reply("We decided that webhook retries use exponential backoff instead of a loop.")
@@ -99,6 +109,35 @@ def test_asking_or_repeating_never_outranks_the_original(claude, engine, then):
     first, second = engine.search(QUESTION).results
     assert first.recall_id.endswith(decision)
     assert (first.confident, first.superseded_by, second.confident) == (True, None, False)
+
+
+def test_a_new_answer_to_an_old_question_is_no_echo(claude, engine):
+    decide(claude.session())
+    reply = "Webhook retries run in `worker.py`, with jitter, and end in a dead letter table."
+    later = claude.session(day=30).turn("how do webhook retries work?", reply)
+    [hit] = [h for h in engine.search("webhook retries").results if h.recall_id.endswith(later)]
+    assert hit.confident
+
+
+@pytest.mark.parametrize(
+    ("question", "first"),
+    [
+        ("the export stops after a minute", "fix"),
+        ("what command did we use for the export?", "command"),
+        ("which file did we put the export in?", "file"),
+    ],
+)
+def test_a_symptom_a_command_and_a_file_each_find_their_turn(claude, engine, question, first):
+    turns = {}
+    for name in ("fix", "command", "file", "talk"):
+        session = claude.session()
+        turns[name] = session.user("the export stops in a minute")
+        if name == "command":
+            session.run("make export")
+        if name == "file":
+            session.edit("/work/shop/export.py", "", "pass")
+        session.reply("Fixed. The root cause was a proxy." if name == "fix" else "I see.")
+    assert engine.turns(question)[0] == turns[first]
 
 
 @pytest.mark.parametrize(
@@ -208,7 +247,7 @@ def test_the_command_line_says_what_it_knows_and_its_guidance_runs(claude, recal
     found = recall.run("query", "--explain", "--category", "decision", "webhook retries").stdout
     assert "[decision]" in found
     assert "superseded on 2026-03-11 by " in found
-    assert "signals: words +" in found
+    assert re.search(r"signals: .*words \+4\.0", found)
 
     doubtful = "webhook's $(Kafka) partitions"
     assert "Nothing found that looks like an answer" in recall.run("query", doubtful).stdout

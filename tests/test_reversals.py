@@ -139,6 +139,34 @@ def test_undoing_a_turns_lines_reverses_it_and_adding_to_them_does_not(claude, e
     assert (found[0], dict(found)[old]) == ((new, None), new)
 
 
+def test_passing_another_argument_through_a_turns_lines_reverses_nothing(claude, engine):
+    lines = "\n".join(f"{name}_credentials = helper.look_up(url)" for name in "abcdefghijkl")
+    session = claude.session()
+    old = session.user("look up credentials with the helper")
+    session.edit("/work/shop/auth.py", "", lines)
+    session.user("the helper should look up credentials for a redirected host too")
+    session.edit("/work/shop/auth.py", lines, lines.replace("(url)", "(url, host)"))
+    assert dict(outcome(engine, "how do we look up credentials?"))[old] is None
+
+
+@pytest.mark.parametrize(
+    ("prompt", "reply", "reverses"),
+    [
+        ("revert that", "Done.", True),
+        ("now nothing starts", "Reverted. The pipe blocks.", True),
+        ("やっぱり元に戻して", "戻しました。", True),
+        ("revert the logo", "Done.", False),
+    ],
+)
+def test_taking_back_the_turn_before(claude, engine, prompt, reply, reverses):
+    session = claude.session()
+    old = session.user("read the records in chunks")
+    session.edit("/work/shop/reader.py", "read(1)", "read(4096)")
+    session.reply("Records are read in chunks. " + "It is quicker. " * 100)
+    new = session.turn(prompt, reply)
+    assert dict(outcome(engine, "are records read in chunks?"))[old] == (new if reverses else None)
+
+
 def test_results_are_the_same_after_a_rebuild(claude, engine):
     claude.session(day=20).turn("Switch the queue from Redis to Postgres.")
     engine.sync()

@@ -98,7 +98,7 @@ _WORDING: list[tuple[Cue, Speaker, int, str]] = [
         switch from, switch back, go back to, went back to, replaced, replaces, i moved, we moved,
         get rid of, got rid of, scrap*, is gone, are gone, in favor of, in favour of,
         元に戻, 戻して, 戻しました, やめ, 廃止, 撤回, 取り消, 置き換え, 切り替え, から変更,
-        に変更, やっぱり, 移行""",
+        に変更, やっぱり, 移行, 差し替え, 撤去""",
     ),
     (
         "reversal",
@@ -115,7 +115,7 @@ _WORDING: list[tuple[Cue, Speaker, int, str]] = [
         """instead of, removed, remove, dropped, drop, changed, change, moved, previously, now uses,
         renamed, rename, move, moving, migrat*, switch*, replacing, removing, dropping, ditch*,
         revers*, rais*, lowered, increas*, reduc*, bump, changing, away from, not use, won't use,
-        stopped using, 変え, 移し, 使わな,
+        stopped using, 変え, 移し, 使わな, 外し, 捨て, 中止,
         the old, rather than, currently, bumped, 削除, 変更, 以前""",
     ),
 ]
@@ -134,7 +134,8 @@ def speaker_of(kind: Kind) -> Speaker:
 def cues_in(text: str, speaker: Speaker) -> Counter[Cue]:
     """Return how strongly a text gives each cue. Repeating a phrase adds nothing."""
     strengths: Counter[Cue] = Counter()
-    for number in _PHRASES.found_in(fold(text)):
+    # "Xにしました" chooses X, but "Xようにしました" only reports work.
+    for number in _PHRASES.found_in(fold(text.replace("ようにし", "よう"))):
         _, cue, whose, strength = _ENTRIES[number]
         if whose in (speaker, "anyone"):
             strengths[cue] += strength

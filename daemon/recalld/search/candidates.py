@@ -11,6 +11,7 @@ import numpy as np
 from recalld.index.passages import KIND_SHIFT, TURN_SHIFT
 from recalld.search.bm25 import Matches, Scores
 from recalld.search.categories import Cues, cues_of
+from recalld.search.citations import TITLE
 from recalld.search.fixes import Fix
 from recalld.search.history import History, StoredPassage
 from recalld.search.meaning.space import Likeness, Meaning
@@ -40,6 +41,7 @@ class Inquiry:
     fix: Fix | None = None
     candidates: list["Candidate"] = field(default_factory=list)
     meaning: Meaning | None = None
+    best_in_session: dict[int, float] = field(default_factory=dict)  # how well a candidate matches
 
     @cached_property
     def words(self) -> dict[str, Word]:
@@ -98,9 +100,9 @@ class Candidate:
     project: str
     session: int
     previous: int | None  # the turn before it in its conversation
-    ending: int | None  # the id of the passage that starts its last reply
     has_edits: bool
     has_recalled: bool
+    title: str = ""  # of its session
     age: float = 0  # in days before the project's newest turn
     cues: Cues = field(default_factory=dict)
     words: float = 0  # its BM25 as a whole, where the best turn has 1
@@ -116,6 +118,15 @@ class Candidate:
     def lowered(self) -> list[str]:
         return [passage.text.lower() for passage in self.passages]
 
+    @cached_property
+    def read(self) -> str:
+        return "\n".join(self.lowered)
+
+    @property
+    def relevance(self) -> float:
+        """Scales what is said of a turn's kind, so that no kind makes up for another subject."""
+        return min(1, self.words / ON_TOPIC)
+
     def best_share(self, kinds: Collection[Kind]) -> float:
         return max((match.share for match in self.matched if match.kind in kinds), default=0)
 
@@ -123,15 +134,11 @@ class Candidate:
 def load_candidates(inquiry: Inquiry, turns: Collection[int]) -> list[Candidate]:
     history, matches = inquiry.history, inquiry.matches
     rows = history.db.execute(
-        f"""SELECT turns.id, uuid, origin, name, started, length, project,
+        """SELECT turns.id, uuid, origin, name, started, length, project,
                   copies.session,
                   (SELECT turn FROM copies AS before
                    WHERE before.file = copies.file AND before.start < copies.start
                    ORDER BY before.start DESC LIMIT 1),
-                  (SELECT id FROM passages
-                   WHERE id BETWEEN turns.id << {TURN_SHIFT} AND (turns.id + 1 << {TURN_SHIFT}) - 1
-                   AND id >> {KIND_SHIFT} & 15 = {Kind.REPLY:d} AND part = 0
-                   ORDER BY id DESC LIMIT 1),
                   EXISTS (SELECT 1 FROM edits WHERE turn = turns.id),
                   EXISTS (SELECT 1 FROM recalls WHERE turn = turns.id)
            FROM json_each(?) AS wanted CROSS JOIN turns ON turns.id = wanted.value
@@ -150,10 +157,23 @@ def load_candidates(inquiry: Inquiry, turns: Collection[int]) -> list[Candidate]
         candidate.age = (newest[candidate.project] - candidate.started) / DAY
         candidate.cues, candidate.frequencies = cues[candidate.turn], of_turn
         candidate.words = score / matches.best_turn
+    _add_sessions(inquiry, candidates)
     _add_passages(inquiry, candidates)
     if inquiry.meaning:
         _add_likeness(history, inquiry.meaning, candidates)
     return candidates
+
+
+def _add_sessions(inquiry: Inquiry, candidates: list[Candidate]) -> None:
+    rows = inquiry.history.db.execute(
+        f"SELECT id, {TITLE} FROM sessions WHERE id IN (SELECT value FROM json_each(?))",
+        (json.dumps([candidate.session for candidate in candidates]),),
+    )
+    titles, best = dict(list(rows)), inquiry.best_in_session
+    for candidate in candidates:
+        session = candidate.session
+        candidate.title = titles[session]
+        best[session] = max(best.get(session, 0), inquiry.matches.rough_share(candidate.turn))
 
 
 def _add_passages(inquiry: Inquiry, candidates: list[Candidate]) -> None:

@@ -2,7 +2,8 @@
 
 import math
 
-from recalld.index.terms import stems
+from recalld.index.terms import is_unspaced, stems
+from recalld.search.bm25 import Term
 from recalld.search.candidates import Candidate, Inquiry
 from recalld.search.question import FRAMING_WEIGHT
 from recalld.search.reversals.successors import Reversal
@@ -14,6 +15,7 @@ STEEPNESS = 10
 NEEDED_MOST, NEEDED_LEAST = 0.88, 0.65
 NEEDED_OF_ONE_WORD, NEEDED_LESS_PER_FOLD = 1.17, 0.21
 PHRASE_BONUS = 0.15
+LENGTH_PENALTY, LONG_TURN_CHARS = 0.02, 4000  # a long turn holds most words somewhere
 LIKENESS_BONUS = 0.5
 TYPICAL_LIKENESS = 0.5
 # From this many passages on, history holds every ordinary word, and a rare word is a subject.
@@ -30,7 +32,7 @@ _EVERYDAY = frozenset(
         problem really reason right rule run said same say see set show since solution start stop
         store strategy supposed sure take tell thing think time too try turn two under usually
         very want well without work 処理 実装 設定 場合 問題 必要 現在 今 変更 確認 利用 使用
-        方針 結果 部分""".split()  # noqa: SIM905
+        方針 結果 部分 実行 判定 定義 表示 対象 内容 自分 以前 最初 最後 一度""".split()  # noqa: SIM905
     )
 )
 
@@ -56,6 +58,7 @@ def confidence(inquiry: Inquiry, candidate: Candidate) -> float:
     held, length = _coverage(inquiry, candidate)
     needed = NEEDED_OF_ONE_WORD - NEEDED_LESS_PER_FOLD * math.log(max(1, length))
     lead = held - min(NEEDED_MOST, max(NEEDED_LEAST, needed))
+    lead -= LENGTH_PENALTY * math.log(max(1, candidate.length / LONG_TURN_CHARS))
     possible = sum(min(first.weight, second.weight) for first, second in inquiry.pairs)
     if possible and lead > -2 * PHRASE_BONUS:
         together = phrase.measure(inquiry, candidate) * inquiry.matches.best_passage
@@ -63,6 +66,11 @@ def confidence(inquiry: Inquiry, candidate: Candidate) -> float:
     if candidate.likeness and held < NEEDED_MOST:
         lead += LIKENESS_BONUS * (candidate.likeness.best - TYPICAL_LIKENESS)
     return 1 / (1 + math.exp(-STEEPNESS * lead))
+
+
+def _is_everyday(term: Term) -> bool:
+    is_a_verb = len(term.text) == 1 and is_unspaced(term.text)  # most lone kanji are
+    return is_a_verb or term.text in _EVERYDAY or term.asked <= FRAMING_WEIGHT
 
 
 def _coverage(inquiry: Inquiry, candidate: Candidate) -> tuple[float, float]:
@@ -80,7 +88,7 @@ def _coverage(inquiry: Inquiry, candidate: Candidate) -> tuple[float, float]:
             length += term.asked
             if term.text in present:
                 held += term.weight
-            elif term.text in _EVERYDAY or term.asked <= FRAMING_WEIGHT:
+            elif _is_everyday(term):
                 missing += term.weight * max(EVERYDAY_SHARE * maturity, maturity**4)
             else:
                 missing += term.weight * (1 + 2 * maturity) / 3

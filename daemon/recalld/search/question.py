@@ -7,7 +7,8 @@ from itertools import pairwise
 
 from recallctl.types.search import Category
 from recalld.index.terms import is_unspaced, word_terms, words
-from recalld.search.intent import intent_of, is_about_now
+from recalld.search.intent import artefact_of, intent_of, is_about_now
+from recalld.transcripts.model import Kind
 
 MAX_TERMS = 64
 PART_WEIGHT = 0.5
@@ -24,13 +25,15 @@ _STOPWORDS = frozenset(
 # These ask about the past, whatever the subject. `intent.py` reads them.
 _ASKING = frozenset(
     """decide decided choose chose picked settle settled went ever happen happened instead rather
-    though even still something somebody remember 理由 決 選 結局 最終的 何 時 際 件""".split()  # noqa: SIM905
+    though even still something somebody remember 理由 決 選 結局 最終的 何 時 際 件
+    経緯 判断 教 知 覚 方 扱 場合""".split()  # noqa: SIM905
 )
 # These frame a question too, but in a short one they may be its subject.
 _FRAMING = frozenset(
     """decision pick go end ended up use used put add added make made get got fix fixed solve solved
     deal wrong command file way 原因 方法 決定 採用 解決 修正 直 対応 対処 使 追加 コマンド
-    ファイル""".split()  # noqa: SIM905
+    ファイル スクリプト 不具合 バグ 問題 発生 対策 仕様 方針 導入 実装 機能 タイミング 現在
+    今""".split()  # noqa: SIM905
 )
 _SUBJECTLESS = (
     _ASKING
@@ -43,6 +46,8 @@ _SUBJECTLESS = (
 _SCRIPT_RUN = re.compile(
     "[\u30a1-\u30ff]+|[\u3005\u3400-\u9fff]+|[^\u3005\u3041-\u30ff\u3400-\u9fff]+"
 )
+_KANJI = re.compile("[\u3005\u3400-\u9fff]")
+_SUFFIXES = "時中後前用的版側等"
 
 
 @dataclass
@@ -52,6 +57,7 @@ class Question:
     terms: dict[str, float]
     intent: Category | None
     is_about_now: bool
+    artefact: Kind | None  # the kind of tool call that it asks for
     period: tuple[int, int] | None = None  # when the asker thinks it was, in milliseconds
     corrections: dict[str, str] = field(default_factory=dict)
     joined: dict[str, tuple[str, str]] = field(default_factory=dict)  # terms that are two words
@@ -79,7 +85,7 @@ def read_question(text: str) -> Question:
         for term, weight in _weighted(word):
             if term in terms or len(terms) < MAX_TERMS:
                 terms[term] = max(weight, terms.get(term, 0))
-    return Question(text, kept, terms, intent_of(text), is_about_now(text))
+    return Question(text, kept, terms, intent_of(text), is_about_now(text), artefact_of(text))
 
 
 def has_subject(text: str) -> bool:
@@ -111,7 +117,18 @@ def spelling_of(word: str) -> str:
 
 
 def _pieces(word: str) -> list[str]:
-    return [word] if word.isascii() else _SCRIPT_RUN.findall(word)
+    if word.isascii():
+        return [word]
+    return [piece for run in _SCRIPT_RUN.findall(word) for piece in _compounded(run)]
+
+
+def _compounded(run: str) -> list[str]:
+    """Kanji words are mostly two long. A pair that straddles two of them is seldom in history."""
+    if not _KANJI.match(run) or run in _SUBJECTLESS:
+        return [run]
+    if len(run) % 2 and len(run) > 1 and run[-1] in _SUFFIXES:
+        run = run[:-1]
+    return [run] if len(run) % 2 else [run[at : at + 2] for at in range(0, len(run), 2)]
 
 
 def _weighted(word: str) -> Iterator[tuple[str, float]]:

@@ -14,6 +14,7 @@ from recalld.transcripts.model import Kind
 PIECE_CHARS = 240
 TOOL_CHARS = 330
 COMMIT_CHARS = 220
+PROSE_PASSAGES = 5
 ENDING_PASSAGES = 6
 ENDING_CHARS = 600
 # What a piece is worth, beside 1 for holding the whole question.
@@ -21,6 +22,7 @@ REQUIRED = 10
 ENDING = 0.45
 ENDING_HALVES_AFTER = 1200  # characters
 MATCHED = 0.1
+ALIKE = 0.1
 EXPLAINS = 0.25
 SPILL = 0.5  # from the piece before: the answer often follows the words that match
 
@@ -46,7 +48,7 @@ def quote(inquiry: Inquiry, found: Candidate, mark: Marker) -> Excerpt:
 
 def _pieces(inquiry: Inquiry, found: Candidate) -> dict[_Piece, float]:
     request, ending = _request(inquiry, found), _ending(inquiry, found)
-    matched = [p for p in found.passages if p.kind in fields.TEXT] + found.alike
+    matched = _matched_prose(inquiry, found) + found.alike
     cause = inquiry.fix.cause if inquiry.is_fix(found.turn) and inquiry.fix else ""
     if cause:
         matched += [
@@ -54,10 +56,11 @@ def _pieces(inquiry: Inquiry, found: Candidate) -> dict[_Piece, float]:
         ]
     worth: dict[_Piece, float] = {}
     into_ending = 0
+    last_message = max((passage.id for passage in ending if passage.part == 0), default=None)
     for passage in sorted({*request, *ending, *matched}):
         in_ending = passage in ending
-        base = MATCHED * (passage in matched) + ENDING * (passage in found.alike)
-        lead_in = REQUIRED if passage in request else ENDING * (passage.id == found.ending)
+        base = MATCHED * (passage in matched) + ALIKE * (passage in found.alike)
+        lead_in = REQUIRED if passage in request else ENDING * (passage.id == last_message)
         caused = passage.text.find(cause) if cause else -1
         start = 0
         for text in split(passage.text, PIECE_CHARS):
@@ -71,6 +74,14 @@ def _pieces(inquiry: Inquiry, found: Candidate) -> dict[_Piece, float]:
             worth[_Piece(passage, start, end)] = value
             start, lead_in = end, SPILL * share
     return worth
+
+
+def _matched_prose(inquiry: Inquiry, found: Candidate) -> list[StoredPassage]:
+    """Code often matches best, but the explanation is in the prose."""
+    read = [passage for passage in found.passages if passage.kind in fields.TEXT]
+    ids = [match.id for match in found.matched if match.kind in fields.TEXT]
+    unread = ids[len(read) : PROSE_PASSAGES]
+    return read + inquiry.history.passages_by_id(unread) if unread else read
 
 
 def _request(inquiry: Inquiry, found: Candidate) -> list[StoredPassage]:

@@ -10,7 +10,7 @@ from recalld.search.signals import SIGNALS
 Recency = Literal["default", "boost", "none"]
 
 # A lead of this many points makes one turn e times as relevant as another.
-POINTS_PER_FOLD = 8
+POINTS_PER_FOLD = 10
 RECENCY_BONUS = 0.04
 
 

@@ -159,6 +159,6 @@ class Semantic:
 
 def _described(error: Exception, name: str) -> str:
     if isinstance(error, ImportError):
-        return f"search by meaning needs {error.name}; run pip install 'recalld[semantic]'"
+        return f"search by meaning needs {error.name}; run pip install '.[semantic]' in the clone"
     reason = str(error).strip().partition("\n")[0].rstrip(".")[:300] or type(error).__name__
     return f"cannot use the model {name!r} (semantic_model in config.toml): {reason}"

@@ -33,7 +33,9 @@ _GIVES_UP = [
         rf"(?:[^,;]{{0,50}}? )??(?:from|out of|off) {_THING}",
         r"(?:^|[,;:.] |\band )(?P<thing>(?:[\w-]+ ){1,3})(?:is|are|was|has been|have been) "
         r"(?:now )?(?:removed|dropped|gone|replaced|abandoned|no longer used)\b",
-        _JAPANESE_THING + "[をは](?:もう)?(?:やめ|廃止|撤回|使わな)",
+        _JAPANESE_THING
+        + "[をは](?:もう)?(?:やめ|取りやめ|中止|廃止|撤回|撤去|削除|外し|捨て|使わな)",
+        _JAPANESE_THING + "を[^。、]{1,30}[にでへ](?:置き換え|差し替え)",
         _JAPANESE_THING + "(?:ではなく|じゃなく|の代わりに)",
         _JAPANESE_THING + "から[^。]{1,30}[にへ](?:変更|変え|切り替え|移行|移し|置き換え|戻)",
     ]
@@ -42,7 +44,7 @@ _CHANGES_COURSE = re.compile(
     r"\b(?:instead(?! of)|changed? (?:my|our) minds?|change of plans?|second thoughts?"
     r"|scratch that|revers(?:e|ed|ing) (?:the|our|that)|(?:go(?:ing)?|went) back to"
     r"|switch(?:ed|ing)? (?:\w+ ){0,4}to|supersedes)\b"
-    r"|やっぱり|方針を?変|に変更し|に切り替え"
+    r"|やっぱり|方針を?変|に変更し|に切り替え|に移行し"
 )
 # Wondering, refusing and looking back are not reversing.
 _NOT_DONE = re.compile(
@@ -52,7 +54,10 @@ _NOT_DONE = re.compile(
     r"|(?:\bnot|n't|\bnever) (?:\w+ ){0,2}(?:switch|mov|chang|migrat|drop|replac|revert|remov)"
     r"|かも|検討|場合|のまま|ません。?$"
 )
-_VAGUE = frozenset("earlier previous old original decision approach plan choice using use".split())  # noqa: SIM905
+_VAGUE = frozenset(
+    """earlier previous old original decision approach plan choice using use
+    依存 方式 方針 処理 実装 利用 使用 以前 既存 従来""".split()  # noqa: SIM905
+)
 
 
 class Statement(NamedTuple):
@@ -132,13 +137,17 @@ def _read(sentence: str) -> Iterator[Statement]:
     if _NOT_DONE.search(plain):
         return
     things = [
-        [spelling_of(word) for word in telling_words(match["thing"]) if word not in _VAGUE]
+        [spelling_of(word) for word in telling_words(match["thing"]) if not _is_vague(word)]
         for pattern in _GIVES_UP
         for match in pattern.finditer(plain)
     ]
     yield from (Statement(sentence, thing) for thing in things if thing)
     if not any(things) and _CHANGES_COURSE.search(plain):
         yield Statement(sentence, [])
+
+
+def _is_vague(word: str) -> bool:
+    return word in _VAGUE or (len(word) == 1 and not word.isascii())
 
 
 def _names(text: str, spelling: str) -> bool:

@@ -30,7 +30,10 @@ def later_turns(inquiry: Inquiry, ranked: list[Candidate]) -> set[int]:
     """Return turns that may reverse the best hits though the ranking did not reach them."""
     db = inquiry.history.db
     turns: set[int] = set()
-    for hit in (hit for hit in ranked[:HITS_FOLLOWED] if stated.choice(inquiry, hit)):
+    for hit in ranked[:HITS_FOLLOWED]:
+        if not stated.choice(inquiry, hit):
+            turns.update(_next_if_reversing(inquiry, hit) if hit.has_edits else [])
+            continue
         # "Revert that" shares no word with the question, but follows in the session or the files.
         rows = db.execute(
             """SELECT id FROM turns WHERE started > :started AND origin = 'user'
@@ -54,6 +57,18 @@ def later_turns(inquiry: Inquiry, ranked: list[Candidate]) -> set[int]:
         hidden = [turn for (turn,) in rows if not inquiry.allows(turn)]
         turns.update(inquiry.matches.best_among(hidden, OUT_OF_SCOPE))
     return turns - {candidate.turn for candidate in ranked}
+
+
+def _next_if_reversing(inquiry: Inquiry, hit: Candidate) -> list[int]:
+    rows = inquiry.history.db.execute(
+        """SELECT DISTINCT turn FROM cues WHERE cue = 'reversal' AND strength >= ? AND turn IN (
+               SELECT (SELECT turn FROM copies AS next
+                       WHERE next.file = copies.file AND next.start > copies.start
+                       ORDER BY next.start LIMIT 1)
+               FROM copies WHERE turn = ?)""",
+        (STRONG, hit.turn),
+    )
+    return [turn for (turn,) in rows]
 
 
 def find_reversals(
@@ -105,6 +120,7 @@ class _Judge:
         self._said = cache(lambda turn: stated.statements(inquiry, of[turn]))
         self._choice = cache(lambda turn: stated.choice(inquiry, of[turn]))
         self._lines = cache(lambda turn, kind: undone.lines_of(inquiry, of[turn], kind))
+        self._taken_back = cache(lambda turn: undone.taking_back(inquiry, of[turn]))
         self._files: dict[int, set[str]] = {turn: set() for turn in of}
         sql = "SELECT turn, path FROM edits WHERE turn IN (SELECT value FROM json_each(?))"
         for turn, path in inquiry.history.db.execute(sql, (json.dumps(list(of)),)):
@@ -115,8 +131,11 @@ class _Judge:
         shares_files = not self._files[old.turn].isdisjoint(self._files[new.turn])
         is_related = shares_files or new.session == old.session
         margin, text = -1.0, ""
+        may_revert = old.has_edits and new.cues.get("reversal", 0) >= STRONG
+        if new.previous == old.turn and may_revert and (text := self._taken_back(new.turn)):
+            return 0, text
         if shares_files and (lines := self._undone(old, new)):
-            margin = undone.margin(self._inquiry, old, new, lines)
+            margin = undone.margin(self._inquiry, new, lines)
         is_relevant = is_related or new.words >= RELEVANT * old.words
         if is_relevant and self._choice(old.turn) and (said := self._said(new.turn)):
             text = stated.stated_reversal(self._inquiry, self._choice(old.turn), said)
@@ -125,6 +144,7 @@ class _Judge:
             text = undone.announcement(self._inquiry, new) or new.name
         return margin, text
 
-    def _undone(self, old: Candidate, new: Candidate) -> set[str]:
+    def _undone(self, old: Candidate, new: Candidate) -> list[str]:
         replaced = self._lines(new.turn, Kind.CALL)
-        return replaced and replaced & self._lines(old.turn, Kind.EDIT)
+        replaced = replaced and replaced & self._lines(old.turn, Kind.EDIT)
+        return undone.lost(replaced, self._lines(new.turn, Kind.EDIT)) if replaced else []

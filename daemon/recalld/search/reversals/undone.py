@@ -1,39 +1,60 @@
 """Reversals in deeds: a later turn takes out the lines on the subject that an earlier one wrote."""
 
 import math
+import re
 
-from recalld.index.cue_words import STRONG, cues_in
+from recalld.index.cue_words import cues_in
 from recalld.search import fields
 from recalld.search.candidates import Candidate, Inquiry
 from recalld.search.sentences import sentences
 from recalld.transcripts.model import Kind
 
 SHORTEST_LINE = 12
-MANY_LINES = 20
-ANNOUNCED = 2
-# Lines are also rewritten to tidy or extend them, so the bar is high. It is lower for a question
-# about how things stand now, where a stale answer does the most harm.
+READ_WHOLE_CHARS = 4000
+TYPICAL_CHARS = 10_000
+ANNOUNCED = 2.6
+TELLING = 0.2
+# Lines are also rewritten to tidy them, so the bar is high. It is lower for a question about how
+# things stand now, where a stale answer does the most harm.
 ENOUGH = 7.5
-ENOUGH_FOR_THE_PRESENT = 5.6
+ENOUGH_FOR_THE_PRESENT = 4.0
+
+_TOKEN = re.compile(r"\w+")
+_TAKES_BACK = re.compile(
+    r"(?i)\W*(?:(?:ok|no|please|can you|let's|i|i've)\W+)*"
+    r"(?:revert(?:ed)?|undo|undid|roll(?:ed)? back)"
+    r"(?:[.!]| and\b| (?:this|that|it|(?:your|the|my) (?:last )?(?:changes?|commit))\b)"
+    r"|(?:やっぱり|やはり|今の|さっきの|変更[をは]|、)*(?:元に戻|取り消)し"
+)
 
 
 def lines_of(inquiry: Inquiry, candidate: Candidate, kind: Kind) -> set[str]:
-    """Return the lines that match from its edits: what was written, or as a `CALL`, replaced."""
-    ids = [match.id for match in candidate.matched if match.kind == kind]
-    text = "\n".join([p.text for p in inquiry.history.passages_by_id(ids)]) if ids else ""
-    return set(map(str.strip, text.split("\n"))) - {""}
+    """Return lines from its edits: what was written, or as a `CALL`, replaced.
+
+    A long turn edits much else, so only its lines near the question's words are read.
+    """
+    if candidate.length <= READ_WHOLE_CHARS:
+        passages = inquiry.history.passages(candidate.turn, [kind])
+    else:
+        ids = [match.id for match in candidate.matched if match.kind == kind]
+        passages = inquiry.history.passages_by_id(ids) if ids else []
+    return set(map(str.strip, "\n".join([p.text for p in passages]).split("\n"))) - {""}
 
 
-def margin(inquiry: Inquiry, old: Candidate, new: Candidate, undone: set[str]) -> float:
+def lost(replaced: set[str], written: set[str]) -> list[str]:
+    """Leave out the lines that were only moved or added to: all their words were written again."""
+    kept = set(_TOKEN.findall(" ".join(written)))
+    long_enough = (line for line in replaced if len(line) >= SHORTEST_LINE)
+    return [line for line in long_enough if not kept.issuperset(_TOKEN.findall(line))]
+
+
+def margin(inquiry: Inquiry, new: Candidate, gone: list[str]) -> float:
     """Return how far the evidence is above the bar."""
-    undone = {line for line in undone if len(line) >= SHORTEST_LINE}
-    if not undone:
-        return -1
     points = (
-        2.5 * min(1, math.log1p(len(undone)) / math.log1p(MANY_LINES))
-        + 1.5 * max(inquiry.share_in(line) for line in undone)
-        + (cues_in(new.name, "user")["reversal"] >= STRONG)
-        + 4 * min(1, new.score / old.score)
+        1.7 * math.log1p(len(gone))
+        + 1.6 * max(map(inquiry.share_in, gone))
+        + 2 * inquiry.share_in(new.name)
+        + 0.65 * math.log(TYPICAL_CHARS / new.length)
     )
     lead = points - (ENOUGH_FOR_THE_PRESENT if inquiry.question.is_about_now else ENOUGH)
     if lead < -ANNOUNCED:
@@ -44,5 +65,12 @@ def margin(inquiry: Inquiry, old: Candidate, new: Candidate, undone: set[str]) -
 def announcement(inquiry: Inquiry, candidate: Candidate) -> str:
     """Return the sentence on the subject in which a turn tells of a change, if it has one."""
     said = (s for p in candidate.passages if p.kind in fields.TEXT for s in sentences(p.text))
-    telling = (sentence for sentence in said if cues_in(sentence, "user")["reversal"])
+    telling = (s for s in said if cues_in(s, "user")["reversal"] and inquiry.share_in(s) >= TELLING)
     return max(telling, key=inquiry.share_in, default="")
+
+
+def taking_back(inquiry: Inquiry, candidate: Candidate) -> str:
+    """Return the "revert that" or "Reverted." with which a turn undoes the one before it."""
+    said = inquiry.history.passages(candidate.turn, [Kind.PROMPT, Kind.REPLY])
+    openings = (p.text for p in said[:1] + said[-2:] if p.part == 0)
+    return next((sentences(text)[0] for text in openings if _TAKES_BACK.match(text)), "")

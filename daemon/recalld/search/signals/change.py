@@ -2,7 +2,7 @@
 
 from recalld.search.candidates import Candidate, Inquiry
 
-WEIGHT = 0.95
+WEIGHT = 0.8
 FOR_AN_ISSUE = 2.5
 
 

@@ -3,7 +3,7 @@
 from recalld.index.cue_words import STRONG
 from recalld.search.candidates import Candidate, Inquiry
 
-WEIGHT = -1.3
+WEIGHT = -1.6
 
 
 def measure(inquiry: Inquiry, candidate: Candidate) -> float:

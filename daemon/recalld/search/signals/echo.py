@@ -1,17 +1,24 @@
-"""The turn only asks the question, or repeats what recall told it."""
+"""The turn only asks the question, or repeats what recall or its hooks told it."""
 
 import re
 
+from recalld.index.cue_words import STRONG
 from recalld.index.phrases import fold
 from recalld.search import fields
 from recalld.search.candidates import Candidate, Inquiry
+from recalld.search.question import read_question, spelling_of
 from recalld.transcripts.model import Kind
 
-WEIGHT = -20.0
+WEIGHT = -28.0
 OWN_WORK = 0.3
 BUILT_ON_SHARE = 0.15
 ASKING_CHARS = 600
 SAME_WORDS = 0.7
+REPEATING_CHARS = 1500
+REPEATED_WORDS = 0.75
+FEWEST_REPEATED = 3
+ORIGINALS = 2
+WHOLE_CHARS = 4000
 
 _ASKS = re.compile(
     r"(?i)[?？]|^(?:why|what|how|where|when|which|did|remind me)\b|(?:すか|たっけ)。?$"
@@ -19,13 +26,18 @@ _ASKS = re.compile(
 _PROMISES = re.compile(
     r"(?i)(?:let me|i'll|i will|searching|checking|looking)\b|.*(?:調べ|確認し|検索し)ます"
 )
+_ATTRIBUTIONS = frozenset(
+    spelling_of(word)
+    for word in """according based earlier previous previously past session recalled context history
+    ago days 以前 過去 記録 セッション""".split()  # noqa: SIM905
+)
 
 
 def measure(inquiry: Inquiry, candidate: Candidate) -> float:
     if candidate.has_edits:
         built_on_it = candidate.best_share([Kind.EDIT]) >= OWN_WORK
         return candidate.has_recalled * (BUILT_ON_SHARE if built_on_it else 1)
-    return candidate.has_recalled or _only_asks(inquiry, candidate)
+    return candidate.has_recalled or _only_asks(inquiry, candidate) or _repeats(inquiry, candidate)
 
 
 def _only_asks(inquiry: Inquiry, candidate: Candidate) -> bool:
@@ -37,3 +49,30 @@ def _only_asks(inquiry: Inquiry, candidate: Candidate) -> bool:
         return False
     answers = inquiry.history.passages(candidate.turn, [Kind.REPLY, Kind.PLAN, Kind.REPORT])
     return all(_PROMISES.match(answer.text) for answer in answers)
+
+
+def _repeats(inquiry: Inquiry, candidate: Candidate) -> bool:
+    """What a hook injects is not indexed, but it quotes an earlier session, which is."""
+    if candidate.length > REPEATING_CHARS or not _ASKS.search(candidate.name):
+        return False
+    earlier = [
+        other
+        for other in inquiry.candidates
+        if other.started < candidate.started and other.session != candidate.session
+        if other.project == candidate.project and other.relevance > 0.5
+    ]
+    if not earlier or candidate.cues.get("reversal", 0) >= STRONG:
+        return False
+    history, asked = inquiry.history, candidate.name.lower()
+    reply = " ".join(p.text for p in history.passages(candidate.turn, [Kind.REPLY]))
+    said = {spelling_of(word) for word in read_question(reply).words} - _ATTRIBUTIONS
+    told = [word for word in said if word not in asked]
+    if len(told) < FEWEST_REPEATED:
+        return False
+    for original in sorted(earlier, key=lambda other: (-other.words, other.uuid))[:ORIGINALS]:
+        text = original.read
+        if original.length <= WHOLE_CHARS:
+            text = " ".join(p.text for p in history.passages(original.turn, fields.TEXT)).lower()
+        if sum(word in text for word in told) >= REPEATED_WORDS * len(told):
+            return True
+    return False

@@ -2,7 +2,7 @@
 
 from recalld.search.candidates import Candidate, Inquiry
 
-WEIGHT = 20.0
+WEIGHT = 28.0
 CLAIMED_SHARE = 0.5
 
 

@@ -3,7 +3,7 @@
 from recalld.search.bm25 import TYPICAL_PASSAGE_CHARS
 from recalld.search.candidates import Candidate, Inquiry
 
-WEIGHT = 1.25
+WEIGHT = 2.1
 ON_TOPIC = 0.4
 SHORTEST = 5  # passages; a one-liner is not all on topic for having one match
 

@@ -2,7 +2,7 @@
 
 from recalld.search.candidates import Candidate, Inquiry
 
-WEIGHT = 1.5
+WEIGHT = 1.8
 
 
 def measure(inquiry: Inquiry, candidate: Candidate) -> float:

@@ -7,8 +7,8 @@ from recalld.search import fields
 from recalld.search.bm25 import TYPICAL_PASSAGE_CHARS
 from recalld.search.candidates import Candidate, Inquiry
 
-WEIGHT = 5.0
-UNASKED_SHARE = 0.9
+WEIGHT = 8.0
+UNASKED_SHARE = 0.55
 
 
 def measure(inquiry: Inquiry, candidate: Candidate) -> float:
@@ -24,4 +24,4 @@ def measure(inquiry: Inquiry, candidate: Candidate) -> float:
         for passage in islice(prose, 2)
     )
     share = 1 if inquiry.question.intent else UNASKED_SHARE
-    return share * (1 + is_near) / 2 / dilution
+    return candidate.relevance * share * (1 + is_near) / 2 / dilution

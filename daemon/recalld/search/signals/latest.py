@@ -3,7 +3,7 @@
 from recalld.index.cue_words import STRONG
 from recalld.search.candidates import Candidate, Inquiry
 
-WEIGHT = 2.9
+WEIGHT = 2.6
 
 
 def measure(inquiry: Inquiry, candidate: Candidate) -> float:
@@ -16,4 +16,4 @@ def measure(inquiry: Inquiry, candidate: Candidate) -> float:
         if other.project == candidate.project
     ]
     # With few turns to compare, being the last of them says little.
-    return sum(earlier) / (len(earlier) + 2)
+    return candidate.relevance * sum(earlier) / (len(earlier) + 2)

@@ -3,7 +3,7 @@
 from recalld.index.passages import position_of
 from recalld.search.candidates import Candidate, Inquiry
 
-WEIGHT = 1.25
+WEIGHT = 2.1
 
 
 def measure(inquiry: Inquiry, candidate: Candidate) -> float:

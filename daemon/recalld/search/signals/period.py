@@ -2,7 +2,7 @@
 
 from recalld.search.candidates import Candidate, Inquiry
 
-WEIGHT = 5.0
+WEIGHT = 7.0
 NEAR_SHARE = 0.5
 ON_TOPIC = 0.7
 

@@ -2,15 +2,15 @@
 
 from recalld.search.candidates import Candidate, Inquiry
 
-WEIGHT = 3.8
+WEIGHT = 2.7
 NEXT_CHARS = 16
 NEAR_CHARS = 45
 NEAR_SHARE = 0.5
 
 
 def measure(inquiry: Inquiry, candidate: Candidate) -> float:
-    total, everything = 0.0, "\n".join(candidate.lowered)
-    present = {word for word in inquiry.words.values() if word.spelling in everything}
+    total = 0.0
+    present = {word for word in inquiry.words.values() if word.spelling in candidate.read}
     for first, second in filter(present.issuperset, inquiry.pairs):
         a, b = first.spelling, second.spelling
         count = 0.0

@@ -3,7 +3,7 @@
 from recalld.search.candidates import Candidate, Inquiry
 from recalld.transcripts.model import Kind
 
-WEIGHT = 1.5
+WEIGHT = 2.5
 
 
 def measure(inquiry: Inquiry, candidate: Candidate) -> float:

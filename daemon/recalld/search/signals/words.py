@@ -2,7 +2,7 @@
 
 from recalld.search.candidates import Candidate, Inquiry
 
-WEIGHT = 5.2
+WEIGHT = 4.0
 
 
 def measure(inquiry: Inquiry, candidate: Candidate) -> float:
