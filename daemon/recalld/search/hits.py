@@ -63,6 +63,9 @@ def add_bulk(hit: Hit, entries: list[Entry], kinds: Collection[Kind], mark: Mark
         hit.tool_result = quote(Kind.RESULT)
     if Kind.THINKING in kinds:
         hit.thinking = quote(Kind.THINKING)
+    if mark:
+        marked = marked_words(f"{hit.tool_result or ''}\n{hit.thinking or ''}", mark)
+        hit.highlights = [*dict.fromkeys(hit.highlights + marked)][:MAX_HIGHLIGHTS]
 
 
 def _all_of(entries: list[Entry], kinds: Collection[Kind]) -> str:
