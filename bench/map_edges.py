@@ -43,7 +43,7 @@ def by_grimp(root: Path, packages: list[str]) -> Truth:
 
 def by_tsc(root: Path, arguments: list[str]) -> Truth:
     files, edges, file = set(), set(), ""
-    for line in lines(root, "tsc", "--listFilesOnly", "--explainFiles", *arguments):
+    for line in lines(root, "tsc", "--listFilesOnly", "--explainFiles", "--noEmit", *arguments):
         if not line.startswith(" "):
             files.add(file := line)
         elif importer := re.match(r"  Imported via .* from file '([^']+)'", line):

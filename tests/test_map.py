@@ -159,9 +159,9 @@ def test_rust_modules_and_workspaces(shop):
             "app/Cargo.toml": '[package]\nname = "app"\n[dependencies]\nbase.package = "shop-core"',
             "app/src/main.rs": "use base::cart::{self, line::Line}; use std::fmt;",
             "core/Cargo.toml": '[package]\nname = "shop-core"',
-            "core/tests/all.rs": "use shop_core::tax;",
+            "core/tests/all.rs": "use shop_core::{tax, inner::g};",
             "core/src/lib.rs": """pub mod cart; cfg_if! { if #[cfg(unix)] { pub mod tax; } }
-                #[path = "odd.rs"] mod money; mod outer { pub mod inner; }""",
+                #[path = "odd.rs"] mod money; mod outer { pub mod inner; } pub use outer::*;""",
             "core/src/cart.rs": "pub mod line; use crate::{money::Cents as C, outer};"
             "fn f() { outer::inner::g() }",
             "core/src/cart/line.rs": "use super::super::tax::*; mod tests { use super::*; }",
@@ -171,7 +171,7 @@ def test_rust_modules_and_workspaces(shop):
         }
     ) == {
         "app/src/main.rs": ["core/src/cart.rs", "core/src/cart/line.rs"],
-        "core/tests/all.rs": ["core/src/tax/mod.rs"],
+        "core/tests/all.rs": ["core/src/outer/inner.rs", "core/src/tax/mod.rs"],
         "core/src/lib.rs": [
             "core/src/cart.rs",
             "core/src/odd.rs",
@@ -207,6 +207,14 @@ def test_summaries(shop):
         "b.ts": ("// eslint-disable\nconst x = 1; export const y = 2, z = 3", "Defines y, z."),
         "c.go": ("//go:build x\n\n// Package c\n// pays.\npackage c", "Package c pays."),
         "d.rs": ("#![no_std]\n//! # Money\n//!\n//! Whole cents.\n", "Whole cents."),
+        "f.py": ('def a(): "A."\nclass Till:\n "Takes cash."\n x = 1', "Till: Takes cash."),
+        "g.ts": (
+            "import 'x'\n/** Takes {@link cash}. */\nexport class Till {}",
+            "Till: Takes cash.",
+        ),
+        "h.go": ("package h\n// Till takes cash.\ntype Till int", "Till takes cash."),
+        "i.rs": ("use a;\n/// Takes cash.\n#[x]\npub struct Till;", "Till: Takes cash."),
+        "j.js": ("// https://example.com\nexport * from './a'", "Uses a.js."),
         "e.rs": ("", "Defines no public names."),
     }
     found = shop.build({name: text for name, (text, _) in expected.items()})

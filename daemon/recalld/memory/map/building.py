@@ -57,8 +57,8 @@ def build(
             for path, text in reworded(ask, tree, sorted(unasked, key=lambda p: -ranks[p]), clean):
                 outlines[path].worded = text
         modules = [
-            Module(path, summary(own), own.names[:_NAMES_SEARCHED], imports[path], ranks[path])
-            for path, own in outlines.items()
+            Module(p, summary(own, imports[p]), own.names[:_NAMES_SEARCHED], imports[p], ranks[p])
+            for p, own in outlines.items()
         ]
         built = ProjectMap(str(root), now(), sorted(modules, key=lambda m: -m.importance))
         save(file, cache)
@@ -83,6 +83,7 @@ def _refreshed(old: _Cache, tree: Tree, clean: Cleaner, tally: Tally) -> _Cache:
             # One that the parser died of stays on the map, for the sake of its importers.
             outlines[key] = outline = outline or Outline("Could not be parsed.", [], [])
             outline.doc = clean(outline.doc, _DOC_CHARS)
+            outline.lead = outline.lead[0], clean(outline.lead[1], _DOC_CHARS)
         tally.parsed += len(waiting)
         waiting.clear()
 

@@ -18,7 +18,7 @@ _COMMENT_MARKS = re.compile(
 _NOT_A_DESCRIPTION = re.compile(
     r"(?i)copyright|licen[sc]ed? (?:under|to)|@license|spdx-|all rights reserved|code generated"
     r"|^\W*(?:#!|@|eslint|prettier|tslint|istanbul|globals? |go:|\+build|<reference|ruff:|mypy:"
-    r"|pylint:|flake8:|type:|coding[:=]|todo|fixme|requirements\W*$)|^#!"
+    r"|pylint:|flake8:|type:|coding[:=]|todo|fixme|https?:|requirements\W*$)|^#!"
 )
 
 
@@ -31,6 +31,7 @@ class Outline(Struct, array_like=True):
     doc: str
     names: list[str]  # what it defines at the top
     imports: list[Import]
+    lead: tuple[str, str] = ("", "")  # the name and the doc of its main definition
     worded: str | None = None  # a model's summary, once one has been asked
 
 
@@ -57,6 +58,29 @@ def opening_comment(root: SgNode) -> str:
     comments = (comment for comment in _comment_runs(root) if not comment.startswith("#!"))
     texts = (_COMMENT_MARKS.sub("", comment).strip() for comment in comments)
     return next((text for text in texts if text and not _NOT_A_DESCRIPTION.search(text)), "")
+
+
+def comment_above(node: SgNode) -> str:
+    lines: list[str] = []
+    while (above := node.prev()) and above.range().end.line >= node.range().start.line - 1:
+        if _is_comment(node := above):
+            lines.insert(0, node.text().rstrip("\n"))
+        elif node.kind() != "attribute_item":
+            break
+    text = _COMMENT_MARKS.sub("", "\n".join(lines)).strip()
+    return "" if _NOT_A_DESCRIPTION.search(text) else text
+
+
+def lead(
+    definitions: Iterable[tuple[str, SgNode]], doc: Callable[[SgNode], str] = comment_above
+) -> tuple[str, str]:
+    """Take the longest documented definition for the main one."""
+    by_length: dict[tuple[int, int], tuple[str, SgNode]] = {}  # one node may define many names
+    for name, node in definitions:
+        start, end = node.range().start.index, node.range().end.index
+        by_length.setdefault((start - end, start), (name, node))
+    longest_first = (by_length[key] for key in sorted(by_length))
+    return next(((name, text) for name, node in longest_first if (text := doc(node))), ("", ""))
 
 
 def _comment_runs(root: SgNode) -> Iterator[str]:

@@ -12,7 +12,6 @@ from recalld.memory.map.outline import Outline
 
 Source = tuple[str, bytes]  # a suffix and a content
 
-_DOC_CHARS = 30_000  # masking must see the whole of a secret, so the doc is cut after it
 _TIMEOUT_SECONDS = 600
 
 
@@ -51,7 +50,6 @@ def _main() -> None:
         grammar, language = LANGUAGES[suffix]
         text = content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
         outline = language.outline(SgRoot(text, grammar).root())
-        outline.doc = outline.doc[:_DOC_CHARS]
         sys.stdout.buffer.write(msgspec.json.encode(outline) + b"\n")
         sys.stdout.buffer.flush()
 

@@ -1,4 +1,4 @@
-"""A module's summary: how its own documentation starts, or else what it defines."""
+"""A module's summary: how its own doc or its main definition's starts, or else what it defines."""
 
 import re
 
@@ -8,20 +8,23 @@ from recalld.search.sentences import sentences
 
 MAX_CHARS = 160
 _NAMES_SHOWN = 6
+_JSDOC_LINK = re.compile(r"\{@\w+ +([^\s{}|]+)[^{}]*\}")
 _DECORATION = re.compile(r"^\s*(?:#+ .*|[-=~*/_]{3,}|@\w+.*|\[?!\[.*|<.*>|\.\. .*)\s*$", re.M)
 
 
 def first_sentence(doc: str) -> str:
-    paragraphs = re.split(r"\n\s*\n", _DECORATION.sub("", doc).strip())
+    paragraphs = re.split(r"\n\s*\n", _DECORATION.sub("", _JSDOC_LINK.sub(r"\1", doc)).strip())
     found = sentences(" ".join(paragraphs[0].split()))
     return shortened(found[0], MAX_CHARS) if found else ""
 
 
-def summary(outline: Outline) -> str:
+def summary(outline: Outline, imports: list[str]) -> str:
     if sentence := first_sentence(outline.doc) or outline.worded:
         return sentence
-    if not outline.names:
-        return "Defines no public names."
-    more = len(outline.names) - _NAMES_SHOWN
-    listed = ", ".join(outline.names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
-    return shortened(f"Defines {listed}.", MAX_CHARS)
+    name, doc = outline.lead
+    if sentence := first_sentence(doc):
+        return shortened(sentence if name in sentence[:40] else f"{name}: {sentence}", MAX_CHARS)
+    verb, names = ("Defines", outline.names) if outline.names else ("Uses", imports)
+    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+    listed = f"{verb} {', '.join(names[:_NAMES_SHOWN])}{more}."
+    return shortened(listed, MAX_CHARS) if names else "Defines no public names."

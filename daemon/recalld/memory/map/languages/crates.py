@@ -26,6 +26,7 @@ class _Module:
     parent: _Module | None
     crates: dict[str, str]  # the packages that its own depends on, by the name that it uses
     children: dict[str, list[_Module]] = field(default_factory=dict)  # several, by `cfg`
+    globs: list[tuple[str, ...]] = field(default_factory=list)  # its `use PATH::*`
 
     def inline(self, scope: str) -> _Module:
         module = self
@@ -57,11 +58,24 @@ class Crates:
             return []
         if imported.names[0] == DECLARED:
             return self._declared[path, imported]
-        here, (first, *rest) = self._modules[path].inline(imported.source), imported.names
+        here = self._modules[path].inline(imported.source)
+        return [module.file for module in self._follow(here, imported.names, True)]
+
+    def _follow(self, here: _Module, names: tuple[str, ...], via_globs: bool) -> list[_Module]:
+        """Return the last module on a path."""
+
+        def inside(module: _Module, name: str) -> list[_Module]:
+            globs = module.globs if via_globs else []
+            opened = (other for glob in globs for other in self._follow(module, glob, False))
+            return module.children.get(name) or [
+                c for o in opened for c in o.children.get(name, [])
+            ]
+
+        first, *rest = names
         if first == "crate":
             while here.parent:
                 here = here.parent
-        elif first in ("self", "super") or first in here.children:
+        elif first in ("self", "super") or inside(here, first):
             rest = [first, *rest]
         elif library := self._libraries.get(here.crates.get(first, "")):
             here = library
@@ -71,11 +85,11 @@ class Crates:
         for name in rest:
             if name == "super":
                 reached = [module.parent or module for module in reached]
-            elif inner := [child for module in reached for child in module.children.get(name, [])]:
+            elif inner := [child for module in reached for child in inside(module, name)]:
                 reached = inner
             elif name != "self":
                 break
-        return [module.file for module in reached]
+        return reached
 
     def _add_package(self, folder: str, manifest: dict[str, Any]) -> None:
         name, library = manifest["package"]["name"], manifest.get("lib", {})
@@ -103,6 +117,8 @@ class Crates:
         folder = dirname(path) if owns_folder or basename(path) == "mod.rs" else path[:-3]
         for imported in self._outlines[path].imports:
             holder = module.inline(imported.source)
+            if imported.names[-1:] == ("*",):
+                holder.globs.append(imported.names)
             if imported.names[:1] != (DECLARED,) or len(imported.names) != 3:
                 continue
             _, name, chosen = imported.names

@@ -13,6 +13,7 @@ from recalld.memory.map.outline import (
     Outlines,
     Resolver,
     field,
+    lead,
     nodes,
     opening_comment,
     parts,
@@ -36,14 +37,15 @@ def outline(root: SgNode) -> Outline:
         source = field(node, "path")[1:-1]
         alias = field(node, "name") or re.sub(r"/v\d+$", "", source).rpartition("/")[2]
         imports.append(Import(source, tuple(sorted(used[alias]))))
-    names = [
-        name.text()
+    public = [
+        (name.text(), top)
         for top in parts(root)
         for node in ([top] if top.field("body") else nodes(top, *_DEFINITIONS))
         if node.kind() in _DEFINITIONS
         for name in node.field_children("name")
+        if name.text()[:1].isupper()
     ]
-    return Outline(opening_comment(root), [name for name in names if name[0].isupper()], imports)
+    return Outline(opening_comment(root), [name for name, _ in public], imports, lead(public))
 
 
 def resolver(tree: Tree, outlines: Outlines) -> Resolver:

@@ -12,6 +12,7 @@ from recalld.memory.map.outline import (
     Outlines,
     Resolver,
     field,
+    lead,
     nodes,
     opening_comment,
     parts,
@@ -37,10 +38,14 @@ def outline(root: SgNode) -> Outline:
     imports = [Import(text[1:-1]) for text in literal if "${" not in text]
     for comment in root.find_all(kind="comment", regex=r"^/\*\*"):
         imports += map(Import, _TYPE_IN_JSDOC.findall(comment.text()))
-    top = parts(root)
-    exported = [node.field("declaration") or node for node in top if "export" in node.kind()]
-    names = [name for node in exported or top for name in _declared(node) if name.isidentifier()]
-    return Outline(opening_comment(root), list(dict.fromkeys(names)), imports)
+    exports = [node for node in parts(root) if node.kind() == "export_statement"]
+    public = [
+        (name, node)
+        for node in exports or parts(root)
+        for name in _declared(node.field("declaration") or node)
+        if name.isidentifier()
+    ]
+    return Outline(opening_comment(root), list(dict(public)), imports, lead(public))
 
 
 def _declared(node: SgNode) -> list[str]:

@@ -13,6 +13,7 @@ from recalld.memory.map.outline import (
     Outlines,
     Resolver,
     field,
+    lead,
     nodes,
     opening_comment,
     parts,
@@ -31,14 +32,15 @@ def outline(root: SgNode) -> Outline:
             imports.append(Import("".join(source.split()), names))
         else:
             imports += map(Import, names)
-    top = parts(root)
-    defined = (node.field("definition") or node for node in top)
-    public = [field(node, "name") for node in defined if node.kind().endswith("_definition")]
-    doc = _docstring(top[0]) if top else ""
-    return Outline(doc or opening_comment(root), [n for n in public if n[:1] != "_"], imports)
+    defined = (node.field("definition") or node for node in parts(root))
+    named = [(field(node, "name"), node) for node in defined if node.kind().endswith("_definition")]
+    public = [(name, node) for name, node in named if not name.startswith("_")]
+    doc = _docstring(root) or opening_comment(root)
+    return Outline(doc, [name for name, _ in public], imports, lead(public, _docstring))
 
 
-def _docstring(first: SgNode) -> str:
+def _docstring(holder: SgNode) -> str:
+    first = next(iter(parts(holder.field("body") or holder)), holder)
     string = parts(first)[0] if first.kind() == "expression_statement" else first
     content = string.find(kind="string_content") if string.kind() == "string" else None
     return content.text() if content else ""

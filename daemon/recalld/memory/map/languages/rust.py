@@ -13,6 +13,7 @@ from recalld.memory.map.outline import (
     Outlines,
     Resolver,
     field,
+    lead,
     nodes,
     opening_comment,
     parts,
@@ -25,18 +26,19 @@ if TYPE_CHECKING:
 _PATHS = ("scoped_identifier", "scoped_type_identifier")
 _PATH_ATTRIBUTE = re.compile(r'\bpath\s*=\s*"([^"]+)"')
 _PATH_AMONG_TOKENS = re.compile(r'"(?:[^"\\]|\\.)*+"|//.*|(?<![\w:])(\w+(?:::\w+)+)')
-_LEADING_NAMES = re.compile(r"[\w#:]*")
+_LEADING_NAMES = re.compile(r"[\w#:*]*")
 
 
 def outline(root: SgNode) -> Outline:
     items = [item for item in parts(root) if item.kind() != "mod_item" and item.field("name")]
-    public = [item for item in items if item.text().startswith("pub")]
+    public = [item for item in items if item.text().startswith("pub")] or items
     docs = [c.text() for c in root.children() if c.text().startswith(("//!", "/*!"))]
     doc = "\n".join(line[3:].removesuffix("*/").strip() for line in docs)
     return Outline(
         doc.strip() or opening_comment(root),
-        [field(item, "name") for item in public or items],
+        [field(item, "name") for item in public],
         list(dict.fromkeys(_spelt_out(list(_imports(root, ""))))),
+        lead((field(item, "name"), item) for item in public),
     )
 
 
