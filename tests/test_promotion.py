@@ -157,7 +157,7 @@ def test_forgetting_erases_the_kept_versions_and_flags_the_file(claude, recall, 
     session = claude.session(shop.path)
     turn = session.turn("Who is the client?", "The client is Zanzibar Freight.")
     promote(recall, turn)
-    recall.run("forget", session.id, "--yes")
+    assert "CLAUDE.md keeps a line" in recall.run("forget", session.id, "--yes").stdout
     assert "Zanzibar" in text_of(shop)
     assert list(standing(recall).values()) == ["forgotten"]
     recall.run("memory", "demote", turn, "--yes")

@@ -63,6 +63,17 @@ def reversed_lines(db: apsw.Connection, projects: Collection[str]) -> list[Writt
     )
 
 
+def files_quoting(db: apsw.Connection, sessions: Collection[str]) -> list[str]:
+    """Say, for `forget`, which of the user's files have lines from these sessions."""
+    sql = "SELECT item FROM written_items WHERE session IN (SELECT value FROM json_each(?))"
+    items = {item for (item,) in db.execute(sql, (among(sessions),))}
+    return [
+        f"{line.path} keeps a line from it until you run `recallctl memory demote {line.id}`."
+        for line in (written_lines(db, None, []) if items else [])
+        if line.id in items
+    ]
+
+
 def promotions(
     db: apsw.Connection, history: History, projects: Collection[str] | None, problems: list[str]
 ) -> list[Promotion]:
@@ -73,13 +84,14 @@ def promotions(
     ]
 
 
-def later_reversal(history: History, turn: str) -> str:
+def later_reversal(history: History, turn: str, after: int = 0) -> str:
     """Say which turn reversed this one, if any did."""
     with suppress(UserError):
         if reversal := reversal_of(history, find_turn(history.db, turn).turn):
             later = cite(history.db, [reversal.by.turn], Scope())[reversal.by.turn]
             said = clipped(" ".join(reversal.text.split()), _REASON_CHARS)
-            return f"reversed on {_day(later.started)} in {short_id(later.recall_id)}: {said}"
+            if later.started > after:
+                return f"reversed on {_day(later.started)} in {short_id(later.recall_id)}: {said}"
     return ""
 
 
@@ -87,8 +99,10 @@ def _judged(
     db: apsw.Connection, history: History, line: Written, lesson: Record | None
 ) -> Promotion:
     found = Promotion(line.id, str(line.path), history.clean(line.text), "current", "")
-    # A lesson's own standing counts: the user may have vouched for it against its source.
-    reversals = (later_reversal(history, turn) for turn in line.turns if not lesson)
+    # A fix or a preference may share its turn with a choice, and outlive it.
+    turns = [] if lesson and lesson.kind in ("fix", "preference") else line.turns
+    vouched = max(lesson.touched, lesson.last_said) if lesson else 0
+    reversals = (later_reversal(history, turn, vouched) for turn in turns)
     if line.is_forgotten:
         found.status, found.reason = "forgotten", "the session that it came from was forgotten"
     elif lesson and lesson.invalidated:

@@ -1,6 +1,7 @@
 """Which of the user's files recall may write, and how it replaces one."""
 
 import os
+import re
 import stat
 import tempfile
 from contextlib import suppress
@@ -10,6 +11,7 @@ from recalld.archive.durable import sync_folder
 from recalld.errors import BadRequest, Conflict
 
 INSTRUCTION_FILES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md")
+_MAY_BE_NEW = re.compile(r"/\.claude/(?:rules/.*|[^/]*)$|/[^/]*$")
 MAX_BYTES = 1 << 20
 CHANGED = "changed since the diff was shown, so it was not written; run the command again"
 
@@ -26,7 +28,7 @@ def instruction_file(given: str) -> Path:
     if not (path.name in INSTRUCTION_FILES or is_rule(path)):
         names = ", ".join(INSTRUCTION_FILES)
         raise BadRequest(f"recall writes only to {names} or .claude/rules/NAME.md, not to {path}")
-    if not os.path.isdir(folder := os.path.dirname(str(path).partition(".claude/")[0])):
+    if not os.path.isdir(folder := _MAY_BE_NEW.sub("/", str(path))):
         raise BadRequest(f"{folder} is not a folder")
     return path
 
