@@ -20,6 +20,7 @@ from recalld.search.fields import parse_fields
 from recalld.search.history import History
 from recalld.search.query import Query, search
 from recalld.search.scope import Filters, resolve_scope
+from recalld.transcripts import FORMATS
 from support.index_content import index_content
 
 
@@ -41,7 +42,9 @@ class Engine:
 
     def _open(self):
         self.archive = Archive(self.folder / "archive")
+        others = [agent for agent in FORMATS if agent != "claude"]
         roots = [Root("claude", str(self.root))]
+        roots += [Root(agent, str(self.root.parent / f".{agent}")) for agent in others]
         self.pipeline = Pipeline(self.archive, self.index, roots, (), lambda: None, self.exclude)
         self.pipeline.publish_capture()
         self.pipeline.queue_archived(everything=False)

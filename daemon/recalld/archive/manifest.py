@@ -33,6 +33,10 @@ class Generation(Struct, rename="camel"):
     def is_journal(self) -> bool:
         return self.role is not Role.SIDE and self.name.endswith(JOURNAL)
 
+    @property
+    def file_name(self) -> str:
+        return self.name.removesuffix(JOURNAL) if self.is_journal else self.name
+
     def source(self) -> str | None:
         """Return the file that this mirrors, which its agent may have compressed; None if gone."""
         path = os.path.join(self.root, self.path)

@@ -2,75 +2,155 @@
 
 import os
 import stat
+from contextlib import ExitStack
 from typing import BinaryIO
 
+from recalld.archive import journal
 from recalld.archive.manifest import Generation, Manifest
+from recalld.archive.originals import HEAD_BYTES, open_original, plain_path
 from recalld.archive.store import SessionArchive
+from recalld.errors import ArchiveDamage
 from recalld.index.ledger import Stamp
-from recalld.ingest.sources import HEAD_BYTES, Change, Root
+from recalld.ingest.sources import Change, Root
+from recalld.ingest.whereabouts import folder_around
 from recalld.transcripts import FORMATS
-from recalld.transcripts.model import Role
+from recalld.transcripts.model import JOURNAL, Role
 
 # A larger file that has only grown is checked by its last bytes, and in full once it is idle.
 ALWAYS_VERIFIED_BYTES = 256 << 10
+MAX_JOURNALLED_BYTES = 64 << 20  # each version is compared in memory
+TIME_STEP_MILLIS = 10_000  # each new time of writing is a write to the manifest
 
 
 def mirror(session: SessionArchive, manifest: Manifest, change: Change) -> Stamp | None:
     """Return the stamp of what was archived, or None if the file is gone."""
-    try:
-        # Not blocking, in case a pipe has taken the file's place.
-        descriptor = os.open(change.path, os.O_RDONLY | os.O_NONBLOCK)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    status = os.fstat(descriptor)
-    if not stat.S_ISREG(status.st_mode):
-        os.close(descriptor)
-        return None
-    with open(descriptor, "rb") as source:
+    with ExitStack() as stack:
+        try:
+            status = os.stat(change.path)
+            if not stat.S_ISREG(status.st_mode):
+                return None
+            source = stack.enter_context(open_original(change.root.agent, change.path))
+        except (FileNotFoundError, NotADirectoryError):
+            return None
         stamp = Stamp.of(status)
-        generation = _generation(session, manifest, change, source, stamp)
-        session.segments(generation.folder).append_from(source, stamp.size)
+        _Mirror(session, manifest, change, source, stamp).run()
     return stamp
 
 
 def is_purged(agent: str, manifest: Manifest) -> bool:
     current = manifest.current()
     telling = [g for g in current if g.role is Role.TRANSCRIPT] or current
-    return all(_is_gone(g) and Root(agent, g.root).is_available() for g in telling)
+    return all(not g.source() and Root(agent, g.root).is_available() for g in telling)
 
 
-def _generation(
-    session: SessionArchive, manifest: Manifest, change: Change, source: BinaryIO, stamp: Stamp
-) -> Generation:
-    """Find the generation that `source` continues, following a move; or else start one."""
-    root, path = change.root.path, change.relative_path
-    earlier = [g for g in manifest.current() if (g.root, g.path) == (root, path)]
-    before = change.before
-    has_only_grown = earlier and before and before.inode == stamp.inode and before.size < stamp.size
-    thorough = not has_only_grown or stamp.size <= ALWAYS_VERIFIED_BYTES
-
-    if earlier:
-        name, role = earlier[0].name, earlier[0].role
-    else:
-        placed = FORMATS[change.root.agent].place(path, lambda: source.read(HEAD_BYTES))
-        name, role = (placed.name, placed.role) if placed else (path, Role.SIDE)
-        earlier = [g for g in manifest.current() if g.name == name and _is_gone(g)]
-
-    for generation in earlier:
-        if session.segments(generation.folder).is_start_of(source, thorough):
-            # A source shorter than the recorded size has replaced an end that was lost.
-            found = root, path, min(generation.size, stamp.size)
-            if (generation.root, generation.path, generation.size) != found:
-                generation.root, generation.path, generation.size = found
-                session.save(manifest)
-            return generation
-
-    for generation in earlier:
-        generation.superseded = True
-    generation = session.new_generation(manifest, name, role, root, path)
-    session.save(manifest)
-    return generation
+def is_archived(session: SessionArchive, agent: str, path: str) -> bool:
+    """Tell whether the archive holds exactly this file, whatever it was called."""
+    with open_original(agent, path) as source:
+        size = source.seek(0, os.SEEK_END)
+        for copy in map(session.segments, session.generation_folders()):
+            if copy.folder.name.rpartition("@")[0].endswith(JOURNAL):
+                source.seek(0)
+                if journal.Newest(copy.folder).data == source.read(MAX_JOURNALLED_BYTES + 1):
+                    return True
+            elif copy.extent().size == size and copy.is_start_of(source, thorough=True):
+                return True
+    return size == 0
 
 
-def _is_gone(generation: Generation) -> bool:
-    return not os.path.lexists(os.path.join(generation.root, generation.path))
+class _Mirror:
+    def __init__(
+        self,
+        session: SessionArchive,
+        manifest: Manifest,
+        change: Change,
+        source: BinaryIO,
+        stamp: Stamp,
+    ) -> None:
+        self._session, self._manifest, self._change = session, manifest, change
+        self._source, self._stamp = source, stamp
+        self._format = FORMATS[change.root.agent]
+        self._root = change.root.path
+        self._path = plain_path(change.root.agent, change.relative_path)
+        is_plain = self._path == change.relative_path
+        self._size = stamp.size if is_plain else source.seek(0, os.SEEK_END)
+        self._is_dirty = False  # the manifest has changed
+
+    def run(self) -> None:
+        name, role, earlier = self._earlier()
+        may_journal = name.endswith(self._format.rewritten) and self._size <= MAX_JOURNALLED_BYTES
+        if may_journal and earlier and not self._size:
+            return  # it is being rewritten just now
+        generation = next((g for g in earlier if self._continues(g, may_journal)), None)
+        if not generation:
+            generation = self._start(
+                name + JOURNAL if may_journal and earlier else name, role, earlier
+            )
+        try:
+            self._copy(generation)
+        except ArchiveDamage:
+            if not generation.is_journal:
+                raise
+            self._copy(self._start(generation.name, role, [generation]))
+
+    def _earlier(self) -> tuple[str, Role, list[Generation]]:
+        """Return the file's name and role, and the generations that it may continue."""
+        current = self._manifest.current()
+        if here := [g for g in current if (g.root, g.path) == (self._root, self._path)]:
+            return here[0].file_name, here[0].role, here
+        placed = self._format.place(self._path, self._head)
+        name, role = (placed.name, placed.role) if placed else (self._path, Role.SIDE)
+        return name, role, [g for g in current if g.file_name == name and not g.source()]
+
+    def _continues(self, generation: Generation, may_journal: bool) -> bool:
+        if generation.is_journal:
+            return may_journal
+        before, stamp = self._change.before, self._stamp
+        has_only_grown = before and before.inode == stamp.inode and before.size < stamp.size
+        is_here = (generation.root, generation.path) == (self._root, self._path)
+        thorough = not (has_only_grown and is_here) or self._size <= ALWAYS_VERIFIED_BYTES
+        return self._session.segments(generation.folder).is_start_of(self._source, thorough)
+
+    def _start(self, name: str, role: Role, earlier: list[Generation]) -> Generation:
+        started = self._session.new_generation(self._manifest, name, role, self._root, self._path)
+        for generation in earlier:
+            generation.superseded = True
+            started.working_folder = generation.working_folder
+        self._is_dirty = True
+        return started
+
+    def _copy(self, generation: Generation) -> None:
+        # A source shorter than the recorded size has replaced an end that was lost.
+        size = generation.size if generation.is_journal else min(generation.size, self._size)
+        if (found := (self._root, self._path, size)) != (
+            generation.root,
+            generation.path,
+            generation.size,
+        ):
+            generation.root, generation.path, generation.size = found
+            self._is_dirty = True
+        self._note_unrecorded(generation)
+        if self._is_dirty:
+            self._session.save(self._manifest)
+        segments = self._session.segments(generation.folder)
+        if generation.is_journal:
+            self._source.seek(0)
+            journal.add_version(segments, self._source.read(), self._format.pieces)
+        else:
+            segments.append_from(self._source, self._size)
+
+    def _note_unrecorded(self, generation: Generation) -> None:
+        """The index is rebuilt from the archive alone, so this must be kept there."""
+        if self._format.working_folder and not generation.working_folder:
+            change = self._change
+            generation.working_folder = folder_around(change.root.agent, change.path, self._head())
+            self._is_dirty |= bool(generation.working_folder)
+        if not self._format.is_timed:
+            marks, time = generation.written, max(0, self._stamp.modified_ns // 1_000_000)
+            if not marks or time >= marks[-1][1] + TIME_STEP_MILLIS:
+                offset = self._session.segments(generation.folder).extent().size
+                marks[-1:] = [*(m for m in marks[-1:] if m[0] < offset), (offset, time)]
+                self._is_dirty = True
+
+    def _head(self) -> bytes:
+        self._source.seek(0)
+        return self._source.read(HEAD_BYTES)

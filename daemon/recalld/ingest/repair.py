@@ -11,16 +11,16 @@ from recalld.archive import verify
 from recalld.archive.durable import set_aside
 from recalld.archive.manifest import Generation, Manifest
 from recalld.archive.names import is_unowned
+from recalld.archive.originals import HEAD_BYTES, open_original
 from recalld.archive.segments import PatchedSegments
 from recalld.archive.store import SessionArchive, SessionKey
 from recalld.errors import ArchiveDamage
 from recalld.index.ledger import Progress
 from recalld.index.text import printable
 from recalld.ingest.sources import Root
-from recalld.ingest.whereabouts import first_folder
+from recalld.ingest.whereabouts import first_folder, folder_around
 from recalld.transcripts import FORMATS
-from recalld.transcripts.claude.folders import likely_path
-from recalld.transcripts.model import Role
+from recalld.transcripts.model import JOURNAL, Role
 
 _GENERATION = re.compile(r"(.+)@(\d+)")
 
@@ -63,9 +63,10 @@ class Inspection:
             verify.drop_unfinished_append(segments, known_size)
         damage = verify.find_damage(segments, known_size, deep)
         mended: set[int] = set()
-        path = os.path.join(generation.root, generation.path)
-        if damage and mend and generation.root in self._roots and os.path.isfile(path):
-            with suppress(OSError), open(path, "rb") as source:
+        # A journal's bytes are not its source's.
+        path = generation.source() if damage and mend and not generation.is_journal else None
+        if path and generation.root in self._roots and os.path.isfile(path):
+            with suppress(OSError), open_original(self._key.agent, path) as source:
                 is_current = not generation.superseded
                 mended = verify.mend(segments, list(damage), known_size, source, is_current)
         for start, problem in damage.items():
@@ -84,20 +85,38 @@ class Inspection:
     def _adopt(self, manifest: Manifest, unlisted: list[tuple[str, int, str]]) -> None:
         key, newest = self._key, {name: number for name, number, _ in unlisted}
         listed = {generation.name for generation in manifest.current()}
+        format = FORMATS.get(key.agent)
         working_folder = self._working_folder([f for name, _, f in unlisted if ".jsonl" in name])
         for name, number, folder in unlisted:
             if indexed := self._progress.get(folder):
                 path, superseded = indexed.path, indexed.superseded
             else:
-                is_path = is_unowned(key.session)
-                path = name if is_path else likely_path(key.session, name, working_folder)
-                superseded = number < newest[name] or name in listed
+                path = name
+                if format and not is_unowned(key.session):
+                    file_name = name.removesuffix(JOURNAL) if format.rewritten else name
+                    path = format.locate(key.session, file_name, working_folder)
+                superseded = number < newest[name] or name in listed or name + JOURNAL in newest
             holding = (root for root in self._roots if os.path.lexists(os.path.join(root, path)))
             root = next(holding, self._roots[0] if self._roots else "")
-            # A whole line is enough to be placed by, and only the role is wanted.
-            placed = key.agent in FORMATS and FORMATS[key.agent].place(path, lambda: b"\n")
-            role = placed.role if placed else Role.SIDE
-            manifest.generations.append(Generation(folder, name, role, root, path, superseded))
+            generation = Generation(folder, name, Role.SIDE, root, path, superseded)
+            self._describe(generation)
+            manifest.generations.append(generation)
+
+    def _describe(self, generation: Generation) -> None:
+        """Work out again what the manifest said of a file."""
+        if not (format := FORMATS.get(self._key.agent)):
+            return
+        segments = PatchedSegments(self._session.folder / generation.folder)
+        head = next(segments.read(), b"")[:HEAD_BYTES] + b"\n"
+        if placed := format.place(generation.path, lambda: head):
+            generation.role = placed.role
+        elif generation.name.endswith(JOURNAL):
+            generation.role = Role.TRANSCRIPT
+        path = os.path.join(generation.root, generation.path)
+        generation.working_folder = folder_around(format.agent, path, head)
+        with suppress(OSError):
+            if not format.is_timed:
+                generation.written = [(0, segments.path(0).stat().st_mtime_ns // 1_000_000)]
 
     def _working_folder(self, folders: list[str]) -> str:
         if self._key.agent not in FORMATS:

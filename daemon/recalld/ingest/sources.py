@@ -8,12 +8,12 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from recalld.archive.names import session_name
+from recalld.archive.originals import first_bytes, plain_path
 from recalld.archive.restore import RESTORING_PREFIX
 from recalld.archive.store import Archive, SessionKey
 from recalld.index.ledger import Key, Stamp
 from recalld.transcripts import FORMATS
 
-HEAD_BYTES = 1 << 20
 ACTIVE_FILES = 32
 
 
@@ -50,11 +50,6 @@ class Change(Struct):
         return size - archived if size >= archived else size
 
 
-def first_bytes(path: str) -> bytes:
-    with open(path, "rb") as file:
-        return file.read(HEAD_BYTES)
-
-
 class Sources:
     """Belongs to the ingest thread."""
 
@@ -81,7 +76,8 @@ class Sources:
 
     def poll_active(self) -> list[Change]:
         """Look at the files that changed last: their next event may be late, or never come."""
-        return [change for path in list(self._active) for change in self.examine(path)]
+        changed = [path for path in self._active if _stamp(path) != self._known[path][1]]
+        return [change for path in changed for change in self.examine(path)]
 
     def examine(self, path: str, is_folder: bool = False) -> list[Change]:
         root = next((r for r in self.roots if path.startswith(r.path + os.sep)), None)
@@ -134,7 +130,9 @@ class Sources:
             return None if before == now else Change(SessionKey(*key), root, path, before, now)
         relative = path[len(root.path) + 1 :]
         try:
-            placed = FORMATS[root.agent].place(relative, lambda: first_bytes(path))
+            placed = FORMATS[root.agent].place(
+                plain_path(root.agent, relative), lambda: first_bytes(root.agent, path)
+            )
         except OSError as error:
             self._note(path, error)
             return None
@@ -174,6 +172,13 @@ class Sources:
 
     def _is_unreadable(self, path: str) -> bool:
         return any(path == p or path.startswith(p + os.sep) for p in self.problems)
+
+
+def _stamp(path: str) -> Stamp | None:
+    try:
+        return Stamp.of(os.stat(path))
+    except OSError:
+        return None
 
 
 def _holds(link: str, folder: str) -> bool:

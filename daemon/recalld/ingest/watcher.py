@@ -66,6 +66,8 @@ class Watcher:
 
     def flush(self, folder: str) -> bool:
         """Wait until earlier events in `folder` have been passed on; false if that is unsure."""
+        if not self._identities.get(folder) and not os.path.exists(folder):
+            return True  # such as that of an agent that is not installed
         handler = self._handlers.get(folder)
         return sys.platform == "linux" and handler is not None and handler.flush()
 

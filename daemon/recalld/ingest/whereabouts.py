@@ -6,9 +6,11 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from recalld.archive.originals import first_bytes, open_original
 from recalld.archive.store import SessionKey
 from recalld.index.text import printable
 from recalld.transcripts import FORMATS
+from recalld.transcripts.base import NAME_CHARS
 from recalld.transcripts.claude.folders import project_folder_of, project_folder_pattern
 
 _PASS_BYTES = 64 << 10
@@ -29,11 +31,37 @@ def first_folder(key: SessionKey, read_from: Callable[[int], Iterable[bytes]]) -
 
 def first_folder_of_file(key: SessionKey, path: str) -> str:
     def read_from(offset: int) -> Iterator[bytes]:
-        with suppress(FileNotFoundError, NotADirectoryError), open(path, "rb") as file:
+        with (
+            suppress(FileNotFoundError, NotADirectoryError),
+            open_original(key.agent, path) as file,
+        ):
             file.seek(offset)
             yield from iter(lambda: file.read(_PASS_BYTES), b"")
 
+    if FORMATS[key.agent].working_folder:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            return folder_around(key.agent, path, first_bytes(key.agent, path))
     return first_folder(key, read_from)
+
+
+def folder_around(agent: str, path: str, head: bytes) -> str:
+    """Return the working folder that a transcript's start and surroundings point to, if any."""
+    find = FORMATS[agent].working_folder
+    folder = find(path, head, _Disk()) if find else ""
+    return folder if len(folder) <= NAME_CHARS and folder.isprintable() else ""
+
+
+class _Disk:
+    def read(self, path: str) -> bytes:
+        with suppress(OSError):
+            if os.path.isfile(path):
+                return first_bytes("", path)
+        return b""
+
+    def subfolders(self, path: str) -> list[str]:
+        with suppress(OSError), os.scandir(path) as entries:
+            return [entry.name for entry in entries if entry.is_dir()]
+        return []
 
 
 def is_filed_under(pattern: str, relative: str, or_below: bool) -> bool:

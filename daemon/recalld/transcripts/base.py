@@ -1,0 +1,194 @@
+"""What the readers in `agents/` share: turns, ids, the pairing of calls, and saved state."""
+
+import re
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from typing import Any, Generic, TypeVar
+
+import msgspec
+from msgspec import Struct, field
+
+from recalld.transcripts.calls import SUBJECT_CHARS, Use
+from recalld.transcripts.fields import Object, parsed_object
+from recalld.transcripts.jsonl import Lines
+from recalld.transcripts.model import (
+    JOURNAL,
+    PIECE,
+    Action,
+    Call,
+    Clean,
+    Entry,
+    Kind,
+    Opening,
+    Origin,
+    Reading,
+)
+
+MAX_REMEMBERED = 100  # the state is saved after every append
+NAME_CHARS = 4096
+
+_DECODER = msgspec.json.Decoder(dict[str, Any])
+_KINDS = {Action.RUN: Kind.COMMAND, Action.EDIT: Kind.EDIT, Action.PLAN: Kind.PLAN}
+_is_plain = re.compile(r"[A-Za-z0-9_.@-]{1,128}").fullmatch
+
+Found = tuple[Object | None, int, int]  # a record, or None for damage; its start and end
+T = TypeVar("T")
+
+
+class State(Struct):
+    folder: str = ""
+    cwd: str = ""
+    branch: str = ""
+    time: int = 0
+    turn: str = ""
+    subagent: str = ""
+    calls: dict[str, tuple[str, list[Call]]] = field(default_factory=dict)  # unanswered, by id
+    prompts: dict[bytes, int] = field(default_factory=dict)  # how often each was said, by digest
+
+
+S = TypeVar("S", bound=State)
+
+
+class TurnReader(ABC, Generic[S]):
+    """A subclass takes one record at a time, and says what it holds.
+
+    Ids come from content, so a record that is written again, in any file, gets the same one.
+    """
+
+    state_type: type[S]
+
+    def __init__(self, session: str, name: str, saved: bytes, clean: Clean) -> None:
+        self.session, self.clean = session, clean
+        self.name, self.is_journal = name.removesuffix(JOURNAL), name.endswith(JOURNAL)
+        kind = self.state_type
+        self.state: S = msgspec.msgpack.decode(saved, type=kind) if saved else kind()
+        self.reading = Reading()
+        self.offset = self._start = self._end = 0
+        self._has_begun = bool(saved)
+
+    @abstractmethod
+    def record(self, record: Object) -> None: ...
+
+    @abstractmethod
+    def is_record(self, value: Object) -> bool:
+        """Tell a record from an object that is nested in a torn one."""
+
+    def save(self) -> bytes:
+        return msgspec.msgpack.encode(self.state)
+
+    def read(self, chunks: Iterable[bytes], offset: int, budget: int) -> tuple[Reading, int]:
+        self.reading, self.offset = Reading(), offset
+        if offset and not self._has_begun:
+            return self.reading, 0  # ids rest on what came before, so go on from the start
+        self._has_begun = True
+        for record, start, end in self.records(chunks, budget):
+            self._start, self._end = start, end
+            if record is None:
+                self.reading.damaged += 1
+            elif not self.is_journal:
+                self.record(record)
+            elif isinstance(piece := record.get(PIECE), str) and (held := self.in_piece(piece)):
+                self.record(held)
+        return self.reading, self.offset
+
+    def records(self, chunks: Iterable[bytes], budget: int) -> Iterator[Found]:
+        """Yield the records from `offset` on, and move it past them."""
+        is_record = (lambda value: PIECE in value) if self.is_journal else self.is_record
+        lines = Lines(_DECODER, is_record, chunks, self.offset, budget)
+        yield from lines
+        self.offset = lines.offset
+
+    def in_piece(self, piece: str) -> Object:
+        return parsed_object(piece.lstrip("\n\ufeff"))
+
+    def move(self, cwd: str) -> None:
+        """The first folder is the session's. It stays unmasked: projects are looked up by it."""
+        if cwd:
+            self.state.cwd = self.clean(cwd, NAME_CHARS)
+            is_sound = len(cwd) <= NAME_CHARS and cwd.isprintable()
+            self.state.folder = self.state.folder or (cwd if is_sound else self.state.cwd)
+
+    def prompt_id(self, scope: str, said: str) -> str:
+        """For a prompt that has no id: one from its session, its text and its occurrence."""
+        digest = digest_of(scope, said)
+        self.state.prompts[digest] = occurrence = self.state.prompts.get(digest, 0) + 1
+        return derived_id(scope, said, occurrence)
+
+    def prompt(self, id: str, said: str, copied: bool = False) -> None:
+        self._open(id, None, copied)
+        self._add(id, id, Kind.TASK if self.state.subagent else Kind.PROMPT, said)
+
+    def say(self, kind: Kind, said: str) -> None:
+        if (said := said.strip()) or kind is Kind.INTERRUPT:
+            turn = self._turn(said)
+            self._add(turn, derived_id(turn, kind, said), kind, said)
+
+    def compact(self, summary: str) -> None:
+        """A summary stands beside the turn that it interrupted, which carries on afterwards."""
+        state, interrupted = self.state, self.state.turn
+        if not state.subagent:
+            self.reading.compactions.append(state.time)
+        if summary := summary.strip():
+            self._open(id := derived_id(interrupted or self.session, summary), Origin.SUMMARY)
+            self._add(id, id, Kind.SUMMARY, summary)
+            state.turn = interrupted or id
+
+    def call(self, id: str, tool: str, uses: list[Use]) -> None:
+        turn, calls = self._turn(id), []
+        for number, use in enumerate(uses):
+            subject = use.subject and self.clean(use.subject, SUBJECT_CHARS)
+            record = derived_id(turn, id, number)
+            calls.append(call := Call(record, self.clean(tool, 200), use.action, subject))
+            entry = self._add(turn, record, _KINDS.get(use.action, Kind.CALL), use.text, call)
+            entry.replaced = use.replaced
+        remember(self.state.calls, plain_id(id), (turn, calls))
+
+    def result(self, id: str, said: str, failed: bool, kind: Kind = Kind.RESULT) -> None:
+        waiting = self.state.calls.pop(plain_id(id), None)
+        turn = waiting[0] if waiting else self._turn(id)
+        calls = waiting[1] if waiting else [Call(derived_id(turn, id, 0), "", Action.OTHER, "")]
+        for call in calls[:1] if failed else calls:
+            is_report = call.action is Action.DELEGATE and not failed
+            record = derived_id(call.id, id, "result")
+            self._add(turn, record, Kind.REPORT if is_report else kind, said, call).failed = failed
+
+    def _turn(self, first: str) -> str:
+        """A file can start mid-turn; its first record then stands in for the prompt."""
+        if not self.state.turn:
+            self._open(derived_id(self.session, self.state.subagent, first), None)
+        return self.state.turn
+
+    def _open(self, turn: str, origin: Origin | None, copied: bool = False) -> None:
+        state = self.state
+        origin = origin or (Origin.SUBAGENT if state.subagent else Origin.USER)
+        place = state.folder, state.cwd, state.branch
+        opening = Opening(turn, origin, state.time, self._start, *place, state.subagent, copied)
+        self.reading.openings.append(opening)
+        state.turn = turn
+
+    def _add(self, turn: str, id: str, kind: Kind, said: str, call: Call | None = None) -> Entry:
+        self.reading.entries.append(
+            Entry(turn, id, 0, kind, self.state.time, self._end, said, call)
+        )
+        return self.reading.entries[-1]
+
+
+def derived_id(*content: object) -> str:
+    return str(uuid.uuid5(uuid.NAMESPACE_OID, msgspec.json.encode(content).decode()))
+
+
+def digest_of(*content: object) -> bytes:
+    return uuid.UUID(derived_id(*content)).bytes[:8]
+
+
+def plain_id(id: str) -> str:
+    """Ids are printed, and joined with colons. Any other is replaced by a derived one."""
+    return id if not id or _is_plain(id) else derived_id(id)
+
+
+def remember(recent: dict[str, T], key: str, value: T) -> None:
+    recent.pop(key, None)
+    recent[key] = value
+    if len(recent) > MAX_REMEMBERED:
+        del recent[next(iter(recent))]
