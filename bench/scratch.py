@@ -39,7 +39,8 @@ def scratch_home(root: Path) -> Iterator[Path]:
         compileall.compile_dir(Path(__file__).resolve().parents[1] / package, quiet=1)
     before = dict(os.environ)
     with tempfile.TemporaryDirectory(prefix="recall-bench-") as home:
-        for name in [name for name in before if name.startswith(("XDG_", "CLAUDE", "CODEX_", "GEMINI_"))]:
+        leading_home = ("XDG_", "CLAUDE", "CODEX_", "GEMINI_")
+        for name in [name for name in before if name.startswith(leading_home)]:
             del os.environ[name]
         os.environ.update(
             HOME=home,

@@ -62,6 +62,7 @@ def _codex(step):
 
 def _gemini(step):
     is_text = isinstance(step, str)
+    step = f"<state_snapshot>{step}</state_snapshot>" if step == SIDE_REPLY else step
     part = {"text": step} if is_text else {"functionCall": {"name": step[0], "args": step[1]}}
     return {
         "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],

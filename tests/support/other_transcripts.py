@@ -47,6 +47,7 @@ class Codex(_Session):
     def start(self, **fields):
         self.path = self.root / f"sessions/2026/03/02/rollout-2026-03-02T09-00-00-{self.id}.jsonl"
         fields |= {"cwd": str(self.project), "git": {"branch": "main"}, "timestamp": self.time()}
+        fields |= {"originator": "codex_cli_rs", "cli_version": "0.121.0", "source": "cli"}
         if self.parent:
             fields["parent_thread_id"] = self.parent.id
         self.record("session_meta", id=self.id, **fields)
@@ -56,7 +57,8 @@ class Codex(_Session):
         self.append({"timestamp": self.time(), "type": kind, "payload": payload})
 
     def _message(self, role, text):
-        self.record("response_item", type="message", role=role, content=[{"text": text}])
+        part = {"type": "input_text" if role == "user" else "output_text", "text": text}
+        self.record("response_item", type="message", role=role, content=[part])
 
     def prompt(self, text):
         self.time()

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import tomlkit
 
-from recallctl.paths import Home, claude_root
+from recallctl.agents import AGENTS
+from recallctl.paths import Home, agent_root, named_root
 from recallctl.setup.edits import Content, Edit
 
 PIECE = "config"
@@ -18,13 +19,18 @@ def recording(home: Home, semantic: bool) -> Edit:
         unchanged = config.unwrap()
         if semantic:
             config["semantic"] = True
-        if not is_among(claude_root(), unchanged.get("roots", {}).get("claude", [])):
+        for agent in AGENTS:
+            root, recorded = agent_root(agent), unchanged.get("roots", {}).get(agent, [])
+            # With none recorded, the usual root is followed anyway.
+            is_needed = agent == "claude" or named_root(agent) or (recorded and os.path.isdir(root))
+            if not is_needed or is_among(root, recorded):
+                continue
             if "roots" not in config:
                 config["roots"] = {}
             roots = config["roots"]
-            if "claude" not in roots:
-                roots["claude"] = []
-            roots["claude"].append(claude_root())
+            if agent not in roots:
+                roots[agent] = []
+            roots[agent].append(root)
         return text if config.unwrap() == unchanged else config.as_string()
 
     return Edit(PIECE, Path(home.config), change)

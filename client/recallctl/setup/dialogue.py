@@ -4,10 +4,11 @@ import argparse
 import sys
 from typing import Any
 
+from recallctl.agents import TITLES
 from recallctl.errors import RecallError
 from recallctl.paths import Home
 from recallctl.progress import wait_for_index
-from recallctl.setup import apply, retention
+from recallctl.setup import apply, other_agents, retention
 from recallctl.setup.claude_files import settings_file
 from recallctl.setup.edits import Edit, read_json
 from recallctl.setup.plan import Plan, installation, removal
@@ -15,7 +16,7 @@ from recallctl.terminal import plural, print_json, styled
 
 Report = dict[str, Any]
 
-_TITLES = {"mcp": "MCP server"}
+_TITLES = {"mcp": "MCP server"} | {a: f"MCP server for {TITLES[a]}" for a in other_agents.FILES}
 
 
 def set_up(options: argparse.Namespace) -> None:
@@ -49,11 +50,16 @@ def set_up(options: argparse.Namespace) -> None:
 
 def _show_and_ask(plan: Plan, described: dict[str, Report], options: argparse.Namespace) -> None:
     must_ask = not (options.yes or options.dry_run)
-    required = [change for piece, change in described.items() if piece != retention.PIECE]
+    extras = [] if options.remove else [piece for piece in described if piece in other_agents.FILES]
+    required = [c for piece, c in described.items() if piece not in (retention.PIECE, *extras)]
     for change in required:
         _print_change(change)
     if required and must_ask and not _agrees("Make these changes?"):
         raise RecallError("nothing was changed")
+    for agent in extras:
+        _print_change(described[agent])
+        if must_ask and not _agrees(f"Let {TITLES[agent]} search your history?", is_optional=True):
+            plan.drop(agent)
     if offered := described.get(retention.PIECE):
         _print_change(offered)
         print(styled(_about_retention(options.remove)), end="\n\n")
@@ -117,7 +123,7 @@ def _print_outcome(report: Report) -> None:
     elif report["dryRun"]:
         print("This was a dry run: nothing was changed.")
     elif not report["status"]:
-        print("recall is removed from Claude Code, and the daemon is stopped.")
+        print("recall is removed from your agents, and the daemon is stopped.")
     if status := report["status"]:
         for problem in status["problems"]:
             print(styled(f"Problem: {problem}", "red"))

@@ -1,4 +1,4 @@
-"""recall's entry under `mcpServers` in Claude Code's `.claude.json`."""
+"""recall's entry under `mcpServers` in an agent's settings."""
 
 from recallctl import programs
 from recallctl.paths import Home
@@ -23,14 +23,14 @@ def is_taken(state: Object) -> bool:
     return NAME in _servers(state) and not registered(state)
 
 
-def register(state: Object, home: Home) -> None:
+def register(state: Object, home: Home, is_typed: bool = True) -> None:
     if is_taken(state):
         return
     program, *arguments = programs.command("recallctl")
     entry = state.setdefault("mcpServers", {}).setdefault(NAME, {})
-    entry.update(
-        type="stdio", command=program, args=[*arguments, "mcp"], env=programs.environment(home)
-    )
+    if is_typed:
+        entry["type"] = "stdio"
+    entry.update(command=program, args=[*arguments, "mcp"], env=programs.environment(home))
 
 
 def unregister(state: Object) -> None:

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 
 from recallctl import programs
+from recallctl.agents import AGENTS
 from recallctl.config import load_config
 from recallctl.errors import RecallError
-from recallctl.paths import Home, claude_root
+from recallctl.paths import Home, agent_root, claude_root
 from recallctl.service import manager
 from recallctl.service.base import Manager
-from recallctl.setup import config_file, hooks, mcp_entry, retention
+from recallctl.setup import config_file, hooks, mcp_entry, other_agents, retention
 from recallctl.setup.claude_files import has_plugin, servers_file, settings_file
 from recallctl.setup.documents import documents
 from recallctl.setup.edits import Edit, json_edit, read_json
@@ -69,6 +70,7 @@ def installation(home: Home, prompt_hook: bool | None, semantic: bool) -> Plan:
         _add_removal_of_extensions(plan)
     else:
         _add_extensions(plan, home)
+    _add_other_agents(plan, home, is_wanted=True)
     plan.add(retention.raising())
     if not shutil.which("recallctl"):
         plan.notes.append("Put recallctl on your PATH, so that agents can run it by name.")
@@ -82,6 +84,7 @@ def removal(home: Home) -> Plan:
         plan.add(Edit(SERVICE, native.file, lambda _: None))
     plan.add(json_edit("hooks", settings_file(), lambda found: hooks.register(found, [], "")))
     _add_removal_of_extensions(plan)
+    _add_other_agents(plan, home, is_wanted=False)
     plan.add(retention.restoring(home))
     if has_plugin(read_json(settings_file())):
         plan.notes.append("The plugin stays until you run `claude plugin uninstall recall`.")
@@ -91,7 +94,7 @@ def removal(home: Home) -> Plan:
 
 def _check_paths(home: Home) -> None:
     for path in (
-        claude_root(),
+        *map(agent_root, AGENTS),
         *programs.command("recallctl"),
         *programs.environment(home).values(),
     ):
@@ -147,6 +150,20 @@ def _add_extensions(plan: Plan, home: Home) -> None:
             "Another MCP server is named recall, so this one is not registered. To replace it, "
             "run `claude mcp remove --scope user recall` and then setup."
         )
+
+
+def _add_other_agents(plan: Plan, home: Home, is_wanted: bool) -> None:
+    """These are extras, so a file that cannot be changed does not stop the rest."""
+    ignored = load_config(home).ignore_agents if is_wanted else ()
+    for settings in other_agents.installed():
+        if settings.agent in ignored:
+            continue
+        try:
+            plan.add(settings.edit(home, is_wanted))
+            if is_wanted and mcp_entry.is_taken(settings.servers()):
+                plan.notes.append(f"Another MCP server is named recall in {settings.path}.")
+        except (RecallError, OSError) as error:
+            plan.notes.append(f"The settings of {settings.title} stay as they are. {error}")
 
 
 def _add_removal_of_extensions(plan: Plan) -> None:
