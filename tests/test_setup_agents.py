@@ -12,7 +12,7 @@ from recallctl.setup.other_agents import Settings
 THEIRS = {
     ".codex/config.toml": '# mine\nmodel = "m"\n\n[mcp_servers.db]\nenv = {KEY = "hunter2"}\n[tui]',
     ".gemini/settings.json": '{\n    "theme": "dark"\n}',
-    ".cursor/mcp.json": '{\n  "mcpServers": {\n    "db": {\n      "url": "hunter2"\n    }\n  }\n}\n',
+    ".cursor/mcp.json": '{\n  "mcpServers": {\n    "db": {\n      "url": "hunter2"\n    }\n  }\n}',
 }
 
 

@@ -11,7 +11,7 @@ from msgspec import field
 from msgspec.structs import replace
 
 from recalld.transcripts import calls
-from recalld.transcripts.base import NAME_CHARS, State, TurnReader, plain_id, remember
+from recalld.transcripts.base import NAME_CHARS, State, TurnReader, derived_id, plain_id, remember
 from recalld.transcripts.calls import Use
 from recalld.transcripts.fields import Object, child, children, joined, parsed, parsed_object, text
 from recalld.transcripts.model import Action, Call, Disk, Format, Kind, Placement, Role
@@ -48,6 +48,7 @@ class CodexState(State):
     # The id and start of this session, and of those that it was forked from.
     lineage: dict[str, int] = field(default_factory=dict)
     copying_until: int = 0
+    base: str = ""  # where in an earlier rollout this one carries on
     started: int = 0  # the time in the id of a turn that has no prompt yet
     is_inherited: bool = False
     # The commands that have not ended, by process; their output comes in answer to later calls.
@@ -83,7 +84,8 @@ class CodexReader(TurnReader[CodexState]):
         state, id = self.state, plain_id(text(meta, "id"))
         if not state.lineage:
             state.subagent = id if _parent(meta) else ""
-            if meta.get("forked_from_id") and not meta.get("history_base"):
+            state.base = derived_id(base) if (base := meta.get("history_base")) else ""
+            if meta.get("forked_from_id") and not base:
                 state.copying_until = state.time + _COPY_MILLIS
         state.lineage.setdefault(id, parse_time(meta.get("timestamp")) or state.time)
         if id == next(iter(state.lineage)):
@@ -126,7 +128,7 @@ class CodexReader(TurnReader[CodexState]):
         author = max(elders)[1] if is_copy and elders else own
         said = _RETOLD.sub("", said) if state.subagent else said.split(_REQUEST, 1)[-1]
         said = said.strip() or "[image]"
-        self.prompt(self.prompt_id(author, said), said, is_copy)
+        self.prompt(self.prompt_id(author + state.base, said), said, is_copy)
 
     def _item(self, item: Object) -> None:
         id = text(item, "call_id", "id")

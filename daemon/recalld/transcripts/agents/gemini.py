@@ -29,10 +29,11 @@ _OBJECT_START = re.compile(r'\{\s*"')
 _LENIENT = json.JSONDecoder(strict=False)
 _INJECTED = (
     *("<session_context>", "<hook_context>", "This is the Gemini CLI. We are setting up"),
-    *("System: ", "You have stopped calling tools without finishing."),
+    *("System: Please continue.", "System: Potential loop detected"),
+    "You have stopped calling tools without finishing.",
 )
 _ATTACHED = "--- Content from referenced files ---"
-_ACKNOWLEDGEMENT = "Got it. Thanks for the"
+_ACKNOWLEDGEMENTS = [f"Got it. Thanks for the {word}context!" for word in ("", "additional ")]
 _WRAPPING = re.compile(r"</?(?:untrusted_context|state_snapshot)>\n?")
 _SHELL_HEADER = re.compile(r"\A(?:Command: .*?\nDirectory: [^\n]*\n)?(?:Output|Stdout): ", re.S)
 _SHELL_FOOTER = re.compile(
@@ -52,6 +53,7 @@ _ACTIONS = {
 class GeminiState(State):
     said: dict[str, bytes] = field(default_factory=dict)  # the digest of each prompt, by its id
     replay_until: int = 0
+    is_renamed: bool = False  # a turn is being repeated under new ids, so all of it is known
     summaries: list[bytes] = field(default_factory=list)
 
 
@@ -90,7 +92,7 @@ class GeminiReader(TurnReader[GeminiState]):
             if self.state.turn:
                 self.say(Kind.INTERRUPT, "")
         elif "$patch" in record:  # it reorders, drops or shortens what has been read
-            self.state.replay_until = 0
+            self.state.replay_until, self.state.is_renamed = 0, False
         elif "$set" in record or "sessionId" in record:
             self._update(child(record, "$set") or record)
         elif "type" in record:
@@ -104,23 +106,27 @@ class GeminiReader(TurnReader[GeminiState]):
             self.reading.generated_title = text(fields, "summary") or self.reading.generated_title
         for message in children(fields, "messages"):
             self._message(message, is_replay="sessionId" not in fields)
-            self.state.replay_until = 0
+        if "messages" in fields:
+            self.state.replay_until, self.state.is_renamed = 0, False
 
     def _message(self, message: Object, is_replay: bool) -> None:
         state = self.state
         state.time = parse_time(message.get("timestamp")) or state.time
+        is_replay |= state.time < state.replay_until
         parts = children(message, "content")
         spoken = [part for part in parts if not part.get("thought")]
         said = joined(spoken if parts else message.get("content")).strip()
         if message.get("type") == "user":
             shown = joined(message.get("displayContent")).strip()
             self._user(plain_id(text(message, "id")), shown or said, is_replay)
+        elif is_replay and state.is_renamed:
+            return
         elif message.get("type") in ("gemini", "model"):
             for thought in children(message, "thoughts"):
                 self.say(
                     Kind.THINKING, f"{text(thought, 'subject')}\n{text(thought, 'description')}"
                 )
-            if not said.startswith(_ACKNOWLEDGEMENT):
+            if said not in _ACKNOWLEDGEMENTS:
                 self.say(Kind.REPLY, said)
             for number, call in enumerate(children(message, "toolCalls")):
                 self._call(text(call, "id") or f"{text(message, 'id')}-{number}", call)
@@ -138,8 +144,9 @@ class GeminiReader(TurnReader[GeminiState]):
                 self.compact(_WRAPPING.sub("", said))
             state.replay_until = state.time + _REPLAY_MILLIS
             return
-        if id not in state.said and (is_replay or state.time < state.replay_until):
-            id = next((known for known in reversed(state.said) if state.said[known] == digest), id)
+        state.is_renamed = is_replay and id not in state.said and digest in state.said.values()
+        if state.is_renamed:
+            id = next(known for known in reversed(state.said) if state.said[known] == digest)
         if id in state.said:
             state.turn = id
         else:
