@@ -16,6 +16,7 @@ class ForgetOptions(TypedDict, total=False):
     until: str
     tz: str
     with_derived: bool
+    everywhere: bool
 
 
 class Keeping(Part):
@@ -25,9 +26,12 @@ class Keeping(Part):
         *,
         all: bool = False,
         to: str | os.PathLike[str] | None = None,
+        machine: str | None = None,
+        project_dir: str | os.PathLike[str] | None = None,
     ) -> Restoration:
         """Put one session, or `all`, back. Check `failed`: no differing file is overwritten."""
         asked = {"session": session, "all": all, "to": to and os.path.abspath(to)}
+        asked |= {"machine": machine, "project_dir": project_dir and os.path.abspath(project_dir)}
         return self._request(Restoration, "POST", "/v1/restore", asked, is_long=True)
 
     def check(self, *, deep: bool = False) -> CheckResult:

@@ -1,7 +1,8 @@
 """Erase a session, or those of a project or a range of dates, for good.
 
 It shows what will go, and asks. The agent's own files are not touched, and are never captured
-again. Forks, notes and memory files that hold some of the text are listed.
+again. Forks, notes and memory files that hold some of the text are listed. Synced copies
+stay, unless you add --everywhere.
 
 examples:
   recallctl forget 5d1f0a2e
@@ -34,6 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--since", metavar="WHEN", help="the sessions with a turn from then on")
     add("--until", metavar="WHEN", help="the sessions with a turn before then")
     add("--with-derived", action="store_true", help="also the forks, notes and files listed")
+    add("--everywhere", action="store_true", help="also on your other machines, and in the store")
     answer = parser.add_mutually_exclusive_group().add_argument
     answer("--yes", action="store_true", help="do not ask")
     answer("--dry-run", action="store_true", help="only show what would go")
@@ -50,6 +52,7 @@ def run(options: argparse.Namespace) -> None:
         "until": options.until,
         "tz": local_zone(),
         "with_derived": options.with_derived,
+        "everywhere": options.everywhere,
     }
     with working("Forgetting" if options.yes else "Looking"):
         reply = wire.post("/v1/forget", None, confirm=options.yes, **asked)
@@ -57,7 +60,7 @@ def run(options: argparse.Namespace) -> None:
     if is_asking or not options.json:
         _print_list(reply, sys.stderr if options.json else sys.stdout)
     if is_asking:
-        _ask()
+        _ask(options.everywhere)
         # Exactly what was shown, though a date such as "1h ago" has moved on meanwhile.
         shown = [session["sessionId"] for session in reply["sessions"]]
         files = [d["id"] for d in reply["derived"] if d["kind"] == "file" and options.with_derived]
@@ -67,6 +70,7 @@ def run(options: argparse.Namespace) -> None:
                 None,
                 session_ids=shown + files,
                 with_derived=options.with_derived,
+                everywhere=options.everywhere,
                 confirm=True,
             )
         reply["forgotten"] = True
@@ -76,9 +80,10 @@ def run(options: argparse.Namespace) -> None:
         print(f"Forgot {plural(len(reply['sessions']), 'session')}.")
 
 
-def _ask() -> None:
+def _ask(everywhere: bool) -> None:
     sys.stdout.flush()
-    print("Forget this for good? [y/N] ", end="", file=sys.stderr, flush=True)
+    where = ", on every machine" if everywhere else ""
+    print(f"Forget this for good{where}? [y/N] ", end="", file=sys.stderr, flush=True)
     answer = sys.stdin.readline()
     if not (answer and sys.stdin.isatty()):
         print(file=sys.stderr)

@@ -1,7 +1,8 @@
 """Put a session's files back, so that its agent can resume it.
 
 Files get the current time, so the next purge spares them. A file that differs from the
-archive is never overwritten: it is reported, and the exit code is 1.
+archive is never overwritten: it is reported, and the exit code is 1. Another machine's
+session goes to your clone of its repository.
 
 examples:
   recallctl restore 5d1f0a2e
@@ -22,13 +23,25 @@ def configure(parser: argparse.ArgumentParser) -> None:
     which("session", nargs="?", metavar="SESSION", help="its id, or a unique start of it")
     which("--all", action="store_true", help="every file in the archive")
     parser.add_argument("--to", metavar="DIR", help="stands in for the agent's root")
+    parser.add_argument("--machine", metavar="NAME", help="only that machine's copy")
+    parser.add_argument(
+        "--project-dir", metavar="DIR", help="where another machine's session is to go on"
+    )
     flags.add_json(parser)
 
 
 def run(options: argparse.Namespace) -> None:
     to = os.path.abspath(os.path.expanduser(options.to)) if options.to else None
+    asked = {
+        "session": options.session,
+        "all": options.all,
+        "to": to,
+        "machine": options.machine,
+        "project_dir": options.project_dir and flags.project_dir(options.project_dir),
+        "near": flags.project_dir(None),
+    }
     with working("Restoring"):
-        reply = wire.post("/v1/restore", None, session=options.session, all=options.all, to=to)
+        reply = wire.post("/v1/restore", None, **asked)
     failures = [f for f in reply["files"] if f["outcome"] not in ("restored", "unchanged")]
     if options.json:
         terminal.print_json(reply)

@@ -31,14 +31,15 @@ def run(options: argparse.Namespace) -> None:
         terminal.print_json(reply)
         return
     terminal.print_notes(reply["notes"], reply["pending"])
+    machines = {session["machine"] for session in reply["results"]}
     for session in reply["results"]:
-        _print_session(session)
+        _print_session(session, with_machine=len(machines) > 1)
     total = plural(reply["sessions"], "session")
     is_cut = reply["count"] < reply["sessions"]
     print(styled(f"The newest {reply['count']} of {total}." if is_cut else f"{total}.", "dim"))
 
 
-def _print_session(session: Json) -> None:
+def _print_session(session: Json, with_machine: bool) -> None:
     when, id = local_time(session["timestamp"]), short_id(session["sessionId"])
     project = project_name(session["projectPath"])
     purged = " [purged]" if session["purged"] else ""
@@ -51,6 +52,7 @@ def _print_session(session: Json) -> None:
     names = ", ".join(project_name(file) for file in files[:_FILES_NAMED])
     more = f" and {len(files) - _FILES_NAMED} more" if len(files) > _FILES_NAMED else ""
     facts = [
+        f"on {session['machine']}" if with_machine else "",
         session["branch"],
         plural(session["turns"], "turn"),
         session["commits"] and plural(len(session["commits"]), "commit"),

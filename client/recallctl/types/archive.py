@@ -70,6 +70,7 @@ class Forgetting(Reply):
     derived: list[Derived]
     with_derived: bool
     notes: list[str]
+    everywhere: bool = False
 
 
 class CaptureGap(Reply):

@@ -36,3 +36,11 @@ class SyncResult(Reply):
     deleted: int
     requests: int
     problems: list[str]
+
+
+class SyncSwitch(Reply):
+    was_on: bool
+
+
+class MachineName(Reply):
+    machine: str

@@ -1,5 +1,7 @@
 """Parameters that several routes share."""
 
+from typing import Any
+
 from pydantic import BaseModel, ConfigDict, Field
 
 from recallctl.types.search import ScopeName
@@ -38,3 +40,15 @@ class ScopeParameters(Parameters):
 
     def filters(self) -> Filters:
         return Filters(**{name: getattr(self, name) for name in ScopeParameters.model_fields})
+
+
+class StoreParameters(Parameters):
+    target: str = Field(description="s3://BUCKET/PREFIX, or an absolute folder.")
+    key: str = Field(pattern=r"^/[^\x00]*$", description="An age key's file; made if missing.")
+    # Any value passes here, so that no error about one can repeat it.
+    environment: Any = Field(None, description="An object with the AWS_* variables, for S3.")
+    every: int = Field(300, ge=0, le=86_400, description="Seconds between passes; 0 for none.")
+
+    def variables(self) -> dict[str, str]:
+        given = self.environment if isinstance(self.environment, dict) else {}
+        return {name: value for name, value in given.items() if isinstance(value, str)}

@@ -4,11 +4,12 @@ import json
 import re
 import secrets
 import socket
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
-from recalld.archive.durable import make_folder, replace_file, set_aside
-from recalld.archive.names import subfolders
+from recalld.archive.durable import make_folder, replace_file, set_aside, sync_folder
+from recalld.archive.names import folder_name, subfolders
 from recalld.errors import ArchiveDamage, UserError
 
 VERSION = 1
@@ -35,12 +36,10 @@ def read_machine(archive: Path) -> str | None:
 
 def infer_machine(archive: Path) -> str:
     """Go by the folders, for under a new name everything would be archived a second time."""
-    host = re.sub(r"[^a-z0-9]+", "-", socket.gethostname().partition(".")[0].lower()).strip("-")
-    host = host[:32] or "machine"
     machines = [unquote(name) for name in subfolders(archive)]
     if not machines:
-        return f"{host}-{secrets.token_hex(3)}"
-    likely = [name for name in machines if name.rpartition("-")[0] == host] or machines
+        return _new_name()
+    likely = [name for name in machines if name.rpartition("-")[0] == _host()] or machines
     if len(likely) > 1:
         raise ArchiveDamage(
             f"{marker_path(archive)} is missing or damaged; write "
@@ -53,5 +52,27 @@ def infer_machine(archive: Path) -> str:
 def write_marker(archive: Path, machine: str) -> None:
     make_folder(archive)
     set_aside(marker_path(archive))
+    _write(archive, machine)
+
+
+def rename_machine(archive: Path, old: str) -> str:
+    """File this machine's sessions under a new name, and return it. Nothing else may write."""
+    _write(archive, new := _new_name())
+    with suppress(FileNotFoundError):
+        (archive / folder_name(old)).rename(archive / new)
+    sync_folder(archive)
+    return new
+
+
+def _new_name() -> str:
+    return f"{_host()}-{secrets.token_hex(3)}"
+
+
+def _host() -> str:
+    host = re.sub(r"[^a-z0-9]+", "-", socket.gethostname().partition(".")[0].lower()).strip("-")
+    return host[:32] or "machine"
+
+
+def _write(archive: Path, machine: str) -> None:
     described = {"version": VERSION, "machine": machine}
     replace_file(marker_path(archive), json.dumps(described).encode())

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from recalld.archive.durable import make_folder, replace_file
 from recalld.archive.names import folder_name, subfolders
 
+EVERYWHERE = "everywhere"  # the kind of mark that makes a tombstone bind the other machines
 _SUFFIX = ".json"
 
 
@@ -32,7 +33,13 @@ class Marks:
 
     def __iter__(self) -> Iterator[tuple[str, str]]:
         """Yield the agent and id of each session."""
-        for path in self._archive.glob(f"*/.{self._kind}/*/*{_SUFFIX}"):
+        return self._under("*")
+
+    def own(self) -> Iterator[tuple[str, str]]:
+        return self._under(folder_name(self._machine))
+
+    def _under(self, machines: str) -> Iterator[tuple[str, str]]:
+        for path in self._archive.glob(f"{machines}/.{self._kind}/*/*{_SUFFIX}"):
             yield unquote(path.parent.name), unquote(path.name.removesuffix(_SUFFIX))
 
     def _path(self, machine_folder: str, agent: str, session: str) -> Path:

@@ -14,7 +14,7 @@ _CREDENTIALS = re.compile(r"(?<=://)[^/]*@")
 def find_repository(folder: str) -> Repository:
     """Worktrees and subfolders fold into their repository, by name if they no longer exist."""
     try:
-        if folder.startswith("/") and (repository := _on_disk(Path(os.path.realpath(folder)))):
+        if folder.startswith("/") and (repository := _on_disk(os.path.realpath(folder))):
             return repository
     except (OSError, ValueError):
         pass
@@ -22,17 +22,18 @@ def find_repository(folder: str) -> Repository:
     return Repository(root.rstrip("/\\") or root)
 
 
-def _on_disk(folder: Path) -> Repository | None:
-    for candidate in (folder, *folder.parents):
-        # A repository of dotfiles would otherwise swallow every project in the home folder.
-        if candidate != folder and candidate in (Path.home(), Path("/")):
-            break
-        marker = candidate / ".git"
-        if marker.is_dir():
-            return Repository(str(candidate), _remote(marker), confirmed=True)
-        if marker.is_file():
-            return _linked(candidate, marker)
-    return None
+def _on_disk(folder: str) -> Repository | None:
+    # A repository of dotfiles would otherwise swallow every project in the home folder.
+    limits = os.path.expanduser("~"), "/"
+    while True:
+        marker = os.path.join(folder, ".git")
+        if os.access(marker, os.F_OK):
+            if os.path.isdir(marker):
+                return Repository(folder, _remote(Path(marker)), confirmed=True)
+            if os.path.isfile(marker):
+                return _linked(Path(folder), Path(marker))
+        if (folder := os.path.dirname(folder)) in limits:
+            return None
 
 
 def _linked(folder: Path, marker: Path) -> Repository:

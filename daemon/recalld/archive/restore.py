@@ -2,11 +2,11 @@
 
 import os
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 
 from recallctl.types.archive import FileOutcome, RestoredFile
-from recalld.archive.durable import make_folder, sync_folder
+from recalld.archive.durable import append_file, make_folder, sync_folder
 from recalld.archive.frames import SEGMENT_BYTES
 from recalld.archive.manifest import Generation, Manifest
 from recalld.archive.segments import PatchedSegments
@@ -17,10 +17,13 @@ from recalld.errors import ArchiveDamage
 RESTORING_PREFIX = ".recall-restore-"
 
 
-def restore_session(session: SessionArchive, roots: list[Path]) -> list[RestoredFile]:
+def restore_session(
+    session: SessionArchive, roots: list[Path], paths: Mapping[str, str] | None = None
+) -> list[RestoredFile]:
     """Restore the newest generation of each file, under its own root if that is among `roots`.
 
     Otherwise it goes under the first: an archive from elsewhere never chooses where to write.
+    Another machine's session comes with `paths`, by name, and may continue the files here.
     """
     try:
         manifest = session.load()
@@ -32,8 +35,9 @@ def restore_session(session: SessionArchive, roots: list[Path]) -> list[Restored
         segments = PatchedSegments(session.folder / original.folder)
         size = _size(session, original)
         root = Path(generation.root) if Path(generation.root) in roots else roots[0]
-        target = root / generation.path
-        outcome, note = _restore_file(generation, segments, size, target)
+        path = (paths or {}).get(generation.name, generation.path)
+        target = root / path
+        outcome, note = _restore_file(path, segments, size, target, may_continue=paths is not None)
         earlier = [
             session.segments(other.folder)
             for other in manifest.generations
@@ -75,14 +79,18 @@ def _is_patched(original: bytes, copy: bytes) -> bool:
 
 
 def _restore_file(
-    generation: Generation, segments: PatchedSegments, size: int, target: Path
+    path: str, segments: PatchedSegments, size: int, target: Path, may_continue: bool
 ) -> tuple[FileOutcome, str]:
-    relative = PurePosixPath(generation.path)
+    relative = PurePosixPath(path)
     if relative.is_absolute() or ".." in relative.parts:
         return "failed", "its manifest names a path outside the agent's folder"
     try:
         if not os.path.lexists(target):
             _create(target, segments.read(0, size))
+            return _unless_lost("restored", segments)
+        held = target.stat().st_size
+        if may_continue and held < size and _has_content(target, segments.read(0, held)):
+            append_file(target, b"".join(segments.read(held, size)))
             return _unless_lost("restored", segments)
         if not _has_content(target, segments.read(0, size)):
             if segments.lost:

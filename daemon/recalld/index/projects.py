@@ -20,32 +20,39 @@ def comparable(path: str) -> str:
 
 
 def enclosing(path: str, roots: Iterable[str]) -> list[str]:
-    """Return those of `roots` that are `path` or hold it, outermost first.
+    """Return those of `roots` that are `path` or hold it, outermost first."""
+    return _enclosing(path, _by_spelling(roots))
 
-    A home folder holds nothing: it is where people start when they have no project in mind.
-    """
+
+def _by_spelling(roots: Iterable[str]) -> dict[str, list[str]]:
+    spelt: dict[str, list[str]] = {}
+    for root in sorted(roots):
+        spelt.setdefault(comparable(root), []).append(root)
+    return spelt
+
+
+def _enclosing(path: str, roots: dict[str, list[str]]) -> list[str]:
+    """A home folder holds nothing: it is where people start when they have no project in mind."""
     inner = comparable(path)
-    found = [
-        (len(outer), root)
-        for root in roots
-        if inner == (outer := comparable(root))
-        or (inner.startswith(outer + "/") and not _HOME_OR_ABOVE.fullmatch(outer))
-    ]
-    return [root for _, root in sorted(found)]
+    parents = (inner[: slash.start()] for slash in re.finditer("/", inner))
+    outers = [outer for outer in parents if outer in roots and not _HOME_OR_ABOVE.fullmatch(outer)]
+    return [root for outer in (*outers, inner) for root in roots.get(outer, [])]
 
 
 def fold_projects(db: apsw.Connection) -> None:
     """Give each unconfirmed root to the repository that it lies in, whatever came first."""
-    confirmed = [
-        root for (root,) in db.execute("SELECT DISTINCT root FROM folders WHERE confirmed")
-    ]
-    likely = [root for (root,) in db.execute("SELECT DISTINCT root FROM folders WHERE has_branch")]
-    for (root,) in list(db.execute("SELECT DISTINCT root FROM folders WHERE NOT confirmed")):
-        project = enclosing(root, confirmed)[-1:] or enclosing(root, likely)[:1] or [root]
-        db.execute(
-            "UPDATE folders SET project = ?1 WHERE root = ?2 AND NOT confirmed AND project != ?1",
-            (project[0], root),
-        )
+
+    def roots(condition: str) -> dict[str, list[str]]:
+        rows = db.execute(f"SELECT DISTINCT root FROM folders WHERE {condition}")
+        return _by_spelling(root for (root,) in rows)
+
+    confirmed, likely = roots("confirmed"), roots("has_branch")
+    for id, root, was in list(
+        db.execute("SELECT id, root, project FROM folders WHERE NOT confirmed")
+    ):
+        project = _enclosing(root, confirmed)[-1:] or _enclosing(root, likely)[:1] or [root]
+        if project[0] != was:
+            db.execute("UPDATE folders SET project = ? WHERE id = ?", (project[0], id))
 
 
 def repository_name(remote: str) -> str:

@@ -19,7 +19,7 @@ TITLE = """coalesce(
      ORDER BY origin != 'user', t.started, t.uuid LIMIT 1),
     '')"""
 # Copies share their times, so the original is the unmarked one, or else the one that ended first.
-_EARLIEST_FIRST = "copies.forked, sessions.started, sessions.ended, sessions.uuid"
+_EARLIEST_FIRST = "copies.forked, sessions.started, sessions.ended, sessions.uuid, machine"
 
 
 class Citation(NamedTuple):
@@ -71,10 +71,10 @@ def within_session(session: int) -> Scope:
 
 
 def find_session(db: apsw.Connection, prefix: str) -> int | None:
-    """Return the session with this id or unique prefix, preferring a copy that is not purged."""
+    """Return the session with this id or unique prefix, preferring the copy that ends last."""
     rows = db.execute(
         """SELECT uuid, id FROM sessions WHERE uuid >= ?1 AND uuid < ?1 || char(1114111)
-           ORDER BY uuid, purged, ended DESC LIMIT 20""",
+           ORDER BY uuid, ended DESC, purged LIMIT 20""",
         (prefix,),
     )
     return _only(prefix, "sessions", rows)

@@ -72,14 +72,16 @@ class Scope:
         return ids
 
     def newest_sessions(self, db: apsw.Connection, limit: int) -> list[int]:
-        sql = f"""SELECT sessions.id FROM {COPIES} WHERE {self.where} GROUP BY sessions.id
-                  ORDER BY sessions.ended DESC, sessions.uuid LIMIT :limit"""
-        return [id for (id,) in db.execute(sql, {**self.values, "limit": limit})]
+        """Of a session that several machines hold, return the copy that ends last."""
+        sql = f"""SELECT sessions.id, max(sessions.ended) AS last FROM {COPIES} WHERE {self.where}
+                  GROUP BY sessions.uuid, sessions.agent
+                  ORDER BY last DESC, sessions.uuid LIMIT :limit"""
+        return [id for id, _ in db.execute(sql, {**self.values, "limit": limit})]
 
     def session_count(self, db: apsw.Connection) -> int:
-        sql = "SELECT count(started) FROM sessions"
+        sql = "SELECT count(DISTINCT uuid) FROM sessions WHERE started IS NOT NULL"
         if self.conditions:
-            sql = f"SELECT count(DISTINCT sessions.id) FROM {COPIES} WHERE {self.where}"
+            sql = f"SELECT count(DISTINCT sessions.uuid) FROM {COPIES} WHERE {self.where}"
         count: int = db.execute(sql, self.values).get
         return count
 
@@ -95,7 +97,11 @@ def resolve_scope(db: apsw.Connection, filters: Filters) -> Scope:
         scope.require(f"turns.id IN ({PUSHBACK_TURNS})")
     if filters.sessions_limit and filters.until is None:
         newest = json.dumps(scope.newest_sessions(db, filters.sessions_limit))
-        scope.require("sessions.id IN (SELECT value FROM json_each(:newest))", newest=newest)
+        scope.require(
+            """sessions.uuid IN (
+                   SELECT uuid FROM sessions WHERE id IN (SELECT value FROM json_each(:newest)))""",
+            newest=newest,
+        )
     if filters.since is not None:
         scope.require("turns.started >= :since", since=parse_when(filters.since, "since", zone))
     if filters.until is not None:
@@ -129,10 +135,17 @@ def project_folders(db: apsw.Connection, directory: str) -> list[int]:
         projects = projects or set(enclosing(here.root, known)[-1:])
     remotes = {here.remote} | {remote for _, _, project, remote, _ in rows if project in projects}
     remotes = {repository_name(remote) for remote in remotes if remote}
+    clones = {
+        id: project
+        for id, _, project, remote, _ in rows
+        if remote and repository_name(remote) in remotes
+    }
+    # A session that came from another machine names folders that have no repository here.
+    elsewhere = set(clones.values())
     return [
         id
         for id, _, project, remote, _ in rows
-        if project in projects or (remotes and repository_name(remote) in remotes)
+        if project in projects or id in clones or (project in elsewhere and not remote)
     ]
 
 

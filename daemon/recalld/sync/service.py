@@ -1,4 +1,4 @@
-"""Runs sync passes, one at a time: when asked, and in the background."""
+"""What the daemon holds of sync. Nothing runs, and no library loads, until it is set up."""
 
 from recallctl.config import Config
 from recallctl.paths import Home
@@ -8,6 +8,8 @@ from recalld.index.database import Index
 from recalld.index.text import Cleaner
 from recalld.ingest.service import Ingest
 from recalld.search.meaning.service import Semantic
+from recalld.sync.parts import Parts
+from recalld.sync.personal import Personal
 
 
 class Sync:
@@ -21,13 +23,18 @@ class Sync:
         semantic: Semantic,
         clean: Cleaner,
     ) -> None:
-        self._home = home
+        self.parts = Parts(home, archive, index, ingest, semantic, clean)
+        self.personal = Personal(self.parts)
 
     def status(self) -> SyncStatus | None:
-        return None
+        return self.personal.status()
 
     def problems(self) -> list[str]:
-        return []
+        return [f"sync: {problem}" for problem in self.personal.problems()]
+
+    def hurry(self) -> None:
+        """Something was forgotten, which should not wait for the next pass."""
+        self.personal.schedule.hurry()
 
     def stop(self) -> None:
-        pass
+        self.personal.schedule.stop()

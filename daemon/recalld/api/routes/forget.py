@@ -1,7 +1,6 @@
 """Forgetting sessions."""
 
 from contextlib import suppress
-from functools import partial
 
 import apsw
 from fastapi import APIRouter, Response
@@ -11,11 +10,12 @@ from recallctl.types.archive import Derived, Forgetting
 from recalld.api.parameters import MAX_COUNT, Parameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
+from recalld.archive.marks import EVERYWHERE, Marks
 from recalld.errors import BadRequest, Unavailable
 from recalld.index import ledger
-from recalld.ingest import forgetting
-from recalld.memory.forgetting import derived_notes, purge_session
-from recalld.memory.state import State, StateUnusable
+from recalld.memory.forgetting import derived_notes
+from recalld.memory.promotion.standing import files_quoting
+from recalld.memory.state import State, StateUnusable, now
 from recalld.search.scope import Filters, resolve_scope
 from recalld.search.traces import Traces, find_traces
 
@@ -33,6 +33,7 @@ class ForgetParameters(Parameters):
     until: str | None = Field(None, description="Sessions with a turn that starts before then.")
     tz: str | None = Field(None, description="An IANA zone or an offset; default the daemon's.")
     with_derived: bool = Field(False, description="Also the forks, notes and files that quote it.")
+    everywhere: bool = Field(False, description="Also on synced machines, and in their store.")
     confirm: bool = Field(False, description="Without this, the reply only says what would go.")
 
 
@@ -42,6 +43,8 @@ def forget(daemon: Daemon, asked: ForgetParameters) -> Response:
     has_filters = any(value is not None for value in (asked.project_dir, asked.since, asked.until))
     if bool(asked.session) + bool(asked.session_ids) + has_filters != 1:
         raise BadRequest("name a session, or else a project, a range of dates or both")
+    if asked.everywhere and not daemon.sync.status():
+        raise BadRequest("sync is not set up, so there is nowhere else; leave out --everywhere")
     # A session or a fork that is not indexed yet would be missed.
     if not daemon.ingest.wait_until_idle(INDEX_WAIT_SECONDS):
         raise Unavailable("the index is still being built; try again after `status --wait`")
@@ -55,8 +58,10 @@ def forget(daemon: Daemon, asked: ForgetParameters) -> Response:
     with suppress(StateUnusable):  # reported below, once all else is erased
         notes = {n.id: n.text for id in going for n in derived_notes(state, daemon.clean, id)}
         traces.derived += [Derived("note", id, text[:_NOTE_CHARS]) for id, text in notes.items()]
+        with state.read() as db:
+            traces.notes += files_quoting(db, going)
     if asked.confirm and ids:
-        _erase(daemon, state, traces, going, asked.with_derived)
+        _erase(daemon, traces, going, asked)
     return reply(
         Forgetting(
             forgotten=asked.confirm,
@@ -66,7 +71,8 @@ def forget(daemon: Daemon, asked: ForgetParameters) -> Response:
             sources=traces.sources,
             derived=traces.derived,
             with_derived=asked.with_derived,
-            notes=traces.notes,
+            notes=traces.notes + _fate_elsewhere(daemon, asked.everywhere),
+            everywhere=asked.everywhere,
         )
     )
 
@@ -94,20 +100,25 @@ def _in_scope(db: apsw.Connection, asked: ForgetParameters) -> set[str]:
     return {keys[id][2] for id in resolve_scope(db, filters).newest_sessions(db, MAX_COUNT)}
 
 
-def _erase(
-    daemon: Services, state: State, traces: Traces, sessions: list[str], drop_notes: bool
-) -> None:
-    def purge_state() -> None:
-        for session in sessions:
-            purge_session(state, daemon.clean, session, drop_notes)
-
-    # Before, because only the rest is finished after a crash; after, for a hook may come between.
-    with suppress(StateUnusable):
-        purge_state()
-    daemon.ingest.exclusively(partial(forgetting.forget, daemon.archive, daemon.index, traces.keys))
-    daemon.ingest.catch_up()  # its forks are being read again
-    daemon.semantic.purge()
+def _erase(daemon: Services, traces: Traces, sessions: list[str], asked: ForgetParameters) -> None:
     try:
-        purge_state()
-    except StateUnusable as error:
-        raise StateUnusable(f"forgotten, but for what the notes database holds: {error}") from error
+        daemon.sync.parts.erase(traces.keys, sessions, asked.with_derived, asked.everywhere)
+    finally:
+        if asked.everywhere:
+            archive = daemon.archive
+            marks = Marks(archive.folder, archive.machine, EVERYWHERE)
+            for agent, session in archive.tombstones:
+                if session in sessions:
+                    marks.add(agent, session, now())
+        daemon.sync.hurry()
+
+
+def _fate_elsewhere(daemon: Services, everywhere: bool) -> list[str]:
+    if not (sync := daemon.sync.status()):
+        return []
+    if everywhere:
+        return [
+            "Your other machines erase it when they next sync. "
+            f"{sync.target} keeps it for seven days more."
+        ]
+    return [f"{sync.target} and your other machines keep their copies; --everywhere erases those."]

@@ -1,5 +1,6 @@
 """Putting sessions back."""
 
+import os
 import shlex
 from collections import Counter
 from pathlib import Path
@@ -11,12 +12,13 @@ from recallctl.types.archive import Restoration, RestoredFile
 from recalld.api.parameters import Parameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
-from recalld.archive.names import session_name
+from recalld.archive.names import is_unowned, session_name
 from recalld.archive.restore import restore_session
 from recalld.archive.store import SessionKey
-from recalld.errors import BadRequest
+from recalld.errors import BadRequest, NotFound
 from recalld.index import ledger
 from recalld.search.citations import working_folder
+from recalld.sync.relocation import furthest_copies, local_folder, local_paths
 from recalld.transcripts import FORMATS
 
 router = APIRouter(prefix="/v1")
@@ -28,6 +30,11 @@ class RestoreParameters(Parameters):
     to: str | None = Field(
         None, pattern=r"^/[^\x00]*$", description="An absolute folder to use as the agent's root."
     )
+    machine: str | None = Field(None, description="Whose copy; by default the one that ends last.")
+    project_dir: str | None = Field(
+        None, pattern=r"^/[^\x00]*$", description="Where another machine's session is to go on."
+    )
+    near: str | None = Field(None, description="A folder to prefer, if it is a matching clone.")
 
 
 @router.post("/restore", responses=replies(Restoration))
@@ -35,31 +42,49 @@ def restore(daemon: Daemon, asked: RestoreParameters) -> Response:
     """Put a session, or everything, back. A file that differs is never overwritten."""
     if asked.all == bool(asked.session):
         raise BadRequest("name one session, or ask for all")
+    if asked.all and asked.project_dir:
+        raise BadRequest("a project folder goes with one session, not with all")
     daemon.ingest.catch_up()
-    if asked.session:
-        key = daemon.archive.find(asked.session.partition(":")[0])
-        keys, resume = _with_linked_files(daemon, key)
-    else:
-        keys, resume = list(daemon.archive.sessions()), None
-
     files: list[RestoredFile] = []
-    for key in keys:
+    resume = None
+    for key in _chosen(daemon, asked):
         roots = [Path(path) for agent, path in daemon.config.roots if agent == key.agent]
         if not (asked.to or roots):
             raise BadRequest(f"no folder is set for {key.agent} sessions; name one with --to")
-        files += restore_session(
-            daemon.archive.session(key), [Path(asked.to)] if asked.to else roots
-        )
+        is_own = key.machine == daemon.archive.machine
+        with daemon.index.read() as db:
+            linked = ledger.linked_files(db, key) if asked.session else []
+            folder = working_folder(db, key)
+            if not (is_own and folder and os.path.isdir(folder)):
+                found = asked.project_dir or local_folder(db, key, asked.near)
+                folder = (found or folder) if is_own else found
+        # Under `to`, a copy is wanted, and not a session to go on with.
+        paths = None if is_own or asked.to else local_paths(daemon.archive, key, folder)
+        for held in (key, *(key._replace(session=session_name("", path)) for path in linked)):
+            stored, into = daemon.archive.session(held), [Path(asked.to)] if asked.to else roots
+            files += restore_session(stored, into, paths)
+        if asked.session and not is_unowned(key.session):
+            resume = _resume_command(key, folder)
     outcomes = Counter(file.outcome for file in files)
     failed = outcomes["conflict"] + outcomes["failed"] + outcomes["partial"]
     return reply(Restoration(outcomes["restored"], outcomes["unchanged"], failed, files, resume))
 
 
-def _with_linked_files(daemon: Services, key: SessionKey) -> tuple[list[SessionKey], str | None]:
+def _chosen(daemon: Services, asked: RestoreParameters) -> list[SessionKey]:
+    keys = list(daemon.archive.sessions())
+    if asked.session:
+        found = daemon.archive.find(asked.session.partition(":")[0])
+        keys = [key for key in keys if key[1:] == found[1:]]
+    if asked.machine:
+        machines = ", ".join(sorted({key.machine for key in keys})) or "no machine"
+        if not (keys := [key for key in keys if key.machine == asked.machine]):
+            raise NotFound(f"there is no copy from {asked.machine!r}, only from {machines}")
     with daemon.index.read() as db:
-        linked, folder = ledger.linked_files(db, key), working_folder(db, key)
-    keys = [key, *(key._replace(session=session_name("", path)) for path in linked)]
-    if not folder or key.agent not in FORMATS:
-        return keys, None
+        return furthest_copies(db, daemon.archive.machine, keys)
+
+
+def _resume_command(key: SessionKey, folder: str | None) -> str | None:
+    if key.agent not in FORMATS or not FORMATS[key.agent].resume:
+        return None
     resume = shlex.join([*FORMATS[key.agent].resume, key.session])
-    return keys, f"cd {shlex.quote(folder)} && {resume}"
+    return f"cd {shlex.quote(folder)} && {resume}" if folder else resume

@@ -1,0 +1,81 @@
+"""The parts of the daemon that sync works with, and the changes that span several of them."""
+
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+from recallctl.paths import Home
+from recalld.archive.store import Archive, SessionKey
+from recalld.index.database import Index
+from recalld.index.removal import remove_sessions
+from recalld.index.text import Cleaner
+from recalld.ingest.forgetting import forget
+from recalld.ingest.service import Ingest
+from recalld.memory.forgetting import purge_session
+from recalld.memory.state import State, StateUnusable
+from recalld.search.meaning.service import Semantic
+
+
+class Amount(NamedTuple):
+    size: int = 0
+    files: int = 0
+
+
+@dataclass(frozen=True)
+class Parts:
+    home: Home
+    archive: Archive
+    index: Index
+    ingest: Ingest
+    semantic: Semantic
+    clean: Cleaner
+
+    @property
+    def state(self) -> State:
+        return State(self.home.state)
+
+    def indexed(self) -> dict[SessionKey, Amount]:
+        """Return how much of each session ingest has seen, without a look at the archive."""
+        with self.index.read() as db:
+            rows = db.execute(
+                """SELECT machine, agent, uuid, sum(size), count(*)
+                   FROM files JOIN sessions ON sessions.id = session GROUP BY session"""
+            )
+            return {SessionKey(*row[:3]): Amount(*row[3:]) for row in rows}
+
+    def reread(self, key: SessionKey, change: Callable[[], None] = lambda: None) -> None:
+        """Make a `change` to bytes that the index has read, and have it read them again."""
+
+        def task() -> None:
+            remove_sessions(self.index.writer, [key])
+            self.index.epoch += 1
+            change()
+
+        self.ingest.exclusively(task)
+
+    def erase(
+        self,
+        keys: Collection[SessionKey],
+        sessions: Collection[str],
+        drop_notes: bool = False,
+        everywhere: bool = False,
+    ) -> None:
+        """Forget sessions here: in the archive, the index and all that is derived from them."""
+
+        def purge_state() -> None:
+            for session in sessions:
+                purge_session(self.state, self.clean, session, drop_notes, everywhere)
+
+        # Before, because only the rest is finished after a crash; after, for a hook may interpose.
+        with suppress(StateUnusable):
+            purge_state()
+        self.ingest.exclusively(partial(forget, self.archive, self.index, keys))
+        self.ingest.catch_up()  # its forks are being read again
+        self.semantic.purge()
+        try:
+            purge_state()
+        except StateUnusable as error:
+            message = f"forgotten, but for what the notes database holds: {error}"
+            raise StateUnusable(message) from error

@@ -1,0 +1,148 @@
+"""Sync among one user's machines: setting it up, running it, and saying how it stands.
+
+The modules that need the store's and the cipher's libraries are imported on first use.
+"""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from recallctl.types.sync import SyncResult, SyncSetup, SyncStatus
+from recalld.archive.durable import why_unwritable
+from recalld.archive.marker import rename_machine
+from recalld.errors import Conflict, Unavailable
+from recalld.memory.state import now
+from recalld.sync.parts import Parts
+from recalld.sync.progress import Progress, load_progress
+from recalld.sync.schedule import Schedule
+from recalld.sync.settings import Target, load, save
+from recalld.transcripts.times import format_time
+
+SETUP = "sync init"
+INDEX_WAIT_SECONDS = 3600
+
+
+class Settings(Struct):
+    target: Target
+    key_file: str
+    public_key: str
+    every: int
+
+
+class Personal:
+    def __init__(self, parts: Parts, clock: Callable[[], int] = now) -> None:
+        self._parts, self._clock = parts, clock
+        self._settings_path = Path(parts.home.data, "sync", "settings.json")
+        self._progress_path = self._settings_path.with_name("progress.json")
+        self._progress: Progress | None = None
+        self.schedule = Schedule("sync", self._replicate)
+        with suppress(Conflict):  # `problems` says so
+            if settings := self._settings():
+                self.schedule.repeat(settings.every)
+
+    def init(self, target: Target, key_file: str, every: int) -> SyncSetup:
+        """Nothing is saved unless the store can be read with the key, and written to."""
+        from recalld.sync.joining import claim
+
+        machine = self._parts.archive.machine
+        with self.schedule.lock:
+            is_new = not os.path.lexists(key_file)
+            progress, key = claim(target, key_file, machine, self.schedule.stopping, SETUP)
+            with suppress(Conflict):
+                if (old := self._settings()) and old.target.is_same_place(target):
+                    progress.last_synced = self._loaded().last_synced
+            self._progress = progress
+            self._save()
+            save(self._settings_path, Settings(target, key_file, key, every))
+            self.schedule.problems = []
+            self.schedule.repeat(every)
+        return SyncSetup(target.url, machine, sorted(progress.levelled), key_file, is_new)
+
+    def run(self) -> SyncResult:
+        """Send all that is on disk now, and return once what was received can be searched."""
+        self._required()
+        self._parts.ingest.wait_until_idle(INDEX_WAIT_SECONDS)
+        result = self.schedule.run(is_asked=True)
+        self._parts.ingest.wait_until_idle(INDEX_WAIT_SECONDS)
+        return result
+
+    def turn_off(self) -> bool:
+        """Remove the settings, credentials included. The store and the key stay."""
+        with self.schedule.lock:
+            was_on = self._settings_path.exists()
+            self.schedule.repeat(0)
+            self._settings_path.unlink(missing_ok=True)
+            self._progress_path.unlink(missing_ok=True)
+            self._progress, self.schedule.problems = None, []
+        return was_on
+
+    def rename(self) -> str:
+        """Give this machine a new name. Call it once ingest has stopped, and then restart."""
+        self._progress_path.unlink(missing_ok=True)
+        return rename_machine(self._parts.archive.folder, self._parts.archive.machine)
+
+    def status(self) -> SyncStatus | None:
+        with suppress(Conflict):
+            if settings := self._settings():
+                machine, progress = self._parts.archive.machine, self._loaded()
+                return SyncStatus(
+                    target=settings.target.url,
+                    machine=machine,
+                    machines=sorted({machine, *progress.levelled}),
+                    key_file=settings.key_file,
+                    every=settings.every,
+                    running=self.schedule.lock.locked(),
+                    unsent=progress.unsent(machine, self._parts.indexed()),
+                    last_synced=format_time(progress.last_synced) if progress.last_synced else None,
+                    problems=self.schedule.problems,
+                )
+        return None
+
+    def problems(self) -> list[str]:
+        try:
+            self._settings()
+        except Conflict as error:
+            return [str(error)]
+        return self.schedule.problems
+
+    def _replicate(self, is_asked: bool) -> SyncResult:
+        from recalld.sync.keys import read_expected
+        from recalld.sync.replication import Replication
+        from recalld.sync.store import Store
+        from recalld.sync.vault import Vault
+
+        settings = self._required()
+        key = read_expected(settings.key_file, settings.public_key)
+        store = Store(settings.target, self.schedule.stopping, SETUP)
+        # Ingest notes a session's repository as it reads, and a manifest should go with it.
+        if not self._parts.ingest.is_idle:
+            self._parts.ingest.wait_until_idle(INDEX_WAIT_SECONDS)
+        replication = Replication(
+            self._parts, Vault(store, key), self._loaded(), self._save, self._clock
+        )
+        try:
+            replication.run(thorough=is_asked)
+        finally:
+            self._save()
+        return store.result(replication.problems)
+
+    def _settings(self) -> Settings | None:
+        return load(self._settings_path, Settings, f"run `recallctl {SETUP}` again")
+
+    def _required(self) -> Settings:
+        if not (settings := self._settings()):
+            raise Conflict(f"sync is not set up; run `recallctl {SETUP} TARGET --key FILE`")
+        return settings
+
+    def _loaded(self) -> Progress:
+        self._progress = self._progress or load_progress(self._progress_path)
+        return self._progress
+
+    def _save(self) -> None:
+        try:
+            save(self._progress_path, self._loaded())
+        except OSError as error:
+            raise Unavailable(why_unwritable(Path(self._parts.home.data), error)) from error

@@ -1,0 +1,61 @@
+"""Finds where another machine's session belongs on this one: in the clone of its repository."""
+
+import os
+from contextlib import suppress
+
+import apsw
+
+from recalld.archive.manifest import Generation, Manifest
+from recalld.archive.names import is_unowned
+from recalld.archive.repositories import find_repository
+from recalld.archive.store import Archive, SessionKey
+from recalld.errors import ArchiveDamage
+from recalld.index.projects import repository_name
+from recalld.search.citations import working_folder
+from recalld.transcripts import FORMATS
+
+
+def local_folder(db: apsw.Connection, key: SessionKey, near: str | None) -> str | None:
+    """Return the folder here that matches a session's; in the clone at `near`, if that is one."""
+    if not (folder := working_folder(db, key)):
+        return None
+    sql = "SELECT root, remote FROM folders WHERE path = ? AND remote != '' LIMIT 1"
+    root, remote = db.execute(sql, (folder,)).get or ("", "")
+    if remote:
+        rows = db.execute(
+            """SELECT root, remote FROM folders ORDER BY
+               (SELECT max(started) FROM turns WHERE folder = folders.id) DESC"""
+        )
+        name = repository_name(remote)
+        known = [path for path, other in rows if repository_name(other) == name]
+        for clone in map(find_repository, filter(None, [near, *known])):
+            if clone.confirmed and repository_name(clone.remote) == name:
+                within = clone.root + folder.removeprefix(root).replace("\\", "/")
+                return within if folder.startswith(root) and os.path.isdir(within) else clone.root
+    return folder if os.path.isdir(folder) else None
+
+
+def local_paths(archive: Archive, key: SessionKey, folder: str | None) -> dict[str, str]:
+    """Return where each file goes, by name: where this machine last had it, or else by `folder`."""
+    paths = {}
+    if folder and key.agent in FORMATS and not is_unowned(key.session):
+        locate = FORMATS[key.agent].locate
+        paths = {g.name: locate(key.session, g.name, folder) for g in _files(archive, key)}
+    own = _files(archive, key._replace(machine=archive.machine))
+    return paths | {g.name: g.path for g in own if os.path.lexists(os.path.join(g.root, g.path))}
+
+
+def furthest_copies(db: apsw.Connection, own: str, keys: list[SessionKey]) -> list[SessionKey]:
+    """Of each session keep the copy that ends last, and of equals this machine's."""
+    rows = db.execute("SELECT machine, agent, uuid, coalesce(ended, 0) FROM sessions")
+    ended = {row[:3]: row[3] for row in rows}
+    ordered = sorted(keys, key=lambda key: (ended.get(key, 0), key.machine == own, key))
+    best = {(key.agent, key.session): key for key in ordered}
+    return sorted(best.values(), key=lambda key: (key.machine != own, key))
+
+
+def _files(archive: Archive, key: SessionKey) -> list[Generation]:
+    manifest = Manifest(key.session)
+    with suppress(ArchiveDamage):  # restoring reports it
+        manifest = archive.session(key).load()
+    return manifest.current()

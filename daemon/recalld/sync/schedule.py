@@ -1,0 +1,79 @@
+"""Runs passes one at a time: when asked, and on a thread that sleeps in between."""
+
+import logging
+import threading
+from collections.abc import Callable
+
+from recallctl.types.sync import SyncResult
+from recalld.errors import UserError
+
+SOON_SECONDS = 30  # after a start, and after a pass that could not finish
+STOP_SECONDS = 3
+MAX_PROBLEMS = 20
+
+log = logging.getLogger(__name__)
+
+
+class Schedule:
+    def __init__(self, name: str, work: Callable[[bool], SyncResult]) -> None:
+        """`work` is told whether a person asked for the pass."""
+        self.stopping = threading.Event()
+        self.lock = threading.Lock()  # held by a pass, and by whoever changes its settings
+        self.problems: list[str] = []
+        self._name, self._work = name, work
+        self._cancelled = threading.Event()
+        self._seconds = 0
+
+    def repeat(self, seconds: int, first_pause: float = SOON_SECONDS) -> None:
+        """Replace the earlier rhythm. With 0, passes run only when asked for."""
+        self._cancelled.set()
+        self._cancelled, self._seconds = threading.Event(), seconds
+        if seconds and not self.stopping.is_set():
+            arguments = min(seconds, first_pause), seconds, self._cancelled
+            threading.Thread(
+                target=self._loop, args=arguments, name=self._name, daemon=True
+            ).start()
+
+    def hurry(self) -> None:
+        self.repeat(self._seconds, first_pause=0)
+
+    def run(self, is_asked: bool) -> SyncResult:
+        with self.lock:
+            try:
+                result = self._work(is_asked)
+            except UserError as error:
+                self._report([str(error)])
+                raise
+            result.problems = list(dict.fromkeys(result.problems))
+            if (more := len(result.problems) - MAX_PROBLEMS) > 0:
+                result.problems[MAX_PROBLEMS:] = [f"and {more:,} more problems"]
+            self._report(result.problems)
+            return result
+
+    def stop(self) -> None:
+        """A pass that hangs in a request is left behind: cutting one off is safe."""
+        self.stopping.set()
+        self._cancelled.set()
+        if self.lock.acquire(timeout=STOP_SECONDS):
+            self.lock.release()
+
+    def _loop(self, pause: float, seconds: int, cancelled: threading.Event) -> None:
+        while not cancelled.wait(pause):
+            pause = min(seconds, SOON_SECONDS)
+            try:
+                self.run(is_asked=False)
+                pause = seconds
+            except UserError:
+                pass  # `problems` has it
+            except Exception as error:
+                log.exception("%s failed", self._name)
+                self.problems, pause = (
+                    [f"{type(error).__name__} in the daemon; see its log"],
+                    seconds,
+                )
+
+    def _report(self, problems: list[str]) -> None:
+        for problem in problems:
+            if problem not in self.problems:
+                log.warning("%s: %s", self._name, problem)
+        self.problems = problems

@@ -1,0 +1,168 @@
+"""Levels one session of one machine with the store."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+
+from recalld.archive.durable import set_aside, sync_folder
+from recalld.archive.manifest import Manifest
+from recalld.archive.store import SessionKey
+from recalld.errors import ArchiveDamage
+from recalld.sync.envelope import as_json
+from recalld.sync.errors import BadObject
+from recalld.sync.layout import RemoteSession, session_place
+from recalld.sync.manifests import Description, merge, without_sizes
+from recalld.sync.parts import Amount, Parts
+from recalld.sync.stream import Diverged, Stream
+from recalld.sync.vault import Vault
+
+
+class Forgotten(Exception):
+    """The session was forgotten while it was being levelled."""
+
+
+def read_description(
+    vault: Vault, remote: RemoteSession, problems: list[str]
+) -> Description | None:
+    """Return the newest that is sound."""
+    for name in reversed(remote.manifests):
+        try:
+            found = vault.get_document(name, Description)
+            if f"/{session_place(vault.key, found.agent, found.manifest.session)}/" not in name:
+                raise vault.bad(name, "describes another session")
+            return found
+        except BadObject as error:
+            problems.append(str(error))
+    return None
+
+
+class SessionSync:
+    """Any machine's session is received; only this machine's is sent."""
+
+    def __init__(
+        self,
+        parts: Parts,
+        vault: Vault,
+        key: SessionKey,
+        remote: RemoteSession,
+        problems: list[str],
+    ) -> None:
+        self._parts, self._vault, self._key, self._remote = parts, vault, key, remote
+        self._problems = problems
+        self._here = parts.archive.session(key)
+        self._prefix = f"{key.machine}/{session_place(vault.key, key.agent, key.session)}"
+        self._is_own = key.machine == parts.archive.machine
+        self.was_mended = self.has_received = False
+
+    def run(self, described: Description | None, deep: bool) -> Amount:
+        """Return how much of the session is here. `deep` reads all of it, to find damage."""
+        if not (described or self._is_described(self._load())):
+            described = read_description(self._vault, self._remote, self._problems)
+        while True:
+            try:
+                return self._level(described, deep)
+            except Diverged as diverged:
+                described = described or read_description(self._vault, self._remote, [])
+                self._parts.reread(self._key, partial(self._renumber, diverged.folder, described))
+
+    def _level(self, described: Description | None, deep: bool) -> Amount:
+        streams = {g.folder: self._stream(g.folder) for g in self._load().generations}
+        for stream in streams.values():
+            stream.compare(deep)
+        manifest = self._merge(described) if described else self._load()
+        if self._is_own and manifest.generations and not self._is_described(manifest):
+            self._describe(manifest)  # first, so that no piece is ever nobody's
+        size = 0
+        for generation in manifest.generations:
+            stream = streams.get(generation.folder) or self._stream(generation.folder)
+            if generation.folder not in streams:
+                stream.compare(deep)
+            try:
+                stream.receive()
+                size += stream.size
+                if self._is_own:
+                    stream.send()
+                if stream.size < stream.remote_size:
+                    stream.require_whole()
+            except (BadObject, ArchiveDamage) as error:
+                self._problems.append(str(error))
+                self._note_size(generation.folder, stream.remote_size)
+            self.was_mended |= stream.was_mended
+            self.has_received |= stream.has_received
+        return Amount(size, len(manifest.generations))
+
+    def _stream(self, folder: str) -> Stream:
+        name = self._stream_name(folder)
+        pieces = self._remote.pieces.setdefault(name, [])
+        return Stream(self._vault, name, pieces, self._here.segments(folder), self._locked)
+
+    def _stream_name(self, folder: str) -> str:
+        return f"{self._prefix}/{self._vault.key.tag(self._prefix, folder)}"
+
+    def _load(self) -> Manifest:
+        with suppress(ArchiveDamage):
+            return self._here.load()
+        return Manifest(self._key.session)
+
+    def _merge(self, described: Description) -> Manifest:
+        with self._locked():
+            here = self._load()
+            merged = merge(here, described.manifest, self._is_own)
+            if merged != here:
+                if not here.generations:
+                    set_aside(self._here.manifest_path)
+                self._here.save(merged)
+        return merged
+
+    def _note_size(self, folder: str, size: int) -> None:
+        """So that `restore` and `check` do not take a file that is cut short for whole."""
+        with self._locked():
+            manifest = self._load()
+            for generation in manifest.generations:
+                if generation.folder == folder and generation.size < size:
+                    generation.size = size
+                    self._here.save(manifest)
+
+    def _name_ending(self, manifest: Manifest) -> str:
+        return f"-{self._vault.key.tag(as_json(without_sizes(manifest)))}.age"
+
+    def _is_described(self, manifest: Manifest) -> bool:
+        return any(n.endswith(self._name_ending(manifest)) for n in self._remote.manifests[-1:])
+
+    def _describe(self, manifest: Manifest) -> None:
+        serials = (int(name.rsplit("-", 2)[1]) for name in self._remote.manifests)
+        name = f"{self._prefix}/manifest-{max(serials, default=0) + 1:06}"
+        name += self._name_ending(manifest)
+        objects = {g.folder: self._stream_name(g.folder) for g in manifest.generations}
+        self._vault.put_document(
+            name, Description(self._key.agent, without_sizes(manifest), objects)
+        )
+        self._remote.manifests.append(name)
+
+    def _renumber(self, folder: str, described: Description | None) -> None:
+        """Move a generation to an unused number, so that its old one is the store's again."""
+        with self._locked():
+            manifest, name = self._load(), folder.rpartition("@")[0]
+            known = manifest.generations + (described.manifest.generations if described else [])
+            taken = {*self._here.generation_folders(), *(g.folder for g in known)}
+            number = 1
+            while (free := f"{name}@{number}") in taken or self._stream(free).remote_size:
+                number += 1
+            (self._here.folder / folder).rename(self._here.folder / free)
+            sync_folder(self._here.folder)
+            for generation in manifest.generations:
+                if generation.folder == folder:
+                    generation.folder = free
+                    generation.size = self._here.segments(free).extent().size
+            self._here.save(manifest)
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        self._require_remembered()  # before too, because the lock makes the folder
+        with self._here.locked():
+            self._require_remembered()
+            yield
+
+    def _require_remembered(self) -> None:
+        if self._parts.archive.tombstones.holds(self._key.agent, self._key.session):
+            raise Forgotten
