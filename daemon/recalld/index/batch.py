@@ -1,5 +1,6 @@
 """Prepares what a reader found for the index. This is the costly part, so workers do it."""
 
+from collections import defaultdict
 from typing import Any
 
 from msgspec import Struct, field
@@ -38,10 +39,23 @@ def prepare(reading: Reading, clean: Cleaner) -> Batch:
     for opening in reading.openings:
         opening.cwd, opening.branch = printable(opening.cwd), printable(opening.branch)
         turns.setdefault(opening.turn, TurnBatch(opening))
-    cutter = Cutter()
+    # One step at a time over all entries: taking each through all steps thrashes the caches.
     for entry in reading.entries:
+        if _only_quotes_an_edit(entry):
+            entry.text = ""
+        clean_entry(entry, clean, MAX_ENTRY_CHARS)
+    keys = [record_key(entry.record, entry.position) for entry in reading.entries]
+    cutter = Cutter()
+    by_sort: dict[tuple[Kind, Action | None], list[tuple[Entry, int]]] = defaultdict(list)
+    for entry, key in zip(reading.entries, keys, strict=True):
         turn = turns.get(entry.turn) or turns.setdefault(entry.turn, TurnBatch())
-        _add_entry(turn, entry, clean, cutter)
+        _add_entry(turn, entry, key, cutter)
+        by_sort[entry.kind, entry.call.action if entry.call else None].append((entry, key))
+    for sort, entries in by_sort.items():
+        for fact in facts_about(*sort):
+            for entry, key in entries:
+                for row in fact.find(entry):
+                    turns[entry.turn].facts.setdefault(fact.table, []).append((key, entry.time, *row))
     cutter.finish()
     return Batch(
         turns,
@@ -60,22 +74,19 @@ def clean_entry(entry: Entry, clean: Cleaner, limit: int | None = None) -> Entry
     return entry
 
 
-def _add_entry(turn: TurnBatch, entry: Entry, clean: Cleaner, cutter: Cutter) -> None:
-    kind, action = entry.kind, entry.call.action if entry.call else None
-    if action is Action.EDIT and kind is Kind.RESULT and not entry.failed:
-        entry.text = ""  # it only quotes the edited file, and is not worth masking
-    clean_entry(entry, clean, MAX_ENTRY_CHARS)
+def _only_quotes_an_edit(entry: Entry) -> bool:
+    call = entry.call
+    return bool(call and call.action is Action.EDIT and entry.kind is Kind.RESULT and not entry.failed)
+
+
+def _add_entry(turn: TurnBatch, entry: Entry, key: int, cutter: Cutter) -> None:
     if entry.time > turn.ended:
         turn.ended = entry.time
     if entry.end > turn.end:
         turn.end = entry.end
-    if entry.record == entry.turn and entry.position == 0 and kind is not Kind.THINKING:
+    if entry.record == entry.turn and entry.position == 0 and entry.kind is not Kind.THINKING:
         turn.name = _name(entry.text)
-    key = record_key(entry.record, entry.position)
-    for fact in facts_about(kind, action):
-        for row in fact.find(entry):
-            turn.facts.setdefault(fact.table, []).append((key, entry.time, *row))
-    if action is not Action.RECALL:
+    if not (entry.call and entry.call.action is Action.RECALL):
         turn.passages += cutter.cut(entry, key)
         if entry.saved_as:
             turn.saved_outputs.append((entry.saved_as, entry.time))
