@@ -74,8 +74,7 @@ def test_a_large_backlog_goes_through_workers_while_queries_are_answered(claude,
         assert (status.pending, status.turns, status.problems) == (0, 30, [])
     if sys.platform == "linux":
         tasks = Path(f"/proc/{status.pid}/task").glob("*/children")
-        children = [Path(f"/proc/{pid}/cmdline") for t in tasks for pid in t.read_text().split()]
-        assert not [child for child in children if b"spawn_main" in child.read_bytes()]
+        assert not [pid for task in tasks for pid in task.read_text().split()]
 
 
 def test_the_newest_sessions_are_indexed_first(claude, engine):

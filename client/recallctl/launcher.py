@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from recallctl import wire
 from recallctl.config import load_config
 from recallctl.errors import DaemonUnavailable, RecallError
-from recallctl.paths import Home
+from recallctl.paths import ROOT_VARIABLES, Home
 from recallctl.service import manager
 
 if TYPE_CHECKING:
@@ -83,8 +83,9 @@ def spawn(home: Home) -> subprocess.Popen[bytes]:
     environment = dict(os.environ)
     if home.chosen:
         environment["RECALL_HOME"] = home.chosen
-    if root := environment.get("CLAUDE_CONFIG_DIR"):
-        environment["CLAUDE_CONFIG_DIR"] = os.path.abspath(os.path.expanduser(root))
+    for name, _ in ROOT_VARIABLES.values():
+        if root := environment.get(name):
+            environment[name] = os.path.abspath(os.path.expanduser(root))
     with open(home.log, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as log:
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", "recalld"],

@@ -17,6 +17,7 @@ class Segments:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.may_have_grown = False  # through this object
         self._last_append = (0, b"")  # saves decompressing what was compressed just now
 
     def path(self, start: int) -> Path:
@@ -77,6 +78,7 @@ class Segments:
 
     def append_from(self, source: BinaryIO, until: int) -> None:
         """Archive `source` from where the archive ends up to the offset `until`."""
+        self.may_have_grown = True
         self.drop_torn_frame()
         extent = self.extent()
         while extent.size < until:
@@ -99,6 +101,7 @@ class Segments:
             self._last_append = offset, data
 
     def write(self, start: int, data: bytes, extent: Extent) -> None:
+        self.may_have_grown = True
         make_folder(self.folder)
         replace_file(self.path(start), pack(data, extent))
 

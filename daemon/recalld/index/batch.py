@@ -55,7 +55,9 @@ def prepare(reading: Reading, clean: Cleaner) -> Batch:
         for fact in facts_about(*sort):
             for entry, key in entries:
                 for row in fact.find(entry):
-                    turns[entry.turn].facts.setdefault(fact.table, []).append((key, entry.time, *row))
+                    turns[entry.turn].facts.setdefault(fact.table, []).append(
+                        (key, entry.time, *row)
+                    )
     cutter.finish()
     return Batch(
         turns,
@@ -76,7 +78,9 @@ def clean_entry(entry: Entry, clean: Cleaner, limit: int | None = None) -> Entry
 
 def _only_quotes_an_edit(entry: Entry) -> bool:
     call = entry.call
-    return bool(call and call.action is Action.EDIT and entry.kind is Kind.RESULT and not entry.failed)
+    return bool(
+        call and call.action is Action.EDIT and entry.kind is Kind.RESULT and not entry.failed
+    )
 
 
 def _add_entry(turn: TurnBatch, entry: Entry, key: int, cutter: Cutter) -> None:

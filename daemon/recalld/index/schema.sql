@@ -163,3 +163,18 @@ CREATE TRIGGER turn_removed AFTER DELETE ON turns BEGIN
     UPDATE totals SET
         turns = turns - 1, passages = passages - old.passages, length = length - old.length;
 END;
+
+-- Packed copies of the longest lists in `terms`: see frequent_terms.py.
+CREATE TABLE frequent_terms (term TEXT PRIMARY KEY, ids BLOB);  -- null until it is packed
+CREATE TABLE packing (through INTEGER NOT NULL);
+INSERT INTO packing VALUES (0);
+CREATE TABLE regrown_turns (turn INTEGER PRIMARY KEY);
+CREATE TRIGGER packed_turn_grown AFTER UPDATE OF passages ON turns
+WHEN new.passages != old.passages AND new.id <= (SELECT through FROM packing) BEGIN
+    INSERT OR IGNORE INTO regrown_turns VALUES (new.id);
+END;
+CREATE TRIGGER packed_turn_removed AFTER DELETE ON turns
+WHEN old.id <= (SELECT through FROM packing) BEGIN
+    DELETE FROM frequent_terms;
+    UPDATE packing SET through = 0;
+END;

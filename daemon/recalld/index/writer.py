@@ -112,12 +112,13 @@ class Writer:
         ).get
         if turn is None:
             who = opening.turn, opening.origin.value, opening.subagent, name
-            turn = self.db.execute(
+            self.db.execute(
                 """INSERT INTO turns
                    (uuid, origin, subagent, name, folder, cwd, branch, started, ended)
-                   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?8) RETURNING id""",
+                   VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?8)""",
                 (*who, folder_id, opening.cwd, opening.branch, opening.time),
-            ).get
+            )
+            turn = self.db.last_insert_rowid()
         else:
             self._settle_place(turn, opening, folder, folder_id)
         self.db.execute(

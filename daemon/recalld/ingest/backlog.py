@@ -18,6 +18,7 @@ class Work(Struct):
     unread: int = 0  # bytes that are archived but not indexed
     modified_ns: int = 0
     settle: bool = False
+    whole: bool = False  # any file in its archive may have grown, not only those of `changes`
 
     @property
     def size(self) -> int:
@@ -61,6 +62,7 @@ class Backlog:
         unread = max(0, unread - work.size)
         work.unread += unread
         work.settle |= settle
+        work.whole = True
         self.size += unread
 
     def take_live(self) -> Work | None:

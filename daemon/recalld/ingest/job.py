@@ -45,6 +45,7 @@ class Job(Struct):
     progress: dict[str, Progress]  # by generation folder
     secret_patterns: tuple[str, ...]
     settle: bool  # the session is idle: repack its small frames
+    whole: bool  # look at all its files, also those that did not change
 
 
 class FileOutcome(Struct):
@@ -139,6 +140,8 @@ def _read_files(
     for generation in sorted(manifest.generations, key=lambda g: g.role is not Role.TRANSCRIPT):
         before = job.progress.get(generation.folder)
         segments = session.segments(generation.folder)
+        if before and not (job.whole or segments.may_have_grown or _is_behind(before, generation)):
+            continue
         progress = _measure(job, segments, generation, before)
         has_lost_end = progress.size < generation.size and not before
         if has_lost_end or (job.settle and segments.loose()):  # only damage stops a repack
@@ -169,6 +172,12 @@ def _read_files(
     # A size that has only grown is not worth a write for each append.
     if is_newly_sized or (job.settle and outcome.files) or manifest.repositories != repositories:
         session.save(manifest)
+
+
+def _is_behind(progress: Progress, generation: Generation) -> bool:
+    known = progress.path, progress.superseded
+    has_moved = known != (printable(generation.path), generation.superseded)
+    return has_moved or progress.seen < max(progress.size, generation.size)
 
 
 def _measure(

@@ -168,6 +168,7 @@ class Pipeline:
             progress,
             self._secret_patterns,
             work.settle,
+            work.whole,
         )
 
     def _finish(self, outcome: job.Outcome) -> None:

@@ -5,12 +5,12 @@ They are plain subprocesses, because `multiprocessing` leaves a helper running f
 
 import os
 import pickle
+import socket
 import subprocess
 import sys
-import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from queue import SimpleQueue
 
 from recalld.archive.store import SessionKey
 from recalld.ingest.job import Job, Outcome
@@ -22,13 +22,18 @@ _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(16 << 20), "MALLOC_TRIM_THRESHOLD_
 
 
 class Workers:
-    """Each process has a thread here, which hands it one job at a time."""
+    """Threads hand each process one job at a time."""
 
     def __init__(self, on_done: Callable[[], None]) -> None:
         count = min(MAX_WORKERS, (os.cpu_count() or 1) + 1)  # one is often waiting for the disk
         self._capacity = count * _JOBS_PER_WORKER
         self._threads = ThreadPoolExecutor(count, "worker")
-        self._processes: dict[int, subprocess.Popen[bytes]] = {}  # by thread
+        ours, theirs = zip(*(socket.socketpair() for _ in range(count)), strict=True)
+        self._connections = ours
+        self._free: SimpleQueue[socket.socket] = SimpleQueue()
+        for connection in ours:
+            self._free.put(connection)
+        self._process = _start([connection.detach() for connection in theirs])
         self._on_done = on_done
         self._futures: dict[SessionKey, Future[Outcome]] = {}
         self.is_broken = False
@@ -57,26 +62,30 @@ class Workers:
 
     def close(self) -> None:
         self._threads.shutdown(cancel_futures=True)
-        while self._processes:
-            with suppress(BrokenPipeError), self._processes.popitem()[1]:
-                pass  # leaving closes its input, and waits for it to exit
+        for connection in self._connections:
+            connection.close()
+        self._process.wait()
 
     def _run(self, job: Job) -> Outcome:
-        thread = threading.get_ident()
-        process = self._processes.get(thread) or self._processes.setdefault(thread, _start())
-        assert process.stdin
-        assert process.stdout
-        pickle.dump(job, process.stdin)
-        process.stdin.flush()
-        outcome: Outcome = pickle.load(process.stdout)
-        return outcome
+        connection = self._free.get()
+        try:
+            connection.sendall(pickle.dumps(job))
+            with connection.makefile("rb") as stream:
+                outcome: Outcome = pickle.load(stream)
+            return outcome
+        finally:
+            self._free.put(connection)
 
 
-def _start() -> subprocess.Popen[bytes]:
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", "recalld.ingest.worker"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        env=_KEEP_MEMORY | os.environ,
-        process_group=0,  # out of reach of Ctrl-C: the daemon decides when to stop
-    )
+def _start(sockets: list[int]) -> subprocess.Popen[bytes]:
+    try:
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", "recalld.ingest.worker", *map(str, sockets)],
+            stdin=subprocess.DEVNULL,
+            pass_fds=sockets,
+            env=_KEEP_MEMORY | os.environ,
+            process_group=0,  # out of reach of Ctrl-C: the daemon decides when to stop
+        )
+    finally:
+        for descriptor in sockets:
+            os.close(descriptor)
