@@ -4,12 +4,11 @@ from collections.abc import Collection
 
 import apsw
 import numpy as np
-from numpy.typing import NDArray
 
+from recalld.index.frequent_terms import Ids as Ids
+from recalld.index.frequent_terms import ids_of, matching_ids
 from recalld.index.passages import BULK_KINDS, KIND_SHIFT
 from recalld.transcripts.model import Kind
-
-Ids = NDArray[np.int64]
 
 
 class Postings:
@@ -22,14 +21,12 @@ class Postings:
     def of(self, *terms: str) -> Ids:
         """Return the passages that hold all of the terms, in ascending order."""
         if terms not in self._fetched:
-            match = " ".join('"' + term.replace('"', '""') + '"' for term in terms)
-            lists = [self._fetch(table, match) for table in self._tables]
-            ids = lists[0] if len(lists) == 1 else np.sort(np.concatenate(lists))
-            self._fetched[terms] = ids.compress(self._wanted[ids >> KIND_SHIFT & 15])
+            lists = [self._fetch(table, list(terms)) for table in self._tables]
+            ids = lists[0] if len(lists) == 1 else np.sort(np.concatenate(lists), kind="stable")
+            self._fetched[terms] = ids.compress(self._wanted.take(ids >> KIND_SHIFT & 15))
         return self._fetched[terms]
 
-    def _fetch(self, table: str, match: str) -> Ids:
-        # One string of ids costs a fifth of what a row for each would.
-        sql = f"SELECT group_concat(rowid) FROM {table} WHERE {table} MATCH ?"
-        listed = self._db.execute(sql, (match,)).get
-        return np.fromstring(listed, np.int64, sep=",") if listed else np.empty(0, np.int64)
+    def _fetch(self, table: str, terms: list[str]) -> Ids:
+        if table == "terms" and len(terms) == 1:
+            return ids_of(self._db, terms[0])
+        return matching_ids(self._db, table, terms)
