@@ -4,7 +4,7 @@ from typing import Literal
 
 from recallctl.types.base import Reply
 
-LessonKind = Literal["note", "excerpt", "fix", "decision", "preference"]
+LessonKind = Literal["note", "excerpt", "fix", "gotcha", "decision", "preference"]
 LessonStatus = Literal["pending", "approved", "invalidated"]
 
 
@@ -40,8 +40,11 @@ class Lesson(Reply):
 
 
 class LessonList(Reply):
+    """`distilling` counts the sessions that are over and may still give lessons."""
+
     count: int
     results: list[Lesson]
+    distilling: int = 0
 
 
 class SavedLesson(Lesson):

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 class Model:
     def __init__(self, command: Sequence[str], budget: int, state: State, clean: Cleaner) -> None:
-        self._command, self._state, self._clean = list(command), state, clean
+        self._command, self._state, self.clean = list(command), state, clean
         self._running: set[int] = set()
         self.is_on = bool(command)
         self.budget = budget
@@ -32,13 +32,13 @@ class Model:
         if not (self.is_on and self._spend()):
             return None
         try:
-            answer = self._run(self._clean(prompt, PROMPT_CHARS))
+            answer = self._run(self.clean(prompt, PROMPT_CHARS))
         except (OSError, ValueError, subprocess.SubprocessError) as error:
-            self.problem = self._clean(f"the model command {self._command[0]} failed: {error}", 400)
+            self.problem = self.clean(f"the model command {self._command[0]} failed: {error}", 400)
             log.warning("%s", self.problem)
             return None
         self.problem = ""
-        return self._clean(answer, ANSWER_CHARS)
+        return self.clean(answer, ANSWER_CHARS)
 
     def calls_today(self) -> int:
         with self._state.read() as db:

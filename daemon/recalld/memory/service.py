@@ -3,18 +3,24 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
+
+import apsw
 
 from recallctl.config import Config
 from recallctl.paths import Home
-from recallctl.types.memory import MemoryStatus
+from recallctl.types.memory import Distillation, MemoryStatus
 from recallctl.types.search import SearchResult
 from recalld.archive.capture import Capture
 from recalld.archive.store import Archive
 from recalld.index.database import Index
 from recalld.index.text import Cleaner
 from recalld.memory.lessons import hits, store
+from recalld.errors import UserError
+from recalld.memory.lessons.distiller import Distiller, Interrupted
+from recalld.memory.lessons.distilling import Due
+from recalld.memory.lessons.store import Record
 from recalld.memory.lessons.shelf import Shelf
 from recalld.memory.lessons.uses import Use, record_uses
 from recalld.memory.model import Model
@@ -24,7 +30,9 @@ from recalld.search.query import CONFIDENT_AMONG, Query
 from recalld.search.scope import Scope
 from recalld.transcripts import FORMATS
 
-LOOK_SECONDS = 60
+LOOK_SECONDS = 60.0
+SETTLE_SECONDS = 2.0  # after a start, and between looks while the index is busy
+QUIET_SECONDS = 0.5  # after a query or a hook
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +52,9 @@ class Memory:
         self.state = State(home.state)
         settings = config.memory
         self.model = Model(settings.model_command, settings.model_calls_per_day, self.state, clean)
+        self._distiller = Distiller(self.state, index, archive, clean, self.model, self.may_store)
+        self._ended: set[str] = set()
+        self._busy_until = 0.0
         self._shelf = Shelf(self.state)
         self._uses: dict[tuple[str, str], Use] = {}
         self._flushing = threading.Lock()
@@ -66,6 +77,7 @@ class Memory:
         session: str | None,
     ) -> None:
         """Rank lessons among a search's results, and count what it recalled as used."""
+        self.notice_request()
         hits.add_lessons(self._shelf, history, query, scope, folder or "", reply)
         user = session or time.strftime("%Y-%m-%d")
         for place, hit in enumerate(reply.results[:CONFIDENT_AMONG]):
@@ -73,6 +85,31 @@ class Memory:
             if is_recalled and (hit.lesson or place == 0):
                 item = hit.lesson.id if hit.lesson else hit.recall_id
                 self._uses[item, user] = Use(item, user, hit.project_path, now())
+
+    def notice_request(self) -> None:
+        self._busy_until = time.monotonic() + QUIET_SECONDS
+
+    def notice_end(self, session: str) -> None:
+        if self._config.memory.distil:
+            self._ended.add(session)
+            self._woken.set()
+
+    def backlog(self, projects: Collection[str] | None) -> int:
+        """Count the sessions that are over and not yet distilled, and get on with them."""
+        due = self._due(projects) if self._config.memory.distil else []
+        if count := sum(map(self._is_over, due)):
+            self._woken.set()
+        return count
+
+    def distil_now(self, projects: Collection[str] | None) -> Distillation:
+        """Also the sessions that are still going."""
+        sessions, added = 0, []
+        for due in self._due(projects):
+            with suppress(Interrupted):
+                added += self._distil(due, lambda: None)
+                sessions += 1
+        statuses = [record.status for record in added]
+        return Distillation(sessions, statuses.count("approved"), statuses.count("pending"))
 
     def fetch_note(self, history: History, id: str) -> SearchResult | None:
         """A note that cites no turn is a hit under its own id."""
@@ -105,11 +142,58 @@ class Memory:
         self.model.stop()
         self.flush()
 
+    def _due(self, projects: Collection[str] | None) -> list[Due]:
+        return [due for due in self._distiller.due() if projects is None or due.project in projects]
+
     def _may_count(self, use: Use) -> bool:
         sessions = use.session, use.item.partition(":")[0]
         return all(self.may_store(use.project, session) for session in sessions)
 
+    def _is_over(self, due: Due) -> bool:
+        quiet = now() - due.ended >= self._config.memory.idle_minutes * 60_000
+        return quiet or due.session in self._ended
+
     def _run(self) -> None:
+        seconds = SETTLE_SECONDS
         while not self._stopping:
-            self._woken.wait(LOOK_SECONDS)
-            self.flush()
+            self._woken.wait(seconds)
+            self._woken.clear()
+            seconds = LOOK_SECONDS
+            try:
+                self.flush()
+                if self._config.memory.distil:
+                    seconds = self._distil_what_is_over()
+            except Interrupted:
+                seconds = SETTLE_SECONDS
+            except UserError as error:  # `status` reports a damaged index or state.db
+                log.debug("distilling waits: %s", error)
+            except Exception:
+                log.exception("distilling failed")
+
+    def _distil_what_is_over(self) -> float:
+        """Return the seconds until it is worth looking again."""
+        self._give_way()
+        ended, waits = set(self._ended), [LOOK_SECONDS]
+        for due in self._distiller.due():
+            if self._is_over(due):
+                self._distil(due, self._give_way)
+            else:
+                waits.append(self._config.memory.idle_minutes * 60 - (now() - due.ended) / 1000)
+        self._ended -= ended
+        return max(min(waits), SETTLE_SECONDS)
+
+    def _distil(self, due: Due, pause: Callable[[], None]) -> list[Record]:
+        try:
+            return self._distiller.distil(due, pause)
+        except (Interrupted, UserError, apsw.Error):
+            raise
+        except Exception:  # one odd session must not hold up all that come after it
+            log.exception("session %s cannot be distilled", due.session)
+            return []
+
+    def _give_way(self) -> None:
+        """Threads share one interpreter, so this one rests while anyone is waiting for another."""
+        while not (self._stopping or self._ended) and time.monotonic() < self._busy_until:
+            time.sleep(QUIET_SECONDS)
+        if self._stopping or not self._is_indexed():
+            raise Interrupted

@@ -21,7 +21,7 @@ from recalld.transcripts.times import format_time
 MOST_LESSONS = 3
 # The share of a question's terms that a lesson needs to be shown, and to lead.
 _SHOWN, _LEADS = 0.6, 0.75
-_CATEGORIES: dict[str, Category] = {"fix": "issue", "decision": "decision", "preference": "pattern"}
+_CATEGORIES: dict[str, Category] = {"fix": "issue", "gotcha": "learning", "decision": "decision", "preference": "pattern"}
 
 
 def add_lessons(
@@ -97,7 +97,7 @@ def _matching(
 
 
 def _own_hit(history: History, record: Record, terms: list[str], scope: Scope) -> Hit | None:
-    if cited := _citation(history, record):
+    if cited := citation_of(history, record):
         if not (cited := cite(history.db, [cited.turn], scope).get(cited.turn)):
             return None
         said = next(s.quote for s in record.sources if s.turn == cited.turn_id)
@@ -115,7 +115,7 @@ def _own_hit(history: History, record: Record, terms: list[str], scope: Scope) -
     return hit
 
 
-def _citation(history: History, record: Record) -> Citation | None:
+def citation_of(history: History, record: Record) -> Citation | None:
     for source in (source for source in record.sources if source.turn):
         try:
             cited = find_turn(history.db, source.recall_id)

@@ -1,11 +1,101 @@
-"""Tells when two lessons say the same, and when a later one takes back an earlier."""
+"""Tells when two lessons say the same, and when a later sentence takes a lesson back."""
 
+import re
+from functools import lru_cache
 from hashlib import sha256
+from typing import NamedTuple
 
 from recalld.memory.lessons.store import Record
 from recalld.memory.wording import subject_terms
+from recalld.search.question import main_terms, telling_words
+
+_ALIKE = 0.7  # of the shorter text's terms
+_ALIKE_IN_ALL = 0.45  # of the longer's
+
+# How a rule is worded says nothing of what it is about.
+_WORDING = re.compile(
+    r"(?i)\b(?:from now on|going forward|always|never|ever|do(?:es)?n'?t|can'?t|won'?t|do|not|stop|avoid|instead"
+    r"|rather|prefer|please|let'?s|us(?:e|es|ed|ing)|decided|chose|went|go|back|switch\w*|no"
+    r"|longer|anymore|actually|again|because|now|we'll|should|must|replace\w*|drop\w*|mov\w+)\b"
+    r"|今後は?|これからは|必ず|常に|絶対に?|使[うわっい用]|ください|やめ|禁止|代わり"
+)
+_THING = (
+    r"((?:(?! (?:to|with|by|and|but|because|since|so|for|in|on|when|any ?more)\b"
+    r"|[.:] | [-—] |[,;(]).){1,60})"
+)
+_JAPANESE_THING = r"([^、。はをがもでに]{1,30})"
+_AGAINST = re.compile(
+    r"(?i)\b(?:never|do(?:es)?n'?t(?! forget)|can'?t|won'?t|has no|not(?! forget)|stop(?:ped)?|avoid|no longer|instead of"
+    r"|rather than|away from|get rid of|drop(?:ped)?|replaced?|(?:chose|prefer|picked) .{1,40}? over"
+    rf"|(?:switch|mov|migrat|chang)\w* (?:[^,;]{{0,40}}? )??(?:from|out of|off)) {_THING}"
+    rf"|{_JAPANESE_THING}(?:[をは](?:もう|絶対に?)?(?:やめ|廃止|禁止|使わな)|ではなく|じゃなく|の代わりに"
+    r"|しないで)"
+)
+_REASON = re.compile(r"(?i)(?:\b(?:because|since|so that)\b| [-—] ).*")
+
+
+class Stance(NamedTuple):
+    favours: frozenset[str]
+    rejects: frozenset[str]
+
+
+@lru_cache(maxsize=2048)
+def telling_terms(text: str) -> frozenset[str]:
+    words = telling_words(_WORDING.sub(" ", text.replace("’", "'")))
+    return frozenset(term for word in words for term in main_terms(word))
+
+
+@lru_cache(maxsize=2048)
+def stance(text: str) -> Stance:
+    """Of a question and its answer, only the answer takes a side."""
+    claim = _REASON.sub("", text.rpartition(" → ")[2].replace("`", "").replace("’", "'"))
+    rejects = telling_terms(" , ".join(m[1] or m[2] for m in _AGAINST.finditer(claim)))
+    return Stance(telling_terms(claim) - rejects, rejects)
+
+
+def is_same(one: str, other: str) -> bool:
+    """Each may say a little more, but not each something else: that is "tabs" and "spaces"."""
+    ours, theirs = telling_terms(one), telling_terms(other)
+    shorter, longer = sorted([len(ours), len(theirs)])
+    shared = len(ours & theirs)
+    if not shared or shared < _ALIKE_IN_ALL * longer:
+        return False
+    is_alike = shared == shorter or (shorter > 6 and shared >= _ALIKE * shorter)
+    numbers = [{term for term in terms if term[0].isdigit()} for terms in (ours, theirs)]
+    is_alike = is_alike and (numbers[0] <= numbers[1] or numbers[1] <= numbers[0])
+    return is_alike and not _is_opposed(one, other) and not _answers_differ(one, other)
+
+
+def contradicts(later: str, earlier: str) -> bool:
+    """The later one rejects what the earlier favours or the reverse, on the same subject."""
+    if _answers_differ(later, earlier):
+        return telling_terms(later.partition(" → ")[0]) == telling_terms(earlier.partition(" → ")[0])
+    new, old = stance(later), stance(earlier)
+    # "Never mock the clock" leaves "always mock the network" alone: all of a thing must be named.
+    sides = [(new.rejects, old.favours), (old.rejects, new.favours)]
+    for rejected, favoured in sides:
+        if rejected and rejected <= favoured:
+            here, there = (new.favours | new.rejects), (old.favours | old.rejects)
+            own = here - there, there - here
+            shared = len(here & there)
+            # What each says besides must not put them in different places.
+            if min(map(len, own)) == 0 or (shared > 1 and shared >= min(map(len, own))):
+                return True
+    return False
 
 
 def wording_hash(record: Record) -> str:
     said = next((source.quote for source in record.sources if source.quote), record.text)
-    return sha256(" ".join([record.project, *subject_terms(said)]).encode()).hexdigest()[:16]
+    sides = " ".join(sorted(stance(said).rejects))
+    return sha256(" ".join([record.project, sides, *subject_terms(said)]).encode()).hexdigest()[:16]
+
+
+def _is_opposed(one: str, other: str) -> bool:
+    ours, theirs = stance(one), stance(other)
+    crossed = ours.rejects & theirs.favours or ours.favours & theirs.rejects
+    return bool(crossed) and not ours.rejects & theirs.rejects
+
+
+def _answers_differ(one: str, other: str) -> bool:
+    answers = {text.partition(" → ")[2].lower() for text in (one, other)}
+    return len(answers) == 2 and "" not in answers

@@ -1,0 +1,78 @@
+"""Finds decisions. One is worth keeping when it says what it is about, and why or what it beat."""
+
+import re
+from collections.abc import Iterator
+
+from recalld.memory.choices import choices
+from recalld.memory.lessons.finding import (
+    HEDGED,
+    LESSON_CHARS,
+    NAMES_SOMETHING,
+    Exchange,
+    Finding,
+    as_sentence,
+    prose,
+    stands_alone,
+)
+from recalld.memory.wording import subject_terms
+
+_PICKED = " → "
+_REASON = re.compile(r"(?i)\b(?:because|since|so that|to avoid|otherwise)\b|ため|ので|から、")
+_BEATS = re.compile(
+    r"(?i)\b(?:instead of|rather than|in favou?r of|over|from \S+ to|deliberately|intentionally|on purpose)\b"
+    r"|, not\b|ではなく|代わりに|やめ"
+)
+_SETTLES = re.compile(
+    r"(?i)^(?:(?:we|i)(?:'ve| have|'re| are)? )?(?:deliberately |intentionally )?(?:chose|picked"
+    r"|kept|used|moved|put|avoided|switch(?:ed|ing)|replaced|dropped|went with|did \W?not\W? use)\b"
+    r"|\b(?:deliberately|intentionally) (?:\w+s|does(?:n't| not))\b"
+    r"|を採用し|ことにし|にしました"
+)
+_TURNS_AWAY = re.compile(
+    r"(?i)^(?:\w+, )?(?:let'?s |we(?:'ll| will)? )?(?:switch|move|migrate|stop using|drop|replace"
+    r"|no longer use|go back to)\b|はやめて|に切り替え|に戻し"
+)
+# How the work is run, and what is done first, is settled again in every session.
+_ABOUT_THE_SESSION = re.compile(
+    r"\b(?:I|me|you|[Pp]hase|PRs?|[Ff]ix(?:es)?|this|these|now|first|next|plan|scope|commit|push"
+    r"|[Rr]ebase|merge|loop|work|changelog|tests?|lint\w*|review\w*|direction|version number)\b"
+)
+_LEAD_IN = re.compile(r"^(?:One (?:thing|note)|Note|Also|Left alone)[\w ,]{0,30}: ")
+_EMPTY_ANSWER = re.compile(r"(?i)(?:in )?(?:both|all|every|either|neither|option|approach|include it)")
+
+
+def find(exchange: Exchange) -> Iterator[Finding]:
+    chosen = list(choices(exchange.said, exchange.is_retelling))
+    for choice in chosen:
+        yield from _picked(choice) if _PICKED in choice else _stated(exchange, choice, 0.45)
+    others = [s.text for s in exchange.typed if _TURNS_AWAY.search(s.text)]
+    others += [s.text for s in exchange.replied if s.is_closing and _SETTLES.search(s.text)]
+    for sentence in others:
+        if not any(choice in sentence for choice in chosen):
+            yield from _stated(exchange, sentence, 0.25)
+
+
+def _picked(choice: str) -> Iterator[Finding]:
+    """The user chose among the agent's options."""
+    question, _, answer = choice.partition(_PICKED)
+    if len(choice) <= LESSON_CHARS and stands_alone(question):
+        confidence = (
+            0.6
+            + 0.15 * (len(subject_terms(question)) >= 6)
+            - 0.3 * bool(_ABOUT_THE_SESSION.search(prose(question)))
+            - 0.2 * bool(_EMPTY_ANSWER.match(answer) or " " not in answer)
+        )
+        yield Finding("decision", choice, question, confidence)
+
+
+def _stated(exchange: Exchange, sentence: str, confidence: float) -> Iterator[Finding]:
+    words = prose(sentence)
+    if HEDGED.search(words) or not stands_alone(sentence) or len(sentence) > LESSON_CHARS:
+        return
+    confidence += (
+        0.3 * bool(_REASON.search(words))
+        + 0.15 * bool(_BEATS.search(words))
+        - 0.15 * (not NAMES_SOMETHING.search(sentence) and len(subject_terms(sentence)) < 5)
+        - 0.2 * bool(_ABOUT_THE_SESSION.search(words.partition(" ")[2]))
+    )
+    yield Finding("decision", as_sentence(_LEAD_IN.sub("", sentence)), sentence, confidence)

@@ -1,0 +1,196 @@
+"""Finds error-to-fix lessons. They rest on the agent's diagnosis.
+
+Most errors are slips that the next edit mends. What is worth keeping is the cause that outlives
+its fix: how a tool, a library or a platform behaves.
+"""
+
+import re
+from collections.abc import Iterator
+
+from recalld.index.error_lines import states_error
+from recalld.index.passages import KIND_BIT, turn_range
+from recalld.index.signatures import signature, signatures, specific_words
+from recalld.memory.lessons.finding import (
+    HEDGED,
+    LESSON_CHARS,
+    NAMES_SOMETHING,
+    Exchange,
+    Finding,
+    Sentence,
+    as_sentence,
+    prose,
+    stands_alone,
+)
+from recalld.memory.lessons.gotchas import claim_in, names_a_tool
+from recalld.memory.wording import shared_terms, shortened, subject_terms
+from recalld.search.cures import Aftermath, Cure, as_step
+from recalld.search.history import kind_mask
+from recalld.transcripts.model import Kind
+
+_CAUSE_CHARS = 280
+_ERROR_CHARS = 110
+_REMEDY_WITHIN = 6  # sentences after the cause
+_ERRORS_FOLLOWED = 3
+_BRIEF_REPLIES = 3
+
+_TROUBLE = r"(?:real |actual |underlying |core )?(?:root cause|issue|problem|bug|cause|culprit)"
+_CAUSES = [
+    re.compile(pattern)
+    for pattern in [
+        rf"(?i)^(?:[^:.]{{0,24}}[,!—-] )?(?:so )?the {_TROUBLE} (?:is|was)(?: that|:)? (?P<it>.+)",
+        rf"(?i)^\W*(?:the )?{_TROUBLE}(?: found| identified| confirmed)?(?: \(.{{1,80}}?\))?"
+        r" ?[:—-] (?P<it>.+)",
+        rf"(?i)^(?:I )?(?:see|found) the {_TROUBLE} ?[:—-] (?P<it>.+)",
+        r"(?i)^(?:it )?turn(?:s|ed) out,? (?:that )?(?P<it>.+)",
+        r"(?i)^(?:gotcha|lesson(?: learned)?): (?P<it>.+)",
+        r"(?i)^(?P<it>.{3,90}\b(?:fail(?:s|ed|ing)|crash(?:es|ed|ing)|hangs|hung|broke|happen(?:s|ed))"
+        r"\b.{0,60} because .+|.{8,90} (?:is|was|were) caused by .+)",
+        r"^(?P<it>.{0,40}原因[はが:：].{8,}|.{8,}が原因(?:で|だ).*)",
+    ]
+]
+_CAUSE_HEADING = re.compile(rf"(?i)(?:(?:I )?(?:found|see) )?(?:the )?{_TROUBLE}[:.!]?|原因[:：]?")
+_REMEDY = re.compile(
+    r"(?i)^\W*(?:the )?(?:fix|solution|workaround)(?: applied)?(?::| is| was| —) (?P<it>.+)"
+    r"|^(?P<done>(?:I(?:'ve| have)? )?(?:changed|switched|replaced|added|moved|removed|updated|set"
+    r"|pinned|raised|wrapped|fixed (?:it |this )?(?:by|with)) .+"
+    r"|.+(?:修正|変更|追加|対応|解決|解消|設定|に)しました。?)"
+)
+_REMEDY_HEADING = re.compile(r"(?i)(?:the )?(?:fix|solution)(?: applied)?:?|(?:修正|対処|対応)[:：]?")
+_PLACE_ONLY = re.compile(r"(?i)(?:in|on|at|with|about|how|not|still|now|just|\w+ed|clear|real)\b")
+_A_SLIP = re.compile(
+    r"\b(?:I|I'm|I've|[Mm]y|me|[Yy]ou|[Yy]our|you're|[Ll]et's|typo|lint\w*|nolint|unused"
+    r"|merge conflicts?|rebase)\b"
+)
+_ABOUT_A_TEST = re.compile(r"(?i)\b(?:tests?|mocks?|assertions?|fixtures?)\b")
+_NAMES_A_TEST = re.compile(r"\bTest[A-Z]|\btest_\w")
+# A flag, an environment variable or a dotfile is where a project meets the outside.
+_SETTING = re.compile(r"(?<![\w-])--[a-z]|`[A-Z][A-Z_]{4,}\b|[`/~]\.[a-z]{3}")
+_PAST = re.compile(
+    r"(?i)\b(?:was|were|wasn't|weren't|had|did|didn't|used(?<!is used)|only \w+ed|never \w+ed)\b"
+)
+_LASTING = re.compile(
+    r"(?i)\b(?:(?:does(?:n't| not)|do(?:n't| not)|can(?:'t|not)|won't) (?:\w+ly )?(?:support|respect"
+    r"|allow|accept|follow|expand|inherit|preserve|fire|work|honou?r|recogni[sz]e|expose|resolve)"
+    r"|by default|defaults to|requires|expects|treats|ignores|rejects|refuses|strips|caches"
+    r"|silently|automatically|always|only (?:\w+s|when)|falls back|interprets|resolves|truncates"
+    r"|known (?:bug|issue)|case-(?:in)?sensitive|limit(?:ed|s)? (?:of|to|is)|is a symlink)\b"
+    r"|仕様|デフォルト|対応していな|サポートしていな|必要|無視"
+)
+_ROUTINE_ERROR = re.compile(
+    r"\.\w{1,4}(?::\d+|\(\d+,)|^\W*FAIL|(?i:lint|sibling tool|assert|could not apply|no upstream"
+    r"|failed to push|^conflict|pull request|pathspec)"
+)
+
+
+def find(exchange: Exchange) -> Iterator[Finding]:
+    said = exchange.replied
+    found = [
+        finding
+        for at in range(len(said))
+        if (cause := _cause(said, at)) and (finding := _finding(exchange, at, cause))
+    ]
+    # A turn's earlier diagnoses are mostly guesses that it went on to correct.
+    yield from sorted(found, key=lambda finding: finding.confidence)[-1:] or _rerun(exchange)
+
+
+def _cause(said: list[Sentence], at: int) -> str:
+    text = said[at].text
+    if at and _CAUSE_HEADING.fullmatch(said[at - 1].text):
+        cause = next((m["it"] for pattern in _CAUSES if (m := pattern.match(text))), text)
+    else:
+        cause = next((m["it"] for pattern in _CAUSES if (m := pattern.match(text))), "")
+    if not cause or len(cause) > _CAUSE_CHARS or not stands_alone(cause):
+        return ""
+    is_vague = _PLACE_ONLY.match(cause) or len(subject_terms(cause)) < 5
+    return "" if is_vague or HEDGED.search(prose(text)) or _A_SLIP.search(prose(cause)) else cause
+
+
+def _finding(exchange: Exchange, at: int, cause: str) -> Finding | None:
+    said, words = exchange.replied, prose(cause)
+    remedy, (error, is_verified) = _remedy(said[at + 1 :], cause), _error(exchange, cause)
+    # Once it is fixed, only what is still so is told in the present tense.
+    is_still_so = said[at].is_closing and exchange.files and not _PAST.search(words)
+    confidence = (
+        0.3
+        + (0.35 if claim_in(cause) else 0.15 * bool(_SETTING.search(cause) or names_a_tool(cause)))
+        + 0.15 * bool(_LASTING.search(words))
+        + 0.15 * bool(is_still_so)
+        + 0.15 * bool(remedy)
+        + 0.15 * bool(error)
+        + 0.1 * is_verified
+        - 0.1 * (not exchange.files and not is_verified)
+        - 0.15 * bool(_ABOUT_A_TEST.search(cause) and not error)
+        - 0.15 * bool(_NAMES_A_TEST.search(cause))
+        - 0.15 * (not NAMES_SOMETHING.search(cause) and not error)
+    )
+    parts = [error and f"On `{error}`:", as_sentence(cause), remedy and f"Fix: {as_sentence(remedy)}"]
+    text = " ".join(filter(None, parts))
+    text = text if len(text) <= LESSON_CHARS else " ".join(filter(None, parts[1:]))
+    return Finding("fix", text, said[at].text, confidence)
+
+
+def _remedy(following: list[Sentence], cause: str) -> str:
+    room, terms = LESSON_CHARS - len(cause) - 10, subject_terms(cause)
+    closing = [sentence for sentence in following[_REMEDY_WITHIN:] if sentence.is_closing]
+    is_announced = False
+    for number, sentence in enumerate([*following[:_REMEDY_WITHIN], *closing]):
+        match = _REMEDY.match(sentence.text)
+        text = (match["it"] or match["done"]) if match else sentence.text if is_announced else ""
+        is_called_the_fix = is_announced or bool(match and match["it"])
+        is_announced = bool(_REMEDY_HEADING.fullmatch(sentence.text))
+        if not text or len(text) > room or HEDGED.search(prose(text)) or not stands_alone(text):
+            continue
+        needed = 3 if number >= _REMEDY_WITHIN else 0 if is_called_the_fix or not number else 2
+        if len(shared_terms(text, terms)) >= needed and len(subject_terms(text)) >= 3:
+            return re.sub(r"^I(?:'ve| have)? |^Fixed (?:it |this )?(?=by|with)|^to ", "", text)
+    return ""
+
+
+def _error(exchange: Exchange, cause: str) -> tuple[str, bool]:
+    """Return the error that a cause explains, and whether its command was seen to pass."""
+    terms = subject_terms(cause)
+    for line, cure in _cures(exchange):
+        named = subject_terms(" ".join(specific_words(signature(line))))
+        # In a long turn, the first thing said after an error may be about something else.
+        told = cure.replies[: 2 if len(cure.replies) <= _BRIEF_REPLIES else 1]
+        is_told = any(cause[:30] in step.text.replace("**", "") for step in told)
+        shared = len(set(named) & set(terms))
+        if (is_told and (shared or len(told) > 1 or len(cure.replies) == 1)) or (
+            2 * shared > len(named)
+        ):
+            return "" if _ROUTINE_ERROR.search(line) else _short(line), cure.verified
+    return "", False
+
+
+def _rerun(exchange: Exchange) -> Iterator[Finding]:
+    """A command that passes only with other arguments, or after another, speaks for itself."""
+    for line, cure in _cures(exchange):
+        command = cure.changes[-1].text.partition("\n")[0].partition(" 2>")[0].strip()
+        is_plain = len(command) <= _ERROR_CHARS and "`" not in command and "<<" not in command
+        if cure.verified and not cure.files and is_plain and not _ROUTINE_ERROR.search(line):
+            is_about = shared_terms(command, subject_terms(" ".join(specific_words(line))))
+            text = f"On `{_short(line)}`: it passed after `{command}`."
+            yield Finding("fix", text, line, 0.6 if is_about else 0.3)
+            return
+
+
+def _cures(exchange: Exchange) -> Iterator[tuple[str, Cure]]:
+    """Yield the turn's last few errors that went away, and one that the user pasted."""
+    db, turn = exchange.history.db, exchange.cited.turn
+    failed = {key for (key,) in db.execute("SELECT key FROM runs WHERE turn = ? AND failed", (turn,))}
+    rows = db.execute(
+        f"SELECT id, key, time, part, text FROM passages WHERE id BETWEEN ? AND ? AND {KIND_BIT} & ?",
+        (*turn_range(turn), kind_mask([Kind.PROMPT, Kind.ERROR])),
+    )
+    steps = [as_step(*row) for row in rows]
+    raised = [step for step in steps if step.entry in failed][::-1][:_ERRORS_FOLLOWED]
+    pasted = [step for step in steps[:1] if step.kind is Kind.PROMPT]
+    for step in raised + pasted:
+        lines = [*signatures(step.text).values()]
+        lines = [line for line in lines if step.kind is Kind.ERROR or states_error(line)]
+        if lines and (cure := Aftermath(exchange.history, exchange.cited, step).cure()):
+            yield max(lines, key=len), cure
+
+
+def _short(line: str) -> str:
+    return shortened(" ".join(line.replace("`", "'").split()), _ERROR_CHARS)

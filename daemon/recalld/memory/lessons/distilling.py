@@ -1,0 +1,100 @@
+"""Reads what is worth keeping out of the sessions that are over."""
+
+import re
+from collections.abc import Iterator, Mapping
+from hashlib import sha256
+from typing import NamedTuple
+
+import apsw
+
+from recalld.memory.lessons import decisions, diagnoses, gotchas, preferences
+from recalld.memory.lessons.finding import FOR_NOW, HEDGED, WORTH_REVIEW, Exchange, prose
+from recalld.memory.lessons.likeness import stance
+from recalld.memory.lessons.store import Cited, Record
+from recalld.search.citations import Citation, cite
+from recalld.search.history import History
+from recalld.search.scope import COPIES, Scope
+
+_FINDERS = (preferences.find, decisions.find, diagnoses.find, gotchas.find)
+_MOST_CONFIDENT = 0.95  # only a person makes it certain
+_FILES_NAMED = 8
+_COMPLAINS = re.compile(r"(?i)\b(?:is|are|was|it's|that's|does|did|still) ?(?:not|n't)\b")
+
+
+class Due(NamedTuple):
+    session: str
+    project: str
+    ended: int
+    since: int  # how far it was distilled before
+
+
+class Yield(NamedTuple):
+    """What one turn gave."""
+
+    cited: Citation
+    lessons: list[Record]
+    retractions: list[str]  # sentences that may take back an earlier lesson
+
+
+def due_sessions(db: apsw.Connection, distilled: Mapping[str, int]) -> list[Due]:
+    """Return the sessions that went on since they were distilled, oldest first."""
+    rows = db.execute(
+        """SELECT uuid, max(ended), id FROM sessions WHERE ended IS NOT NULL
+           GROUP BY uuid ORDER BY 2, uuid"""
+    )
+    sql = """SELECT project FROM turns JOIN folders ON folders.id = folder
+             WHERE turns.id = (SELECT max(turn) FROM copies WHERE session = ?)"""
+    return [
+        Due(session, db.execute(sql, (id,)).get or "", ended, distilled.get(session, 0))
+        for session, ended, id in list(rows)
+        if ended > distilled.get(session, 0)
+    ]
+
+
+def unread_turns(db: apsw.Connection, due: Due) -> list[Citation]:
+    """A subagent's task is not the user's word, and its findings come back in a user's turn."""
+    rows = db.execute(
+        f"""SELECT DISTINCT turns.id FROM {COPIES}
+            WHERE sessions.uuid = ? AND origin = 'user' AND turns.ended > ?""",
+        (due.session, due.since),
+    )
+    return sorted(cite(db, [id for (id,) in rows], Scope()).values(), key=lambda c: c.started)
+
+
+def distil_turn(history: History, cited: Citation) -> Yield:
+    exchange = Exchange(history, cited)
+    return Yield(cited, list(_lessons(exchange)), list(_retractions(exchange)))
+
+
+def _lessons(exchange: Exchange) -> Iterator[Record]:
+    cited, quotes = exchange.cited, set()
+    for finding in (finding for find in _FINDERS for finding in find(exchange)):
+        confidence = min(round(finding.confidence, 2), _MOST_CONFIDENT)
+        if confidence < WORTH_REVIEW or finding.quote in quotes:
+            continue
+        quotes.add(finding.quote)
+        sources = [*finding.earlier, Cited(cited.session_id, cited.turn_id, cited.started, finding.quote)]
+        sources.sort(key=lambda source: source.time)
+        # The same on every machine, and after every rebuild.
+        id = "l" + sha256(f"{cited.turn_id} {finding.quote}".encode()).hexdigest()[:10]
+        files = [] if finding.kind == "preference" else exchange.files[:_FILES_NAMED]
+        yield Record(
+            id,
+            finding.kind,
+            cited.project,
+            finding.text,
+            sources[0].time,
+            confidence,
+            approved=False,
+            files=files,
+            sources=sources,
+        )
+
+
+def _retractions(exchange: Exchange) -> Iterator[str]:
+    for sentence in exchange.typed:
+        words = prose(sentence.text)
+        if HEDGED.search(words) or FOR_NOW.search(words) or _COMPLAINS.search(words):
+            continue
+        if stance(sentence.text).rejects or cues_in(words, "user")["reversal"] >= STRONG:
+            yield sentence.text

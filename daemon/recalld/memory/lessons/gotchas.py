@@ -1,0 +1,100 @@
+"""Finds how a tool, a library or a platform behaves, as in "git has no hook for `restore`".
+
+The project's own code changes with the next commit, and explains itself. These stay as they are.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from recalld.memory.lessons.finding import (
+    HEDGED,
+    Exchange,
+    Finding,
+    as_sentence,
+    prose,
+    stands_alone,
+)
+from recalld.memory.lessons.tool_names import TOOLS
+from recalld.memory.wording import subject_terms
+
+_CLAIM_CHARS = 300
+
+_QUIRK = (
+    r"(?:does(?:n't| not)|do(?:n't| not)|can(?:'t|not)|won't)"
+    r" (?!have to|need|change|exist|matter|like|care|try|call|seem)\w+"
+    r"|has (?:no|a (?:known|bug|limit))|(?:only|always|never|silently|automatically) \w+s"
+    r"|requires|expects|treats|ignores|rejects|refuses|strips|caches|interprets|truncates|caps"
+    r"|inherits|disallows|forbids|falls back|defaults to|follows"
+)
+_HABIT = "uses|reads|registers|runs|returns|sends|sets|stores|loads|resolves|deletes|writes|flags"
+_VERB = re.compile(rf" (?:\w+ly |also )?(?:(?P<quirk>{_QUIRK})|{_HABIT})\b")
+_SUBJECT = re.compile(
+    r"(?:^|[:;(—] ?| - |\b(?:[Bb]ecause|[Ss]ince|but|that|turns out,?) |(?P<comma>, ))"
+    r"(?P<all>(?P<name>Claude Code|`[a-z][\w-]*(?=[ `])|[A-Za-z][\w.-]*)(?:(?: [\w=-]+){0,3}`)?"
+    r"(?:'s(?: [\w`./()-]+){1,3}| CLI| API| v?[\d.]+| tools| Actions| Agent)?)$"
+)
+_SUBJECT_CHARS = 100
+_NAME = re.compile(r"(?a)(?<![\w./-])\w[\w-]*(?:\.js)?(?![\w/-]|\.\w)")
+_IN_JAPANESE = re.compile(
+    r"`?(?P<name>[A-Za-z][\w.-]*?)`? ?(?:では|は).{2,80}"
+    r"(?:(?:対応|サポート)してい(?:ない|ません)|無視|仕様|デフォルトで|でき(?:ない|ません))"
+)
+# What the agent did about it is no part of the fact.
+_GOES_ON = re.compile(
+    r"(?:,? (?:so|but|and|which|meaning)| [-—–]|;) "
+    r"(?=.*\b(?:I|[Ww]e|[Ll]et|my|our|your?|was|were|would|the fix)\b).*"
+)
+_NOT_GENERAL = re.compile(
+    r"(?i)\b(?:(?:for|on|in|support|recogni[sz]e|fix|enforce) (?:this|that)|this|I|we|us|my|our|your?"
+    r"|yet|now|anymore|either|currently|already|severity|would|at all|was|were)\b|\b[0-9a-f]{7,}\b|[✅❌→]"
+)
+_COMMON_KNOWLEDGE = re.compile(r"`git (?:add|branch|checkout|commit|diff|log|reset|restore|status)")
+_POINTS_AT = re.compile(r"(?: \S+)? (?:it|them|the \w+\W*$)\b")
+_CONDITION = re.compile(r"(?:When|If|Unless|Without|On|With) ")
+_SETS_THE_SCENE = re.compile(r"(?i)(?:by default|unfortunately|however|note|right|actually)\b")
+
+
+class Claim(NamedTuple):
+    text: str
+    is_quirk: bool  # a limit or a surprise, and not just what it does
+
+
+def find(exchange: Exchange) -> Iterator[Finding]:
+    for sentence in exchange.replied:
+        claim = claim_in(sentence.text)
+        if not (claim and claim.is_quirk) or HEDGED.search(prose(sentence.text)):
+            continue
+        text = _GOES_ON.sub("", claim.text).rstrip(" ,")
+        text = text[: text.index(")")] if text.count(")") > text.count("(") else text
+        is_general = stands_alone(text) and not _NOT_GENERAL.search(text)
+        is_general = is_general and _VERB.search(text)
+        if is_general and len(text) <= _CLAIM_CHARS and len(subject_terms(text)) >= 4:
+            # What the agent only mentions, it knew already and will know again.
+            confidence = 0.5 + 0.2 * bool(exchange.files or exchange.met_trouble)
+            confidence += 0.05 * sentence.is_closing - 0.15 * bool(_COMMON_KNOWLEDGE.match(text))
+            yield Finding("gotcha", as_sentence(text), sentence.text, confidence)
+
+
+def names_a_tool(text: str) -> bool:
+    return not TOOLS.isdisjoint(_NAME.findall(text.lower()))
+
+
+def claim_in(sentence: str) -> Claim | None:
+    """Return a sentence from the clause on whose subject is a tool."""
+    text = sentence.replace("’", "'")
+    if not text.isascii() and (match := _IN_JAPANESE.match(text)):
+        return Claim(sentence, True) if match["name"].lower() in TOOLS else None
+    for verb in _VERB.finditer(text):
+        subject = _SUBJECT.search(text, max(0, verb.start() - _SUBJECT_CHARS), verb.start())
+        if not subject or _POINTS_AT.match(text, verb.end()):
+            continue
+        name, start = subject["name"].lstrip("`"), subject.start("all")
+        if name.lower() in TOOLS:
+            # What comes before a comma is mostly a condition, without which it is not true.
+            is_conditional = subject["comma"] and not _SETS_THE_SCENE.match(text)
+            if is_conditional and not _CONDITION.match(text):
+                continue
+            start = 0 if is_conditional else start
+            return Claim(sentence[start:], bool(verb["quirk"]))
+    return None

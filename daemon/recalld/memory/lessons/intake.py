@@ -1,0 +1,127 @@
+"""Takes distilled lessons into the memory: merges repetitions, and invalidates the contradicted."""
+
+from collections.abc import Iterator
+
+import apsw
+from msgspec.structs import replace
+
+from recalld.memory.lessons import store
+from recalld.memory.lessons.distilling import Yield
+from recalld.memory.lessons.finding import APPROVED
+from recalld.memory.lessons.hits import citation_of
+from recalld.memory.lessons.likeness import contradicts, is_same, stance, telling_terms, wording_hash
+from recalld.memory.lessons.store import Record
+from recalld.memory.lessons.versions import keep_version
+from recalld.search.history import History
+from recalld.search.standing import reversal_of
+
+_MOST_CONFIDENT = 0.95
+_SOURCES_KEPT = 20
+_CHOICES = ("note", "decision", "preference")  # what a change of mind can undo
+
+
+def is_new(db: apsw.Connection, id: str) -> bool:
+    return not db.execute("SELECT 1 FROM findings WHERE id = ?", (id,)).get
+
+
+class Intake:
+    """For one project, within one transaction."""
+
+    def __init__(self, db: apsw.Connection, history: History, projects: list[str]) -> None:
+        self._db, self._history = db, history
+        self._held = {record.id: record for record in store.records(db, projects)}
+        self.added: list[str] = []
+
+    def take(self, given: Yield) -> None:
+        cited = given.cited
+        said = [*given.retractions, *(new.text for new in given.lessons if new.kind in _CHOICES and new.confidence >= APPROVED)]
+        for old in list(self._undone(given, said)):
+            self._save(replace(old, invalidated=cited.started, invalidated_by=cited.recall_id))
+        for new in given.lessons:
+            if is_new(self._db, new.id):
+                row = new.id, cited.session_id, self._place(new, cited.started)
+                self._db.execute("INSERT INTO findings VALUES (?, ?, ?)", row)
+
+    def _undone(self, given: Yield, said: list[str]) -> Iterator[Record]:
+        for old in self._held.values() if said else ():
+            # Whoever vouched for it afterwards knew better.
+            is_earlier = max(old.last_said, old.touched) < given.cited.started
+            if old.kind in _CHOICES and is_earlier and not old.invalidated:
+                if any(contradicts(s, old.text) for s in said) or self._is_superseded(old, given):
+                    yield old
+
+    def _is_superseded(self, old: Record, given: Yield) -> bool:
+        """Search marks a whole turn, so the sentence that reverses it must name this choice."""
+        chosen = stance(old.text).favours
+        if old.kind != "decision" or not any(chosen & telling_terms(s) for s in given.retractions):
+            return False
+        cited = citation_of(self._history, old)
+        reversal = cited and reversal_of(self._history, cited.turn)
+        if not reversal or reversal.by.turn != given.cited.turn:
+            return False
+        named = stance(reversal.text)
+        return bool(chosen & named.rejects) or (
+            not named.rejects and 2 * len(chosen & named.favours) >= len(chosen)
+        )
+
+    def _place(self, new: Record, time: int) -> str:
+        """Return the lesson that it became or joined."""
+        sql = "SELECT id FROM dropped WHERE id = ? OR wording = ? LIMIT 1"
+        if new.id in self._held or self._db.execute(sql, (new.id, wording_hash(new))).get:
+            return new.id
+        for old in self._held.values():
+            is_revived = old.invalidated_by and (old.invalidated or 0) <= time
+            if not is_revived and _says_the_same(old, new):
+                self._save(_merged(old, new))
+                return old.id
+        new.approved = new.confidence >= APPROVED
+        # History can arrive out of order, as from another machine.
+        for later in self._held.values() if new.kind in _CHOICES else ():
+            is_weighty = later.kind in _CHOICES and later.approved and later.created > time
+            if is_weighty and contradicts(later.text, new.text):
+                new.invalidated, new.invalidated_by = later.created, later.id
+        self._save(new)
+        self.added.append(new.id)
+        return new.id
+
+    def _save(self, record: Record) -> None:
+        keep_version(self._db, record.project, "distil", in_a_run=True)
+        store.save(self._db, record)
+        self._held[record.id] = record
+
+
+def _says_the_same(old: Record, new: Record) -> bool:
+    """An edited lesson is still known by what its sources said."""
+    if " → " in old.text + new.text:
+        return is_same(old.text, new.text)
+    if any(source.turn == new.sources[-1].turn for source in old.sources) and (
+        {old.kind, new.kind} <= {"fix", "gotcha"}
+    ):
+        return len(telling_terms(old.text) & telling_terms(new.text)) >= 3  # a turn repeats itself
+    wordings = [old.text, *(source.quote for source in old.sources if source.quote)]
+    return any(is_same(wording, new.text) for wording in wordings)
+
+
+def _merged(old: Record, new: Record) -> Record:
+    if old.touched and old.kind in ("note", "excerpt"):
+        return old  # forgetting the new session must not take a person's own with it
+    is_independent = not {s.session for s in old.sources} & {s.session for s in new.sources}
+    confidence = max(old.confidence, new.confidence)
+    if is_independent:
+        together = 1 - (1 - old.confidence) * (1 - new.confidence)
+        confidence = max(confidence, min(round(together, 2), _MOST_CONFIDENT))
+    is_better = new.confidence > old.confidence and not old.touched and old.kind != "fix"
+    better = new if is_better else old
+    turns = {source.turn for source in new.sources} if is_better else set()
+    sources = [source for source in old.sources if source.turn not in turns]
+    sources += [s for s in new.sources if all(s.turn != kept.turn for kept in sources)]
+    return replace(
+        old,
+        kind=better.kind,
+        text=better.text,
+        created=min(old.created, new.created),
+        confidence=confidence,
+        approved=old.approved or confidence >= APPROVED,
+        files=old.files or new.files,
+        sources=sources if len(sources) <= _SOURCES_KEPT or is_better else old.sources,
+    )

@@ -1,0 +1,105 @@
+"""Finds the user's standing preferences: a rule in so many words, or a correction made twice."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from recalld.index.passages import TURN_SHIFT
+from recalld.memory.lessons.finding import (
+    FOR_NOW,
+    HEDGED,
+    Exchange,
+    Finding,
+    as_sentence,
+    prose,
+    stands_alone,
+    typed_sentences,
+)
+from recalld.memory.lessons.likeness import is_same, telling_terms
+from recalld.memory.lessons.store import Cited
+from recalld.search.citations import cite
+from recalld.search.postings import Postings
+from recalld.search.scope import Scope
+from recalld.transcripts.model import Kind
+
+_RULE_CHARS = 240
+_REPEATS_READ = 40
+
+_FILLER = re.compile(
+    r"(?i)^(?:(?:no+|nope|oh|ok(?:ay)?|also|and|but|so|again|btw|hey|wait|ugh|yes|yeah|actually"
+    r"|please|note|important|i told you(?: to)?|i said|as i said|remember(?: that| to)?)\b[\s,.:!-]*"
+    r"|(?:いや|いいえ|違います|違う|あと|それと|だから)[、。]?)+"
+)
+_STANDING = re.compile(
+    r"(?i)\b(?:from now on|going forward|as a rule|in (?:the )?future,|don'?t ever|do not ever"
+    r"|(?:our|the team's|the house) (?:convention|rule|policy) is)"
+    r"|(?:^|[:;] |\b(?:we|you|please|should|must) |^(?:in|if|for|when|before|after) [^,]{3,50}, )"
+    r"(?:always|never) (?!mind|seems?|saw|got|had|did|was|have|said|\w+ed\b|\w+[^s]s\b)"
+    r"|今後は?[、 ]?|これからは|(?:必ず|常に|いつも|絶対に?|決して).*"
+    r"(?:て|で|ください|こと|ように|する|使う|ましょう)[。！!]?$|は禁止"
+)
+_LIKING = re.compile(r"(?i)^(?:i|we) (?:\w+ly )?prefer\b|^prefer\b|が好み|が好きです")
+_CORRECTS = re.compile(
+    r"(?i)^(?:don'?t|do not|stop \w+ing|avoid)\b(?! (?:we|you|worry|know|think|wait)\b)"
+    r"|^(?:use|run|put|write|keep|call) .*\b(?:not|instead of|rather than)\b"
+    r"|ないで(?:ください)?[。！!]?$|(?:ではなく|じゃなく).*(?:て|ください)[。！!]?$"
+)
+_GIVES_A_REASON = re.compile(r"(?i)(?: [-—]|,) (?:it|they|that) \w+|\bbecause\b|ので|から、")
+_REMINDS = re.compile(r"(?i)\b(?:don'?t forget|remember to|every (?:time|run)|i told you)\b")
+_POINTS_AT = re.compile(r"(?i)^(?:\S+ ){1,3}(?:it|this|that|them)\b|\b(?:the one|like it|not this)\b")
+
+
+def find(exchange: Exchange) -> Iterator[Finding]:
+    for sentence, kind, _ in exchange.typed:
+        if not (rule := _rule(sentence)):
+            continue
+        words = prose(rule)
+        is_standing = bool(_STANDING.search(words))
+        if is_standing:
+            yield Finding("preference", as_sentence(rule), sentence, 0.9)
+        elif _LIKING.search(words):
+            yield Finding("preference", as_sentence(rule), sentence, 0.6)
+        elif earlier := _said_before(exchange, rule):
+            # Twice in one sitting may be about the task in hand.
+            is_habit = any(source.session != exchange.cited.session_id for source in earlier)
+            confidence = 0.85 if is_habit else 0.7
+            yield Finding("preference", as_sentence(rule), sentence, confidence, earlier)
+        elif _GIVES_A_REASON.search(words):
+            yield Finding("preference", as_sentence(rule), sentence, 0.7)
+        elif kind is Kind.REJECTION or _REMINDS.search(sentence):
+            yield Finding("preference", as_sentence(rule), sentence, 0.5)
+
+
+def _rule(sentence: str) -> str:
+    """Return the sentence without its opening words, if it tells how to work."""
+    rule = _FILLER.sub("", sentence)
+    words = prose(rule)
+    if not any(wording.search(words) for wording in (_STANDING, _LIKING, _CORRECTS)):
+        return ""
+    if HEDGED.search(words) or FOR_NOW.search(words) or _POINTS_AT.search(words):
+        return ""
+    is_clear = stands_alone(rule.replace("これからは", "")) and len(rule) <= _RULE_CHARS
+    return rule if is_clear and len(telling_terms(rule)) >= 2 else ""
+
+
+def _said_before(exchange: Exchange, rule: str) -> list[Cited]:
+    history, cited = exchange.history, exchange.cited
+    terms = telling_terms(rule)
+    postings = Postings(history.db, [Kind.PROMPT, Kind.REJECTION])
+    counts = Counter(id for term in sorted(terms) for id in postings.of(term).tolist())
+    near = [id for id, count in counts.most_common() if count >= max(2, len(terms) / 2)]
+    scope = Scope()
+    scope.require(
+        "origin = 'user' AND project = :project AND turns.started < :started",
+        project=cited.project,
+        started=cited.started,
+    )
+    turns = cite(history.db, {id >> TURN_SHIFT for id in near}, scope)
+    near = [id for id in near if id >> TURN_SHIFT in turns][:_REPEATS_READ]
+    return [
+        Cited(turn.session_id, turn.turn_id, turn.started, sentence)
+        for passage in history.passages_by_id(near)
+        for turn in [turns[passage.id >> TURN_SHIFT]]
+        for sentence in typed_sentences(passage.text)
+        if not passage.part and (before := _rule(sentence)) and is_same(before, rule)
+    ]
