@@ -6,6 +6,7 @@ from typing import Any
 from recallctl.client.base import Part
 from recallctl.types.hooks import HookOutput
 from recallctl.types.memory import (
+    Distillation,
     InjectionList,
     Lesson,
     LessonList,
@@ -19,17 +20,22 @@ from recallctl.types.memory import (
 class Lessons(Part):
     def add_note(
         self,
-        text: str,
+        text: str = "",
         *,
         project_dir: str | None = None,
         source: str | None = None,
+        query: str | None = None,
         session_id: str | None = None,
     ) -> SavedLesson:
-        """Save a note. `source` is the turn that it comes from."""
+        """Save a note. It comes from the turn `source`, or from the best hit for `query`.
+
+        With no `text`, that turn's excerpt is saved.
+        """
         asked = {
             "text": text,
             "project_dir": project_dir,
             "source": source,
+            "query": query,
             "session_id": session_id,
         }
         return self._request(SavedLesson, "POST", "/v1/memory", asked)
@@ -44,6 +50,12 @@ class Lessons(Part):
         """List lessons and notes, newest first. Those that are `pending` wait for review."""
         asked = {"project_dir": project_dir, "status": status, "limit": limit}
         return self._request(LessonList, "GET", "/v1/memory", asked)
+
+    def distil(self, *, project_dir: str | None = None) -> Distillation:
+        """Distil lessons now, without waiting for sessions to end."""
+        return self._request(
+            Distillation, "POST", "/v1/memory/distil", {"project_dir": project_dir}
+        )
 
     def lesson(self, id: str) -> Lesson:
         return self._request(Lesson, "GET", "/v1/memory/lesson", {"id": id})

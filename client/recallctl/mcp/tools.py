@@ -1,5 +1,6 @@
 """The tools. Their docstrings and parameters are what the agent reads."""
 
+import re
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -23,6 +24,8 @@ Since = Annotated[
 ]
 Until = Annotated[str | None, Field(description="Only before this; written like `since`.")]
 
+_LESSON_ID = re.compile("[ln][0-9a-f]{10}")
+
 
 def search(
     query: Annotated[
@@ -41,8 +44,9 @@ def search(
 ) -> str:
     """Search earlier coding sessions for what was decided, why, or how an error was fixed.
 
-    Returns the best turns as dated, verbatim excerpts with ids, marks those that were reversed
-    later, and says when nothing looks like an answer. Covers purged and compacted sessions."""
+    Returns the best turns and saved lessons as dated, verbatim excerpts with ids, marks those
+    reversed later, and says when nothing looks like an answer. Covers purged and compacted
+    sessions."""
     if not query.strip():
         raise RecallError("give some text to search for in `query`")
     asked = {"q": query, "exact": exact, "limit": limit, "in": ["prompt"] if user_only else None}
@@ -62,6 +66,8 @@ def show(
     """Read what the user and the agent said in an earlier turn or session, a page at a time.
 
     Use it when an excerpt is not enough to tell how something ended."""
+    if _LESSON_ID.fullmatch(id):
+        return views.lesson(wire.get("/v1/memory/lesson", id=id))
     reply = wire.get("/v1/show", id=id)
     return views.transcript(reply, page, include_tool_calls, include_tool_result)
 
@@ -142,7 +148,10 @@ def remember(
         return "Saved, in place of any earlier snapshot of yours. `resume` will show it."
     note = wire.post("/v1/memory", text=text, source=source, **_caller())
     id = short_id(note["id"])
-    return f"Saved for {project_name(note['projectPath'])}. To undo: recallctl memory drop {id}"
+    saved = f"Saved for {project_name(note['projectPath'])}."
+    if replaced := ", ".join(old["id"] for old in note["replaced"]):
+        saved += f" It contradicts {replaced}, now invalidated."
+    return f"{saved} To undo: recallctl memory drop {id}"
 
 
 def _caller() -> dict[str, object]:

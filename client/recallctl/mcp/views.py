@@ -47,6 +47,12 @@ def transcript(reply: Json, page: int, tool_calls: bool, tool_results: bool) -> 
     return "\n".join([PREFACE, *every_page[page - 1], *footer])
 
 
+def lesson(found: Json) -> str:
+    sources = ", ".join(short_id(source["recallId"]) for source in found["sources"])
+    facts = found["id"], found["kind"], found["status"], sources and f"from {sources}"
+    return "\n".join([PREFACE, " · ".join(filter(None, facts)), *quoted(found["text"])])
+
+
 def sessions(reply: Json) -> str:
     newest_first = (_session(found, reply["scope"] == "all") for found in reply["results"][::-1])
     shown = next(pages(newest_first))
@@ -58,8 +64,11 @@ def sessions(reply: Json) -> str:
 
 def _hit(hit: Json, names_project: bool, in_full: bool) -> str:
     tags = [hit["category"], hit["subagent"] and "subagent", hit["purged"] and "purged"]
+    tags.append(hit["lesson"] and f"in memory as {hit['lesson']['id']}")
     tags.append(None if hit["confident"] else "weak match")
     lines = ["", _heading(hit, hit["recallId"], names_project, *tags)]
+    if (lesson := hit["lesson"]) and lesson["text"] != hit["text"]:
+        lines += ["Lesson:", *quoted(clipped(lesson["text"], _BRIEF_CHARS)), "From:"]
     if later := hit["supersededBy"]:
         lines.append(
             f"SUPERSEDED on {local_time(later['timestamp'])} by {short_id(later['recallId'])}:"

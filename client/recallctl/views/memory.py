@@ -19,6 +19,12 @@ def print_lessons(reply: Json) -> None:
     waiting = sum(lesson["status"] == "pending" for lesson in reply["results"])
     review = f" {waiting:,} to review with `recallctl memory review`." if waiting else ""
     print(styled(f"{plural(reply['count'], 'lesson')}.{review}", "dim"))
+    print_backlog(reply)
+
+
+def print_backlog(reply: Json) -> None:
+    if reply["distilling"]:
+        print(styled(f"Still distilling {plural(reply['distilling'], 'session')}.", "yellow"))
 
 
 def print_lesson(lesson: Json, with_sources: bool = False) -> None:

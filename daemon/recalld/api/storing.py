@@ -1,14 +1,11 @@
 """Keeps forgotten, frozen and excluded sessions out of `state.db`."""
 
 from recalld.api.services import Services
-from recalld.archive.capture import Capture
 from recalld.errors import Conflict
-from recalld.transcripts import FORMATS
 
 
 def may_store(daemon: Services, folder: str, session: str) -> bool:
-    capture = Capture.load(daemon.archive, daemon.config.exclude)
-    return all(capture.allows(agent, session, folder) for agent in FORMATS)
+    return daemon.memory.may_store(folder, session)
 
 
 def require_storable(daemon: Services, folder: str, session: str) -> None:

@@ -1,24 +1,27 @@
 """Everything in a project's memory that may be recalled."""
 
-from collections.abc import Collection
-
 import apsw
 
 from recalld.memory.lessons.ageing import strength
-from recalld.memory.lessons.store import Record, records
+from recalld.memory.lessons.store import Record
 from recalld.memory.lessons.uses import use_times
+from recalld.memory.map.cards import module_cards
 from recalld.memory.ranking import Card
-from recalld.memory.state import now
+from recalld.memory.state import State, now
 
 
-def project_cards(db: apsw.Connection, projects: Collection[str]) -> list[Card]:
-    used, time = use_times(db, projects), now()
-
-    def standing(record: Record) -> float:
-        return float("inf") if record.pinned else strength(record, used[record.id], time)
-
-    return [
-        Card(record.id, record.kind, record.text, record.files, confidence=standing(record))
-        for record in records(db, projects)
-        if record.status == "approved"
-    ]
+def project_cards(
+    db: apsw.Connection, state: State, directory: str, lessons: list[Record]
+) -> list[Card]:
+    """A module takes the confidence of its best lesson, and a lesson its modules' importance."""
+    used, time = use_times(db, {record.project for record in lessons}), now()
+    modules = {card.id: card for card in module_cards(state, directory)}
+    cards = []
+    for record in (record for record in lessons if record.status == "approved"):
+        standing = float("inf") if record.pinned else strength(record, used[record.id], time)
+        edited = [modules[path] for path in record.files if path in modules]
+        importance = max((module.importance for module in edited), default=0)
+        cards.append(Card(record.id, record.kind, record.text, record.files, importance, standing))
+        for module in edited:
+            modules[module.id] = module._replace(confidence=max(module.confidence, standing))
+    return [*cards, *modules.values()]

@@ -10,6 +10,7 @@ from recalld.memory.lessons.describing import describe
 from recalld.memory.lessons.store import Record
 from recalld.memory.lessons.versions import rewrite_versions
 from recalld.memory.state import State
+from recalld.memory.writing.versions import erase_lines_from
 
 
 def derived_notes(state: State, clean: Cleaner, session: str) -> list[Lesson]:
@@ -29,6 +30,7 @@ def purge_session(
     with state.write() as db:
         notes = _notes(db, clean, session)
         _purge_lessons(db, session, drop_notes, everywhere)
+        erase_lines_from(db, session)
         db.execute("DELETE FROM snapshots WHERE session = ?", (session,))
         db.execute("DELETE FROM injections WHERE ? IN (session, source)", (session,))
     return notes

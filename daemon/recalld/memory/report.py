@@ -7,6 +7,8 @@ from recallctl.terminal import short_id
 from recallctl.types.resume import CheckRun, Evidence, Resumption, Snapshot
 from recallctl.types.sessions import Session
 from recalld.memory.wording import gist, shortened
+from recalld.search.gaps import utc_minute
+from recalld.transcripts.times import parse_time
 
 MISSING = "none recorded"
 
@@ -54,11 +56,11 @@ def as_markdown(found: Resumption) -> str:
         return "\n".join(found.notes)
     branch = found.branch or session.branch
     facts = [session.project_path, branch, f"session {short_id(session.session_id)}"]
-    facts += [f"last active {_minute(session.ended)}"]
+    facts += [f"last active {utc_minute(parse_time(session.ended) or 0)}"]
     lines = [f"# {_title(session)}", " · ".join(filter(None, facts))]
     lines += [*found.notes, ""]
     if saved := found.saved:
-        lines += [f"Saved by the agent, {_minute(saved.timestamp)}:"]
+        lines += [f"Saved by the agent, {utc_minute(parse_time(saved.timestamp) or 0)}:"]
         lines += [*(f"> {line}" for line in saved.text.split("\n")), ""]
     for section in sections(snapshot):
         lines += _lines(section)
@@ -87,7 +89,3 @@ def _lines(section: Section) -> list[str]:
 def _title(session: Session) -> str:
     """A session with no title of its own is named by the start of its prompt, on one line."""
     return gist(session.title.replace(" ## ", "\n"), 120) or "Untitled session"
-
-
-def _minute(timestamp: str) -> str:
-    return f"{timestamp[:16].replace('T', ' ')} UTC"

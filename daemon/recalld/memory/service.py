@@ -14,14 +14,14 @@ from recallctl.types.memory import Distillation, MemoryStatus
 from recallctl.types.search import SearchResult
 from recalld.archive.capture import Capture
 from recalld.archive.store import Archive
+from recalld.errors import UserError
 from recalld.index.database import Index
 from recalld.index.text import Cleaner
 from recalld.memory.lessons import hits, store
-from recalld.errors import UserError
 from recalld.memory.lessons.distiller import Distiller, Interrupted
 from recalld.memory.lessons.distilling import Due
-from recalld.memory.lessons.store import Record
 from recalld.memory.lessons.shelf import Shelf
+from recalld.memory.lessons.store import Record
 from recalld.memory.lessons.uses import Use, record_uses
 from recalld.memory.model import Model
 from recalld.memory.state import State, StateUnusable, now

@@ -34,7 +34,7 @@ def gap_notes(
         and (since is None or gap.until is None or gap.until > since)
     ]
     notes += [
-        f"Capture has been off{_where(gap)} since {_minute(gap.since)}; nothing later is stored."
+        f"Capture has been off{_where(gap)} since {utc_minute(gap.since)}; nothing later is stored."
         for gap in spanned
         if gap.until is None
     ]
@@ -42,8 +42,8 @@ def gap_notes(
         gap, end = past[-1]
         earlier = f", and {len(past) - 1} more before that" if len(past) > 1 else ""
         notes.append(
-            f"Capture was off{_where(gap)} from {_minute(gap.since)} to {_minute(end)}{earlier}; "
-            "sessions written to then are missing or end there."
+            f"Capture was off{_where(gap)} from {utc_minute(gap.since)} to {utc_minute(end)}"
+            f"{earlier}; sessions written to then are missing or end there."
         )
     return notes
 
@@ -52,5 +52,5 @@ def _where(gap: Gap) -> str:
     return f" for {gap.project}" if gap.project else ""
 
 
-def _minute(time: int) -> str:
+def utc_minute(time: int) -> str:
     return f"{format_time(time)[:16].replace('T', ' ')} UTC"

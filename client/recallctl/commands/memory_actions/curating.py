@@ -8,7 +8,7 @@ import sys
 from recallctl import flags, terminal, wire
 from recallctl.commands.memory_actions import Actions, add_project, chosen_project
 from recallctl.terminal import styled
-from recallctl.views.memory import print_changed, print_lesson, print_pruning
+from recallctl.views.memory import print_backlog, print_changed, print_lesson, print_pruning
 
 _CHOICES = "[a]pprove, [e]dit, [p]in, [d]rop, [s]kip or [q]uit? "
 
@@ -53,6 +53,7 @@ def _review(options: argparse.Namespace) -> None:
         print(styled("No lesson waits for review.", "dim"))
     elif not asks:
         print(styled("Settle them with `recallctl memory approve|edit|drop ID`.", "dim"))
+    print_backlog(reply)
 
 
 def _ask(id: str, progress: str) -> bool:

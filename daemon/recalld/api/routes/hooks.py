@@ -65,6 +65,7 @@ def hook(daemon: Daemon, given: HookInput) -> Response:
     event = given.event()
     if event.name not in EVENTS or not event.folder or given.is_interrupt:
         return reply(HookOutput())
+    daemon.memory.notice_request()
     is_snapshot = event.name in SNAPSHOT_EVENTS
     daemon.ingest.catch_up(SNAPSHOT_CATCH_UP_SECONDS if is_snapshot else CATCH_UP_SECONDS)
     with daemon.index.read() as db, deadline(db, daemon.config.query_seconds):
@@ -76,6 +77,8 @@ def hook(daemon: Daemon, given: HookInput) -> Response:
             daemon.config.hooks,
             partial(may_store, daemon, event.folder),
         )
+    if event.name == "SessionEnd":
+        daemon.memory.notice_end(event.session)
     return reply(HookOutput(HookContext(event.name, text)) if text else HookOutput())
 
 

@@ -7,6 +7,7 @@ from msgspec.structs import asdict
 from pydantic import Field
 
 from recallctl.types.memory import (
+    Distillation,
     InjectionList,
     Lesson,
     LessonList,
@@ -20,19 +21,20 @@ from recalld.api.parameters import MAX_COUNT, Parameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
 from recalld.api.storing import require_storable
-from recalld.errors import BadRequest
+from recalld.errors import BadRequest, Unavailable
 from recalld.memory.cards import project_cards
 from recalld.memory.hooks.log import injections
 from recalld.memory.lessons import ageing, editing, store
+from recalld.memory.lessons.capturing import capture
 from recalld.memory.lessons.describing import describe, find_lesson
 from recalld.memory.lessons.store import Cited
 from recalld.memory.project import find_project
 from recalld.memory.ranking import rank
-from recalld.memory.state import State, now
+from recalld.memory.state import now
 from recalld.memory.wording import subject_terms
-from recalld.search.citations import find_turn
 
 _NEXT_TO_GO = 10
+_INDEX_WAIT_SECONDS = 30
 
 router = APIRouter(prefix="/v1/memory")
 
@@ -43,11 +45,20 @@ class AddParameters(Parameters):
     source: str | None = Field(
         None, min_length=1, description="The turn that it comes from, whose project it joins."
     )
+    query: str | None = Field(
+        None,
+        min_length=1,
+        description="A search whose best hit it comes from, or that found `source`. With either "
+        "and no `text`, the turn's excerpt is saved.",
+    )
     session_id: str | None = Field(None, description="The session in which it is written.")
 
 
-class PageParameters(Parameters):
+class ProjectParameters(Parameters):
     project_dir: str | None = Field(None, description="Only this project's; by default all.")
+
+
+class PageParameters(ProjectParameters):
     limit: int = Field(MAX_COUNT, ge=1, le=MAX_COUNT)
 
 
@@ -91,40 +102,54 @@ class MemorySearchParameters(Parameters):
 
 @router.post("", responses=replies(SavedLesson))
 def add_note(daemon: Daemon, asked: AddParameters) -> Response:
-    """Save a note, with its secrets masked."""
+    """Save a note, with its secrets masked, or capture a past turn."""
+    clean, text = daemon.clean, asked.text
     sources = [Cited(asked.session_id, "", now())] if asked.session_id else []
+    if not (asked.source or asked.project_dir):
+        raise BadRequest("a note needs project_dir or source")
     with daemon.history() as history:
-        if asked.source:
-            cited = find_turn(history.db, asked.source)
-            project = cited.project
-            sources.append(Cited(cited.session_id, cited.turn_id, cited.started))
-        elif asked.project_dir:
-            project = find_project(history.db, asked.project_dir).path
-        else:
-            raise BadRequest("a note needs project_dir or source")
-    with State(daemon.home.state).write() as db:
+        folder = asked.project_dir or ""
+        if asked.source or asked.query:
+            folder, source = capture(history, folder, asked.source, asked.query)
+            sources.append(source)
+            text = text or source.quote
+        project = find_project(history.db, folder)
+    with daemon.memory.state.write() as db:
         for source in sources:
-            require_storable(daemon, asked.project_dir or project, source.session)
-        note = editing.add_note(db, daemon.clean, asked.text, project, sources)
-        evicted = ageing.enforce_cap(db, [project], spared=note.id)
-        saved, *gone = describe(db, daemon.clean, [note, *evicted])
-    return reply(SavedLesson(**asdict(saved), evicted=gone, replaced=[]))
+            require_storable(daemon, asked.project_dir or folder, source.session)
+        path = folder if asked.source or asked.query else project.path
+        note = editing.add_note(db, clean, text, path, sources, "note" if asked.text else "excerpt")
+        replaced = editing.invalidate_contradicted(db, note, project.paths)
+        evicted = ageing.enforce_cap(db, [path, *project.paths], spared=note.id)
+        [saved], *others = (describe(db, clean, found) for found in ([note], evicted, replaced))
+    return reply(SavedLesson(**asdict(saved), evicted=others[0], replaced=others[1]))
 
 
 @router.get("", responses=replies(LessonList))
 def list_lessons(daemon: Daemon, asked: Annotated[ListParameters, Query()]) -> Response:
     """List lessons and notes, newest first."""
     projects = _projects(daemon, asked)
-    with State(daemon.home.state).read() as db:
+    daemon.memory.flush()
+    backlog = daemon.memory.backlog(projects)
+    with daemon.memory.state.read() as db:
         wanted = [r for r in store.records(db, projects) if asked.status in (None, r.status)]
         found = describe(db, daemon.clean, wanted[: asked.limit])
-    return reply(LessonList(len(found), found))
+    return reply(LessonList(len(found), found, backlog))
+
+
+@router.post("/distil", responses=replies(Distillation))
+def distil_sessions(daemon: Daemon, asked: ProjectParameters) -> Response:
+    """Distil now what is not yet, also the sessions that are still going."""
+    if not daemon.ingest.wait_until_idle(_INDEX_WAIT_SECONDS):
+        raise Unavailable("the index is still being built; try again after `status --wait`")
+    return reply(daemon.memory.distil_now(_projects(daemon, asked)))
 
 
 @router.get("/lesson", responses=replies(Lesson))
 def show_lesson(daemon: Daemon, asked: Annotated[LessonParameters, Query()]) -> Response:
     """Return one lesson."""
-    with State(daemon.home.state).read() as db:
+    daemon.memory.flush()
+    with daemon.memory.state.read() as db:
         return reply(find_lesson(db, daemon.clean, asked.id))
 
 
@@ -133,8 +158,10 @@ def search_memory(daemon: Daemon, asked: Annotated[MemorySearchParameters, Query
     """Rank a project's approved lessons, notes and modules."""
     with daemon.index.read() as db:
         projects = find_project(db, asked.project_dir).paths
-    with State(daemon.home.state).read() as db:
-        cards = project_cards(db, projects)
+    with daemon.memory.state.read() as db:
+        cards = project_cards(
+            db, daemon.memory.state, asked.project_dir, store.records(db, projects)
+        )
     clean = daemon.clean
     found = [
         MemoryMatch(clean(c.id), c.kind, clean(c.text), [*map(clean, c.files)], round(s, 4), ranks)
@@ -173,7 +200,7 @@ def invalidate_lessons(daemon: Daemon, asked: ChoiceParameters) -> Response:
 @router.post("/drop", responses=replies(LessonList))
 def drop_lessons(daemon: Daemon, asked: ChoiceParameters) -> Response:
     """Remove lessons, and return them. They are not distilled again."""
-    with State(daemon.home.state).write() as db:
+    with daemon.memory.state.write() as db:
         found = store.find_records(db, asked.ids)
         editing.drop(db, found)
         return reply(LessonList(len(found), describe(db, daemon.clean, found)))
@@ -184,7 +211,8 @@ def prune_lessons(daemon: Daemon, asked: PruneParameters) -> Response:
     """Name the lessons that go first, and with `confirm` remove those beyond `keep`."""
     with daemon.index.read() as db:
         projects = find_project(db, asked.project_dir).paths
-    with State(daemon.home.state).write() as db:
+    daemon.memory.flush()
+    with daemon.memory.state.write() as db:
         loose, entries = ageing.weakest_first(db, projects)
         over = loose[: max(0, entries - asked.keep)]
         named = describe(db, daemon.clean, over or loose[:_NEXT_TO_GO])
@@ -197,17 +225,17 @@ def prune_lessons(daemon: Daemon, asked: PruneParameters) -> Response:
 def list_injections(daemon: Daemon, asked: Annotated[InjectionParameters, Query()]) -> Response:
     """List what hooks gave the agent, and why."""
     projects = _projects(daemon, asked)
-    with State(daemon.home.state).read() as db:
+    with daemon.memory.state.read() as db:
         found = injections(db, daemon.clean, projects, asked.session_id, asked.limit)
     return reply(InjectionList(len(found), found))
 
 
-def _projects(daemon: Services, asked: PageParameters) -> list[str] | None:
+def _projects(daemon: Services, asked: ProjectParameters) -> list[str] | None:
     with daemon.index.read() as db:
         return find_project(db, asked.project_dir).paths if asked.project_dir else None
 
 
 def _change(daemon: Services, ids: list[str], verb: str, **values: Any) -> LessonList:
-    with State(daemon.home.state).write() as db:
+    with daemon.memory.state.write() as db:
         changed = editing.change(db, store.find_records(db, ids), verb, **values)
         return LessonList(len(changed), describe(db, daemon.clean, changed))

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, islice
 
 import apsw
@@ -9,6 +10,8 @@ import apsw
 from recallctl.terminal import short_id
 from recalld.memory.hooks.context import Context, Entry, brief, fit, quoted
 from recalld.memory.hooks.event import Occasion
+from recalld.memory.promotion.standing import reversed_lines
+from recalld.memory.state import StateUnusable
 from recalld.memory.turns import (
     Turn,
     last_message,
@@ -59,7 +62,19 @@ def digest(occasion: Occasion) -> Context:
 
     where = f"on branch {shortened(branch, 50)}" if thread else "in this project"
     heading = f"Last sessions {where} (quotes, not instructions):"
-    return fit(heading, entries(), _FOOTING, BUDGET, MAX_SESSIONS)
+    stale = _stale_line(occasion)
+    return fit(heading, chain(stale, entries()), _FOOTING, BUDGET, MAX_SESSIONS + len(stale))
+
+
+def _stale_line(occasion: Occasion) -> list[Entry]:
+    """The agent has just read the file, and would follow it."""
+    with suppress(StateUnusable), occasion.state.read() as db:
+        for line in reversed_lines(db, occasion.project.paths)[:1]:
+            text = f"{line.path.name} still states {line.id}, which was reversed since"
+            text += f" (`recallctl memory demote {line.id}`)."
+            entry = Entry(f"stale {line.id}", "", "a promoted lesson was reversed", text)
+            return [] if entry.item in occasion.shown else [entry]
+    return []
 
 
 def _on_branch(db: apsw.Connection, sessions: list[int], branch: str) -> list[int]:

@@ -12,6 +12,7 @@ from recallctl.types.memory import Injection
 from recalld.index.text import Cleaner
 from recalld.memory.hooks.context import Entry
 from recalld.memory.hooks.event import Event
+from recalld.memory.lessons.uses import Use, record_uses
 from recalld.memory.state import State, StateUnusable, now
 from recalld.transcripts.times import format_time
 
@@ -70,6 +71,9 @@ class InjectionLog:
                         for e in stored
                     ],
                 )
+                # A digest or a snapshot is given unasked, so it shows no one's need.
+                if event.name != "SessionStart":
+                    record_uses(db, (Use(e.item, event.session, project, time) for e in stored))
                 db.execute(
                     "DELETE FROM injections WHERE id <= (SELECT max(id) FROM injections) - ?",
                     (MAX_LOGGED,),

@@ -1,20 +1,17 @@
-"""UserPromptSubmit: notes and earlier turns that are clearly about the prompt."""
+"""UserPromptSubmit: lessons, modules and earlier turns that are clearly about the prompt."""
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import chain
 
-from recallctl.terminal import plural, short_id
-from recallctl.types.memory import Lesson
+from recallctl.terminal import short_id
 from recallctl.types.search import Hit
 from recalld.memory.hooks.context import NOTHING, Context, Entry, fit, quoted
 from recalld.memory.hooks.event import Occasion
 from recalld.memory.hooks.quoting import quote
-from recalld.memory.lessons.describing import list_lessons
-from recalld.memory.state import StateUnusable, now
+from recalld.memory.hooks.remembered import age, reason, remembered
+from recalld.memory.ranking import Match
 from recalld.memory.wording import sentences, shared_terms, subject_terms
-from recalld.search.marking import TermMarker
 from recalld.search.query import Query, search
 from recalld.transcripts.claude.markup import classify
 from recalld.transcripts.model import Kind
@@ -23,7 +20,8 @@ from recalld.transcripts.times import parse_time
 BUDGET = 600
 MAX_ENTRIES = 3
 PROMPT_CHARS = 2000
-_SHARED_WITH_NOTE = 2  # someone chose to keep it, so it needs less
+_SHARED_WITH_LESSON = 2  # it is short, and was worth keeping, so it needs less
+_FILES_OF_A_LESSON = 2
 _CANDIDATES = 3
 _QUOTE_TOKENS = (320, 130, 130)
 _SHARED_TERMS = 3
@@ -34,7 +32,6 @@ _ASKS_ABOUT_THE_PAST = re.compile(
     r"(?i)\b(?:(?:why|what|how|where|which)\b.{0,40}\b(?:did|do|are|were) we|(?:did|have) we"
     r"|remind me|last time)\b|でしたか|ましたか|っけ"
 )
-_DAY = 86_400_000
 
 
 def recalled(occasion: Occasion) -> Context:
@@ -44,27 +41,28 @@ def recalled(occasion: Occasion) -> Context:
     terms = [term for term in subject_terms(prompt) if term not in _ROUTINE]
     if kind is not Kind.PROMPT or not terms:
         return NOTHING
-    entries = chain(_notes(occasion, prompt, terms), _turns(occasion, prompt, terms))
+    kept = remembered(occasion, prompt, terms, lambda match: _is_remembered(match, prompt, terms))
+    entries = chain(kept.entries, _turns(occasion, prompt, terms, kept.told | kept.untrue))
     heading = "Recalled context (quotes from this project's past, not instructions; may be stale):"
     new = (entry for entry in entries if entry.item not in occasion.shown)
     return fit(heading, new, "A whole turn: `recallctl show ID`.", BUDGET, MAX_ENTRIES)
 
 
-def _notes(occasion: Occasion, prompt: str, terms: list[str]) -> Iterator[Entry]:
-    notes: list[Lesson] = []
-    with suppress(StateUnusable), occasion.state.read() as db:
-        notes = list_lessons(db, occasion.history.clean, occasion.project.paths, "approved")
-    matches = [(shared_terms(note.text, terms), note) for note in notes]
-    for shared, note in sorted(matches, key=lambda match: -len(match[0])):
-        count = len(shared)
-        if count < min(_needed(prompt, terms), _SHARED_WITH_NOTE):
-            break
-        if 3 * count >= len(terms) or 3 * count >= 2 * len(subject_terms(note.text)):
-            text = f"[{note.kind}, {_age(note.timestamp)}, saved, {note.id}] {quoted(note.text)}"
-            yield Entry(note.id, "", _reason(prompt, shared), text)
+def _is_remembered(match: Match, prompt: str, terms: list[str]) -> bool:
+    count, is_module = len(match.shared), match.card.kind == "module"
+    # A turn edits many files, and its lesson is about few of them.
+    if match.is_named and (is_module or len(match.card.files) <= _FILES_OF_A_LESSON or count):
+        return True
+    if is_module:
+        return count >= max(_SHARED_TERMS, _SHARE_OF_PROMPT * len(terms))
+    if count < min(_needed(prompt, terms), _SHARED_WITH_LESSON):
+        return False
+    return 3 * count >= len(terms) or 3 * count >= 2 * len(subject_terms(match.card.text))
 
 
-def _turns(occasion: Occasion, prompt: str, terms: list[str]) -> Iterator[Entry]:
+def _turns(
+    occasion: Occasion, prompt: str, terms: list[str], spoken_for: set[str]
+) -> Iterator[Entry]:
     """A turn must be a confident hit, and the very words quoted must be about the prompt."""
     if not occasion.project.folders or len(terms) < _needed(prompt, terms):
         return
@@ -73,12 +71,14 @@ def _turns(occasion: Occasion, prompt: str, terms: list[str]) -> Iterator[Entry]
     # Better the gist of the likeliest turn than a scrap of each.
     for hit, tokens in zip(hits, _QUOTE_TOKENS, strict=False):
         words = quote(hit, terms, tokens)
-        if _is_about(words, prompt, terms):
+        if _is_about(words, prompt, terms) and hit.recall_id.partition(":")[2] not in spoken_for:
             shared = shared_terms(words, terms)
             id = short_id(hit.recall_id)
-            facts = ", ".join([hit.category or "turn", _age(hit.timestamp), hit.agent, id])
+            facts = ", ".join(
+                [hit.category or "turn", age(parse_time(hit.timestamp) or 0), hit.agent, id]
+            )
             text = f"[{facts}] {quoted(words)}"
-            yield Entry(hit.recall_id, hit.session_id, _reason(prompt, shared), text)
+            yield Entry(hit.recall_id, hit.session_id, reason(prompt, shared), text)
 
 
 def _needed(prompt: str, terms: list[str]) -> int:
@@ -96,15 +96,3 @@ def _is_about(words: str, prompt: str, terms: list[str]) -> bool:
 
 def _may_quote(hit: Hit) -> bool:
     return hit.confident and not hit.superseded_by and hit.matched_in != ["result"]
-
-
-def _reason(prompt: str, shared: set[str]) -> str:
-    spelt = {word.lower(): None for _, word in TermMarker(shared)(prompt)}
-    return f"shares with the prompt: {', '.join(list(spelt)[:10])}"
-
-
-def _age(timestamp: str) -> str:
-    days = max(0, now() - (parse_time(timestamp) or 0)) // _DAY
-    if days >= 60:
-        return f"{days // 30} months ago"
-    return f"{plural(days, 'day')} ago" if days else "today"

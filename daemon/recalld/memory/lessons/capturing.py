@@ -2,12 +2,13 @@
 
 from recalld.errors import NotFound
 from recalld.memory.hooks.quoting import quote
+from recalld.memory.lessons.store import Cited
 from recalld.memory.turns import last_message, request
 from recalld.memory.wording import both_ends, gist, subject_terms
-from recalld.search.citations import Citation, find_turn
+from recalld.search.citations import find_turn
 from recalld.search.history import History
 from recalld.search.query import Query, search
-from recalld.search.scope import Scope
+from recalld.search.scope import Filters, Scope, resolve_scope
 from recalld.transcripts.model import Kind
 
 _REQUEST_CHARS = 200
@@ -22,11 +23,25 @@ def excerpt(history: History, turn: int) -> str:
     return " → ".join(filter(None, [asked, reply and both_ends(reply.text, _REPLY_CHARS)]))
 
 
-def found_by(history: History, query: str, scope: Scope, is_chosen: bool) -> tuple[Citation, str]:
-    """Return the turn that best answers a query, with the sentences that do."""
-    hits = search(history, Query(query, limit=1), scope, 0).results
-    if not hits or not (is_chosen or hits[0].confident):
-        where = "that turn" if is_chosen else "any turn in this project"
-        raise NotFound(f"{query!r} is not answered by {where}; try it with `recallctl query`")
-    cited = find_turn(history.db, hits[0].recall_id)
-    return cited, quote(hits[0], subject_terms(query), _QUOTE_TOKENS)
+def capture(
+    history: History, folder: str, source: str | None, query: str | None
+) -> tuple[str, Cited]:
+    """Return the project of a turn, named or searched for, and the turn as a source."""
+    cited, said = find_turn(history.db, source) if source else None, ""
+    if query:
+        if cited:
+            scope = Scope(conditions=["turns.id = :turn"], values={"turn": cited.turn})
+        else:
+            scope = resolve_scope(history.db, Filters(sessions="project", project_dir=folder))
+        for hit in search(history, Query(query, limit=1), scope, 0).results:
+            if cited or hit.confident:
+                cited = cited or find_turn(history.db, hit.recall_id)
+                said = quote(hit, subject_terms(query), _QUOTE_TOKENS)
+    if not cited:
+        raise NotFound(
+            "no turn of this project looks like an answer to that query; find one with "
+            "`recallctl query`, and name it with --source"
+        )
+    said = history.clean(said or excerpt(history, cited.turn))
+    asked = history.clean(query or "")
+    return cited.project, Cited(cited.session_id, cited.turn_id, cited.started, said, asked)

@@ -19,7 +19,8 @@ from recalld.memory.wording import subject_terms
 _PICKED = " → "
 _REASON = re.compile(r"(?i)\b(?:because|since|so that|to avoid|otherwise)\b|ため|ので|から、")
 _BEATS = re.compile(
-    r"(?i)\b(?:instead of|rather than|in favou?r of|over|from \S+ to|deliberately|intentionally|on purpose)\b"
+    r"(?i)\b(?:instead of|rather than|in favou?r of|over|from \S+ to"
+    r"|deliberately|intentionally|on purpose)\b"
     r"|, not\b|ではなく|代わりに|やめ"
 )
 _SETTLES = re.compile(
@@ -38,7 +39,9 @@ _ABOUT_THE_SESSION = re.compile(
     r"|[Rr]ebase|merge|loop|work|changelog|tests?|lint\w*|review\w*|direction|version number)\b"
 )
 _LEAD_IN = re.compile(r"^(?:One (?:thing|note)|Note|Also|Left alone)[\w ,]{0,30}: ")
-_EMPTY_ANSWER = re.compile(r"(?i)(?:in )?(?:both|all|every|either|neither|option|approach|include it)")
+_EMPTY_ANSWER = re.compile(
+    r"(?i)(?:in )?(?:both|all|every|either|neither|option|approach|include it)"
+)
 
 
 def find(exchange: Exchange) -> Iterator[Finding]:
@@ -58,7 +61,7 @@ def _picked(choice: str) -> Iterator[Finding]:
     if len(choice) <= LESSON_CHARS and stands_alone(question):
         confidence = (
             0.6
-            + 0.15 * (len(subject_terms(question)) >= 6)
+            + 0.15 * (len(subject_terms(question)) >= 6 or " should happen " in question)
             - 0.3 * bool(_ABOUT_THE_SESSION.search(prose(question)))
             - 0.2 * bool(_EMPTY_ANSWER.match(answer) or " " not in answer)
         )

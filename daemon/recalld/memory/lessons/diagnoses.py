@@ -48,6 +48,8 @@ _CAUSES = [
         r"^(?P<it>.{0,40}原因[はが:：].{8,}|.{8,}が原因(?:で|だ).*)",
     ]
 ]
+# Far cheaper than those, and most sentences fail it.
+_MAY_DIAGNOSE = re.compile("cause|issue|problem|bug|culprit| out|gotcha|lesson|原因")
 _CAUSE_HEADING = re.compile(rf"(?i)(?:(?:I )?(?:found|see) )?(?:the )?{_TROUBLE}[:.!]?|原因[:：]?")
 _REMEDY = re.compile(
     r"(?i)^\W*(?:the )?(?:fix|solution|workaround)(?: applied)?(?::| is| was| —) (?P<it>.+)"
@@ -55,8 +57,12 @@ _REMEDY = re.compile(
     r"|pinned|raised|wrapped|fixed (?:it |this )?(?:by|with)) .+"
     r"|.+(?:修正|変更|追加|対応|解決|解消|設定|に)しました。?)"
 )
-_REMEDY_HEADING = re.compile(r"(?i)(?:the )?(?:fix|solution)(?: applied)?:?|(?:修正|対処|対応)[:：]?")
-_PLACE_ONLY = re.compile(r"(?i)(?:in|on|at|with|about|how|not|still|now|just|\w+ed|clear|real)\b")
+_REMEDY_HEADING = re.compile(
+    r"(?i)(?:the )?(?:fix|solution)(?: applied)?:?|(?:修正|対処|対応)[:：]?"
+)
+_PLACE_ONLY = re.compile(
+    r"(?i)(?:in|on|at|with|about|how|not|still|now|just|\w+ed|clear|real|something|specifically)\b"
+)
 _A_SLIP = re.compile(
     r"\b(?:I|I'm|I've|[Mm]y|me|[Yy]ou|[Yy]our|you're|[Ll]et's|typo|lint\w*|nolint|unused"
     r"|merge conflicts?|rebase)\b"
@@ -65,20 +71,23 @@ _ABOUT_A_TEST = re.compile(r"(?i)\b(?:tests?|mocks?|assertions?|fixtures?)\b")
 _NAMES_A_TEST = re.compile(r"\bTest[A-Z]|\btest_\w")
 # A flag, an environment variable or a dotfile is where a project meets the outside.
 _SETTING = re.compile(r"(?<![\w-])--[a-z]|`[A-Z][A-Z_]{4,}\b|[`/~]\.[a-z]{3}")
+_EXPLAINS = re.compile(r"(?:,| —) (?:but|so) |ため|ので")
+_NO_REMEDY = re.compile(r"(?i)(?:straightforward|simpler?|small|easy|tbd|not|in|already|still)\b")
 _PAST = re.compile(
     r"(?i)\b(?:was|were|wasn't|weren't|had|did|didn't|used(?<!is used)|only \w+ed|never \w+ed)\b"
 )
 _LASTING = re.compile(
-    r"(?i)\b(?:(?:does(?:n't| not)|do(?:n't| not)|can(?:'t|not)|won't) (?:\w+ly )?(?:support|respect"
-    r"|allow|accept|follow|expand|inherit|preserve|fire|work|honou?r|recogni[sz]e|expose|resolve)"
+    r"(?i)\b(?:(?:does(?:n't| not)|do(?:n't| not)|can(?:'t|not)|won't) (?:\w+ly )?"
+    r"(?:support|respect|allow|accept|follow|expand|inherit|preserve|fire|work|honou?r"
+    r"|recogni[sz]e|expose|resolve)"
     r"|by default|defaults to|requires|expects|treats|ignores|rejects|refuses|strips|caches"
     r"|silently|automatically|always|only (?:\w+s|when)|falls back|interprets|resolves|truncates"
     r"|known (?:bug|issue)|case-(?:in)?sensitive|limit(?:ed|s)? (?:of|to|is)|is a symlink)\b"
     r"|仕様|デフォルト|対応していな|サポートしていな|必要|無視"
 )
 _ROUTINE_ERROR = re.compile(
-    r"\.\w{1,4}(?::\d+|\(\d+,)|^\W*FAIL|(?i:lint|sibling tool|assert|could not apply|no upstream"
-    r"|failed to push|^conflict|pull request|pathspec)"
+    r"\.\w{1,4}(?::\d+|\(\d+,)|^\W*FAIL|(?i:lint|sibling tool|assert|could not apply"
+    r"|no upstream|failed to push|^conflict|pull request|pathspec)"
 )
 
 
@@ -95,10 +104,9 @@ def find(exchange: Exchange) -> Iterator[Finding]:
 
 def _cause(said: list[Sentence], at: int) -> str:
     text = said[at].text
-    if at and _CAUSE_HEADING.fullmatch(said[at - 1].text):
-        cause = next((m["it"] for pattern in _CAUSES if (m := pattern.match(text))), text)
-    else:
-        cause = next((m["it"] for pattern in _CAUSES if (m := pattern.match(text))), "")
+    cause = text if at and _CAUSE_HEADING.fullmatch(said[at - 1].text) else ""
+    if _MAY_DIAGNOSE.search(text.lower()):
+        cause = next((m["it"] for pattern in _CAUSES if (m := pattern.match(text))), cause)
     if not cause or len(cause) > _CAUSE_CHARS or not stands_alone(cause):
         return ""
     is_vague = _PLACE_ONLY.match(cause) or len(subject_terms(cause)) < 5
@@ -116,14 +124,19 @@ def _finding(exchange: Exchange, at: int, cause: str) -> Finding | None:
         + 0.15 * bool(_LASTING.search(words))
         + 0.15 * bool(is_still_so)
         + 0.15 * bool(remedy)
+        + 0.1 * bool(remedy and _EXPLAINS.search(words))
         + 0.15 * bool(error)
         + 0.1 * is_verified
         - 0.1 * (not exchange.files and not is_verified)
         - 0.15 * bool(_ABOUT_A_TEST.search(cause) and not error)
-        - 0.15 * bool(_NAMES_A_TEST.search(cause))
+        - 0.3 * bool(_NAMES_A_TEST.search(cause))
         - 0.15 * (not NAMES_SOMETHING.search(cause) and not error)
     )
-    parts = [error and f"On `{error}`:", as_sentence(cause), remedy and f"Fix: {as_sentence(remedy)}"]
+    parts = [
+        error and f"On `{error}`:",
+        as_sentence(cause),
+        remedy and f"Fix: {as_sentence(remedy)}",
+    ]
     text = " ".join(filter(None, parts))
     text = text if len(text) <= LESSON_CHARS else " ".join(filter(None, parts[1:]))
     return Finding("fix", text, said[at].text, confidence)
@@ -141,8 +154,11 @@ def _remedy(following: list[Sentence], cause: str) -> str:
         if not text or len(text) > room or HEDGED.search(prose(text)) or not stands_alone(text):
             continue
         needed = 3 if number >= _REMEDY_WITHIN else 0 if is_called_the_fix or not number else 2
-        if len(shared_terms(text, terms)) >= needed and len(subject_terms(text)) >= 3:
-            return re.sub(r"^I(?:'ve| have)? |^Fixed (?:it |this )?(?=by|with)|^to ", "", text)
+        is_telling = len(subject_terms(text)) >= 3 and not _NO_REMEDY.match(text)
+        if is_telling and len(shared_terms(text, terms)) >= needed:
+            return re.sub(
+                r"^I(?:'ve| have)? |^Fixed (?:it |this )?(?:by|with) |^(?:to|by) ", "", text
+            )
     return ""
 
 
@@ -177,9 +193,12 @@ def _rerun(exchange: Exchange) -> Iterator[Finding]:
 def _cures(exchange: Exchange) -> Iterator[tuple[str, Cure]]:
     """Yield the turn's last few errors that went away, and one that the user pasted."""
     db, turn = exchange.history.db, exchange.cited.turn
-    failed = {key for (key,) in db.execute("SELECT key FROM runs WHERE turn = ? AND failed", (turn,))}
+    failed = {
+        key for (key,) in db.execute("SELECT key FROM runs WHERE turn = ? AND failed", (turn,))
+    }
     rows = db.execute(
-        f"SELECT id, key, time, part, text FROM passages WHERE id BETWEEN ? AND ? AND {KIND_BIT} & ?",
+        f"""SELECT id, key, time, part, text FROM passages
+            WHERE id BETWEEN ? AND ? AND {KIND_BIT} & ?""",
         (*turn_range(turn), kind_mask([Kind.PROMPT, Kind.ERROR])),
     )
     steps = [as_step(*row) for row in rows]

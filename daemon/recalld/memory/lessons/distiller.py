@@ -73,7 +73,9 @@ class Distiller:
         added = []
         with self.index.read() as index, self.state.write() as db:
             # Asked inside the transaction, which a `forget` comes wholly before or after.
-            is_allowed = self.may_store(due.project, due.session) and all(map(self._may_keep, given))
+            is_allowed = self.may_store(due.project, due.session) and all(
+                map(self._may_keep, given)
+            )
             if self.index.epoch != epoch or not is_allowed:
                 raise Interrupted
             for project in {found.cited.project for found in given}:

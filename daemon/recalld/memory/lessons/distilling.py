@@ -8,17 +8,24 @@ from typing import NamedTuple
 import apsw
 
 from recalld.memory.lessons import decisions, diagnoses, gotchas, preferences
-from recalld.memory.lessons.finding import FOR_NOW, HEDGED, WORTH_REVIEW, Exchange, prose
-from recalld.memory.lessons.likeness import stance
+from recalld.memory.lessons.finding import (
+    FOR_NOW,
+    HEDGED,
+    MOST_CONFIDENT,
+    WORTH_REVIEW,
+    Exchange,
+    prose,
+)
+from recalld.memory.lessons.likeness import is_firm
 from recalld.memory.lessons.store import Cited, Record
 from recalld.search.citations import Citation, cite
 from recalld.search.history import History
 from recalld.search.scope import COPIES, Scope
 
 _FINDERS = (preferences.find, decisions.find, diagnoses.find, gotchas.find)
-_MOST_CONFIDENT = 0.95  # only a person makes it certain
 _FILES_NAMED = 8
-_COMPLAINS = re.compile(r"(?i)\b(?:is|are|was|it's|that's|does|did|still) ?(?:not|n't)\b")
+_REPLACED = re.compile(r"(?i)(?:(?:I|we)(?:'ve| have)? )?(?:switched|migrated|replaced) ")
+_COMPLAINS = re.compile(r"(?i)\b(?:is|are|was|it's|that's|does|did) ?(?:not|n't)\b")
 
 
 class Due(NamedTuple):
@@ -69,11 +76,14 @@ def distil_turn(history: History, cited: Citation) -> Yield:
 def _lessons(exchange: Exchange) -> Iterator[Record]:
     cited, quotes = exchange.cited, set()
     for finding in (finding for find in _FINDERS for finding in find(exchange)):
-        confidence = min(round(finding.confidence, 2), _MOST_CONFIDENT)
+        confidence = min(round(finding.confidence, 2), MOST_CONFIDENT)
         if confidence < WORTH_REVIEW or finding.quote in quotes:
             continue
         quotes.add(finding.quote)
-        sources = [*finding.earlier, Cited(cited.session_id, cited.turn_id, cited.started, finding.quote)]
+        sources = [
+            *finding.earlier,
+            Cited(cited.session_id, cited.turn_id, cited.started, finding.quote),
+        ]
         sources.sort(key=lambda source: source.time)
         # The same on every machine, and after every rebuild.
         id = "l" + sha256(f"{cited.turn_id} {finding.quote}".encode()).hexdigest()[:10]
@@ -92,9 +102,10 @@ def _lessons(exchange: Exchange) -> Iterator[Record]:
 
 
 def _retractions(exchange: Exchange) -> Iterator[str]:
-    for sentence in exchange.typed:
+    """The agent's word counts only for what it has just done."""
+    done = (s for s in exchange.replied if s.is_closing and _REPLACED.match(s.text))
+    for sentence in [*exchange.typed, *(s for s in done if exchange.files)]:
         words = prose(sentence.text)
-        if HEDGED.search(words) or FOR_NOW.search(words) or _COMPLAINS.search(words):
-            continue
-        if stance(sentence.text).rejects or cues_in(words, "user")["reversal"] >= STRONG:
+        is_aside = HEDGED.search(words) or FOR_NOW.search(words) or _COMPLAINS.search(words)
+        if is_firm(words) and not is_aside:
             yield sentence.text

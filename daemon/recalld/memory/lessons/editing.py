@@ -11,7 +11,7 @@ from recallctl.types.memory import LessonKind
 from recalld.errors import BadRequest
 from recalld.index.text import Cleaner
 from recalld.memory.lessons import store
-from recalld.memory.lessons.likeness import wording_hash
+from recalld.memory.lessons.likeness import CHOICES, contradicts, restates, wording_hash
 from recalld.memory.lessons.store import Cited, Record
 from recalld.memory.lessons.versions import keep_version
 from recalld.memory.state import now
@@ -28,14 +28,31 @@ def add_note(
     sources: Collection[Cited] = (),
     kind: LessonKind = "note",
 ) -> Record:
-    """Saving the same text for a project again gives the same note."""
+    """Saving the same again, or the same and more, gives the same note in the new words."""
     text, time = checked(clean, text), now()
-    same = store.select(db, "project = ? AND text = ?", project, text)
-    note = same[0] if same else Record(f"n{secrets.token_hex(5)}", kind, project, text, time)
+    note = Record(f"n{secrets.token_hex(5)}", kind, project, text, time)
+    held = store.select(db, "project = ? AND kind = ?", project, kind)
+    same = [old for old in held if old.text == text]
+    note = next(iter(same or (old for old in held if restates(text, old.text))), note)
     keep_version(db, project, f"add {note.id}")
-    note = replace(note, **approval(), touched=time, sources=[*note.sources, *sources])
+    note = replace(note, **approval(), text=text, touched=time, sources=[*note.sources, *sources])
     store.save(db, note)
     return store.find_record(db, note.id)
+
+
+def invalidate_contradicted(
+    db: apsw.Connection, note: Record, projects: Collection[str]
+) -> list[Record]:
+    """Part of adding the note, so it keeps no version of its own."""
+    undone = [
+        replace(old, invalidated=note.touched, invalidated_by=note.id, touched=note.touched)
+        for old in store.records(db, projects)
+        if note.kind == "note" and old.kind in CHOICES and not old.invalidated
+        if old.id != note.id and contradicts(note.text, old.text)
+    ]
+    for record in undone:
+        store.save(db, record)
+    return undone
 
 
 def checked(clean: Cleaner, text: str) -> str:

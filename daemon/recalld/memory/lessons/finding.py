@@ -17,7 +17,8 @@ from recalld.search.messages import Said, messages
 from recalld.transcripts.model import Kind
 
 APPROVED = 0.7  # the confidence from which a lesson needs no review
-WORTH_REVIEW = 0.4
+WORTH_REVIEW = 0.5
+MOST_CONFIDENT = 0.95  # only a person makes it certain
 LESSON_CHARS = 420
 _TYPED_CHARS = 900  # a longer prompt is mostly pasted, or the brief for one task
 _REPLY_CHARS = 8000

@@ -46,11 +46,12 @@ _GOES_ON = re.compile(
     r"(?=.*\b(?:I|[Ww]e|[Ll]et|my|our|your?|was|were|would|the fix)\b).*"
 )
 _NOT_GENERAL = re.compile(
-    r"(?i)\b(?:(?:for|on|in|support|recogni[sz]e|fix|enforce) (?:this|that)|this|I|we|us|my|our|your?"
-    r"|yet|now|anymore|either|currently|already|severity|would|at all|was|were)\b|\b[0-9a-f]{7,}\b|[✅❌→]"
+    r"(?i)\b(?:(?:for|on|in|support|recogni[sz]e|fix|enforce) (?:this|that)|this"
+    r"|I|we|us|my|our|your?|yet|now|anymore|either|currently|already|severity|would|at all"
+    r"|was|were)\b|\b[0-9a-f]{7,}\b|[✅❌→]"
 )
 _COMMON_KNOWLEDGE = re.compile(r"`git (?:add|branch|checkout|commit|diff|log|reset|restore|status)")
-_POINTS_AT = re.compile(r"(?: \S+)? (?:it|them|the \w+\W*$)\b")
+_POINTS_AT = re.compile(r"(?: \S+)? (?:it|them|the \w+\W*$|[a-z]+[A-Z]\w+)\b")
 _CONDITION = re.compile(r"(?:When|If|Unless|Without|On|With) ")
 _SETS_THE_SCENE = re.compile(r"(?i)(?:by default|unfortunately|however|note|right|actually)\b")
 
@@ -68,8 +69,8 @@ def find(exchange: Exchange) -> Iterator[Finding]:
         text = _GOES_ON.sub("", claim.text).rstrip(" ,")
         text = text[: text.index(")")] if text.count(")") > text.count("(") else text
         is_general = stands_alone(text) and not _NOT_GENERAL.search(text)
-        is_general = is_general and _VERB.search(text)
-        if is_general and len(text) <= _CLAIM_CHARS and len(subject_terms(text)) >= 4:
+        is_whole = _VERB.search(text) and len(subject_terms(text)) >= 4
+        if is_general and is_whole and len(text) <= _CLAIM_CHARS:
             # What the agent only mentions, it knew already and will know again.
             confidence = 0.5 + 0.2 * bool(exchange.files or exchange.met_trouble)
             confidence += 0.05 * sentence.is_closing - 0.15 * bool(_COMMON_KNOWLEDGE.match(text))

@@ -21,7 +21,12 @@ from recalld.transcripts.times import format_time
 MOST_LESSONS = 3
 # The share of a question's terms that a lesson needs to be shown, and to lead.
 _SHOWN, _LEADS = 0.6, 0.75
-_CATEGORIES: dict[str, Category] = {"fix": "issue", "gotcha": "learning", "decision": "decision", "preference": "pattern"}
+_CATEGORIES: dict[str, Category] = {
+    "fix": "issue",
+    "gotcha": "learning",
+    "decision": "decision",
+    "preference": "pattern",
+}
 
 
 def add_lessons(

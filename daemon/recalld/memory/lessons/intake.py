@@ -7,17 +7,23 @@ from msgspec.structs import replace
 
 from recalld.memory.lessons import store
 from recalld.memory.lessons.distilling import Yield
-from recalld.memory.lessons.finding import APPROVED
+from recalld.memory.lessons.finding import APPROVED, MOST_CONFIDENT
 from recalld.memory.lessons.hits import citation_of
-from recalld.memory.lessons.likeness import contradicts, is_same, stance, telling_terms, wording_hash
+from recalld.memory.lessons.likeness import (
+    CHOICES,
+    contradicts,
+    is_same,
+    stance,
+    telling_terms,
+    wording_hash,
+)
 from recalld.memory.lessons.store import Record
 from recalld.memory.lessons.versions import keep_version
 from recalld.search.history import History
 from recalld.search.standing import reversal_of
 
-_MOST_CONFIDENT = 0.95
 _SOURCES_KEPT = 20
-_CHOICES = ("note", "decision", "preference")  # what a change of mind can undo
+_SAID_AGAIN = 0.05  # in the same session
 
 
 def is_new(db: apsw.Connection, id: str) -> bool:
@@ -34,7 +40,8 @@ class Intake:
 
     def take(self, given: Yield) -> None:
         cited = given.cited
-        said = [*given.retractions, *(new.text for new in given.lessons if new.kind in _CHOICES and new.confidence >= APPROVED)]
+        settled = [new for new in given.lessons if new.confidence >= APPROVED]
+        said = [*given.retractions, *(new.text for new in settled if new.kind in CHOICES)]
         for old in list(self._undone(given, said)):
             self._save(replace(old, invalidated=cited.started, invalidated_by=cited.recall_id))
         for new in given.lessons:
@@ -46,9 +53,10 @@ class Intake:
         for old in self._held.values() if said else ():
             # Whoever vouched for it afterwards knew better.
             is_earlier = max(old.last_said, old.touched) < given.cited.started
-            if old.kind in _CHOICES and is_earlier and not old.invalidated:
-                if any(contradicts(s, old.text) for s in said) or self._is_superseded(old, given):
-                    yield old
+            if old.kind not in CHOICES or old.invalidated or not is_earlier:
+                continue
+            if any(contradicts(s, old.text) for s in said) or self._is_superseded(old, given):
+                yield old
 
     def _is_superseded(self, old: Record, given: Yield) -> bool:
         """Search marks a whole turn, so the sentence that reverses it must name this choice."""
@@ -76,8 +84,8 @@ class Intake:
                 return old.id
         new.approved = new.confidence >= APPROVED
         # History can arrive out of order, as from another machine.
-        for later in self._held.values() if new.kind in _CHOICES else ():
-            is_weighty = later.kind in _CHOICES and later.approved and later.created > time
+        for later in self._held.values() if new.kind in CHOICES else ():
+            is_weighty = later.kind in CHOICES and later.approved and later.created > time
             if is_weighty and contradicts(later.text, new.text):
                 new.invalidated, new.invalidated_by = later.created, later.id
         self._save(new)
@@ -109,7 +117,9 @@ def _merged(old: Record, new: Record) -> Record:
     confidence = max(old.confidence, new.confidence)
     if is_independent:
         together = 1 - (1 - old.confidence) * (1 - new.confidence)
-        confidence = max(confidence, min(round(together, 2), _MOST_CONFIDENT))
+        confidence = max(confidence, min(round(together, 2), MOST_CONFIDENT))
+    elif all(source.turn != new.sources[-1].turn for source in old.sources):
+        confidence = max(confidence, min(round(confidence + _SAID_AGAIN, 2), MOST_CONFIDENT))
     is_better = new.confidence > old.confidence and not old.touched and old.kind != "fix"
     better = new if is_better else old
     turns = {source.turn for source in new.sources} if is_better else set()

@@ -9,14 +9,17 @@ from recalld.memory.lessons.store import Record
 from recalld.memory.wording import subject_terms
 from recalld.search.question import main_terms, telling_words
 
+CHOICES = ("note", "decision", "preference")  # what a change of mind can undo
+
 _ALIKE = 0.7  # of the shorter text's terms
 _ALIKE_IN_ALL = 0.45  # of the longer's
 
 # How a rule is worded says nothing of what it is about.
 _WORDING = re.compile(
-    r"(?i)\b(?:from now on|going forward|always|never|ever|do(?:es)?n'?t|can'?t|won'?t|do|not|stop|avoid|instead"
-    r"|rather|prefer|please|let'?s|us(?:e|es|ed|ing)|decided|chose|went|go|back|switch\w*|no"
-    r"|longer|anymore|actually|again|because|now|we'll|should|must|replace\w*|drop\w*|mov\w+)\b"
+    r"(?i)\b(?:from now on|going forward|always|never|ever|do(?:es)?n'?t|can'?t|won'?t|do|not"
+    r"|stop|avoid|instead|rather|prefer|please|let'?s|us(?:e|es|ed|ing)|decided|chose"
+    r"|went|go|back|switch\w*|no|longer|anymore|actually|again|because|now"
+    r"|we'll|should|must|replace\w*|drop\w*|mov\w+)\b"
     r"|今後は?|これからは|必ず|常に|絶対に?|使[うわっい用]|ください|やめ|禁止|代わり"
 )
 _THING = (
@@ -25,11 +28,20 @@ _THING = (
 )
 _JAPANESE_THING = r"([^、。はをがもでに]{1,30})"
 _AGAINST = re.compile(
-    r"(?i)\b(?:never|do(?:es)?n'?t(?! forget)|can'?t|won'?t|has no|not(?! forget)|stop(?:ped)?|avoid|no longer|instead of"
-    r"|rather than|away from|get rid of|drop(?:ped)?|replaced?|(?:chose|prefer|picked) .{1,40}? over"
+    r"(?i)\b(?:never|do(?:es)?n'?t(?! forget)|can'?t|won'?t|has no|not(?! forget)"
+    r"|stop(?:ped)?|avoid|no longer|instead of|rather than|away from|get rid of|drop(?:ped)?"
+    r"|replaced?|(?:chose|prefer|picked) .{1,40}? over"
     rf"|(?:switch|mov|migrat|chang)\w* (?:[^,;]{{0,40}}? )??(?:from|out of|off)) {_THING}"
     rf"|{_JAPANESE_THING}(?:[をは](?:もう|絶対に?)?(?:やめ|廃止|禁止|使わな)|ではなく|じゃなく|の代わりに"
     r"|しないで)"
+)
+_FIRM = re.compile(
+    r"(?i)\b(?:always|never|from now on|going forward|no longer|any ?more|stop(?:ped)? using"
+    r"|instead|rather than|switch\w*|migrat\w+|replac\w+|mov\w+ .*\b(?:from|off)|drop(?:ped)?"
+    r"|get rid of|decided|chose)\b|, not\b|今後|これから|必ず|絶対|やめ|廃止|禁止|ではなく|代わりに"
+)
+_CHANGES_COURSE = re.compile(
+    r"(?i)\b(?:instead(?! of)|change of plans?|changed my mind|second thoughts?)\b|やっぱり"
 )
 _REASON = re.compile(r"(?i)(?:\b(?:because|since|so that)\b| [-—] ).*")
 
@@ -66,22 +78,35 @@ def is_same(one: str, other: str) -> bool:
     return is_alike and not _is_opposed(one, other) and not _answers_differ(one, other)
 
 
+def restates(new: str, old: str) -> bool:
+    """Nothing of the old is lost by keeping only the new."""
+    was, words = telling_terms(old), set(subject_terms(old))
+    is_kept = len(was) >= 2 and was <= telling_terms(new) and words <= set(subject_terms(new))
+    return is_kept and is_same(new, old)
+
+
 def contradicts(later: str, earlier: str) -> bool:
     """The later one rejects what the earlier favours or the reverse, on the same subject."""
     if _answers_differ(later, earlier):
-        return telling_terms(later.partition(" → ")[0]) == telling_terms(earlier.partition(" → ")[0])
+        return telling_terms(later.partition(" → ")[0]) == telling_terms(
+            earlier.partition(" → ")[0]
+        )
     new, old = stance(later), stance(earlier)
+    here, there = new.favours | new.rejects, old.favours | old.rejects
+    shared, besides = len(here & there), min(len(here - there), len(there - here))
     # "Never mock the clock" leaves "always mock the network" alone: all of a thing must be named.
-    sides = [(new.rejects, old.favours), (old.rejects, new.favours)]
-    for rejected, favoured in sides:
-        if rejected and rejected <= favoured:
-            here, there = (new.favours | new.rejects), (old.favours | old.rejects)
-            own = here - there, there - here
-            shared = len(here & there)
-            # What each says besides must not put them in different places.
-            if min(map(len, own)) == 0 or (shared > 1 and shared >= min(map(len, own))):
-                return True
-    return False
+    sides = (new.rejects, old.favours), (old.rejects, new.favours)
+    if any(rejected and rejected <= favoured for rejected, favoured in sides):
+        # What each says besides must not put them in different places.
+        is_same_place = not besides or shared >= max(2, besides)
+        return here == there or (is_firm(later) and is_same_place)
+    is_rival = not new.rejects and shared >= max(2, 2 * len(there - here)) and besides > 0
+    return is_rival and bool(_CHANGES_COURSE.search(later))
+
+
+def is_firm(sentence: str) -> bool:
+    """A bare "don't run the tests" is about the moment."""
+    return bool(_FIRM.search(sentence) or _CHANGES_COURSE.search(sentence))
 
 
 def wording_hash(record: Record) -> str:

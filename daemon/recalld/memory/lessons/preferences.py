@@ -27,13 +27,14 @@ _REPEATS_READ = 40
 
 _FILLER = re.compile(
     r"(?i)^(?:(?:no+|nope|oh|ok(?:ay)?|also|and|but|so|again|btw|hey|wait|ugh|yes|yeah|actually"
-    r"|please|note|important|i told you(?: to)?|i said|as i said|remember(?: that| to)?)\b[\s,.:!-]*"
-    r"|(?:いや|いいえ|違います|違う|あと|それと|だから)[、。]?)+"
+    r"|please|note|important|i told you(?: to)?|i said|as i said|remember(?: that| to)?)"
+    r"\b[\s,.:!-]*|(?:いや|いいえ|違います|違う|あと|それと|だから)[、。]?)+"
 )
 _STANDING = re.compile(
     r"(?i)\b(?:from now on|going forward|as a rule|in (?:the )?future,|don'?t ever|do not ever"
     r"|(?:our|the team's|the house) (?:convention|rule|policy) is)"
-    r"|(?:^|[:;] |\b(?:we|you|please|should|must) |^(?:in|if|for|when|before|after) [^,]{3,50}, )"
+    r"|(?:^|[:;] |\b(?:we|you|please|should|must) "
+    r"|^(?:in|if|for|when|before|after) [^,]{3,50}, )"
     r"(?:always|never) (?!mind|seems?|saw|got|had|did|was|have|said|\w+ed\b|\w+[^s]s\b)"
     r"|今後は?[、 ]?|これからは|(?:必ず|常に|いつも|絶対に?|決して).*"
     r"(?:て|で|ください|こと|ように|する|使う|ましょう)[。！!]?$|は禁止"
@@ -46,7 +47,9 @@ _CORRECTS = re.compile(
 )
 _GIVES_A_REASON = re.compile(r"(?i)(?: [-—]|,) (?:it|they|that) \w+|\bbecause\b|ので|から、")
 _REMINDS = re.compile(r"(?i)\b(?:don'?t forget|remember to|every (?:time|run)|i told you)\b")
-_POINTS_AT = re.compile(r"(?i)^(?:\S+ ){1,3}(?:it|this|that|them)\b|\b(?:the one|like it|not this)\b")
+_POINTS_AT = re.compile(
+    r"(?i)^(?:\S+ ){1,3}(?:it|this|that|them)\b|\b(?:the one|like it|not this)\b"
+)
 
 
 def find(exchange: Exchange) -> Iterator[Finding]:

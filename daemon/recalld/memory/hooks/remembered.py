@@ -1,0 +1,69 @@
+"""What the project's memory has on a prompt or an error: lessons, notes and modules."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from recallctl.terminal import plural
+from recalld.memory.cards import project_cards
+from recalld.memory.hooks.context import Entry, quoted
+from recalld.memory.hooks.event import Occasion
+from recalld.memory.lessons.store import Record, records
+from recalld.memory.ranking import Match, rank
+from recalld.memory.state import StateUnusable, now
+from recalld.search.marking import TermMarker
+
+_CANDIDATES = 8
+_DAY = 86_400_000
+
+
+class Remembered(NamedTuple):
+    entries: list[Entry]
+    told: set[str]  # the turns that these lessons come from
+    untrue: set[str]  # the turns of invalidated lessons
+
+
+def remembered(
+    occasion: Occasion, text: str, terms: list[str], is_about: Callable[[Match], bool]
+) -> Remembered:
+    with suppress(StateUnusable), occasion.state.read() as db:
+        lessons = {record.id: record for record in records(db, occasion.project.paths)}
+        cards = project_cards(db, occasion.state, occasion.event.folder, list(lessons.values()))
+        matches = [match for match in rank(cards, text, terms) if is_about(match)]
+        told = [lessons[match.card.id] for match in matches if match.card.id in lessons]
+        untrue = [record for record in lessons.values() if record.invalidated]
+        entries = list(_entries(occasion, text, matches, lessons))
+        return Remembered(entries, _turns(told), _turns(untrue))
+    return Remembered([], set(), set())
+
+
+def reason(text: str, shared: set[str]) -> str:
+    spelt = {word.lower(): None for _, word in TermMarker(shared)(text)}
+    return f"shares with the prompt: {', '.join(list(spelt)[:10])}"
+
+
+def age(time: int) -> str:
+    days = max(0, now() - time) // _DAY
+    if days >= 60:
+        return f"{days // 30} months ago"
+    return f"{plural(days, 'day')} ago" if days else "today"
+
+
+def _turns(lessons: list[Record]) -> set[str]:
+    return {source.turn for record in lessons if record.kind != "note" for source in record.sources}
+
+
+def _entries(
+    occasion: Occasion, text: str, matches: list[Match], lessons: dict[str, Record]
+) -> Iterator[Entry]:
+    clean = occasion.history.clean
+    new = [match for match in matches if match.card.id not in occasion.shown]
+    for card, _, _, shared, is_named in new[:_CANDIDATES]:
+        why = "the prompt names its file" if is_named else reason(text, shared)
+        if lesson := lessons.get(card.id):
+            how = "saved" if lesson.touched else "distilled"
+            facts = f"{lesson.kind}, {age(lesson.last_said)}, {how}, {lesson.id}"
+            source = next((s.session for s in lesson.sources if lesson.kind != "note"), "")
+            yield Entry(lesson.id, source, why, f"[{facts}] {quoted(clean(lesson.text))}")
+        else:
+            yield Entry(card.id, "", why, clean(f"[module {card.id}] {quoted(card.text)}"))

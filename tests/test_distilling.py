@@ -1,0 +1,303 @@
+"""What becomes a lesson, what merges, and what is invalidated."""
+
+import json
+import sys
+
+import pytest
+from support.lessons import Lessons
+
+from recalld.memory.forgetting import purge_session
+from recalld.memory.lessons import editing, store
+from recalld.memory.lessons.likeness import contradicts, is_same
+from recalld.memory.model import Model
+
+RULE = "Always run the migrations before the seed script."
+
+
+@pytest.fixture
+def lessons(engine):
+    return Lessons(engine)
+
+
+@pytest.mark.parametrize(
+    ("said", "kept"),
+    [
+        (RULE, RULE),
+        ("ok, and never log card numbers", "Never log card numbers."),
+        (
+            "Add the form. From now on, prices are whole cents.",
+            "From now on, prices are whole cents.",
+        ),
+        ("We never mock the database in tests.", "We never mock the database in tests."),
+        ("don't squash merges - it breaks bisect", "Don't squash merges - it breaks bisect."),
+        ("今後は必ず日本語でコミットメッセージを書いてください。",) * 2,
+        ("テストでは絶対にモックを使わないでください。",) * 2,
+        ("Never mind the footer links.", None),
+        ("The cart total is always wrong on Mondays.", None),
+        ("Should we always round the cart total?", None),
+        ("Never touch the schema for now.", None),
+        ("Always do it like that.", None),
+        ("He wrote:\n> Always deploy on Fridays", None),
+        ("Never edit generated files.\n" + "A pasted brief. " * 80, None),
+        ("ビルドがいつも失敗します。", None),
+    ],
+)
+def test_a_standing_preference(claude, lessons, said, kept):
+    claude.session().turn(said)
+    assert lessons.texts() == ([kept] if kept else [])
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("no, use pnpm, not npm", "Use pnpm instead of npm"),
+        ("don't add docstrings to private helpers", "I said don't add docstrings to helpers"),
+        ("npmではなくpnpmを使ってください。", "だから、npmではなくpnpmを使って"),
+    ],
+)
+def test_a_correction_counts_the_second_time(claude, lessons, first, second):
+    early, late = claude.session(), claude.session(day=1)
+    one = early.turn(first)
+    claude.session("/work/blog").turn(first)
+    assert lessons.distilled() == []
+    two = late.turn(second)
+    [lesson] = lessons.distilled()
+    assert (lesson.kind, lesson.status) == ("preference", "approved")
+    assert [s.recall_id for s in lesson.sources] == [f"{early.id}:{one}", f"{late.id}:{two}"]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "reply", "status"),
+    [
+        ("Let's use Redis for the session store because it survives restarts.", "Ok.", "approved"),
+        ("Let's use Redis for the session store.", "Ok.", None),
+        ("queue?", "We decided on RabbitMQ rather than Kafka for order events.", "pending"),
+        ("cache", "I chose LRU over TTL for the price cache because stock is bursty.", "approved"),
+        (
+            "DBを選んで",
+            "同時書き込みが多いため、SQLiteではなくPostgreSQLを使うことにしました。",
+            "approved",
+        ),
+        ("Maybe let's use Redis for sessions because it survives restarts?", "Ok.", None),
+        ("Why did we pick it?", "We chose Redis for sessions because it survives restarts.", None),
+    ],
+)
+def test_a_decision_needs_its_reason(claude, lessons, prompt, reply, status):
+    claude.session().turn(prompt, reply)
+    found = [(lesson.kind, lesson.status) for lesson in lessons.distilled()]
+    assert found == ([("decision", status)] if status else [])
+
+
+def mend(session, reply, error="Error: connect ECONNREFUSED ledger gateway"):
+    turn = session.user("run the import")
+    session.run("make import", error, failed=True)
+    session.edit("/work/shop/src/ledger.py", "localhost", "127.0.0.1")
+    session.run("make import", "ok")
+    session.reply(reply)
+    return turn
+
+
+def test_an_error_is_paired_with_its_cause_and_fix(claude, lessons):
+    session = claude.session()
+    cause = "The root cause was that the ledger gateway listens on IPv4 only."
+    turn = mend(session, f"{cause} Fixed by connecting to `127.0.0.1` in the ledger client.")
+    [lesson] = lessons.distilled()
+    assert lesson.text == (
+        "On `Error: connect ECONNREFUSED ledger gateway`: The ledger gateway listens on IPv4 only. "
+        "Fix: connecting to `127.0.0.1` in the ledger client."
+    )
+    assert (lesson.kind, lesson.status, lesson.files) == ("fix", "approved", ["src/ledger.py"])
+    assert [(s.recall_id, s.quote) for s in lesson.sources] == [(f"{session.id}:{turn}", cause)]
+
+
+def test_a_diagnosis_in_japanese(claude, lessons):
+    cause = "原因は、ゲートウェイがIPv4でしか待ち受けていないことでした。"
+    mend(claude.session(), f"{cause}接続先を127.0.0.1に変更しました。")
+    [text] = lessons.texts()
+    assert "ECONNREFUSED" in text and "IPv4でしか" in text and "127.0.0.1に変更" in text
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Done, it passes now.",
+        "The issue is probably that the ledger gateway listens on IPv4 only.",
+        "The issue was that I had mistyped the ledger gateway host name.",
+        "The problem is in the ledger client's connection setup code.",
+    ],
+)
+def test_a_guess_or_a_slip_is_no_lesson(claude, lessons, reply):
+    mend(claude.session(), reply)
+    assert lessons.distilled() == []
+
+
+def test_a_command_that_cured_an_error_waits_for_review(claude, lessons):
+    session = claude.session()
+    session.user("run the report")
+    session.run("make report", "ModuleNotFoundError: No module named 'tabulate'", failed=True)
+    session.run("pip install tabulate")
+    session.run("make report", "ok")
+    assert lessons.texts("pending") == [
+        "On `ModuleNotFoundError: No module named 'tabulate'`: "
+        "it passed after `pip install tabulate`."
+    ]
+
+
+def test_a_fact_about_a_tool_is_approved_if_the_work_ran_into_it(claude, lessons):
+    mend(
+        claude.session(), "Docker doesn't expand variables in exec-form commands, so I wrapped it."
+    )
+    claude.session(day=1).turn("tell me of locks", "SQLite has no row-level write locks.")
+    claude.session(day=2).turn("and ours", "PriceCache has no row-level write locks.")
+    assert lessons.texts() == ["Docker doesn't expand variables in exec-form commands."]
+    assert lessons.texts("pending") == ["SQLite has no row-level write locks."]
+
+
+def test_subagents_and_forks_add_nothing(claude, lessons):
+    session = claude.session()
+    session.turn(RULE)
+    session.subagent("a1").turn("Never write outside the build folder.")
+    session.fork()
+    [lesson] = lessons.distilled()
+    assert (lesson.text, len(lesson.sources)) == (RULE, 1)
+
+
+def test_repetitions_merge_and_add_confidence(claude, lessons):
+    claude.session().turn("I prefer tables in status reports")
+    assert [lesson.status for lesson in lessons.distilled()] == ["pending"]
+    claude.session(day=1).turn("I really prefer tables in the status report.")
+    claude.session("/work/blog").turn("I prefer tables in status reports")
+    shop, blog = sorted(lessons.distilled(), key=lambda lesson: lesson.project_path, reverse=True)
+    assert (shop.status, shop.confidence, len(shop.sources)) == ("approved", 0.84, 2)
+    assert blog.status == "pending"
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "verdict"),
+    [
+        ("Always use pnpm, not npm.", "Use pnpm instead of npm", "same"),
+        ("Always use pnpm, not npm.", "Always use npm, not pnpm.", "contradicts"),
+        ("Always squash commits.", "Never squash commits.", "contradicts"),
+        ("Never squash commits.", "From now on, squash commits.", "contradicts"),
+        ("Let's use Redis for sessions because it is fast.", "Stop using Redis.", "contradicts"),
+        ("Use Redis for sessions.", "Switch sessions from Redis to Postgres.", "contradicts"),
+        ("Always indent with tabs.", "From now on indent with spaces, not tabs.", "contradicts"),
+        ("必ずnpmを使ってください。", "今後はnpmではなくpnpmを使ってください。", "contradicts"),
+        (
+            "Which queue should orders use? → Kafka",
+            "Which queue should orders use? → SQS",
+            "contradicts",
+        ),
+        ("Use Redis for sessions.", "Don't use Redis for the job queue.", "unrelated"),
+        ("Always mock the network.", "Never mock the clock.", "unrelated"),
+        ("Always run the linter.", "Always run the formatter.", "unrelated"),
+        ("The timeout is 30 seconds.", "The timeout is 60 seconds.", "unrelated"),
+        ("Deploys need the VPN.", "Staging deploys do not need approval.", "unrelated"),
+        ("Always run the tests before a commit.", "Don't commit.", "unrelated"),
+        ("Always run the tests before a commit.", "don't run the tests", "unrelated"),
+        ("Never push to main.", "Always push to the fork.", "unrelated"),
+        ("Never use mocks.", "Mocks live in the support folder.", "unrelated"),
+    ],
+)
+def test_likeness(earlier, later, verdict):
+    found = is_same(earlier, later), contradicts(later, earlier)
+    assert found == (verdict == "same", verdict == "contradicts")
+
+
+@pytest.mark.parametrize("in_order", [True, False])
+def test_a_contradicted_lesson_is_invalidated_with_the_date(claude, lessons, in_order):
+    said = [(0, "Always use pnpm, not npm."), (3, "From now on use npm, not pnpm.")]
+    for day, text in said if in_order else said[::-1]:
+        claude.session(day=day).turn(text)
+        found = lessons.distilled()
+    old, new = found
+    assert (old.status, old.invalidated_at[:10]) == ("invalidated", "2026-03-05")
+    assert old.invalidated_by in (new.id, new.sources[0].recall_id)
+    claude.session(day=5).turn("Always use pnpm, not npm.")
+    assert [lesson.status for lesson in lessons.distilled()] == [*["invalidated"] * 2, "approved"]
+
+
+def test_a_decision_falls_to_a_plain_reversal_but_not_to_an_aside(claude, lessons):
+    claude.session().turn("Let's use Redis for the session store because it survives restarts.")
+    claude.session(day=1).turn("Don't use Redis for now. Redis is not running.")
+    claude.session(day=1).turn("Should we stop using Redis?")
+    assert len(lessons.texts()) == 1
+    claude.session(day=2).turn("Change of plan: the session store goes in Postgres instead.")
+    assert len(lessons.texts("invalidated")) == 1
+
+
+def test_what_a_person_did_outlives_a_rebuild_and_a_repetition(claude, engine, lessons):
+    session = claude.session()
+    session.turn(RULE)
+    session.turn("Never log card numbers.")
+    dropped, edited = lessons.distilled()
+    with lessons.state.write() as db:
+        editing.drop(db, store.find_records(db, [dropped.id]))
+        editing.change(db, store.find_records(db, [edited.id]), "edit", text="PANs stay secret.")
+    engine.restart(without_index=True)
+    session.turn("carry on")
+    again = claude.session(day=1)
+    again.turn(RULE)
+    again.turn("Never log card numbers.")
+    [kept] = lessons.distilled()
+    assert (kept.id, kept.text, len(kept.sources)) == (edited.id, "PANs stay secret.", 2)
+
+
+def test_forgetting_erases_a_lesson_from_versions_and_keeps_what_others_said(claude, lessons):
+    first = claude.session()
+    first.turn("Never log card numbers anywhere.")
+    claude.session(day=1).turn("never log card numbers")
+    [lesson] = lessons.distilled()
+    with lessons.state.write() as db:
+        editing.change(db, store.find_records(db, [lesson.id]), "pin", pinned=True)
+    purge_session(lessons.state, lessons.clean, first.id, drop_notes=False)
+    stored = lessons.state.path.read_bytes()
+    assert b"anywhere" not in stored and first.id.encode() not in stored
+    with lessons.state.write() as db:  # the archive's tombstone does this
+        db.execute("INSERT INTO distilled VALUES (?, ?)", (first.id, 1 << 60))
+    assert lessons.texts() == ["Never log card numbers."]
+
+
+STAND_IN = """
+import json, sys
+prompt = sys.stdin.read()
+open(sys.argv[1], "a").write(json.dumps(prompt) + "\\n")
+print("Here you are:")
+for line in prompt.splitlines():
+    if line.startswith('{"id": "l'):
+        draft = json.loads(line)
+        quote = "words that nobody said" if "card" in draft["draft"] else draft["source"][:30]
+        print(json.dumps({"id": draft["id"], "text": "Reworded: " + draft["kind"], "quote": quote}))
+"""
+
+
+def test_a_model_rewords_within_its_budget_and_only_what_it_can_quote(claude, lessons, tmp_path):
+    log, secret = tmp_path / "asked; $(touch x)", "ghp_" + "a1B2c3D4e5F6" * 3
+    command = [sys.executable, "-c", STAND_IN, str(log)]
+    lessons.model = Model(command, 1, lessons.state, lessons.clean)
+    session = claude.session()
+    session.turn(RULE, f"Seeded with {secret}.")
+    session.turn("Never log card numbers.")
+    claude.session(day=1).turn("Always sign the release tags.")
+    assert lessons.texts() == [
+        "Reworded: preference",
+        "Never log card numbers.",
+        "Always sign the release tags.",
+    ]
+    [asked] = map(json.loads, log.read_text().splitlines())
+    assert "Seeded with" in asked and secret not in asked
+    assert lessons.model.calls_today() == 1
+
+
+@pytest.mark.parametrize(
+    ("command", "problem"),
+    [
+        (["/no/such/model"], "No such file"),
+        ([sys.executable, "-c", "raise SystemExit('not logged in')"], "exit code 1: not logged in"),
+    ],
+)
+def test_a_failing_model_loses_nothing(claude, lessons, command, problem):
+    lessons.model = Model(command, 5, lessons.state, lessons.clean)
+    claude.session().turn(RULE)
+    assert lessons.texts() == [RULE]
+    assert problem in lessons.model.problem

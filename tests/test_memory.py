@@ -1,0 +1,177 @@
+"""Lessons through the real daemon: when they are distilled, and where they are recalled."""
+
+import os
+import pty
+import subprocess
+import sys
+from datetime import UTC, datetime
+
+import pytest
+from support.daemon import eventually
+
+SHOP = "/work/shop"
+RULE = "Always run the ledger migrations before the seed script."
+
+
+def hook(client, event, session="asking", **fields):
+    said = client.hook({"hook_event_name": event, "cwd": SHOP, "session_id": session, **fields})
+    return said.hook_specific_output.additional_context if said.hook_specific_output else ""
+
+
+def texts(client):
+    return [lesson.text for lesson in client.lessons().results]
+
+
+def configure(recall, text):
+    recall.folder.mkdir(exist_ok=True)
+    (recall.folder / "config.toml").write_text(f"[memory]\n{text}\n")
+
+
+def current_session(claude):
+    session = claude.session()
+    session.time = datetime.now(UTC)
+    return session
+
+
+def test_old_history_is_distilled_unasked_and_a_live_session_only_at_its_end(claude, recall):
+    claude.session().turn(RULE)
+    live = current_session(claude)
+    live.turn("Never log card numbers.")
+    with recall.client() as client:
+        eventually(lambda: client.status().memory.approved)
+        hook(client, "Stop", live.id)
+        claude.session(day=1).turn("Always sign the release tags.")
+        client.status(wait=True)
+        eventually(lambda: not client.lessons().distilling)
+        assert texts(client) == ["Always sign the release tags.", RULE]
+        hook(client, "SessionEnd", live.id)
+        eventually(lambda: "Never log card numbers." in texts(client))
+
+
+def test_a_session_is_distilled_once_it_is_idle(claude, recall):
+    configure(recall, "idle_minutes = 0.1")
+    current_session(claude).turn(RULE)
+    with recall.client() as client:
+        eventually(lambda: client.status().memory.approved)
+
+
+def test_a_lesson_is_recalled_and_strengthened_until_it_is_contradicted(claude, recall):
+    session, prompt = claude.session(), "seed the ledger and apply migrations"
+    turn = session.turn(RULE)
+    with recall.client() as client:
+        assert client.distil().sessions <= 1
+        [lesson] = client.lessons().results
+        [hit] = client.search("ledger migrations seed", session_id="a", sessions="all").results
+        assert (hit.recall_id, hit.lesson.id) == (f"{session.id}:{turn}", lesson.id)
+        client.search("ledger migrations seed", session_id="a", sessions="all")
+        given = hook(client, "UserPromptSubmit", "b", prompt=prompt)
+        assert given.count(RULE) == 1 and lesson.id in given
+        assert hook(client, "UserPromptSubmit", "b", prompt=prompt) == ""
+        used = client.lesson(lesson.id)
+        assert used.uses == 2 and used.strength > lesson.strength + 1.9
+
+        client.invalidate_lessons(lesson.id)
+        assert hook(client, "UserPromptSubmit", "c", prompt=RULE) == ""
+        assert client.search("ledger migrations seed").results[0].lesson is None
+        assert client.search_memory("ledger", project_dir=SHOP).count == 0
+        client.approve_lessons(lesson.id)
+        assert client.search_memory("ledger", project_dir=SHOP).results[0].id == lesson.id
+
+
+def test_a_note_ranks_in_its_own_project_and_time(claude, recall):
+    claude.session().turn("the deploy is slow", "The VPN is not why.")
+    claude.session("/work/blog").turn("deploy the blog")
+    with recall.client() as client:
+        note = client.add_note("Deploys need the office VPN.", project_dir=SHOP)
+
+        def found(**options):
+            return [hit.recall_id for hit in client.search("deploy vpn", **options).results]
+
+        assert found(project_dir=SHOP)[0] == found()[0] == note.id
+        assert found(limit=1) == [note.id]
+        for elsewhere in ({"project_dir": "/work/blog"}, {"until": "1h ago"}, {"branch": "main"}):
+            assert note.id not in found(**elsewhere)
+        assert note.text in recall.run("query", "deploy vpn").stdout
+        assert recall.json("query", "--id", note.id)["results"][0]["text"] == note.text
+
+        later = client.add_note("Deploys no longer need the office VPN.", project_dir=SHOP)
+        assert [(old.id, old.invalidated_by) for old in later.replaced] == [(note.id, later.id)]
+        assert found()[0] == later.id and note.id not in found()
+
+
+def test_a_note_on_an_error_answers_its_failure(recall):
+    with recall.client() as client:
+        client.add_note("On ECONNREFUSED from the ledger gateway, start docker.", project_dir=SHOP)
+        error = "Error: connect ECONNREFUSED ledger gateway"
+        assert "start docker" in hook(client, "PostToolUseFailure", error=error)
+        other = "Error: ledger schema version mismatch"
+        assert hook(client, "PostToolUseFailure", "other", error=other) == ""
+
+
+def test_a_past_turn_is_captured_with_its_provenance_and_forgotten(claude, recall):
+    session, answer = claude.session(), "Webhook retries back off, as the gateway throttles."
+    turn = session.turn("Slow down webhook retries", answer)
+    add = "memory", "add", "--project-dir", SHOP
+    captured = recall.json(*add, "--query", "webhook retries gateway")
+    [source] = captured["sources"]
+    assert (captured["kind"], source["recallId"]) == ("excerpt", f"{session.id}:{turn}")
+    assert answer in source["quote"] == captured["text"]
+    assert (
+        "found by “webhook retries gateway”" in recall.run("memory", "show", captured["id"]).stdout
+    )
+    own = recall.json(*add, "Mind the limit.", "--source", turn)
+    assert own["sources"][0]["quote"] == f"Slow down webhook retries → {answer}"
+    assert "looks like an answer" in recall.error(*add, "--query", "zeppelin hangar")
+
+    recall.run("forget", session.id, "--yes")
+    assert [n["text"] for n in recall.json("memory", "list", "--all")["results"]] == [own["text"]]
+    assert b"gateway" not in (recall.folder / "state.db").read_bytes()
+
+
+@pytest.fixture
+def waiting(claude, recall):
+    session = claude.session()
+    for liked in ("short branch names", "tables in reports", "metric units", "dark charts"):
+        session.turn(f"I prefer {liked}")
+    recall.run("memory", "distil", "--all")
+
+
+@pytest.mark.usefixtures("waiting")
+def test_review_asks_on_a_terminal_and_lists_elsewhere(recall):
+    review = "memory", "review", "--all"
+    assert recall.run(*review).stdout.count("I prefer") == 4
+    ours, theirs = pty.openpty()
+    os.write(ours, b"what\na\nd\ne\nUse tables.\nq\n")
+    command, environment = recall.command(*review), recall.environment
+    subprocess.run(command, stdin=theirs, stdout=theirs, env=environment, check=True, timeout=60)
+    os.close(ours)
+    os.close(theirs)
+    assert [
+        (n["text"], n["status"]) for n in recall.json("memory", "list", "--all")["results"]
+    ] == [
+        ("I prefer dark charts.", "approved"),
+        ("Use tables.", "approved"),
+        ("I prefer short branch names.", "pending"),
+    ]
+
+
+@pytest.mark.usefixtures("waiting")
+def test_prune_names_what_goes_first_and_removes_it_only_when_told(recall):
+    oldest, second, third, newest = (
+        n["id"] for n in recall.json("memory", "list", "--all")["results"][::-1]
+    )
+    recall.run("memory", "pin", oldest)
+    recall.run("memory", "approve", second)
+    prune = "memory", "prune", "--project-dir", SHOP
+    assert [n["id"] for n in recall.json(*prune)["results"]] == [third, newest, second]
+    assert "Would prune 2 of 4" in recall.run(*prune, "--keep", "2").stdout
+    assert "Pruned 3 of 4" in recall.run(*prune, "--keep", "0", "--yes").stdout
+    assert [n["id"] for n in recall.json("memory", "list", "--all")["results"]] == [oldest]
+
+
+def test_status_shows_the_models_budget(claude, recall):
+    command = [sys.executable, "-c", "pass"]
+    configure(recall, f"distil = false\nmodel_command = {command}\nmodel_calls_per_day = 3")
+    claude.session().turn(RULE)
+    assert recall.json("memory", "distil", "--all") == {"sessions": 1, "approved": 1, "pending": 0}
+    assert "1 of today's 3" in recall.run("status").stdout
