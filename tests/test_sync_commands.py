@@ -61,6 +61,31 @@ def test_the_daemon_syncs_unasked_also_after_a_restart(machine):
     assert not list((laptop.folder / "sync").iterdir())
 
 
+def test_status_and_doctor_show_the_lag_and_what_is_wrong(machine, home):
+    laptop = machine("laptop")
+    (session := laptop.claude.session()).turn("Anything")
+
+    def verdicts():
+        with laptop.client() as client:
+            findings = client.doctor().findings
+        return [(f.level, f.message) for f in findings if f.check == "sync"]
+
+    assert laptop.json("status", "--wait")["sync"]["unsent"] == session.path.stat().st_size
+    assert "to send, never synced" in laptop.run("status").stdout
+    assert [level for level, _ in verdicts()] == ["warning"]
+    assert laptop.run("sync").stdout.startswith("Sent 3 objects")
+    laptop.run("stop")
+    assert "nothing to send, last synced 20" in laptop.run("status").stdout
+    assert verdicts() == [("ok", f"syncs to {home / 'store'}")]
+
+    (home / "store").rename(home / "unmounted")
+    (home / "sync.key").chmod(0o644)
+    assert "is its disk mounted?" in laptop.error("sync")
+    assert "is its disk mounted?" in laptop.json("status")["problems"][0]
+    [(_, key), (level, store)] = verdicts()
+    assert "others can read the key" in key and level == "problem" and "mounted" in store
+
+
 def test_one_repository_on_two_machines_is_one_project(machine, home):
     laptop, desktop = machine("laptop"), machine("desktop")
     there = clone(home / "laptop/shop", "ssh://git@example.com:2222/acme/shop.git")
