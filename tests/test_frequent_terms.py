@@ -67,6 +67,8 @@ def test_a_removed_session_leaves_no_packed_term(claude, engine):
         db = engine.index.writer
         remove_sessions(db, [(engine.archive.machine, "claude", gone.id)])
         packed = db.execute("SELECT count(*) FROM frequent_terms").get
-        return packed, [len(ids_of(db, word)) for word in WORDS]
+        left.append((packed, [len(ids_of(db, word)) for word in WORDS]))
 
-    assert engine.exclusively(remove) == (0, [1, 0, 1])
+    left = []
+    engine.exclusively(remove)
+    assert left == [(0, [1, 0, 1])]

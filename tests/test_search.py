@@ -55,8 +55,8 @@ def test_no_text_is_a_syntax_error():
         ['"', "'", "*", "^", "(", "NEAR(", " AND ", "NOT ", ":", "-", "\0", "%"]
     )
     with tempfile.TemporaryDirectory() as scratch:
-        Claude(Path(scratch)).session().turn("a needle", "in a haystack")
-        with Engine(Path(scratch, "engine"), scratch) as engine:
+        Claude(Path(scratch, "claude")).session().turn("a needle", "in a haystack")
+        with Engine(Path(scratch, "engine"), Path(scratch, "claude")) as engine:
 
             @given(st.lists(syntax | st.text(st.characters(), max_size=5)).map("".join))
             def check(noise):
