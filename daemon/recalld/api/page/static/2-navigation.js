@@ -13,7 +13,10 @@ function keepView() {
   const view = main.firstElementChild;
   kept.delete(entry);
   if (!view.matches(".view") || main.hasAttribute("aria-busy")) return;
-  kept.set(entry, { view, top: scrollY, focus: document.activeElement });
+  // Turns above may be loaded before it is next seen, so its place is measured from one in sight.
+  const turn = currentTurn();
+  const top = (turn ?? view).getBoundingClientRect().top;
+  kept.set(entry, { view, turn: turn?.id, top, focus: document.activeElement });
   if (kept.size > KEPT_VIEWS) kept.delete(kept.keys().next().value);
 }
 
@@ -43,8 +46,10 @@ async function showView() {
   present(reply.nodes);
   scrollTo(0, 0);
   const target = main.querySelector("[data-target]");
-  if (target) reveal(target);
-  else (main.querySelector("[data-focus]") ?? main).focus({ preventScroll: true });
+  if (target) return reveal(target);
+  const field = main.querySelector("[data-focus]");
+  (field ?? main).focus({ preventScroll: true });
+  field?.setSelectionRange(field.value.length, field.value.length);
 }
 
 function present(nodes) {
@@ -77,7 +82,7 @@ addEventListener("popstate", () => {
   dropPendingView();
   present(left.view);
   left.focus.focus({ preventScroll: true });
-  scrollTo(0, left.top);
+  scrollBy(0, (document.getElementById(left.turn) ?? left.view).getBoundingClientRect().top - left.top);
 });
 
 // Another tab has signed in.

@@ -55,8 +55,6 @@ def results(visit: Visit) -> Response:
         exact=is_exact,
         category=visit.text("category") or None,
         tz=visit.zone_name,
-        include_tool_result=visit.text("in") == "all",
-        include_thinking=visit.text("in") == "all",
         **scope,
         **{"in": [_FIELDS[visit.text("in")]] if visit.text("in") in _FIELDS else None},
     )
