@@ -10,6 +10,11 @@ import pytest
 from recalld.archive.marker import VERSION
 
 SAMPLES = Path(__file__).parent / "samples/archive"
+OTHER_AGENTS = {
+    "thumbnails": ("codex", "2026-03-02T09:01"),
+    "coupon": ("gemini", "2026-03-02T09:0"),
+    "stock": ("cursor", "2026-03-02T11:00"),
+}
 
 
 def contents(folder):
@@ -21,11 +26,18 @@ def contents(folder):
 def test_a_stored_sample_opens_whole(home, claude, recall, version):
     shutil.copytree(SAMPLES / str(version), recall.folder / "archive")
     status = recall.json("status", "--wait")
-    assert (status["sessions"], status["turns"], status["problems"]) == (3, 7, [])
+    assert (status["sessions"], status["turns"], status["problems"]) == (6, 14, [])
     assert recall.json("check", "--deep")["ok"]
     for question, session in {"where do retries live": "tailed", "invoices": "rewritten"}.items():
         assert recall.json("query", question)["results"][0]["sessionId"] == session
+    # Only a journal's earlier version has the coupons, and only a manifest has Cursor's times.
+    for question, (agent, time) in OTHER_AGENTS.items():
+        [hit] = recall.json("query", question)["results"]
+        assert (hit["agent"], hit["projectPath"]) == (agent, "/work/shop")
+        assert hit["timestamp"].startswith(time)
 
+    for plain in recall.folder.glob("archive/*/cursor/*/.newest/*.zst"):
+        plain.unlink()  # a journal stands alone
     recall.run("restore", "--all", "--to", home / "out")
     sums = {path: hashlib.sha256(data).hexdigest() for path, data in contents(home / "out").items()}
     assert sums == json.loads((SAMPLES / f"{version}.json").read_text())

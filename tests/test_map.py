@@ -313,7 +313,7 @@ def test_mistakes_are_named(shop, home, monkeypatch):
         with pytest.raises(BadRequest, match=cause):
             project_root(str(folder))
     monkeypatch.setitem(sys.modules, "ast_grep_py", None)
-    with pytest.raises(Unavailable, match=r"needs the extra `map`.*recalld\[map\]"):
+    with pytest.raises(Unavailable, match=r"needs its extra.*'\.\[map\]'"):
         parsing.parse([(".py", b"")])
 
 

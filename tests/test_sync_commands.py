@@ -9,6 +9,7 @@ from conftest import scratch_environment
 from support import claude_code
 from support.daemon import Recall, eventually
 from support.machines import files_under
+from support.other_transcripts import LegacyGemini
 from support.repositories import Repository
 
 
@@ -126,6 +127,22 @@ def test_one_repository_on_two_machines_is_one_project(machine, home):
     assert laptop.json("restore", session.id, "--machine", laptop.name)["unchanged"] == 1
     assert laptop.json("restore", session.id)["restored"] == 1
     assert session.path.read_bytes() == continued.path.read_bytes()
+
+
+def test_another_machines_rewritten_chat_is_restored_as_it_last_was(machine, home):
+    laptop, desktop = machine("laptop"), machine("desktop")
+    remote = "git@example.com:acme/shop.git"
+    there, here = clone(home / "laptop/shop", remote), clone(home / "desktop/webshop", remote)
+    chat = LegacyGemini(home / "laptop", there.folder)
+    for prompt in ("Plant the alder", "Plant the birch"):
+        chat.turn(prompt)
+        laptop.json("status", "--wait")
+    laptop.run("sync"), desktop.run("sync")
+
+    assert len(found(desktop, "plant", "--sessions", "project", cwd=here.folder)) == 2
+    [file] = desktop.json("restore", chat.id, cwd=here.folder)["files"]
+    restored = home / "desktop/.gemini/tmp/webshop/chats" / chat.path.name
+    assert (file["path"], restored.read_bytes()) == (str(restored), chat.path.read_bytes())
 
 
 def test_claude_code_resumes_another_machines_session(machine, home):

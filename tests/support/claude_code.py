@@ -3,7 +3,6 @@
 Run as a program, this is the half inside the network namespace, where the mock must listen too.
 """
 
-import fcntl
 import json
 import os
 import shutil
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from support.model_mock import ModelMock
+from support.npm import install_or_skip
 
 VERSION = "2.1.358"
 
@@ -36,18 +36,7 @@ def why_unavailable():
 
 
 def install():
-    _FOLDER.mkdir(parents=True, exist_ok=True)
-    with open(_FOLDER / "lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if (_FOLDER / "installed").exists():
-            return
-        package = f"@anthropic-ai/claude-code@{VERSION}"
-        subprocess.run(
-            ["npm", "install", "--prefix", _FOLDER, "--no-audit", "--no-fund", package],
-            check=True,
-            timeout=600,
-        )
-        (_FOLDER / "installed").touch()
+    install_or_skip(_FOLDER, f"@anthropic-ai/claude-code@{VERSION}")
 
 
 class ClaudeCode:

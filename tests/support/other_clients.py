@@ -3,7 +3,6 @@
 Run as a program, this is the half inside the network namespace, where the mock must listen too.
 """
 
-import fcntl
 import json
 import os
 import shutil
@@ -12,6 +11,7 @@ import sys
 from pathlib import Path
 
 from support.claude_code import Run
+from support.npm import install_or_skip
 from support.other_mocks import OtherMock
 
 PACKAGES = ["@openai/codex@0.177.3", "@google/gemini-cli@0.72.0"]
@@ -23,13 +23,7 @@ _MOCK = "MOCK_URL"  # replaced once the mock has a port
 
 
 def install():
-    _FOLDER.mkdir(parents=True, exist_ok=True)
-    with open(_FOLDER / "lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (done := _FOLDER / "installed").exists() or done.read_text() != str(PACKAGES):
-            npm = ["npm", "install", "--prefix", _FOLDER, "--no-audit", "--no-fund"]
-            subprocess.run([*npm, *PACKAGES], check=True, timeout=600)
-            done.write_text(str(PACKAGES))
+    install_or_skip(_FOLDER, *PACKAGES)
 
 
 def codex(home, project, *arguments, script=(), settings=()):

@@ -81,11 +81,12 @@ def plain_copy(journal: Path) -> Path:
 class Newest(PatchedSegments):
     """Reads a journal's newest version in place of its lines."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, known_size: int = 0) -> None:
         super().__init__(folder)
         log = _Log(b"".join(super().read()))
         self.data = log.newest()
-        if not log.runs or zlib.crc32(self.data) != log.checksum:
+        is_short = self.extent().size < known_size
+        if is_short or not log.runs or zlib.crc32(self.data) != log.checksum:
             self.lost.add(folder)
         # It is written after the journal, so it is trusted only when that cannot be.
         if self.lost:

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from recallctl.types.archive import FileOutcome, RestoredFile
 from recalld.archive.durable import append_file, make_folder, sync_folder
 from recalld.archive.frames import SEGMENT_BYTES
+from recalld.archive.journal import Newest
 from recalld.archive.manifest import Generation, Manifest
 from recalld.archive.segments import PatchedSegments
 from recalld.archive.store import SessionArchive
@@ -31,24 +32,33 @@ def restore_session(
         return [RestoredFile(session.folder.name, str(session.folder), 0, "failed", str(error))]
     restored = []
     for generation in manifest.current():
-        original = _restored_from(session, manifest, generation) or generation
-        segments = PatchedSegments(session.folder / original.folder)
-        size = _size(session, original)
+        segments, size = _content(session, manifest, generation)
         root = Path(generation.root) if Path(generation.root) in roots else roots[0]
-        path = (paths or {}).get(generation.name, generation.path)
+        path = (paths or {}).get(generation.file_name, generation.path)
         target = root / path
         outcome, note = _restore_file(path, segments, size, target, may_continue=paths is not None)
         earlier = [
             session.segments(other.folder)
             for other in manifest.generations
-            if other.superseded and other.name == generation.name
+            if other.superseded and other.name == generation.file_name
         ]
-        longest = max(earlier, key=lambda other: other.extent().size, default=segments)
-        if not note and (longer := longest.extent().size) > size:
+        longest = max(earlier, key=lambda other: other.extent().size, default=None)
+        if not note and longest and (longer := longest.extent().size) > size:
             note = f"an earlier, longer version ({longer} bytes) is in {longest.folder}"
         shown = os.fsencode(target).decode(errors="replace")
         restored.append(RestoredFile(manifest.session, shown, size, outcome, note or None))
     return restored
+
+
+def _content(
+    session: SessionArchive, manifest: Manifest, generation: Generation
+) -> tuple[PatchedSegments, int]:
+    """Return what reads the file's bytes, and how many they are."""
+    if generation.is_journal:
+        newest = Newest(session.folder / generation.folder, generation.size)
+        return newest, len(newest.data)
+    original = _restored_from(session, manifest, generation) or generation
+    return PatchedSegments(session.folder / original.folder), _size(session, original)
 
 
 def _size(session: SessionArchive, generation: Generation) -> int:

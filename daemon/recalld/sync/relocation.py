@@ -40,9 +40,11 @@ def local_paths(archive: Archive, key: SessionKey, folder: str | None) -> dict[s
     paths = {}
     if folder and key.agent in FORMATS and not is_unowned(key.session):
         locate = FORMATS[key.agent].locate
-        paths = {g.name: locate(key.session, g.name, folder) for g in _files(archive, key)}
+        names = [generation.file_name for generation in _files(archive, key)]
+        paths = {name: locate(key.session, name, folder) for name in names}
     own = _files(archive, key._replace(machine=archive.machine))
-    return paths | {g.name: g.path for g in own if os.path.lexists(os.path.join(g.root, g.path))}
+    present = [g for g in own if os.path.lexists(os.path.join(g.root, g.path))]
+    return paths | {generation.file_name: generation.path for generation in present}
 
 
 def furthest_copies(db: apsw.Connection, own: str, keys: list[SessionKey]) -> list[SessionKey]:

@@ -18,9 +18,7 @@ _TIMEOUT_SECONDS = 600
 def parse(sources: list[Source]) -> list[Outline | None]:
     """Return each file's outline, or None for one that the parser died of."""
     if sources and not find_spec("ast_grep_py"):
-        raise Unavailable(
-            "the project map needs the extra `map`: install recall again as `recalld[map]`"
-        )
+        raise Unavailable("the project map needs its extra: `pip install '.[map]'` in the clone")
     outlines: list[Outline | None] = []
     while rest := sources[len(outlines) :]:
         try:
