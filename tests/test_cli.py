@@ -71,6 +71,14 @@ def test_text_is_plain_when_piped_and_highlighted_on_a_terminal(shop):
     assert "job \x1b[1;33mrunner\x1b[0m, which" in on_a_terminal(shop.recall, "query", "runner")
 
 
+def test_a_terminal_gets_no_markdown_marks_but_code_keeps_its_stars(recall):
+    reply = "## Result\n---\n**Walrus** wins\n```python\nf(**a, **b); glob('**/x/**')\n```"
+    recall.claude.session(cwd=recall.cwd).turn("who", reply)
+    shown = re.sub(r"\x1b\[[\d;]*m", "", on_a_terminal(recall, "query", "walrus"))
+    assert "Result Walrus wins f(**a, **b); glob('**/x/**')" in shown
+    assert "**Walrus** wins" in recall.run("query", "walrus").stdout
+
+
 def test_scope_flags(shop):
     def count(*flags, **options):
         return shop.recall.json("query", *flags, "retries", **options)["count"]

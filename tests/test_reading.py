@@ -154,6 +154,14 @@ def test_plans_and_reports_are_text(claude, engine):
     assert engine.turns("agentId") == engine.turns("ledger", fields=["prompt"]) == []
 
 
+def test_a_session_that_opens_with_a_plan_goes_by_its_heading(claude, engine):
+    lead = "Implement the following plan:\n\n"
+    claude.session().turn(f"{lead}# Plan: Shard by tenant\n\n## Context\nIt is slow.")
+    claude.session(day=1).turn(f"{lead}Shard it")
+    titles = [session.title for session in engine.sessions()]
+    assert titles == ["Plan: Shard by tenant", "Implement the following plan: Shard it"]
+
+
 def test_a_turn_goes_on_after_a_compaction(claude, engine):
     session = claude.session()
     session.user("migrate")

@@ -11,6 +11,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 from recallctl import flags, terminal, wire
+from recallctl.listing import some
 from recallctl.terminal import clipped, local_time, plural, project_name, short_id, styled
 
 if TYPE_CHECKING:
@@ -48,15 +49,13 @@ def _print_session(session: Json, with_machine: bool) -> None:
     title = styled(title, "bold") + styled(purged, "yellow")
     print(styled(when, "green"), styled(id, "dim"), styled(project, "cyan"), title, sep="  ")
 
-    files = session["filesChanged"]
-    names = ", ".join(project_name(file) for file in files[:_FILES_NAMED])
-    more = f" and {len(files) - _FILES_NAMED} more" if len(files) > _FILES_NAMED else ""
+    names = some([project_name(file) for file in session["filesChanged"]], _FILES_NAMED)
     facts = [
         f"on {session['machine']}" if with_machine else "",
         session["branch"],
         plural(session["turns"], "turn"),
         session["commits"] and plural(len(session["commits"]), "commit"),
         ", ".join(f"#{request['number']}" for request in session["pullRequests"]),
-        names and f"changed {names}{more}",
+        names and f"changed {names}",
     ]
     print(styled(clipped("    " + " · ".join(filter(None, facts)), columns), "dim"))

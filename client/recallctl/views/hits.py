@@ -110,12 +110,22 @@ def _compact(label: str, text: str, marks: re.Pattern[str] | None) -> list[str]:
     import textwrap
 
     columns = min(terminal.width(), 120) - len(_INDENT)
-    text = " ".join(text.split())
+    text = " ".join((text if label else _without_markup(text)).split())
     match = marks.search(text) if marks else None
     if match and match.start() > columns:
         text = "… " + text[match.start() - columns // 3 :].partition(" ")[2]
     lines = 2 if label else _LINES_PER_PIECE
-    return textwrap.wrap(label + text, columns, max_lines=lines, placeholder=" …")
+    return textwrap.wrap(
+        label + text, columns, max_lines=lines, placeholder=" …", break_on_hyphens=False
+    )
+
+
+def _without_markup(text: str) -> str:
+    """Headings, rules, fences and bold mean nothing once the lines are run together."""
+    import re
+
+    text = re.sub(r"(?m)^ *(?:#{2,6} |```\w*$|[-|: ]{3,}$)", "", text)
+    return re.sub(r"(?<![\w*/(])\*\*(?=[^\s/])([^*\n]+)(?<=\S)\*\*(?![\w/])", r"\1", text)
 
 
 def _highlighted(line: str, marks: re.Pattern[str] | None) -> str:

@@ -16,6 +16,7 @@ from recalld.search.history import History
 from recalld.search.messages import messages
 from recalld.search.threads import is_feature_branch
 from recalld.transcripts.model import Kind
+from recalld.transcripts.plans import plan_title
 
 _BRIEF_CHARS = 100
 _PROMPTS_READ = 30
@@ -35,7 +36,6 @@ _REPORT = re.compile(
     r"|fixed|implemented|increased|moved|reduced|refactored|removed|renamed|replaced|updated)"
     r"|(?:\S+ ){1,6}now (?!pass|ha[sv]|is |work)\w+) (?!by ).{,140}\.|.{,60}しました。)$"
 )
-_PLAN_TITLE = re.compile(r"^# +(?:(?:Implementation )?Plan ?[:—–-] *)?(.+?)(?: Plan)?$", re.M)
 
 
 class _Line(NamedTuple):
@@ -95,10 +95,9 @@ def _headings(history: History, stint: Stint) -> Iterator[_Line]:
         plans = [plan.text for plan in messages(history, turn.id, [Kind.PLAN])[-1:]]
         if (prompt := request(history.db, turn.id)).startswith(_CARRIED_PLAN):
             plans.append(prompt)
-        for plan in plans:
-            if heading := _PLAN_TITLE.search(plan[:OPENING_CHARS]):
-                said = Evidence(shortened(heading[1], LINE_CHARS), turn.recall_id)
-                yield _Line(6 - min(1.0, 0.2 * position), said, 0)
+        for heading in filter(None, map(plan_title, plans)):
+            said = Evidence(shortened(heading, LINE_CHARS), turn.recall_id)
+            yield _Line(6 - min(1.0, 0.2 * position), said, 0)
 
 
 def _prompts(history: History, stint: Stint, has_outcomes: bool) -> Iterator[_Line]:

@@ -5,10 +5,12 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from recallctl.terminal import clipped
 from recalld.index.facts import facts_about
 from recalld.index.passages import MAX_ENTRY_CHARS, Cutter, Passage, record_key
 from recalld.index.text import Cleaner, printable
 from recalld.transcripts.model import Action, Entry, Kind, Opening, Reading
+from recalld.transcripts.plans import plan_title
 
 NAME_CHARS = 120
 
@@ -89,7 +91,8 @@ def _add_entry(turn: TurnBatch, entry: Entry, key: int, cutter: Cutter) -> None:
     if entry.end > turn.end:
         turn.end = entry.end
     if entry.record == entry.turn and entry.position == 0 and entry.kind is not Kind.THINKING:
-        turn.name = _name(entry.text)
+        title = plan_title(entry.text) if entry.kind is Kind.PLAN else ""
+        turn.name = _name(f"Plan: {title}" if title else entry.text)
     if not (entry.call and entry.call.action is Action.RECALL):
         turn.passages += cutter.cut(entry, key)
         if entry.saved_as:
@@ -97,5 +100,4 @@ def _add_entry(turn: TurnBatch, entry: Entry, key: int, cutter: Cutter) -> None:
 
 
 def _name(text: str) -> str:
-    name = " ".join(text[: 4 * NAME_CHARS].split())
-    return name if len(name) <= NAME_CHARS else name[: NAME_CHARS - 1].rstrip() + "…"
+    return clipped(" ".join(text[: 4 * NAME_CHARS].split()), NAME_CHARS)
