@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from pathlib import Path
 
 from recallctl import Client
 
@@ -34,6 +35,25 @@ def test_asking_about_work(claude, recall):
         note = client.add_note("prefer Decimal", **shop)
         assert client.lessons(**shop).count == 1
         assert client.drop_lessons(note.id).results[0].text == "prefer Decimal"
+
+
+def test_a_relative_path_is_the_callers_and_the_api_refuses_one(claude, recall, home, monkeypatch):
+    (home / "shop").mkdir()
+    claude.session(cwd=str(home / "shop")).turn("needle")
+    claude.session(cwd="/work/blog").turn("needle")
+    monkeypatch.chdir(home)
+    with recall.client() as client:
+        for folder in ("shop", Path("shop")):
+            found = client.search("needle", project_dir=folder)
+            assert (found.scope, found.count) == ("project", 1)
+    with recall.http() as http:
+        for response in (
+            http.get("/v1/search", params={"q": "needle", "project_dir": "shop"}),
+            http.post("/v1/forget", json={"project_dir": ".", "confirm": True}),
+            http.post("/v1/capture", json={"project_dir": "", "on": False}),
+        ):
+            assert response.status_code == 422
+            assert "project_dir: must be a full path" in response.json()["error"]["message"]
 
 
 def test_keeping_data(claude, recall):

@@ -9,10 +9,11 @@ import msgspec
 
 from recallctl import launcher, wire
 from recallctl.errors import DaemonUnavailable, RecallError
-from recallctl.paths import Home
+from recallctl.paths import Home, full_path
 from recallctl.types.base import Reply
 
 R = TypeVar("R", bound=Reply)
+_PATHS = {"project_dir", "to", "file"}
 
 
 class Connection:
@@ -36,6 +37,7 @@ class Connection:
         is_long: bool = False,
     ) -> R:
         given = {name: value for name, value in values.items() if value is not None}
+        given |= {name: full_path(given[name]) for name in _PATHS & given.keys()}
         request: dict[str, Any] = {"params" if method == "GET" else "json": given}
         request["timeout"] = None if is_long else self._timeout
         try:

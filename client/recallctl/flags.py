@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from recallctl.errors import UsageError
+from recallctl.paths import full_path
 from recallctl.zone import local_zone
 
 TYPE_CHECKING = False
@@ -65,12 +66,7 @@ def scope_parameters(options: argparse.Namespace) -> dict[str, object]:
 
 
 def project_dir(given: str | None) -> str:
-    if given and (given[1:3] in (":\\", ":/") or given.startswith("\\\\")):
-        return given  # a project that was recorded on Windows
-    try:
-        return well_formed(os.path.abspath(os.path.expanduser(given or ".")))
-    except FileNotFoundError:
-        return os.environ.get("PWD", "/")  # the current folder has been deleted
+    return well_formed(full_path(given or "."))
 
 
 def well_formed(text: str) -> str:

@@ -63,6 +63,18 @@ class Home:
                 os.chmod(folder, mode & 0o700)
 
 
+def full_path(path: "str | os.PathLike[str]") -> str:
+    """Return a path that means the same to the daemon, which has no current folder."""
+    path = os.fspath(path)
+    if not path or path[1:3] in (":\\", ":/") or path.startswith("\\\\"):
+        return path  # none, or one that was recorded on Windows
+    path = os.path.expanduser(path)
+    try:
+        return os.path.abspath(path)
+    except FileNotFoundError:  # the current folder has been deleted
+        return os.path.normpath(os.path.join(os.environ.get("PWD", "/"), path))
+
+
 def named_root(agent: str) -> str | None:
     """Return the root that the agent's own variable names, if it is set."""
     variable, inside = ROOT_VARIABLES.get(agent, ("", ""))

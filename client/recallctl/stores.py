@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 
 from recallctl.errors import UsageError
+from recallctl.paths import full_path
 
 EVERY_SECONDS = 300
 _VARIABLES = (
@@ -27,12 +28,8 @@ def store_parameters(
     if not (target and os.fspath(key)):  # an unset shell variable must not mean the current folder
         raise UsageError("the target and the key must not be empty")
     return {
-        "target": target if "://" in target else _absolute(target),
-        "key": _absolute(key),
+        "target": target if "://" in target else full_path(target),
+        "key": full_path(key),
         "every": every,
         "environment": {name: variables[name] for name in _VARIABLES if name in variables},
     }
-
-
-def _absolute(path: PathLike) -> str:
-    return os.path.abspath(os.path.expanduser(path))

@@ -30,8 +30,8 @@ class Keeping(Part):
         project_dir: str | os.PathLike[str] | None = None,
     ) -> Restoration:
         """Put one session, or `all`, back. Check `failed`: no differing file is overwritten."""
-        asked = {"session": session, "all": all, "to": to and os.path.abspath(to)}
-        asked |= {"machine": machine, "project_dir": project_dir and os.path.abspath(project_dir)}
+        asked = {"session": session, "all": all, "to": to}
+        asked |= {"machine": machine, "project_dir": project_dir}
         return self._request(Restoration, "POST", "/v1/restore", asked, is_long=True)
 
     def check(self, *, deep: bool = False) -> CheckResult:

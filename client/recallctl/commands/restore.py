@@ -10,10 +10,10 @@ examples:
 """
 
 import argparse
-import os
 
 from recallctl import flags, terminal, wire
 from recallctl.errors import RecallError
+from recallctl.paths import full_path
 from recallctl.progress import working
 from recallctl.terminal import plural, styled
 
@@ -31,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    to = os.path.abspath(os.path.expanduser(options.to)) if options.to else None
+    to = full_path(options.to) if options.to else None
     asked = {
         "session": options.session,
         "all": options.all,

@@ -1,13 +1,25 @@
 """Parameters that several routes share."""
 
-from typing import Any
+import re
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic_core import PydanticCustomError
 
 from recallctl.types.search import ScopeName
 from recalld.search.scope import Filters
 
 MAX_COUNT = 1_000_000
+_ROOTED = re.compile(r"/|[A-Za-z]:[/\\]|\\\\")  # history may have been recorded on Windows
+
+
+def _rooted(path: str) -> str:
+    if not _ROOTED.match(path):
+        raise PydanticCustomError("path", "must be a full path, as the API has no current folder")
+    return path
+
+
+Folder = Annotated[str, AfterValidator(_rooted)]
 
 
 class Parameters(BaseModel):
@@ -21,7 +33,7 @@ class ScopeParameters(Parameters):
         description="Where to look. By default the project of `project_dir` (or all, if it has "
         "no history), or else the session `session_id`, or else all.",
     )
-    project_dir: str | None = Field(None, description="A folder of the project meant.")
+    project_dir: Folder | None = Field(None, description="A folder of the project meant.")
     session_id: str | None = Field(None, description="What `sessions=this` means.")
     sessions_limit: int | None = Field(
         None, ge=1, le=MAX_COUNT, description="Only the N newest sessions; ignored with `until`."

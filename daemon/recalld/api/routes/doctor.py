@@ -10,7 +10,7 @@ from recallctl.doctor import diagnose
 from recallctl.doctor.facts import Facts
 from recallctl.types.doctor import Diagnosis
 from recallctl.types.status import Status
-from recalld.api.parameters import Parameters
+from recalld.api.parameters import Folder, Parameters
 from recalld.api.replies import replies, reply
 from recalld.api.routes.status import StatusParameters, status
 from recalld.api.services import Daemon
@@ -20,7 +20,7 @@ router = APIRouter(prefix="/v1")
 
 
 class DoctorParameters(Parameters):
-    project_dir: str | None = Field(None, description="A project whose settings count too.")
+    project_dir: Folder | None = Field(None, description="A project whose settings count too.")
 
 
 @router.get("/doctor", responses=replies(Diagnosis))

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 from pydantic import Field
 
 from recallctl.types.archive import Derived, Forgetting
-from recalld.api.parameters import MAX_COUNT, Parameters
+from recalld.api.parameters import MAX_COUNT, Folder, Parameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
 from recalld.archive.marks import EVERYWHERE, Marks
@@ -28,7 +28,7 @@ router = APIRouter(prefix="/v1")
 class ForgetParameters(Parameters):
     session: str | None = Field(None, min_length=1, description="A session's id or unique prefix.")
     session_ids: list[str] = Field([], description="Whole ids, such as those of a preview.")
-    project_dir: str | None = Field(None, min_length=1, description="A folder of the project.")
+    project_dir: Folder | None = Field(None, description="A folder of the project.")
     since: str | None = Field(None, description="Sessions with a turn that starts from then on.")
     until: str | None = Field(None, description="Sessions with a turn that starts before then.")
     tz: str | None = Field(None, description="An IANA zone or an offset; default the daemon's.")

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from recallctl.types.map import MapBuild, MapModule, ModuleLesson, ModuleList
 from recallctl.types.writing import Proposal
-from recalld.api.parameters import MAX_COUNT, Parameters
+from recalld.api.parameters import MAX_COUNT, Folder, Parameters
 from recalld.api.reach import require_reach
 from recalld.api.replies import replies, reply
 from recalld.api.routes.promotion import Confirmable
@@ -27,7 +27,7 @@ router = APIRouter(prefix="/v1/memory")
 
 
 class BuildParameters(Parameters):
-    project_dir: str = Field(min_length=1, description="A folder of the project.")
+    project_dir: Folder = Field(description="A folder of the project.")
 
 
 class MapParameters(BuildParameters):

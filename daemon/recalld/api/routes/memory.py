@@ -17,7 +17,7 @@ from recallctl.types.memory import (
     Pruning,
     SavedLesson,
 )
-from recalld.api.parameters import MAX_COUNT, Parameters
+from recalld.api.parameters import MAX_COUNT, Folder, Parameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
 from recalld.api.storing import require_storable
@@ -41,7 +41,7 @@ router = APIRouter(prefix="/v1/memory")
 
 class AddParameters(Parameters):
     text: str = Field("", max_length=editing.MAX_NOTE_CHARS)
-    project_dir: str | None = Field(None, description="A folder of the project that it is for.")
+    project_dir: Folder | None = Field(None, description="A folder of the project that it is for.")
     source: str | None = Field(
         None, min_length=1, description="The turn that it comes from, whose project it joins."
     )
@@ -55,7 +55,7 @@ class AddParameters(Parameters):
 
 
 class ProjectParameters(Parameters):
-    project_dir: str | None = Field(None, description="Only this project's; by default all.")
+    project_dir: Folder | None = Field(None, description="Only this project's; by default all.")
 
 
 class PageParameters(ProjectParameters):
@@ -89,14 +89,14 @@ class PinParameters(ChoiceParameters):
 
 
 class PruneParameters(Parameters):
-    project_dir: str = Field(min_length=1, description="A folder of the project.")
+    project_dir: Folder = Field(description="A folder of the project.")
     keep: int = Field(ageing.CAP, ge=0, le=ageing.CAP, description="How many entries may stay.")
     confirm: bool = Field(False, description="Without this, the reply only says what would go.")
 
 
 class MemorySearchParameters(Parameters):
     q: str = Field(min_length=1, description="Words, or a file's path.")
-    project_dir: str = Field(min_length=1, description="A folder of the project.")
+    project_dir: Folder = Field(description="A folder of the project.")
     limit: int = Field(10, ge=1, le=MAX_COUNT)
 
 

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
 from recallctl.types.writing import PromotionList, Proposal, SuggestionList, VersionList
-from recalld.api.parameters import MAX_COUNT, Parameters
+from recalld.api.parameters import MAX_COUNT, Folder, Parameters
 from recalld.api.reach import require_reach
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
@@ -45,17 +45,17 @@ class DemoteParameters(Confirmable):
 
 
 class ProjectParameters(Parameters):
-    project_dir: str | None = Field(None, description="Only this project's; by default all.")
+    project_dir: Folder | None = Field(None, description="Only this project's; by default all.")
 
 
 class SuggestParameters(Parameters):
-    project_dir: str = Field(min_length=1, description="A folder of the project.")
+    project_dir: Folder = Field(description="A folder of the project.")
     limit: int = Field(10, ge=1, le=MAX_COUNT)
 
 
 class HistoryParameters(Parameters):
     file: str | None = Field(None, description=_FILE)
-    project_dir: str | None = Field(None, description="Without `file`: whose memory is meant.")
+    project_dir: Folder | None = Field(None, description="Without `file`: whose memory is meant.")
 
 
 class RestoreParameters(HistoryParameters, Confirmable):

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Response
 from pydantic import Field
 
 from recallctl.types.archive import Restoration, RestoredFile
-from recalld.api.parameters import Parameters
+from recalld.api.parameters import Folder, Parameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
 from recalld.archive.names import is_unowned, session_name
@@ -31,7 +31,7 @@ class RestoreParameters(Parameters):
         None, pattern=r"^/[^\x00]*$", description="An absolute folder to use as the agent's root."
     )
     machine: str | None = Field(None, description="Whose copy; by default the one that ends last.")
-    project_dir: str | None = Field(
+    project_dir: Folder | None = Field(
         None, pattern=r"^/[^\x00]*$", description="Where another machine's session is to go on."
     )
     near: str | None = Field(None, description="A folder to prefer, if it is a matching clone.")

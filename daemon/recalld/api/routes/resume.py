@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from recallctl.types.resume import Resumption, SavedSnapshot
-from recalld.api.parameters import Parameters, ScopeParameters
+from recalld.api.parameters import Folder, Parameters, ScopeParameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
 from recalld.api.storing import require_storable
@@ -27,7 +27,7 @@ class ResumeParameters(ScopeParameters):
 class SnapshotParameters(Parameters):
     session_id: str = Field(min_length=1, max_length=200)
     text: str = Field(max_length=MAX_SAVED_CHARS, description="The goal, state and next step.")
-    project_dir: str | None = Field(None, description="The folder that the session works in.")
+    project_dir: Folder | None = Field(None, description="The folder that the session works in.")
 
 
 @router.get("/resume", responses=replies(Resumption))
