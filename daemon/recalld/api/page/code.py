@@ -1,14 +1,17 @@
 """Highlights code, and turns an edit into a diff."""
 
+from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from markupsafe import Markup, escape
-from pygments import highlight
+from pygments import format as format_tokens
 from pygments.formatters.html import HtmlFormatter
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
+
+from recalld.api.page.budget import Budget
 
 # Lexers are regular expressions that cannot be interrupted, and each one stays in memory.
 # So only well-worn ones are used, and only on text of a modest size.
@@ -37,7 +40,10 @@ def highlighted(code: str, language: str) -> Markup:
     is_modest = len(code) <= MAX_HIGHLIGHTED_CHARS
     if not (name and is_modest) or max(map(len, code.split("\n"))) > MAX_LINE_CHARS:
         return escape(code)
-    return Markup(highlight(code, _lexer(name), _FORMATTER))
+    try:
+        return Markup(format_tokens(_tokens(_lexer(name), code), _FORMATTER))
+    except TimeoutError:
+        return escape(code)
 
 
 def changes(old: str, new: str) -> list[tuple[str, range]]:
@@ -60,6 +66,13 @@ def diff(old: str, new: str, language: str) -> list[DiffLine]:
         for change, numbers in changes(old, new)
         for number in numbers
     ]
+
+
+def _tokens(lexer: Lexer, code: str) -> Iterator[tuple[Any, str]]:
+    budget = Budget()
+    for token in lexer.get_tokens(code):
+        budget.check()
+        yield token
 
 
 def _lines(text: str) -> list[str]:

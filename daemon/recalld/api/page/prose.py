@@ -2,17 +2,21 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
+from markdown_it.ruler import StateBase
 from markdown_it.token import Token
 from markupsafe import Markup
 
+from recalld.api.page.budget import Budget
 from recalld.api.page.code import highlighted
 
 # Longer texts are pasted logs, and parsing them would hold up the daemon.
 MAX_PARSED_CHARS = 60_000
+MAX_TABLE_CELLS = 20_000  # short rows are filled up, so a little text can make very many
 _WEB_LINK = re.compile(r"https?://", re.I)
 _HEADING_SHIFT = 2  # the page's own headings come first
 
@@ -22,9 +26,12 @@ def is_web_link(address: str) -> bool:
 
 
 def prose(text: str) -> Markup:
-    if len(text) > MAX_PARSED_CHARS:
-        return Markup('<pre class="wrapped">{}</pre>').format(text)
-    return Markup(_markdown.render(text))
+    lines = text.splitlines()
+    cells = len(lines) * max((line.count("|") for line in lines), default=0)
+    if len(text) <= MAX_PARSED_CHARS and cells <= MAX_TABLE_CELLS:
+        with suppress(TimeoutError):
+            return Markup(_markdown.render(text, {"budget": Budget()}))
+    return Markup('<pre class="wrapped">{}</pre>').format(text)
 
 
 def with_code(text: str) -> Markup:
@@ -37,6 +44,7 @@ class _InertRenderer(RendererHTML):
     """Each method renders the token that it is named after."""
 
     def fence(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
+        env["budget"].check()
         code = highlighted(tokens[idx].content, "".join(tokens[idx].info.split()[:1]))
         return f"<pre><code>{code}</code></pre>"
 
@@ -64,4 +72,13 @@ class _InertRenderer(RendererHTML):
     heading_close, th_open = heading_open, td_open
 
 
+def _check_budget(state: StateBase, silent: bool) -> bool:
+    """A rule that is tried before all others, and matches nothing."""
+    state.env["budget"].check()
+    return False
+
+
 _markdown = MarkdownIt("js-default", {"html": False, "breaks": True}, renderer_cls=_InertRenderer)
+_markdown.inline.ruler.before("text", "budget", _check_budget)
+# A definition would hide its line, and could be copied into thousands of links.
+_markdown.disable("reference")
