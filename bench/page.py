@@ -38,7 +38,7 @@ SCROLL = """async () => {
         frames.push((now - last) / 1000);
         last = now;
         const middle = document.elementFromPoint(innerWidth / 2, innerHeight / 2);
-        waiting += !!middle.closest(".stub, .pending");
+        waiting += !!middle.closest(".stub, .awaited");
     }
     return [frames, waiting];
 }"""

@@ -172,7 +172,9 @@ def test_filters_narrow_a_search_and_survive_a_reload(page):
     page.get_by_label("Last day").fill("2026-03-02")
     expect(hits).to_have_text([re.compile("2 Mar 2026")])
     page.goto(page.root + "?q=retries&agent=codex")
-    expect(page.get_by_role("link", name="search without the filters")).to_be_visible()
+    expect(page.get_by_role("heading", name="No session fits these filters")).to_be_visible()
+    page.get_by_role("link", name="search without the filters").click()
+    expect(hits).to_have_count(4)
     page.goto(page.root + "?q=retries&when=whenever")
     expect(page.get_by_role("alert")).to_contain_text("cannot read 'whenever' as a time")
 
@@ -232,6 +234,10 @@ def test_by_keyboard_a_hit_opens_at_its_turn_and_back_returns(page, history):
 
     page.keyboard.type("jjk")
     assert top_of(page, ids[121]) == pytest.approx(line, abs=2)
+    page.keyboard.type("tj")
+    expect(page.get_by_label("Turns").get_by_text("question 122 ")).to_be_focused()
+    page.keyboard.press("Escape")
+    expect(page.locator(f'[id="{ids[121]}"]')).to_be_focused()
     page.get_by_label("Turns").get_by_text("question 20 ").press("Enter")
     expect(page.get_by_text("Answer 20.").first).to_be_in_viewport()
     settle(page)
@@ -246,6 +252,42 @@ def test_by_keyboard_a_hit_opens_at_its_turn_and_back_returns(page, history):
     expect(page.get_by_role("heading", name="Overview")).to_be_visible()
     page.keyboard.press("/")
     expect(page.get_by_label("Search history")).to_be_focused()
+
+
+def test_the_chosen_hit_keeps_the_focus_when_results_arrive_again(page):
+    page.goto(page.root + "?q=retries")
+    expect(page.locator(".hit")).to_have_count(4)
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("ArrowDown")
+    before = page.locator(".hit .title").nth(1).element_handle()
+    page.get_by_label("Search history").dispatch_event("input")
+    before.wait_for_element_state("hidden")
+    expect(page.locator(".hit .title").nth(1)).to_be_focused()
+
+
+def test_on_a_phone_the_list_of_turns_opens_over_the_session(page, history):
+    page.set_viewport_size({"width": 360, "height": 640})
+    page.goto(f"{page.root}session?id={history.long.id}")
+    page.get_by_role("button", name="Turns").click()
+    page.get_by_label("Turns").get_by_text("question 70 ").click()
+    expect(page.get_by_label("Turns")).to_be_hidden()
+    expect(page.get_by_text("Answer 70.").first).to_be_in_viewport()
+
+
+def test_tab_reaches_every_control_of_every_view(page, history):
+    controls = """[...document.querySelectorAll("a[href], button, input, select, summary")]
+        .filter((one) => one.checkVisibility() && !one.closest(".chart"))"""
+    for view in ["?q=where+do+retries+live", "overview", f"session?id={history.second.id}"]:
+        page.goto(page.root + view)
+        unfold_all(page)
+        count = page.evaluate(f"(window.missed = new Set({controls})).size")
+        page.evaluate("addEventListener('focusin', ({target}) => missed.delete(target))")
+        page.get_by_role("button", name="Skip to the content").focus()
+        for _ in range(2 * count):
+            if not page.evaluate("missed.size"):
+                break
+            page.keyboard.press("Tab")
+        assert (count > 10, page.evaluate("[...missed].map((one) => one.outerHTML)")) == (True, [])
 
 
 def test_scrolling_brings_every_message_once(page, history):
@@ -269,7 +311,7 @@ def test_the_overview_charts_each_project_and_leads_to_its_sessions(page):
     page.get_by_role("link", name="Overview").click()
     expect(page.locator(".tiles .figure").first).to_have_text("5")
     busiest = page.locator(".figures tr").nth(1).locator("td")
-    expect(busiest).to_have_text(["long", "1", "201", "2026-03-11"])
+    expect(busiest).to_have_text(["long", "1", "201", "11 Mar 2026"])
     bar = page.locator(".chart .series-0")
     chart = page.locator(".chart").evaluate("chart => chart.clientHeight")
     assert bar.bounding_box()["height"] == pytest.approx(chart * 201 / 400, abs=2)
@@ -445,6 +487,7 @@ def test_lessons_are_approved_edited_pinned_and_dropped(visitor, recall, claude)
         page.get_by_role("link", name="Lessons").click()
         cards = page.locator(".lesson")
         expect(cards).to_have_count(3)
+        assert cards.first.evaluate("card => getComputedStyle(card, '::after').content") == "none"
         kept, edited, dropped = (c.locator("[name=id]").first.input_value() for c in cards.all())
 
         page.keyboard.type("ja")
@@ -473,8 +516,14 @@ def test_lessons_are_approved_edited_pinned_and_dropped(visitor, recall, claude)
             (edited, "approved", False),
         }
         assert client.lesson(edited).text == "Write <b>dates</b> as `ISO`."
+        client.add_note("Posts are drafts until noon.", project_dir="/work/blog")
     page.reload()
+    expect(cards).to_have_count(3)
+    page.get_by_label("Project").select_option(label="shop")
     expect(cards).to_have_count(2)
+    expect(page.get_by_label("Project")).to_be_focused()
+    cards.first.get_by_role("link", name="its source").click()
+    expect(page.locator("[data-target]")).to_contain_text("I prefer")
 
 
 def test_a_new_history_is_kept_restored_and_forgotten(visitor, recall, claude):

@@ -32,6 +32,11 @@ class Step:
         return " ".join((self.message["subject"] or self.message["text"])[:200].split())
 
     @property
+    def is_about_a_file(self) -> bool:
+        subject = self.message["subject"] or ""
+        return self.is_edit or (subject.startswith("/") and " " not in subject)
+
+    @property
     def failed(self) -> bool:
         return any(message["failed"] for message in (self.message, *self.results))
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import cache
+from textwrap import dedent
 from typing import Any, NamedTuple
 
 from markupsafe import Markup, escape
@@ -59,8 +60,11 @@ def changes(old: str, new: str) -> list[tuple[str, range]]:
 
 
 def diff(old: str, new: str, language: str) -> list[DiffLine]:
+    """Leave out the indentation that all lines share."""
+    lines, seam = dedent("\n".join(_lines(old) + _lines(new))).split("\n"), len(_lines(old))
+    flush = ("\n".join(side) + "\n" for side in (lines[:seam], lines[seam:]))
     # Pygments closes every tag at the end of a line.
-    before, after = (highlighted(text + "\n", language).split("\n") for text in (old, new))
+    before, after = (highlighted(text, language).split("\n") for text in flush)
     return [
         DiffLine(change, (before if change == "removed" else after)[number])
         for change, numbers in changes(old, new)

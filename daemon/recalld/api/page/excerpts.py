@@ -6,16 +6,22 @@ from markupsafe import Markup
 
 PIECE_CHARS = 210
 _LEAD_CHARS = 50
+_LONGEST_WORD = 20
 _GAP = "\n…\n"
-_MARKDOWN_SIGNS = re.compile(r"\*\*|`+|^#{1,6} |^[-| :]{4,}$", re.M)
+_MARKDOWN_SIGNS = re.compile(r"^ *```\w*$|\*\*|`+|^[-| :]{3,}$", re.M)
+# On one line, a dot stands for the start of a heading, an item or a cell.
+_STRUCTURE = re.compile(r"^ *(?:#{1,6}|[-*]) ", re.M)
+_TABLE_ROW = re.compile(r"^\|.*", re.M)
+_DOTS = re.compile(r"(?:· )+")
+_DOT_AFTER_A_STOP = re.compile(r"(?<=[.:?!] )· ")
 
 
 def excerpts(text: str, words: list[str], is_prose: bool = True) -> list[Markup]:
     """Keep the first piece, which is the request, and one or two others that match most."""
     longest_first = sorted(filter(None, words), key=len, reverse=True)
-    marks = re.compile(f"({'|'.join(map(re.escape, longest_first)) or '(?!)'})")
-    text = _MARKDOWN_SIGNS.sub("", text) if is_prose else text
-    pieces = [" ".join(piece.split()) for piece in text.split(_GAP) if piece.strip()]
+    marks = re.compile(f"({'|'.join(_pattern(word, text) for word in longest_first) or '(?!)'})")
+    lines = (_flat(piece) if is_prose else " ".join(piece.split()) for piece in text.split(_GAP))
+    pieces = list(filter(None, lines))
     counts = [len(set(marks.findall(piece))) for piece in pieces]
     best = sorted(range(is_prose, len(pieces)), key=lambda n: (counts[n], n), reverse=True)
     kept = [number for number in best[:1] if counts[number]]
@@ -24,14 +30,35 @@ def excerpts(text: str, words: list[str], is_prose: bool = True) -> list[Markup]
     return [_marked(_window(pieces[number], marks), marks) for number in kept]
 
 
+def shortened(text: str, most: int) -> str:
+    """Cut between words, if there is a gap near the end."""
+    if len(text) <= most:
+        return text
+    gap = text.rfind(" ", most - _LONGEST_WORD, most)
+    return text[: gap if gap > 0 else most - 1].rstrip(" .,:;·-…") + "…"
+
+
+def _pattern(word: str, text: str) -> str:
+    """`use` does not mark `user`, unless it occurs only inside words, as exact text may."""
+    whole = f"(?<![A-Za-z]){re.escape(word)}(?![A-Za-z])"
+    return whole if re.search(whole, text) else re.escape(word)
+
+
+def _flat(markdown: str) -> str:
+    text = _TABLE_ROW.sub(lambda row: row[0].replace("|", " · "), _MARKDOWN_SIGNS.sub("", markdown))
+    line = " ".join(_STRUCTURE.sub(" · ", text).split())
+    return _DOT_AFTER_A_STOP.sub("", _DOTS.sub("· ", line)).strip("· ")
+
+
 def _window(text: str, marks: re.Pattern[str]) -> str:
     def words_from(start: int) -> int:
         return len(set(marks.findall(text, start, start + PIECE_CHARS)))
 
     starts = [0, *(max(0, match.start() - _LEAD_CHARS) for match in marks.finditer(text))]
     if start := max(starts, key=words_from):
-        text = "…" + text[text.find(" ", start, start + _LEAD_CHARS) + 1 or start :]
-    return text if len(text) <= PIECE_CHARS else text[:PIECE_CHARS].rsplit(" ", 1)[0] + "…"
+        start = text.find(" ", start, start + _LEAD_CHARS) + 1 or start
+        text = "…" + text[start:].removeprefix("· ")
+    return shortened(text, PIECE_CHARS)
 
 
 def _marked(text: str, marks: re.Pattern[str]) -> Markup:

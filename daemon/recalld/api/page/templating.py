@@ -1,11 +1,13 @@
 """The templates, and what they may call. Whatever they print is escaped unless it is `Markup`."""
 
+from datetime import date
 from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader
 
-from recallctl.terminal import clipped, plural, project_name, short_id, size
+from recallctl.terminal import plural, project_name, short_id, size
 from recalld.api.page.code import highlighted
+from recalld.api.page.excerpts import shortened
 from recalld.api.page.prose import is_web_link, prose, with_code
 from recalld.api.sign_in import PAGE_ROOT
 
@@ -25,7 +27,8 @@ templates = Environment(
 templates.globals["url"] = url
 templates.tests["web_link"] = is_web_link
 templates.filters.update(
-    clipped=clipped,
+    clipped=shortened,
+    day=lambda day: date.fromisoformat(day).strftime("%-d %b %Y"),
     grouped="{:,}".format,
     highlighted=highlighted,
     plural=plural,

@@ -26,6 +26,7 @@ function enter(url, how = "pushState") {
 }
 
 async function go(url) {
+  if (main.querySelector(".contents.open")) closeContents();
   keepView();
   enter(url, url === here() ? "replaceState" : "pushState");
   const id = location.pathname === `${ROOT}session` && new URLSearchParams(location.search).get("id");

@@ -24,10 +24,27 @@ function currentTurn() {
   return all[low - 1];
 }
 
+/** On a narrow screen, the contents cover the session while they are open. */
+function toggleContents() {
+  const contents = main.querySelector(".contents");
+  if (!contents) return;
+  const isCovering = contents.matches(".open") && getComputedStyle(contents).position === "fixed";
+  if (isCovering || contents.contains(document.activeElement)) return closeContents();
+  contents.classList.add("open");
+  const link = contents.querySelector("[aria-current]") ?? contents.querySelector("[data-turn]");
+  link.focus({ preventScroll: true });
+  keepInList(link);
+}
+
+function closeContents() {
+  main.querySelector(".contents.open")?.classList.remove("open");
+  (currentTurn() ?? main).focus({ preventScroll: true });
+}
+
 function reveal(element) {
   if (element.matches("details")) element.open = true;
   scrollBy(0, element.getBoundingClientRect().top - readingLine());
-  element.focus({ preventScroll: true });
+  (element.querySelector(":scope:is(details) > summary") ?? element).focus({ preventScroll: true });
 }
 
 function markCurrentTurn() {
@@ -40,8 +57,13 @@ function markCurrentTurn() {
   before?.removeAttribute("aria-current");
   if (!link) return;
   link.ariaCurrent = "true";
-  const top = link.offsetTop - contents.scrollTop;
-  if (top < 0 || top > contents.clientHeight - 60) contents.scrollTop += top - contents.clientHeight / 3;
+  keepInList(link);
+}
+
+function keepInList(link) {
+  const list = link.closest("ol");
+  const top = link.offsetTop - list.scrollTop;
+  if (top < 0 || top > list.clientHeight - 60) list.scrollTop += top - list.clientHeight / 3;
 }
 
 addEventListener("scroll", markCurrentTurn, { passive: true });
@@ -51,24 +73,29 @@ function markWords() {
   const words = (new URLSearchParams(location.search).get("mark") ?? "").split(" ").filter(Boolean);
   const target = main.querySelector("[data-target]");
   marks = [];
-  const walker = target && words.length && document.createTreeWalker(target, NodeFilter.SHOW_TEXT);
-  while (walker && marks.length < MOST_MARKS && walker.nextNode()) {
-    marks.push(...rangesIn(walker.currentNode, words));
+  if (target && words.length) {
+    const text = target.textContent;
+    const pattern = new RegExp(words.map((word) => patternOf(word, text)).join("|"), "g");
+    const walker = document.createTreeWalker(target, NodeFilter.SHOW_TEXT);
+    while (marks.length < MOST_MARKS && walker.nextNode()) marks.push(...rangesIn(walker.currentNode, pattern));
   }
   CSS.highlights?.set("found", new Highlight(...marks));
 }
 
-function rangesIn(node, words) {
-  const ranges = [];
-  for (const word of words) {
-    for (let at = node.data.indexOf(word); at >= 0; at = node.data.indexOf(word, at + word.length)) {
-      const range = new Range();
-      range.setStart(node, at);
-      range.setEnd(node, at + word.length);
-      ranges.push(range);
-    }
-  }
-  return ranges.sort((a, b) => a.startOffset - b.startOffset).slice(0, MOST_MARKS);
+/** The same rule as in a hit's excerpts: whole words, unless there are none. */
+function patternOf(word, text) {
+  const literal = word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  const whole = `(?<![A-Za-z])${literal}(?![A-Za-z])`;
+  return new RegExp(whole).test(text) ? whole : literal;
+}
+
+function rangesIn(node, pattern) {
+  return [...node.data.matchAll(pattern)].slice(0, MOST_MARKS).map((match) => {
+    const range = new Range();
+    range.setStart(node, match.index);
+    range.setEnd(node, match.index + match[0].length);
+    return range;
+  });
 }
 
 function stepThroughMarks(step) {

@@ -14,7 +14,10 @@ async function showResults() {
   const results = document.getElementById("results");
   const reply = await fetchLatest(results, `${ROOT}parts/results${location.search}`);
   if (!reply) return;
+  const focused = results.contains(document.activeElement) && document.activeElement.href;
   results.replaceChildren(reply.nodes);
+  const items = [...results.querySelectorAll("[data-item]")];
+  if (focused) (items.find((item) => item.href === focused) ?? items[0])?.focus({ preventScroll: true });
   results.dataset.shown = "";
   document.getElementById("announcer")?.replaceChildren(results.querySelector(".tally, h1, h2").textContent);
   poll();
@@ -32,6 +35,12 @@ function searchFor(query, pause) {
 
 document.addEventListener("input", ({ target }) => {
   if (target.form?.matches(".search")) searchFor(queryOf(target.form), TYPING_PAUSE_MS);
+});
+
+document.addEventListener("change", async ({ target }) => {
+  if (!target.matches("select[data-apply]")) return;
+  await go(target.form.getAttribute("action") + queryOf(target.form));
+  main.querySelector("select[data-apply]")?.focus();
 });
 
 document.addEventListener("submit", async (event) => {
@@ -75,6 +84,7 @@ function recount(status, step) {
 
 const actions = {
   skip: () => main.focus(),
+  contents: toggleContents,
   retry: () => showView(),
   unclamp: (button) => button.parentElement.classList.remove("clamped"),
   edit(button) {

@@ -5,13 +5,14 @@ let lastKey;
 
 function stepThroughItems(step) {
   const all = turns();
-  if (all.length) {
+  const isInContents = document.activeElement.matches("[data-turn]");
+  if (all.length && !isInContents) {
     const current = currentTurn();
     const isPastItsStart = current && current.getBoundingClientRect().top < readingLine() - 8;
     const next = all[all.indexOf(current) + (step < 0 && isPastItsStart ? 0 : step)];
     return next ? reveal(next) : step < 0 && scrollTo(0, 0);
   }
-  const items = [...main.querySelectorAll("[data-item]")];
+  const items = [...main.querySelectorAll(isInContents ? "[data-turn]" : "[data-item]")];
   const at = items.findIndex((item) => item.contains(document.activeElement));
   const next = items[at + step] ?? (step < 0 && main.querySelector("[data-focus]"));
   if (!next) return;
@@ -34,14 +35,17 @@ const keys = {
   n: () => stepThroughMarks(1),
   N: () => stepThroughMarks(-1),
   o: toggleWork,
+  t: toggleContents,
 };
 
 function actionFor({ key, target, repeat }) {
-  const isInList = target.matches(".search [name=q], #results [data-item]");
+  const isInList = target.matches(".search [name=q], #results [data-item], [data-turn]");
   if (isInList && key === "ArrowDown") return keys.j;
   if (isInList && key === "ArrowUp") return keys.k;
+  if (key === "Escape" && target.closest(".contents")) return closeContents;
+  if (key === "Escape" && target.closest(".editing")) return () => actions.edit(target);
   if (target.matches("input:not([type=checkbox]), textarea, select")) {
-    return key === "Escape" && (() => (target.closest("[data-item]") ?? main).focus({ preventScroll: true }));
+    return key === "Escape" && (() => main.focus({ preventScroll: true }));
   }
   const place = lastKey === "g" && PLACES[key];
   lastKey = key;

@@ -13,8 +13,8 @@ STATUSES = {"pending": "To review", "approved": "Approved", "invalidated": "No l
 
 
 def lessons(visit: Visit) -> Response:
-    everything = visit.get("/v1/memory")["results"]
-    project = visit.text("project")
+    memory = visit.get("/v1/memory")
+    everything, project = memory["results"], visit.text("project")
     own = [lesson for lesson in everything if project in ("", lesson["projectPath"])]
     counts = Counter(lesson["status"] for lesson in own)
     status = visit.text("status") or ("pending" if counts["pending"] or not own else "approved")
@@ -30,6 +30,7 @@ def lessons(visit: Visit) -> Response:
         status=status,
         statuses=STATUSES,
         counts=counts,
+        distilling=memory["distilling"],
         projects=project_labels(sorted({lesson["projectPath"] for lesson in everything})),
     )
 

@@ -38,6 +38,7 @@ def session(visit: Visit) -> Response:
         # Opened at a turn, the snapshot is out of sight, and can wait.
         resumption=None if target else visit.get("/v1/resume", id=outline["sessionId"]),
         chapters=chapters,
+        subagents=len(outline["turns"]) - len(chapters),
         runs=runs,
         first=first,
         target=target,

@@ -1,0 +1,57 @@
+"""How the page turns a transcript's text into HTML."""
+
+import pytest
+
+from recalld.api.page import budget
+from recalld.api.page.code import diff, highlighted
+from recalld.api.page.excerpts import excerpts, shortened
+from recalld.api.page.prose import prose
+
+
+@pytest.mark.parametrize(
+    ("text", "word", "shown"),
+    [
+        ("use what the user says", "use", "<mark>use</mark> what the user says"),
+        ("only the user says", "use", "only the <mark>use</mark>r says"),
+        ("設定を変更する", "変更", "設定を<mark>変更</mark>する"),
+        ("## Plan\n- **one** `a`\n- two", "two", "Plan · one a · <mark>two</mark>"),
+        ("Steps:\n* one", "one", "Steps: <mark>one</mark>"),
+        ("| a | b |\n|---|---|\n| c | d |", "d", "a · b · c · <mark>d</mark>"),
+        ("run\n```sh\nls | wc\n```", "ls", "run <mark>ls</mark> | wc"),
+        ("a <b> c", "<b>", "a <mark>&lt;b&gt;</mark> c"),
+    ],
+)
+def test_an_excerpt_is_one_plain_line(text, word, shown):
+    assert excerpts(text, [word]) == [shown]
+
+
+def test_text_is_cut_between_words_where_there_are_any():
+    assert shortened("Move the retries to the job runner, at last", 38).endswith(" job runner…")
+    assert shortened("語" * 50, 30) == "語" * 29 + "…"
+
+
+def test_a_diff_drops_only_the_indentation_that_all_lines_share():
+    assert diff("\t\tif a:\n\n\t\tgo()", "\t\tif a:\n\n\t\t\tgo()", "") == [
+        ("same", "if a:"),
+        ("same", ""),
+        ("removed", "go()"),
+        ("added", "\tgo()"),
+    ]
+
+
+def test_text_that_takes_too_long_is_shown_plain(monkeypatch):
+    monkeypatch.setattr(budget, "SECONDS", 0)
+    assert prose("**a** <b>") == '<pre class="wrapped">**a** &lt;b&gt;</pre>'
+    assert highlighted("if a < b: pass", "py") == "if a &lt; b: pass"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"[a]: http://{'x' * 5000}\n\n" + "[a] " * 500,
+        "|a" * 250 + "\n" + "|-" * 250 + "\n" + "b\n" * 250,
+    ],
+    ids=["a definition used many times", "a table with short rows"],
+)
+def test_a_little_text_cannot_become_a_huge_page(text):
+    assert len(text) < len(prose(text)) < 2 * len(text)
