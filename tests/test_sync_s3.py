@@ -132,6 +132,31 @@ def test_appending_1_kb_to_100_mb_sends_under_100_kb(machine):
     assert 1000 < laptop.link.sent_bytes - before < 100_000
 
 
+def test_a_team_shares_and_withdraws_through_an_outage(machine, seaweed, target, home):
+    alice, bob = machine("alice", init=False), machine("bob", init=False)
+    with alice.client() as hers, bob.client() as his:
+        cards = [
+            client.join_team(target, home / name, name, every=0, environment=variables).team.card
+            for client, name, variables in ((hers, "a", alice.variables), (his, "b", bob.variables))
+        ]
+        hers.add_teammate(cards[1]), his.add_teammate(cards[0]), his.sync_team()
+        for _ in range(9):
+            alice.claude.session().turn("Move retries to the job runner")
+        hers.status(wait=True), hers.share_project("/work/shop", confirm=True)
+        alice.link.allowance = 5
+        assert "cannot reach" in alice.error("team", "sync")
+        alice.link.allowance = None
+        assert 1 < hers.sync_team().uploaded < 10
+        assert his.sync_team().ok and his.search("retries", team=True).count == 9
+
+        hers.withdraw_project("/work/shop")
+        assert len(seaweed.store(home.name).list().collect()) == 2  # the heads
+        assert hers.leave_team().removed
+        assert his.sync_team().ok and his.search("retries", team=True).count == 0
+    written = [path for method, path in alice.link.requests if method != "GET"]
+    assert all(path.startswith(f"/{BUCKET}/{home.name}/a/") for path in written)
+
+
 def test_credentials_are_checked_at_once_and_never_shown(machine, seaweed, target, home):
     laptop = machine("laptop", init=False)
     init = "sync", "init", target, "--key", home / "sync.key", "--every", 0

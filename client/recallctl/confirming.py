@@ -23,7 +23,7 @@ def show_and_write(options: argparse.Namespace, route: str, **asked: object) -> 
         print_diffs(proposal, sys.stderr if options.json else sys.stdout)
     if will_write:
         if not options.yes:
-            _ask()
+            require_yes("Write this?", "nothing was written")
         proposal = wire.post(route, confirm=proposal["token"], **asked)
     if options.json:
         terminal.print_json(proposal)
@@ -31,11 +31,11 @@ def show_and_write(options: argparse.Namespace, route: str, **asked: object) -> 
         print("Written.")
 
 
-def _ask() -> None:
+def require_yes(question: str, outcome: str) -> None:
     sys.stdout.flush()
-    print("Write this? [y/N] ", end="", file=sys.stderr, flush=True)
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
     answer = sys.stdin.readline()
     if not (answer and sys.stdin.isatty()):
         print(file=sys.stderr)
     if answer.strip().lower() not in ("y", "yes"):
-        raise RecallError("nothing was written; answer y, or pass --yes")
+        raise RecallError(f"{outcome}; answer y, or pass --yes")

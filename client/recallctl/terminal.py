@@ -58,7 +58,8 @@ def local_time(timestamp: str) -> str:
 
 def short_id(id: str) -> str:
     """Shorten the uuids in an id. Other names are kept: they may share their start."""
-    parts = (p[:SHORT_ID_CHARS] if len(p) == 36 and p.count("-") == 4 else p for p in id.split(":"))
+    uuids = ((part, part.partition("@")[0]) for part in id.split(":"))  # @ names a teammate
+    parts = (p[:SHORT_ID_CHARS] if len(u) == 36 and u.count("-") == 4 else p for p, u in uuids)
     return ":".join(parts)
 
 

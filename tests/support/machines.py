@@ -19,6 +19,7 @@ from recalld.search.scope import Filters, resolve_scope
 from recalld.sync.parts import Parts
 from recalld.sync.personal import Personal
 from recalld.sync.settings import Target
+from recalld.sync.team.service import Team
 from support.transcripts import Claude
 
 
@@ -57,8 +58,10 @@ class Machine:
         semantic = Semantic(None, Path(self.home.data), self.index, lambda: True)
         self.parts = Parts(self.home, self.archive, self.index, self.ingest, semantic, Cleaner())
         self.personal = Personal(self.parts, lambda: now() + self.days_later * 86_400_000)
+        self.team = Team(self.parts, ())
 
     def stop(self):
+        self.team.schedule.stop()
         self.personal.schedule.stop()
         self.ingest.stop()
         self.index.close()

@@ -6,10 +6,11 @@ from recallctl.client.keeping import Keeping
 from recallctl.client.lessons import Lessons
 from recallctl.client.running import Running
 from recallctl.client.syncing import Syncing
+from recallctl.client.teaming import Teaming
 from recallctl.client.writing import Writing
 
 
-class Client(Asking, Lessons, Writing, Keeping, Syncing, Browsing, Running):
+class Client(Asking, Lessons, Writing, Keeping, Syncing, Teaming, Browsing, Running):
     """Talks to the daemon of `home` (by default `RECALL_HOME`), starting it if `start` is true.
 
     >>> with Client() as recall:

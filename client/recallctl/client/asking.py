@@ -38,6 +38,7 @@ class SearchOptions(ScopeOptions, total=False):
     include_thinking: bool
     recency_boost: bool
     no_recency: bool
+    team: bool
 
 
 class Asking(Part):

@@ -17,7 +17,8 @@ import sys
 from typing import TYPE_CHECKING, TextIO
 
 from recallctl import flags, terminal, wire
-from recallctl.errors import RecallError, UsageError
+from recallctl.confirming import require_yes
+from recallctl.errors import UsageError
 from recallctl.progress import working
 from recallctl.terminal import clipped, local_time, plural, project_name, short_id, size, styled
 from recallctl.zone import local_zone
@@ -60,12 +61,13 @@ def run(options: argparse.Namespace) -> None:
     if is_asking or not options.json:
         _print_list(reply, sys.stderr if options.json else sys.stdout)
     if is_asking:
-        _ask(options.everywhere)
+        where = ", on every machine" if options.everywhere else ""
+        require_yes(f"Forget this for good{where}?", "nothing was forgotten")
         # Exactly what was shown, though a date such as "1h ago" has moved on meanwhile.
         shown = [session["sessionId"] for session in reply["sessions"]]
         files = [d["id"] for d in reply["derived"] if d["kind"] == "file" and options.with_derived]
         with working("Forgetting"):
-            wire.post(
+            done = wire.post(
                 "/v1/forget",
                 None,
                 session_ids=shown + files,
@@ -73,22 +75,13 @@ def run(options: argparse.Namespace) -> None:
                 everywhere=options.everywhere,
                 confirm=True,
             )
-        reply["forgotten"] = True
+        news = [note for note in done["notes"] if note not in reply["notes"]]
+        reply |= {"forgotten": True, "notes": reply["notes"] + news}
+        terminal.print_notes([] if options.json else news, 0)
     if options.json:
         terminal.print_json(reply)
     elif reply["forgotten"] and reply["sessions"]:
         print(f"Forgot {plural(len(reply['sessions']), 'session')}.")
-
-
-def _ask(everywhere: bool) -> None:
-    sys.stdout.flush()
-    where = ", on every machine" if everywhere else ""
-    print(f"Forget this for good{where}? [y/N] ", end="", file=sys.stderr, flush=True)
-    answer = sys.stdin.readline()
-    if not (answer and sys.stdin.isatty()):
-        print(file=sys.stderr)
-    if answer.strip().lower() not in ("y", "yes"):
-        raise RecallError("nothing was forgotten; answer y, or pass --yes")
 
 
 def _print_list(reply: Json, out: TextIO) -> None:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     import argparse
 
 _PASSED_ON = """exact show id limit category explain include_tool_result include_thinking
-    recency_boost no_recency"""
+    recency_boost no_recency team"""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -46,6 +46,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     recency = parser.add_mutually_exclusive_group().add_argument
     recency("--recency-boost", action="store_true", help="favour the last 30 days strongly")
     recency("--no-recency", action="store_true", help="rank by relevance alone")
+    add("--team", action="store_true", help="search what teammates share, instead of your turns")
     add("--explain", action="store_true", help="show the parts of each score")
     flags.add_bulk(parser)
     flags.add_json(parser)

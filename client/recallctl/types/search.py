@@ -92,6 +92,7 @@ class TitleRow(Reply):
     id: str
     name: str
     timestamp: str
+    author: str | None = None  # of a teammate's turn
 
 
 class Titles(Reply):

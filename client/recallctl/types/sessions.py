@@ -42,6 +42,7 @@ class Session(Reply):
     purged: bool
     commits: list[Commit]
     pull_requests: list[PullRequest]
+    author: str | None = None  # of a teammate's session
 
 
 class SessionList(Reply):

@@ -5,6 +5,7 @@ from typing import Literal
 from recallctl.types.base import Reply
 from recallctl.types.memory import MemoryStatus
 from recallctl.types.sync import SyncStatus
+from recallctl.types.team import TeamStatus
 
 SemanticState = Literal["loading", "embedding", "ready", "failed"]
 
@@ -55,3 +56,4 @@ class Status(Reply):
     memory: MemoryStatus
     semantic: SemanticStatus | None = None
     sync: SyncStatus | None = None
+    team: TeamStatus | None = None

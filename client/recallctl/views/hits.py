@@ -36,7 +36,7 @@ def print_titles(reply: Json) -> None:
     terminal.print_notes(reply["notes"], reply["pending"])
     for row in reply["rows"]:
         when, id = local_time(row["timestamp"]), short_id(row["id"])
-        name = row["name"]
+        name = f"[by {row['author']}] {row['name']}" if row.get("author") else row["name"]
         if terminal.is_interactive():
             name = clipped(name, max(20, terminal.width() - len(when) - len(id) - 4))
         print(styled(when, "green"), styled(id, "dim"), styled(name), sep="  ")

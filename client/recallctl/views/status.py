@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from recallctl.terminal import plural, print_json, size, styled
 from recallctl.views.sync import describe_sync
+from recallctl.views.team import describe_team
 
 if TYPE_CHECKING:
     from recallctl.wire import Json
@@ -33,6 +34,8 @@ def report_status(status: Json, as_json: bool) -> None:
         _row("Meaning", f"{semantic['model']}, {semantic['state']}: {done}{left}")
     if sync := status.get("sync"):
         _row("Sync", describe_sync(sync))
+    if team := status.get("team"):
+        _row("Team", describe_team(team))
     if status["skipped"]:
         _row("Skipped", f"{plural(status['skipped'], 'line')}, archived but not indexed")
     for file in status["skippedFiles"][:_FILES_NAMED]:

@@ -63,6 +63,7 @@ def as_markdown(transcript: Json, results: bool, thinking: bool) -> Iterator[str
 def _about(session: Json) -> str:
     purged = "source purged" if session["purged"] else None
     facts = (
+        session.get("author") and f"by {session['author']}",
         session["projectPath"],
         session["branch"],
         session["agent"],

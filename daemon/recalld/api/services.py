@@ -18,6 +18,7 @@ from recalld.search.deadline import deadline
 from recalld.search.history import History
 from recalld.search.meaning.service import Semantic
 from recalld.sync.service import Sync
+from recalld.sync.team.asking import TeamHistory
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,12 @@ class Services:
         self.ingest.catch_up()
         with self.index.read() as db, deadline(db, self.config.query_seconds):
             yield History(db, self.archive, self.clean)
+
+    @contextmanager
+    def team_history(self) -> Iterator[TeamHistory]:
+        """Lend a view of teammates' turns. Only a request that asks for them may use it."""
+        with self.sync.team.shelf().read() as db, deadline(db, self.config.query_seconds):
+            yield TeamHistory(db, self.archive, self.clean)
 
     def stop_background_work(self) -> None:
         """Each part stops before those that it uses."""

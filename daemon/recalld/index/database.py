@@ -33,7 +33,7 @@ class IndexDamaged(Exception):
 
 
 class Index:
-    def __init__(self, path: Path, settings: str = "") -> None:
+    def __init__(self, path: Path, settings: str = "", more_schema: str = "") -> None:
         """Open the index, or start an empty one if it is damaged or was built differently.
 
         `settings` stands for the user's settings that shape its content.
@@ -44,7 +44,7 @@ class Index:
         self.on_damage: Callable[[], None] = lambda: None
         self.unwritable = ""  # why; `writer` is then only good for reading
         schema = Path(__file__).with_name("schema.sql").read_text("utf-8")
-        self._schema = schema + "".join(fact.schema for fact in FACTS)
+        self._schema = schema + "".join(fact.schema for fact in FACTS) + more_schema
         self._version = zlib.crc32(f"{CONTENT_VERSION}{self._schema}{settings}".encode()) >> 1
         self._idle: list[apsw.Connection] = []
         self._lent = 0

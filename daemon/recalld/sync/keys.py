@@ -70,6 +70,14 @@ def read_expected(path: str, public: str) -> Key:
     return key
 
 
+def is_recipient(text: str) -> bool:
+    try:
+        pyrage.x25519.Recipient.from_str(text)
+    except pyrage.RecipientError:
+        return False
+    return True
+
+
 def encrypt(data: bytes, recipients: list[str]) -> bytes:
     sealed: bytes = pyrage.encrypt(data, list(map(pyrage.x25519.Recipient.from_str, recipients)))
     return sealed

@@ -17,6 +17,8 @@ from recalld.memory.forgetting import purge_session
 from recalld.memory.state import State, StateUnusable
 from recalld.search.meaning.service import Semantic
 
+INDEX_WAIT_SECONDS = 3600
+
 
 class Amount(NamedTuple):
     size: int = 0

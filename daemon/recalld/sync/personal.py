@@ -15,14 +15,13 @@ from recalld.archive.durable import why_unwritable
 from recalld.archive.marker import rename_machine
 from recalld.errors import Conflict, Unavailable
 from recalld.memory.state import now
-from recalld.sync.parts import Parts
+from recalld.sync.parts import INDEX_WAIT_SECONDS, Parts
 from recalld.sync.progress import Progress, load_progress
 from recalld.sync.schedule import Schedule
 from recalld.sync.settings import Target, load, save
 from recalld.transcripts.times import format_time
 
 SETUP = "sync init"
-INDEX_WAIT_SECONDS = 3600
 
 
 class Settings(Struct):
@@ -99,6 +98,12 @@ class Personal:
                     last_synced=format_time(progress.last_synced) if progress.last_synced else None,
                     problems=self.schedule.problems,
                 )
+        return None
+
+    def target(self) -> Target | None:
+        with suppress(Conflict):
+            if settings := self._settings():
+                return settings.target
         return None
 
     def problems(self) -> list[str]:

@@ -10,6 +10,7 @@ from recalld.ingest.service import Ingest
 from recalld.search.meaning.service import Semantic
 from recalld.sync.parts import Parts
 from recalld.sync.personal import Personal
+from recalld.sync.team.service import Team
 
 
 class Sync:
@@ -25,16 +26,20 @@ class Sync:
     ) -> None:
         self.parts = Parts(home, archive, index, ingest, semantic, clean)
         self.personal = Personal(self.parts)
+        self.team = Team(self.parts, config.secret_patterns)
 
     def status(self) -> SyncStatus | None:
         return self.personal.status()
 
     def problems(self) -> list[str]:
-        return [f"sync: {problem}" for problem in self.personal.problems()]
+        own = [f"sync: {problem}" for problem in self.personal.problems()]
+        return own + [f"team: {problem}" for problem in self.team.problems()]
 
     def hurry(self) -> None:
         """Something was forgotten, which should not wait for the next pass."""
         self.personal.schedule.hurry()
 
     def stop(self) -> None:
+        self.team.schedule.stopping.set()  # so that both wind down at once
         self.personal.schedule.stop()
+        self.team.schedule.stop()

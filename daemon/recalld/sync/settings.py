@@ -42,6 +42,13 @@ class Target(Struct, frozen=True):
     def is_same_place(self, other: "Target") -> bool:
         return (self.url, self.endpoint) == (other.url, other.endpoint)
 
+    def require_apart_from(self, other: "Target | None") -> None:
+        """Each would take the other's objects for foreign ones."""
+        if other and self.endpoint == other.endpoint:
+            outer, inner = sorted(target.url.rstrip("/") + "/" for target in (self, other))
+            if inner.startswith(outer):
+                raise Conflict(f"sync and a team need separate targets, and {other.url} is in use")
+
 
 def parse_target(url: str, variables: dict[str, str], home: str) -> Target:
     """`variables` are the caller's AWS_* ones. No error repeats what may hold a secret."""

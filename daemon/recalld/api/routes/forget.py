@@ -11,7 +11,7 @@ from recalld.api.parameters import MAX_COUNT, Folder, Parameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
 from recalld.archive.marks import EVERYWHERE, Marks
-from recalld.errors import BadRequest, Unavailable
+from recalld.errors import BadRequest, Unavailable, UserError
 from recalld.index import ledger
 from recalld.memory.forgetting import derived_notes
 from recalld.memory.promotion.standing import files_quoting
@@ -60,8 +60,16 @@ def forget(daemon: Daemon, asked: ForgetParameters) -> Response:
         traces.derived += [Derived("note", id, text[:_NOTE_CHARS]) for id, text in notes.items()]
         with state.read() as db:
             traces.notes += files_quoting(db, going)
+    team = daemon.sync.team
+    if is_shared := team.shares(traces.keys):
+        traces.notes.append("It is withdrawn from your team; pulled copies are beyond reach.")
     if asked.confirm and ids:
         _erase(daemon, traces, going, asked)
+        try:
+            if is_shared or (asked.everywhere and team.target()):
+                team.retract()
+        except UserError as error:
+            traces.notes.append(f"Forgotten here, but {error}")
     return reply(
         Forgetting(
             forgotten=asked.confirm,

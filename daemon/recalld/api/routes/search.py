@@ -11,12 +11,13 @@ from recallctl.types.search import Category, SearchResult, Titles
 from recalld.api.parameters import ScopeParameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon
-from recalld.errors import BadRequest
+from recalld.errors import BadRequest, NotFound
 from recalld.search.fields import parse_fields
 from recalld.search.query import Query, fetch_turn, list_titles
 from recalld.search.query import search as find
 from recalld.search.scope import resolve_scope
 from recalld.search.when import parse_zone
+from recalld.sync.team import asking
 from recalld.transcripts.model import Kind
 
 router = APIRouter(prefix="/v1")
@@ -39,6 +40,7 @@ class SearchParameters(ScopeParameters):
     no_recency: bool = False
     category: Category | None = Field(None, description="Only turns of this kind.")
     explain: bool = Field(False, description="Add the parts of each score.")
+    team: bool = Field(False, description="Search what teammates share, instead of your own turns.")
 
     def query(self) -> Query:
         if self.recency_boost and self.no_recency:
@@ -70,6 +72,20 @@ def search_long(daemon: Daemon, asked: SearchParameters) -> Response:
 
 
 def _answer(daemon: Daemon, asked: SearchParameters) -> Response:
+    if not asked.team:
+        try:
+            return _answer_from_own(daemon, asked)
+        except NotFound:
+            if asked.id is None or not daemon.sync.team.target():
+                raise
+    with daemon.team_history() as history:
+        if asked.id is not None:
+            return reply(asking.fetch(history, asked.id, asked.query()))
+        answer = asking.titles if asked.show == "titles" else asking.find
+        return reply(answer(history, asked.query(), asked.filters()))
+
+
+def _answer_from_own(daemon: Daemon, asked: SearchParameters) -> Response:
     query = asked.query()
     with daemon.history() as history:
         pending = daemon.ingest.pending

@@ -9,8 +9,10 @@ from recallctl.types.sessions import SessionList, Transcript
 from recalld.api.parameters import MAX_COUNT, Parameters, ScopeParameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon
+from recalld.errors import NotFound
 from recalld.search import sessions
 from recalld.search.scope import resolve_scope
+from recalld.sync.team import asking
 
 router = APIRouter(prefix="/v1")
 
@@ -35,6 +37,12 @@ def list_sessions(daemon: Daemon, asked: Annotated[ListParameters, Query()]) -> 
 
 @router.get("/show", responses=replies(Transcript))
 def show(daemon: Daemon, asked: Annotated[ShowParameters, Query()]) -> Response:
-    """Read a whole session or turn."""
-    with daemon.history() as history:
-        return reply(sessions.show(history, asked.id, asked.start, asked.limit))
+    """Read a whole session or turn; a teammate's, if none of the user's has the id."""
+    try:
+        with daemon.history() as history:
+            return reply(sessions.show(history, asked.id, asked.start, asked.limit))
+    except NotFound:
+        if not daemon.sync.team.target():
+            raise
+    with daemon.team_history() as shared:
+        return reply(asking.show(shared, asked.id, asked.start, asked.limit))

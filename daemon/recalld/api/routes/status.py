@@ -86,5 +86,6 @@ def _status(daemon: Services, idle: bool) -> Status:
         memory=memory,
         semantic=semantic,
         sync=daemon.sync.status(),
+        team=daemon.sync.team.status() if daemon.sync.team.target() else None,
         **counts._asdict(),
     )

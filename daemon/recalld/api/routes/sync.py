@@ -15,6 +15,7 @@ router = APIRouter(prefix="/v1")
 def init_sync(daemon: Daemon, asked: StoreParameters) -> Response:
     """Set sync up, or change its credentials."""
     target = parse_target(asked.target, asked.variables(), daemon.home.data)
+    target.require_apart_from(daemon.sync.team.target())
     return reply(daemon.sync.personal.init(target, asked.key, asked.every))
 
 

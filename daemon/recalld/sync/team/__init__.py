@@ -1,0 +1,1 @@
+"""Shares masked turns with other people, and keeps theirs apart from the user's own history."""

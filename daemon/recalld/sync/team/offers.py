@@ -1,0 +1,87 @@
+"""Which of this machine's turns are shared, file by file."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+import apsw
+
+from recalld.archive.repositories import find_repository
+from recalld.archive.store import SessionKey
+from recalld.errors import NotFound, Unavailable
+from recalld.search.citations import session_title
+from recalld.sync.parts import INDEX_WAIT_SECONDS, Parts
+from recalld.sync.team.layout import Turn
+from recalld.sync.team.settings import Project
+
+
+@dataclass
+class Offer:
+    """The shared turns of one archived file, as yet without their messages."""
+
+    key: SessionKey
+    folder: str
+    name: str
+    title: str = ""
+    turns: list[Turn] = field(default_factory=list)
+    ends: dict[str, int] = field(default_factory=dict)  # the offset after each turn
+
+    @property
+    def end(self) -> int:
+        return max(self.ends.values())
+
+
+def find_project(parts: Parts, directory: str) -> Project:
+    """Never a folder above `directory` that is no repository: it may hold other projects."""
+    found = find_repository(directory)
+    if not found.confirmed:
+        with parts.index.read() as db:
+            if not db.execute("SELECT 1 FROM folders WHERE project = ? LIMIT 1", (found.root,)).get:
+                raise NotFound(f"{directory} is neither in a repository nor a project with history")
+    return Project(found.root, parts.clean(found.remote))
+
+
+def settled_offers(parts: Parts, projects: list[Project]) -> list[Offer]:
+    """An index that is being rebuilt would make most turns look withdrawn."""
+    while projects:
+        epoch = parts.index.epoch
+        if not (parts.ingest.is_idle or parts.ingest.wait_until_idle(INDEX_WAIT_SECONDS)):
+            raise Unavailable("the index is still being built; try again after `status --wait`")
+        with parts.index.read() as db:
+            if parts.index.epoch == epoch:
+                return _find_offers(db, parts.archive.machine, projects)
+    return []
+
+
+def _find_offers(db: apsw.Connection, machine: str, projects: Collection[Project]) -> list[Offer]:
+    shared = {
+        id
+        for id, root, remote in db.execute("SELECT id, project, remote FROM folders")
+        if any(project.covers(root, remote) for project in projects)
+    }
+    if not shared:
+        return []
+    rows = db.execute(
+        """SELECT sessions.id, agent, sessions.uuid, files.id, files.folder, files.name,
+                  folders.id, copies.end, turns.uuid, origin, subagent, turns.started,
+                  copies.start, forked, folders.path, project, remote, cwd, branch
+           FROM copies JOIN turns ON turns.id = turn JOIN folders ON folders.id = turns.folder
+           JOIN files ON files.id = file JOIN sessions ON sessions.id = files.session
+           WHERE machine = ? ORDER BY sessions.ended DESC, files.id, copies.start""",
+        (machine,),
+    )
+    offers: dict[tuple[int, int], Offer] = {}
+    partly_private = set()
+    for session, agent, uuid, file, folder, name, worked_in, end, *described in rows:
+        if worked_in not in shared:
+            partly_private.add(session)
+            continue
+        turn = Turn(*described)
+        turn.copied = bool(turn.copied)
+        key = SessionKey(machine, agent, uuid)
+        offer = offers.setdefault((session, file), Offer(key, folder, name))
+        offer.turns.append(turn)
+        offer.ends[turn.id] = end
+    for (session, _), offer in offers.items():
+        if session not in partly_private:  # or the title may tell of the other project
+            offer.title = session_title(db, session)
+    return list(offers.values())

@@ -1,0 +1,70 @@
+"""Makes the shelf hold what each teammate shares now, and nothing else."""
+
+from functools import partial
+
+from recalld.sync.errors import BadObject
+from recalld.sync.team.layout import VERSION, Head, head_name, is_head, machine_prefix, place_of
+from recalld.sync.team.shelf import Shelf
+from recalld.sync.team.vault import TeamVault
+from recalld.sync.threads import THREADS, run_together
+
+_FETCHED_AT_ONCE = 4 * THREADS
+
+
+def drop_strangers(shelf: Shelf, teammates: set[str]) -> None:
+    for author in shelf.authors() - teammates:
+        shelf.set_tokens(author, None)
+        shelf.remove(shelf.names(author))
+
+
+def receive(vault: TeamVault, shelf: Shelf, author: str, thorough: bool) -> list[str]:
+    """Return the problems."""
+    problems: list[str] = []
+    tokens = _read_heads(vault, author, problems)
+    if not thorough and shelf.tokens(author) == repr(tokens):
+        return problems
+    shelf.set_tokens(author, None)
+    listed = [name for name in vault.store.names(author) if not is_head(name)]
+    shelf.remove(shelf.names(author).difference(listed))
+    held, before = shelf.names(author), len(problems)
+    problems += [str(vault.bad(name, "is foreign")) for name in listed if not place_of(name)]
+    wanted = [n for n in listed if n not in held and place_of(n) and machine_prefix(n) in tokens]
+    for start in range(0, len(wanted), _FETCHED_AT_ONCE):
+        _fetch(vault, shelf, wanted[start : start + _FETCHED_AT_ONCE], problems)
+    if len(problems) == before:
+        shelf.set_tokens(author, repr(tokens))
+    return problems
+
+
+def _read_heads(vault: TeamVault, author: str, problems: list[str]) -> dict[str, str]:
+    """Return the token of each of the author's machines that can be read."""
+    tokens = {}
+    for prefix in (f"{author}/{machine}" for machine in vault.store.folders(author)):
+        try:
+            head = vault.get_document(head_name(prefix), Head)
+        except BadObject as error:
+            if vault.store.names(prefix):  # some stores go on listing a folder that is empty
+                problems.append(str(error))
+            continue
+        if head.version > VERSION:
+            problems.append(f"{author} shares in a newer format; upgrade recall")
+        else:
+            tokens[prefix] = head.token
+    return tokens
+
+
+def _fetch(vault: TeamVault, shelf: Shelf, names: list[str], problems: list[str]) -> None:
+    payloads: dict[str, bytes] = {}
+
+    def get(name: str) -> None:
+        try:
+            payloads[name] = vault.get(name)
+        except BadObject as error:
+            problems.append(str(error))
+
+    run_together(partial(get, name) for name in names)
+    for name, payload in sorted(payloads.items()):
+        try:
+            shelf.add(name, payload)
+        except ValueError as error:
+            problems.append(str(vault.bad(name, f"is malformed ({error})")))

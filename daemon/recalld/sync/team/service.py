@@ -1,0 +1,243 @@
+"""The user's place in a team: joining, choosing members and projects, and the passes.
+
+The modules that need the store's and the ciphers' libraries are imported on first use.
+"""
+
+import os
+import shutil
+import threading
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from recallctl.types.sync import SyncResult
+from recallctl.types.team import SharedProject, TeamMember, TeamStatus
+from recalld.archive.durable import why_unwritable
+from recalld.archive.store import SessionKey
+from recalld.errors import BadRequest, Conflict, NotFound, Unavailable, UserError
+from recalld.memory.state import now
+from recalld.sync.errors import StoreError
+from recalld.sync.parts import INDEX_WAIT_SECONDS, Parts
+from recalld.sync.schedule import Schedule
+from recalld.sync.settings import Target, load, save
+from recalld.sync.team.offers import find_project, settled_offers
+from recalld.sync.team.settings import SETUP, Project, Settings, parse_card
+from recalld.sync.team.shelf import Shelf
+from recalld.transcripts.times import format_time
+
+
+class Team:
+    def __init__(self, parts: Parts, patterns: tuple[str, ...]) -> None:
+        """`patterns` are the user's own for secrets."""
+        self._parts, self._patterns = parts, patterns
+        self._folder = Path(parts.home.data, "team")
+        self._shelf: Shelf | None = None
+        self._opening = threading.Lock()
+        self._sent_state = ""  # as of the last pass, which spares the next a listing
+        self._last_synced = 0
+        self.schedule = Schedule("team", self._exchange)
+        with suppress(Conflict):  # `problems` says so
+            if settings := self._settings():
+                self.schedule.repeat(settings.every)
+
+    def join(self, target: Target, key_file: str, name: str, every: int) -> bool:
+        """Return whether the key is new. Nothing is saved unless the store can be written to."""
+        from recalld.sync.team.joining import claim
+
+        with self.schedule.lock:
+            is_new, old = not os.path.lexists(key_file), None
+            with suppress(Conflict):
+                old = self._settings()
+            machine, stopping = self._parts.archive.machine, self.schedule.stopping
+            settings = claim(target, key_file, name, every, old, machine, stopping)
+            self._save(settings)
+            self.schedule.problems = []
+            self.schedule.repeat(every)
+        return is_new
+
+    def add(self, card: str) -> None:
+        from recalld.sync.keys import is_recipient
+
+        member = parse_card(card)
+        if not is_recipient(member.recipient):
+            raise BadRequest("the card's age key is mistyped; copy the card again")
+        with self._changing() as settings:
+            if member in settings.members:
+                return
+            for other in settings.members:
+                if other.name == member.name or other.recipient == member.recipient:
+                    raise Conflict(f"{other.name} already has that name or key, on another card")
+            settings.teammates.append(member)
+        self.schedule.hurry()
+
+    def remove(self, name: str) -> None:
+        with self._changing() as settings:
+            if all(member.name != name for member in settings.teammates):
+                raise NotFound(f"you have no teammate {name!r}; `recallctl team` lists them")
+            settings.teammates = [m for m in settings.teammates if m.name != name]
+        self.retract()
+        self.schedule.hurry()
+
+    def share(self, directory: str, confirm: bool) -> SharedProject:
+        self._required()
+        project = find_project(self._parts, directory)
+        if confirm:
+            with self._changing() as settings:
+                if not settings.shares(project):
+                    settings.projects.append(project)
+            self.schedule.hurry()
+        return self._describe(project)
+
+    def withdraw(self, directory: str) -> SharedProject:
+        shared = {project.root: project for project in self._required().projects}
+        project = shared.get(directory) or find_project(self._parts, directory)
+        with self._changing() as settings:
+            kept = [p for p in settings.projects if not p.covers(project.root, project.remote)]
+            if kept == settings.projects:
+                raise NotFound(f"{project.root} is not shared; `recallctl team` lists what is")
+            settings.projects = kept
+        self.retract()
+        return self._describe(project)
+
+    def leave(self, force: bool) -> bool:
+        """Remove all of the user's objects, then all that is here. Return whether they are gone."""
+        from recalld.sync.store import Store
+
+        with self.schedule.lock:
+            try:
+                settings = self._required()
+                store = Store(settings.target, self.schedule.stopping, SETUP)
+                if not (names := store.names(settings.me.name)):
+                    raise StoreError(f"{store.url} holds nothing of yours; is its disk mounted?")
+                store.delete(names)
+            except UserError as error:
+                if force:
+                    self._erase()
+                    return False
+                if isinstance(error, StoreError):
+                    raise StoreError(f"{error} (--force leaves without the store)") from None
+                raise
+            self._erase()
+        return True
+
+    def run(self) -> SyncResult:
+        self._required()
+        self._parts.ingest.wait_until_idle(INDEX_WAIT_SECONDS)
+        return self.schedule.run(is_asked=True)
+
+    def retract(self) -> None:
+        """Remove what may no longer be shared, now, even if passes run only when asked for."""
+        with self.schedule.lock:
+            try:
+                self._exchange(True, only_remove=True)
+            except UserError as error:
+                later = f"shared objects are left until the next `recallctl team sync`: {error}"
+                self.schedule.problems = [later]
+                raise StoreError(later) from None
+
+    def shares(self, keys: Collection[SessionKey]) -> bool:
+        projects = self._required().projects if self.target() else []
+        return any(offer.key in keys for offer in settled_offers(self._parts, projects))
+
+    def target(self) -> Target | None:
+        """Return None unless the user is in a team."""
+        with suppress(Conflict):
+            return self._required().target
+        return None
+
+    def status(self) -> TeamStatus:
+        settings, turns = self._required(), dict[str, int]()
+        with suppress(Unavailable):  # a search says so, and the next pass mends it
+            turns = self.shelf().turns_by_author()
+        return TeamStatus(
+            target=settings.target.url,
+            name=settings.me.name,
+            card=settings.me.card,
+            key_file=settings.key_file,
+            every=settings.every,
+            teammates=[
+                TeamMember(m.name, m.card, turns.get(m.name, 0)) for m in settings.teammates
+            ],
+            projects=[project.root for project in settings.projects],
+            last_synced=format_time(self._last_synced) if self._last_synced else None,
+            problems=self.schedule.problems,
+        )
+
+    def problems(self) -> list[str]:
+        try:
+            self._settings()
+        except Conflict as error:
+            return [str(error)]
+        return self.schedule.problems
+
+    def shelf(self) -> Shelf:
+        with self._opening:
+            self._required()
+            if not self._shelf:
+                self._shelf = Shelf(self._folder / "index.db", self._parts.clean, self._patterns)
+            return self._shelf
+
+    def _exchange(self, is_asked: bool, only_remove: bool = False) -> SyncResult:
+        from recalld.sync.keys import read_expected
+        from recalld.sync.store import Store
+        from recalld.sync.team.receiving import drop_strangers, receive
+        from recalld.sync.team.sending import Sender
+        from recalld.sync.team.vault import TeamVault
+
+        settings, shelf, started = self._required(), self.shelf(), now()
+        known, self._sent_state = "" if is_asked else self._sent_state, ""
+        with shelf.writing():
+            drop_strangers(shelf, {member.name for member in settings.teammates})
+        key = read_expected(settings.key_file, settings.me.recipient)
+        store = Store(settings.target, self.schedule.stopping, SETUP)
+        vault = TeamVault(store, key, settings.members)
+        sender = Sender(self._parts, vault, settings, self._patterns)
+        self._sent_state, problems = sender.run(known, only_remove), sender.problems
+        if not only_remove:
+            with shelf.writing():
+                for member in settings.teammates:
+                    problems += receive(vault, shelf, member.name, thorough=is_asked)
+            self._last_synced = self._last_synced if problems else started
+        return store.result(problems)
+
+    def _describe(self, project: Project) -> SharedProject:
+        self._parts.ingest.catch_up()
+        offers, settings = settled_offers(self._parts, [project]), self._required()
+        return SharedProject(
+            project=project.root,
+            remote=project.remote or None,
+            shared=settings.shares(project),
+            sessions=len({offer.key for offer in offers}),
+            turns=len({turn for offer in offers for turn in offer.ends}),
+            readers=[member.name for member in settings.teammates],
+        )
+
+    def _erase(self) -> None:
+        self.schedule.repeat(0)
+        with self._opening:
+            if self._shelf:
+                self._shelf.close()
+            shutil.rmtree(self._folder, ignore_errors=True)
+            self._shelf, self._last_synced, self.schedule.problems = None, 0, []
+
+    @contextmanager
+    def _changing(self) -> Iterator[Settings]:
+        with self.schedule.lock:
+            yield (settings := self._required())
+            self._save(settings)
+
+    def _save(self, settings: Settings) -> None:
+        try:
+            save(self._folder / "settings.json", settings)
+        except OSError as error:
+            raise Unavailable(why_unwritable(self._folder.parent, error)) from error
+
+    def _settings(self) -> Settings | None:
+        return load(self._folder / "settings.json", Settings, f"run `recallctl {SETUP}` again")
+
+    def _required(self) -> Settings:
+        if not (settings := self._settings()):
+            raise Conflict(
+                f"you are in no team; run `recallctl {SETUP} TARGET --name NAME --key FILE`"
+            )
+        return settings

@@ -1,0 +1,120 @@
+"""A team as its members meet it: real daemons, with a folder as the store."""
+
+import json
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import pytest
+from conftest import scratch_environment
+from support.daemon import Recall, eventually
+
+from recallctl import RequestError
+
+SHOP = "/work/shop"
+
+
+@pytest.fixture
+def member(home):
+    with ExitStack() as stack:
+
+        def join(name, folder, every=0):
+            (home / folder).mkdir()
+            recall = stack.enter_context(Recall(scratch_environment(home / folder)))
+            recall.session = recall.claude.session(SHOP)
+            flags = "--name", name, "--key", home / f"{name}.key", "--every", every
+            recall.card = recall.json("team", "join", home / "shared", *flags)["team"]["card"]
+            recall.api = stack.enter_context(recall.client())
+            return recall
+
+        yield join
+
+
+def pieces(home):
+    return list(home.glob("shared/*/*/*/*.age"))
+
+
+def test_from_joining_to_leaving(member, home):
+    alice, bob = member("alice", "a"), member("bob", "b", every=1)
+    alice.session.user("We decided to move retries to the job runner. Never use quetzal.")
+    alice.session.run("pytest", "KeyError: quetzal is gone", failed=True)
+    alice.session.edit(f"{SHOP}/jobs.py", "quetzal", "runner")
+    alice.session.run("pytest", "1 passed")
+    bob.session.turn("Tune the cache")
+    alice.run("team", "add", bob.card), bob.api.add_teammate(alice.card)
+    refused = alice.run("team", "share", SHOP, input="n\n", code=1)
+    assert "1 turn in 1 session, for bob and" in refused.stdout
+    assert eventually(lambda: alice.api.sync_team().ok) and not pieces(home)
+    alice.run("team", "share", SHOP, input="y\n")
+    assert alice.run("team", "sync").stdout.startswith("Sent 2 objects")
+
+    [hit] = eventually(lambda: bob.api.search("why move retries", team=True).results)
+    printed = bob.run("query", "--team", "retries").stdout
+    short = f"{alice.session.id[:8]}:{hit.recall_id.split(':')[1][:8]}"
+    assert "[by alice]" in printed and short in printed
+    shown = bob.run("show", short).stdout
+    assert "by alice" in shown and "KeyError: quetzal is gone" in shown
+    assert "[by alice]" in bob.run("query", "--team", "--show", "titles").stdout
+    assert bob.api.turn(hit.recall_id).author == "alice"
+    assert "1 turn from 1 teammate" in bob.run("status").stdout
+    with pytest.raises(RequestError, match="thinking is never shared"):
+        bob.api.search("retries", team=True, fields=["thinking"])
+
+    event = {"session_id": "new", "cwd": SHOP}
+    failure = {"tool_name": "Bash", "tool_input": {"command": "pytest"}}
+    events = [
+        {"hook_event_name": "SessionStart", "source": "startup"},
+        {"hook_event_name": "UserPromptSubmit", "prompt": "why did we move retries to the runner"},
+        {"hook_event_name": "PostToolUseFailure", "error": "KeyError: quetzal is gone", **failure},
+    ]
+
+    def unasked(api):
+        return [
+            *(api.hook(event | more) for more in events),
+            api.search("retries"),
+            api.sessions(),
+            api.lessons(project_dir=SHOP),
+            api.resume(project_dir=SHOP),
+            api.digest(since="2026-01-01"),
+        ]
+
+    assert "quetzal" in repr(unasked(alice.api)[:3])
+    assert "quetzal" not in repr(unasked(bob.api))
+
+    assert "beyond reach" in alice.run("forget", alice.session.id, "--yes").stdout
+    assert not pieces(home)
+    eventually(lambda: not bob.api.search("retries", team=True).results)
+    assert "need separate targets" in bob.error("sync", "init", home / "shared/b", "--key", "k")
+    assert "beyond reach" in bob.run("team", "leave").stdout
+    assert "you are in no team" in bob.error("query", "--team", "retries")
+    assert bob.api.status().team is None and not (home / "shared/bob").exists()
+
+
+def test_forgetting_everywhere_withdraws_what_a_lost_machine_shared(member, home):
+    lost, new = member("alice", "lost"), member("alice", "new")
+    lost.session.turn("The codename is quetzal")
+    lost.api.status(wait=True)
+    lost.api.share_project(SHOP, confirm=True), lost.api.sync_team()
+    for recall in (lost, new):
+        recall.api.init_sync(home / "backup", home / "alice.key", every=0), recall.api.sync()
+    lost.run("stop")
+    assert pieces(home)
+
+    (home / "shared").rename(home / "away")
+    notes = new.api.forget(lost.session.id, everywhere=True, confirm=True).notes
+    assert any("shared objects are left" in note for note in notes)
+    (home / "away").rename(home / "shared")
+    assert new.api.sync_team().deleted == 1 and not pieces(home)
+
+
+def test_no_library_of_sync_loads_before_it_is_set_up():
+    script = """
+import importlib, json, pkgutil, sys
+import recalld.api.routes as routes, recalld.process.server
+for module in pkgutil.iter_modules(routes.__path__):
+    importlib.import_module(f"{routes.__name__}.{module.name}")
+print(json.dumps(list(sys.modules)))
+"""
+    loaded = set(json.loads(subprocess.check_output([sys.executable, "-c", script])))
+    assert "recalld.sync.team.service" in loaded
+    assert not loaded & {"obstore", "pyrage", "cryptography"}
