@@ -1,0 +1,82 @@
+"""The manual's command lines run, on a history that holds what they name."""
+
+import re
+import shlex
+import subprocess
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+from support.repositories import Repository
+from support.setup import Machine
+
+ROOT = Path(__file__).resolve().parent.parent
+SESSION, TURN = "5d1f0a2e-0000-4000-8000-000000000000", "9b7c44d0-0000-4000-8000-000000000000"
+# These need a download, a person or a service manager, and have tests of their own.
+NOT_HERE = re.compile(
+    r"--semantic|--ui|ACTION|fpath|ctl --user|launchctl|ctl (ui|mcp|memory review)$"
+)
+_FENCED = re.compile(r"(?ms)^```\w*\n(.*?)^```")
+_COMMAND = re.compile(r"(?m)^(?:\$ |  )?((?:echo .*\| )?recallctl [a-z].*)")
+_IN_TABLE = re.compile(r"(?m)^\|.*?`(recallctl [a-z]+ [^`A-Z]+)`")
+
+
+def examples(page):
+    text = page.read_text()
+    lines = [line for block in _FENCED.findall(text) for line in _COMMAND.findall(block)]
+    return [line for line in lines + _IN_TABLE.findall(text) if not NOT_HERE.search(line)]
+
+
+PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if examples(page)]
+
+
+def write_history(machine):
+    """Return what stands in for the examples' own ids and paths."""
+    machine.project.rmdir()
+    repository = Repository(machine.project)
+    session = machine.claude.session(str(machine.project), id=SESSION)
+    session.time = datetime.now(UTC) - timedelta(hours=1)
+    session.user("Move retries to the job runner, for the billing migration", uuid=TURN)
+    for name in ("src/retry.py", "src/jobs.py"):
+        repository.agent_writes(session, name, "".join(f"limit_{n} = {n}\n" for n in range(50)))
+    commit = repository.agent_commits(session, "Cap retries")
+    session.run('gh pr create --title "Cap retries"', "https://github.com/acme/shop/pull/128")
+    session.reply("Retries now live in the job runner.")
+    machine.claude.session(str(machine.home / "clients/acme")).turn("Send the invoice")
+    for folder in ("nas", ".local/share/bash-completion/completions", ".config/fish/completions"):
+        (machine.home / folder).mkdir(parents=True)
+    note = machine.json("memory", "add", "Prices are whole cents.", cwd=machine.project)["id"]
+    return {
+        r"\b4f1c9ab\b": commit[:7],
+        r"\b[nl]3f9a\w*": note,
+        r"(?:/mnt/nas|s3://[\w-]+)": "~/nas",
+        "/home/dev/shop": "~/shop",
+        # Later examples need the session, and capture.
+        "^recallctl forget": "recallctl forget --dry-run",
+        "^recallctl capture off[^#]*": r"\g<0> && recallctl capture on ",
+    }
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_succeed(page, home):
+    with Machine(home) as machine:
+        program = machine.bin / "recallctl"
+        program.write_text(f'#!/bin/sh\nexec {shlex.join(machine.command())} "$@"\n')
+        program.chmod(0o700)
+        stand_ins, failures = write_history(machine), {}
+        for example in examples(page):
+            line = example
+            for pattern, value in stand_ins.items():
+                line = re.sub(pattern, value, line)
+            done = subprocess.run(
+                ["/bin/sh", "-c", line],
+                env={**machine.environment, "CLAUDE_CODE_SESSION_ID": SESSION[:-1] + "1"},
+                cwd=machine.project,
+                input="y\n" * 9,
+                capture_output=True,
+                text=True,
+                timeout=300,
+            )
+            if done.returncode:
+                failures[example] = done.stderr or done.stdout
+        assert failures == {}
