@@ -67,6 +67,17 @@ def test_what_a_rewrite_drops_stays_searchable(home, engine):
     assert len(engine.turns("cassowary")) == len(engine.turns("emu")) == 1
 
 
+@pytest.mark.parametrize("writer", [LegacyGemini, Cursor])
+def test_a_file_that_is_only_touched_while_capture_is_off_is_not_frozen(home, engine, writer):
+    session = rewritten(home, engine, writer)
+    engine.capture(False)
+    session.path.touch()
+    engine.sync()
+    engine.capture(True)
+    rewrite(session, "an emu")
+    assert len(engine.turns("emu")) == 1
+
+
 def test_a_damaged_journal_is_reported_and_the_file_is_still_followed(home, engine):
     session = rewritten(home, engine, LegacyGemini)
     [segment] = engine.stored(session).folder.glob("*.journal@1/*.zst")

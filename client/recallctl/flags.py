@@ -42,7 +42,7 @@ def add_scope(
         metavar="N",
         help="in each session, only turns after its Nth newest compaction",
     )
-    add("--agent", metavar="NAME", help="only this agent's sessions")
+    add("--agent", metavar="NAME", help="only claude, codex, gemini or cursor")
     add("--branch", metavar="NAME", help="only turns on this git branch")
     add(
         "--pushback",

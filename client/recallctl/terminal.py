@@ -8,6 +8,10 @@ import time
 
 from recallctl import quick_json
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from recallctl.wire import Json
+
 _DIRECTION_CHANGES = [*range(0x202A, 0x202F), *range(0x2066, 0x206A)]
 _CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160), *_DIRECTION_CHANGES])
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
@@ -88,3 +92,9 @@ def print_notes(notes: list[str], pending: int) -> None:
         print(styled(note, "yellow"))
     if pending:
         print(styled(f"Still indexing: {size(pending)} is not searchable yet.", "yellow"))
+
+
+def origin_tags(found: Json) -> list[str]:
+    """Name what sets a hit or a session apart. Claude Code goes without saying."""
+    agent = [] if found["agent"] == "claude" else [found["agent"]]
+    return [*agent, *(tag for tag in ("subagent", "purged") if found.get(tag))]

@@ -43,10 +43,10 @@ def run(options: argparse.Namespace) -> None:
 def _print_session(session: Json, with_machine: bool) -> None:
     when, id = local_time(session["timestamp"]), short_id(session["sessionId"])
     project = project_name(session["projectPath"])
-    purged = " [purged]" if session["purged"] else ""
+    tags = "".join(f" [{tag}]" for tag in terminal.origin_tags(session))
     columns = terminal.width() if terminal.is_interactive() else 200
-    title = clipped(session["title"], max(16, columns - len(when + id + project + purged) - 6))
-    title = styled(title, "bold") + styled(purged, "yellow")
+    title = clipped(session["title"], max(16, columns - len(when + id + project + tags) - 6))
+    title = styled(title, "bold") + styled(tags, "yellow")
     print(styled(when, "green"), styled(id, "dim"), styled(project, "cyan"), title, sep="  ")
 
     names = some([project_name(file) for file in session["filesChanged"]], _FILES_NAMED)

@@ -94,7 +94,7 @@ def _explained(hit: Json) -> list[str]:
 def _heading(hit: Json, compact: bool) -> str:
     when, id = local_time(hit["timestamp"]), short_id(hit["recallId"])
     project = terminal.project_name(hit["projectPath"])
-    names = [hit["category"], *(tag for tag in ("subagent", "purged") if hit[tag])]
+    names = [hit["category"], *terminal.origin_tags(hit)]
     if hit.get("author"):
         names.append(f"by {hit['author']}")
     elif hit.get("otherMachine"):

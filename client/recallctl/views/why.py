@@ -40,7 +40,7 @@ def _heading(hit: Json, with_project: bool) -> str:
     when, id = local_time(hit["timestamp"]), short_id(hit["recallId"])
     project = terminal.project_name(hit["projectPath"]) if with_project else ""
     place = " ".join(filter(None, [project, hit["branch"]]))
-    tags = " ".join(f"[{tag}]" for tag in ("subagent", "purged") if hit[tag])
+    tags = " ".join(f"[{tag}]" for tag in terminal.origin_tags(hit))
     parts = [
         styled(when, "green"),
         styled(id, "dim"),

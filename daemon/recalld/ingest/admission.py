@@ -12,7 +12,9 @@ from recalld.archive.names import is_unowned
 from recalld.archive.store import SessionArchive, SessionKey
 from recalld.errors import ArchiveDamage
 from recalld.ingest import whereabouts
+from recalld.ingest.mirror import is_archived
 from recalld.ingest.sources import Change
+from recalld.transcripts import FORMATS
 
 
 class Verdict(Enum):
@@ -50,7 +52,8 @@ def judge(capture: Capture, key: SessionKey, changes: list[Change], files: list[
     for gap in gaps:
         if gap.project and not is_under(glob.escape(gap.project), gap.covers):
             continue
-        if any(gap.holds(time) and _is_new(session, path) for path, time in written.items()):
+        within = [path for path, time in written.items() if gap.holds(time)]
+        if any(_is_new(session, key.agent, path) for path in within):
             return _freeze(capture, key, gap, is_certain=bool(places) or is_unowned(key.session))
     for pattern in capture.exclude:
         if is_under(pattern, lambda found: is_excluded(capture.exclude, found)):
@@ -73,21 +76,18 @@ def _written(path: str) -> int:
         return 0
 
 
-def _is_new(session: SessionArchive, path: str) -> bool:
+def _is_new(session: SessionArchive, agent: str, path: str) -> bool:
     """A file that was only moved, touched or restored has not been written to."""
-    with suppress(FileNotFoundError, NotADirectoryError), open(path, "rb") as source:
-        size = os.fstat(source.fileno()).st_size
-        copies = map(session.segments, session.generation_folders())
-        return size > 0 and not any(
-            copy.extent().size == size and copy.is_start_of(source, thorough=True)
-            for copy in copies
-        )
+    with suppress(FileNotFoundError, NotADirectoryError):
+        return not is_archived(session, agent, path)
     return False
 
 
 def _places_in_sources(key: SessionKey, paths: list[str]) -> list[Place]:
     if not is_unowned(key.session):
-        for path in sorted({path for path in paths if ".jsonl" in os.path.basename(path)}, key=len):
+        endings = ".jsonl", *FORMATS[key.agent].rewritten
+        transcripts = {p for p in paths if any(end in os.path.basename(p) for end in endings)}
+        for path in sorted(transcripts, key=len):
             if folder := whereabouts.first_folder_of_file(key, path):
                 return [place_of(folder)]
     return []

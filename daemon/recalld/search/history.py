@@ -2,14 +2,17 @@
 
 import json
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 import apsw
 
+from recalld.archive.manifest import Generation
 from recalld.archive.segments import PatchedSegments, Segments
 from recalld.archive.store import Archive, SessionKey
+from recalld.errors import ArchiveDamage
 from recalld.index import ledger
 from recalld.index.batch import clean_entry
 from recalld.index.passages import KIND_BIT, MAX_ENTRY_CHARS, kind_of, record_key, turn_range
@@ -111,13 +114,23 @@ class History:
     def _read(self, span: Span) -> Iterator[Entry]:
         reader = FORMATS[span.key.agent].reader(span.key.session, span.name, b"", self.clean)
         segments, offset = self.segments(span.key, span.folder), span.start
+        dating = [] if FORMATS[span.key.agent].is_timed else self._generations(span)
         while offset < span.end:
             check_deadline()
             reading, reached = reader.read(segments.read(offset, span.end), offset, _PASS_BYTES)
+            for generation in dating:
+                generation.fill_in(reading)
             yield from reading.entries
             if reached == offset:
                 return
             offset = reached
+
+    def _generations(self, span: Span) -> list[Generation]:
+        """Return the one that the span lies in; none if the manifest is damaged."""
+        with suppress(ArchiveDamage):
+            manifest = self.archive.session(span.key).load()
+            return [found for found in manifest.generations if found.folder == span.folder]
+        return []
 
     def _answers_earlier_turn(self, entry: Entry, turn: int) -> bool:
         """Reading from mid-file, a late result to an earlier turn's call looks like this turn's."""

@@ -14,6 +14,7 @@ from recalld.index.projects import repository_name as repository_name
 from recalld.search.gaps import gap_notes
 from recalld.search.pushback import PUSHBACK_TURNS
 from recalld.search.when import parse_when, parse_zone
+from recalld.transcripts import FORMATS
 
 # One row for each copy of each turn. A scope is a condition on it.
 COPIES = """copies JOIN turns ON turns.id = copies.turn
@@ -90,6 +91,8 @@ def resolve_scope(db: apsw.Connection, filters: Filters) -> Scope:
     scope = _place(db, filters)
     zone = parse_zone(filters.tz)
     if filters.agent:
+        if filters.agent not in FORMATS:
+            raise BadRequest(f"there is no agent {filters.agent!r}; use {', '.join(FORMATS)}")
         scope.require("sessions.agent = :agent", agent=filters.agent)
     if filters.branch:
         scope.require("turns.branch = :branch", branch=filters.branch)

@@ -1,7 +1,6 @@
 """Finds all that holds a session's text, so that `forget` can say what goes and what stays."""
 
 import json
-import os
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -115,8 +114,8 @@ def _measure(archive: Archive, traces: Traces) -> None:
         for folder in session.generation_folders():
             traces.files += 1
             traces.size += session.segments(folder).extent().size
-        paths = {os.path.join(g.root, g.path) for g in _generations(archive, key)}
-        traces.sources += sorted(filter(os.path.lexists, paths))
+        paths = {generation.source() for generation in _generations(archive, key)}
+        traces.sources += sorted(filter(None, paths))
 
 
 def _generations(archive: Archive, key: SessionKey) -> list[Generation]:

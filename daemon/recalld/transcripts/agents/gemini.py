@@ -33,6 +33,7 @@ _INJECTED = (
     "You have stopped calling tools without finishing.",
 )
 _ATTACHED = "--- Content from referenced files ---"
+_LOADED = re.compile(r"\A<loaded_context>.*</loaded_context>", re.S)  # before a subagent's task
 _ACKNOWLEDGEMENTS = [f"Got it. Thanks for the {word}context!" for word in ("", "additional ")]
 _WRAPPING = re.compile(r"</?(?:untrusted_context|state_snapshot)>\n?")
 _SHELL_HEADER = re.compile(r"\A(?:Command: .*?\nDirectory: [^\n]*\n)?(?:Output|Stdout): ", re.S)
@@ -134,7 +135,7 @@ class GeminiReader(TurnReader[GeminiState]):
             self.say(Kind.INTERRUPT, "")
 
     def _user(self, id: str, said: str, is_replay: bool) -> None:
-        state, said = self.state, said.partition(_ATTACHED)[0].strip()
+        state, said = self.state, _LOADED.sub("", said).partition(_ATTACHED)[0].strip()
         if not said or said.startswith(_INJECTED):
             return
         digest = digest_of(said)
