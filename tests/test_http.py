@@ -83,6 +83,8 @@ def test_the_openapi_document_is_whole(http):
     references = set(re.findall(r'"#/components/schemas/(\w+)"', json.dumps(document)))
     assert {"SearchResult", "Hit", "ErrorReply"} <= references
     assert references <= document["components"]["schemas"].keys()
+    # Two classes of one name are told apart by their modules, which are no part of the API.
+    assert [name for name in document["components"]["schemas"] if not name.isalnum()] == []
     names = {p["name"] for p in document["paths"]["/v1/search"]["get"]["parameters"]}
     assert {"q", "in", "sessions_limit", "project_dir", "tz"} <= names
 

@@ -215,6 +215,7 @@ def test_summaries(shop):
         "h.go": ("package h\n// Till takes cash.\ntype Till int", "Till takes cash."),
         "i.rs": ("use a;\n/// Takes cash.\n#[x]\npub struct Till;", "Till: Takes cash."),
         "j.js": ("// https://example.com\nexport * from './a'", "Uses a.js."),
+        "k.py": ('"""Error\n└── Late\n\nWhat can go wrong."""', "What can go wrong."),
         "e.rs": ("", "Defines no public names."),
     }
     found = shop.build({name: text for name, (text, _) in expected.items()})

@@ -1,6 +1,8 @@
 """Promotion and the map's rules, through the command line and the daemon."""
 
+import json
 import re
+import sys
 
 import pytest
 from support.repositories import Repository
@@ -96,7 +98,8 @@ def test_a_scoped_rule_is_made_and_removed_whole(recall, shop):
     made = text_of(shop, rule)
     assert made.startswith(f'---\npaths:\n  - "src/jobs/**"\n---\n{BEGIN}\n')
     assert "other paths" in recall.error("memory", "promote", id, "--to", rule, "--paths", "x")
-    recall.run("memory", "demote", id, "--from", rule, "--yes")
+    shown = recall.run("memory", "demote", id, "--from", rule, "--yes").stdout
+    assert f"+++ /dev/null\n-{BEGIN}\n-- Jobs must be idempotent." in shown
     assert not (shop.folder / rule).exists()
     recall.run("memory", "restore", rule, "--yes")
     assert text_of(shop, rule) == made
@@ -224,6 +227,8 @@ def test_mistakes_are_named(recall, shop):
     for command in [(*to, "CLAUDE.md", "--yes"), ("memory", "demote", id)]:
         assert "CLAUDE.md, line 4" in recall.error(*command)
     assert "CLAUDE.md, line 4" in recall.run("memory", "promoted").stdout
+    promote(recall, id, "AGENTS.md")
+    assert "CLAUDE.md, line 4" in recall.run("memory", "demote", id, "--yes").stdout
 
 
 def test_modules_carry_the_lessons_of_turns_that_edited_them(claude, recall, mapped):
@@ -242,6 +247,33 @@ def test_modules_carry_the_lessons_of_turns_that_edited_them(claude, recall, map
     recall.run("memory", "rules", "--top", "0", "--yes")
     [rule] = rules(mapped)
     assert f"- Totals are rounded last. (recall {id})" in rule
+
+
+def test_a_path_finds_its_module_before_the_neighbours(recall, mapped):
+    mapped.write("jobs/relocation.py", '"""Finds where a thing belongs."""')
+    for name in "abc":
+        mapped.write(f"jobs/{name}.py", '"""Runs jobs."""')
+    recall.run("memory", "build")
+    for command in ("search", "jobs/relocation.py"), ("map", "relocation.py"):
+        [first, *_] = recall.json("memory", *command)["results"]
+        assert "jobs/relocation.py" in first.values()
+
+
+def test_the_model_command_words_every_bare_module_within_its_budget(recall, mapped):
+    names = [f"bare/m{number}.py" for number in range(20)]
+    for number, name in enumerate(names):
+        mapped.write(name, f"def f{number}(): ...\n" + "x = 1\n" * 400)
+    script = (
+        "import re, sys\n"
+        "for n, path in re.findall('=== (.+): (.+)', sys.stdin.read()): print(f'{n}: Is {path}')"
+    )
+    command = [sys.executable, "-c", script]
+    recall.folder.mkdir(exist_ok=True)
+    (recall.folder / "config.toml").write_text(f"[memory]\nmodel_command = {json.dumps(command)}")
+    recall.run("memory", "build"), recall.run("memory", "build")
+    modules = recall.json("memory", "map", "bare")["results"]
+    assert {m["path"]: m["summary"] for m in modules} == {name: f"Is {name}" for name in names}
+    assert "2 of today's" in recall.run("status").stdout
 
 
 def test_the_index_is_short_and_stale_rules_go(recall, mapped):

@@ -42,8 +42,10 @@ def rank(cards: Sequence[Card], question: str, terms: Collection[str]) -> list[M
     wanted, paths = frozenset(terms), _PATH.findall(question.replace("\\", "/"))
     held = [terms_of(card.text) | terms_of(card.also) for card in cards]
     named = {n for n, card in enumerate(cards) if _names(paths, card.files)}
-    by_words = _bm25(held, wanted)
-    by_path = _bm25([_path_terms(tuple(card.files)) for card in cards], wanted)
+    in_paths = [_path_terms(tuple(card.files)) for card in cards]
+    # Or a file that is spelt out would lose to its neighbours whose text repeats the folder's name.
+    by_words = _bm25([of | in_paths[n] if n in named else of for n, of in enumerate(held)], wanted)
+    by_path = _bm25(in_paths, wanted)
     best = max(by_path.values(), default=0)
     by_path.update({n: best + 1 + by_path.get(n, 0) for n in named})
     found = sorted(by_words.keys() | by_path.keys())

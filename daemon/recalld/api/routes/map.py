@@ -31,7 +31,7 @@ class BuildParameters(Parameters):
 
 
 class MapParameters(BuildParameters):
-    path: str = Field("", description="Only this file or folder, within the project or in full.")
+    path: str = Field("", description="Only this file or folder: its path, or the end of that.")
     limit: int = Field(20, ge=1, le=MAX_COUNT)
 
 
@@ -48,9 +48,12 @@ def build_map(daemon: Daemon, request: Request, asked: BuildParameters) -> Respo
 
     root = project_root(asked.project_dir)
     require_reach(daemon, request, root)
-    built, tally = build(State(daemon.home.state), daemon.clean, root)
+    model = daemon.memory.model
+    ask = model.ask if model.is_on else None
+    built, tally = build(State(daemon.home.state), daemon.clean, root, ask)
     imports = sum(len(module.imports) for module in built.modules)
     notes = [f"Skipped: {reason}." for reason in tally.skipped]
+    notes += [f"Summaries were not reworded: {model.problem}."] if model.problem else []
     return reply(MapBuild(built.root, len(built.modules), imports, tally.read, tally.parsed, notes))
 
 
@@ -61,6 +64,9 @@ def show_map(daemon: Daemon, asked: Annotated[MapParameters, Query()]) -> Respon
     lessons, importers = _lessons(daemon, found), found.importers()
     inside = f"{asked.path.rstrip('/')}/".removeprefix(f"{found.root}/").lstrip("/")
     wanted = [(n, m) for n, m in enumerate(found.modules, 1) if f"{m.path}/".startswith(inside)]
+    wanted = wanted or [
+        (n, m) for n, m in enumerate(found.modules, 1) if f"/{inside}" in f"/{m.path}/"
+    ]
     shown = [
         MapModule(
             path=module.path,

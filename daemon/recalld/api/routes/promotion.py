@@ -58,7 +58,7 @@ class HistoryParameters(Parameters):
     project_dir: Folder | None = Field(None, description="Without `file`: whose memory is meant.")
 
 
-class RestoreParameters(HistoryParameters, Confirmable):
+class RestoreVersionParameters(HistoryParameters, Confirmable):
     version: int | None = Field(None, ge=1, description="By default the one before the present.")
 
 
@@ -92,7 +92,9 @@ def demote(daemon: Daemon, request: Request, asked: DemoteParameters) -> Respons
         changes = moving.demotion(db, asked.id, paths, problems)
     for change in changes:
         require_reach(daemon, request, change.path)
-    return reply(propose(state, daemon.clean, changes, f"demote {asked.id}", asked.confirm))
+    proposal = propose(state, daemon.clean, changes, f"demote {asked.id}", asked.confirm)
+    proposal.notes += [f"Passed over {problem}" for problem in problems]
+    return reply(proposal)
 
 
 @router.get("/promotions", responses=replies(PromotionList))
@@ -127,7 +129,7 @@ def list_versions(daemon: Daemon, asked: Annotated[HistoryParameters, Query()]) 
 
 
 @router.post("/restore", responses=replies(Proposal))
-def restore_version(daemon: Daemon, request: Request, asked: RestoreParameters) -> Response:
+def restore_version(daemon: Daemon, request: Request, asked: RestoreVersionParameters) -> Response:
     """Show, or with `confirm` make, the change that brings a version back."""
     state, clean = State(daemon.home.state), daemon.clean
     if asked.file is None:

@@ -9,12 +9,14 @@ from recalld.search.sentences import sentences
 MAX_CHARS = 160
 _NAMES_SHOWN = 6
 _JSDOC_LINK = re.compile(r"\{@\w+ +([^\s{}|]+)[^{}]*\}")
+_DIAGRAM = re.compile(r"[\u2500-\u257f]")  # the characters that draw boxes and trees
 _DECORATION = re.compile(r"^\s*(?:#+ .*|[-=~*/_]{3,}|@\w+.*|\[?!\[.*|<.*>|\.\. .*)\s*$", re.M)
 
 
 def first_sentence(doc: str) -> str:
     paragraphs = re.split(r"\n\s*\n", _DECORATION.sub("", _JSDOC_LINK.sub(r"\1", doc)).strip())
-    found = sentences(" ".join(paragraphs[0].split()))
+    prose = next((paragraph for paragraph in paragraphs if not _DIAGRAM.search(paragraph)), "")
+    found = sentences(" ".join(prose.split()))
     return shortened(found[0], MAX_CHARS) if found else ""
 
 

@@ -14,7 +14,7 @@ from recalld.errors import Conflict
 from recalld.index.text import Cleaner
 from recalld.memory.state import State
 from recalld.memory.writing import files, versions
-from recalld.memory.writing.document import Document, decode, encode
+from recalld.memory.writing.document import BEGIN, END, Document, decode, encode
 from recalld.memory.writing.lines import header_of
 from recalld.memory.writing.versions import Item
 
@@ -38,6 +38,9 @@ class Change:
         if self.before is None:
             lines = decode(self.after or b"").splitlines()
             return f"--- /dev/null\n+++ {self.path}\n" + "".join(f"+{line}\n" for line in lines)
+        if self.after is None:
+            lines = [BEGIN, *self.document(self.before).own, END]
+            return f"--- {self.path}\n+++ /dev/null\n" + "".join(f"-{line}\n" for line in lines)
         return self.document(self.before).diff(self.document(self.after))
 
     @property
