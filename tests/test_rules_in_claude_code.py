@@ -61,8 +61,8 @@ def test_a_lesson_imports_no_file(machine):
     (machine.project / "CLAUDE.md").write_text("@wanted.md\n")
     shapes = ["@X", "see @X", "**@X**", r"\\@X", "`a` @X `b", "[@X](y)", "`a @X`", "<b>@X", "x\n@X"]
     shapes += ["`@X`", "> @X", "- @X", "```@X", "_a_@X", "&#32;@X", "a\u00a0@X", "`a\ufeff@X`"]
-    for shape in shapes:
-        promote(machine, shape.replace("X", "private.md "), "CLAUDE.md")
+    for number, shape in enumerate(shapes):  # numbered, or notes of the same words would merge
+        promote(machine, f"{shape.replace('X', 'private.md ')} {number}", "CLAUDE.md")
     [request] = claude_code.ClaudeCode(machine.home, machine.project).run("-p", "Hi").requests
     sent = json.dumps(request)
     assert sent.count("private.md") == len(shapes)

@@ -110,6 +110,7 @@ def list_promotions(daemon: Daemon, asked: Annotated[ProjectParameters, Query()]
 @router.get("/suggestions", responses=replies(SuggestionList))
 def suggest_promotions(daemon: Daemon, asked: Annotated[SuggestParameters, Query()]) -> Response:
     """List what different sessions keep recalling, with the file that would suit it."""
+    daemon.memory.flush()
     with daemon.history() as past, State(daemon.home.state).read() as db:
         project = find_project(past.db, asked.project_dir)
         found = list(islice(suggesting.suggestions(db, past, project), asked.limit))
