@@ -61,7 +61,8 @@ class Writer:
             if opening := added.opening:
                 self._open_turn(session, file, opening, added.name, folder(opening.folder))
             turn = self.db.execute(
-                "SELECT id FROM turns CROSS JOIN copies ON turn = id WHERE uuid = ? AND file = ?",
+                """SELECT min(id) FROM turns CROSS JOIN copies ON turn = id
+                   WHERE uuid = ? AND file = ?""",
                 (uuid, file),
             ).get
             if turn is not None:
