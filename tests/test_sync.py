@@ -147,7 +147,7 @@ def test_the_documented_recipe_recovers_a_transcript_with_age_and_zstd(machines)
         laptop.sync()
     manual = (DOCS / "sync.md").read_text()
     recipe = manual.partition("## Without recall")[2].split("```")[1].removeprefix("sh")
-    variables = {"KEY": str(machines.key), "SESSION": session.id}
+    variables = {"KEY": str(machines.key), "FILE": session.path.name}
     setup = "".join(f"{name}='{value}'\n" for name, value in variables.items())
     subprocess.run(["sh", "-ec", setup + recipe], cwd=machines.store, check=True)
     assert (machines.store / f"{session.id}.jsonl").read_bytes() == session.path.read_bytes()
