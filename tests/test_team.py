@@ -1,11 +1,14 @@
 """Sharing with a team: several homes in this process, and a folder as their store."""
 
 import json
+import random
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import zstandard
+from support.daemon import eventually
 from support.machines import Machines, files_under
 from support.repositories import Repository
 
@@ -19,9 +22,10 @@ from recalld.sync.keys import Key, encrypt
 from recalld.sync.settings import Target
 from recalld.sync.store import Store
 from recalld.sync.team import asking, packing
-from recalld.sync.team.layout import Head, Piece
+from recalld.sync.team.layout import Head, Message, Piece, Turn, piece_name
 from recalld.sync.team.settings import parse_card
 from recalld.sync.team.vault import TeamVault
+from recalld.transcripts.model import Action, Kind, Origin
 
 SHOP, DIARY = "/work/shop", "/work/diary"
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
@@ -258,6 +262,27 @@ def test_withdrawing_removes_the_objects_and_the_copies(alice, bob, store):
         alice.team.withdraw(SHOP)
 
 
+def test_a_withdrawal_cuts_short_the_pass_that_is_sending(alice, bob, store, monkeypatch):
+    for _ in range(12):
+        alice.claude.session(SHOP).turn("Shared by mistake")
+    sent, put = [], Store.put
+
+    def slow_put(self, name, data):
+        put(self, name, data)
+        sent.append(name)
+        if "head" not in name:
+            alice.team.schedule.halting.wait(20)
+
+    monkeypatch.setattr(Store, "put", slow_put)
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(alice.team.run)
+        eventually(lambda: sent)
+        alice.team.withdraw(SHOP)
+        assert "cut short" in str(running.exception())
+    assert len(sent) < 12 and not pieces(store)
+    assert alice.team.problems() == []
+
+
 def test_a_withdrawal_made_offline_is_finished_by_the_next_pass(alice, bob, store, home):
     store.rename(home / "away")
     store.mkdir()
@@ -361,7 +386,8 @@ def test_a_lost_or_damaged_shelf_is_fetched_anew(alice, bob, is_running):
         with bob.stopped():
             bob.team.shelf().close()
             path.write_bytes(b"x" * 9000)
-    assert in_background(bob).ok and found(bob, "retries")
+        assert bob.team.notes() == ["Not yet fetched in full: alice. Run `recallctl team sync`."]
+    assert in_background(bob).ok and found(bob, "retries") and not bob.team.notes()
 
 
 def test_mistakes_in_joining_and_adding_change_nothing(member, alice, bob, store, home):
@@ -398,3 +424,31 @@ def test_age_and_zstd_show_what_was_shared(alice, bob, store):
         "time": 1772442002000,
         "text": "Moved them.",
     }
+
+
+def test_no_shape_of_a_signed_piece_breaks_its_reader(alice, bob, store):
+    chance, [genuine] = random.Random(1), pieces(store)
+    texts = ["", "retries\0", "git commit -m x", "Error: retries", "../..", "C:\\", "[]", "\ud800"]
+    choices = {
+        "kind": [kind.name.lower() for kind in Kind],
+        "action": ["", *Action],
+        "origin": [*Origin, ""],
+        str: texts,
+        bool: [True, False],
+        "numbers": [0, 1, 10**12 - 1],
+    }
+
+    def any_of(struct, **given):
+        fields = struct.__annotations__.items()
+        pools = {n: choices.get(n) or choices.get(t, choices["numbers"]) for n, t in fields}
+        return struct(**{name: chance.choice(pool) for name, pool in pools.items()} | given)
+
+    vault, stream = vault_of(alice, store), genuine.parent.relative_to(store)
+    for number in range(1, 20):
+        turns = [any_of(Turn, messages=[any_of(Message) for _ in range(20)]) for _ in range(3)]
+        name = piece_name(str(stream), number << 20, number + 1 << 20)
+        vault.put_document(name, any_of(Piece, turns=turns))
+    sync(bob)
+    for text in ("why did we move retries", "Error: retries", "git commit"):
+        hits = ask(bob, asking.find, Query(text, limit=50), Filters()).results
+        assert hits and all(said(bob, hit.recall_id) and hit.author == "alice" for hit in hits)

@@ -47,7 +47,7 @@ class Personal:
         from recalld.sync.joining import claim
 
         machine = self._parts.archive.machine
-        with self.schedule.lock:
+        with self.schedule.interrupting():
             is_new = not os.path.lexists(key_file)
             progress, key = claim(target, key_file, machine, self.schedule.stopping, SETUP)
             with suppress(Conflict):
@@ -70,7 +70,7 @@ class Personal:
 
     def turn_off(self) -> bool:
         """Remove the settings, credentials included. The store and the key stay."""
-        with self.schedule.lock:
+        with self.schedule.interrupting():
             was_on = self._settings_path.exists()
             self.schedule.repeat(0)
             self._settings_path.unlink(missing_ok=True)
@@ -121,7 +121,7 @@ class Personal:
 
         settings = self._required()
         key = read_expected(settings.key_file, settings.public_key)
-        store = Store(settings.target, self.schedule.stopping, SETUP)
+        store = Store(settings.target, self.schedule.halting, SETUP)
         # Ingest notes a session's repository as it reads, and a manifest should go with it.
         if not self._parts.ingest.is_idle:
             self._parts.ingest.wait_until_idle(INDEX_WAIT_SECONDS)

@@ -2,7 +2,8 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from recallctl.types.sync import SyncResult
 from recalld.errors import UserError
@@ -18,6 +19,7 @@ class Schedule:
     def __init__(self, name: str, work: Callable[[bool], SyncResult]) -> None:
         """`work` is told whether a person asked for the pass."""
         self.stopping = threading.Event()
+        self.halting = threading.Event()  # tells the pass under way to end
         self.lock = threading.Lock()  # held by a pass, and by whoever changes its settings
         self.problems: list[str] = []
         self._name, self._work = name, work
@@ -42,7 +44,8 @@ class Schedule:
             try:
                 result = self._work(is_asked)
             except UserError as error:
-                self._report([str(error)])
+                if not self.halting.is_set():  # being cut short is no problem
+                    self._report([str(error)])
                 raise
             result.problems = list(dict.fromkeys(result.problems))
             if (more := len(result.problems) - MAX_PROBLEMS) > 0:
@@ -50,9 +53,19 @@ class Schedule:
             self._report(result.problems)
             return result
 
+    @contextmanager
+    def interrupting(self) -> Iterator[None]:
+        """Take the lock without waiting for a long pass, which may be sending what must not go."""
+        self.halting.set()
+        with self.lock:
+            if not self.stopping.is_set():
+                self.halting.clear()
+            yield
+
     def stop(self) -> None:
         """A pass that hangs in a request is left behind: cutting one off is safe."""
         self.stopping.set()
+        self.halting.set()
         self._cancelled.set()
         if self.lock.acquire(timeout=STOP_SECONDS):
             self.lock.release()

@@ -40,6 +40,6 @@ class Sync:
         self.personal.schedule.hurry()
 
     def stop(self) -> None:
-        self.team.schedule.stopping.set()  # so that both wind down at once
+        self.team.schedule.halting.set()  # so that both wind down at once
         self.personal.schedule.stop()
         self.team.schedule.stop()

@@ -122,7 +122,7 @@ class Store:
     @contextmanager
     def _translated(self) -> Iterator[None]:
         if self._stopping.is_set():
-            raise StoreError("the daemon is stopping; the next pass goes on from here")
+            raise StoreError("cut short by a stop or a change; the next pass goes on from here")
         try:
             yield
         except (BaseError, OSError, ValueError) as error:

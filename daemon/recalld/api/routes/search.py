@@ -78,11 +78,14 @@ def _answer(daemon: Daemon, asked: SearchParameters) -> Response:
         except NotFound:
             if asked.id is None or not daemon.sync.team.target():
                 raise
+    notes = daemon.sync.team.notes()
     with daemon.team_history() as history:
         if asked.id is not None:
             return reply(asking.fetch(history, asked.id, asked.query()))
         answer = asking.titles if asked.show == "titles" else asking.find
-        return reply(answer(history, asked.query(), asked.filters()))
+        found = answer(history, asked.query(), asked.filters())
+        found.notes += notes
+        return reply(found)
 
 
 def _answer_from_own(daemon: Daemon, asked: SearchParameters) -> Response:

@@ -44,7 +44,7 @@ class Team:
         """Return whether the key is new. Nothing is saved unless the store can be written to."""
         from recalld.sync.team.joining import claim
 
-        with self.schedule.lock:
+        with self.schedule.interrupting():
             is_new, old = not os.path.lexists(key_file), None
             with suppress(Conflict):
                 old = self._settings()
@@ -103,7 +103,7 @@ class Team:
         """Remove all of the user's objects, then all that is here. Return whether they are gone."""
         from recalld.sync.store import Store
 
-        with self.schedule.lock:
+        with self.schedule.interrupting():
             try:
                 settings = self._required()
                 store = Store(settings.target, self.schedule.stopping, SETUP)
@@ -127,7 +127,7 @@ class Team:
 
     def retract(self) -> None:
         """Remove what may no longer be shared, now, even if passes run only when asked for."""
-        with self.schedule.lock:
+        with self.schedule.interrupting():
             try:
                 self._exchange(True, only_remove=True)
             except UserError as error:
@@ -163,6 +163,14 @@ class Team:
             problems=self.schedule.problems,
         )
 
+    def notes(self) -> list[str]:
+        """Say why a search may lack something."""
+        if problems := self.schedule.problems:
+            return [f"The team's last pass had a problem: {problems[0]}"]
+        fetched = self.shelf().fetched_authors()
+        names = ", ".join(m.name for m in self._required().teammates if m.name not in fetched)
+        return [f"Not yet fetched in full: {names}. Run `recallctl team sync`."] if names else []
+
     def problems(self) -> list[str]:
         try:
             self._settings()
@@ -189,7 +197,8 @@ class Team:
         with shelf.writing():
             drop_strangers(shelf, {member.name for member in settings.teammates})
         key = read_expected(settings.key_file, settings.me.recipient)
-        store = Store(settings.target, self.schedule.stopping, SETUP)
+        ending = self.schedule.stopping if only_remove else self.schedule.halting
+        store = Store(settings.target, ending, SETUP)
         vault = TeamVault(store, key, settings.members)
         sender = Sender(self._parts, vault, settings, self._patterns)
         self._sent_state, problems = sender.run(known, only_remove), sender.problems
@@ -222,7 +231,7 @@ class Team:
 
     @contextmanager
     def _changing(self) -> Iterator[Settings]:
-        with self.schedule.lock:
+        with self.schedule.interrupting():
             yield (settings := self._required())
             self._save(settings)
 

@@ -59,6 +59,10 @@ class Shelf:
             )
             return dict(list(rows))
 
+    def fetched_authors(self) -> set[str]:
+        with self.read() as db:
+            return {author for (author,) in db.execute("SELECT author FROM heads")}
+
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Surrounds every use of the methods below."""
