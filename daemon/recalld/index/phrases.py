@@ -3,7 +3,7 @@
 import string
 from collections.abc import Iterable
 
-from ahocorasick_rs import BytesAhoCorasick
+from recalld.index.automaton import finder
 
 _SEPARATORS = (string.punctuation.replace("'", "").replace("_", "") + "\n\t").encode()
 _FOLD = bytes.maketrans(
@@ -16,12 +16,11 @@ class Phrases:
     """English phrases match whole words, or with a final `*` any ending. Others match anywhere."""
 
     def __init__(self, phrases: Iterable[str]) -> None:
-        self._automaton = BytesAhoCorasick([_pattern(phrase) for phrase in phrases])
+        self._find = finder([_pattern(phrase) for phrase in phrases])
 
     def found_in(self, folded: bytes) -> set[int]:
         """Return the numbers of the phrases in a text from `fold`."""
-        matches = self._automaton.find_matches_as_indexes(folded, overlapping=True)
-        return {number for number, _, _ in matches}
+        return {number for number, _, _ in self._find(folded)}
 
 
 def fold(text: str) -> bytes:

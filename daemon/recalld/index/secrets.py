@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ahocorasick_rs import BytesAhoCorasick, Implementation
-
+from recalld.index.automaton import finder
 from recalld.index.secret_patterns import JUDGED_LENGTH, KEY_TAIL, KEY_TAIL_REVERSED, RULES
 
 MASK = "[masked]"
@@ -16,9 +15,7 @@ _EXISTING_MASK = re.compile(re.escape(MASK))
 _REST_OF_VALUE = re.compile(r"""[^\s"'`\\]*""")
 _TRIGGERS = [(trigger.encode(), rule) for rule in RULES for trigger in rule.triggers]
 _TRIGGER_RULES = [rule for _, rule in _TRIGGERS]
-_TRIGGER_FINDER = BytesAhoCorasick(
-    [trigger for trigger, _ in _TRIGGERS], implementation=Implementation.DFA
-)
+_find_triggers = finder([trigger for trigger, _ in _TRIGGERS])
 
 
 class Secret(NamedTuple):
@@ -59,7 +56,7 @@ def _find_built_in(text: str) -> Iterator[Secret]:
     # One byte per character, so offsets hold for `text`; str.lower() can change the length.
     lowered = text.encode("ascii", "replace").lower()
     masked_until: dict[str, int] = {}
-    for trigger, start, _ in _TRIGGER_FINDER.find_matches_as_indexes(lowered, overlapping=True):
+    for trigger, start, _ in _find_triggers(lowered):
         rule = _TRIGGER_RULES[trigger]
         if masked_until and start < masked_until.get(rule.name, 0):
             continue

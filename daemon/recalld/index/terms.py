@@ -11,7 +11,7 @@ import threading
 import unicodedata
 from collections.abc import Iterator
 
-import Stemmer
+import snowballstemmer  # which hands the work to PyStemmer, where that is installed
 
 LONGEST_WORD = 80
 _CACHED_WORDS = 50_000
@@ -118,6 +118,7 @@ def _foreign_terms(text: str) -> Iterator[str]:
 
 def stems(words: list[str]) -> list[str]:
     if not hasattr(_local, "stemmer"):
-        _local.stemmer = Stemmer.Stemmer("english", 0)  # Porter's revised algorithm
+        _local.stemmer = snowballstemmer.stemmer("english")  # Porter's revised algorithm
+        _local.stemmer.maxCacheSize = 0  # callers keep their own
     stems: list[str] = _local.stemmer.stemWords(words)
     return stems
