@@ -175,6 +175,23 @@ def test_typos_splits_and_joins(claude, engine, asked, note):
     assert reply.results[0].highlights
 
 
+@pytest.mark.parametrize(
+    ("asked", "meant"),
+    [
+        ("systemd", None),
+        ("launchd", None),
+        ("containerd", None),
+        ("systemm", "system"),
+        ("databasr", "database"),
+    ],
+)
+def test_a_word_and_one_more_letter_is_a_name(claude, engine, asked, meant):
+    claude.session().turn(
+        "launch the system in a container now", "Systems, containers and the database launched."
+    )
+    assert engine.search(asked).notes == ([f'Read "{asked}" as "{meant}".'] if meant else [])
+
+
 def test_a_word_that_history_has_is_not_corrected(claude, engine):
     session = claude.session()
     trial = session.turn("start the trial")

@@ -44,6 +44,15 @@ def test_pushback_keeps_rejections_interruptions_and_corrections(claude, engine)
     assert set(found) == {rejected, corrected, interrupted, explained}
 
 
+def test_pushback_with_no_text_lists_the_turns(claude, recall):
+    session = claude.session()
+    session.turn("Fire the kiln")
+    session.turn("No, I meant the small kiln")
+    recall.run("status", "--wait")
+    listed = recall.run("query", "--pushback").stdout
+    assert ("the small kiln" in listed, "Fire" in listed) == (True, False)
+
+
 def test_taking_a_plan_to_a_fresh_session_is_no_pushback(claude, engine):
     planning = claude.session()
     planning.user("Plan the kiln")

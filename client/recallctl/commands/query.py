@@ -55,6 +55,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     text = flags.well_formed(" ".join(options.words))
+    if options.pushback and not (text.strip() or options.id or options.show):
+        options.show = "titles"
     if not (text.strip() or options.id or options.show == "titles"):
         raise UsageError("give some text to search for; see `recallctl query --help`")
     if len(text) > MAX_QUERY_CHARS:

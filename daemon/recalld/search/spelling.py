@@ -68,11 +68,19 @@ def _corrected(db: apsw.Connection, postings: Postings, word: str) -> str:
     least = max(least, TWIN_RATIO * len(postings.of(_stem(word))))
     common = [term for term in _known(db, spellings) if len(postings.of(term)) > least]
     for term in sorted(common, key=lambda term: -len(postings.of(term))):
+        if _is_named_after(db, word, term, postings.of(term)):
+            continue
         # Nonsense can have a real word's stem, so the spelling itself must be in history.
         for variant in spellings[term]:
             if _is_written(db, variant, postings.of(term)):
                 return variant
     return ""
+
+
+def _is_named_after(db: apsw.Connection, word: str, term: str, ids: Ids) -> bool:
+    """A whole word and one more letter is a name: "systemd" does not mean "systems"."""
+    base = word[:-1]
+    return word[-1] != base[-1] and _stem(base) == term and _is_written(db, f"{base} ", ids)
 
 
 def _is_written(db: apsw.Connection, word: str, ids: Ids) -> bool:
