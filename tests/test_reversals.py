@@ -139,6 +139,21 @@ def test_undoing_a_turns_lines_reverses_it_and_adding_to_them_does_not(claude, e
     assert (found[0], dict(found)[old]) == ((new, None), new)
 
 
+@pytest.mark.parametrize(
+    ("prompt", "reverses"), [("/simplify", False), ("make it 50 instead", True)]
+)
+def test_a_long_turn_that_rewrites_lines_must_say_so(claude, engine, prompt, reverses):
+    lines = "\n".join(f"upload_size_limit_{n} = 10 * MEGABYTE" for n in range(12))
+    session = claude.session()
+    old = session.user("limit the upload size")
+    session.edit("/work/shop/limits.py", "", lines)
+    new = session.user(prompt)
+    session.edit("/work/shop/limits.py", lines, lines.replace("10 *", "SIZE *"))
+    session.reply("I renamed a helper. " + "The rest reads well. " * 200)
+    found = dict(outcome(engine, "what is the upload size limit?"))
+    assert found[old] == (new if reverses else None)
+
+
 def test_passing_another_argument_through_a_turns_lines_reverses_nothing(claude, engine):
     lines = "\n".join(f"{name}_credentials = helper.look_up(url)" for name in "abcdefghijkl")
     session = claude.session()

@@ -26,6 +26,7 @@ MAX_POSITION = (1 << TURN_SHIFT - POSITION_SHIFT) - 1
 KIND_BIT = f"1 << (id >> {KIND_SHIFT} & 15)"
 
 BULK_KINDS = frozenset({Kind.RESULT, Kind.THINKING})
+_KINDS = tuple(Kind)  # several times as quick as calling the enum
 _SIZE_LIMITS = [8 * 2 ** (size_class / 1.5) for size_class in range(1, 16)]
 # When these work, their result only says so, or repeats the call.
 _ACKNOWLEDGED = frozenset({Action.EDIT, Action.TODO, Action.PLAN})
@@ -51,7 +52,7 @@ def turn_range(turn: int) -> tuple[int, int]:
 
 
 def kind_of(id: int) -> Kind:
-    return Kind(id >> KIND_SHIFT & 15)
+    return _KINDS[id >> KIND_SHIFT & 15]
 
 
 def position_of(id: int) -> int:

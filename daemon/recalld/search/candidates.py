@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from recalld.index.passages import KIND_SHIFT, TURN_SHIFT
 from recalld.search.bm25 import Matches, Scores
@@ -42,6 +43,7 @@ class Inquiry:
     candidates: list["Candidate"] = field(default_factory=list)
     meaning: Meaning | None = None
     best_in_session: dict[int, float] = field(default_factory=dict)  # how well a candidate matches
+    unmatched: float | None = None  # the share of it that no one passage holds, once worked out
 
     @cached_property
     def words(self) -> dict[str, Word]:
@@ -77,11 +79,13 @@ class Inquiry:
         return [candidate for candidate in self.candidates if candidate.words >= ON_TOPIC]
 
     @cached_property
-    def pairs(self) -> list[tuple[Word, Word]]:
-        return [(self.words[a], self.words[b]) for a, b in self.question.neighbours]
+    def pairs(self) -> list[tuple[str, str, float]]:
+        """The spellings of each two neighbours in the question, and the lesser of their weights."""
+        pairs = ((self.words[a], self.words[b]) for a, b in self.question.neighbours)
+        return [(a.spelling, b.spelling, min(a.weight, b.weight)) for a, b in pairs]
 
 
-class Match(NamedTuple):
+class Match(Struct, gc=False):
     """A passage that holds some terms. `share` is their weight, where the best passage has 1."""
 
     id: int
@@ -109,18 +113,17 @@ class Candidate:
     frequencies: Scores = field(default_factory=lambda: np.empty(0))  # of each term
     matched: list[Match] = field(default_factory=list)  # best first
     passages: list[StoredPassage] = field(default_factory=list)  # the first few of those
+    # Each of them in lower case, and the spellings of the question's words that it holds.
+    lowered: list[tuple[str, set[str]]] = field(default_factory=list)
     likeness: Likeness | None = None  # in meaning, if that is searched and it has been embedded
     alike: list[StoredPassage] = field(default_factory=list)  # the passage nearest in meaning
-    parts: dict[str, float] = field(default_factory=dict)  # what each signal adds
+    measures: dict[str, float] = field(default_factory=dict)  # by each signal
+    points: float = 0
     score: float = 0
 
-    @cached_property
-    def lowered(self) -> list[str]:
-        return [passage.text.lower() for passage in self.passages]
-
-    @cached_property
-    def read(self) -> str:
-        return "\n".join(self.lowered)
+    @property
+    def is_echo(self) -> bool:
+        return self.measures["echo"] == 1
 
     @property
     def relevance(self) -> float:
@@ -128,7 +131,7 @@ class Candidate:
         return min(1, self.words / ON_TOPIC)
 
     def best_share(self, kinds: Collection[Kind]) -> float:
-        return max((match.share for match in self.matched if match.kind in kinds), default=0)
+        return max([match.share for match in self.matched if match.kind in kinds], default=0)
 
 
 def load_candidates(inquiry: Inquiry, turns: Collection[int]) -> list[Candidate]:
@@ -188,8 +191,11 @@ def _add_passages(inquiry: Inquiry, candidates: list[Candidate]) -> None:
         candidate.matched = list(map(Match, *columns))
     by_turn = {candidate.turn: candidate for candidate in candidates}
     wanted = [match.id for c in candidates for match in c.matched[:PASSAGES_READ]]
+    spellings = {word.spelling for word in inquiry.words.values()}
     for passage in inquiry.history.passages_by_id(wanted):
-        by_turn[passage.id >> TURN_SHIFT].passages.append(passage)
+        candidate, text = by_turn[passage.id >> TURN_SHIFT], passage.text.lower()
+        candidate.passages.append(passage)
+        candidate.lowered.append((text, {each for each in spellings if each in text}))
 
 
 def _add_likeness(history: History, meaning: Meaning, candidates: list[Candidate]) -> None:

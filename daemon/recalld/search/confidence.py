@@ -7,7 +7,6 @@ from recalld.search.bm25 import Term
 from recalld.search.candidates import Candidate, Inquiry
 from recalld.search.question import FRAMING_WEIGHT
 from recalld.search.reversals.successors import Reversal
-from recalld.search.signals import echo, phrase
 
 CONFIDENT = 0.5
 STEEPNESS = 10
@@ -51,7 +50,7 @@ def answers_among(
 
 def confidence(inquiry: Inquiry, candidate: Candidate) -> float:
     """Return a number from 0 to 1; from `CONFIDENT` up, the turn looks like an answer."""
-    if echo.measure(inquiry, candidate) == 1:
+    if candidate.is_echo:
         return 0
     if inquiry.is_fix(candidate.turn) or inquiry.question.is_only_a_time:
         return 1
@@ -59,9 +58,9 @@ def confidence(inquiry: Inquiry, candidate: Candidate) -> float:
     needed = NEEDED_OF_ONE_WORD - NEEDED_LESS_PER_FOLD * math.log(max(1, length))
     lead = held - min(NEEDED_MOST, max(NEEDED_LEAST, needed))
     lead -= LENGTH_PENALTY * math.log(max(1, candidate.length / LONG_TURN_CHARS))
-    possible = sum(min(first.weight, second.weight) for first, second in inquiry.pairs)
+    possible = sum(weight for _, _, weight in inquiry.pairs)
     if possible and lead > -2 * PHRASE_BONUS:
-        together = phrase.measure(inquiry, candidate) * inquiry.matches.best_passage
+        together = candidate.measures["phrase"] * inquiry.matches.best_passage
         lead += PHRASE_BONUS * min(1, together / possible)
     if candidate.likeness and held < NEEDED_MOST:
         lead += LIKENESS_BONUS * (candidate.likeness.best - TYPICAL_LIKENESS)

@@ -6,12 +6,14 @@ from recallctl.types.search import Explanation
 from recalld.search.candidates import Candidate, Inquiry
 from recalld.search.confidence import confidence
 from recalld.search.question import Question
+from recalld.search.signals import SIGNALS
 
 
 def explain(inquiry: Inquiry, found: Candidate) -> Explanation:
     terms = list(zip(inquiry.matches.terms, found.frequencies, strict=True))
+    parts = {name: SIGNALS[name].WEIGHT * measure for name, measure in found.measures.items()}
     return Explanation(
-        signals={name: round(points, 2) for name, points in found.parts.items() if points},
+        signals={name: round(points, 2) for name, points in parts.items() if points},
         terms={term.text: round(term.weight, 2) for term, count in terms if count},
         missing=[
             t.text for t, count in terms if not count and t.text not in inquiry.question.joined

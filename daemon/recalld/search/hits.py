@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from recallctl.types.search import Hit
 from recalld.search import fields, guidance
+from recalld.search.candidates import Candidate
 from recalld.search.categories import category_of, cues_of
 from recalld.search.citations import Citation, session_title
 from recalld.search.excerpts import EXCERPT_CHARS, Excerpt, best_window
@@ -15,20 +16,31 @@ from recalld.transcripts.times import format_time
 MAX_HIGHLIGHTS = 30
 
 
-def make_hit(history: History, cited: Citation, score: float, quoted: Excerpt, mark: Marker) -> Hit:
+def make_hit(
+    history: History,
+    cited: Citation,
+    score: float,
+    quoted: Excerpt,
+    mark: Marker,
+    ranked: Candidate | None = None,
+) -> Hit:
+    """What ranking has read of the turn is not read again."""
+    db = history.db
+    cues = ranked.cues if ranked else cues_of(db, [cited.turn])[cited.turn]
+    title = ranked.title if ranked and ranked.session == cited.session else None
     return Hit(
         recall_id=cited.recall_id,
         session_id=cited.session_id,
         project_path=cited.project,
         timestamp=format_time(cited.started),
         score=round(score, 4),
-        category=category_of(cues_of(history.db, [cited.turn])[cited.turn]),
+        category=category_of(cues),
         agent=cited.agent,
         machine=cited.machine,
         other_machine=cited.machine != history.archive.machine,
         branch=cited.branch or None,
         subagent=cited.subagent or None,
-        title=session_title(history.db, cited.session),
+        title=title or session_title(db, cited.session),
         purged=bool(cited.purged),
         text=quoted.text,
         tool_call=quoted.tool_call,

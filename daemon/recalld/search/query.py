@@ -98,7 +98,7 @@ def _search_ranked(
     for found in shown:
         check_deadline()
         quoted = quote(inquiry, found, mark)
-        hit = make_hit(history, citations[found.turn], found.score, quoted, mark)
+        hit = make_hit(history, citations[found.turn], found.score, quoted, mark, found)
         hit.confident, hit.matched_in = found.turn in answers, _matched_in(found)
         hit.superseded_by = _successor(history, reversals.get(found.turn))
         if query.explain:

@@ -1,6 +1,7 @@
 """Chooses what to quote from a ranked turn: the request, what matched, and how it ended."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from recalld.index.passages import KIND_BIT, position_of, split, turn_range
@@ -15,7 +16,7 @@ PIECE_CHARS = 240
 TOOL_CHARS = 330
 COMMIT_CHARS = 220
 PROSE_PASSAGES = 5
-ENDING_PASSAGES = 6
+ENDING_PASSAGES = 12
 ENDING_CHARS = 600
 # What a piece is worth, beside 1 for holding the whole question.
 REQUIRED = 10
@@ -26,6 +27,7 @@ ALIKE = 0.1
 EXPLAINS = 0.25
 SPILL = 0.5  # from the piece before: the answer often follows the words that match
 
+_PROSE = kind_mask(fields.TEXT)
 _EXPLAINS = re.compile("cause| so |he fix|he issue|he problem|ため|原因|理由")
 
 
@@ -85,7 +87,7 @@ def _matched_prose(inquiry: Inquiry, found: Candidate) -> list[StoredPassage]:
 
 
 def _request(inquiry: Inquiry, found: Candidate) -> list[StoredPassage]:
-    return _read(inquiry, found, kind_mask(fields.TEXT), "ORDER BY id LIMIT 1")
+    return list(_read(inquiry, found, _PROSE, "ORDER BY id LIMIT 1"))
 
 
 def _ending(inquiry: Inquiry, found: Candidate) -> list[StoredPassage]:
@@ -120,13 +122,13 @@ def _with_path(inquiry: Inquiry, call: StoredPassage, quoted: str) -> str:
     return quoted if path in quoted else path + GAP + quoted
 
 
-def _read(inquiry: Inquiry, found: Candidate, kinds: int, rest: str) -> list[StoredPassage]:
+def _read(inquiry: Inquiry, found: Candidate, kinds: int, rest: str) -> Iterator[StoredPassage]:
     rows = inquiry.history.db.execute(
         f"""SELECT id, part, text FROM passages
             WHERE id BETWEEN ? AND ? AND {KIND_BIT} & ? {rest}""",
         (*turn_range(found.turn), kinds),
     )
-    return list(map(StoredPassage._make, rows))
+    return map(StoredPassage._make, rows)
 
 
 def _joined(pieces: list[_Piece]) -> list[str]:

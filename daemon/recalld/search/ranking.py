@@ -7,9 +7,9 @@ from recalld.search.reversals.successors import Reversal, current_first, find_re
 from recalld.search.standing import reversal_of
 from recalld.search.weighing import Recency, scored, weigh
 
-CANDIDATES = 24
+CANDIDATES = 20
 FROM_THE_PERIOD = 10
-NEAR_IN_MEANING = 20
+NEAR_IN_MEANING = 10
 LONGEST_CHAIN = 8
 
 
@@ -18,7 +18,7 @@ def rank(
 ) -> tuple[list[Candidate], dict[int, Reversal]]:
     """Return the best turns in order, and the reversal of each one that has been reversed."""
     candidates = weigh(inquiry, _worth_a_look(inquiry, limit))
-    most = max((sum(candidate.parts.values()) for candidate in candidates), default=0)
+    most = max((candidate.points for candidate in candidates), default=0)
     ranked = scored(candidates, most, recency)
     later = scored(weigh(inquiry, later_turns(inquiry, ranked)), most, recency)
     reversals = find_reversals(inquiry, ranked, later)

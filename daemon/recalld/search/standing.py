@@ -35,7 +35,7 @@ def reversal_of(history: History, turn: int) -> Reversal | None:
         [own] = weigh(inquiry, {turn})
         rivals = {*inquiry.matches.best_among(after, RIVALS), *later_turns(inquiry, [own])}
         others = weigh(inquiry, rivals)
-        ranked = scored([own, *others], sum(own.parts.values()), "none")
+        ranked = scored([own, *others], own.points, "none")
         ranked.remove(own)
         if reversal := find_reversals(inquiry, [own], ranked).get(turn):
             return reversal

@@ -16,7 +16,7 @@ RECENCY_BONUS = 0.04
 
 def scored(candidates: list[Candidate], most: float, recency: Recency) -> list[Candidate]:
     for candidate in candidates:
-        relevance = math.exp(min(0, sum(candidate.parts.values()) - most) / POINTS_PER_FOLD)
+        relevance = math.exp(min(0, candidate.points - most) / POINTS_PER_FOLD)
         candidate.score = _with_recency(relevance, candidate.age, recency)
     return sorted(candidates, key=lambda c: (-round(c.score, 9), c.age, c.uuid))
 
@@ -24,10 +24,12 @@ def scored(candidates: list[Candidate], most: float, recency: Recency) -> list[C
 def weigh(inquiry: Inquiry, turns: set[int]) -> list[Candidate]:
     candidates = load_candidates(inquiry, turns) if turns else []
     inquiry.candidates += candidates
-    for candidate in candidates:
+    for name, signal in SIGNALS.items():
         check_deadline()
-        for name, signal in SIGNALS.items():
-            candidate.parts[name] = signal.WEIGHT * signal.measure(inquiry, candidate)
+        measure, weight = signal.measure, signal.WEIGHT
+        for candidate in candidates:
+            candidate.measures[name] = measured = measure(inquiry, candidate)
+            candidate.points += weight * measured
     return candidates
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from recalld.search.bm25 import top
 from recalld.search.meaning.model import Vector
 
-TURNS_COMPARED = 80
+TURNS_COMPARED = 50
 RELATED = 0.22  # below this cosine, texts have nothing to do with each other
 
 

@@ -80,9 +80,10 @@ def choice(inquiry: Inquiry, candidate: Candidate) -> str:
         for text in _prose(candidate)
         if cues_in(text, "user")["decision"] >= STRONG
         for sentence in sentences(text)
+        if inquiry.share_in(sentence) >= TOUCHES_TOPIC
         if cues_in(sentence, "user")["decision"] >= STRONG
     )
-    return "\n".join(s for s in deciding if inquiry.share_in(s) >= TOUCHES_TOPIC).lower()
+    return "\n".join(deciding).lower()
 
 
 def statements(inquiry: Inquiry, candidate: Candidate) -> list[Statement]:
@@ -102,7 +103,7 @@ def statements(inquiry: Inquiry, candidate: Candidate) -> list[Statement]:
         statement
         for text in _prose(candidate)
         for sentence in sentences(text)
-        if cues_in(sentence, "user")["reversal"] and inquiry.share_in(sentence) >= ON_TOPIC
+        if inquiry.share_in(sentence) >= ON_TOPIC and cues_in(sentence, "user")["reversal"]
         for statement in _read(sentence)
         if not asked.issuperset(statement.given_up)
     ]

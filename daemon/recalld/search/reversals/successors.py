@@ -8,7 +8,6 @@ from recalld.index.cue_words import STRONG
 from recalld.search.candidates import Candidate, Inquiry
 from recalld.search.deadline import check_deadline
 from recalld.search.reversals import stated, undone
-from recalld.search.signals import echo
 from recalld.transcripts.model import Kind, Origin
 
 QUOTE_CHARS = 300
@@ -77,7 +76,7 @@ def find_reversals(
     rivals = [
         candidate
         for candidate in ranked[:RIVALS] + later
-        if candidate.origin == Origin.USER and echo.measure(inquiry, candidate) < 1
+        if candidate.origin == Origin.USER and not candidate.is_echo
     ]
     judge = _Judge(inquiry, ranked[:RIVALS] + later)
     reversals = {}
@@ -145,6 +144,8 @@ class _Judge:
         return margin, text
 
     def _undone(self, old: Candidate, new: Candidate) -> list[str]:
+        if not undone.may_undo(new):
+            return []
         replaced = self._lines(new.turn, Kind.CALL)
         replaced = replaced and replaced & self._lines(old.turn, Kind.EDIT)
         return undone.lost(replaced, self._lines(new.turn, Kind.EDIT)) if replaced else []

@@ -4,6 +4,7 @@ import math
 import re
 
 from recalld.index.cue_words import cues_in
+from recalld.index.terms import spaced
 from recalld.search import fields
 from recalld.search.candidates import Candidate, Inquiry
 from recalld.search.sentences import sentences
@@ -19,13 +20,17 @@ TELLING = 0.2
 ENOUGH = 7.5
 ENOUGH_FOR_THE_PRESENT = 4.0
 
-_TOKEN = re.compile(r"\w+")
 _TAKES_BACK = re.compile(
     r"(?i)\W*(?:(?:ok|no|please|can you|let's|i|i've)\W+)*"
     r"(?:revert(?:ed)?|undo|undid|roll(?:ed)? back)"
     r"(?:[.!]| and\b| (?:this|that|it|(?:your|the|my) (?:last )?(?:changes?|commit))\b)"
     r"|(?:やっぱり|やはり|今の|さっきの|変更[をは]|、)*(?:元に戻|取り消)し"
 )
+
+
+def may_undo(candidate: Candidate) -> bool:
+    """A review or a tidy-up rewrites many lines and reverses nothing. A long turn must say so."""
+    return candidate.length <= READ_WHOLE_CHARS or "reversal" in candidate.cues
 
 
 def lines_of(inquiry: Inquiry, candidate: Candidate, kind: Kind) -> set[str]:
@@ -43,9 +48,9 @@ def lines_of(inquiry: Inquiry, candidate: Candidate, kind: Kind) -> set[str]:
 
 def lost(replaced: set[str], written: set[str]) -> list[str]:
     """Leave out the lines that were only moved or added to: all their words were written again."""
-    kept = set(_TOKEN.findall(" ".join(written)))
+    kept = set(spaced(" ".join(written)).split())
     long_enough = (line for line in replaced if len(line) >= SHORTEST_LINE)
-    return [line for line in long_enough if not kept.issuperset(_TOKEN.findall(line))]
+    return [line for line in long_enough if not kept.issuperset(spaced(line).split())]
 
 
 def margin(inquiry: Inquiry, new: Candidate, gone: list[str]) -> float:
@@ -59,13 +64,16 @@ def margin(inquiry: Inquiry, new: Candidate, gone: list[str]) -> float:
     lead = points - (ENOUGH_FOR_THE_PRESENT if inquiry.question.is_about_now else ENOUGH)
     if lead < -ANNOUNCED:
         return lead
-    return lead + ANNOUNCED * inquiry.share_in(announcement(inquiry, new))
+    if said := announcement(inquiry, new):
+        return lead + ANNOUNCED * inquiry.share_in(said)
+    is_meant = new.length <= READ_WHOLE_CHARS or cues_in(new.name, "user")["reversal"]
+    return lead if is_meant else -1
 
 
 def announcement(inquiry: Inquiry, candidate: Candidate) -> str:
     """Return the sentence on the subject in which a turn tells of a change, if it has one."""
     said = (s for p in candidate.passages if p.kind in fields.TEXT for s in sentences(p.text))
-    telling = (s for s in said if cues_in(s, "user")["reversal"] and inquiry.share_in(s) >= TELLING)
+    telling = (s for s in said if inquiry.share_in(s) >= TELLING and cues_in(s, "user")["reversal"])
     return max(telling, key=inquiry.share_in, default="")
 
 

@@ -2,6 +2,7 @@
 
 It has a `WEIGHT`, and `measure(inquiry, candidate)`, which is usually between 0 and 1.
 A turn's relevance is the sum of the products. `bench/quality.py` shows what each one adds.
+They run in the order of their names, each over all candidates, so one may read an earlier one.
 """
 
 from importlib import import_module

@@ -70,7 +70,7 @@ def _repeats(inquiry: Inquiry, candidate: Candidate) -> bool:
     if len(told) < FEWEST_REPEATED:
         return False
     for original in sorted(earlier, key=lambda other: (-other.words, other.uuid))[:ORIGINALS]:
-        text = original.read
+        text = " ".join(lowered for lowered, _ in original.lowered)
         if original.length <= WHOLE_CHARS:
             text = " ".join(p.text for p in history.passages(original.turn, fields.TEXT)).lower()
         if sum(word in text for word in told) >= REPEATED_WORDS * len(told):

@@ -3,7 +3,7 @@
 from recalld.index.cue_words import STRONG
 from recalld.search.candidates import Candidate, Inquiry
 
-WEIGHT = 2.6
+WEIGHT = 4.0
 
 
 def measure(inquiry: Inquiry, candidate: Candidate) -> float:

@@ -10,14 +10,12 @@ NEAR_SHARE = 0.5
 
 def measure(inquiry: Inquiry, candidate: Candidate) -> float:
     total = 0.0
-    present = {word for word in inquiry.words.values() if word.spelling in candidate.read}
-    for first, second in filter(present.issuperset, inquiry.pairs):
-        a, b = first.spelling, second.spelling
+    for first, second, weight in inquiry.pairs:
         count = 0.0
-        for text in candidate.lowered:
-            if a in text and b in text:
-                count += _closeness(text, a, b)
-        total += min(first.weight, second.weight) * 2 * count / (count + 1)
+        for text, spellings in candidate.lowered:
+            if first in spellings and second in spellings:
+                count += _closeness(text, first, second)
+        total += weight * 2 * count / (count + 1)
     return total / inquiry.matches.best_passage
 
 

@@ -6,6 +6,11 @@ WEIGHT = 2.3
 
 
 def measure(inquiry: Inquiry, candidate: Candidate) -> float:
-    words = inquiry.words
-    held = sum(word.weight for typed, word in words.items() if typed.lower() in candidate.read)
-    return held / (sum(word.weight for word in words.values()) or 1)
+    held = total = 0.0
+    for typed, (spelling, weight) in inquiry.words.items():
+        total += weight
+        for text, spellings in candidate.lowered:
+            if spelling in spellings and typed.lower() in text:
+                held += weight
+                break
+    return held / (total or 1)
