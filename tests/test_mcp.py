@@ -119,6 +119,31 @@ def test_resume_why_and_digest_answer_in_quotation(agent):
         assert re.search(r"(?m)^>.*payment retries", text) and "comment retries" not in text
 
 
+def test_why_and_digest_end_with_advice_in_the_tools_own_terms(agent):
+    assert agent.call("why", target="jobs.py").endswith("jobs.py. Read one with `show`.")
+    assert agent.call("why", target="none.py").endswith('(this project). Try scope "all".')
+    assert agent.call("digest", since="2026-03-01").endswith(
+        "\nCounts are complete; `full` lists everything. Read on with `show` or `why`."
+    )
+    assert agent.call("digest").endswith("no sessions. Try an earlier `since`.")
+
+
+def test_a_lesson_is_found_shown_and_replaced(claude, recall):
+    rule = "Always deploy the shop with Helm."
+    claude.session().turn(f"Ship it today. {rule}")
+    recall.run("memory", "distil", "--all")
+    with connected(recall, CLAUDE_PROJECT_DIR="/work/shop") as agent:
+        found = agent.call("search", query="deploy with helm")
+        [id] = re.findall(r"in memory as (\w+)", found)
+        assert f"Lesson:\n> {rule}" in found
+        assert agent.call("show", id=id).endswith(f"\n> {rule}")
+        assert f"contradicts {id}" in agent.call(
+            "remember", text="Never deploy the shop with Helm."
+        )
+        assert "· invalidated ·" in agent.call("show", id=id)
+        assert id not in agent.call("search", query="deploy with helm")
+
+
 def test_remember_saves_a_note_for_the_project(agent, shared_recall):
     said = agent.call("remember", text="Deploys need the VPN.")
     [note] = shared_recall.json("memory", "list", "--project-dir", "/work/shop")["results"]

@@ -113,7 +113,7 @@ def why(
     Returns the turns that changed or made it, each with the request, the stated reason and the
     commit. Use it before you change code whose purpose is unclear."""
     reply = wire.get("/v1/why", target=target, limit=limit, **_scope(scope, None, None))
-    return one_page("\n".join(why_lines(reply)), "name a line, or lower `limit`")
+    return views.report(list(why_lines(reply)), "name a line, or lower `limit`")
 
 
 def digest(
@@ -126,7 +126,7 @@ def digest(
 
     Returns what was asked, decided, committed, opened as a pull request and left unfinished."""
     reply = wire.get("/v1/digest", **_scope(scope, since, until))
-    return one_page("\n".join(digest_lines(reply, full)), "ask for a shorter period")
+    return views.report(list(digest_lines(reply, full)), "ask for a shorter period")
 
 
 def remember(

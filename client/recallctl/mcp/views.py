@@ -3,7 +3,7 @@
 from typing import Any
 
 from recallctl.errors import RecallError
-from recallctl.mcp.quoting import PREFACE, pages, quoted
+from recallctl.mcp.quoting import PREFACE, one_page, pages, quoted
 from recallctl.terminal import clipped, local_time, plural, project_name, safe, short_id, size
 from recallctl.views.transcript import as_text
 
@@ -15,6 +15,14 @@ _NAME_CHARS = 100
 _HITS_IN_FULL = 3
 _BRIEF_CHARS = 500
 _FILES_NAMED = 3
+_IN_TOOLS_WORDS = {
+    "Try --sessions all.": 'Try scope "all".',
+    "(--limit)": "(`limit`)",
+    "earlier --since.": "earlier `since`.",
+    "; --full lists": "; `full` lists",
+    "with: recallctl show ID": "with `show`.",
+    "`recallctl show ID` or `recallctl why HASH`": "`show` or `why`",
+}
 
 
 def hits(reply: Json) -> str:
@@ -60,6 +68,15 @@ def sessions(reply: Json) -> str:
     is_cut = len(shown) < reply["sessions"]
     footer = f"The newest {len(shown)} of {total}; `until` goes further back." if is_cut else total
     return "\n".join([*([PREFACE] if shown else []), *_notes(reply), *shown, footer])
+
+
+def report(lines: list[str], remedy: str) -> str:
+    """A command's output. Its last line is recall's own advice, so it is not quoted."""
+    *body, advice = "\n".join(lines).strip().split("\n")
+    for flag, parameter in _IN_TOOLS_WORDS.items():
+        advice = advice.replace(flag, parameter)
+    advice = clipped(" ".join(safe(advice).split()), 300)
+    return "\n".join([one_page("\n".join(body), remedy), advice] if body else [advice])
 
 
 def _hit(hit: Json, names_project: bool, in_full: bool) -> str:
