@@ -15,6 +15,7 @@ from recalld.memory.forgetting import derived_notes, purge_session
 from recalld.memory.hooks.log import injections
 from recalld.memory.lessons.describing import list_lessons
 from recalld.memory.lessons.editing import add_note
+from recalld.memory.lessons.intake import is_new
 from recalld.memory.lessons.versions import version_texts
 from recalld.memory.snapshots import own_words, stored_snapshot
 from recalld.memory.state import MIGRATIONS, State, StateUnusable
@@ -41,8 +42,10 @@ def notes(state):
 def layout(state):
     with state.read() as db:
         return db.execute(
-            """SELECT t.name, c.* FROM sqlite_schema t LEFT JOIN pragma_table_info(t.name) c
-               ORDER BY t.name, c.cid"""
+            """SELECT t.name, c.*, k.*, i.name, l.wr FROM sqlite_schema t
+               LEFT JOIN pragma_table_info(t.name) c LEFT JOIN pragma_foreign_key_list(t.name) k
+               LEFT JOIN pragma_index_info(t.name) i LEFT JOIN pragma_table_list(t.name) l
+               ORDER BY t.name, c.cid, k.id, i.seqno"""
         ).fetchall()
 
 
@@ -67,6 +70,12 @@ def test_the_sample_of_every_version_opens_whole(home, version):
         assert snapshot.files_changed == [Evidence("src/cart.py", "first:opening")]
         [shown] = injections(db, clean, None, "second", 10)
         assert (shown.id, shown.text) == ("n0123456789", "Prices are whole cents.")
+        assert not is_new(db, "l0123456789")
+        for (table,) in list(db.execute("SELECT name FROM sqlite_schema WHERE type = 'table'")):
+            is_newer = f"CREATE TABLE {table} " not in (SAMPLES / f"{version}.sql").read_text(
+                "utf-8"
+            )
+            assert is_newer or db.execute(f"SELECT count(*) FROM {table}").get, table
     assert layout(state) == layout(State(home / "new.db"))
 
 

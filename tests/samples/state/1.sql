@@ -99,3 +99,9 @@ INSERT INTO memory_versions VALUES (1, '/work/shop', 1772442000000, 'edit n01234
 INSERT INTO snapshots VALUES ('first', 'agent', 1772442060000, 'Next: round the refunds.');
 INSERT INTO snapshots VALUES ('first', 'hook', 1772442060000, '{"goal":{"text":"Round the cart total","recallId":"first:opening"},"filesChanged":[{"text":"src/cart.py","recallId":"first:opening"}]}');
 INSERT INTO injections VALUES (1, 'second', '', '/work/shop', 1772528400000, 'UserPromptSubmit', 'n0123456789', '', 'the prompt shares: prices, cents', 'Prices are whole cents.', 1);
+INSERT INTO dropped VALUES ('l0123456789', 1772528400000, '0123456789abcdef', 1);
+INSERT INTO findings VALUES ('l0123456789', 'first', 'l0123456789');
+INSERT INTO distilled VALUES ('first', 1772442060000);
+INSERT INTO model_calls VALUES ('2026-03-02', 1);
+INSERT INTO block_versions VALUES ('/work/shop/CLAUDE.md', 1, 1772528400000, 'promote n9876543210', NULL, CAST('- Tag every release. (recall n9876543210)' || char(10) AS BLOB));
+INSERT INTO written_items VALUES ('/work/shop/CLAUDE.md', 'n9876543210', '/work/shop', 'second', 'opening', 0);
