@@ -153,6 +153,76 @@ def test_a_fact_about_a_tool_is_approved_if_the_work_ran_into_it(claude, lessons
     assert lessons.texts("pending") == ["SQLite has no row-level write locks."]
 
 
+@pytest.mark.parametrize(
+    ("reply", "kept"),
+    [
+        ("Stripe tokens can't be reused across accounts.", ...),
+        ("Celery sends the chord callback twice when a worker restarts.", None),
+        ("Celery emits duplicate chord callbacks when a worker restarts.", ...),
+        ("Celery emits heartbeat events to every monitor.", None),
+        ("Nginx rejects the upload before buffering starts.", None),
+        ("Nginx rejects the `Expect` header on proxied uploads.", ...),
+        ("If it passes now: Nginx rejects chunked proxied uploads.", None),
+        ("Vite won't automatically know which folder holds assets.", None),
+        (
+            "Zsh has no way to suspend and redraw a widget; anything here would be a hack.",
+            "Zsh has no way to suspend and redraw a widget.",
+        ),
+    ],
+)
+def test_a_fact_about_a_tool_is_a_surprise_that_stands_alone(claude, lessons, reply, kept):
+    mend(claude.session(), reply)
+    assert lessons.texts() == {...: [reply], None: []}.get(kept, [kept])
+
+
+@pytest.mark.parametrize(
+    ("cause", "status"),
+    [
+        ("`loadPrices()` always runs before the currency table is read, so totals lag", "pending"),
+        ("the price loader was passing `--frozen` to the Poetry installer", "approved"),
+        ("the Stripe secret `STRIPE_KEY` isn't configured in the pipeline yet", None),
+    ],
+)
+def test_a_cause_in_the_projects_own_code_goes_with_its_fix(claude, lessons, cause, status):
+    session = claude.session()
+    session.user("totals look stale")
+    session.edit("/work/shop/src/prices.py", "old", "new")
+    session.reply(f"Root cause: {cause}. Fix: reordered the price loader's start-up steps.")
+    assert [lesson.status for lesson in lessons.distilled()] == ([status] if status else [])
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "status"),
+    [
+        (
+            "Should refunds go to the original card, or become store credit?",
+            "Store credit",
+            "approved",
+        ),
+        ("Where should the refund receipts for gift orders live?", "Account page", "pending"),
+        ("Should this phase cover card refunds, or only store credit?", "Store credit", None),
+    ],
+)
+def test_a_picked_option_needs_a_question_that_names_the_choice(
+    claude, lessons, question, answer, status
+):
+    session = claude.session()
+    session.user("design refunds")
+    answers = f'User has answered your questions: "{question}"="{answer}"'
+    session.result(session.call("AskUserQuestion"), answers)
+    found = [(lesson.text, lesson.status) for lesson in lessons.distilled()]
+    assert found == ([(f"{question} → {answer}", status)] if status else [])
+
+
+def test_distilling_keeps_to_the_cap(claude, lessons):
+    with lessons.state.write() as db:
+        for number in range(500):
+            store.save(db, store.Record(f"l{number}", "fix", "/work/shop", f"n{number}", number))
+    claude.session().turn(RULE)
+    texts = lessons.texts()
+    assert len(texts) == 500 and RULE in texts and "n0" not in texts
+
+
 def test_subagents_and_forks_add_nothing(claude, lessons):
     session = claude.session()
     session.turn(RULE)

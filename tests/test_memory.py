@@ -4,10 +4,16 @@ import os
 import pty
 import subprocess
 import sys
+import threading
 from datetime import UTC, datetime
 
 import pytest
 from support.daemon import eventually
+
+from recallctl.config import Config
+from recallctl.paths import Home
+from recalld.index.text import Cleaner
+from recalld.memory import service
 
 SHOP = "/work/shop"
 RULE = "Always run the ledger migrations before the seed script."
@@ -53,6 +59,75 @@ def test_a_session_is_distilled_once_it_is_idle(claude, recall):
     current_session(claude).turn(RULE)
     with recall.client() as client:
         eventually(lambda: client.status().memory.approved)
+
+
+def test_distilling_waits_for_the_index_and_reads_a_session_once(claude, engine, monkeypatch):
+    monkeypatch.setattr(service, "SETTLE_SECONDS", 0.01)
+    monkeypatch.setattr(service, "LOOK_SECONDS", 0.01)
+    claude.session().turn(RULE)
+    engine.sync()
+    indexed, looks = threading.Event(), []
+
+    def is_indexed():
+        looks.append(engine.index.reads)
+        return indexed.is_set()
+
+    home = Home(str(engine.folder))
+    memory = service.Memory(home, Config(), engine.archive, engine.index, Cleaner(), is_indexed)
+    try:
+        eventually(lambda: len(looks) >= 3)
+        assert looks[0] == looks[2] and not memory.state.path.exists()
+        indexed.set()
+        eventually(lambda: memory.status().approved)
+        written, seen = memory.state.path.read_bytes(), len(looks)
+        eventually(lambda: len(looks) >= seen + 3)
+        assert memory.state.path.read_bytes() == written
+    finally:
+        memory.stop()
+
+
+def test_a_lesson_is_masked_outlives_a_reindex_and_goes_with_its_session(claude, recall):
+    session, secret = claude.session(), "ghp_" + "a1B2c3D4e5F6" * 3
+    session.turn(f"Never paste {secret} into the ledger config.")
+    claude.session(day=1).turn(RULE)
+    with recall.client() as client:
+        client.distil()
+        kept, masked = client.lessons().results
+        assert masked.text.startswith("Never paste") and masked.text.endswith("ledger config.")
+        assert secret.encode() not in (recall.folder / "state.db").read_bytes()
+        client.pin_lessons(kept.id)
+
+        recall.run("reindex")
+        client.distil()
+        assert [(n.id, n.pinned) for n in client.lessons().results] == [
+            (kept.id, True),
+            (masked.id, False),
+        ]
+        assert client.search("paste ledger config").results[0].lesson.id == masked.id
+
+        recall.run("forget", session.id, "--yes")
+        client.distil()
+        assert texts(client) == [RULE]
+        assert b"Never paste" not in (recall.folder / "state.db").read_bytes()
+
+
+@pytest.mark.usefixtures("waiting")
+def test_a_lesson_that_waits_is_not_recalled_until_it_is_approved(recall):
+    with recall.client() as client:
+
+        def recalled(session):
+            hits = client.search("short branch names").results
+            return [
+                any(hit.lesson for hit in hits),
+                "[preference," in hook(client, "UserPromptSubmit", session, prompt="branch names"),
+                "I prefer short"
+                in recall.run("memory", "search", "branch", "--project-dir", SHOP).stdout,
+            ]
+
+        assert recalled("before") == [False] * 3
+        client.approve_lessons(client.lessons().results[-1].id)
+        assert recalled("after") == [True] * 3
+        assert client.status().memory.model_budget is None
 
 
 def test_a_lesson_is_recalled_and_strengthened_until_it_is_contradicted(claude, recall):

@@ -15,7 +15,7 @@ from recallctl.types.search import SearchResult
 from recalld.archive.capture import Capture
 from recalld.archive.store import Archive
 from recalld.errors import UserError
-from recalld.index.database import Index
+from recalld.index.database import Index, IndexDamaged
 from recalld.index.text import Cleaner
 from recalld.memory.lessons import hits, store
 from recalld.memory.lessons.distiller import Distiller, Interrupted
@@ -54,6 +54,7 @@ class Memory:
         self.model = Model(settings.model_command, settings.model_calls_per_day, self.state, clean)
         self._distiller = Distiller(self.state, index, archive, clean, self.model, self.may_store)
         self._ended: set[str] = set()
+        self._failed: set[Due] = set()  # tried again when they go on, or after a restart
         self._busy_until = 0.0
         self._shelf = Shelf(self.state)
         self._uses: dict[tuple[str, str], Use] = {}
@@ -143,7 +144,8 @@ class Memory:
         self.flush()
 
     def _due(self, projects: Collection[str] | None) -> list[Due]:
-        return [due for due in self._distiller.due() if projects is None or due.project in projects]
+        left = (due for due in self._distiller.due() if due not in self._failed)
+        return [due for due in left if projects is None or due.project in projects]
 
     def _may_count(self, use: Use) -> bool:
         sessions = use.session, use.item.partition(":")[0]
@@ -165,7 +167,10 @@ class Memory:
                     seconds = self._distil_what_is_over()
             except Interrupted:
                 seconds = SETTLE_SECONDS
-            except UserError as error:  # `status` reports a damaged index or state.db
+            except (
+                UserError,
+                IndexDamaged,
+            ) as error:  # `status` reports a damaged index or state.db
                 log.debug("distilling waits: %s", error)
             except Exception:
                 log.exception("distilling failed")
@@ -174,7 +179,7 @@ class Memory:
         """Return the seconds until it is worth looking again."""
         self._give_way()
         ended, waits = set(self._ended), [LOOK_SECONDS]
-        for due in self._distiller.due():
+        for due in self._due(None):
             if self._is_over(due):
                 self._distil(due, self._give_way)
             else:
@@ -185,10 +190,11 @@ class Memory:
     def _distil(self, due: Due, pause: Callable[[], None]) -> list[Record]:
         try:
             return self._distiller.distil(due, pause)
-        except (Interrupted, UserError, apsw.Error):
+        except (Interrupted, UserError, IndexDamaged, apsw.Error):
             raise
         except Exception:  # one odd session must not hold up all that come after it
             log.exception("session %s cannot be distilled", due.session)
+            self._failed.add(due)
             return []
 
     def _give_way(self) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import chain
 
 from recallctl.terminal import short_id
@@ -57,7 +58,12 @@ def _is_remembered(match: Match, prompt: str, terms: list[str]) -> bool:
         return count >= max(_SHARED_TERMS, _SHARE_OF_PROMPT * len(terms))
     if count < min(_needed(prompt, terms), _SHARED_WITH_LESSON):
         return False
-    return 3 * count >= len(terms) or 3 * count >= 2 * len(subject_terms(match.card.text))
+    return 3 * count >= len(terms) or 3 * count >= 2 * _subject_size(match.card.text)
+
+
+@lru_cache(maxsize=2048)
+def _subject_size(lesson: str) -> int:
+    return len(subject_terms(lesson))
 
 
 def _turns(

@@ -38,9 +38,13 @@ _ABOUT_THE_SESSION = re.compile(
     r"\b(?:I|me|you|[Pp]hase|PRs?|[Ff]ix(?:es)?|this|these|now|first|next|plan|scope|commit|push"
     r"|[Rr]ebase|merge|loop|work|changelog|tests?|lint\w*|review\w*|direction|version number)\b"
 )
+_EITHER_OR = re.compile(r"(?i)(?:^|, )should .+ or |か、?それとも")
+_UNNAMED = re.compile(r"(?:I|We) \w+ the [a-z]+ (?:in|into|to|on|under)\b")
+_OF_THE_DAY = re.compile(r"\b(?:I|me|you|[Pp]hase|PRs?|this|these|now|the new)\b")
 _LEAD_IN = re.compile(r"^(?:One (?:thing|note)|Note|Also|Left alone)[\w ,]{0,30}: ")
 _EMPTY_ANSWER = re.compile(
     r"(?i)(?:in )?(?:both|all|every|either|neither|option|approach|include it)"
+    r"|only \w+$"
 )
 
 
@@ -59,10 +63,14 @@ def _picked(choice: str) -> Iterator[Finding]:
     """The user chose among the agent's options."""
     question, _, answer = choice.partition(_PICKED)
     if len(choice) <= LESSON_CHARS and stands_alone(question):
+        terms = len(subject_terms(question))
+        # An option's label is a few words, so the question has to say what was at stake.
+        is_spelt_out = terms >= 6 and bool(_EITHER_OR.search(question))
+        is_about_the_product = is_spelt_out and terms >= 10 and not _OF_THE_DAY.search(question)
         confidence = (
             0.6
-            + 0.15 * (len(subject_terms(question)) >= 6 or " should happen " in question)
-            - 0.3 * bool(_ABOUT_THE_SESSION.search(prose(question)))
+            + 0.15 * is_spelt_out
+            - 0.3 * bool(_ABOUT_THE_SESSION.search(prose(question)) and not is_about_the_product)
             - 0.2 * bool(_EMPTY_ANSWER.match(answer) or " " not in answer)
         )
         yield Finding("decision", choice, question, confidence)
@@ -76,6 +84,7 @@ def _stated(exchange: Exchange, sentence: str, confidence: float) -> Iterator[Fi
         0.3 * bool(_REASON.search(words))
         + 0.15 * bool(_BEATS.search(words))
         - 0.15 * (not NAMES_SOMETHING.search(sentence) and len(subject_terms(sentence)) < 5)
+        - 0.15 * bool(_UNNAMED.match(sentence))
         - 0.2 * bool(_ABOUT_THE_SESSION.search(words.partition(" ")[2]))
     )
     yield Finding("decision", as_sentence(_LEAD_IN.sub("", sentence)), sentence, confidence)

@@ -11,6 +11,7 @@ from recalld.index.error_lines import states_error
 from recalld.index.passages import KIND_BIT, turn_range
 from recalld.index.signatures import signature, signatures, specific_words
 from recalld.memory.lessons.finding import (
+    APPROVED,
     HEDGED,
     LESSON_CHARS,
     NAMES_SOMETHING,
@@ -65,12 +66,14 @@ _PLACE_ONLY = re.compile(
 )
 _A_SLIP = re.compile(
     r"\b(?:I|I'm|I've|[Mm]y|me|[Yy]ou|[Yy]our|you're|[Ll]et's|typo|lint\w*|nolint|unused"
-    r"|merge conflicts?|rebase)\b"
+    r"|merge conflicts?|rebase|yet)\b"
 )
 _ABOUT_A_TEST = re.compile(r"(?i)\b(?:tests?|mocks?|assertions?|fixtures?)\b")
 _NAMES_A_TEST = re.compile(r"\bTest[A-Z]|\btest_\w")
 # A flag, an environment variable or a dotfile is where a project meets the outside.
 _SETTING = re.compile(r"(?<![\w-])--[a-z]|`[A-Z][A-Z_]{4,}\b|[`/~]\.[a-z]{3}")
+_OWN_CODE = re.compile(r"(?:[Tt]he )?`[A-Za-z][a-z]+(?:[A-Z_]\w+)+(?:\(\))?`")
+_SYMPTOM = re.compile(r"\b(?:show(?:s|ed)|print(?:s|ed)|display(?:s|ed)|(?:is|are) being)\b")
 _EXPLAINS = re.compile(r"(?:,| —) (?:but|so) |ため|ので")
 _NO_REMEDY = re.compile(r"(?i)(?:straightforward|simpler?|small|easy|tbd|not|in|already|still)\b")
 _PAST = re.compile(
@@ -118,9 +121,13 @@ def _finding(exchange: Exchange, at: int, cause: str) -> Finding | None:
     remedy, (error, is_verified) = _remedy(said[at + 1 :], cause), _error(exchange, cause)
     # Once it is fixed, only what is still so is told in the present tense.
     is_still_so = said[at].is_closing and exchange.files and not _PAST.search(words)
+    claim = claim_in(cause)
+    is_own = _OWN_CODE.match(cause) and not error
+    is_outside = (_SETTING.search(cause) or names_a_tool(cause)) and not is_own
     confidence = (
         0.3
-        + (0.35 if claim_in(cause) else 0.15 * bool(_SETTING.search(cause) or names_a_tool(cause)))
+        + (0.35 if claim else 0.25 * bool(is_outside))
+        + 0.05 * bool(claim and claim.is_quirk)
         + 0.15 * bool(_LASTING.search(words))
         + 0.15 * bool(is_still_so)
         + 0.15 * bool(remedy)
@@ -130,8 +137,11 @@ def _finding(exchange: Exchange, at: int, cause: str) -> Finding | None:
         - 0.1 * (not exchange.files and not is_verified)
         - 0.15 * bool(_ABOUT_A_TEST.search(cause) and not error)
         - 0.3 * bool(_NAMES_A_TEST.search(cause))
+        - 0.15 * bool(_SYMPTOM.search(words) and not remedy)
         - 0.15 * (not NAMES_SOMETHING.search(cause) and not error)
     )
+    if not (claim or is_outside or error):  # the commit that fixed it has made it untrue
+        confidence = min(confidence, APPROVED - 0.05)
     parts = [
         error and f"On `{error}`:",
         as_sentence(cause),

@@ -1,7 +1,8 @@
 """Distils one session at a time, holding the index and `state.db` only for moments."""
 
+import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from recalld.archive.store import Archive
 from recalld.index.database import Index
@@ -30,6 +31,7 @@ class Distiller:
     clean: Cleaner
     model: Model
     may_store: Callable[[str, str], bool]  # given a folder and a session
+    _taking: threading.Lock = field(default_factory=threading.Lock)
 
     def due(self) -> list[Due]:
         distilled = {}
@@ -58,9 +60,10 @@ class Distiller:
                     given.append(found)
                     worded = found.lessons if self.model.is_on else []
                     drafts += [draft(history, cited.turn, lesson) for lesson in worded]
-        self._reword(drafts)
         pause()
-        return self._take(due, given, epoch)
+        with self._taking:  # so that no draft costs two calls of the model
+            self._reword(drafts)
+            return self._take(due, given, epoch)
 
     def _reword(self, drafts: list[Draft]) -> None:
         if drafts:

@@ -16,5 +16,6 @@ TOOLS = frozenset(
     safari sed selenium serde setuptools sqlalchemy sqlite ssh staticcheck storybook
     stripe supabase svelte swift systemd tailwind tauri terraform tmux tokio tsc
     typeorm typescript uv uvicorn vercel vim vite vitest vue webpack windows wsl
-    xcode yarn zod zsh""".split()  # noqa: SIM905
+    xcode yarn zod zsh dependabot errcheck libc nushell readline renovate shellcheck
+    tree-sitter zle""".split()  # noqa: SIM905
 ) | {"claude code"}
