@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import shutil
+import tomllib
 import uuid
 from pathlib import Path
 
@@ -168,3 +169,18 @@ def test_the_plugin_validates_installs_and_works(machine):
 def test_the_plugin_has_the_packages_version():
     """Claude Code updates a plugin only when its version changes."""
     assert load(ROOT / "plugin/.claude-plugin/plugin.json")["version"] == __version__
+
+
+def test_the_documented_model_command_leaves_no_session_and_runs_no_hook(machine):
+    claude = claude_code.ClaudeCode(machine.home, machine.project)
+    machine.setup("--prompt-hook")
+    machine.run("memory", "add", DECISION, "--project-dir", str(machine.project))
+    [settings] = re.findall(r"(?s)```toml\n(.*?)```", (ROOT / "docs/memory.md").read_text("utf-8"))
+    program, *arguments = tomllib.loads(settings)["memory"]["model_command"]
+    output, with_tools = claude.run(*arguments, input=QUESTION)
+    assert (program, output.strip(), with_tools) == ("claude", "A side request.", [])
+    assert not list(machine.root.glob("projects/*/*.jsonl"))
+    assert machine.json("memory", "injected", "--all")["count"] == 0
+    claude.run("-p", input=QUESTION)
+    assert list(machine.root.glob("projects/*/*.jsonl"))
+    assert machine.json("memory", "injected", "--all")["count"] == 1

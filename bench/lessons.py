@@ -1,0 +1,106 @@
+"""Draws automatically approved lessons from the corpus, each beside its source, to be judged.
+
+    python bench/lessons.py [--corpus UNPACKED] [--seed 1] [--draws 50]
+
+A lesson passes if it is true to its source, stands alone and is worth knowing a month later.
+Afterwards it fills one project to the cap, and times `memory search` and the prompt hook there.
+"""
+
+import argparse
+import random
+import sys
+import textwrap
+import time
+import timeit
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from measuring import cpu_seconds
+from scratch import corpus, recallctl, scratch_home
+
+from recallctl import Client
+from recalld.memory.lessons.ageing import CAP
+from recalld.memory.wording import lines
+
+Json = dict[str, Any]
+
+PROJECT = "/bench/full-memory"
+REQUEST_CHARS = 250
+AROUND_CHARS = 300
+PROSE = ("prompt", "rejection", "answer", "reply")
+
+
+def surroundings(source: Json) -> list[str]:
+    """Return what the turn asked, and what stands around the sentence that a lesson rests on."""
+    messages = recallctl("show", source["recallId"])["turns"][0]["messages"]
+    said = " ".join(line for m in messages if m["kind"] in PROSE for line in lines(m["text"]))
+    if (at := said.find(source["quote"])) < 0:  # an error's line, which is not prose
+        return [f"asked: {said[:REQUEST_CHARS]}", f"said: {source['quote']}"]
+    around = said[max(0, at - AROUND_CHARS) : at + len(source["quote"]) + AROUND_CHARS]
+    return [f"asked: {said[:REQUEST_CHARS]}", f"said: {around}"]
+
+
+def show(number: int, lesson: Json) -> None:
+    source = lesson["sources"][-1]
+    print(
+        f"\n{number}. {lesson['id']} {lesson['kind']} {lesson['confidence']} {source['recallId']}"
+    )
+    print(lesson["text"])
+    print(textwrap.indent("\n".join(surroundings(source)), "    "))
+
+
+def time_full_memory(words: list[str], chance: random.Random) -> None:
+    def some(count: int) -> str:
+        return " ".join(chance.sample(words, count))
+
+    with Client() as client:
+        held, pid = 0, client.status().pid
+        while held < CAP:
+            held += 1 - len(client.add_note(some(25), project_dir=PROJECT).replaced)
+        held = client.lessons(project_dir=PROJECT, status="approved").count
+        event = {"hook_event_name": "UserPromptSubmit", "cwd": PROJECT, "session_id": "timed"}
+        calls: dict[str, Callable[[], object]] = {
+            "memory search": lambda: client.search_memory(some(6), project_dir=PROJECT),
+            "prompt hook": lambda: client.hook({**event, "prompt": some(12)}),
+        }
+        for name, call in calls.items():
+            before = cpu_seconds(pid)
+            times = sorted(1000 * seconds for seconds in timeit.repeat(call, repeat=100, number=1))
+            cpu = 1000 * (cpu_seconds(pid) - before) / len(times)
+            print(
+                f"{name}, {held} entries: median {times[50]:.0f} ms, p95 {times[95]:.0f} ms, "
+                f"{cpu:.0f} ms of the daemon's CPU"
+            )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--corpus", type=Path, help="the corpus, if it is unpacked already")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--draws", type=int, default=50)
+    options = parser.parse_args()
+    with corpus(options.corpus) as root, scratch_home(root):
+        status = recallctl("status", "--wait")
+        before = cpu_seconds(status["pid"])
+        while recallctl("memory", "list", "--all")["distilling"]:
+            time.sleep(2)
+        seconds = cpu_seconds(status["pid"]) - before
+        found = recallctl("memory", "list", "--all")["results"]
+        print(f"{status['sessions']} sessions in {seconds:.1f} s of the daemon's CPU")
+        print("lessons:", dict(Counter(lesson["status"] for lesson in found)))
+        approved = [lesson for lesson in found if lesson["status"] == "approved"]
+        print("approved:", dict(Counter(lesson["kind"] for lesson in approved)))
+        approved.sort(key=lambda lesson: lesson["id"])
+        chance = random.Random(options.seed)
+        drawn = chance.sample(approved, min(options.draws, len(approved)))
+        for number, lesson in enumerate(drawn, 1):
+            show(number, lesson)
+        print(flush=True)
+        time_full_memory(sorted({w for lesson in found for w in lesson["text"].split()}), chance)
+    return 0 if len(drawn) == options.draws else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
