@@ -48,6 +48,20 @@ def test_an_outline_lists_the_turns_of_show(client, session):
     assert outline.compactions == ["2026-03-02T10:00:03.000Z"]
 
 
+def test_a_session_reads_the_same_from_whichever_turn_on(recall, claude):
+    session = claude.session()
+    session.turn("move the table", "Starting.")
+    session.compact("We are moving it.")
+    session.reply("Moved.")
+    session.turn("thanks", "Welcome.")
+    with recall.client() as client:
+        client.status(wait=True)
+        whole = client.show(session.id).turns
+        assert [len(turn.messages) for turn in whole] == [3, 1, 2]
+        for start in (1, 2):
+            assert client.show(session.id, start=start).turns == whole[start:]
+
+
 def test_only_an_unfinished_word_is_completed(client):
     expected = {
         **dict.fromkeys(["mig", "Migra", "migratio"], "migration"),

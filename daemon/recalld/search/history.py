@@ -20,7 +20,7 @@ from recalld.index.text import Cleaner, printable, without_cut_word
 from recalld.search.deadline import check_deadline
 from recalld.search.gaps import FROZEN_NOTE
 from recalld.transcripts import FORMATS
-from recalld.transcripts.model import Entry, Kind
+from recalld.transcripts.model import Entry, Kind, Origin
 
 _PASS_BYTES = 8 << 20
 
@@ -74,7 +74,7 @@ class History:
         """Read whole turns from the archive, cleaned; from all copies, or from one session's."""
         found: dict[int, list[Entry]] = {turn: [] for turn in turns}
         seen = set()
-        for span in self.spans(turns, session):
+        for span in self._separate_spans(turns, session):
             ids = json.loads(span.turns)
             for entry in self._read(span):
                 check_deadline()
@@ -110,6 +110,15 @@ class History:
             for path in sorted(self.lost)
         ]
         return [FROZEN_NOTE, *damage] if ledger.is_frozen(self.db, session) else damage
+
+    def _separate_spans(self, turns: Collection[int], session: int | None) -> list[Span]:
+        """Read on from a summary, the rest of the turn that it interrupted would seem its own."""
+        sql = """SELECT turns.id FROM json_each(?) CROSS JOIN turns ON turns.id = value
+                 WHERE origin = ?"""
+        rows = self.db.execute(sql, (json.dumps(list(turns)), Origin.SUMMARY.value))
+        summaries = [turn for (turn,) in rows]
+        groups = [set(turns) - set(summaries), *([turn] for turn in summaries)]
+        return [span for group in groups for span in self.spans(group, session)]
 
     def _read(self, span: Span) -> Iterator[Entry]:
         reader = FORMATS[span.key.agent].reader(span.key.session, span.name, b"", self.clean)
