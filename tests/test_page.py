@@ -59,6 +59,7 @@ def history(shared_recall, elsewhere):
         "\n\n```python\ndef charge(): pass\n```"
     )
     second.compact("Retries now live in the runner.")
+    second.reply("The tests pass.")
     second.turn("thanks, now add jitter", "Added jitter.")
 
     blog = claude.session("/work/blog")
@@ -67,7 +68,7 @@ def history(shared_recall, elsewhere):
 
     long = claude.session("/work/long", day=9)
     turns = [long.turn(f"question {n} marker{n}", f"Answer {n}.\n\n" * (n % 9)) for n in range(200)]
-    long.user("one long turn")
+    longest = long.user("one long turn")
     for number in range(200):
         long.reply(f"Part {number}.")
 
@@ -198,8 +199,8 @@ def test_a_session_is_laid_out_for_reading(page, history):
     expect(page.locator(".compaction")).to_have_count(1)
     order = page.locator(".turn > *").evaluate_all("all => all.map((one) => one.className)")
     assert [" ".join(name.split()[-2:]) for name in order] == [
-        *["said prompt", "fold steps", "step edit", "step call", "fold subagent", "said report"],
-        *["said reply", "compaction", "said summary", "said prompt", "said reply"],
+        *["said prompt", "fold steps", "step edit", "step call", "nested subagent", "said report"],
+        *["said reply", "compaction", "nested recap", "said reply", "said prompt", "said reply"],
     ]
 
     expect(page.get_by_text("both attempts")).to_be_hidden()
@@ -208,6 +209,8 @@ def test_a_session_is_laid_out_for_reading(page, history):
     expect(page.locator("pre.result")).to_have_text("attempt=2 zeppelin")
     page.locator(".subagent > summary").click()
     expect(page.locator(".subagent .reply")).to_have_text("Only the quokka module calls it.")
+    page.locator(".recap > summary").click()
+    expect(page.locator(".recap .prose")).to_have_text("Retries now live in the runner.")
 
 
 def test_a_hit_unfolds_the_subagent_or_the_result_that_it_is_in(page):
@@ -305,6 +308,15 @@ def test_scrolling_brings_every_message_once(page, history):
     expect(page.locator(".prompt .prose")).to_have_text([*prompts, "one long turn"])
     parts = page.locator(".turn").last.locator(".reply")
     expect(parts).to_have_text([f"Part {n}." for n in range(200)])
+
+
+def test_the_next_mark_is_found_in_a_part_that_was_not_yet_fetched(page, history):
+    page.set_viewport_size({"width": 1280, "height": 400})
+    page.goto(f"{page.root}session?id={history.long.id}:{history.longest}&mark=197")
+    expect(page.get_by_text("Part 0.")).to_be_in_viewport()
+    expect(page.get_by_text("Part 197.")).to_have_count(0)
+    page.keyboard.press("n")
+    expect(page.get_by_text("Part 197.")).to_be_in_viewport()
 
 
 def test_the_overview_charts_each_project_and_leads_to_its_sessions(page):

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any
 
@@ -61,7 +60,7 @@ class Step:
 
 @dataclass
 class Block:
-    """`kind` is `steps`, `edit`, `subagent`, `compaction`, or else the kind of a prose message."""
+    """`kind` is `steps`, `edit`, `compaction`, a `nested` turn, or a prose message's kind."""
 
     kind: str
     item: Json
@@ -73,7 +72,7 @@ class Block:
 
 
 def arrange(turn: Json, asides: list[Block]) -> list[Block]:
-    """`asides` are the subagents and compactions that began during the turn, oldest first."""
+    """`asides` are the nested turns and compactions that began during the turn, oldest first."""
     blocks: list[Block] = []
     calls: dict[str, Step] = {}
     waiting = list(asides)
@@ -96,10 +95,8 @@ def arrange(turn: Json, asides: list[Block]) -> list[Block]:
 
 
 def _comes_before(aside: Block, message: Json) -> bool:
-    """A compaction is often stamped a moment after its own summary."""
     if (aside.kind, message["kind"]) == ("compaction", "summary"):
-        written, compacted = (datetime.fromisoformat(m["timestamp"]) for m in (message, aside.item))
-        return compacted - written < timedelta(seconds=2)
+        return bool(aside.item["timestamp"] <= message["timestamp"])
     return bool(aside.item["timestamp"] < message["timestamp"])
 
 

@@ -2,12 +2,15 @@
 
 const MOST_AT_ONCE = 2;
 const near = new Set();
+const loads = new WeakMap();
 let loadingCount = 0;
 let pollTimer;
 
 const nearness = new IntersectionObserver(
   (changes) => {
-    for (const { target, isIntersecting } of changes) near[isIntersecting ? "add" : "delete"](target);
+    for (const { target, isIntersecting } of changes) {
+      near[isIntersecting && !loads.has(target) ? "add" : "delete"](target);
+    }
     loadNearest();
   },
   { rootMargin: "300% 0px" },
@@ -38,16 +41,26 @@ function distance(part) {
 }
 
 /** Few at a time, so that parts which were scrolled past are never fetched. */
-async function loadNearest() {
+function loadNearest() {
   if (loadingCount >= MOST_AT_ONCE || !near.size) return;
   const part = [...near].reduce((a, b) => (distance(a) <= distance(b) ? a : b));
+  load(part);
+  loadNearest();
+}
+
+/** Resolve when it has been replaced, whoever asked first. */
+function load(part) {
+  if (!loads.has(part)) loads.set(part, replace(part));
+  return loads.get(part);
+}
+
+async function replace(part) {
   const url = part.dataset.load;
   near.delete(part);
   nearness.unobserve(part);
   delete part.dataset.load;
   part.setAttribute("aria-busy", "true");
   loadingCount++;
-  loadNearest();
   const { nodes } = await fetchNodes(url);
   loadingCount--;
   inPlace(part, () => fill(nodes, () => part.replaceWith(nodes)));

@@ -1,6 +1,7 @@
 // Knows which turn is being read, and marks the words that a search found.
 
 const MOST_MARKS = 500;
+let marked;
 let marks = [];
 let markNumber = -1;
 
@@ -73,6 +74,7 @@ function markWords() {
   const words = (new URLSearchParams(location.search).get("mark") ?? "").split(" ").filter(Boolean);
   const target = main.querySelector("[data-target]");
   marks = [];
+  if (target !== marked) [marked, markNumber] = [target, -1];
   if (target && words.length) {
     const text = target.textContent;
     const pattern = new RegExp(words.map((word) => patternOf(word, text)).join("|"), "g");
@@ -98,7 +100,13 @@ function rangesIn(node, pattern) {
   });
 }
 
-function stepThroughMarks(step) {
+async function stepThroughMarks(step) {
+  // In a long turn, the next one may lie in what has not been fetched yet.
+  while (step > 0 && markNumber + 1 >= marks.length && location.search.includes("mark=")) {
+    const rest = main.querySelector("[data-target] .awaited");
+    if (!rest) break;
+    await load(rest);
+  }
   if (!marks.length) return;
   markNumber = (markNumber + step + marks.length) % marks.length;
   const range = marks[markNumber];

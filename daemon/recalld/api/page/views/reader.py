@@ -10,6 +10,7 @@ from recalld.api.page.visit import Json, Visit
 from recalld.errors import NotFound
 
 BLOCKS_AT_ONCE = 80
+FIRST_BLOCKS = 24
 
 
 @dataclass
@@ -38,11 +39,11 @@ def session(visit: Visit) -> Response:
         # Opened at a turn, the snapshot is out of sight, and can wait.
         resumption=None if target else visit.get("/v1/resume", id=outline["sessionId"]),
         chapters=chapters,
-        subagents=len(outline["turns"]) - len(chapters),
+        subagents=len({turn["subagent"] for turn in outline["turns"]} - {None}),
         runs=runs,
         first=first,
         target=target,
-        shown=_arranged(visit, transcript, run, target),
+        shown=_arranged(visit, transcript, run, target, 0, FIRST_BLOCKS),
     )
 
 
@@ -65,7 +66,7 @@ def turns(visit: Visit) -> Response:
         "turns.html",
         session=transcript["session"],
         notes=transcript["notes"],
-        shown=_arranged(visit, transcript, run, id, visit.number("start", 0)),
+        shown=_arranged(visit, transcript, run, id, visit.number("start", 0), BLOCKS_AT_ONCE),
         is_bare=is_nested or bool(visit.number("start", 0)),
     )
 
@@ -89,7 +90,7 @@ def _read(visit: Visit, outline: Json, run: list[Chapter]) -> Json:
 
 
 def _arranged(
-    visit: Visit, transcript: Json, run: list[Chapter], target: str | None, start: int = 0
+    visit: Visit, transcript: Json, run: list[Chapter], target: str | None, start: int, count: int
 ) -> list[Shown]:
     asides = {chapter.turn["recallId"]: chapter.asides for chapter in run}
     shown = []
@@ -98,7 +99,7 @@ def _arranged(
         if turn["recallId"] == target:
             unfold_match(blocks, visit.text("mark").split())
         ids = [block.item.get("recallId") for block in blocks]
-        # A subagent that is asked for must be there to be opened, however late it came.
-        end = max(start + BLOCKS_AT_ONCE, ids.index(target) + 1 if target and target in ids else 0)
+        # A nested turn that is asked for must be there to be opened, however late it came.
+        end = max(start + count, ids.index(target) + 1 if target and target in ids else 0)
         shown.append(Shown(turn, blocks[start:end], start, end if end < len(blocks) else None))
     return shown
