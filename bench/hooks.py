@@ -56,6 +56,8 @@ def answerable(client: Client, projects: dict[str, str]) -> list[tuple[str, str]
         folder = next(projects[s] for s in question["gold"][0]["sessions"] if s in projects)
         text = injected(folder, question["query"])
         ids = re.findall(r"^- \[[^\]]*, (\S+:\S+)\]", text, re.M)
+        lessons = map(client.lesson, re.findall(r"^- \[[^\]]*, distilled, (\w+)\]", text, re.M))
+        ids += [source.recall_id for lesson in lessons for source in lesson.sources]
         asked.append((folder, question["query"]))
         spoke.append(bool(text))
         right.append(any(is_right(client, id, question) for id in ids))
@@ -111,6 +113,7 @@ def main() -> None:
     options = parser.parse_args()
     with corpus(options.corpus) as root, scratch_home(root), Client() as client:
         recallctl("status", "--wait")
+        recallctl("memory", "distil", "--all")
         projects = {s.session_id: s.project_path for s in client.sessions().results}
         asked = answerable(client, projects)
         unrelated(client, projects, options.seed)
