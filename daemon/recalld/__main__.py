@@ -1,6 +1,7 @@
 """`recalld`: runs the daemon in the foreground."""
 
 import argparse
+import gc
 import os
 import sys
 
@@ -24,6 +25,7 @@ def main() -> int:
     os.umask(0o077)
     # Scoring uses no matrices, and each of the library's threads would cost memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.disable()  # until the server is built: imports leave next to no garbage
     try:
         home = Home()
         home.create()

@@ -1,5 +1,6 @@
 """Puts the routes together, and turns every failure into the one error format."""
 
+from collections.abc import Iterable
 from http import HTTPStatus
 from importlib import import_module
 from pkgutil import iter_modules
@@ -8,6 +9,7 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.types import Receive, Scope, Send
 
 from recallctl import __version__
 from recalld.api import routes
@@ -20,10 +22,33 @@ from recalld.errors import UserError
 from recalld.index.text import Cleaner
 
 _PROBLEMS_NAMED = 5
+# A command or a hook may be waiting for these while the daemon starts.
+_FIRST_ROUTES = ("search", "status", "hooks")
 
 
 class Api(FastAPI):
+    """Adds most routes only when one is asked for: building them is a quarter of a start."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self._unloaded = [module.name for module in iter_modules(routes.__path__)]
+        self._paths: set[str] = set()
+        self._load(_FIRST_ROUTES)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if self._unloaded and scope.get("path") not in self._paths:
+            self._load(list(self._unloaded))
+        await super().__call__(scope, receive, send)
+
+    def _load(self, modules: Iterable[str]) -> None:
+        for module in modules:
+            router = import_module(f"{routes.__name__}.{module}").router
+            self.include_router(router)
+            self._paths.update(route.path for route in router.routes)
+            self._unloaded.remove(module)
+
     def openapi(self) -> dict[str, Any]:
+        self._load(list(self._unloaded))
         document = super().openapi()
         components = document.setdefault("components", {})
         components.setdefault("schemas", {}).update(reply_schemas())
@@ -43,8 +68,6 @@ def create_app(services: Services, token: str) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.services = services
-    for module in iter_modules(routes.__path__):
-        app.include_router(import_module(f"{routes.__name__}.{module.name}").router)
     app.add_middleware(RetryAfterRebuild)
     app.add_middleware(BodyLimits)
     app.add_middleware(AccessControl, token=token)  # added last, so it runs first

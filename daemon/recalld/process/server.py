@@ -73,6 +73,7 @@ def serve(
     server = Server(_server_config(services, load_token(home)))
     server.services, server.stopping = services, stopping
     gc.freeze()  # collections need not walk the modules again
+    gc.enable()
     with announce(home, sockets):
         log.info("serving on port %d", sockets[1].getsockname()[1])
         server.run(sockets)
