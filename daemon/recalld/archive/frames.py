@@ -20,7 +20,12 @@ TRAILER_BYTES = _TRAILER.size
 _SKIPPABLE = b"\x50\x2a\x4d\x18"
 _TRAILER_PAYLOAD = TRAILER_BYTES - 8
 # A window as large as a segment, because transcripts repeat whole files.
-_PARAMETERS = zstandard.ZstdCompressionParameters.from_level(3, window_log=22, write_checksum=True)
+_QUICK, _TIGHT = (
+    zstandard.ZstdCompressionParameters.from_level(level, window_log=22, write_checksum=True)
+    for level in (3, 6)
+)
+# Short frames shrink least, so they repay the higher level best.
+_TIGHT_UP_TO_BYTES = 512 << 10
 
 
 class Extent(NamedTuple):
@@ -44,7 +49,8 @@ class Frame(NamedTuple):
 
 
 def pack(data: bytes, extent: Extent) -> bytes:
-    frame = zstandard.ZstdCompressor(compression_params=_PARAMETERS).compress(data)
+    parameters = _TIGHT if len(data) <= _TIGHT_UP_TO_BYTES else _QUICK
+    frame = zstandard.ZstdCompressor(compression_params=parameters).compress(data)
     return frame + _TRAILER.pack(_SKIPPABLE, _TRAILER_PAYLOAD, *extent)
 
 
