@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Iterable
 from typing import NamedTuple, TypeVar
 
@@ -58,7 +59,8 @@ def session_keys(db: apsw.Connection) -> set[Key]:
 
 
 def sessions_by_id(db: apsw.Connection) -> dict[int, Key]:
-    return {row[0]: row[1:] for row in db.execute("SELECT id, machine, agent, uuid FROM sessions")}
+    rows = db.execute("SELECT id, machine, agent, uuid FROM sessions")
+    return {id: (sys.intern(machine), sys.intern(agent), uuid) for id, machine, agent, uuid in rows}
 
 
 def unsettled_sessions(db: apsw.Connection) -> list[Key]:
@@ -85,11 +87,9 @@ def set_purged(db: apsw.Connection, session: int, purged: bool) -> None:
 
 
 def load_stamps(db: apsw.Connection) -> dict[str, tuple[Key, Stamp]]:
-    rows = db.execute(
-        """SELECT path, machine, agent, uuid, size, modified_ns, inode
-           FROM sources JOIN sessions ON sessions.id = session"""
-    )
-    return {os.fsdecode(row[0]): (row[1:4], Stamp(*row[4:])) for row in rows}
+    keys = sessions_by_id(db)
+    rows = db.execute("SELECT path, session, size, modified_ns, inode FROM sources")
+    return {os.fsdecode(path): (keys[id], Stamp(*stamp)) for path, id, *stamp in rows if id in keys}
 
 
 def save_stamp(db: apsw.Connection, session: int, path: str, stamp: Stamp | None) -> None:

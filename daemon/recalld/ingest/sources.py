@@ -60,9 +60,9 @@ class Sources:
         self._machine = archive.machine
         self._forgotten = set(archive.tombstones)
         self._known = known
-        self._paths: dict[Key, set[str]] = {}
+        self._paths: dict[Key, list[str]] = {}  # a set for each would take 1 MB more
         for path, (key, _) in known.items():
-            self._paths.setdefault(key, set()).add(path)
+            self._paths.setdefault(key, []).append(path)
         newest = sorted(known, key=lambda path: known[path][1].modified_ns)[-ACTIVE_FILES:]
         self._active = dict.fromkeys(newest)
 
@@ -83,15 +83,17 @@ class Sources:
         root = next((r for r in self.roots if path.startswith(r.path + os.sep)), None)
         if not root:
             return []
-        found = dict(self._walk(path))
-        if is_folder:
-            missing = [p for p in self._known if p not in found and p.startswith(path + os.sep)]
-        else:
-            missing = [path] if path in self._known and not found else []
-        if missing and not root.is_available():
-            missing = []
-        gone = dict.fromkeys(path for path in missing if not self._is_unreadable(path))
-        changes = (self._change(root, path, stamp) for path, stamp in (found | gone).items())
+        inside = path + os.sep
+        missing = {p for p in self._known if p.startswith(inside)} if is_folder else set()
+        if not is_folder and path in self._known:
+            missing.add(path)
+        changes = []
+        for found, stamp in self._walk(path):  # one at a time: holding all would raise idle memory
+            missing.discard(found if is_folder else path)
+            changes.append(self._change(root, found, stamp))
+        if missing and root.is_available():
+            gone = sorted(p for p in missing if not self._is_unreadable(p))
+            changes += (self._change(root, p, None) for p in gone)
         return [change for change in changes if change and not self._pass_over(change)]
 
     def paths(self, key: SessionKey) -> list[str]:
@@ -108,12 +110,12 @@ class Sources:
 
     def record(self, key: SessionKey, path: str, stamp: Stamp | None) -> None:
         self._active.pop(path, None)
+        if known := self._known.pop(path, None):
+            self._paths[known[0]].remove(path)
         if not stamp:
-            self._known.pop(path, None)
-            self._paths.get(key, set()).discard(path)
             return
         self._known[path] = key, stamp
-        self._paths.setdefault(key, set()).add(path)
+        self._paths.setdefault(key, []).append(path)
         self._active[path] = None
         if len(self._active) > ACTIVE_FILES:
             del self._active[min(self._active, key=lambda p: self._known[p][1].modified_ns)]
