@@ -272,12 +272,21 @@ def test_output_saved_beside_the_transcript_is_the_result(claude, engine, file_f
         assert "the okapi line" in hit.tool_result
 
 
-def test_the_last_word_of_saved_output_is_found_once_the_file_has_stopped_growing(claude, engine):
+def test_the_last_word_of_saved_output_is_found_at_once(claude, engine):
     session = claude.session()
     turn = session.user("run it")
-    session.side_file("tool-results/b1.txt", b"it ends in okapi")
+    session.side_file("tool-results/b1.txt", b"the token\nwas fine\nit ends in okapi")
     session.run("make", "Full output saved to: /x/tool-results/b1.txt")
-    engine.sync()
+    assert engine.turns("okapi", fields=["result"]) == [turn]
+
+
+@pytest.mark.parametrize("start", [b"see postgres://app:", b"db_password:\n  "])
+def test_a_last_word_that_may_be_half_a_secret_waits_for_its_file_to_rest(claude, engine, start):
+    session = claude.session()
+    turn = session.user("run it")
+    session.side_file("tool-results/b1.txt", start + b"okapi")
+    session.run("make", "Full output saved to: /x/tool-results/b1.txt")
+    assert engine.turns("okapi", fields=["result"]) == []
     for file in claude.root.rglob("*"):
         os.utime(file, (1e9, 1e9))
     engine.sync()

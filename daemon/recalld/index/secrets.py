@@ -51,12 +51,20 @@ class Masker:
             secrets += (Secret(*match.span(), "user") for match in regex.finditer(text) if match[0])
         return secrets
 
+    def is_suspect(self, text: str) -> bool:
+        """Tell whether a secret may start in `text`, even one that is unfinished."""
+        return bool(self._user_regexes or _triggers_in(text))
 
-def _find_built_in(text: str) -> Iterator[Secret]:
+
+def _triggers_in(text: str) -> list[tuple[int, int, int]]:
     # One byte per character, so offsets hold for `text`; str.lower() can change the length.
     lowered = text.encode("ascii", "replace").lower()
+    return _find_triggers(lowered)
+
+
+def _find_built_in(text: str) -> Iterator[Secret]:
     masked_until: dict[str, int] = {}
-    for trigger, start, _ in _find_triggers(lowered):
+    for trigger, start, _ in _triggers_in(text):
         rule = _TRIGGER_RULES[trigger]
         if masked_until and start < masked_until.get(rule.name, 0):
             continue

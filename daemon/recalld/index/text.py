@@ -42,6 +42,12 @@ class Cleaner:
                 return cleaned[:limit]
             window *= 2
 
+    def may_end_in_secret(self, text: str) -> bool:
+        """Tell whether the last word could turn out to be a secret, were the text to go on."""
+        end = printable(text[-_LONGEST_WORD:])
+        last_lines = "\n".join(end.split("\n")[-2:])  # a value may stand below its name
+        return bool(text[-1:].strip()) and self._masker.is_suspect(last_lines)
+
 
 def without_cut_word(text: str) -> str:
     """For a text that may have been cut: half a secret is not recognised as one."""

@@ -6,6 +6,7 @@ from recalld.archive.segments import PatchedSegments
 from recalld.archive.store import Archive
 from recalld.index import ledger
 from recalld.index.passages import MAX_ENTRY_CHARS, Cutter, record_key
+from recalld.index.saved_outputs import read_saved_output
 from recalld.index.text import Cleaner, printable, without_cut_word
 from recalld.index.writer import Folder, Writer
 from recalld.ingest.job import Outcome
@@ -41,14 +42,13 @@ def record(writer: Writer, archive: Archive, clean: Cleaner, outcome: Outcome) -
     # A long result and the record that names its file can arrive in either order.
     for output in ledger.unread_outputs(db, session):
         segments = PatchedSegments(archive.session(outcome.key).folder / output.folder)
-        start = b"".join(segments.read(0, min(output.size, 2 * MAX_ENTRY_CHARS)))
-        text = start.decode(errors="replace")
-        is_cut = len(start) < output.size
-        # A file that may still be growing could end in half a secret.
-        safe = without_cut_word(text) if is_cut or not output.is_settled else text
-        record, cleaned = f"{outcome.key.session}/{output.name}", clean(safe, MAX_ENTRY_CHARS)
+        text = read_saved_output(segments.read, output.size)
+        # Terms stay for good, and a file that is still growing could end in half a secret.
+        is_whole = output.is_settled or not clean.may_end_in_secret(text)
+        text = text if is_whole else without_cut_word(text)
+        record, cleaned = f"{outcome.key.session}/{output.name}", clean(text, MAX_ENTRY_CHARS)
         entry, cutter = Entry("", record, 0, Kind.RESULT, output.time, 0, cleaned), Cutter()
-        passages = cutter.cut(entry, record_key(record, len(safe)))
+        passages = cutter.cut(entry, record_key(record, len(text)))
         cutter.finish()
         writer.add_passages(session, output.turn, passages)
-        ledger.mark_output_read(db, session, output, is_whole=is_cut or safe == text)
+        ledger.mark_output_read(db, session, output, is_whole)

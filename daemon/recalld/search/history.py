@@ -15,8 +15,9 @@ from recalld.archive.store import Archive, SessionKey
 from recalld.errors import ArchiveDamage
 from recalld.index import ledger
 from recalld.index.batch import clean_entry
-from recalld.index.passages import KIND_BIT, MAX_ENTRY_CHARS, kind_of, record_key, turn_range
-from recalld.index.text import Cleaner, printable, without_cut_word
+from recalld.index.passages import KIND_BIT, kind_of, record_key, turn_range
+from recalld.index.saved_outputs import read_saved_output
+from recalld.index.text import Cleaner, printable
 from recalld.search.deadline import check_deadline
 from recalld.search.gaps import FROZEN_NOTE
 from recalld.transcripts import FORMATS
@@ -161,9 +162,7 @@ class History:
         if not row:
             return ""
         segments = self.segments(SessionKey(*row[:3]), row[3])
-        start = b"".join(segments.read(0, min(row[4], 2 * MAX_ENTRY_CHARS)))
-        text = start.decode(errors="replace")
-        return without_cut_word(text) if len(start) < row[4] else text
+        return read_saved_output(segments.read, row[4])
 
 
 def kind_mask(kinds: Collection[Kind]) -> int:
