@@ -22,6 +22,9 @@ class Spread(NamedTuple):
         p95 = statistics.quantiles(seconds, n=20, method="inclusive")[-1]
         return cls(1000 * statistics.median(seconds), 1000 * p95)
 
+    def against(self, other: "Spread") -> str:
+        return f"{self.median / other.median:.2f}x, {self.p95 / other.p95:.2f}x"
+
     def __str__(self) -> str:
         return f"median {self.median:.1f} ms, p95 {self.p95:.1f} ms"
 
@@ -46,6 +49,12 @@ def disk_bytes(path: Path) -> int:
 def cpu_seconds(pid: int) -> float:
     threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
     return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+
+
+def children_cpu_seconds(pid: int) -> float:
+    """Count the children that have ended."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
 
 
 def resident_bytes(pid: int) -> int:

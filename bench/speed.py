@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -10,18 +11,33 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
-from itertools import cycle
+from itertools import cycle, zip_longest
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
 import freshness
-from measuring import Spread, cpu_seconds, disk_bytes, resident_bytes, run, sampling, timed
+from measuring import (
+    Spread,
+    children_cpu_seconds,
+    cpu_seconds,
+    disk_bytes,
+    resident_bytes,
+    run,
+    sampling,
+    timed,
+)
 from peers import Agentsview, ripgrep
 from scratch import RECALLCTL, corpus, questions, recallctl, scratch_home
 
-IDLE_SECONDS = 65  # long enough to take in a rescan
+from recallctl.config import Config
+from recalld.ingest.lookout import rescan_seconds
+from recalld.ingest.tidying import QUIET_SECONDS
+from recalld.search.meaning.model import Model
+
+QUIET_SHARE = 0.02  # of a core
 PEER_QUESTIONS = 60
+MODELS = Path(__file__).resolve().parents[1] / ".cache/models"
 _IN_NAMESPACE = "RECALL_BENCH_IN_NAMESPACE"
 
 
@@ -53,6 +69,7 @@ def first_index(home: Path) -> float:
         status = recallctl("status", "--wait")
     seconds = time.perf_counter() - start
     report("first index", f"{seconds:.1f} s for {status['files']} files")
+    report("  CPU, all processes", f"{cpu_seconds(pid) + children_cpu_seconds(pid):.1f} s")
     report("  peak memory, all processes", f"{max(memory) / 1e6:.0f} MB")
     index = sum(map(disk_bytes, home.glob("index.db*")))
     for name, size in {"index": index, "archive": disk_bytes(home / "archive")}.items():
@@ -60,9 +77,12 @@ def first_index(home: Path) -> float:
     return seconds
 
 
-def queries(home: Path, texts: list[str]) -> Spread:
+def over_http(home: Path, texts: list[str]) -> Spread:
     with searching(home) as search:
-        report("query over HTTP", Spread.of([timed(search, text) for text in texts]))
+        return Spread.of([timed(search, text) for text in texts])
+
+
+def over_command_line(texts: list[str]) -> Spread:
     command = [RECALLCTL, "query", "--json", "--sessions", "all", "--"]
     spread = Spread.of([timed(run, [*command, text]) for text in texts])
     report("recallctl query", spread)
@@ -70,30 +90,58 @@ def queries(home: Path, texts: list[str]) -> Spread:
     return spread
 
 
-def idle_and_restart(text: str) -> None:
-    pid = recallctl("status")["pid"]
+def share_of_core(pid: int, seconds: float) -> float:
     before = cpu_seconds(pid)
-    time.sleep(IDLE_SECONDS)
-    share = (cpu_seconds(pid) - before) / IDLE_SECONDS
+    time.sleep(seconds)
+    return (cpu_seconds(pid) - before) / seconds
+
+
+def idle() -> None:
+    status = recallctl("status")
+    pid, before = status["pid"], cpu_seconds(status["pid"])
+    while share_of_core(pid, QUIET_SECONDS) > QUIET_SHARE:
+        pass
+    report("distilling lessons, once", f"{cpu_seconds(pid) - before:.1f} s of CPU")
+    share = share_of_core(pid, rescan_seconds(status["files"]))  # takes in one rescan
     report("idle, after all that", f"{share:.2%} of a core, {resident_bytes(pid) / 1e6:.0f} MB")
+
+
+def restart(text: str) -> None:
+    seconds = []
+    for _ in range(5):
+        recallctl("stop")
+        seconds.append(timed(recallctl, "query", "--sessions", "all", "--", text))
+    report("restart to first answer", f"median {statistics.median(seconds):.2f} s")
+
+
+def by_meaning(home: Path, texts: list[str], by_words: Spread) -> None:
     recallctl("stop")
-    report("restart to first answer", f"{timed(recallctl, 'query', '--', text):.2f} s")
+    (home / "models").symlink_to(MODELS)
+    (home / "config.toml").write_text("semantic = true\n")
+    start = time.perf_counter()
+    semantic = recallctl("status", "--wait")["semantic"]
+    if semantic["state"] != "ready":
+        raise SystemExit(f"search by meaning is {semantic['state']}: {semantic['problem']}")
+    report("embedding, once", f"{time.perf_counter() - start:.0f} s")
+    spread = over_http(home, texts)
+    added = spread.median - by_words.median
+    report("query over HTTP, by meaning too", f"{spread}; it adds {added:.1f} ms")
 
 
-def queries_while_indexing(root: Path, texts: list[str]) -> None:
+def queries_while_indexing(root: Path, texts: list[str], at_rest: Spread) -> None:
     with scratch_home(root) as home:
         recallctl("start")
         asked = cycle(texts)
         with searching(home) as search, sampling(lambda: timed(search, next(asked)), 0.1) as times:
             recallctl("status", "--wait")
-    report("query over HTTP during a first index", Spread.of(times))
+    spread = Spread.of(times)
+    report("query over HTTP during a first index", f"{spread}; {spread.against(at_rest)}")
 
 
 def compare(root: Path, program: Path, texts: list[str], indexing: float, ours: Spread) -> None:
     sample = texts[:: len(texts) // PEER_QUESTIONS]
     grep = Spread.of([ripgrep(root, text) for text in sample])
-    ratios = f"{ours.median / grep.median:.2f}x, {ours.p95 / grep.p95:.2f}x"
-    report("ripgrep", f"{grep}; recall takes {ratios}")
+    report("ripgrep", f"{grep}; recall takes {ours.against(grep)}")
     with tempfile.TemporaryDirectory() as home:
         peer = Agentsview(program, root, Path(home))
         os.sync()
@@ -116,12 +164,36 @@ def write_to_searchable() -> None:
                 report(name, spread)
 
 
+def measure(root: Path, texts: list[str], options: argparse.Namespace) -> float:
+    """Report on one corpus, and return how long its first index took."""
+    with scratch_home(root) as home:
+        indexing, by_http = first_index(home), over_http(home, texts)
+        report("query over HTTP", by_http)
+        by_command = over_command_line(texts)
+        if not options.quick:
+            idle()
+            restart(texts[0])
+        if options.meaning:
+            by_meaning(home, texts, by_http)
+    if not options.quick:
+        queries_while_indexing(root, texts, by_http)
+    if options.agentsview:
+        compare(root, options.agentsview.resolve(), texts, indexing, by_command)
+    return indexing
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--times", type=int, nargs="*", default=[1, 10], help="corpus sizes")
+    parser.add_argument("--claude", type=Path, nargs="+", help="the corpus, unpacked at each size")
     parser.add_argument("--agentsview", type=Path, help="its program; without it, no peers run")
+    parser.add_argument("--meaning", action="store_true", help="also search by meaning")
     parser.add_argument("--quick", action="store_true", help="only the first index and queries")
     options = parser.parse_args()
+    if options.claude and len(options.claude) != len(options.times):
+        parser.error("--claude takes one folder for each size in --times")
+    if options.meaning:
+        Model(Config().semantic_model, MODELS)  # downloads it while there is a network
     if options.agentsview and not os.environ.get(_IN_NAMESPACE):
         # agentsview tries to fetch a price list, so everything runs with loopback alone.
         isolated = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
@@ -129,17 +201,13 @@ def main() -> None:
         sys.exit(subprocess.call([*isolated, sys.executable, *sys.argv], env=environment))
 
     texts = [question["query"] for question in questions()]
-    for times in options.times:
+    indexing: dict[int, float] = {}
+    for times, unpacked in zip_longest(options.times, options.claude or []):
         print(f"corpus x{times}")
-        with corpus(times=times) as root:
-            with scratch_home(root) as home:
-                indexing, querying = first_index(home), queries(home, texts)
-                if not options.quick:
-                    idle_and_restart(texts[0])
-            if not options.quick:
-                queries_while_indexing(root, texts)
-            if options.agentsview:
-                compare(root, options.agentsview.resolve(), texts, indexing, querying)
+        with corpus(unpacked, times) as root:
+            indexing[times] = measure(root, texts, options)
+        if times > 1 and 1 in indexing:
+            report("first index, against that of x1", f"{indexing[times] / indexing[1]:.1f}x")
     if not options.quick:
         write_to_searchable()
 

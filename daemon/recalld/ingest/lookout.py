@@ -11,11 +11,16 @@ from recalld.ingest.watcher import Watcher
 
 POLL_SECONDS = 2.0
 RESCAN_SECONDS = 60.0
-RESCANNED_PER_SECOND = 40  # files; with more, rescans are rarer, so that idling stays cheap
+RESCANNED_FILES_PER_SECOND = 40
 RETRY_SECONDS = 5.0
 IDLE_SECONDS = 120.0
 # Where events cannot be relied on, a query scans up to this many files, or else the active ones.
 SCANNED_PER_QUERY = 2000
+
+
+def rescan_seconds(files: int) -> float:
+    """With many files rescans are rarer, so that idling costs no more."""
+    return max(RESCAN_SECONDS, files / RESCANNED_FILES_PER_SECOND)
 
 
 class Lookout:
@@ -71,7 +76,7 @@ class Lookout:
         for path, is_folder in noticed.items():
             backlog.add_changes(sources.examine(path, is_folder), live=True)
 
-        interval = max(RESCAN_SECONDS, len(sources) / RESCANNED_PER_SECOND)
+        interval = rescan_seconds(len(sources))
         if pipeline.problems or self.failure:
             interval = POLL_SECONDS if self.failure else RETRY_SECONDS
         if rescan or now >= self._last_rescan + interval:
