@@ -73,7 +73,7 @@ def first_index(home: Path) -> float:
     report("  peak memory, all processes", f"{max(memory) / 1e6:.0f} MB")
     index = sum(map(disk_bytes, home.glob("index.db*")))
     for name, size in {"index": index, "archive": disk_bytes(home / "archive")}.items():
-        report(f"  {name} on disk", f"{size / 1e6:.0f} MB, {size / status['sourceBytes']:.1%}")
+        report(f"  {name} on disk", f"{size / 1e6:.0f} MB, {size / status['sourceBytes']:.2%}")
     return seconds
 
 
