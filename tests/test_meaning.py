@@ -8,6 +8,7 @@ import apsw
 import pytest
 
 from recalld.search.meaning.model import Model
+from recalld.search.meaning.pieces import pieces
 
 pytest.importorskip("onnxruntime")
 
@@ -119,6 +120,30 @@ def test_without_the_model_search_goes_on_and_says_so(home, history, recall):
     found = recall.json("query", "--sessions", "all", "idempotency")
     assert found["count"] == 1
     assert found["notes"][0].startswith("Searched by words only: cannot use the model")
+
+
+def test_only_prose_is_embedded():
+    text = (
+        "## Cause\n\nThe **retry** in [`pay.py`](src/shop/pay.py:12) ran twice.\n"
+        "```python\ncharge(card)\n```\nSee https://example.com/a and /work/shop/docs/pay.md."
+    )
+    assert pieces(text) == ["Cause The retry in pay.py ran twice. See and pay.md."]
+    assert pieces("```sh\nmake check && make install\n```") == []
+    long = "This sentence is one of many. " * 30
+    assert (len(pieces(long)), " ".join(pieces(long))) == (3, long.strip())
+
+
+def test_a_turn_of_code_alone_does_not_hold_up_embedding(home, claude, recall, downloads):
+    session = claude.session()
+    session.user("ok")
+    for number in range(20):
+        session.reply(f"```sh\nmake check && make install NUMBER={number}\n```")
+    session.reply("Customers were charged twice for one order.")
+    configure(home)
+    shutil.copytree(downloads, home / "recall/models")
+    status = recall.json("status", "--wait")["semantic"]
+    assert (status["state"], status["embedded"]) == ("ready", 1)
+    assert recall.json("query", "shoppers billed double")["count"] == 1
 
 
 def test_an_english_model_leaves_japanese_to_the_words(downloads):

@@ -93,6 +93,13 @@ def test_a_reversal_in_japanese(claude, engine, said):
     assert mention in dict(found)
 
 
+@pytest.mark.parametrize(("prompt", "reverses"), [("/status", False), ("go ahead", True)])
+def test_a_report_of_a_change_is_not_the_change(claude, engine, prompt, reverses):
+    old = claude.session().turn("Which queue?", "We decided on Redis for the job queue.")
+    new = claude.session(day=9).turn(prompt, "Replaced Redis with Postgres for the job queue.")
+    assert dict(outcome(engine, "job queue"))[old] == (new if reverses else None)
+
+
 def test_a_chain_ends_at_what_is_current(claude, engine):
     old = decide(claude.session())
     middle = claude.session(day=5).turn("Move the job queue from Redis to Postgres.")

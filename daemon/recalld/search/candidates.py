@@ -22,6 +22,8 @@ from recalld.transcripts.model import Kind
 
 PASSAGES_READ = 4
 ON_TOPIC = 0.6
+# The best passage seldom lacks more of a question than this, unless it is put in other words.
+USUALLY_UNMATCHED = 0.35
 DAY = 86_400_000
 
 
@@ -43,7 +45,6 @@ class Inquiry:
     candidates: list["Candidate"] = field(default_factory=list)
     meaning: Meaning | None = None
     best_in_session: dict[int, float] = field(default_factory=dict)  # how well a candidate matches
-    unmatched: float | None = None  # the share of it that no one passage holds, once worked out
 
     @cached_property
     def words(self) -> dict[str, Word]:
@@ -77,6 +78,20 @@ class Inquiry:
     def on_topic(self) -> list["Candidate"]:
         """The candidates that match nearly as well as the best."""
         return [candidate for candidate in self.candidates if candidate.words >= ON_TOPIC]
+
+    @cached_property
+    def rewording(self) -> float:
+        """How far the question is from history's words. An echo has them all, and must not count.
+
+        It needs the first candidates, and their `echo`.
+        """
+        originals = (c for c in self.candidates if c.matched and not c.is_echo)
+        return self.unmatched_by(max((c.matched[0].share for c in originals), default=0))
+
+    def unmatched_by(self, share: float) -> float:
+        """Return how much more of the question than is usual a passage lacks, given its share."""
+        held = share * self.matches.best_passage / sum(self.matches.weights.values(), 1e-9)
+        return 0 if self.fix else max(0, 1 - held - USUALLY_UNMATCHED)
 
     @cached_property
     def pairs(self) -> list[tuple[str, str, float]]:

@@ -9,7 +9,8 @@ from recalld.search.weighing import Recency, scored, weigh
 
 CANDIDATES = 20
 FROM_THE_PERIOD = 10
-NEAR_IN_MEANING = 10
+NEAR_IN_MEANING = 8
+NEAR_WHEN_WORDS_FAIL = 30
 LONGEST_CHAIN = 8
 
 
@@ -49,7 +50,8 @@ def _worth_a_look(inquiry: Inquiry, limit: int) -> set[int]:
     if inquiry.fix:
         turns.add(inquiry.fix.cited.turn)
     if meaning := inquiry.meaning:
-        turns.update(meaning.space.near(meaning.vector, inquiry.eligible, NEAR_IN_MEANING))
+        count = NEAR_WHEN_WORDS_FAIL if inquiry.unmatched_by(1) else NEAR_IN_MEANING
+        turns.update(meaning.space.near(meaning.vector, inquiry.eligible, count))
     if question.period:
         sql = "SELECT id FROM turns WHERE started >= ? AND started < ? ORDER BY started DESC, uuid"
         then = [turn for (turn,) in db.execute(sql, question.period) if inquiry.allows(turn)]

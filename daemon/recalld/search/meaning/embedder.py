@@ -5,6 +5,7 @@ import apsw
 from recalld.index.passages import KIND_SHIFT, MAX_POSITION, passage_id, position_of, turn_range
 from recalld.search import fields
 from recalld.search.history import kind_mask
+from recalld.search.meaning.pieces import pieces
 from recalld.search.meaning.space import Space
 from recalld.search.meaning.store import Store
 from recalld.transcripts.model import Kind
@@ -54,15 +55,17 @@ class Embedder:
     def embed(self, passages: list[tuple[int, str]]) -> None:
         """Take what `read_next` gave. This is the slow part, and needs no hold on the index."""
         turn, end = self._behind[-1]
-        if passages:
-            ids, texts = [id for id, _ in passages], [text for _, text in passages]
+        if cut := [(id, piece) for id, text in passages for piece in pieces(text)]:
+            ids, texts = [id for id, _ in cut], [piece for _, piece in cut]
             weights = [len(text) ** 0.5 for text in texts]
             self.space.add(turn, ids, self._store.vectors_of(texts), weights)
-            self._reached[turn] = position_of(ids[-1]) + 1
+        if passages:
+            self._reached[turn] = position_of(passages[-1][0]) + 1
         if len(passages) < PASSAGES_PER_STEP:
             self._reached[turn] = max(end, self._reached.get(turn, 0))
             self._behind.pop()
 
 
 def embedded_texts(db: apsw.Connection) -> list[str]:
-    return [text for (text,) in db.execute(f"SELECT text FROM passages WHERE {_WORTH_EMBEDDING}")]
+    rows = db.execute(f"SELECT text FROM passages WHERE {_WORTH_EMBEDDING}")
+    return [piece for (text,) in rows for piece in pieces(text)]

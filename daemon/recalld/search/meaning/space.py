@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from recalld.search.bm25 import top
 from recalld.search.meaning.model import Vector
 
-TURNS_COMPARED = 50
+COMPARED_PER_TURN_KEPT = 4
 RELATED = 0.22  # below this cosine, texts have nothing to do with each other
 
 
@@ -22,7 +22,7 @@ class Likeness(NamedTuple):
 
     @property
     def mean(self) -> float:
-        return (2 * self.whole + self.best) / 3
+        return (self.whole + self.best) / 2
 
 
 class _Turn(NamedTuple):
@@ -43,6 +43,7 @@ class Space:
         self.passages = 0
 
     def add(self, turn: int, ids: list[int], vectors: list[Vector], weights: list[float]) -> None:
+        """A passage's id comes once for each of its pieces."""
         added = np.array(vectors)
         lengths = np.linalg.norm(added.astype(np.float32), axis=1)
         with self._lock:
@@ -57,7 +58,7 @@ class Space:
             self._centres[old.row] = total / np.linalg.norm(total)
             together = np.concatenate([old.vectors, added]), np.append(old.lengths, lengths)
             self._turns[turn] = _Turn(old.row, old.ids + ids, *together, total)
-            self.passages += len(ids)
+            self.passages += len(set(ids))
 
     def near(self, vector: Vector, eligible: set[int] | None, count: int) -> list[int]:
         """Whole turns are compared first, and passages only for the nearest of those."""
@@ -67,7 +68,7 @@ class Space:
         if eligible is not None:
             allowed = np.isin(turns, list(eligible))
             turns, cosines = turns[allowed], cosines[allowed]
-        alike = self.likeness(vector, turns[top(cosines, TURNS_COMPARED)].tolist())
+        alike = self.likeness(vector, turns[top(cosines, COMPARED_PER_TURN_KEPT * count)].tolist())
         means = np.array([likeness.mean for likeness in alike.values()])
         nearest = top(means, count)
         return list(map(int, np.fromiter(alike, np.int64)[nearest[means[nearest] >= RELATED]]))

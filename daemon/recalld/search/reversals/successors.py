@@ -77,6 +77,8 @@ def find_reversals(
         candidate
         for candidate in ranked[:RIVALS] + later
         if candidate.origin == Origin.USER and not candidate.is_echo
+        # A status report or a commit tells of a change that another turn made.
+        if candidate.has_edits or not candidate.measures["retelling"]
     ]
     judge = _Judge(inquiry, ranked[:RIVALS] + later)
     reversals = {}

@@ -4,10 +4,10 @@ from statistics import fmean
 
 from recalld.search.candidates import Candidate, Inquiry
 
-WEIGHT = 3.0
-WHEN_WORDS_FAIL = 80.0
-# The best passage seldom lacks more of a question than this, unless it is put in other words.
-USUALLY_UNMATCHED = 0.38
+WEIGHT = 16.0
+WHEN_WORDS_FAIL = 10.0
+# Any nearer only means more talk of the subject, and the turn that settles it is often terse.
+ON_THE_SUBJECT = 0.55
 
 
 def measure(inquiry: Inquiry, candidate: Candidate) -> float:
@@ -17,14 +17,5 @@ def measure(inquiry: Inquiry, candidate: Candidate) -> float:
         likeness = candidate.likeness.mean
     else:  # not being embedded yet is no mark against it
         likeness = fmean([c.likeness.mean for c in inquiry.candidates if c.likeness] or [0])
-    if inquiry.unmatched is None:
-        inquiry.unmatched = 0 if inquiry.fix else _unmatched(inquiry)
-    boost = WHEN_WORDS_FAIL * max(0, inquiry.unmatched - USUALLY_UNMATCHED)
-    return likeness * (1 + boost * (not candidate.is_echo))
-
-
-def _unmatched(inquiry: Inquiry) -> float:
-    """The prompt that asked the question has all its words, and must not count."""
-    originals = (c for c in inquiry.candidates if c.matched and not c.is_echo)
-    best = max((c.matched[0].share for c in originals), default=0) * inquiry.matches.best_passage
-    return max(0, 1 - best / sum(inquiry.matches.weights.values(), 1e-9))
+    rewording = 0 if candidate.is_echo else inquiry.rewording
+    return min(likeness, ON_THE_SUBJECT) + WHEN_WORDS_FAIL * rewording * likeness
