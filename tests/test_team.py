@@ -22,7 +22,7 @@ from recalld.sync.keys import Key, encrypt
 from recalld.sync.settings import Target
 from recalld.sync.store import Store
 from recalld.sync.team import asking, packing
-from recalld.sync.team.layout import Head, Message, Piece, Turn, piece_name
+from recalld.sync.team.layout import Head, Message, Piece, Turn, piece_name, place_of
 from recalld.sync.team.settings import parse_card
 from recalld.sync.team.vault import TeamVault
 from recalld.transcripts.model import Action, Kind, Origin
@@ -107,6 +107,12 @@ def opened(path, member):
     """Return an object's JSON, or None if the member's key does not open it."""
     plain = Key.read(str(member.key)).decrypt(path.read_bytes())
     return plain and zstandard.decompress(envelope.unwrap(plain, 64)[1]).decode()
+
+
+def after(name):
+    """Return the name of a piece that follows another."""
+    place = place_of(name)
+    return piece_name(place.stream, place.end, place.end + 1)
 
 
 def vault_of(member, store):
@@ -225,10 +231,15 @@ def test_long_sessions_forks_and_subagents_arrive_whole_and_once(alice, bob, sto
     assert [len(found(bob, text)) for text in ("Step", "callers", "In the fork")] == [9, 1, 1]
     assert len(said(bob, alice.session.id)) == 22
 
-    pieces(store)[3].unlink()
-    sync(bob, alice, bob)
-    assert len(said(bob, alice.session.id)) == 22
-    assert bob.team.status().teammates[0].turns == 12
+    whole = said(bob, alice.session.id)
+    own = [path for path in pieces(store) if alice.session.id in opened(path, bob)]
+    for path in [path for path in own if "Step" in opened(path, bob)][:3]:
+        path.unlink()
+        [problem] = bob.team.run().problems
+        assert f"{path.parent}/{path.name[:12]}-* is missing" in problem
+        sync(alice, bob)
+        assert said(bob, alice.session.id) == whole
+        assert bob.team.status().teammates[0].turns == 12
 
 
 def test_teammates_turns_stay_apart_and_are_not_shared_on(member, alice, bob, store):
@@ -267,8 +278,8 @@ def test_a_withdrawal_cuts_short_the_pass_that_is_sending(alice, bob, store, mon
         alice.claude.session(SHOP).turn("Shared by mistake")
     sent, put = [], Store.put
 
-    def slow_put(self, name, data):
-        put(self, name, data)
+    def slow_put(self, name, data, for_others):
+        put(self, name, data, for_others)
         sent.append(name)
         if "head" not in name:
             alice.team.schedule.halting.wait(20)
@@ -369,7 +380,7 @@ def test_a_member_speaks_only_under_their_own_name(member, alice, bob, store):
     assert said(bob, f"{alice.session.id}@alice")[1:] == [("reply", "Moved them.")]
 
     copy["turns"][0]["started"] = 10**30
-    vault_of(carol, store).put_document(name.replace("/0000", "/9000"), copy)
+    vault_of(carol, store).put_document(after(name), copy)
     assert "is malformed" in bob.team.run().problems[0]
     vault_of(carol, store).put_document(str(head.relative_to(store)), Head(2, ""))
     assert bob.team.run().problems == ["carol shares in a newer format; upgrade recall"]
@@ -388,6 +399,19 @@ def test_a_lost_or_damaged_shelf_is_fetched_anew(alice, bob, is_running):
             path.write_bytes(b"x" * 9000)
         assert bob.team.notes() == ["Not yet fetched in full: alice. Run `recallctl team sync`."]
     assert in_background(bob).ok and found(bob, "retries") and not bob.team.notes()
+
+
+def test_a_reversal_by_another_teammate_names_them(member, alice, bob):
+    carol = member("carol")
+    alice.session.turn("Which store for the ledger?", "We decided to use Redis for the ledger.")
+    carol.claude.session(SHOP, day=2).turn(
+        "Replace Redis with Postgres for the ledger", "Switched the ledger from Redis to Postgres."
+    )
+    carol.settle()
+    carol.team.share(SHOP, confirm=True)
+    sync(alice, carol, bob)
+    [hit] = found(bob, "Which store")
+    assert hit.author == "alice" and hit.superseded_by.text.startswith("[by carol] ")
 
 
 def test_mistakes_in_joining_and_adding_change_nothing(member, alice, bob, store, home):
@@ -443,10 +467,10 @@ def test_no_shape_of_a_signed_piece_breaks_its_reader(alice, bob, store):
         pools = {n: choices.get(n) or choices.get(t, choices["numbers"]) for n, t in fields}
         return struct(**{name: chance.choice(pool) for name, pool in pools.items()} | given)
 
-    vault, stream = vault_of(alice, store), genuine.parent.relative_to(store)
-    for number in range(1, 20):
+    vault, name = vault_of(alice, store), str(genuine.relative_to(store))
+    for _ in range(20):
         turns = [any_of(Turn, messages=[any_of(Message) for _ in range(20)]) for _ in range(3)]
-        name = piece_name(str(stream), number << 20, number + 1 << 20)
+        name = after(name)
         vault.put_document(name, any_of(Piece, turns=turns))
     sync(bob)
     for text in ("why did we move retries", "Error: retries", "git commit"):

@@ -47,6 +47,10 @@ def test_from_joining_to_leaving(member, home):
     assert eventually(lambda: alice.api.sync_team().ok) and not pieces(home)
     alice.run("team", "share", SHOP, input="y\n")
     assert alice.run("team", "sync").stdout.startswith("Sent 2 objects")
+    modes = {
+        (path.is_dir(), path.stat().st_mode & 0o777) for path in (home / "shared/alice").rglob("*")
+    }
+    assert modes == {(True, 0o755), (False, 0o644)}  # teammates are other users
 
     [hit] = eventually(lambda: bob.api.search("why move retries", team=True).results)
     printed = bob.run("query", "--team", "retries").stdout

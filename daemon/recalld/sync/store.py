@@ -2,10 +2,11 @@
 
 import os
 import re
+import stat
 import threading
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -66,10 +67,14 @@ class Store:
         self._count(downloaded=1, downloaded_bytes=len(data))
         return data
 
-    def put(self, name: str, data: bytes) -> None:
+    def put(self, name: str, data: bytes, for_others: bool = False) -> None:
+        """In a folder, an object `for_others` can be read by every user who can enter that."""
         with self._translated():
             path = self._own_path(name)
-            self._store.put(name, data, use_multipart=False)
+            if path and for_others:
+                self._put_readable(name, path, data)
+            else:
+                self._store.put(name, data, use_multipart=False)
             if path:  # the library renames it into place, but leaves it in the cache
                 for written in (path, *path.parents[: name.count("/") + 1]):
                     sync_folder(written)
@@ -96,6 +101,16 @@ class Store:
             "requests",
         )
         return SyncResult(not problems, problems=problems, **{n: self._counts[n] for n in names})
+
+    def _put_readable(self, name: str, path: Path, data: bytes) -> None:
+        """It is hidden until its mode is right: the daemon's umask is meant for its own files."""
+        for folder in reversed(path.parents[: name.count("/")]):
+            folder.mkdir(exist_ok=True)
+            _allow(folder, 0o055)
+        hidden = path.with_name(".partial")
+        self._store.put(f"{name.rpartition('/')[0]}/{hidden.name}", data, use_multipart=False)
+        _allow(hidden, 0o044)
+        hidden.replace(path)
 
     def _own_path(self, name: str) -> Path | None:
         """Whoever else can write to the folder must not steer our writes out of it."""
@@ -151,6 +166,11 @@ class Store:
         if "InvalidPath" in text or "illegal" in text:
             return f"{self.url} holds a foreign object whose name is no plain path; delete it"
         return f"cannot reach {target.endpoint}, or it is no S3 store"
+
+
+def _allow(path: Path, bits: int) -> None:
+    with suppress(OSError):  # some network file systems have no modes
+        path.chmod(stat.S_IMODE(path.stat().st_mode) | bits)
 
 
 def _bucket(target: Target) -> S3Store:

@@ -45,6 +45,11 @@ class TeamHistory(History):
                     found[turn].append(clean_entry(entry, self.clean))
         return found
 
+    def notes(self, session: str) -> list[str]:
+        return [
+            "A teammate's turns come without thinking, and with only the errors of tool output."
+        ]
+
     def _piece(self, name: str) -> Piece:
         payload = self.db.execute("SELECT payload FROM pieces WHERE name = ?", (name,)).get
         try:
@@ -85,6 +90,8 @@ def _shared_fields(query: Query) -> Query:
 def _with_authors(found: SearchResult) -> SearchResult:
     for hit in found.results:
         hit.author, hit.machine, hit.other_machine = _author_of(hit.session_id), "", True
+        if (later := hit.superseded_by) and (other := _author_of(later.recall_id)) != hit.author:
+            later.text = f"[by {other}] {later.text}"
         hit.guidance.if_this_isnt_it = [
             step.replace("recallctl query", "recallctl query --team", 1)
             for step in hit.guidance.if_this_isnt_it

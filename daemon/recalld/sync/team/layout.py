@@ -87,6 +87,10 @@ def machine_prefix(name: str) -> str:
     return "/".join(name.split("/")[:2])
 
 
+def stream_of(name: str) -> str:
+    return name.rpartition("/")[0]
+
+
 def piece_name(stream: str, start: int, end: int) -> str:
     return f"{stream}/{start:012}-{end:012}.age"
 

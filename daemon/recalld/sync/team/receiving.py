@@ -1,9 +1,18 @@
 """Makes the shelf hold what each teammate shares now, and nothing else."""
 
+from collections.abc import Iterator
 from functools import partial
 
 from recalld.sync.errors import BadObject
-from recalld.sync.team.layout import VERSION, Head, head_name, is_head, machine_prefix, place_of
+from recalld.sync.team.layout import (
+    VERSION,
+    Head,
+    head_name,
+    is_head,
+    machine_prefix,
+    place_of,
+    stream_of,
+)
 from recalld.sync.team.shelf import Shelf
 from recalld.sync.team.vault import TeamVault
 from recalld.sync.threads import THREADS, run_together
@@ -27,10 +36,12 @@ def receive(vault: TeamVault, shelf: Shelf, author: str, thorough: bool) -> list
     listed = [name for name in vault.store.names(author) if not is_head(name)]
     shelf.remove(shelf.names(author).difference(listed))
     held, before = shelf.names(author), len(problems)
-    problems += [str(vault.bad(name, "is foreign")) for name in listed if not place_of(name)]
-    wanted = [n for n in listed if n not in held and place_of(n) and machine_prefix(n) in tokens]
-    for start in range(0, len(wanted), _FETCHED_AT_ONCE):
-        _fetch(vault, shelf, wanted[start : start + _FETCHED_AT_ONCE], problems)
+    readable = [name for name in listed if not place_of(name) or machine_prefix(name) in tokens]
+    wanted = [name for name in _unbroken(vault, readable, problems) if name not in held]
+    while wanted:
+        batch, wanted = wanted[:_FETCHED_AT_ONCE], wanted[_FETCHED_AT_ONCE:]
+        broken = _fetch(vault, shelf, batch, problems)
+        wanted = [name for name in wanted if stream_of(name) not in broken]
     if len(problems) == before:
         shelf.set_tokens(author, repr(tokens))
     return problems
@@ -53,7 +64,23 @@ def _read_heads(vault: TeamVault, author: str, problems: list[str]) -> dict[str,
     return tokens
 
 
-def _fetch(vault: TeamVault, shelf: Shelf, names: list[str], problems: list[str]) -> None:
+def _unbroken(vault: TeamVault, names: list[str], problems: list[str]) -> Iterator[str]:
+    """Yield each stream's pieces up to its first gap. A turn must be indexed from its start."""
+    reached: dict[str, int] = {}
+    for name in names:
+        if not (place := place_of(name)):
+            problems.append(str(vault.bad(name, "is foreign")))
+        elif place.start == (end := reached.get(place.stream, 0)):
+            reached[place.stream] = place.end
+            yield name
+        elif place.start > end:
+            problems.append(str(vault.bad(f"{place.stream}/{end:012}-*", "is missing")))
+        else:
+            problems.append(str(vault.bad(name, "overlaps another piece")))
+
+
+def _fetch(vault: TeamVault, shelf: Shelf, names: list[str], problems: list[str]) -> set[str]:
+    """Return the streams that stop at a bad piece."""
     payloads: dict[str, bytes] = {}
 
     def get(name: str) -> None:
@@ -63,8 +90,14 @@ def _fetch(vault: TeamVault, shelf: Shelf, names: list[str], problems: list[str]
             problems.append(str(error))
 
     run_together(partial(get, name) for name in names)
-    for name, payload in sorted(payloads.items()):
+    broken = set()
+    for name in names:
+        if name not in payloads or stream_of(name) in broken:
+            broken.add(stream_of(name))
+            continue
         try:
-            shelf.add(name, payload)
+            shelf.add(name, payloads[name])
         except ValueError as error:
             problems.append(str(vault.bad(name, f"is malformed ({error})")))
+            broken.add(stream_of(name))
+    return broken

@@ -19,7 +19,7 @@ from recalld.index.removal import merge_terms, remove_sessions
 from recalld.index.text import Cleaner
 from recalld.index.writer import Folder, Writer
 from recalld.sync.envelope import unpack_document
-from recalld.sync.team.layout import Piece
+from recalld.sync.team.layout import Piece, stream_of
 from recalld.sync.team.unpacking import authored, unpack
 
 _SCHEMA = """
@@ -103,7 +103,7 @@ class Shelf:
     def add(self, name: str, payload: bytes) -> None:
         """Raise ValueError if it is no piece."""
         piece, clean = unpack_document(payload, Piece), self._clean
-        author, stream = name.partition("/")[0], name.rpartition("/")[0]
+        author, stream = name.partition("/")[0], stream_of(name)
         batch = prepare(unpack(piece, author, clean), clean)
         folders = {
             turn.folder: Folder(clean(turn.folder), clean(turn.project), clean(turn.remote), True)

@@ -25,7 +25,8 @@ class TeamVault(Vault):
 
     def put(self, name: str, payload: bytes) -> None:
         signature = _signing_key(self.key).sign(envelope.signed_part(name, payload))
-        self.store.put(name, encrypt(envelope.wrap(signature, payload), self.recipients))
+        sealed = encrypt(envelope.wrap(signature, payload), self.recipients)
+        self.store.put(name, sealed, for_others=True)
 
     def get(self, name: str) -> bytes:
         author = name.partition("/")[0]
