@@ -22,7 +22,7 @@ from scratch import corpus, recallctl, scratch_home
 
 from recallctl import Client
 from recalld.memory.lessons.ageing import CAP
-from recalld.memory.wording import lines
+from recalld.memory.reading.wording import lines
 
 Json = dict[str, Any]
 

@@ -10,9 +10,9 @@ from recalld.memory.lessons import ageing, editing, store, versions
 from recalld.memory.lessons.store import Cited, Record
 from recalld.memory.lessons.uses import Use, record_uses
 from recalld.memory.ranking import Card, rank
+from recalld.memory.reading.wording import subject_terms
 from recalld.memory.replication import export_notes, merge_notes
 from recalld.memory.state import State, now
-from recalld.memory.wording import subject_terms
 
 DAY, SHOP = 86_400_000, "/work/shop"
 clean = Cleaner()

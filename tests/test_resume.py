@@ -6,7 +6,7 @@ import pytest
 
 from recalld.index.check_commands import checks_in
 from recalld.memory.forgetting import purge_session
-from recalld.memory.resume import resume
+from recalld.memory.resume.choosing import resume
 from recalld.memory.state import State
 from recalld.search.scope import Filters
 

@@ -17,7 +17,7 @@ from recalld.memory.lessons.describing import list_lessons
 from recalld.memory.lessons.editing import add_note
 from recalld.memory.lessons.intake import is_new
 from recalld.memory.lessons.versions import version_texts
-from recalld.memory.snapshots import own_words, stored_snapshot
+from recalld.memory.resume.snapshots import own_words, stored_snapshot
 from recalld.memory.state import MIGRATIONS, State, StateUnusable
 
 SAMPLES = Path(__file__).with_name("samples") / "state"

@@ -4,10 +4,10 @@ from recallctl.types.digest import Decision
 from recallctl.types.search import Successor
 from recalld.digest.stints import Stint
 from recalld.index.cue_words import cues_in
-from recalld.memory.choices import USERS_WORDS, choices, may_retell
-from recalld.memory.quotes import plain
-from recalld.memory.turns import Turn
-from recalld.memory.wording import shared_terms, subject_terms
+from recalld.memory.reading.choices import USERS_WORDS, choices, may_retell
+from recalld.memory.reading.quotes import plain
+from recalld.memory.reading.turns import Turn
+from recalld.memory.reading.wording import shared_terms, subject_terms
 from recalld.search.history import History
 from recalld.search.messages import messages
 from recalld.search.query import Query, search

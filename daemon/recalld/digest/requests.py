@@ -8,9 +8,9 @@ from typing import NamedTuple
 from recallctl.terminal import project_name
 from recallctl.types.resume import Evidence
 from recalld.digest.stints import Stint
-from recalld.memory.quotes import LINE_CHARS, OPENING_CHARS, plain, stands_alone, topic
-from recalld.memory.turns import last_message, request
-from recalld.memory.wording import sentences, shortened
+from recalld.memory.reading.quotes import LINE_CHARS, OPENING_CHARS, plain, stands_alone, topic
+from recalld.memory.reading.turns import last_message, request
+from recalld.memory.reading.wording import sentences, shortened
 from recalld.search.citations import session_title
 from recalld.search.history import History
 from recalld.search.messages import messages

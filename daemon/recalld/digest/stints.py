@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import apsw
 
-from recalld.memory.turns import Turn
+from recalld.memory.reading.turns import Turn
 from recalld.search.citations import Citation, cite
 from recalld.search.edits import Edit, edits_of
 from recalld.search.locations import Locator

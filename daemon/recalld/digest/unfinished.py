@@ -6,9 +6,9 @@ import re
 from recallctl.listing import some
 from recallctl.types.resume import Evidence
 from recalld.digest.stints import Ending
-from recalld.memory import ending, progress
-from recalld.memory.quotes import topic
-from recalld.memory.wording import sentences
+from recalld.memory.reading.quotes import topic
+from recalld.memory.reading.wording import sentences
+from recalld.memory.resume import ending, progress
 from recalld.search.history import History
 
 _NAMED = 2

@@ -4,11 +4,11 @@ import apsw
 
 from recallctl.types.memory import Lesson
 from recalld.index.text import Cleaner
-from recalld.memory.handoffs import remove_handoffs
 from recalld.memory.lessons import store
 from recalld.memory.lessons.describing import describe
 from recalld.memory.lessons.store import Record
 from recalld.memory.lessons.versions import rewrite_versions
+from recalld.memory.resume.handoffs import remove_handoffs
 from recalld.memory.state import State
 from recalld.memory.writing.versions import erase_lines_from
 

@@ -4,7 +4,7 @@ from msgspec.structs import asdict
 
 from recallctl.types.sessions import Commit
 from recallctl.types.why import WhyHit, WhyResult
-from recalld.memory.wording import gist, shortened
+from recalld.memory.reading.wording import gist, shortened
 from recalld.search.excerpts import GAP, Excerpt
 from recalld.search.history import History
 from recalld.search.hits import make_hit

@@ -7,7 +7,7 @@ from pathlib import Path
 from recalld.errors import BadRequest
 from recalld.index.facts.git_calls import SUBJECT_CHARS, Aim
 from recalld.index.facts.git_outputs import LOG_LINE
-from recalld.memory.wording import shortened
+from recalld.memory.reading.wording import shortened
 from recalld.search.edits import Edit
 from recalld.search.matching import turns_with_terms
 from recalld.search.outcomes import MadeCommit, commits_of, pull_requests_of, same_hash

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from recalld.errors import BadRequest
-from recalld.memory.wording import shortened
+from recalld.memory.reading.wording import shortened
 from recalld.search.messages import messages
 from recalld.search.outcomes import same_hash
 from recalld.transcripts.model import Entry, Kind

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import filterfalse
 
-from recalld.memory.wording import lines, sentences, shared_terms, subject_terms
+from recalld.memory.reading.wording import lines, sentences, shared_terms, subject_terms
 from recalld.search.messages import Said
 from recalld.transcripts.model import Kind
 

@@ -1,7 +1,7 @@
 """Reads what a turn was asked to do."""
 
-from recalld.memory.turns import request
-from recalld.memory.wording import gist, subject_terms
+from recalld.memory.reading.turns import request
+from recalld.memory.reading.wording import gist, subject_terms
 from recalld.search.history import History
 from recalld.search.timeline import Timeline
 

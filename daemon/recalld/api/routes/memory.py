@@ -30,8 +30,8 @@ from recalld.memory.lessons.describing import describe, find_lesson
 from recalld.memory.lessons.store import Cited
 from recalld.memory.project import find_project
 from recalld.memory.ranking import rank
+from recalld.memory.reading.wording import subject_terms
 from recalld.memory.state import now
-from recalld.memory.wording import subject_terms
 
 _NEXT_TO_GO = 10
 _INDEX_WAIT_SECONDS = 30

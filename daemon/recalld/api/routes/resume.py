@@ -10,11 +10,11 @@ from recalld.api.parameters import Folder, Parameters, ScopeParameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
 from recalld.api.storing import require_storable
-from recalld.memory.handoffs import write_handoff
-from recalld.memory.resume import resume as find
-from recalld.memory.snapshots import MAX_SAVED_CHARS, save_own_words
+from recalld.memory.reading.turns import identify
+from recalld.memory.resume.choosing import resume as find
+from recalld.memory.resume.handoffs import write_handoff
+from recalld.memory.resume.snapshots import MAX_SAVED_CHARS, save_own_words
 from recalld.memory.state import State
-from recalld.memory.turns import identify
 
 router = APIRouter(prefix="/v1")
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from recalld.memory.wording import gist
+from recalld.memory.reading.wording import gist
 
 # The transcript reader strips this tag, so what is injected is never indexed.
 OPENING, CLOSING = "<recalled-context>", "</recalled-context>"

@@ -11,8 +11,7 @@ from recallctl.terminal import short_id
 from recalld.memory.hooks.context import Context, Entry, brief, fit, quoted
 from recalld.memory.hooks.event import Occasion
 from recalld.memory.promotion.standing import reversed_lines
-from recalld.memory.state import StateUnusable
-from recalld.memory.turns import (
+from recalld.memory.reading.turns import (
     Turn,
     last_message,
     newest_sessions,
@@ -20,7 +19,8 @@ from recalld.memory.turns import (
     user_turns,
     went_on_after,
 )
-from recalld.memory.wording import shortened
+from recalld.memory.reading.wording import shortened
+from recalld.memory.state import StateUnusable
 from recalld.search.checkout import checked_out_branch, default_branch
 from recalld.search.threads import branches_of, is_feature_branch
 from recalld.transcripts.model import Kind

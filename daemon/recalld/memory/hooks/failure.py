@@ -6,7 +6,7 @@ from recalld.index.signatures import signatures, specific_words
 from recalld.memory.hooks.context import NOTHING, Context, Entry, brief, fit, quoted
 from recalld.memory.hooks.event import Occasion
 from recalld.memory.hooks.remembered import remembered
-from recalld.memory.wording import shortened, subject_terms
+from recalld.memory.reading.wording import shortened, subject_terms
 from recalld.search.fixes import Fix, find_fix
 from recalld.transcripts.times import format_time
 

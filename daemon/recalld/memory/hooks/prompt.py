@@ -12,7 +12,7 @@ from recalld.memory.hooks.event import Occasion
 from recalld.memory.hooks.quoting import quote
 from recalld.memory.hooks.remembered import age, reason, remembered
 from recalld.memory.ranking import Match
-from recalld.memory.wording import sentences, shared_terms, subject_terms
+from recalld.memory.reading.wording import sentences, shared_terms, subject_terms
 from recalld.search.query import Query, search
 from recalld.transcripts.claude.markup import classify
 from recalld.transcripts.model import Kind

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from recallctl.types.search import Hit
 from recalld.memory.hooks.context import count_tokens
-from recalld.memory.wording import sentences, shared_terms, shortened
+from recalld.memory.reading.wording import sentences, shared_terms, shortened
 from recalld.search.excerpts import GAP
 
 _SENTENCE_CHARS = 320

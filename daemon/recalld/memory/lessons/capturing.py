@@ -3,8 +3,8 @@
 from recalld.errors import NotFound
 from recalld.memory.hooks.quoting import quote
 from recalld.memory.lessons.store import Cited
-from recalld.memory.turns import last_message, request
-from recalld.memory.wording import both_ends, gist, subject_terms
+from recalld.memory.reading.turns import last_message, request
+from recalld.memory.reading.wording import both_ends, gist, subject_terms
 from recalld.search.citations import find_turn
 from recalld.search.history import History
 from recalld.search.query import Query, search

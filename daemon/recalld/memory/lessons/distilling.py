@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import apsw
 
-from recalld.memory.lessons import decisions, diagnoses, gotchas, preferences
-from recalld.memory.lessons.finding import (
+from recalld.memory.lessons.finders import decisions, diagnoses, gotchas, preferences
+from recalld.memory.lessons.finders.finding import (
     FOR_NOW,
     HEDGED,
     MOST_CONFIDENT,

@@ -7,7 +7,7 @@ from recalld.errors import UserError
 from recalld.memory.lessons.shelf import Shelf
 from recalld.memory.lessons.store import Record
 from recalld.memory.project import find_project
-from recalld.memory.wording import subject_terms
+from recalld.memory.reading.wording import subject_terms
 from recalld.search import fields
 from recalld.search.citations import Citation, cite, find_turn
 from recalld.search.excerpts import EXCERPT_CHARS, Excerpt

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from recalld.memory.lessons import store
 from recalld.memory.lessons.distilling import Yield
-from recalld.memory.lessons.finding import APPROVED, MOST_CONFIDENT
+from recalld.memory.lessons.finders.finding import APPROVED, MOST_CONFIDENT
 from recalld.memory.lessons.hits import citation_of
 from recalld.memory.lessons.likeness import (
     CHOICES,

@@ -6,7 +6,7 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from recalld.memory.lessons.store import Record
-from recalld.memory.wording import subject_terms
+from recalld.memory.reading.wording import subject_terms
 from recalld.search.question import main_terms, telling_words
 
 CHOICES = ("note", "decision", "preference")  # what a change of mind can undo

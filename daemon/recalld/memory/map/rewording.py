@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from recalld.index.text import Cleaner
 from recalld.memory.map.summaries import MAX_CHARS
 from recalld.memory.map.tree import Tree
-from recalld.memory.wording import shortened
+from recalld.memory.reading.wording import shortened
 
 Ask = Callable[[str], str | None]
 

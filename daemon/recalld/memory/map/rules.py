@@ -10,7 +10,7 @@ import apsw
 from recalld.index.text import Cleaner
 from recalld.memory.hooks.context import count_tokens
 from recalld.memory.map.store import Module, ProjectMap
-from recalld.memory.wording import shortened
+from recalld.memory.reading.wording import shortened
 from recalld.memory.writing.changes import Change, becoming, plan
 from recalld.memory.writing.document import BEGIN, END
 from recalld.memory.writing.lines import glob_for, inert, paths_header

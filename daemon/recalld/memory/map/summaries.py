@@ -3,7 +3,7 @@
 import re
 
 from recalld.memory.map.outline import Outline
-from recalld.memory.wording import shortened
+from recalld.memory.reading.wording import shortened
 from recalld.search.sentences import sentences
 
 MAX_CHARS = 160

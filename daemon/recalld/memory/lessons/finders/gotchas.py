@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from recalld.memory.lessons.finding import (
+from recalld.memory.lessons.finders.finding import (
     HEDGED,
     Exchange,
     Finding,
@@ -15,8 +15,8 @@ from recalld.memory.lessons.finding import (
     prose,
     stands_alone,
 )
-from recalld.memory.lessons.tool_names import TOOLS
-from recalld.memory.wording import subject_terms
+from recalld.memory.lessons.finders.tool_names import TOOLS
+from recalld.memory.reading.wording import subject_terms
 
 _CLAIM_CHARS = 300
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from recallctl.types.memory import LessonKind
 from recalld.index.cue_words import STRONG
 from recalld.index.terms import is_unspaced
-from recalld.memory.choices import USERS_WORDS, may_retell
 from recalld.memory.lessons.store import Cited
-from recalld.memory.wording import sentences
+from recalld.memory.reading.choices import USERS_WORDS, may_retell
+from recalld.memory.reading.wording import sentences
 from recalld.search.citations import Citation
 from recalld.search.history import History
 from recalld.search.messages import Said, messages

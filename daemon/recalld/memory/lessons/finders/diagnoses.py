@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from recalld.index.error_lines import states_error
 from recalld.index.passages import KIND_BIT, turn_range
 from recalld.index.signatures import signature, signatures, specific_words
-from recalld.memory.lessons.finding import (
+from recalld.memory.lessons.finders.finding import (
     APPROVED,
     HEDGED,
     LESSON_CHARS,
@@ -22,8 +22,8 @@ from recalld.memory.lessons.finding import (
     prose,
     stands_alone,
 )
-from recalld.memory.lessons.gotchas import claim_in, names_a_tool
-from recalld.memory.wording import shared_terms, shortened, subject_terms
+from recalld.memory.lessons.finders.gotchas import claim_in, names_a_tool
+from recalld.memory.reading.wording import shared_terms, shortened, subject_terms
 from recalld.search.cures import Aftermath, Cure, as_step
 from recalld.search.history import kind_mask
 from recalld.transcripts.model import Kind

@@ -2,7 +2,7 @@
 
 import re
 
-from recalld.memory.wording import gist, shortened, subject_terms
+from recalld.memory.reading.wording import gist, shortened, subject_terms
 
 LINE_CHARS = 200
 OPENING_CHARS = 500

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import apsw
 
 from recallctl.types.resume import CheckRun, Evidence
-from recalld.memory.turns import Turn
+from recalld.memory.reading.turns import Turn
 from recalld.search.edits import edits_of
 from recalld.search.locations import Locator
 from recalld.search.outcomes import commits_of, pull_requests_of

@@ -4,8 +4,8 @@ import re
 
 from recallctl.types.resume import Evidence
 from recalld.index.passages import kind_of
-from recalld.memory.turns import ACTION_KINDS, Turn, last_message
-from recalld.memory.wording import gist, lines, sentences, shortened, subject_terms
+from recalld.memory.reading.turns import ACTION_KINDS, Turn, last_message
+from recalld.memory.reading.wording import gist, lines, sentences, shortened, subject_terms
 from recalld.search.history import History, joined
 from recalld.transcripts.model import Kind
 

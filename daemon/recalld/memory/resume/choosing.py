@@ -9,11 +9,11 @@ import apsw
 from recallctl.terminal import short_id
 from recallctl.types.resume import Resumption
 from recalld.errors import NotFound
-from recalld.memory.report import as_markdown
-from recalld.memory.snapshots import own_words, take_snapshot, turns_in
+from recalld.memory.reading.turns import Turn, opening_request
+from recalld.memory.reading.wording import shared_terms, subject_terms
+from recalld.memory.resume.report import as_markdown
+from recalld.memory.resume.snapshots import own_words, take_snapshot, turns_in
 from recalld.memory.state import State, StateUnusable
-from recalld.memory.turns import Turn, opening_request
-from recalld.memory.wording import shared_terms, subject_terms
 from recalld.search.citations import find_session, working_folder
 from recalld.search.history import History
 from recalld.search.query import Query, search

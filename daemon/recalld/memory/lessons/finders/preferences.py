@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from recalld.index.passages import TURN_SHIFT
-from recalld.memory.lessons.finding import (
+from recalld.memory.lessons.finders.finding import (
     FOR_NOW,
     HEDGED,
     Exchange,

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from recalld.memory.choices import choices
-from recalld.memory.lessons.finding import (
+from recalld.memory.lessons.finders.finding import (
     HEDGED,
     LESSON_CHARS,
     NAMES_SOMETHING,
@@ -14,7 +13,8 @@ from recalld.memory.lessons.finding import (
     prose,
     stands_alone,
 )
-from recalld.memory.wording import subject_terms
+from recalld.memory.reading.choices import choices
+from recalld.memory.reading.wording import subject_terms
 
 _PICKED = " → "
 _REASON = re.compile(r"(?i)\b(?:because|since|so that|to avoid|otherwise)\b|ため|ので|から、")

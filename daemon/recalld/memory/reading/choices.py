@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from recalld.memory.quotes import plain, topic
-from recalld.memory.turns import request
-from recalld.memory.wording import sentences, subject_terms
+from recalld.memory.reading.quotes import plain, topic
+from recalld.memory.reading.turns import request
+from recalld.memory.reading.wording import sentences, subject_terms
 from recalld.search.history import History
 from recalld.search.messages import Said
 from recalld.transcripts.model import Kind

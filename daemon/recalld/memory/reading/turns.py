@@ -7,7 +7,7 @@ from typing import NamedTuple
 import apsw
 
 from recalld.index.passages import KIND_BIT, turn_range
-from recalld.memory.wording import subject_terms
+from recalld.memory.reading.wording import subject_terms
 from recalld.search.citations import find_session, working_folder
 from recalld.search.history import kind_mask
 from recalld.transcripts.model import Kind

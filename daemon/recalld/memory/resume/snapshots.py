@@ -6,9 +6,7 @@ import msgspec
 from recallctl.types.resume import Evidence, SavedSnapshot, Snapshot
 from recalld.errors import BadRequest
 from recalld.index.text import Cleaner
-from recalld.memory import ending, loose_ends, progress
-from recalld.memory.state import now
-from recalld.memory.turns import (
+from recalld.memory.reading.turns import (
     COMPACT,
     TURN_COLUMNS,
     Turn,
@@ -17,7 +15,9 @@ from recalld.memory.turns import (
     telling_request,
     went_on_after,
 )
-from recalld.memory.wording import both_ends, gist
+from recalld.memory.reading.wording import both_ends, gist
+from recalld.memory.resume import ending, loose_ends, progress
+from recalld.memory.state import now
 from recalld.search.history import History
 from recalld.search.scope import COPIES, Scope
 from recalld.transcripts.model import Kind

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import apsw
 
 from recallctl.types.resume import Evidence
-from recalld.memory import loose_ends
-from recalld.memory.turns import ACTION_KINDS, Message, Turn, last_message, request
-from recalld.memory.wording import gist, shared_terms, subject_terms
+from recalld.memory.reading.turns import ACTION_KINDS, Message, Turn, last_message, request
+from recalld.memory.reading.wording import gist, shared_terms, subject_terms
+from recalld.memory.resume import loose_ends
 from recalld.transcripts.model import Kind
 
 _SMALL_TALK_CHARS = 300

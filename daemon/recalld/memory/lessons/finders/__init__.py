@@ -1,0 +1,1 @@
+"""One module for each kind of lesson, with a `find(exchange)` that `distilling` calls."""

@@ -1,0 +1,1 @@
+"""Reads requests, sentences and choices out of turns. Also serves `why` and `digest`."""

@@ -1,0 +1,1 @@
+"""Says where some work stopped: snapshots, `resume` and handoffs."""
