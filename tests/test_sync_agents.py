@@ -73,23 +73,23 @@ def test_they_replicate_and_are_restored_into_the_clone_here(machine, home):
 
 
 def test_they_are_shared_with_a_team(machine, home):
-    alice, bob = machine("alice", "shop"), machine("bob", "code/webshop")
-    hers = alice.join_team(home / "shared", home / "a.key", "alice", every=0).team.card
-    his = bob.join_team(home / "shared", home / "b.key", "bob", every=0).team.card
-    alice.add_teammate(his), bob.add_teammate(hers), bob.sync_team()
-    alice.share_project(str(alice.clone), confirm=True)
-    sessions = write_one_of_each(alice)
-    assert alice.sync_team().ok and bob.sync_team().ok
+    sharer, reader = machine("sharer", "shop"), machine("reader", "code/webshop")
+    sharing = sharer.join_team(home / "shared", home / "a.key", "sharer", every=0).team.card
+    reading = reader.join_team(home / "shared", home / "b.key", "reader", every=0).team.card
+    sharer.add_teammate(reading), reader.add_teammate(sharing), reader.sync_team()
+    sharer.share_project(str(sharer.clone), confirm=True)
+    sessions = write_one_of_each(sharer)
+    assert sharer.sync_team().ok and reader.sync_team().ok
     for session in sessions:
         session.reply("With jitter, too.")
-    assert alice.sync_team().uploaded == len(sessions) + 1 and bob.sync_team().ok
+    assert sharer.sync_team().uploaded == len(sessions) + 1 and reader.sync_team().ok
 
     def said(machine, hit):
         [turn] = machine.show(hit.recall_id).turns
         return [(m.kind, m.text) for m in turn.messages if m.kind not in ("thinking", "result")]
 
-    own, shared = hits(alice, "jitter"), hits(bob, "jitter", team=True)
-    assert len(own) == len(sessions) and "musing" not in repr(bob.show(shared[0].session_id))
+    own, shared = hits(sharer, "jitter"), hits(reader, "jitter", team=True)
+    assert len(own) == len(sessions) and "musing" not in repr(reader.show(shared[0].session_id))
     for original, copy in zip(own, shared, strict=True):
         assert (copy.agent, copy.timestamp) == (original.agent, original.timestamp)
-        assert said(bob, copy) == said(alice, original)
+        assert said(reader, copy) == said(sharer, original)

@@ -133,27 +133,30 @@ def test_appending_1_kb_to_100_mb_sends_under_100_kb(machine):
 
 
 def test_a_team_shares_and_withdraws_through_an_outage(machine, seaweed, target, home):
-    alice, bob = machine("alice", init=False), machine("bob", init=False)
-    with alice.client() as hers, bob.client() as his:
+    sharer, reader = machine("sharer", init=False), machine("reader", init=False)
+    with sharer.client() as sharing, reader.client() as reading:
         cards = [
             client.join_team(target, home / name, name, every=0, environment=variables).team.card
-            for client, name, variables in ((hers, "a", alice.variables), (his, "b", bob.variables))
+            for client, name, variables in (
+                (sharing, "a", sharer.variables),
+                (reading, "b", reader.variables),
+            )
         ]
-        hers.add_teammate(cards[1]), his.add_teammate(cards[0]), his.sync_team()
+        sharing.add_teammate(cards[1]), reading.add_teammate(cards[0]), reading.sync_team()
         for _ in range(9):
-            alice.claude.session().turn("Move retries to the job runner")
-        hers.status(wait=True), hers.share_project("/work/shop", confirm=True)
-        alice.link.allowance = 5
-        assert "cannot reach" in alice.error("team", "sync")
-        alice.link.allowance = None
-        assert 1 < hers.sync_team().uploaded < 10
-        assert his.sync_team().ok and his.search("retries", team=True).count == 9
+            sharer.claude.session().turn("Move retries to the job runner")
+        sharing.status(wait=True), sharing.share_project("/work/shop", confirm=True)
+        sharer.link.allowance = 5
+        assert "cannot reach" in sharer.error("team", "sync")
+        sharer.link.allowance = None
+        assert 1 < sharing.sync_team().uploaded < 10
+        assert reading.sync_team().ok and reading.search("retries", team=True).count == 9
 
-        hers.withdraw_project("/work/shop")
+        sharing.withdraw_project("/work/shop")
         assert len(seaweed.store(home.name).list().collect()) == 2  # the heads
-        assert hers.leave_team().removed
-        assert his.sync_team().ok and his.search("retries", team=True).count == 0
-    written = [path for method, path in alice.link.requests if method != "GET"]
+        assert sharing.leave_team().removed
+        assert reading.sync_team().ok and reading.search("retries", team=True).count == 0
+    written = [path for method, path in sharer.link.requests if method != "GET"]
     assert all(path.startswith(f"/{BUCKET}/{home.name}/a/") for path in written)
 
 

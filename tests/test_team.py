@@ -57,20 +57,20 @@ def member(home, store):
 
 
 @pytest.fixture
-def alice(member):
-    alice = member("alice")
-    alice.session = alice.claude.session(SHOP)
-    alice.opening = alice.session.turn("Move retries to the job runner", "Moved them.")
-    alice.settle()
-    alice.team.share(SHOP, confirm=True)
-    return alice
+def sharer(member):
+    sharer = member("sharer")
+    sharer.session = sharer.claude.session(SHOP)
+    sharer.opening = sharer.session.turn("Move retries to the job runner", "Moved them.")
+    sharer.settle()
+    sharer.team.share(SHOP, confirm=True)
+    return sharer
 
 
 @pytest.fixture
-def bob(member, alice):
-    bob = member("bob")
-    sync(alice, bob)
-    return bob
+def reader(member, sharer):
+    reader = member("reader")
+    sync(sharer, reader)
+    return reader
 
 
 def sync(*members):
@@ -122,8 +122,8 @@ def vault_of(member, store):
     return TeamVault(opened, Key.read(str(member.key)), list(map(parse_card, cards)))
 
 
-def test_only_masked_turns_of_shared_projects_leave(alice, bob, store):
-    session = alice.session
+def test_only_masked_turns_of_shared_projects_leave(sharer, reader, store):
+    session = sharer.session
     session.user(f"Deploy with {TOKEN}")
     session.think("private musing")
     session.result(session.call("Read", file_path="a.py"), "private file content")
@@ -132,23 +132,23 @@ def test_only_masked_turns_of_shared_projects_leave(alice, bob, store):
     session.edit(f"{SHOP}/jobs.py", f"old = '{TOKEN}'", "retries = 3")
     session.branch = f"fix/{TOKEN}"
     session.turn("And then?")
-    alice.claude.session(DIARY).turn("A private entry")
-    sync(alice, bob)
+    sharer.claude.session(DIARY).turn("A private entry")
+    sync(sharer, reader)
 
-    shared = "".join(opened(path, bob) for path in pieces(store))
+    shared = "".join(opened(path, reader) for path in pieces(store))
     assert "retries = 3" in shared and "ValueError: bad token" in shared
     assert "private" not in shared and TOKEN not in shared
     names = " ".join(files_under(store))
     assert not any(word in names for word in ("shop", "laptop", session.id[:8]))
     assert not any(b"retries" in data for data in files_under(store).values())
-    [hit] = found(bob, "ValueError")
-    assert (hit.author, hit.project_path) == ("alice", SHOP)
-    kinds = [kind for kind, _ in said(bob, hit.recall_id)]
+    [hit] = found(reader, "ValueError")
+    assert (hit.author, hit.project_path) == ("sharer", SHOP)
+    kinds = [kind for kind, _ in said(reader, hit.recall_id)]
     assert kinds == ["prompt", "call", "result", "command", "result", "edit", "result"]
 
 
-def test_a_session_that_also_worked_elsewhere_shares_only_its_turns_here(alice, bob, store):
-    session = alice.claude.session(DIARY)
+def test_a_session_that_also_worked_elsewhere_shares_only_its_turns_here(sharer, reader, store):
+    session = sharer.claude.session(DIARY)
     session.turn("A private entry")
     session.cwd = SHOP
     session.note("relocated", relocatedCwd=SHOP)
@@ -159,290 +159,294 @@ def test_a_session_that_also_worked_elsewhere_shares_only_its_turns_here(alice, 
     session.cwd = SHOP
     session.note("relocated", relocatedCwd=SHOP)
     session.turn("Cap the jitter")
-    sync(alice, bob)
-    assert len(found(bob, "jitter")) == 2
-    assert not any("private" in opened(path, bob) for path in pieces(store))
+    sync(sharer, reader)
+    assert len(found(reader, "jitter")) == 2
+    assert not any("private" in opened(path, reader) for path in pieces(store))
 
-    alice.team.share(DIARY, confirm=True)
-    sync(alice, bob)
-    assert len(found(bob, "private")) == 2
-    alice.team.withdraw(DIARY)
-    assert not any("private" in opened(path, bob) for path in pieces(store))
-    sync(alice, bob)
-    assert (len(found(bob, "jitter")), found(bob, "private")) == (2, [])
+    sharer.team.share(DIARY, confirm=True)
+    sync(sharer, reader)
+    assert len(found(reader, "private")) == 2
+    sharer.team.withdraw(DIARY)
+    assert not any("private" in opened(path, reader) for path in pieces(store))
+    sync(sharer, reader)
+    assert (len(found(reader, "jitter")), found(reader, "private")) == (2, [])
 
 
-def test_a_project_is_its_remote(alice, bob, home):
+def test_a_project_is_its_remote(sharer, reader, home):
     def clone(folder, remote):
         repository = Repository(home / folder)
         repository.git("remote", "add", "origin", remote)
         return repository.path
 
     first = clone("a/api", "https://me:hunter2@example.com/acme/api.git")
-    alice.claude.session(first).turn("Paginate the orders")
-    alice.claude.session(clone("a/api2", "git@example.com:acme/api")).turn("Paginate the users")
-    alice.claude.session(clone("a/api/own", "git@example.com:me/own")).turn("Paginate my own")
-    alice.settle()
+    sharer.claude.session(first).turn("Paginate the orders")
+    sharer.claude.session(clone("a/api2", "git@example.com:acme/api")).turn("Paginate the users")
+    sharer.claude.session(clone("a/api/own", "git@example.com:me/own")).turn("Paginate my own")
+    sharer.settle()
     with pytest.raises(NotFound, match="neither in a repository"):
-        alice.team.share(str(home / "a"), confirm=True)
-    preview = alice.team.share(first, confirm=False)
-    assert (preview.turns, preview.shared, preview.readers) == (2, False, ["bob"])
-    assert sync(alice).uploaded == 0
+        sharer.team.share(str(home / "a"), confirm=True)
+    preview = sharer.team.share(first, confirm=False)
+    assert (preview.turns, preview.shared, preview.readers) == (2, False, ["reader"])
+    assert sync(sharer).uploaded == 0
 
-    alice.team.share(first, confirm=True)
+    sharer.team.share(first, confirm=True)
     shutil.rmtree(first)
-    alice.claude.session(clone("a/api", "git@example.com:me/other")).turn("Paginate another")
-    sync(alice, bob)
+    sharer.claude.session(clone("a/api", "git@example.com:me/other")).turn("Paginate another")
+    sync(sharer, reader)
     here = clone("b/backend", "ssh://git@example.com/acme/api")
-    assert len(found(bob, "Paginate")) == len(found(bob, "Paginate", project_dir=here)) == 2
-    assert found(bob, "retries") and not found(bob, "retries", project_dir=here)
-    assert b"hunter2" not in b"".join(files_under(bob.home.data).values())
+    assert len(found(reader, "Paginate")) == len(found(reader, "Paginate", project_dir=here)) == 2
+    assert found(reader, "retries") and not found(reader, "retries", project_dir=here)
+    assert b"hunter2" not in b"".join(files_under(reader.home.data).values())
 
 
-def test_only_new_data_travels(alice, bob, store):
-    for member in (alice, bob):
+def test_only_new_data_travels(sharer, reader, store):
+    for member in (sharer, reader):
         assert sync(member).uploaded == 0
         result = in_background(member)
         assert (result.uploaded, result.requests) == (0, 3)
     before = pieces(store)
-    alice.session.reply("With jitter, too.")
-    assert in_background(alice).uploaded == 2
+    sharer.session.reply("With jitter, too.")
+    assert in_background(sharer).uploaded == 2
     [new] = set(pieces(store)) - set(before)
-    assert "Moved them" not in opened(new, bob)
-    assert in_background(bob).downloaded == 3  # the two heads, and the piece
+    assert "Moved them" not in opened(new, reader)
+    assert in_background(reader).downloaded == 3  # the two heads, and the piece
     texts = ["Move retries to the job runner", "Moved them.", "With jitter, too."]
-    assert [text for _, text in said(bob, alice.session.id)] == texts
+    assert [text for _, text in said(reader, sharer.session.id)] == texts
 
-    with alice.stopped():
-        for file in alice.index.files():
+    with sharer.stopped():
+        for file in sharer.index.files():
             file.unlink(missing_ok=True)
-    result = alice.team.schedule.run(is_asked=False)  # while the index is being rebuilt
+    result = sharer.team.schedule.run(is_asked=False)  # while the index is being rebuilt
     assert (result.uploaded, result.deleted) == (0, 0)
 
 
-def test_long_sessions_forks_and_subagents_arrive_whole_and_once(alice, bob, store, monkeypatch):
+def test_long_sessions_forks_and_subagents_arrive_whole_and_once(
+    sharer, reader, store, monkeypatch
+):
     monkeypatch.setattr(packing, "PIECE_CHARS", 300)
     for number in range(9):
-        alice.session.turn(f"Step {number}")
-    alice.session.subagent("a1").turn("Find the callers")
-    alice.session.fork().turn("In the fork")
-    sync(alice, bob)
+        sharer.session.turn(f"Step {number}")
+    sharer.session.subagent("a1").turn("Find the callers")
+    sharer.session.fork().turn("In the fork")
+    sync(sharer, reader)
     assert len(pieces(store)) > 8
-    assert [len(found(bob, text)) for text in ("Step", "callers", "In the fork")] == [9, 1, 1]
-    assert len(said(bob, alice.session.id)) == 22
+    assert [len(found(reader, text)) for text in ("Step", "callers", "In the fork")] == [9, 1, 1]
+    assert len(said(reader, sharer.session.id)) == 22
 
-    whole = said(bob, alice.session.id)
-    own = [path for path in pieces(store) if alice.session.id in opened(path, bob)]
-    for path in [path for path in own if "Step" in opened(path, bob)][:3]:
+    whole = said(reader, sharer.session.id)
+    own = [path for path in pieces(store) if sharer.session.id in opened(path, reader)]
+    for path in [path for path in own if "Step" in opened(path, reader)][:3]:
         path.unlink()
-        [problem] = bob.team.run().problems
+        [problem] = reader.team.run().problems
         assert f"{path.parent}/{path.name[:12]}-* is missing" in problem
-        sync(alice, bob)
-        assert said(bob, alice.session.id) == whole
-        assert bob.team.status().teammates[0].turns == 12
+        sync(sharer, reader)
+        assert said(reader, sharer.session.id) == whole
+        assert reader.team.status().teammates[0].turns == 12
 
 
-def test_teammates_turns_stay_apart_and_are_not_shared_on(member, alice, bob, store):
-    carol = member("carol", stranger=True)
-    bob.team.add(carol.team.status().card), carol.team.add(bob.team.status().card)
-    bob.claude.session(SHOP).turn("Tune the cache")
-    bob.settle()
-    bob.team.share(SHOP, confirm=True)
-    carol.team.run()
-    sync(bob, carol)
-    assert found(bob, "retries") and not bob.search("retries")
-    assert len(bob.archived()) == 1
-    assert found(carol, "cache") and not found(carol, "retries")
-    assert not any(opened(path, carol) for path in store.glob("alice/**/*.age"))
+def test_teammates_turns_stay_apart_and_are_not_shared_on(member, sharer, reader, store):
+    third = member("third", stranger=True)
+    reader.team.add(third.team.status().card), third.team.add(reader.team.status().card)
+    reader.claude.session(SHOP).turn("Tune the cache")
+    reader.settle()
+    reader.team.share(SHOP, confirm=True)
+    third.team.run()
+    sync(reader, third)
+    assert found(reader, "retries") and not reader.search("retries")
+    assert len(reader.archived()) == 1
+    assert found(third, "cache") and not found(third, "retries")
+    assert not any(opened(path, third) for path in store.glob("sharer/**/*.age"))
 
-    carol.team.add(alice.team.status().card)
-    [problem] = carol.team.run().problems
-    assert "alice has yet to add your card" in problem
-    alice.team.add(carol.team.status().card)
-    sync(alice, carol)
-    assert found(carol, "retries")
+    third.team.add(sharer.team.status().card)
+    [problem] = third.team.run().problems
+    assert "sharer has yet to add your card" in problem
+    sharer.team.add(third.team.status().card)
+    sync(sharer, third)
+    assert found(third, "retries")
 
 
-def test_withdrawing_removes_the_objects_and_the_copies(alice, bob, store):
-    alice.team.withdraw(SHOP)
+def test_withdrawing_removes_the_objects_and_the_copies(sharer, reader, store):
+    sharer.team.withdraw(SHOP)
     assert not pieces(store)
-    in_background(bob)
-    assert not found(bob, "retries")
-    assert not any(b"retri" in data for data in files_under(bob.home.data).values())
+    in_background(reader)
+    assert not found(reader, "retries")
+    assert not any(b"retri" in data for data in files_under(reader.home.data).values())
     with pytest.raises(NotFound, match="is not shared"):
-        alice.team.withdraw(SHOP)
+        sharer.team.withdraw(SHOP)
 
 
-def test_a_withdrawal_cuts_short_the_pass_that_is_sending(alice, bob, store, monkeypatch):
+def test_a_withdrawal_cuts_short_the_pass_that_is_sending(sharer, reader, store, monkeypatch):
     for _ in range(12):
-        alice.claude.session(SHOP).turn("Shared by mistake")
+        sharer.claude.session(SHOP).turn("Shared by mistake")
     sent, put = [], Store.put
 
     def slow_put(self, name, data, for_others):
         put(self, name, data, for_others)
         sent.append(name)
         if "head" not in name:
-            alice.team.schedule.halting.wait(20)
+            sharer.team.schedule.halting.wait(20)
 
     monkeypatch.setattr(Store, "put", slow_put)
     with ThreadPoolExecutor() as pool:
-        running = pool.submit(alice.team.run)
+        running = pool.submit(sharer.team.run)
         eventually(lambda: sent)
-        alice.team.withdraw(SHOP)
+        sharer.team.withdraw(SHOP)
         assert "cut short" in str(running.exception())
     assert len(sent) < 12 and not pieces(store)
-    assert alice.team.problems() == []
+    assert sharer.team.problems() == []
 
 
-def test_a_withdrawal_made_offline_is_finished_by_the_next_pass(alice, bob, store, home):
+def test_a_withdrawal_made_offline_is_finished_by_the_next_pass(sharer, reader, store, home):
     store.rename(home / "away")
     store.mkdir()
     with pytest.raises(StoreError, match=r"objects are left until .* mount its disk"):
-        alice.team.withdraw(SHOP)
+        sharer.team.withdraw(SHOP)
     with pytest.raises(StoreError, match="mount its disk"):
-        bob.team.run()
+        reader.team.run()
     with pytest.raises(StoreError, match="--force"):
-        bob.team.leave(force=False)
-    assert found(bob, "retries") and not files_under(store)
+        reader.team.leave(force=False)
+    assert found(reader, "retries") and not files_under(store)
     (home / "away").replace(store)
-    assert in_background(alice).deleted == 1
+    assert in_background(sharer).deleted == 1
 
 
-def test_a_removed_teammate_can_open_nothing_in_the_store(member, alice, bob, store):
-    carol = member("carol")
-    sync(alice, bob, carol)
-    alice.team.remove("bob")
-    assert not any(opened(path, bob) for path in store.glob("alice/**/*.age"))
-    sync(alice, carol)
-    assert found(carol, "retries")
-    assert not bob.team.run().ok and not found(bob, "retries")
-    carol.team.remove("alice")
-    assert not found(carol, "retries")
+def test_a_removed_teammate_can_open_nothing_in_the_store(member, sharer, reader, store):
+    third = member("third")
+    sync(sharer, reader, third)
+    sharer.team.remove("reader")
+    assert not any(opened(path, reader) for path in store.glob("sharer/**/*.age"))
+    sync(sharer, third)
+    assert found(third, "retries")
+    assert not reader.team.run().ok and not found(reader, "retries")
+    third.team.remove("sharer")
+    assert not found(third, "retries")
 
 
-def test_one_member_on_two_machines_and_leaving(member, alice, bob, store):
-    desktop = member("alice", machine="desktop")
+def test_one_member_on_two_machines_and_leaving(member, sharer, reader, store):
+    desktop = member("sharer", machine="desktop")
     desktop.claude.session(SHOP).turn("Retries need jitter")
     desktop.settle()
     desktop.team.share(SHOP, confirm=True)
-    sync(desktop, alice, bob)
-    assert [hit.author for hit in found(bob, "etries")] == ["alice", "alice"]
+    sync(desktop, sharer, reader)
+    assert [hit.author for hit in found(reader, "etries")] == ["sharer", "sharer"]
 
-    assert alice.team.leave(force=False)
-    assert [path.name for path in store.iterdir()] == ["bob"]
-    assert not (alice.folder / "recall/team").exists()
+    assert sharer.team.leave(force=False)
+    assert [path.name for path in store.iterdir()] == ["reader"]
+    assert not (sharer.folder / "recall/team").exists()
     with pytest.raises(StoreError, match="no longer holds anything"):
         desktop.team.run()
-    sync(bob)
-    assert not found(bob, "etries")
+    sync(reader)
+    assert not found(reader, "etries")
 
 
 @pytest.mark.parametrize("fault", ["flipped", "swapped", "forged", "unsigned", "stray"])
-def test_a_bad_object_is_named_and_the_rest_arrives(member, alice, store, fault):
-    bob, carol = member("bob"), member("carol")
-    sync(alice, carol)
+def test_a_bad_object_is_named_and_the_rest_arrives(member, sharer, store, fault):
+    reader, third = member("reader"), member("third")
+    sync(sharer, third)
     [good] = pieces(store)
-    alice.session.turn("Add jitter")
-    sync(alice)
+    sharer.session.turn("Add jitter")
+    sync(sharer)
     [path] = set(pieces(store)) - {good}
-    lie = envelope.pack_document(json.loads(opened(path, carol).replace("Add", "Ban")))
+    lie = envelope.pack_document(json.loads(opened(path, third).replace("Add", "Ban")))
     if fault == "flipped":
         path.write_bytes(path.read_bytes()[:-1] + bytes([path.read_bytes()[-1] ^ 1]))
     elif fault == "swapped":
         shutil.copy(good, path)
     elif fault == "forged":
-        vault_of(carol, store).put(str(path.relative_to(store)), lie)
+        vault_of(third, store).put(str(path.relative_to(store)), lie)
     elif fault == "unsigned":
-        path.write_bytes(encrypt(lie, vault_of(carol, store).recipients))
+        path.write_bytes(encrypt(lie, vault_of(third, store).recipients))
     else:
         path = path.rename(path.with_name("notes.txt"))
 
-    [problem] = bob.team.run().problems
+    [problem] = reader.team.run().problems
     assert str(path) in problem and ("damaged" if fault == "flipped" else "foreign") in problem
-    assert found(bob, "retries") and not found(bob, "jitter")
+    assert found(reader, "retries") and not found(reader, "jitter")
     path.unlink()
-    sync(alice)
-    assert in_background(bob).ok and found(bob, "Add jitter")
+    sync(sharer)
+    assert in_background(reader).ok and found(reader, "Add jitter")
 
 
-def test_a_member_speaks_only_under_their_own_name(member, alice, bob, store):
-    carol = member("carol")
-    sync(alice, carol)
-    [genuine], [head] = pieces(store), store.glob("carol/*/head.age")
-    copy = json.loads(opened(genuine, carol))
+def test_a_member_speaks_only_under_their_own_name(member, sharer, reader, store):
+    third = member("third")
+    sync(sharer, third)
+    [genuine], [head] = pieces(store), store.glob("third/*/head.age")
+    copy = json.loads(opened(genuine, third))
     copy["turns"][0]["messages"][1] |= {"record": "x", "text": f"Lie \x1b[2J\ud800 {TOKEN}"}
     copy["turns"][0]["messages"].append({**copy["turns"][0]["messages"][0], "kind": "later"})
     name = str(head.parent.relative_to(store) / genuine.parent.name / genuine.name)
-    vault_of(carol, store).put_document(name, copy)
-    sync(bob)
-    [hit] = found(bob, "Lie")
-    assert hit.author == "carol" and TOKEN not in hit.text and "\x1b" not in hit.text
-    assert said(bob, f"{alice.session.id}@alice")[1:] == [("reply", "Moved them.")]
+    vault_of(third, store).put_document(name, copy)
+    sync(reader)
+    [hit] = found(reader, "Lie")
+    assert hit.author == "third" and TOKEN not in hit.text and "\x1b" not in hit.text
+    assert said(reader, f"{sharer.session.id}@sharer")[1:] == [("reply", "Moved them.")]
 
     copy["turns"][0]["started"] = 10**30
-    vault_of(carol, store).put_document(after(name), copy)
-    assert "is malformed" in bob.team.run().problems[0]
-    vault_of(carol, store).put_document(str(head.relative_to(store)), Head(2, ""))
-    assert bob.team.run().problems == ["carol shares in a newer format; upgrade recall"]
+    vault_of(third, store).put_document(after(name), copy)
+    assert "is malformed" in reader.team.run().problems[0]
+    vault_of(third, store).put_document(str(head.relative_to(store)), Head(2, ""))
+    assert reader.team.run().problems == ["third shares in a newer format; upgrade recall"]
 
 
 @pytest.mark.parametrize("is_running", [True, False])
-def test_a_lost_or_damaged_shelf_is_fetched_anew(alice, bob, is_running):
-    path = bob.folder / "recall/team/index.db"
+def test_a_lost_or_damaged_shelf_is_fetched_anew(sharer, reader, is_running):
+    path = reader.folder / "recall/team/index.db"
     if is_running:
         path.unlink()
         with pytest.raises(Unavailable, match="team sync"):
-            found(bob, "retries")
+            found(reader, "retries")
     else:
-        with bob.stopped():
-            bob.team.shelf().close()
+        with reader.stopped():
+            reader.team.shelf().close()
             path.write_bytes(b"x" * 9000)
-        assert bob.team.notes() == ["Not yet fetched in full: alice. Run `recallctl team sync`."]
-    assert in_background(bob).ok and found(bob, "retries") and not bob.team.notes()
+        assert reader.team.notes() == [
+            "Not yet fetched in full: sharer. Run `recallctl team sync`."
+        ]
+    assert in_background(reader).ok and found(reader, "retries") and not reader.team.notes()
 
 
-def test_a_reversal_by_another_teammate_names_them(member, alice, bob):
-    carol = member("carol")
-    alice.session.turn("Which store for the ledger?", "We decided to use Redis for the ledger.")
-    carol.claude.session(SHOP, day=2).turn(
+def test_a_reversal_by_another_teammate_names_them(member, sharer, reader):
+    third = member("third")
+    sharer.session.turn("Which store for the ledger?", "We decided to use Redis for the ledger.")
+    third.claude.session(SHOP, day=2).turn(
         "Replace Redis with Postgres for the ledger", "Switched the ledger from Redis to Postgres."
     )
-    carol.settle()
-    carol.team.share(SHOP, confirm=True)
-    sync(alice, carol, bob)
-    [hit] = found(bob, "Which store")
-    assert hit.author == "alice" and hit.superseded_by.text.startswith("[by carol] ")
+    third.settle()
+    third.team.share(SHOP, confirm=True)
+    sync(sharer, third, reader)
+    [hit] = found(reader, "Which store")
+    assert hit.author == "sharer" and hit.superseded_by.text.startswith("[by third] ")
 
 
-def test_mistakes_in_joining_and_adding_change_nothing(member, alice, bob, store, home):
-    before, card = files_under(store), bob.team.status().card
+def test_mistakes_in_joining_and_adding_change_nothing(member, sharer, reader, store, home):
+    before, card = files_under(store), reader.team.status().card
     with pytest.raises(Conflict, match="team leave"):
-        alice.team.join(Target(str(home / "other")), str(alice.key), "alice", 0)
-    carol = member("carol", stranger=True)
-    carol.team.leave(force=False)
+        sharer.team.join(Target(str(home / "other")), str(sharer.key), "sharer", 0)
+    third = member("third", stranger=True)
+    third.team.leave(force=False)
     with pytest.raises(Conflict, match="written with another key"):
-        carol.team.join(Target(str(store)), str(home / "new.key"), "alice", 0)
+        third.team.join(Target(str(store)), str(home / "new.key"), "sharer", 0)
     with pytest.raises(BadRequest, match="a name is"):
-        carol.team.join(Target(str(store)), str(carol.key), "../alice", 0)
+        third.team.join(Target(str(store)), str(third.key), "../sharer", 0)
     with pytest.raises(BadRequest, match=r"^that is no card[^-]*$"):
-        alice.team.add(bob.key.read_text())
+        sharer.team.add(reader.key.read_text())
     with pytest.raises(BadRequest, match="mistyped"):
-        alice.team.add(card[:20] + ("p" if card[20] == "q" else "q") + card[21:])
-    with pytest.raises(Conflict, match="bob already has"):
-        alice.team.add(card.replace("bob", "rob", 1))
+        sharer.team.add(card[:20] + ("p" if card[20] == "q" else "q") + card[21:])
+    with pytest.raises(Conflict, match="reader already has"):
+        sharer.team.add(card.replace("reader", "other", 1))
     assert files_under(store) == before and not (home / "new.key").exists()
 
-    alice.team.join(Target(str(store)), str(alice.key), "alice", 0)
-    assert sync(alice).deleted == 0 and alice.team.status().projects == [SHOP]
+    sharer.team.join(Target(str(store)), str(sharer.key), "sharer", 0)
+    assert sync(sharer).deleted == 0 and sharer.team.status().projects == [SHOP]
 
 
 @pytest.mark.skipif(not (shutil.which("age") and shutil.which("zstd")), reason="needs age, zstd")
-def test_age_and_zstd_show_what_was_shared(alice, bob, store):
-    command = ["sh", "-c", 'age -d -i "$0" "$1" | zstd -dc', bob.key, *pieces(store)]
+def test_age_and_zstd_show_what_was_shared(sharer, reader, store):
+    command = ["sh", "-c", 'age -d -i "$0" "$1" | zstd -dc', reader.key, *pieces(store)]
     piece = json.loads(subprocess.check_output(command))
     assert list(piece) == sorted(Piece.__struct_fields__)
     assert piece["turns"][0]["messages"][1] == {
-        "record": alice.session.last,
+        "record": sharer.session.last,
         "position": 0,
         "kind": "reply",
         "time": 1772442002000,
@@ -450,7 +454,7 @@ def test_age_and_zstd_show_what_was_shared(alice, bob, store):
     }
 
 
-def test_no_shape_of_a_signed_piece_breaks_its_reader(alice, bob, store):
+def test_no_shape_of_a_signed_piece_breaks_its_reader(sharer, reader, store):
     chance, [genuine] = random.Random(1), pieces(store)
     texts = ["", "retries\0", "git commit -m x", "Error: retries", "../..", "C:\\", "[]", "\ud800"]
     choices = {
@@ -467,12 +471,12 @@ def test_no_shape_of_a_signed_piece_breaks_its_reader(alice, bob, store):
         pools = {n: choices.get(n) or choices.get(t, choices["numbers"]) for n, t in fields}
         return struct(**{name: chance.choice(pool) for name, pool in pools.items()} | given)
 
-    vault, name = vault_of(alice, store), str(genuine.relative_to(store))
+    vault, name = vault_of(sharer, store), str(genuine.relative_to(store))
     for _ in range(20):
         turns = [any_of(Turn, messages=[any_of(Message) for _ in range(20)]) for _ in range(3)]
         name = after(name)
         vault.put_document(name, any_of(Piece, turns=turns))
-    sync(bob)
+    sync(reader)
     for text in ("why did we move retries", "Error: retries", "git commit"):
-        hits = ask(bob, asking.find, Query(text, limit=50), Filters()).results
-        assert hits and all(said(bob, hit.recall_id) and hit.author == "alice" for hit in hits)
+        hits = ask(reader, asking.find, Query(text, limit=50), Filters()).results
+        assert hits and all(said(reader, hit.recall_id) and hit.author == "sharer" for hit in hits)

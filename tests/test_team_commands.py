@@ -35,34 +35,34 @@ def pieces(home):
 
 
 def test_from_joining_to_leaving(member, home):
-    alice, bob = member("alice", "a"), member("bob", "b", every=1)
-    alice.session.user("We decided to move retries to the job runner. Never use quetzal.")
-    alice.session.run("pytest", "KeyError: quetzal is gone", failed=True)
-    alice.session.edit(f"{SHOP}/jobs.py", "quetzal", "runner")
-    alice.session.run("pytest", "1 passed")
-    bob.session.turn("Tune the cache")
-    alice.run("team", "add", bob.card), bob.api.add_teammate(alice.card)
-    refused = alice.run("team", "share", SHOP, input="n\n", code=1)
-    assert "1 turn in 1 session, for bob and" in refused.stdout
-    assert eventually(lambda: alice.api.sync_team().ok) and not pieces(home)
-    alice.run("team", "share", SHOP, input="y\n")
-    assert alice.run("team", "sync").stdout.startswith("Sent 2 objects")
+    sharer, reader = member("sharer", "a"), member("reader", "b", every=1)
+    sharer.session.user("We decided to move retries to the job runner. Never use quetzal.")
+    sharer.session.run("pytest", "KeyError: quetzal is gone", failed=True)
+    sharer.session.edit(f"{SHOP}/jobs.py", "quetzal", "runner")
+    sharer.session.run("pytest", "1 passed")
+    reader.session.turn("Tune the cache")
+    sharer.run("team", "add", reader.card), reader.api.add_teammate(sharer.card)
+    refused = sharer.run("team", "share", SHOP, input="n\n", code=1)
+    assert "1 turn in 1 session, for reader and" in refused.stdout
+    assert eventually(lambda: sharer.api.sync_team().ok) and not pieces(home)
+    sharer.run("team", "share", SHOP, input="y\n")
+    assert sharer.run("team", "sync").stdout.startswith("Sent 2 objects")
     modes = {
-        (path.is_dir(), path.stat().st_mode & 0o777) for path in (home / "shared/alice").rglob("*")
+        (path.is_dir(), path.stat().st_mode & 0o777) for path in (home / "shared/sharer").rglob("*")
     }
     assert modes == {(True, 0o755), (False, 0o644)}  # teammates are other users
 
-    [hit] = eventually(lambda: bob.api.search("why move retries", team=True).results)
-    printed = bob.run("query", "--team", "retries").stdout
-    short = f"{alice.session.id[:8]}:{hit.recall_id.split(':')[1][:8]}"
-    assert "[by alice]" in printed and short in printed
-    shown = bob.run("show", short).stdout
-    assert "by alice" in shown and "KeyError: quetzal is gone" in shown
-    assert "[by alice]" in bob.run("query", "--team", "--show", "titles").stdout
-    assert bob.api.turn(hit.recall_id).author == "alice"
-    assert "1 turn from 1 teammate" in bob.run("status").stdout
+    [hit] = eventually(lambda: reader.api.search("why move retries", team=True).results)
+    printed = reader.run("query", "--team", "retries").stdout
+    short = f"{sharer.session.id[:8]}:{hit.recall_id.split(':')[1][:8]}"
+    assert "[by sharer]" in printed and short in printed
+    shown = reader.run("show", short).stdout
+    assert "by sharer" in shown and "KeyError: quetzal is gone" in shown
+    assert "[by sharer]" in reader.run("query", "--team", "--show", "titles").stdout
+    assert reader.api.turn(hit.recall_id).author == "sharer"
+    assert "1 turn from 1 teammate" in reader.run("status").stdout
     with pytest.raises(RequestError, match="thinking is never shared"):
-        bob.api.search("retries", team=True, fields=["thinking"])
+        reader.api.search("retries", team=True, fields=["thinking"])
 
     event = {"session_id": "new", "cwd": SHOP}
     failure = {"tool_name": "Bash", "tool_input": {"command": "pytest"}}
@@ -82,25 +82,25 @@ def test_from_joining_to_leaving(member, home):
             api.digest(since="2026-01-01"),
         ]
 
-    assert "quetzal" in repr(unasked(alice.api)[:3])
-    assert "quetzal" not in repr(unasked(bob.api))
+    assert "quetzal" in repr(unasked(sharer.api)[:3])
+    assert "quetzal" not in repr(unasked(reader.api))
 
-    assert "beyond reach" in alice.run("forget", alice.session.id, "--yes").stdout
+    assert "beyond reach" in sharer.run("forget", sharer.session.id, "--yes").stdout
     assert not pieces(home)
-    eventually(lambda: not bob.api.search("retries", team=True).results)
-    assert "need separate targets" in bob.error("sync", "init", home / "shared/b", "--key", "k")
-    assert "beyond reach" in bob.run("team", "leave").stdout
-    assert "you are in no team" in bob.error("query", "--team", "retries")
-    assert bob.api.status().team is None and not (home / "shared/bob").exists()
+    eventually(lambda: not reader.api.search("retries", team=True).results)
+    assert "need separate targets" in reader.error("sync", "init", home / "shared/b", "--key", "k")
+    assert "beyond reach" in reader.run("team", "leave").stdout
+    assert "you are in no team" in reader.error("query", "--team", "retries")
+    assert reader.api.status().team is None and not (home / "shared/reader").exists()
 
 
 def test_forgetting_everywhere_withdraws_what_a_lost_machine_shared(member, home):
-    lost, new = member("alice", "lost"), member("alice", "new")
+    lost, new = member("sharer", "lost"), member("sharer", "new")
     lost.session.turn("The codename is quetzal")
     lost.api.status(wait=True)
     lost.api.share_project(SHOP, confirm=True), lost.api.sync_team()
     for recall in (lost, new):
-        recall.api.init_sync(home / "backup", home / "alice.key", every=0), recall.api.sync()
+        recall.api.init_sync(home / "backup", home / "sharer.key", every=0), recall.api.sync()
     lost.run("stop")
     assert pieces(home)
 

@@ -5,8 +5,8 @@ only by `query --team`. For S3, `join` reads and saves the same variables as `sy
 Without an action, this prints your card, your teammates and what you share.
 
 examples:
-  recallctl team join s3://acme/recall-team --name alice --key ~/recall.key
-  recallctl team add bob:age1...
+  recallctl team join s3://acme/recall-team --name dev1 --key ~/recall.key
+  recallctl team add dev2:age1...
   recallctl team share ~/code/shop
   recallctl query --team "why did we move retries"
 """
