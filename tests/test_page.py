@@ -186,6 +186,7 @@ def test_a_superseded_hit_leads_to_what_replaced_it(page, history):
     page.locator(".superseded").get_by_role("link", name="Replaced on 7 Mar 2026").click()
     target = page.locator("[data-target]")
     expect(target).to_have_id(f"{history.second.id}:{history.moved}")
+    expect(page.get_by_label("Snapshot")).to_contain_text("jobs.py")  # fetched afterwards
 
 
 def test_a_session_is_laid_out_for_reading(page, history):

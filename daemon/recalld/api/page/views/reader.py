@@ -11,6 +11,7 @@ from recalld.errors import NotFound
 
 BLOCKS_AT_ONCE = 80
 FIRST_BLOCKS = 24
+LONG_TURN_PASSAGES = 500
 
 
 @dataclass
@@ -32,12 +33,13 @@ def session(visit: Visit) -> Response:
     runs = runs_of(chapters, first)
     run = next(run for run in runs if run[0] is first)
     transcript = _read(visit, outline, run)
+    # The snapshot is out of sight at a turn, and slow to make from very long ones.
+    can_wait = target or any(turn["passages"] > LONG_TURN_PASSAGES for turn in outline["turns"])
     return visit.render(
         "session.html",
         session=transcript["session"],
         notes=transcript["notes"],
-        # Opened at a turn, the snapshot is out of sight, and can wait.
-        resumption=None if target else visit.get("/v1/resume", id=outline["sessionId"]),
+        resumption=None if can_wait else visit.get("/v1/resume", id=outline["sessionId"]),
         chapters=chapters,
         subagents=len({turn["subagent"] for turn in outline["turns"]} - {None}),
         runs=runs,
