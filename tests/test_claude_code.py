@@ -9,7 +9,7 @@ import uuid
 from pathlib import Path
 
 import pytest
-from support import claude_code
+from support import claude_code, cut_off
 from support.setup import Machine, load
 
 from recallctl import __version__, programs
@@ -26,7 +26,7 @@ CHECK = ("Bash", {"command": "sh check.sh"})
 
 @pytest.fixture(scope="module")
 def installed():
-    if reason := claude_code.why_unavailable():
+    if reason := cut_off.why_unavailable():
         pytest.skip(reason)
     claude_code.install()
 

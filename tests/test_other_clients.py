@@ -5,8 +5,9 @@ import shutil
 
 import pytest
 from support import other_clients
-from support.claude_code import why_unavailable
+from support.cut_off import why_unavailable
 from support.daemon import Recall
+from support.model_mock import SIDE_REPLY
 from support.other_clients import codex, gemini
 from support.other_transcripts import Codex, LegacyGemini
 
@@ -56,7 +57,7 @@ def test_codex_is_read_asks_recall_and_resumes_a_restored_session(home, shop, re
     codex(home, shop, "exec", "fork", hit["sessionId"], "a fork", settings=compacting)
 
     assert said(recall, "prompt") == ["a fork", "fix the cart", "go on"]
-    assert said(recall, "summary") == ["A summary of the work."]
+    assert said(recall, "summary") == [SIDE_REPLY]
     assert recall.json("query", "quokka", "--in", "text,tool,result", cwd=shop)["count"] == 1
     assert recall.json("query", "cannot access nope", cwd=shop)["count"] == 1
 

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support import claude_code
+from support import claude_code, cut_off
 from support.setup import Machine
 
 pytest.importorskip("ast_grep_py", reason="needs the extra `map`")
@@ -19,7 +19,7 @@ SOURCES = {
 
 @pytest.fixture
 def machine(home):
-    if reason := claude_code.why_unavailable():
+    if reason := cut_off.why_unavailable():
         pytest.skip(reason)
     claude_code.install()
     with Machine(home) as machine:

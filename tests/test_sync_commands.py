@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 from conftest import scratch_environment
-from support import claude_code
+from support import claude_code, cut_off
 from support.daemon import Recall, eventually
 from support.machines import files_under
 from support.other_transcripts import LegacyGemini
@@ -146,7 +146,7 @@ def test_another_machines_rewritten_chat_is_restored_as_it_last_was(machine, hom
 
 
 def test_claude_code_resumes_another_machines_session(machine, home):
-    if reason := claude_code.why_unavailable():
+    if reason := cut_off.why_unavailable():
         pytest.skip(reason)
     claude_code.install()
     laptop, desktop = machine("laptop"), machine("desktop")

@@ -3,8 +3,11 @@
 import fcntl
 import subprocess
 from functools import cache
+from pathlib import Path
 
 import pytest
+
+CACHE = Path(__file__).resolve().parents[2] / ".cache"
 
 
 def install_or_skip(folder, *packages):

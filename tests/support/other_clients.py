@@ -1,25 +1,15 @@
-"""The real Codex and Gemini CLI, cut off from the network and from this machine's home.
+"""The real Codex and Gemini CLI."""
 
-Run as a program, this is the half inside the network namespace, where the mock must listen too.
-"""
-
-import json
 import os
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
-from support.claude_code import Run
-from support.npm import install_or_skip
-from support.other_mocks import OtherMock
+from support import cut_off
+from support.cut_off import MOCK_URL
+from support.npm import CACHE, install_or_skip
 
 PACKAGES = ["@openai/codex@0.177.3", "@google/gemini-cli@0.72.0"]
 
-_TESTS = Path(__file__).resolve().parents[1]
-_FOLDER = _TESTS.parent / ".cache/other-clients"
-_UNSHARE = ["unshare", "--net", *(["--map-root-user"] if os.geteuid() else [])]
-_MOCK = "MOCK_URL"  # replaced once the mock has a port
+_FOLDER = CACHE / "other-clients"
 
 
 def install():
@@ -27,7 +17,7 @@ def install():
 
 
 def codex(home, project, *arguments, script=(), settings=()):
-    provider = f'{{name="mock", base_url="{_MOCK}/v1", wire_api="responses"}}'
+    provider = f'{{name="mock", base_url="{MOCK_URL}/v1", wire_api="responses"}}'
     settings = [f"model_providers.mock={provider}", "model_provider=mock", *settings]
     settings.append("mcp_optional_startup_grace_ms=60000")  # on a busy machine, wait for servers
     options = [word for setting in settings for word in ("-c", setting)]
@@ -41,7 +31,7 @@ def codex(home, project, *arguments, script=(), settings=()):
 def gemini(home, project, *arguments, script=()):
     environment = {
         "GEMINI_API_KEY": "dummy",
-        "GOOGLE_GEMINI_BASE_URL": _MOCK,
+        "GOOGLE_GEMINI_BASE_URL": MOCK_URL,
         "GEMINI_CLI_TRUST_WORKSPACE": "true",
         "GEMINI_CLI_NO_RELAUNCH": "true",
     }
@@ -51,40 +41,5 @@ def gemini(home, project, *arguments, script=()):
 
 def _run(program, arguments, home, project, script, environment):
     path = os.pathsep.join([os.path.dirname(shutil.which("node")), os.defpath])
-    job = {
-        "command": [str(_FOLDER / "node_modules/.bin" / program), *arguments],
-        "script": script,
-        "environment": {"PATH": path, "HOME": str(home), **environment},
-        "cwd": str(project),
-    }
-    done = subprocess.run(
-        [*_UNSHARE, sys.executable, "-m", __name__],
-        input=json.dumps(job),
-        cwd=_TESTS,
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
-    return Run(**json.loads(done.stdout))
-
-
-def _run_inside(text):
-    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-    mock = OtherMock(json.loads(text)["script"])
-    job = json.loads(text.replace(_MOCK, mock.url))
-    done = subprocess.run(
-        job["command"],
-        env=job["environment"],
-        cwd=job["cwd"],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        timeout=120,
-    )
-    if done.returncode:
-        sys.exit(done.stdout + done.stderr)
-    json.dump({"output": done.stdout + done.stderr, "requests": mock.requests}, sys.stdout)
-
-
-if __name__ == "__main__":
-    _run_inside(sys.stdin.read())
+    command = [_FOLDER / "node_modules/.bin" / program, *arguments]
+    return cut_off.run(command, {"PATH": path, "HOME": home, **environment}, project, script)
