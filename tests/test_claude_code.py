@@ -13,6 +13,7 @@ from support import claude_code, cut_off
 from support.setup import Machine, load
 
 from recallctl import __version__, programs
+from recalld.transcripts.claude.folders import project_folder
 
 ROOT = Path(__file__).resolve().parent.parent
 FIRST, SECOND = (str(uuid.uuid5(uuid.NAMESPACE_OID, name)) for name in ("first", "second"))
@@ -109,6 +110,14 @@ def test_after_a_compaction_the_session_gets_its_own_snapshot(machine):
     [after] = claude.run("-p", "Go on", "--resume", FIRST, script=["Going on."]).requests
     assert "Some work." in json.dumps(after)
     assert any(QUESTION in block for block in injected(after))
+
+
+@pytest.mark.parametrize("name", ["my_app.v2 (é 🛒)", "long/" * 60 + "🛒"])
+def test_a_project_folder_is_named_as_the_client_names_it(machine, name):
+    (project := machine.home / name).mkdir(parents=True)
+    claude_code.ClaudeCode(machine.home, project).run("-p", "Hello", script=["Hello."])
+    [folder] = (machine.root / "projects").iterdir()
+    assert folder.name == project_folder(str(project))
 
 
 def use_skill_and_subagent(machine, claude, prefix, server):

@@ -151,13 +151,14 @@ def test_claude_code_resumes_another_machines_session(machine, home):
     claude_code.install()
     laptop, desktop = machine("laptop"), machine("desktop")
     remote, id = "git@example.com:acme/shop.git", "6f1c2d3e-0000-4000-8000-000000000001"
-    there, here = clone(home / "laptop/shop", remote), clone(home / "desktop/webshop", remote)
+    there, here = clone(home / "laptop/shop", remote), clone(home / "desktop/web🛒", remote)
+    (home / "link").symlink_to(here.folder)
     first = claude_code.ClaudeCode(home / "laptop", there.folder)
     first.run("-p", "Which ledger store?", "--session-id", id, script=["Postgres it is."])
     laptop.run("sync")
     shutil.rmtree(there.folder)
     desktop.run("sync")
-    desktop.run("restore", id, cwd=here.folder)
+    desktop.run("restore", id, "--project-dir", home / "link")
 
     # --continue looks only in the folder of the project that it is started in.
     second = claude_code.ClaudeCode(home / "desktop", here.folder)

@@ -1,11 +1,12 @@
 """Writes invented transcripts in Claude Code's format."""
 
 import json
-import re
 import uuid
 from datetime import UTC, datetime, timedelta
 from itertools import count
 from pathlib import Path
+
+from recalld.transcripts.claude.folders import project_folder
 
 SHARED = Path(__file__).resolve().parents[3] / "shared"
 START = datetime(2026, 3, 2, 9, tzinfo=UTC)
@@ -30,7 +31,7 @@ class Claude:
 
     def session(self, cwd="/work/shop", day=0, **options):
         id = options.pop("id", None) or new_id()
-        path = self.root / "projects" / re.sub("[^A-Za-z0-9]", "-", cwd) / f"{id}.jsonl"
+        path = self.root / "projects" / project_folder(cwd) / f"{id}.jsonl"
         return Session(path, id, cwd, START + timedelta(days=day), **options)
 
     def files(self):

@@ -39,9 +39,9 @@ def local_paths(archive: Archive, key: SessionKey, folder: str | None) -> dict[s
     """Return where each file goes, by name: where this machine last had it, or else by `folder`."""
     paths = {}
     if folder and key.agent in FORMATS and not is_unowned(key.session):
-        locate = FORMATS[key.agent].locate
+        locate, real = FORMATS[key.agent].locate, os.path.realpath(folder)  # as agents record it
         names = [generation.file_name for generation in _files(archive, key)]
-        paths = {name: locate(key.session, name, folder) for name in names}
+        paths = {name: locate(key.session, name, real) for name in names}
     own = _files(archive, key._replace(machine=archive.machine))
     present = [g for g in own if os.path.lexists(os.path.join(g.root, g.path))]
     return paths | {generation.file_name: generation.path for generation in present}
