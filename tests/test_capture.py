@@ -109,6 +109,41 @@ def test_a_rule_covers_a_projects_every_file_and_no_other_project(claude, engine
     assert allowed == [False, True]
 
 
+@pytest.mark.parametrize("cwd", ["/work/a/acme", "/work/a/🛒", "/work/a/" + "long/" * 60 + "end"])
+@pytest.mark.parametrize("started_in", ["", "/src", None])
+@pytest.mark.parametrize("is_named", [False, True])
+def test_an_excluded_projects_memory_stays_out(claude, engine, cwd, started_in, is_named):
+    """Memory belongs to the repository's root, and outlives the transcripts."""
+    engine.exclude = (cwd if is_named else "/work/a",)
+    engine.restart()
+    if started_in is not None:
+        session = claude.session(cwd + started_in)
+        session.note("queue-operation", operation="enqueue", content="zzprivate")
+        engine.sync()
+        session.turn("zzprivate")
+    memory = claude.session(cwd).path.parent / "memory/MEMORY.md"
+    memory.parent.mkdir(parents=True)
+    memory.write_text("zzprivate")
+    engine.sync()
+    assert (engine.counts().files, files_holding(engine.folder, "zzprivate")) == (0, set())
+
+
+@pytest.mark.parametrize("rule", ["off", "~/link/acme", "~/link/*", "~/link"])
+def test_a_rule_may_name_a_folder_through_a_link(claude, recall, home, rule):
+    """Agents record the real path."""
+    (home / "disk [1]/acme").mkdir(parents=True)
+    (home / "link").symlink_to(home / "disk [1]")
+    if rule == "off":
+        recall.run("capture", "off", "--project-dir", home / "link/acme")
+    else:
+        recall.folder.mkdir()
+        (recall.folder / "config.toml").write_text(f'exclude = ["{rule}"]')
+    claude.session(str(home / "disk [1]/acme")).turn("zzprivate")
+    claude.session().turn("public")
+    assert recall.json("status", "--wait")["sessions"] == 1
+    assert files_holding(recall.folder, "zzprivate") == set()
+
+
 def test_excluding_keeps_stored_history_and_taking_the_pattern_away_catches_up(claude, engine):
     session = claude.session()
     session.turn("before")

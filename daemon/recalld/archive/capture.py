@@ -1,7 +1,9 @@
 """What the user has asked not to be captured: gaps in time, excluded folders, single sessions."""
 
+import glob
 import json
 import os
+import re
 import time
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
@@ -18,6 +20,7 @@ from recalld.archive.store import Archive
 
 # File times can lag the clock by this much, on file systems that keep whole seconds.
 _CLOCK_SLACK_MS = 2000
+_PLAIN_FOLDERS = re.compile(r"(?:/[^/*?[\0]+(?=/|$))+")
 
 Place = tuple[str, Repository]  # a working folder, and the repository that it belongs to
 
@@ -58,7 +61,8 @@ class Capture(Struct, frozen=True):
 
     @classmethod
     def load(cls, archive: Archive, exclude: Iterable[str] = ()) -> Self:
-        patterns = [_whole_pattern(pattern) for pattern in exclude if pattern]
+        written = [_whole_pattern(pattern) for pattern in exclude if pattern]
+        patterns = list(dict.fromkeys([*written, *map(_through_links, written)]))
         try:
             stored = msgspec.convert(json.loads(state_path(archive).read_bytes()), _Stored)
         except FileNotFoundError:
@@ -124,6 +128,12 @@ def _whole_pattern(pattern: str) -> str:
     """A pattern that is not absolute may match at any depth. A folder includes what is in it."""
     pattern = os.path.expanduser(pattern).replace("\\", "/").removesuffix("/**").rstrip("/") or "/"
     return pattern if pattern[0] in "/*" or pattern[1:2] == ":" else f"*/{pattern}"
+
+
+def _through_links(pattern: str) -> str:
+    """Agents record real paths, so resolve the folders that come before the first wildcard."""
+    plain = _PLAIN_FOLDERS.match(pattern)
+    return glob.escape(os.path.realpath(plain[0])) + pattern[plain.end() :] if plain else pattern
 
 
 def _and_parents(*folders: str) -> set[str]:

@@ -99,7 +99,10 @@ def _seems_under(change: Change, pattern: str, matches: Callable[[list[Place]], 
     if not is_unowned(key.session):
         return whereabouts.is_filed_under(pattern, relative, or_below=True)
     if relative.startswith("projects/"):
-        return whereabouts.is_filed_under(pattern, relative, or_below=False)
+        # `-a-b` may stand for /a/b or for /a-b. In doubt, the file is taken to be private.
+        folder = whereabouts.folder_filed_under(key, change.root.path, relative)
+        is_named = whereabouts.is_filed_under(pattern, relative, or_below=not folder)
+        return is_named or (bool(folder) and matches([place_of(folder)]))
     return any(
         matches([place_of(whereabouts.first_folder_of_file(key, str(transcript)))])
         for transcript in whereabouts.transcripts_naming(change.root.path, relative, pattern)

@@ -4,14 +4,18 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from recalld.archive.originals import first_bytes, open_original
 from recalld.archive.store import SessionKey
 from recalld.index.text import printable
 from recalld.transcripts import FORMATS
 from recalld.transcripts.base import NAME_CHARS
-from recalld.transcripts.claude.folders import project_folder_of, project_folder_pattern
+from recalld.transcripts.claude.folders import (
+    project_folder,
+    project_folder_of,
+    project_folder_pattern,
+)
 
 _PASS_BYTES = 64 << 10
 _SEARCHED_TAIL_BYTES = 1 << 20
@@ -70,6 +74,20 @@ def is_filed_under(pattern: str, relative: str, or_below: bool) -> bool:
     if name is None:
         return False
     return fnmatchcase(name, wanted) or (or_below and fnmatchcase(name, wanted + "-*"))
+
+
+def folder_filed_under(key: SessionKey, root: str, relative: str) -> str:
+    """Return the folder that a file's project folder is named after, if a transcript tells.
+
+    A repository's memory is filed under its root, even if every session began further down.
+    """
+    name = project_folder_of(relative) or ""
+    for path in Path(root).glob(f"projects/{project_folder_pattern(name + '*')}/*.jsonl"):
+        folder = PurePosixPath(first_folder_of_file(key, str(path)))
+        for above in map(str, (folder, *folder.parents)):
+            if project_folder(above) == name:
+                return above
+    return ""
 
 
 def transcripts_naming(root: str, relative: str, pattern: str) -> Iterator[Path]:

@@ -36,7 +36,7 @@ def capture_state(daemon: Daemon) -> Response:
 @router.post("/capture", responses=replies(CaptureState))
 def set_capture(daemon: Daemon, asked: CaptureParameters) -> Response:
     """Turn capture off or on. A session written to while it is off stays frozen for good."""
-    project = find_repository(os.path.normpath(asked.project_dir)) if asked.project_dir else None
+    project = find_repository(os.path.realpath(asked.project_dir)) if asked.project_dir else None
     ingest = daemon.ingest
     # What is on disk now is dealt with under the old rule: archived, or else frozen.
     is_settled = ingest.wait_until_idle(ON_WAIT_SECONDS if asked.on else OFF_WAIT_SECONDS)
