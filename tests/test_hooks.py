@@ -78,6 +78,7 @@ def test_the_digest_tells_of_the_last_sessions_of_this_project_alone(project):
     assert "The search module is split in two." in text
     assert "recallctl resume" in text
     assert project.hook("SessionStart", sessions[4].id, source="resume") == ""
+    assert project.hook("SessionStart", "a fork", source="fork") == ""
 
 
 def test_the_digest_follows_the_branch_that_is_checked_out(shared_recall, http, home):
@@ -285,6 +286,16 @@ def test_a_failure_brings_its_fix_once(project, shared_recall, http):
         assert part in text
     assert failed() == ""
     assert failed(agent_id="a-subagent") == text
+
+
+def test_a_shell_that_enters_a_submodule_stays_in_its_project(shared_recall, http, home):
+    for folder in ("store/.git", "store/vendor/lib/.git", "other/.git"):
+        (home / folder).mkdir(parents=True)
+    project = Project(shared_recall, http, str(home / "store"))
+    project.session().turn(QUESTION, ANSWER)
+    (asking := project.session(day=1)).turn("hello")
+    assert project.ask(session=asking.id, cwd=str(home / "other")) == ""
+    assert ANSWER in project.ask(session=asking.id, cwd=str(home / "store/vendor/lib"))
 
 
 def test_what_only_a_tool_printed_is_not_recalled(project):

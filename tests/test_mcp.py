@@ -180,6 +180,15 @@ def test_the_asking_session_is_current_after_a_clear(claude, monkeypatch):
     assert caller.session_id() == "after"
 
 
+def test_the_project_is_the_one_that_claude_code_has_moved_to(claude, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "asking")
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", "/work/shop")
+    assert caller.project_dir() == "/work/shop"
+    (claude.root / "sessions").mkdir()
+    (claude.root / f"sessions/{os.getppid()}.json").write_text(json.dumps({"cwd": "/work/blog"}))
+    assert caller.project_dir() == "/work/blog"
+
+
 @given(st.text(), st.sampled_from([1, 5000]))
 def test_any_text_stays_quoted_and_bounded(text, times):
     page = one_page(text * times, "ask for less")

@@ -1,4 +1,8 @@
-"""The project and session on whose behalf a tool is called."""
+"""The project and session on whose behalf a tool is called.
+
+The server outlives `/clear` and a move to a worktree, after which its variables are stale. The
+file that Claude Code keeps for each of its processes stays current.
+"""
 
 import json
 import os
@@ -8,17 +12,22 @@ from pathlib import Path
 from recallctl import flags
 from recallctl.paths import claude_root
 
+_SESSION_VARIABLE = "CLAUDE_CODE_SESSION_ID"
+
 
 def project_dir() -> str:
-    return flags.project_dir(os.environ.get("CLAUDE_PROJECT_DIR"))
+    return flags.project_dir(_current("cwd") or os.environ.get("CLAUDE_PROJECT_DIR"))
 
 
 def session_id() -> str | None:
-    """The server outlives `/clear`, after which its variable names the session to be resumed,
-    not the one that asks. The file that Claude Code keeps for each process stays current."""
-    at_start = os.environ.get("CLAUDE_CODE_SESSION_ID") or None
+    return _current("sessionId") or os.environ.get(_SESSION_VARIABLE) or None
+
+
+def _current(field: str) -> str | None:
+    if not os.environ.get(_SESSION_VARIABLE):
+        return None  # another client, whose pid a stale file may bear
     with suppress(OSError, ValueError):
         process = json.loads(Path(claude_root(), f"sessions/{os.getppid()}.json").read_bytes())
-        if at_start and isinstance(process, dict) and isinstance(process.get("sessionId"), str):
-            return str(process["sessionId"])
-    return at_start
+        if isinstance(process, dict) and isinstance(value := process.get(field), str):
+            return value
+    return None

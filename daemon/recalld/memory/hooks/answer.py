@@ -3,8 +3,10 @@
 import logging
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 from recallctl.config import Hooks
+from recalld.index.projects import enclosing
 from recalld.memory.hooks import compaction
 from recalld.memory.hooks.context import NOTHING, Context
 from recalld.memory.hooks.digest import digest
@@ -14,6 +16,7 @@ from recalld.memory.hooks.log import InjectionLog
 from recalld.memory.hooks.prompt import recalled
 from recalld.memory.project import find_project
 from recalld.memory.state import State, StateUnusable
+from recalld.search.citations import working_folder
 from recalld.search.history import History
 
 SNAPSHOT_EVENTS = ("PreCompact", "SessionEnd")
@@ -36,6 +39,8 @@ def answer(
         (event.session,),
     ).get
     project = find_project(history.db, event.folder)
+    if not project.folders and (outer := _session_folder_above(history, event)):
+        event, project = replace(event, folder=outer), find_project(history.db, outer)
     occasion = Occasion(event, history, state, project, log.shown(event, compacted or 0))
     if event.name in SNAPSHOT_EVENTS and switches.snapshot:
         try:
@@ -51,12 +56,21 @@ def answer(
     return context.text
 
 
+def _session_folder_above(history: History, event: Event) -> str | None:
+    """A hook's folder follows the shell, into a submodule too; the session's turns do not."""
+    sql = "SELECT machine, agent, uuid FROM sessions WHERE uuid = ?"
+    keys = history.db.execute(sql, (event.session,)).fetchall()
+    folders = filter(None, (working_folder(history.db, key) for key in keys))
+    return next(iter(enclosing(event.folder, folders)), None)
+
+
 def _context(occasion: Occasion, switches: Hooks) -> Context:
     match occasion.event.name:
         case "SessionStart" if occasion.event.source == "compact":
             is_on = switches.session_start and switches.snapshot
             return compaction.give_back(occasion) if is_on else NOTHING
-        case "SessionStart" if switches.session_start:
+        # A fork inherits its origin's digest, and a new one would retell the origin itself.
+        case "SessionStart" if switches.session_start and occasion.event.source != "fork":
             return digest(occasion)
         case "PostToolUseFailure" if switches.tool_failure:
             return known_fix(occasion)
