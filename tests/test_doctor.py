@@ -67,6 +67,7 @@ def test_the_effective_cleanup_period(home, winner):
     "text",
     [
         *(f'{{"cleanupPeriodDays": {days}}}' for days in ("0", "-1", '"90"', "1.5", "true", "NaN")),
+        '{"cleanupPeriodDays": null}',
         '{"hooks": {},}',
         "[]",
         pytest.param("[" * 100_000, id="deep"),

@@ -5,13 +5,17 @@ import os
 import sys
 from collections.abc import Iterator
 from glob import escape, glob
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import NamedTuple
 
 from recallctl.doctor.facts import Facts, Verdict, ok, problem, warning
+from recallctl.setup import json_text, retention
+from recallctl.setup.claude_files import servers_file, settings_file
+from recallctl.setup.edits import read
+from recallctl.setup.json_text import Object
+from recallctl.setup.retention import DEFAULT_DAYS, KEY
 from recallctl.terminal import plural
 
-KEY = "cleanupPeriodDays"
-DEFAULT_DAYS = 30
 # Below this, a holiday with the daemon stopped is enough to lose history.
 SHORT_DAYS = 14
 
@@ -63,49 +67,37 @@ def _files_by_precedence(root: str, project: str | None) -> list[str]:
         *sorted(glob(os.path.join(escape(managed), "managed-settings.d/*.json")), reverse=True),
         os.path.join(managed, "managed-settings.json"),
         *(os.path.join(project, name) for name in _PROJECT_FILES if project),
-        os.path.join(root, "settings.json"),
+        str(settings_file(root)),
     ]
 
 
 def _known_projects(root: str) -> list[str]:
     """Return the folders that Claude Code has been run in."""
-    for path in (os.path.join(root, ".claude.json"), root + ".json"):
-        try:
-            projects = _load(path).get("projects")
-        except (OSError, ValueError):
-            continue
-        if isinstance(projects, dict):
-            return [folder for folder in projects if os.path.isdir(folder)]
-    return []
+    try:
+        projects = _load(servers_file(root)).get("projects")
+    except (OSError, ValueError):
+        return []
+    return list(filter(os.path.isdir, projects)) if isinstance(projects, dict) else []
 
 
 def _read(path: str) -> Setting:
     try:
-        days = _load(path).get(KEY)
+        settings = _load(Path(path))
     except (OSError, ValueError) as error:
         message = f"{path} cannot be read, so Claude Code ignores it: {error}"
         return Setting(path, fault=problem(message, "correct the file"))
-    if days is None:
+    if KEY not in settings:
         return Setting(path)
-    if type(days) in (int, float) and days >= 1 and days % 1 == 0:
-        return Setting(path, int(days))
+    if days := retention.days(settings):
+        return Setting(path, days)
     message = (
-        f"{KEY} is {json.dumps(days)[:40]} in {path}, which is invalid: Claude Code ignores the "
-        "whole file, hooks and permissions included"
+        f"{KEY} is {json.dumps(settings[KEY])[:40]} in {path}, which is invalid: Claude Code "
+        "ignores the whole file, hooks and permissions included"
     )
-    if days == 0:
+    if settings[KEY] == 0:
         message += ", and some versions write no transcripts at all"
     return Setting(path, fault=problem(message, "remove it, or set it to a number such as 365"))
 
 
-def _load(path: str) -> dict[str, Any]:
-    if not os.path.isfile(path):
-        return {}
-    with open(path, encoding="utf-8-sig") as file:
-        try:
-            settings = json.loads(file.read().strip() or "{}")
-        except RecursionError:
-            raise ValueError("it is nested too deeply") from None
-    if not isinstance(settings, dict):
-        raise ValueError("it is not a JSON object")
-    return settings
+def _load(path: Path) -> Object:
+    return json_text.parse(read(path) or "") if os.path.isfile(path) else {}
