@@ -29,6 +29,7 @@ class Rule:
     regex: re.Pattern[str]
     accepts: Callable[[re.Match[str]], bool]
     is_capped: bool  # whether the regex stops reading a value at JUDGED_LENGTH
+    reach_back: int  # if set, the match ends with the trigger, and starts at most this far before
 
 
 def _rule(
@@ -36,9 +37,10 @@ def _rule(
     triggers: str,
     regex: str,
     accepts: Callable[[re.Match[str]], bool] = lambda match: True,
+    reach_back: int = 0,
 ) -> Rule:
-    is_capped = f",{JUDGED_LENGTH}}}" in regex
-    return Rule(name, tuple(triggers.split()), re.compile(regex, re.ASCII), accepts, is_capped)
+    compiled, is_capped = re.compile(regex, re.ASCII), f",{JUDGED_LENGTH}}}" in regex
+    return Rule(name, tuple(triggers.split()), compiled, accepts, is_capped, reach_back)
 
 
 def _token(name: str, triggers: str, shape: str) -> Rule:
@@ -163,6 +165,12 @@ RULES = (
         r"eyJ(?:[A-Za-z0-9]|[-_](?!eyJ)){8,}+\.(?:[\w-]{8,}|(?=\.[\w-]{8}))(?:\.[\w-]+){0,3}",
     ),
     _rule("private-key", "-----begin", _PRIVATE_KEY),
+    _rule(
+        "putty-key",
+        "private-lines:",
+        rf"Private-Lines: \d{{1,3}}+(?>{_KEY_GAP})(?P<secret>{_KEY_LINE}(?>{_KEY_GAP}{_KEY_LINE})*+"
+        rf"(?:(?>{_KEY_GAP})[A-Za-z0-9+/=]{{4,15}}(?=[\r\n\\]|$))?)",
+    ),
     # A PEM block in base64 once more, as Kubernetes keeps it: "PRIVATE KEY" at each alignment.
     _rule(
         "encoded-private-key",
@@ -176,6 +184,14 @@ RULES = (
         r"""://[^\s:/"'`\[]{0,128}+:(?!\d+[?#,])(?P<secret>[^\s/"'`]{1,2048}"""
         r"|(?!\d+/)[A-Za-z0-9][A-Za-z0-9+/=]{1,128}(?<!/))@(?=[\w\[${-])",
         holds_literal,
+    ),
+    # Go's MySQL driver takes `user:password@tcp(host)/name`, with no scheme and no escapes.
+    _rule(
+        "dsn-password",
+        "@tcp( @tcp4( @tcp6( @unix( @cloudsql(",
+        r"""(?<=[\w}]):(?!//)(?P<secret>[^\s"'`]{1,128})@\w+\(\Z""",
+        holds_literal,
+        reach_back=129,
     ),
     _rule(
         "url-token",

@@ -64,11 +64,14 @@ def _triggers_in(text: str) -> list[tuple[int, int, int]]:
 
 def _find_built_in(text: str) -> Iterator[Secret]:
     masked_until: dict[str, int] = {}
-    for trigger, start, _ in _triggers_in(text):
+    for trigger, start, end in _triggers_in(text):
         rule = _TRIGGER_RULES[trigger]
         if masked_until and start < masked_until.get(rule.name, 0):
             continue
-        match = rule.regex.match(text, start)
+        if rule.reach_back:
+            match = rule.regex.search(text, max(0, start - rule.reach_back), end)
+        else:
+            match = rule.regex.match(text, start)
         if match and rule.accepts(match):
             start, end = match.span("secret")
             if rule.is_capped and end - start >= JUDGED_LENGTH:
