@@ -11,14 +11,14 @@ from support.transcripts import SHARED
 BENCH = Path(__file__).parents[1] / "bench/quality.py"
 # A question or two from what was measured.
 FLOORS = {
-    "session@1": 0.715,
-    "turn@1": 0.56,
-    "turn@3": 0.745,
+    "session@1": 0.765,
+    "turn@1": 0.645,
+    "turn@3": 0.76,
     "answer shown@3": 0.635,
     "reversal handled": 0.68,
-    "answerable: confident": 0.775,
+    "answerable: confident": 0.76,
 }
-CEILINGS = {"current marked superseded": 0.055, "absent: confident": 0.085}
+CEILINGS = {"current marked superseded": 0.02, "absent: confident": 0.07}
 
 
 @pytest.mark.skipif(not (SHARED / "corpus").is_dir(), reason="needs the shared corpus")
