@@ -1,6 +1,10 @@
 """The way in to the web page, whose code is loaded only when it is first asked for."""
 
-from anyio import CapacityLimiter, to_thread
+import asyncio
+import threading
+from concurrent.futures import Future
+
+from anyio import CapacityLimiter
 from fastapi import APIRouter, Request, Response
 
 from recallctl.types.browsing import SignInLink
@@ -24,10 +28,19 @@ async def sign_in_link(daemon: Daemon, request: Request) -> Response:
 @router.api_route(PAGE_ROOT + "{view:path}", methods=["GET", "POST"], include_in_schema=False)
 async def page(daemon: Daemon, request: Request) -> Response:
     body = await request.body()
-    return await to_thread.run_sync(_answer, daemon, request, body, limiter=_view_threads)
+    done: Future[Response] = Future()
+    async with _view_threads:
+        # A pool's thread would keep a stopped daemon alive, waiting for `/v1` to answer.
+        threading.Thread(target=_answer, args=(daemon, request, body, done), daemon=True).start()
+        return await asyncio.wrap_future(done)
 
 
-def _answer(daemon: Services, request: Request, body: bytes) -> Response:
-    from recalld.api.page.routing import answer
+def _answer(daemon: Services, request: Request, body: bytes, done: Future[Response]) -> None:
+    if not done.set_running_or_notify_cancel():
+        return
+    try:
+        from recalld.api.page.routing import answer
 
-    return answer(daemon.home, request, body)
+        done.set_result(answer(daemon.home, request, body))
+    except Exception as error:
+        done.set_exception(error)
