@@ -72,7 +72,9 @@ def share(work: Path) -> None:
     projects = {session["projectPath"] for session in sessions}
     # Some of the corpus's paths are scrubbed, and name no folder.
     named = [project for project in projects if project[:1] == "/" or project[1:3] == ":\\"]
-    turns = sum(recallctl("team", "share", "--yes", project)["turns"] for project in named)
+    turns = sum(
+        recallctl("team", "share", "--yes", "--project-dir", project)["turns"] for project in named
+    )
     print(f"{len(named)} of {len(projects)} projects are shared")
     timed("sharing", "team", "sync")
     timed("sharing again", "team", "sync")

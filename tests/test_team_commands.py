@@ -42,10 +42,10 @@ def test_from_joining_to_leaving(member, home):
     sharer.session.run("pytest", "1 passed")
     reader.session.turn("Tune the cache")
     sharer.run("team", "add", reader.card), reader.api.add_teammate(sharer.card)
-    refused = sharer.run("team", "share", SHOP, input="n\n", code=1)
+    refused = sharer.run("team", "share", "--project-dir", SHOP, input="n\n", code=1)
     assert "1 turn in 1 session, for reader and" in refused.stdout
     assert eventually(lambda: sharer.api.sync_team().ok) and not pieces(home)
-    sharer.run("team", "share", SHOP, input="y\n")
+    sharer.run("team", "share", "--project-dir", SHOP, input="y\n")
     assert sharer.run("team", "sync").stdout.startswith("Sent 2 objects")
     modes = {
         (path.is_dir(), path.stat().st_mode & 0o777) for path in (home / "shared/sharer").rglob("*")

@@ -2,29 +2,38 @@
 
 import argparse
 from collections.abc import Callable
+from inspect import cleandoc
+from textwrap import indent
 
 from recallctl import flags
 from recallctl.stores import EVERY_SECONDS
 
-Act = Callable[[argparse.Namespace], None]
+Act = Callable[[argparse.Namespace], int | None]
 Add = Callable[..., argparse.Action]
 
 
-def add_actions(parser: argparse.ArgumentParser, default: Act) -> Callable[[str, str, Act], Add]:
-    """Return a function that adds an action, and returns the `add_argument` of that."""
-    flags.add_json(parser)
-    parser.set_defaults(act=default)
-    actions = parser.add_subparsers(title="actions", metavar="ACTION")
+class Actions:
+    def __init__(self, parser: argparse.ArgumentParser, default: Act | None = None) -> None:
+        """With no action and no `default`, the command prints its help."""
+        flags.add_json(parser)
+        parser.set_defaults(act=default or (lambda _: parser.print_help()))
+        self._parsers = parser.add_subparsers(title="actions", metavar="ACTION")
 
-    def add_action(name: str, help: str, act: Act) -> Add:
-        own = actions.add_parser(name, help=help, description=help)
+    def add(self, name: str, act: Act) -> Add:
+        """Return the action's `add_argument`. The docstring of `act` is its help, with examples."""
+        description, heading, examples = cleandoc(act.__doc__ or "").partition("examples:\n")
+        summary = description.partition("\n")[0]
+        own = self._parsers.add_parser(
+            name,
+            help=summary[:1].lower() + summary[1:].rstrip("."),
+            description=description.strip(),
+            epilog=heading + indent(cleandoc(f"\n{examples}"), "  "),
+        )
         own.set_defaults(act=act)
         own.add_argument(
             "--json", action="store_true", default=argparse.SUPPRESS, help="print one JSON object"
         )
         return own.add_argument
-
-    return add_action
 
 
 def add_store(add: Add) -> None:

@@ -2,6 +2,8 @@
 
 import os
 
+PathLike = str | os.PathLike[str]
+
 # The variable that moves an agent's root from `~/.AGENT`, and where the root lies in what it names.
 ROOT_VARIABLES = {
     "claude": ("CLAUDE_CONFIG_DIR", ""),
@@ -13,7 +15,7 @@ ROOT_VARIABLES = {
 class Home:
     """Everything under one folder, `RECALL_HOME` by default; or else in the platform's folders."""
 
-    def __init__(self, folder: "str | os.PathLike[str] | None" = None) -> None:
+    def __init__(self, folder: PathLike | None = None) -> None:
         chosen = folder or os.environ.get("RECALL_HOME")
         self.chosen = os.path.abspath(os.path.expanduser(chosen)) if chosen else None
         # Every query needs this one, so it is worked out without platformdirs.
@@ -63,7 +65,7 @@ class Home:
                 os.chmod(folder, mode & 0o700)
 
 
-def full_path(path: "str | os.PathLike[str]") -> str:
+def full_path(path: PathLike) -> str:
     """Return a path that means the same to the daemon, which has no current folder."""
     path = os.fspath(path)
     if not path or path[1:3] in (":\\", ":/") or path.startswith("\\\\"):

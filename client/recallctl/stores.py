@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 
 from recallctl.errors import UsageError
-from recallctl.paths import full_path
+from recallctl.paths import PathLike, full_path
 
 EVERY_SECONDS = 300
 _VARIABLES = (
@@ -16,8 +16,6 @@ _VARIABLES = (
     "AWS_ENDPOINT_URL",
     "AWS_ENDPOINT_URL_S3",
 )
-
-PathLike = str | os.PathLike[str]
 
 
 def store_parameters(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, TypedDict, Unpack
 
 from recallctl.client.base import Part
+from recallctl.paths import PathLike
 from recallctl.types.digest import Digest
 from recallctl.types.resume import Resumption, SavedSnapshot
 from recallctl.types.search import Category, Hit, ScopeName, SearchResult, Titles
@@ -16,7 +17,7 @@ class ScopeOptions(TypedDict, total=False):
     """Where and when to look, as the flags of `recallctl query`. By default, everywhere."""
 
     sessions: ScopeName
-    project_dir: str
+    project_dir: PathLike
     session_id: str
     sessions_limit: int
     since: str
@@ -95,7 +96,7 @@ class Asking(Part):
         return self._request(Resumption, "GET", "/v1/resume", asked)
 
     def save_snapshot(
-        self, session_id: str, text: str, *, project_dir: str | None = None
+        self, session_id: str, text: str, *, project_dir: PathLike | None = None
     ) -> SavedSnapshot:
         asked = {"session_id": session_id, "text": text, "project_dir": project_dir}
         return self._request(SavedSnapshot, "POST", "/v1/snapshots", asked)

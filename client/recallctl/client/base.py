@@ -1,17 +1,16 @@
 """What the parts of the client share: one connection to one daemon."""
 
-import os
 from typing import Self
 
 from recallctl import wire
 from recallctl.connection import Connection
-from recallctl.paths import Home
+from recallctl.paths import Home, PathLike
 
 
 class Part:
     def __init__(
         self,
-        home: str | os.PathLike[str] | None = None,
+        home: PathLike | None = None,
         *,
         start: bool = True,
         timeout: float = wire.TIMEOUT_SECONDS,

@@ -1,17 +1,17 @@
 """Keeping, restoring and removing history."""
 
-import os
 from collections.abc import Sequence
 from typing import TypedDict, Unpack
 
 from recallctl.client.base import Part
+from recallctl.paths import PathLike
 from recallctl.types.archive import CaptureState, CheckResult, Forgetting, Restoration
 from recallctl.zone import local_zone
 
 
 class ForgetOptions(TypedDict, total=False):
     session_ids: Sequence[str]
-    project_dir: str
+    project_dir: PathLike
     since: str
     until: str
     tz: str
@@ -25,9 +25,9 @@ class Keeping(Part):
         session: str | None = None,
         *,
         all: bool = False,
-        to: str | os.PathLike[str] | None = None,
+        to: PathLike | None = None,
         machine: str | None = None,
-        project_dir: str | os.PathLike[str] | None = None,
+        project_dir: PathLike | None = None,
     ) -> Restoration:
         """Put one session, or `all`, back. Check `failed`: no differing file is overwritten."""
         asked = {"session": session, "all": all, "to": to}
@@ -45,7 +45,9 @@ class Keeping(Part):
         asked = {"session": session, "confirm": confirm, "tz": local_zone(), **which}
         return self._request(Forgetting, "POST", "/v1/forget", asked, is_long=True)
 
-    def capture(self, on: bool | None = None, *, project_dir: str | None = None) -> CaptureState:
+    def capture(
+        self, on: bool | None = None, *, project_dir: PathLike | None = None
+    ) -> CaptureState:
         """Turn capture on or off, everywhere or for a project; with no value, only report."""
         if on is None:
             return self._request(CaptureState, "GET", "/v1/capture", {})

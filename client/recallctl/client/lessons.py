@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from recallctl.client.base import Part
+from recallctl.paths import PathLike
 from recallctl.types.hooks import HookOutput
 from recallctl.types.memory import (
     Distillation,
@@ -22,7 +23,7 @@ class Lessons(Part):
         self,
         text: str = "",
         *,
-        project_dir: str | None = None,
+        project_dir: PathLike | None = None,
         source: str | None = None,
         query: str | None = None,
         session_id: str | None = None,
@@ -43,7 +44,7 @@ class Lessons(Part):
     def lessons(
         self,
         *,
-        project_dir: str | None = None,
+        project_dir: PathLike | None = None,
         status: LessonStatus | None = None,
         limit: int | None = None,
     ) -> LessonList:
@@ -51,7 +52,7 @@ class Lessons(Part):
         asked = {"project_dir": project_dir, "status": status, "limit": limit}
         return self._request(LessonList, "GET", "/v1/memory", asked)
 
-    def distil(self, *, project_dir: str | None = None) -> Distillation:
+    def distil(self, *, project_dir: PathLike | None = None) -> Distillation:
         """Distil lessons now, without waiting for sessions to end."""
         return self._request(
             Distillation, "POST", "/v1/memory/distil", {"project_dir": project_dir}
@@ -61,7 +62,7 @@ class Lessons(Part):
         return self._request(Lesson, "GET", "/v1/memory/lesson", {"id": id})
 
     def search_memory(
-        self, text: str, *, project_dir: str, limit: int | None = None
+        self, text: str, *, project_dir: PathLike, limit: int | None = None
     ) -> MemoryMatches:
         """Rank a project's approved lessons, notes and modules."""
         asked = {"q": text, "project_dir": project_dir, "limit": limit}
@@ -83,7 +84,7 @@ class Lessons(Part):
         return self._request(LessonList, "POST", "/v1/memory/drop", {"ids": ids})
 
     def prune_lessons(
-        self, *, project_dir: str, keep: int | None = None, confirm: bool = False
+        self, *, project_dir: PathLike, keep: int | None = None, confirm: bool = False
     ) -> Pruning:
         """Name the lessons that go first, and with `confirm` remove those beyond `keep`."""
         asked = {"project_dir": project_dir, "keep": keep, "confirm": confirm}
@@ -96,7 +97,7 @@ class Lessons(Part):
     def injections(
         self,
         *,
-        project_dir: str | None = None,
+        project_dir: PathLike | None = None,
         session_id: str | None = None,
         limit: int | None = None,
     ) -> InjectionList:

@@ -2,12 +2,13 @@
 
 from recallctl import launcher
 from recallctl.client.base import Part
+from recallctl.paths import PathLike
 from recallctl.types.doctor import Diagnosis
 from recallctl.types.status import Health, Status
 
 
 class Running(Part):
-    def doctor(self, *, project_dir: str | None = None) -> Diagnosis:
+    def doctor(self, *, project_dir: PathLike | None = None) -> Diagnosis:
         return self._request(Diagnosis, "GET", "/v1/doctor", {"project_dir": project_dir})
 
     def health(self) -> Health:

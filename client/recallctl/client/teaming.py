@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from recallctl.client.base import Part
-from recallctl.stores import EVERY_SECONDS, PathLike, store_parameters
+from recallctl.paths import PathLike
+from recallctl.stores import EVERY_SECONDS, store_parameters
 from recallctl.types.sync import SyncResult
 from recallctl.types.team import SharedProject, TeamDeparture, TeamSetup, TeamStatus
 
@@ -33,12 +34,12 @@ class Teaming(Part):
         """Remove the objects that they could read, and their turns here."""
         return self._request(TeamStatus, "POST", "/v1/team/remove", {"name": name}, is_long=True)
 
-    def share_project(self, project_dir: str, *, confirm: bool = False) -> SharedProject:
+    def share_project(self, project_dir: PathLike, *, confirm: bool = False) -> SharedProject:
         """Share a project's turns, past and future. Without `confirm`, only count them."""
         asked = {"project_dir": project_dir, "confirm": confirm}
         return self._request(SharedProject, "POST", "/v1/team/share", asked, is_long=True)
 
-    def withdraw_project(self, project_dir: str) -> SharedProject:
+    def withdraw_project(self, project_dir: PathLike) -> SharedProject:
         """Stop sharing a project, and remove its objects."""
         asked = {"project_dir": project_dir}
         return self._request(SharedProject, "POST", "/v1/team/withdraw", asked, is_long=True)

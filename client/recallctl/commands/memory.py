@@ -13,13 +13,12 @@ import argparse
 from importlib import import_module
 from pkgutil import iter_modules
 
-from recallctl import flags
+from recallctl.actions import Actions
 from recallctl.commands import memory_actions
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    flags.add_json(parser)
-    actions = memory_actions.Actions(parser)
+    actions = Actions(parser)
     for module in iter_modules(memory_actions.__path__):
         import_module(f"{memory_actions.__name__}.{module.name}").configure(actions)
 

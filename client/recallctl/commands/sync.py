@@ -13,7 +13,7 @@ examples:
 import argparse
 
 from recallctl import launcher, terminal, wire
-from recallctl.actions import add_actions, add_store
+from recallctl.actions import Actions, add_store
 from recallctl.paths import Home
 from recallctl.progress import working
 from recallctl.stores import store_parameters
@@ -22,10 +22,10 @@ from recallctl.views.sync import report_pass
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    action = add_actions(parser, _sync)
-    add_store(action("init", "set sync up, or change its credentials", _init))
-    action("off", "stop syncing; the store and the key stay", _turn_off)
-    action("rename", "give a copied home a machine name of its own", _rename)
+    actions = Actions(parser, _sync)
+    add_store(actions.add("init", _init))
+    actions.add("off", _turn_off)
+    actions.add("rename", _rename)
 
 
 def run(options: argparse.Namespace) -> None:
@@ -39,6 +39,7 @@ def _sync(options: argparse.Namespace) -> None:
 
 
 def _init(options: argparse.Namespace) -> None:
+    """Set sync up, or change its credentials."""
     asked = store_parameters(options.target, options.key, options.every)
     with working("Trying the store"):
         setup = wire.post("/v1/sync/init", None, **asked)
@@ -55,6 +56,7 @@ def _init(options: argparse.Namespace) -> None:
 
 
 def _turn_off(options: argparse.Namespace) -> None:
+    """Stop syncing; the store and the key stay."""
     reply = wire.post("/v1/sync/off", None)
     if options.json:
         terminal.print_json(reply)
@@ -63,6 +65,7 @@ def _turn_off(options: argparse.Namespace) -> None:
 
 
 def _rename(options: argparse.Namespace) -> None:
+    """Give a copied home a machine name of its own."""
     reply = wire.post("/v1/sync/rename", None)
     launcher.stop(Home())
     launcher.ensure_running(Home())

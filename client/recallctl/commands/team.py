@@ -7,7 +7,7 @@ Without an action, this prints your card, your teammates and what you share.
 examples:
   recallctl team join s3://acme/recall-team --name dev1 --key ~/recall.key
   recallctl team add dev2:age1...
-  recallctl team share ~/code/shop
+  recallctl team share --project-dir ~/clients/acme
   recallctl query --team "why did we move retries"
 """
 
@@ -15,7 +15,7 @@ import argparse
 import sys
 
 from recallctl import flags, terminal, wire
-from recallctl.actions import add_actions, add_store
+from recallctl.actions import Actions, add_store
 from recallctl.confirming import require_yes
 from recallctl.errors import UsageError
 from recallctl.progress import working
@@ -26,21 +26,21 @@ from recallctl.views.team import BEYOND_REACH, describe_project, print_team
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    action = add_actions(parser, _show)
-    add = action("join", "join a team, or change the credentials; shares nothing yet", _join)
+    actions = Actions(parser, _show)
+    add = actions.add("join", _join)
     add_store(add)
     add("--name", required=True, help="your name in the team")
-    add = action("add", "let a teammate read what you share, and fetch what they share", _add)
+    add = actions.add("add", _add)
     add("card", metavar="CARD", help="what `recallctl team` prints for them")
-    add = action("remove", "stop sharing with a teammate, and drop their turns", _remove)
+    add = actions.add("remove", _remove)
     add("name", metavar="NAME")
-    add = action("share", "share a project's turns, past and future", _share)
-    add("folder", nargs="?", metavar="DIR", help="default: the current folder")
+    add = actions.add("share", _share)
+    add("--project-dir", metavar="DIR", help="the project meant (default: the current folder)")
     add("--yes", action="store_true", help="do not ask")
-    add = action("withdraw", "stop sharing a project, and remove its objects", _withdraw)
-    add("folder", nargs="?", metavar="DIR", help="default: the current folder")
-    action("sync", "send and fetch now", _sync)
-    add = action("leave", "remove all that you share, and your teammates' turns", _leave)
+    add = actions.add("withdraw", _withdraw)
+    add("--project-dir", metavar="DIR", help="the project meant (default: the current folder)")
+    actions.add("sync", _sync)
+    add = actions.add("leave", _leave)
     add("--force", action="store_true", help="leave even if your objects cannot be removed")
 
 
@@ -53,6 +53,7 @@ def _show(options: argparse.Namespace) -> None:
 
 
 def _join(options: argparse.Namespace) -> None:
+    """Join a team, or change the credentials; shares nothing yet."""
     asked = store_parameters(options.target, options.key, options.every)
     with working("Trying the store"):
         setup = wire.post("/v1/team/join", None, name=options.name, **asked)
@@ -66,10 +67,12 @@ def _join(options: argparse.Namespace) -> None:
 
 
 def _add(options: argparse.Namespace) -> None:
+    """Let a teammate read what you share, and fetch what they share."""
     print_team(wire.post("/v1/team/add", None, card=options.card), options.json)
 
 
 def _remove(options: argparse.Namespace) -> None:
+    """Stop sharing with a teammate, and drop their turns."""
     with working("Removing"):
         team = wire.post("/v1/team/remove", None, name=options.name)
     print_team(team, options.json)
@@ -78,6 +81,7 @@ def _remove(options: argparse.Namespace) -> None:
 
 
 def _share(options: argparse.Namespace) -> None:
+    """Share a project's turns, past and future."""
     folder = _folder(options)
     if not options.yes:
         preview = wire.post("/v1/team/share", None, project_dir=folder)
@@ -88,18 +92,21 @@ def _share(options: argparse.Namespace) -> None:
 
 
 def _withdraw(options: argparse.Namespace) -> None:
+    """Stop sharing a project, and remove its objects."""
     with working("Removing"):
         project = wire.post("/v1/team/withdraw", None, project_dir=_folder(options))
     _report(options, project, f"Withdrew {project['project']}. {BEYOND_REACH}")
 
 
 def _sync(options: argparse.Namespace) -> None:
+    """Send and fetch now."""
     with working("Syncing"):
         result = wire.post("/v1/team/sync", None)
     report_pass(result, options.json)
 
 
 def _leave(options: argparse.Namespace) -> None:
+    """Remove all that you share, and your teammates' turns."""
     with working("Leaving"):
         reply = wire.post("/v1/team/leave", None, force=options.force)
     fate = "are gone from" if reply["removed"] else "may be left in"
@@ -107,9 +114,9 @@ def _leave(options: argparse.Namespace) -> None:
 
 
 def _folder(options: argparse.Namespace) -> str:
-    if options.folder == "":  # an unset shell variable must not mean the current project
-        raise UsageError("DIR must not be empty")
-    return flags.project_dir(options.folder)
+    if options.project_dir == "":  # an unset shell variable must not mean the current project
+        raise UsageError("--project-dir must not be empty")
+    return flags.project_dir(options.project_dir)
 
 
 def _report(options: argparse.Namespace, reply: object, text: str) -> None:

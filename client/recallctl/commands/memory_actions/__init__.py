@@ -1,36 +1,9 @@
 """Each module here adds actions to `recallctl memory`, by its presence: `configure(actions)`."""
 
-from __future__ import annotations
-
 import argparse
-from collections.abc import Callable
-from inspect import cleandoc
-from textwrap import indent
 
 from recallctl import flags
-
-Add = Callable[..., argparse.Action]
-
-
-class Actions:
-    def __init__(self, parser: argparse.ArgumentParser) -> None:
-        self._parsers = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
-
-    def add(self, name: str, act: Callable[[argparse.Namespace], int | None]) -> Add:
-        """Return the action's `add_argument`. The docstring of `act` is its help, with examples."""
-        description, heading, examples = cleandoc(act.__doc__ or "").partition("examples:\n")
-        summary = description.partition("\n")[0]
-        own = self._parsers.add_parser(
-            name,
-            help=summary[:1].lower() + summary[1:].rstrip("."),
-            description=description.strip(),
-            epilog=heading + indent(cleandoc(f"\n{examples}"), "  "),
-        )
-        own.set_defaults(act=act)
-        own.add_argument(
-            "--json", action="store_true", default=argparse.SUPPRESS, help="print one JSON object"
-        )
-        return own.add_argument
+from recallctl.actions import Add
 
 
 def add_project(add: Add, or_all: bool = False) -> None:

@@ -6,7 +6,8 @@ import argparse
 import os
 
 from recallctl import flags, terminal, wire
-from recallctl.commands.memory_actions import Actions, add_project, chosen_project
+from recallctl.actions import Actions
+from recallctl.commands.memory_actions import add_project, chosen_project
 from recallctl.terminal import plural, styled
 from recallctl.views.memory import print_changed
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import argparse
 
 from recallctl import flags, terminal, wire
-from recallctl.commands.memory_actions import Actions, add_project, chosen_project
+from recallctl.actions import Actions
+from recallctl.commands.memory_actions import add_project, chosen_project
 from recallctl.views.memory import print_injections, print_lesson, print_lessons, print_matches
 
 

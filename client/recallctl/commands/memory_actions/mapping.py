@@ -7,7 +7,8 @@ import os
 from typing import TYPE_CHECKING
 
 from recallctl import flags, terminal, wire
-from recallctl.commands.memory_actions import Actions, add_project
+from recallctl.actions import Actions
+from recallctl.commands.memory_actions import add_project
 from recallctl.confirming import add_answers, show_and_write
 from recallctl.progress import working
 from recallctl.views.map import print_build, print_modules

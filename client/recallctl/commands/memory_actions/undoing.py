@@ -5,7 +5,8 @@ from __future__ import annotations
 import argparse
 
 from recallctl import flags, terminal, wire
-from recallctl.commands.memory_actions import Actions, add_project
+from recallctl.actions import Actions
+from recallctl.commands.memory_actions import add_project
 from recallctl.confirming import add_answers, show_and_write
 from recallctl.views.writing import print_versions
 
