@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
+from support.daemon import Recall
 from support.repositories import Repository
 from support.setup import Machine
 
@@ -30,14 +31,22 @@ def examples(page):
 PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if examples(page)]
 
 
+def teammates_card(machine):
+    home = {"RECALL_HOME": str(machine.home / "teammate")}
+    with Recall({**machine.environment, **home, "CLAUDE_CONFIG_DIR": home["RECALL_HOME"]}) as other:
+        key, store = other.folder / "key", machine.home / "nas/recall-team"
+        return other.json("team", "join", store, "--name", "dev2", "--key", key)["team"]["card"]
+
+
 def write_history(machine):
     """Return what stands in for the examples' own ids and paths."""
     machine.project.rmdir()
     repository = Repository(machine.project)
+    repository.git("remote", "add", "origin", "https://example.com/acme/shop.git")
     session = machine.claude.session(str(machine.project), id=SESSION)
     session.time = datetime.now(UTC) - timedelta(hours=1)
     session.user("Move retries to the job runner, for the billing migration", uuid=TURN)
-    for name in ("src/retry.py", "src/jobs.py"):
+    for name in ("src/retry.py", "src/jobs.py", "src/jobs/runner.py"):
         repository.agent_writes(session, name, "".join(f"limit_{n} = {n}\n" for n in range(50)))
     commit = repository.agent_commits(session, "Cap retries")
     session.run('gh pr create --title "Cap retries"', "https://github.com/acme/shop/pull/128")
@@ -51,6 +60,7 @@ def write_history(machine):
         r"\b[nl]3f9a\w*": note,
         r"(?:/mnt/nas|s3://[\w-]+)": "~/nas",
         "/home/dev/shop": "~/shop",
+        r"dev2:age1\.\.\.": lambda _: teammates_card(machine),
         # Later examples need the session, and capture.
         "^recallctl forget": "recallctl forget --dry-run",
         "^recallctl capture off[^#]*": r"\g<0> && recallctl capture on ",
@@ -59,6 +69,8 @@ def write_history(machine):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_succeed(page, home):
+    if page.name == "map.md":
+        pytest.importorskip("ast_grep_py", reason="needs the extra `map`")
     with Machine(home) as machine:
         program = machine.bin / "recallctl"
         program.write_text(f'#!/bin/sh\nexec {shlex.join(machine.command())} "$@"\n')
