@@ -7,11 +7,15 @@ import shutil
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from support.daemon import eventually
 from support.damage import DAMAGE, small_disk
+
+from recalld.index.database import Index
 
 
 def zero_the_middle(path):
@@ -148,3 +152,12 @@ def test_a_short_soak_ends_exact():
     assert report["faults"] == []
     assert report["turns"] > 0
     assert report["replies"]["200"] > 0
+
+
+def test_an_index_that_is_being_rewritten_does_not_pass_for_damaged(home):
+    with closing(Index(home / "index.db")) as index, ThreadPoolExecutor(1) as pool:
+        rewriting = pool.submit(lambda: [index.rewrite() for _ in range(10)])
+        verdicts = set()
+        while not rewriting.done():
+            verdicts.add(index.damage())
+        assert (verdicts, len(rewriting.result())) == ({""}, 10)

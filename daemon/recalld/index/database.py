@@ -101,9 +101,10 @@ class Index:
 
     def damage(self) -> str:
         """Return what is known to be wrong. SQLite itself never notices that its file is gone."""
-        if not (self._damage or self.unwritable) and _identity(self.path) != self._identity:
-            return "it was deleted, emptied or replaced"
-        return self._damage
+        with self._changed:  # or our own replacing of it could be seen
+            if not (self._damage or self.unwritable) and _identity(self.path) != self._identity:
+                return "it was deleted, emptied or replaced"
+            return self._damage
 
     def reset(self) -> None:
         """Replace the index with an empty one."""
