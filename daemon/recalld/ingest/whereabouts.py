@@ -10,7 +10,7 @@ from recalld.archive.originals import first_bytes, open_original
 from recalld.archive.store import SessionKey
 from recalld.index.text import printable
 from recalld.transcripts import FORMATS
-from recalld.transcripts.base import NAME_CHARS
+from recalld.transcripts.bounds import is_sound
 from recalld.transcripts.claude.folders import (
     project_folder,
     project_folder_of,
@@ -52,7 +52,7 @@ def folder_around(agent: str, path: str, head: bytes) -> str:
     """Return the working folder that a transcript's start and surroundings point to, if any."""
     find = FORMATS[agent].working_folder
     folder = find(path, head, _Disk()) if find else ""
-    return folder if len(folder) <= NAME_CHARS and folder.isprintable() else ""
+    return folder if is_sound(folder) else ""
 
 
 class _Disk:

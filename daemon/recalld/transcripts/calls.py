@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from recalld.transcripts.fields import Object, text
-from recalld.transcripts.model import Action, Clean
+from recalld.transcripts.model import Action, Clean, Kind
 
 SUBJECT_CHARS = 1000
 
+_KINDS = {Action.RUN: Kind.COMMAND, Action.EDIT: Kind.EDIT, Action.PLAN: Kind.PLAN}
 _RUNS_RECALL = re.compile(
     r"(?:^|[;&|(`{\n]|\b(?:run|do|then|else|if) |-m |-l?c ['\"])[ \t]*"
     r"(?:(?:\w+=\S*|time|timeout \S+|env|nice|sudo|exec|command|uvx|xargs) +){0,9}"
@@ -27,9 +28,13 @@ class Use(NamedTuple):
     subject: str = ""
     replaced: str = ""
 
+    @property
+    def kind(self) -> Kind:
+        return _KINDS.get(self.action, Kind.CALL)
+
 
 def run(command: str, description: str = "") -> Use:
-    action = Action.RECALL if runs_recall(command) else Action.RUN
+    action = Action.RECALL if _runs_recall(command) else Action.RUN
     return Use(action, f"{command}\n# {description}" if description else command, command)
 
 
@@ -65,7 +70,7 @@ def patch(source: str) -> list[Use]:
     return uses
 
 
-def runs_recall(command: str) -> bool:
+def _runs_recall(command: str) -> bool:
     return "recallctl" in command and bool(_RUNS_RECALL.search(command[:SUBJECT_CHARS]))
 
 

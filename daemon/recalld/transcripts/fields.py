@@ -6,12 +6,15 @@ from typing import Any
 
 Object = dict[str, Any]
 
-_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def text(value: Object, *names: str) -> str:
     """Return the first of the named fields that holds text."""
-    return next((item for name in names if isinstance(item := value.get(name), str) and item), "")
+    for name in names:
+        if isinstance(item := value.get(name), str) and item:
+            return item
+    return ""
 
 
 def child(value: Object, name: str) -> Object:
@@ -25,6 +28,8 @@ def children(value: Object, name: str) -> list[Object]:
 
 def joined(content: Any) -> str:
     """Return the text of a string, a part or a list of parts, leaving out images."""
+    if isinstance(content, str):
+        return content
     parts = content if isinstance(content, list) else [content]
     texts = (part.get("text") if isinstance(part, dict) else part for part in parts)
     return "\n".join(item for item in texts if isinstance(item, str))
@@ -36,7 +41,7 @@ def parsed(data: str | bytes) -> Any:
         value = json.loads(
             data if isinstance(data, str) else data.decode("utf-8-sig", "replace"), strict=False
         )
-        again, mended = _LONE_SURROGATE.subn("\ufffd", json.dumps(value, ensure_ascii=False))
+        again, mended = LONE_SURROGATE.subn("\ufffd", json.dumps(value, ensure_ascii=False))
         return json.loads(again) if mended else value
     except (ValueError, RecursionError):
         return None

@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
+from recalld.transcripts.fields import LONE_SURROGATE
 from recalld.transcripts.long_lines import LONG_LINE_BYTES, shortened
 
 MAX_LINE_BYTES = 64 << 20
@@ -18,7 +19,6 @@ _BLANK = b" \t\r\n"
 _OBJECT_START = re.compile(r'\{\s*"')
 _GAP = re.compile("\ufeff?[ \t\r]*")
 _LONGEST_TOKEN = len(r"\ud83d\ude00")
-_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _LENIENT = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 
 T = TypeVar("T")
@@ -125,7 +125,7 @@ class Lines(Generic[T]):
 
     def _decode(self, value: dict[str, Any]) -> T | None:
         try:
-            text = _LONE_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False))
+            text = LONE_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False))
             return self._decoder.decode(text)
         except (ValueError, RecursionError):
             return None

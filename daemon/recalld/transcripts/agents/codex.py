@@ -11,11 +11,13 @@ from msgspec import field
 from msgspec.structs import replace
 
 from recalld.transcripts import calls
-from recalld.transcripts.base import NAME_CHARS, State, TurnReader, derived_id, plain_id, remember
+from recalld.transcripts.bounds import NAME_CHARS, remember
 from recalld.transcripts.calls import Use
 from recalld.transcripts.fields import Object, child, children, joined, parsed, parsed_object, text
+from recalld.transcripts.ids import derived_id, plain_id
 from recalld.transcripts.model import Action, Call, Disk, Format, Kind, Placement, Role
 from recalld.transcripts.times import parse_time
+from recalld.transcripts.turn_reader import State, TurnReader
 
 _COPY_MILLIS = 1000  # a fork writes what it inherits at once
 

@@ -8,12 +8,14 @@ from datetime import datetime, timedelta, timezone
 from msgspec import field
 
 from recalld.transcripts import calls
-from recalld.transcripts.base import State, TurnReader, derived_id, plain_id, remember
+from recalld.transcripts.bounds import remember
 from recalld.transcripts.calls import Use
 from recalld.transcripts.fields import Object, child, children, joined, text
 from recalld.transcripts.hints import folders_named_in
+from recalld.transcripts.ids import derived_id, plain_id
 from recalld.transcripts.model import Action, Disk, Format, Kind, Placement, Role
 from recalld.transcripts.times import to_millis
+from recalld.transcripts.turn_reader import State, TurnReader
 
 _UNKNOWN = "recovered"  # stands for the project of a session whose folder is lost
 

@@ -13,12 +13,13 @@ from itertools import pairwise
 from msgspec import field
 
 from recalld.transcripts import calls
-from recalld.transcripts.base import Found, State, TurnReader, digest_of, plain_id
 from recalld.transcripts.calls import Use
 from recalld.transcripts.fields import Object, child, children, joined, parsed, parsed_object, text
 from recalld.transcripts.hints import folders_named_in
+from recalld.transcripts.ids import digest_of, plain_id
 from recalld.transcripts.model import Action, Disk, Format, Kind, Placement, Role
 from recalld.transcripts.times import parse_time
+from recalld.transcripts.turn_reader import Found, State, TurnReader
 
 _REPLAY_MILLIS = 2000  # the messages that a compaction keeps are written again at once
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 
 import msgspec
 
+from recalld.transcripts.bounds import remember
 from recalld.transcripts.claude import markup, tools, typed_ahead
-from recalld.transcripts.claude.cursor import UNNAMED_SUBAGENT, Cursor, plain
 from recalld.transcripts.claude.records import (
     BOOKKEEPING,
     DECODER,
@@ -18,9 +18,11 @@ from recalld.transcripts.claude.records import (
     Record,
     Source,
     is_record,
-    text_of,
 )
-from recalld.transcripts.claude.state import MAIN, State, remember
+from recalld.transcripts.claude.state import MAIN, State
+from recalld.transcripts.claude.tracker import UNNAMED_SUBAGENT, Tracker
+from recalld.transcripts.fields import joined
+from recalld.transcripts.ids import plain_id
 from recalld.transcripts.jsonl import Lines
 from recalld.transcripts.model import Action, Call, Clean, Kind, Origin, Reading
 
@@ -38,7 +40,7 @@ class ClaudeReader:
         return msgspec.msgpack.encode(self._state)
 
     def read(self, chunks: Iterable[bytes], offset: int, budget: int) -> tuple[Reading, int]:
-        at = Cursor(self._file, self._state, self._clean)
+        at = Tracker(self._file, self._state, self._clean)
         lines = Lines(DECODER, is_record, chunks, offset, budget)
         for record, at.start, at.end in lines:
             if record is None:
@@ -48,7 +50,7 @@ class ClaudeReader:
         return at.reading, lines.offset
 
 
-def _record(at: Cursor, record: Record) -> None:
+def _record(at: Tracker, record: Record) -> None:
     reading = at.reading
     match record.type:
         case "user" | "assistant":
@@ -82,7 +84,7 @@ def _record(at: Cursor, record: Record) -> None:
             reading.unknown += 1
 
 
-def _message(at: Cursor, record: Record) -> None:
+def _message(at: Tracker, record: Record) -> None:
     at.locate(record)
     if at.chain and _is_housekeeping(at):
         return
@@ -101,17 +103,17 @@ def _message(at: Cursor, record: Record) -> None:
         _assistant(at, blocks)
 
 
-def _is_housekeeping(at: Cursor) -> bool:
+def _is_housekeeping(at: Tracker) -> bool:
     return at.chain.startswith(_HOUSEKEEPING_AGENTS) or at.chain in at.state.housekeeping
 
 
-def _is_preserved(at: Cursor) -> bool:
+def _is_preserved(at: Tracker) -> bool:
     """A fork repeats the end of a compacted turn after the summary, without its prompt."""
     turn, time = at.state.first_summary
     return at.state.time < time and at.state.turns.get(at.chain) == turn
 
 
-def _progress(at: Cursor, record: Record) -> None:
+def _progress(at: Tracker, record: Record) -> None:
     """Some clients nest a subagent's records in the parent's file."""
     data = record.data
     if not isinstance(data, Progress) or not isinstance(nested := data.message, Record):
@@ -125,7 +127,7 @@ def _progress(at: Cursor, record: Record) -> None:
         _message(at, nested)
 
 
-def _user(at: Cursor, record: Record, blocks: list[Block]) -> None:
+def _user(at: Tracker, record: Record, blocks: list[Block]) -> None:
     texts = []
     for block in blocks:
         if block.type == "tool_result" and not _is_preserved(at):
@@ -141,15 +143,15 @@ def _user(at: Cursor, record: Record, blocks: list[Block]) -> None:
         _said(at, text, by_person=_is_human(record.origin))
 
 
-def _attachment(at: Cursor, record: Record) -> None:
+def _attachment(at: Tracker, record: Record) -> None:
     attachment = record.attachment
     if attachment and attachment.type == "queued_command":
         at.locate(record)
         is_prompt = attachment.command_mode in (None, "prompt")
-        _said(at, text_of(attachment.prompt), is_prompt and _is_human(attachment.origin))
+        _said(at, joined(attachment.prompt), is_prompt and _is_human(attachment.origin))
 
 
-def _said(at: Cursor, raw: str, by_person: bool) -> None:
+def _said(at: Tracker, raw: str, by_person: bool) -> None:
     if not (classified := markup.classify(raw)):
         return
     kind, text = classified
@@ -174,12 +176,12 @@ def _said(at: Cursor, raw: str, by_person: bool) -> None:
         at.add(at.current_turn(), kind, text, call)
 
 
-def _expect_shell_output(at: Cursor, turn: str, command: str) -> None:
-    call, _, _ = tools.describe_call("!", "Bash", {"command": command}, at.clean)
+def _expect_shell_output(at: Tracker, turn: str, command: str) -> None:
+    call, _ = tools.describe_call("!", "Bash", {"command": command}, at.clean)
     remember(at.state.calls, call.id, (turn, call))
 
 
-def _summary(at: Cursor, text: str) -> None:
+def _summary(at: Tracker, text: str) -> None:
     """A summary stands beside the turn that it interrupted, which carries on afterwards."""
     interrupted = at.state.turns.get(at.chain)
     turn = at.open(at.id, at.start, at.state.time, Origin.SUMMARY)
@@ -189,7 +191,7 @@ def _summary(at: Cursor, text: str) -> None:
         at.state.first_summary = turn, at.state.time
 
 
-def _assistant(at: Cursor, blocks: list[Block]) -> None:
+def _assistant(at: Tracker, blocks: list[Block]) -> None:
     if _is_preserved(at):
         return
     if at.state.queue and at.chain == MAIN:
@@ -201,21 +203,19 @@ def _assistant(at: Cursor, blocks: list[Block]) -> None:
         elif block.type == "thinking" and (text := (block.thinking or "").strip()):
             at.add(at.current_turn(), Kind.THINKING, text)
         elif block.type in ("tool_use", "server_tool_use"):
-            call, kind, text = tools.describe_call(
-                plain(block.id or ""), block.name or "", block.input, at.clean
+            call, use = tools.describe_call(
+                plain_id(block.id or ""), block.name or "", block.input, at.clean
             )
             turn = at.current_turn()
             remember(at.state.calls, call.id, (turn, call))
-            entry = at.add(turn, kind, text, call)
-            if kind is Kind.EDIT:
-                entry.replaced = tools.replaced_text(block.input)
+            at.add(turn, use.kind, use.text, call).replaced = use.replaced
 
 
-def _result(at: Cursor, block: Block, details: msgspec.Raw) -> None:
-    id = plain(block.tool_use_id or "")
+def _result(at: Tracker, block: Block, details: msgspec.Raw) -> None:
+    id = plain_id(block.tool_use_id or "")
     waiting = at.state.calls.pop(id, None)
     turn, call = waiting or (at.current_turn(), Call(id, "", Action.OTHER, ""))
-    raw, failed = text_of(block.content), bool(block.is_error)
+    raw, failed = joined(block.content), bool(block.is_error)
     if call.action is Action.RECALL and raw.startswith(tools.LAUNCHED):
         remember(at.state.calls, id, (turn, call))  # its report is still to come
     for kind, text in tools.describe_result(call, raw, failed, details):

@@ -85,13 +85,3 @@ BOOKKEEPING = frozenset(
 
 def is_record(value: dict[str, Any]) -> bool:
     return "type" in value and any(key in value for key in ("sessionId", "leafUuid", "snapshot"))
-
-
-def text_of(content: Any) -> str:
-    """Return the text of a string or of a list of blocks, leaving out images."""
-    if isinstance(content, str):
-        return content
-    if not isinstance(content, list):
-        return ""
-    texts = (block.get("text") if isinstance(block, dict) else block for block in content)
-    return "\n".join(text for text in texts if isinstance(text, str))

@@ -1,16 +1,10 @@
 """What the reader remembers from one append to the next."""
 
-from typing import TypeVar
-
 from msgspec import Struct, field
 
 from recalld.transcripts.model import Call
 
 MAIN = ""  # the conversation itself, as against a subagent's
-# The state is saved after every append, so each of its collections is bounded.
-MAX_REMEMBERED = 100
-
-T = TypeVar("T")
 
 
 class Queued(Struct, array_like=True):
@@ -35,10 +29,3 @@ class State(Struct, array_like=True):
     queue: list[Queued] = field(default_factory=list)
     housekeeping: dict[str, None] = field(default_factory=dict)  # subagents that are left out
     first_summary: tuple[str, int] = ("", 0)  # the turn and time of one that starts the file
-
-
-def remember(recent: dict[str, T], key: str, value: T) -> None:
-    recent.pop(key, None)
-    recent[key] = value
-    if len(recent) > MAX_REMEMBERED:
-        del recent[next(iter(recent))]

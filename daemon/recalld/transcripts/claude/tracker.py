@@ -1,23 +1,16 @@
 """Follows where each record stands, in time, folder and conversation, and files its entries."""
 
-import re
-import uuid
-
-import msgspec
-
+from recalld.transcripts.bounds import NAME_CHARS, is_sound, remember
 from recalld.transcripts.claude.records import Block, Message, Record
-from recalld.transcripts.claude.state import MAIN, State, remember
+from recalld.transcripts.claude.state import MAIN, State
+from recalld.transcripts.ids import derived_id, is_plain, plain_id
 from recalld.transcripts.model import Call, Clean, Entry, Kind, Opening, Origin, Reading
 from recalld.transcripts.times import parse_time
 
 UNNAMED_SUBAGENT = "sidechain"
-NAME_CHARS = 4096
-
-# Ids are printed, and joined with colons. Any other is replaced by a derived one.
-_is_plain = re.compile(r"[A-Za-z0-9_.@-]{1,128}").fullmatch
 
 
-class Cursor:
+class Tracker:
     """Lasts for one stretch of a file, and fills `reading`."""
 
     def __init__(self, file: str, state: State, clean: Clean) -> None:
@@ -40,7 +33,7 @@ class Cursor:
             self._place = place
             self._move(*place)
         if record.uuid:
-            self.id = plain(record.uuid)
+            self.id = plain_id(record.uuid)
         else:
             self.id = self.derived_id(record.type, record.timestamp or self.start, _gist(record))
         self.position = 0
@@ -48,7 +41,7 @@ class Cursor:
         self.chain = self._file_subagent
         if record.is_sidechain:
             self.chain = (
-                plain(record.agent_id or "") or self.chain or self._unnamed_sidechain(record)
+                plain_id(record.agent_id or "") or self.chain or self._unnamed_sidechain(record)
             )
 
     def relocate(self, folder: str) -> None:
@@ -78,8 +71,7 @@ class Cursor:
         return entry
 
     def derived_id(self, *content: object) -> str:
-        name = msgspec.json.encode([self._file, *content]).decode()
-        return str(uuid.uuid5(uuid.NAMESPACE_OID, name))
+        return derived_id(self._file, *content)
 
     def _move(self, cwd: str | None, branch: str | None, slug: str | None) -> None:
         state = self.state
@@ -88,27 +80,21 @@ class Cursor:
             state.folder = state.folder or self._folder(cwd)
         if branch is not None:
             state.branch = self.clean(branch, NAME_CHARS)
-        if slug and _is_plain(slug):
+        if slug and is_plain(slug):
             self.reading.linked_files.add(f"plans/{slug}.md")
 
     def _folder(self, path: str) -> str:
-        """Unlike `cwd`, this is not masked: projects are looked up by it."""
-        is_sound = len(path) <= NAME_CHARS and path.isprintable()
-        return path if is_sound else self.clean(path, NAME_CHARS)
+        return path if is_sound(path) else self.clean(path, NAME_CHARS)
 
     def _unnamed_sidechain(self, record: Record) -> str:
         sidechains = self.state.sidechains
         if record.parent_uuid:
             newest = next(reversed(sidechains.values()), UNNAMED_SUBAGENT)
-            chain = sidechains.get(plain(record.parent_uuid), newest)
+            chain = sidechains.get(plain_id(record.parent_uuid), newest)
         else:
             chain = f"{UNNAMED_SUBAGENT}-{self.id[:8]}"
         remember(sidechains, self.id, chain)
         return chain
-
-
-def plain(id: str) -> str:
-    return id if not id or _is_plain(id) else str(uuid.uuid5(uuid.NAMESPACE_OID, id))
 
 
 def _gist(record: Record) -> list[str | None]:

@@ -1,7 +1,5 @@
 """What the readers in `agents/` share: turns, ids, the pairing of calls, and saved state."""
 
-import re
-import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import Any, Generic, TypeVar
@@ -9,8 +7,10 @@ from typing import Any, Generic, TypeVar
 import msgspec
 from msgspec import Struct, field
 
+from recalld.transcripts.bounds import NAME_CHARS, is_sound, remember
 from recalld.transcripts.calls import SUBJECT_CHARS, Use
 from recalld.transcripts.fields import Object, parsed_object
+from recalld.transcripts.ids import derived_id, digest_of, plain_id
 from recalld.transcripts.jsonl import Lines
 from recalld.transcripts.model import (
     JOURNAL,
@@ -25,15 +25,9 @@ from recalld.transcripts.model import (
     Reading,
 )
 
-MAX_REMEMBERED = 100  # the state is saved after every append
-NAME_CHARS = 4096
-
 _DECODER = msgspec.json.Decoder(dict[str, Any])
-_KINDS = {Action.RUN: Kind.COMMAND, Action.EDIT: Kind.EDIT, Action.PLAN: Kind.PLAN}
-_is_plain = re.compile(r"[A-Za-z0-9_.@-]{1,128}").fullmatch
 
 Found = tuple[Object | None, int, int]  # a record, or None for damage; its start and end
-T = TypeVar("T")
 
 
 class State(Struct):
@@ -103,11 +97,10 @@ class TurnReader(ABC, Generic[S]):
         return parsed_object(piece.lstrip("\n\ufeff"))
 
     def move(self, cwd: str) -> None:
-        """The first folder is the session's. It stays unmasked: projects are looked up by it."""
+        """The first folder is the session's."""
         if cwd:
             self.state.cwd = self.clean(cwd, NAME_CHARS)
-            is_sound = len(cwd) <= NAME_CHARS and cwd.isprintable()
-            self.state.folder = self.state.folder or (cwd if is_sound else self.state.cwd)
+            self.state.folder = self.state.folder or (cwd if is_sound(cwd) else self.state.cwd)
 
     def prompt_id(self, scope: str, said: str) -> str:
         """For a prompt that has no id: one from its session, its text and its occurrence."""
@@ -140,7 +133,7 @@ class TurnReader(ABC, Generic[S]):
             subject = use.subject and self.clean(use.subject, SUBJECT_CHARS)
             record = derived_id(turn, id, number)
             calls.append(call := Call(record, self.clean(tool, 200), use.action, subject))
-            entry = self._add(turn, record, _KINDS.get(use.action, Kind.CALL), use.text, call)
+            entry = self._add(turn, record, use.kind, use.text, call)
             entry.replaced = use.replaced
         remember(self.state.calls, plain_id(id), (turn, calls))
 
@@ -172,23 +165,3 @@ class TurnReader(ABC, Generic[S]):
             Entry(turn, id, 0, kind, self.state.time, self._end, said, call)
         )
         return self.reading.entries[-1]
-
-
-def derived_id(*content: object) -> str:
-    return str(uuid.uuid5(uuid.NAMESPACE_OID, msgspec.json.encode(content).decode()))
-
-
-def digest_of(*content: object) -> bytes:
-    return uuid.UUID(derived_id(*content)).bytes[:8]
-
-
-def plain_id(id: str) -> str:
-    """Ids are printed, and joined with colons. Any other is replaced by a derived one."""
-    return id if not id or _is_plain(id) else derived_id(id)
-
-
-def remember(recent: dict[str, T], key: str, value: T) -> None:
-    recent.pop(key, None)
-    recent[key] = value
-    if len(recent) > MAX_REMEMBERED:
-        del recent[next(iter(recent))]

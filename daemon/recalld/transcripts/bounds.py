@@ -1,0 +1,20 @@
+"""Bounds on what a reader remembers, as its state is saved after every append."""
+
+from typing import TypeVar
+
+MAX_REMEMBERED = 100
+NAME_CHARS = 4096
+
+T = TypeVar("T")
+
+
+def remember(recent: dict[str, T], key: str, value: T) -> None:
+    recent.pop(key, None)
+    recent[key] = value
+    if len(recent) > MAX_REMEMBERED:
+        del recent[next(iter(recent))]
+
+
+def is_sound(folder: str) -> bool:
+    """Tell whether a working folder may be kept unmasked: projects are looked up by it."""
+    return len(folder) <= NAME_CHARS and folder.isprintable()
