@@ -42,7 +42,7 @@ def add_scope(
         metavar="N",
         help="in each session, only turns after its Nth newest compaction",
     )
-    add("--agent", metavar="NAME", help="only claude, codex, gemini or cursor")
+    add("--agent", metavar="NAME", help="only one agent's, such as claude or codex")
     add("--branch", metavar="NAME", help="only turns on this git branch")
     add(
         "--pushback",

@@ -13,8 +13,8 @@ from recalld.archive.store import SessionArchive, SessionKey
 from recalld.errors import ArchiveDamage
 from recalld.ingest import whereabouts
 from recalld.ingest.mirror import is_archived
-from recalld.ingest.sources import Change
-from recalld.transcripts import FORMATS
+from recalld.ingest.sources import Change, Root
+from recalld.transcripts.model import Role
 
 
 class Verdict(Enum):
@@ -42,7 +42,7 @@ def judge(capture: Capture, key: SessionKey, changes: list[Change], files: list[
     except ArchiveDamage:
         manifest = Manifest(key.session)
     places: list[Place] = [*manifest.repositories.items()]
-    places = places or _places_in_sources(key, [*written, *files])
+    places = places or _places_in_sources(key, {c.root for c in changes}, {*written, *files})
 
     def is_under(pattern: str, matches: Callable[[list[Place]], bool]) -> bool:
         if places:
@@ -83,14 +83,19 @@ def _is_new(session: SessionArchive, agent: str, path: str) -> bool:
     return False
 
 
-def _places_in_sources(key: SessionKey, paths: list[str]) -> list[Place]:
-    if not is_unowned(key.session):
-        endings = ".jsonl", *FORMATS[key.agent].rewritten
-        transcripts = {p for p in paths if any(end in os.path.basename(p) for end in endings)}
-        for path in sorted(transcripts, key=len):
-            if folder := whereabouts.first_folder_of_file(key, path):
-                return [place_of(folder)]
+def _places_in_sources(key: SessionKey, roots: set[Root], paths: set[str]) -> list[Place]:
+    for path in [] if is_unowned(key.session) else sorted(paths, key=len):
+        is_transcript = any(_is_transcript(root, path) for root in roots)
+        if is_transcript and (folder := whereabouts.first_folder_of_file(key, path)):
+            return [place_of(folder)]
     return []
+
+
+def _is_transcript(root: Root, path: str) -> bool:
+    with suppress(FileNotFoundError, NotADirectoryError):
+        placed = root.place(path) if path.startswith(root.path + os.sep) else None
+        return placed is not None and placed.role is not Role.SIDE
+    return False
 
 
 def _seems_under(change: Change, pattern: str, matches: Callable[[list[Place]], bool]) -> bool:

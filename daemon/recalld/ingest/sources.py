@@ -13,6 +13,7 @@ from recalld.archive.restore import RESTORING_PREFIX
 from recalld.archive.store import Archive, SessionKey
 from recalld.index.ledger import Key, Stamp
 from recalld.transcripts import FORMATS
+from recalld.transcripts.model import Placement
 
 ACTIVE_FILES = 32
 
@@ -23,6 +24,11 @@ class Root(NamedTuple):
 
     def folders(self) -> list[str]:
         return [os.path.join(self.path, folder) for folder in FORMATS[self.agent].folders]
+
+    def place(self, path: str) -> Placement | None:
+        """Ask the agent's format whose file this is. It may read the file, and raise OSError."""
+        relative = plain_path(self.agent, path[len(self.path) + 1 :])
+        return FORMATS[self.agent].place(relative, lambda: first_bytes(self.agent, path))
 
     def is_available(self) -> bool:
         """A root that is missing or unmounted says nothing about the files that were in it."""
@@ -132,9 +138,7 @@ class Sources:
             return None if before == now else Change(SessionKey(*key), root, path, before, now)
         relative = path[len(root.path) + 1 :]
         try:
-            placed = FORMATS[root.agent].place(
-                plain_path(root.agent, relative), lambda: first_bytes(root.agent, path)
-            )
+            placed = root.place(path)
         except OSError as error:
             self._note(path, error)
             return None
