@@ -11,7 +11,7 @@ from recalld.ingest.watcher import Watcher
 
 POLL_SECONDS = 2.0
 RESCAN_SECONDS = 60.0
-RESCANNED_FILES_PER_SECOND = 40
+RESCANNED_FILES_PER_SECOND = 25
 RETRY_SECONDS = 5.0
 IDLE_SECONDS = 120.0
 # Where events cannot be relied on, a query scans up to this many files, or else the active ones.

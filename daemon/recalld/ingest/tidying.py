@@ -8,6 +8,12 @@ from recalld.index import terms, tokens
 from recalld.index.database import Index
 
 QUIET_SECONDS = 10.0
+_M_ARENA_MAX = -8
+
+
+def share_one_heap() -> None:
+    """Call this before any thread starts: the end of a thread's own heap cannot be given back."""
+    _tell_glibc("mallopt", _M_ARENA_MAX, 1)
 
 
 class Tidier:
@@ -28,6 +34,9 @@ class Tidier:
             terms.forget_words()
             tokens.forget_tokens()
             gc.collect()
-            # glibc keeps freed pages unless it is asked; other C libraries lack the function.
-            if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-                trim(0)
+            _tell_glibc("malloc_trim", 0)  # it keeps freed pages unless it is asked
+
+
+def _tell_glibc(name: str, *arguments: int) -> None:
+    if function := getattr(ctypes.CDLL(None), name, None):  # other C libraries lack it
+        function(*arguments)

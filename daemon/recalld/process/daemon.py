@@ -13,6 +13,7 @@ from recalld.archive.store import Archive
 from recalld.index.database import Index
 from recalld.ingest.service import Ingest
 from recalld.ingest.sources import Root
+from recalld.ingest.tidying import share_one_heap
 from recalld.process.sockets import listen
 
 log = logging.getLogger(__name__)
@@ -23,6 +24,7 @@ def run(home: Home) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # unwinds, unlike the default
     gc.set_threshold(20_000)  # ingest and search make many objects, and next to no cycles
     sys.setswitchinterval(0.001)  # a query should not wait long for the ingest thread
+    share_one_heap()
 
     with ExitStack() as stack:
         sockets = stack.enter_context(listen(home, config.port))
