@@ -71,10 +71,14 @@ def first_index(home: Path) -> float:
     report("first index", f"{seconds:.1f} s for {status['files']} files")
     report("  CPU, all processes", f"{cpu_seconds(pid) + children_cpu_seconds(pid):.1f} s")
     report("  peak memory, all processes", f"{max(memory) / 1e6:.0f} MB")
+    return seconds
+
+
+def on_disk(home: Path) -> None:
+    status = recallctl("status")
     index = sum(map(disk_bytes, home.glob("index.db*")))
     for name, size in {"index": index, "archive": disk_bytes(home / "archive")}.items():
-        report(f"  {name} on disk", f"{size / 1e6:.0f} MB, {size / status['sourceBytes']:.2%}")
-    return seconds
+        report(f"{name} on disk", f"{size / 1e6:.0f} MB, {size / status['sourceBytes']:.2%}")
 
 
 def over_http(home: Path, texts: list[str]) -> Spread:
@@ -170,6 +174,7 @@ def measure(root: Path, texts: list[str], options: argparse.Namespace) -> float:
         indexing, by_http = first_index(home), over_http(home, texts)
         report("query over HTTP", by_http)
         by_command = over_command_line(texts)
+        on_disk(home)  # by now the index has its packed lists too
         if not options.quick:
             idle()
             restart(texts[0])

@@ -7,6 +7,7 @@ import pytest
 from recalld.index import frequent_terms
 from recalld.index.frequent_terms import ids_of, matching_ids, pack_next
 from recalld.index.removal import remove_sessions
+from recalld.ingest.tidying import Tidier
 
 WORDS = ["walrus", "pelican", "okapi"]
 
@@ -72,3 +73,16 @@ def test_a_removed_session_leaves_no_packed_term(claude, engine):
     left = []
     engine.exclusively(remove)
     assert left == [(0, [1, 0, 1])]
+
+
+def test_packing_leaves_no_log_on_the_disk(claude, engine):
+    def steps():
+        tidier = Tidier(engine.index)
+        while tidier.pack_next():
+            pass
+        assert engine.index.path.with_name("index.db-wal").stat().st_size == 0
+
+    claude.session().turn("walrus pelican", "okapi walrus")
+    engine.sync()
+    engine.exclusively(steps)
+    assert count(engine, "frequent_terms") > 0

@@ -19,7 +19,6 @@ from recalld.archive.store import Archive, SessionKey
 from recalld.errors import Unavailable
 from recalld.index import ledger
 from recalld.index.database import Index
-from recalld.index.frequent_terms import pack_next
 from recalld.ingest.forgetting import erase_forgotten
 from recalld.ingest.lookout import RETRY_SECONDS, Lookout
 from recalld.ingest.pipeline import Pipeline
@@ -298,7 +297,7 @@ class Ingest:
 
     def _sleep(self) -> None:
         if self._pipeline.is_idle:
-            if not self._index.unwritable and pack_next(self._index.writer):
+            if self._tidier.pack_next():
                 return  # one short step at a time, so that a live change waits little
             self._tidier.tidy_if_quiet()
         with self._changed:

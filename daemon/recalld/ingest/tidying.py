@@ -1,10 +1,10 @@
-"""Gives memory back to the system once the daemon has gone quiet."""
+"""Uses quiet moments to pack the index, and to give memory and disk back to the system."""
 
 import ctypes
 import gc
 import time
 
-from recalld.index import terms, tokens
+from recalld.index import frequent_terms, terms, tokens
 from recalld.index.database import Index
 
 QUIET_SECONDS = 10.0
@@ -23,6 +23,17 @@ class Tidier:
         self._index = index
         self._uses = (0, 0)
         self._last_used: float | None = None  # none once tidy
+        self._is_packing = False
+
+    def pack_next(self) -> bool:
+        """Do one short step of packing; return false if there was nothing to do."""
+        if self._index.unwritable:
+            return False
+        was_packing = self._is_packing
+        self._is_packing = frequent_terms.pack_next(self._index.writer)
+        if was_packing and not self._is_packing:
+            self._index.trim()
+        return self._is_packing
 
     def tidy_if_quiet(self) -> None:
         now, uses = time.monotonic(), (self._index.reads, self._index.writer.total_changes())
@@ -30,6 +41,8 @@ class Tidier:
             self._uses, self._last_used = uses, now
         elif self._last_used is not None and now >= self._last_used + QUIET_SECONDS:
             self._last_used = None
+            if not self._index.unwritable:
+                self._index.trim()
             self._index.release_memory()
             terms.forget_words()
             tokens.forget_tokens()
