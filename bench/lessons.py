@@ -3,7 +3,6 @@
     python bench/lessons.py [--corpus UNPACKED] [--seed 1] [--draws 50]
 
 A lesson passes if it is true to its source, stands alone and is worth knowing a month later.
-Afterwards it fills one project to the cap, and times `memory search` and the prompt hook there.
 """
 
 import argparse
@@ -11,22 +10,17 @@ import random
 import sys
 import textwrap
 import time
-import timeit
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from measuring import cpu_seconds
 from scratch import corpus, recallctl, scratch_home
 
-from recallctl import Client
-from recalld.memory.lessons.ageing import CAP
 from recalld.memory.reading.wording import lines
 
 Json = dict[str, Any]
 
-PROJECT = "/bench/full-memory"
 REQUEST_CHARS = 250
 AROUND_CHARS = 300
 PROSE = ("prompt", "rejection", "answer", "reply")
@@ -51,30 +45,6 @@ def show(number: int, lesson: Json) -> None:
     print(textwrap.indent("\n".join(surroundings(source)), "    "))
 
 
-def time_full_memory(words: list[str], chance: random.Random) -> None:
-    def some(count: int) -> str:
-        return " ".join(chance.sample(words, count))
-
-    with Client() as client:
-        held, pid = 0, client.status().pid
-        while held < CAP:
-            held += 1 - len(client.add_note(some(25), project_dir=PROJECT).replaced)
-        held = client.lessons(project_dir=PROJECT, status="approved").count
-        event = {"hook_event_name": "UserPromptSubmit", "cwd": PROJECT, "session_id": "timed"}
-        calls: dict[str, Callable[[], object]] = {
-            "memory search": lambda: client.search_memory(some(6), project_dir=PROJECT),
-            "prompt hook": lambda: client.hook({**event, "prompt": some(12)}),
-        }
-        for name, call in calls.items():
-            before = cpu_seconds(pid)
-            times = sorted(1000 * seconds for seconds in timeit.repeat(call, repeat=100, number=1))
-            cpu = 1000 * (cpu_seconds(pid) - before) / len(times)
-            print(
-                f"{name}, {held} entries: median {times[50]:.0f} ms, p95 {times[95]:.0f} ms, "
-                f"{cpu:.0f} ms of the daemon's CPU"
-            )
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--corpus", type=Path, help="the corpus, if it is unpacked already")
@@ -97,8 +67,6 @@ def main() -> int:
         drawn = chance.sample(approved, min(options.draws, len(approved)))
         for number, lesson in enumerate(drawn, 1):
             show(number, lesson)
-        print(flush=True)
-        time_full_memory(sorted({w for lesson in found for w in lesson["text"].split()}), chance)
     return 0 if len(drawn) == options.draws else 1
 
 

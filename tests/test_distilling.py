@@ -32,6 +32,11 @@ def lessons(engine):
         ("don't squash merges - it breaks bisect", "Don't squash merges - it breaks bisect."),
         ("今後は必ず日本語でコミットメッセージを書いてください。",) * 2,
         ("テストでは絶対にモックを使わないでください。",) * 2,
+        ("Always use pnpm.", "Always use pnpm."),
+        ("今後は必ずpnpmを使ってください。",) * 2,
+        ("In this project we always write comments in English.",) * 2,
+        ("Can you always use absolute imports?", "Always use absolute imports."),
+        ("Always be careful.", None),
         ("Never mind the footer links.", None),
         ("The cart total is always wrong on Mondays.", None),
         ("Should we always round the cart total?", None),
@@ -48,8 +53,48 @@ def test_a_standing_preference(claude, lessons, said, kept):
 
 
 @pytest.mark.parametrize(
+    ("said", "kind", "kept"),
+    [
+        ("Remember that the staging database is read-only.", "preference", "The staging data"),
+        ("Please remember: we use tabs, not spaces.", "preference", "We use tabs, not spaces."),
+        ("Use uv instead of pip in this repo.", "preference", "Use uv instead of pip"),
+        ("Stop using print for debugging.", "preference", "Stop using print"),
+        ("Important: do not modify files under vendor/.", "preference", "Do not modify files"),
+        ("Actually, let's go with SQLite for the cache.", "decision", "Go with SQLite"),
+        ("We decided to drop support for Node 16.", "decision", "We decided to drop"),
+        ("Decision: we'll store images in S3.", "decision", "We'll store images in S3."),
+        ("We'll use Vitest for tests, Jest is too slow.", "decision", "We'll use Vitest"),
+        ("ok lets switch to fastify, express is unmaintained", "decision", "Switch to fastify"),
+        ("DBはPostgreSQLでいきましょう。", "decision", "DBはPostgreSQL"),
+    ],
+)
+def test_a_plain_statement_waits_for_review(claude, lessons, said, kind, kept):
+    claude.session().turn(said)
+    [lesson] = lessons.distilled()
+    assert (lesson.kind, lesson.status, lesson.text[: len(kept)]) == (kind, "pending", kept)
+
+
+def test_steering_a_session_is_no_lesson(claude, lessons):
+    session = claude.session()
+    for said in [
+        "Let's go with option B.",
+        "Let's use the second one.",
+        "Let's switch to the other branch.",
+        "Let's use SQLite for the cache for now.",
+        "Remember when we fixed the login page?",
+        "No, the header is blue, not green.",
+    ]:
+        session.turn(said)
+    assert lessons.distilled() == []
+
+
+@pytest.mark.parametrize(
     ("first", "second"),
     [
+        (
+            "No, put the specs in spec/, not beside the source.",
+            "No - specs go in spec/, not beside the source.",
+        ),
         ("no, use pnpm, not npm", "Use pnpm instead of npm"),
         ("don't add docstrings to private helpers", "I said don't add docstrings to helpers"),
         ("npmではなくpnpmを使ってください。", "だから、npmではなくpnpmを使って"),
@@ -70,7 +115,7 @@ def test_a_correction_counts_the_second_time(claude, lessons, first, second):
     ("prompt", "reply", "status"),
     [
         ("Let's use Redis for the session store because it survives restarts.", "Ok.", "approved"),
-        ("Let's use Redis for the session store.", "Ok.", None),
+        ("Let's use Redis for the session store.", "Ok.", "pending"),
         ("queue?", "We decided on RabbitMQ rather than Kafka for order events.", "pending"),
         ("cache", "I chose LRU over TTL for the price cache because stock is bursty.", "approved"),
         (
@@ -82,7 +127,7 @@ def test_a_correction_counts_the_second_time(claude, lessons, first, second):
         ("Why did we pick it?", "We chose Redis for sessions because it survives restarts.", None),
     ],
 )
-def test_a_decision_needs_its_reason(claude, lessons, prompt, reply, status):
+def test_a_decision_is_approved_only_with_its_reason(claude, lessons, prompt, reply, status):
     claude.session().turn(prompt, reply)
     found = [(lesson.kind, lesson.status) for lesson in lessons.distilled()]
     assert found == ([("decision", status)] if status else [])
@@ -131,16 +176,32 @@ def test_a_guess_or_a_slip_is_no_lesson(claude, lessons, reply):
     assert lessons.distilled() == []
 
 
-def test_a_command_that_cured_an_error_waits_for_review(claude, lessons):
-    session = claude.session()
+@pytest.mark.parametrize(("module", "package"), [("tabulate", "tabulate"), ("yaml", "pyyaml")])
+def test_a_command_that_cured_an_error_waits_for_review(claude, lessons, module, package):
+    session, error = claude.session(), f"ModuleNotFoundError: No module named '{module}'"
     session.user("run the report")
-    session.run("make report", "ModuleNotFoundError: No module named 'tabulate'", failed=True)
-    session.run("pip install tabulate")
+    session.run("make report", error, failed=True)
+    session.run(f"pip install {package}")
     session.run("make report", "ok")
-    assert lessons.texts("pending") == [
-        "On `ModuleNotFoundError: No module named 'tabulate'`: "
-        "it passed after `pip install tabulate`."
-    ]
+    assert lessons.texts("pending") == [f"On `{error}`: it passed after `pip install {package}`."]
+
+
+@pytest.mark.parametrize(
+    ("error", "told"),
+    [
+        (
+            "Error: bind: address already in use 0.0.0.0:5432",
+            "The local Postgres was listening on 5432, so I mapped the container to 5433.",
+        ),
+        (
+            "FATAL ERROR: JavaScript heap out of memory",
+            "Fixed by setting NODE_OPTIONS=--max-old-space-size=4096 in the build script.",
+        ),
+    ],
+)
+def test_a_cure_told_without_a_diagnosis_waits_for_review(claude, lessons, error, told):
+    mend(claude.session(), f"{told} It works now.", error)
+    assert lessons.texts("pending") == [f"On `{error}`: {told}"]
 
 
 def test_a_fact_about_a_tool_is_approved_if_the_work_ran_into_it(claude, lessons):
@@ -258,6 +319,10 @@ def test_repetitions_merge_and_add_confidence(claude, lessons):
             "Which queue should orders use? → SQS",
             "contradicts",
         ),
+        ("Always indent with tabs.", "Always indent with spaces.", "contradicts"),
+        ("Use Redis for the job queue.", "Use RabbitMQ for the job queue.", "contradicts"),
+        ("Use Redis for the job queue.", "Use Postgres for the ledger.", "unrelated"),
+        ("Use React for the frontend.", "Use TypeScript for the frontend.", "unrelated"),
         ("Use Redis for sessions.", "Don't use Redis for the job queue.", "unrelated"),
         ("Always mock the network.", "Never mock the clock.", "unrelated"),
         ("Always run the linter.", "Always run the formatter.", "unrelated"),

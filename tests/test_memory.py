@@ -14,6 +14,7 @@ from recallctl.config import Config
 from recallctl.paths import Home
 from recalld.index.text import Cleaner
 from recalld.memory import service
+from recalld.memory.lessons import distiller
 
 SHOP = "/work/shop"
 RULE = "Always run the ledger migrations before the seed script."
@@ -86,6 +87,41 @@ def test_distilling_waits_for_the_index_and_reads_a_session_once(claude, engine,
         memory.stop()
 
 
+def test_a_session_that_cannot_be_distilled_is_tried_again_only_when_it_goes_on(
+    claude, engine, monkeypatch
+):
+    monkeypatch.setattr(service, "SETTLE_SECONDS", 0.01)
+    monkeypatch.setattr(service, "LOOK_SECONDS", 0.01)
+    odd, distil_turn, tries, looks = claude.session(), distiller.distil_turn, [], []
+    odd.turn("Never log card numbers.")
+    claude.session(day=1).turn(RULE)
+    engine.sync()
+
+    def failing_once(history, cited):
+        tries.append(cited.session_id)
+        if tries == [odd.id]:
+            raise ValueError("a finder's bug")
+        return distil_turn(history, cited)
+
+    def is_indexed():
+        looks.append(None)
+        return True
+
+    monkeypatch.setattr(distiller, "distil_turn", failing_once)
+    home = Home(str(engine.folder))
+    memory = service.Memory(home, Config(), engine.archive, engine.index, Cleaner(), is_indexed)
+    try:
+        eventually(lambda: memory.status().approved)
+        seen = len(looks)
+        eventually(lambda: len(looks) >= seen + 5)
+        assert (tries.count(odd.id), memory.status().approved, memory.backlog(None)) == (1, 1, 0)
+        odd.turn("carry on")
+        engine.sync()
+        eventually(lambda: memory.status().approved == 2)
+    finally:
+        memory.stop()
+
+
 def test_a_lesson_is_masked_outlives_a_reindex_and_goes_with_its_session(claude, recall):
     session, secret = claude.session(), "ghp_" + "a1B2c3D4e5F6" * 3
     session.turn(f"Never paste {secret} into the ledger config.")
@@ -151,6 +187,38 @@ def test_a_lesson_is_recalled_and_strengthened_until_it_is_contradicted(claude, 
         assert client.search_memory("ledger", project_dir=SHOP).count == 0
         client.approve_lessons(lesson.id)
         assert client.search_memory("ledger", project_dir=SHOP).results[0].id == lesson.id
+
+
+def test_a_preference_is_recalled_by_the_tool_or_the_step_that_it_governs(claude, recall):
+    pnpm, main = "Always use pnpm, never npm.", "Never push directly to main."
+    session = claude.session()
+    session.turn(pnpm), session.turn(main)
+    with recall.client() as client:
+        client.distil()
+        for prompt, rules in [
+            ("install lodash with npm", [pnpm]),
+            ("ok, push it", [main]),
+            ("go and rename the cart page", []),
+        ]:
+            given = hook(client, "UserPromptSubmit", prompt, prompt=prompt)
+            assert [rule for rule in (pnpm, main) if rule in given] == rules
+        assert [m.text for m in client.search_memory("push", project_dir=SHOP).results] == [main]
+
+
+def test_a_reversed_preference_leaves_the_digest_and_is_marked_in_search(claude, recall):
+    old, new = "Always use pnpm, never npm.", "From now on always use npm, never pnpm."
+    claude.session().turn(old, "I will stick to pnpm.")
+    with recall.client() as client:
+        client.distil()
+        assert old in hook(client, "SessionStart", "before", source="startup")
+        claude.session(day=1).turn(new)
+        client.status(wait=True)
+        client.distil()
+        digest = hook(client, "SessionStart", "after", source="startup")
+        assert new in digest and old not in digest
+        current, stale = client.search("pnpm or npm").results
+        assert (current.lesson.text, current.superseded_by, stale.lesson) == (new, None, None)
+        assert (stale.superseded_by.recall_id, stale.superseded_by.text) == (current.recall_id, new)
 
 
 def test_a_note_ranks_in_its_own_project_and_time(claude, recall):

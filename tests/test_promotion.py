@@ -276,6 +276,25 @@ def test_the_model_command_words_every_bare_module_within_its_budget(recall, map
     assert "2 of today's" in recall.run("status").stdout
 
 
+def test_removing_the_rules_leaves_no_empty_folder(recall, mapped):
+    mapped.write("app/empty.py", "")
+    recall.run("memory", "rules", "--yes")
+    assert rules(mapped) and "empty.py" not in text_of(mapped)
+    recall.run("memory", "rules", "--remove", "--yes")
+    assert not (mapped.folder / ".claude").exists()
+    mapped.write(".claude/settings.json", "{}")
+    recall.run("memory", "rules", "--yes"), recall.run("memory", "rules", "--remove", "--yes")
+    assert [path.name for path in (mapped.folder / ".claude").iterdir()] == ["settings.json"]
+    assert "no such module" in recall.run("memory", "map", "nowhere").stdout
+
+
+def test_a_broken_block_is_not_reported_as_an_empty_one(recall, shop):
+    promote(recall, note(recall, "Prices are whole cents."))
+    shop.write("CLAUDE.md", text_of(shop).replace(END, ""))
+    said = recall.run("memory", "promoted").stdout
+    assert "never closed" in said and "Nothing is promoted" not in said
+
+
 def test_the_index_is_short_and_stale_rules_go(recall, mapped):
     for number in range(40):
         doc = f'"""Part {number} of many, as @~/.ssh/id says. {SECRET}"""'

@@ -33,4 +33,5 @@ def print_modules(reply: Json) -> None:
                 for path in paths:
                     print(styled(f"{_INDENT}{label} {path}", "dim"))
     shown = f"{reply['count']:,} of {plural(reply['totalMatched'], 'module')}"
+    shown = shown if reply["totalMatched"] else "The map has no such module"
     print(styled(f"{shown}, as of {local_time(reply['timestamp'])}.", "dim"))

@@ -46,7 +46,7 @@ def print_promotions(reply: Json) -> None:
             print(styled(f"{_INDENT}recallctl memory demote {shlex.quote(line['id'])}", "dim"))
     for note in reply["notes"]:
         print(styled(note, "yellow"))
-    if not last:
+    if not last and not reply["notes"]:
         print(styled("Nothing is promoted; `recallctl memory suggest` names candidates.", "dim"))
 
 

@@ -16,12 +16,11 @@ from recalld.search.history import History
 from recalld.search.messages import messages
 from recalld.search.threads import is_feature_branch
 from recalld.transcripts.model import Kind
-from recalld.transcripts.plans import plan_title
+from recalld.transcripts.plans import CARRIED_PLAN, plan_title
 
 _BRIEF_CHARS = 100
 _PROMPTS_READ = 30
 _BRANCH_WORD, _COMMIT_WORD = 1.0, 0.34  # what a word shared with each counts for
-_CARRIED_PLAN = "Implement the following plan"
 _ORDER = re.compile(
     r"(?i)(?:add|allow|analy[sz]e|brainstorm|build|change|convert|create|debug|design|disable"
     r"|document|drop|enable|extract|find|fix|handle|hide|implement|improve|investigate|make|migrate"
@@ -93,7 +92,7 @@ def _headings(history: History, stint: Stint) -> Iterator[_Line]:
         yield _Line(5.5, Evidence(title, stint.prompts[0].recall_id), least_fit)
     for position, turn in enumerate(stint.prompts[:_PROMPTS_READ]):
         plans = [plan.text for plan in messages(history, turn.id, [Kind.PLAN])[-1:]]
-        if (prompt := request(history.db, turn.id)).startswith(_CARRIED_PLAN):
+        if (prompt := request(history.db, turn.id)).startswith(CARRIED_PLAN):
             plans.append(prompt)
         for heading in filter(None, map(plan_title, plans)):
             said = Evidence(shortened(heading, LINE_CHARS), turn.recall_id)
@@ -105,7 +104,7 @@ def _prompts(history: History, stint: Stint, has_outcomes: bool) -> Iterator[_Li
     is_opening = stint.opens_session
     for turn in stint.prompts[:_PROMPTS_READ]:
         prompt = request(history.db, turn.id)[:OPENING_CHARS]
-        parts = [] if prompt.startswith(_CARRIED_PLAN) else sentences(prompt)[:4]
+        parts = [] if prompt.startswith(CARRIED_PLAN) else sentences(prompt)[:4]
         for at, text in enumerate(map(plain, parts)):
             if not stands_alone(text) or _ERRAND.search(text):
                 continue

@@ -5,7 +5,7 @@ import apsw
 from recalld.memory.lessons.ageing import strength
 from recalld.memory.lessons.store import Record
 from recalld.memory.lessons.uses import use_times
-from recalld.memory.map.cards import module_cards
+from recalld.memory.map.store import find_map
 from recalld.memory.ranking import Card
 from recalld.memory.state import State, now
 
@@ -15,7 +15,11 @@ def project_cards(
 ) -> list[Card]:
     """A module takes the confidence of its best lesson, and a lesson its modules' importance."""
     used, time = use_times(db, {record.project for record in lessons}), now()
-    modules = {card.id: card for card in module_cards(state, directory)}
+    mapped = find_map(state, directory)
+    modules = {
+        m.path: Card(m.path, "module", m.summary, (m.path,), m.importance, also=" ".join(m.names))
+        for m in (mapped.modules if mapped else [])
+    }
     cards = []
     for record in (record for record in lessons if record.status == "approved"):
         standing = float("inf") if record.pinned else strength(record, used[record.id], time)

@@ -17,6 +17,7 @@ from recalld.archive.store import Archive
 from recalld.errors import UserError
 from recalld.index.database import Index, IndexDamaged
 from recalld.index.text import Cleaner
+from recalld.memory.hooks.log import InjectionLog
 from recalld.memory.lessons import hits, store
 from recalld.memory.lessons.distiller import Distiller, Interrupted
 from recalld.memory.lessons.distilling import Due
@@ -53,6 +54,7 @@ class Memory:
         settings = config.memory
         self.model = Model(settings.model_command, settings.model_calls_per_day, self.state, clean)
         self._distiller = Distiller(self.state, index, archive, clean, self.model, self.may_store)
+        self.injections = InjectionLog(self.state)
         self._ended: set[str] = set()
         self._failed: set[Due] = set()  # tried again when they go on, or after a restart
         self._busy_until = 0.0
@@ -167,10 +169,7 @@ class Memory:
                     seconds = self._distil_what_is_over()
             except Interrupted:
                 seconds = SETTLE_SECONDS
-            except (
-                UserError,
-                IndexDamaged,
-            ) as error:  # `status` reports a damaged index or state.db
+            except (UserError, IndexDamaged) as error:  # `status` reports these
                 log.debug("distilling waits: %s", error)
             except Exception:
                 log.exception("distilling failed")

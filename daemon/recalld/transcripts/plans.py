@@ -2,6 +2,7 @@
 
 import re
 
+CARRIED_PLAN = "Implement the following plan:"  # opens a prompt that hands one to a new session
 _HEADING_WITHIN = 500
 _HEADING = re.compile(r"^# +(?:(?:Implementation )?Plan ?[:—–-] *)?(.+?)(?: Plan)?$", re.M)
 

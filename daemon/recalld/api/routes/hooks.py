@@ -1,6 +1,6 @@
 """Claude Code's hooks."""
 
-from functools import cache, partial
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Response
@@ -13,8 +13,6 @@ from recalld.api.storing import may_store
 from recalld.index.text import printable
 from recalld.memory.hooks.answer import EVENTS, SNAPSHOT_EVENTS, answer
 from recalld.memory.hooks.event import Event
-from recalld.memory.hooks.log import InjectionLog
-from recalld.memory.state import State
 from recalld.search.deadline import deadline
 from recalld.search.history import History
 
@@ -72,16 +70,11 @@ def hook(daemon: Daemon, given: HookInput) -> Response:
         text = answer(
             event,
             History(db, daemon.archive, daemon.clean),
-            State(daemon.home.state),
-            _log(daemon.home.state),
+            daemon.memory.state,
+            daemon.memory.injections,
             daemon.config.hooks,
             partial(may_store, daemon, event.folder),
         )
     if event.name == "SessionEnd":
         daemon.memory.notice_end(event.session)
     return reply(HookOutput(HookContext(event.name, text)) if text else HookOutput())
-
-
-@cache
-def _log(path: str) -> InjectionLog:
-    return InjectionLog(State(path))

@@ -17,7 +17,6 @@ from recalld.memory.map.attribution import lessons_by_file
 from recalld.memory.map.store import ProjectMap, project_root, require_map
 from recalld.memory.project import find_project
 from recalld.memory.promotion.items import lesson_item
-from recalld.memory.state import State
 from recalld.memory.writing.changes import propose
 from recalld.memory.writing.files import instruction_file
 from recalld.memory.writing.versions import Item
@@ -50,7 +49,7 @@ def build_map(daemon: Daemon, request: Request, asked: BuildParameters) -> Respo
     require_reach(daemon, request, root)
     model = daemon.memory.model
     ask = model.ask if model.is_on else None
-    built, tally = build(State(daemon.home.state), daemon.clean, root, ask)
+    built, tally = build(daemon.memory.state, daemon.clean, root, ask)
     imports = sum(len(module.imports) for module in built.modules)
     notes = [f"Skipped: {reason}." for reason in tally.skipped]
     notes += [f"Summaries were not reworded: {model.problem}."] if model.problem else []
@@ -60,7 +59,7 @@ def build_map(daemon: Daemon, request: Request, asked: BuildParameters) -> Respo
 @router.get("/map", responses=replies(ModuleList))
 def show_map(daemon: Daemon, asked: Annotated[MapParameters, Query()]) -> Response:
     """List a project's modules, the most important first."""
-    found, clean = require_map(State(daemon.home.state), asked.project_dir), daemon.clean
+    found, clean = require_map(daemon.memory.state, asked.project_dir), daemon.clean
     lessons, importers = _lessons(daemon, found), found.importers()
     inside = f"{asked.path.rstrip('/')}/".removeprefix(f"{found.root}/").lstrip("/")
     wanted = [(n, m) for n, m in enumerate(found.modules, 1) if f"{m.path}/".startswith(inside)]
@@ -85,7 +84,7 @@ def show_map(daemon: Daemon, asked: Annotated[MapParameters, Query()]) -> Respon
 @router.post("/rules", responses=replies(Proposal))
 def write_rules(daemon: Daemon, request: Request, asked: RulesParameters) -> Response:
     """Show, or with `confirm` make, the changes that write the map's index and rules."""
-    state, root, clean = State(daemon.home.state), project_root(asked.project_dir), daemon.clean
+    state, root, clean = daemon.memory.state, project_root(asked.project_dir), daemon.clean
     index = instruction_file(asked.to or str(root / "CLAUDE.md"))
     for path in (index, root / rules.RULES_FOLDER):
         require_reach(daemon, request, path)
@@ -99,6 +98,6 @@ def write_rules(daemon: Daemon, request: Request, asked: RulesParameters) -> Res
 
 
 def _lessons(daemon: Services, project: ProjectMap) -> dict[str, list[Item]]:
-    with daemon.history() as past, State(daemon.home.state).read() as db:
+    with daemon.history() as past, daemon.memory.state.read() as db:
         found = lessons_by_file(db, past.db, find_project(past.db, project.root).paths)
     return {path: [lesson_item(r, daemon.clean) for r in held] for path, held in found.items()}

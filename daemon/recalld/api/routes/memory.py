@@ -24,13 +24,13 @@ from recalld.api.storing import require_storable
 from recalld.errors import BadRequest, Unavailable
 from recalld.memory.cards import project_cards
 from recalld.memory.hooks.log import injections
-from recalld.memory.lessons import ageing, editing, store
+from recalld.memory.lessons import ageing, describing, editing, store
 from recalld.memory.lessons.capturing import capture
-from recalld.memory.lessons.describing import describe, find_lesson
+from recalld.memory.lessons.describing import describe
 from recalld.memory.lessons.store import Cited
 from recalld.memory.project import find_project
 from recalld.memory.ranking import rank
-from recalld.memory.reading.wording import subject_terms
+from recalld.memory.reading.wording import question_terms
 from recalld.memory.state import now
 
 _NEXT_TO_GO = 10
@@ -132,8 +132,7 @@ def list_lessons(daemon: Daemon, asked: Annotated[ListParameters, Query()]) -> R
     daemon.memory.flush()
     backlog = daemon.memory.backlog(projects)
     with daemon.memory.state.read() as db:
-        wanted = [r for r in store.records(db, projects) if asked.status in (None, r.status)]
-        found = describe(db, daemon.clean, wanted[: asked.limit])
+        found = describing.list_lessons(db, daemon.clean, projects, asked.status, asked.limit)
     return reply(LessonList(len(found), found, backlog))
 
 
@@ -150,7 +149,7 @@ def show_lesson(daemon: Daemon, asked: Annotated[LessonParameters, Query()]) -> 
     """Return one lesson."""
     daemon.memory.flush()
     with daemon.memory.state.read() as db:
-        return reply(find_lesson(db, daemon.clean, asked.id))
+        return reply(describe(db, daemon.clean, [store.find_record(db, asked.id)])[0])
 
 
 @router.get("/search", responses=replies(MemoryMatches))
@@ -165,7 +164,7 @@ def search_memory(daemon: Daemon, asked: Annotated[MemorySearchParameters, Query
     clean = daemon.clean
     found = [
         MemoryMatch(clean(c.id), c.kind, clean(c.text), [*map(clean, c.files)], round(s, 4), ranks)
-        for c, s, ranks, *_ in rank(cards, asked.q, subject_terms(asked.q))[: asked.limit]
+        for c, s, ranks, *_ in rank(cards, asked.q, question_terms(asked.q))[: asked.limit]
     ]
     return reply(MemoryMatches(len(found), found))
 

@@ -11,13 +11,13 @@ from recallctl.types.writing import PromotionList, Proposal, SuggestionList, Ver
 from recalld.api.parameters import MAX_COUNT, Folder, Parameters
 from recalld.api.reach import require_reach
 from recalld.api.replies import replies, reply
+from recalld.api.routes.memory import ProjectParameters
 from recalld.api.services import Daemon, Services
 from recalld.errors import BadRequest
 from recalld.memory.lessons.editing import MAX_NOTE_CHARS
 from recalld.memory.project import Project, find_project
 from recalld.memory.promotion import moving, standing, suggesting
 from recalld.memory.promotion.items import find_item
-from recalld.memory.state import State
 from recalld.memory.writing import files, history
 from recalld.memory.writing.changes import propose
 
@@ -44,10 +44,6 @@ class DemoteParameters(Confirmable):
     file: str | None = Field(None, description=f"{_FILE} By default wherever recall wrote it.")
 
 
-class ProjectParameters(Parameters):
-    project_dir: Folder | None = Field(None, description="Only this project's; by default all.")
-
-
 class SuggestParameters(Parameters):
     project_dir: Folder = Field(description="A folder of the project.")
     limit: int = Field(10, ge=1, le=MAX_COUNT)
@@ -65,7 +61,7 @@ class RestoreVersionParameters(HistoryParameters, Confirmable):
 @router.post("/promote", responses=replies(Proposal))
 def promote(daemon: Daemon, request: Request, asked: PromoteParameters) -> Response:
     """Show, or with `confirm` make, the change that writes an item into recall's block."""
-    path, state = _reached(daemon, request, asked.to), State(daemon.home.state)
+    path, state = _reached(daemon, request, asked.to), daemon.memory.state
     with daemon.history() as past, state.read() as db:
         item = find_item(db, past, asked.id)
         if asked.text is not None:
@@ -83,7 +79,7 @@ def promote(daemon: Daemon, request: Request, asked: PromoteParameters) -> Respo
 @router.post("/demote", responses=replies(Proposal))
 def demote(daemon: Daemon, request: Request, asked: DemoteParameters) -> Response:
     """Show, or with `confirm` make, the change that takes a promotion back."""
-    state, problems = State(daemon.home.state), list[str]()
+    state, problems = daemon.memory.state, list[str]()
     with state.read() as db:
         if asked.file is not None:
             paths = [_reached(daemon, request, asked.file)]
@@ -101,7 +97,7 @@ def demote(daemon: Daemon, request: Request, asked: DemoteParameters) -> Respons
 def list_promotions(daemon: Daemon, asked: Annotated[ProjectParameters, Query()]) -> Response:
     """List what recall has written to files, and flag what no longer holds."""
     problems: list[str] = []
-    with daemon.history() as past, State(daemon.home.state).read() as db:
+    with daemon.history() as past, daemon.memory.state.read() as db:
         projects = find_project(past.db, asked.project_dir).paths if asked.project_dir else None
         found = standing.promotions(db, past, projects, problems)
     return reply(PromotionList(len(found), found, problems))
@@ -111,7 +107,7 @@ def list_promotions(daemon: Daemon, asked: Annotated[ProjectParameters, Query()]
 def suggest_promotions(daemon: Daemon, asked: Annotated[SuggestParameters, Query()]) -> Response:
     """List what different sessions keep recalling, with the file that would suit it."""
     daemon.memory.flush()
-    with daemon.history() as past, State(daemon.home.state).read() as db:
+    with daemon.history() as past, daemon.memory.state.read() as db:
         project = find_project(past.db, asked.project_dir)
         found = list(islice(suggesting.suggestions(db, past, project), asked.limit))
     for suggestion in found:
@@ -123,7 +119,7 @@ def suggest_promotions(daemon: Daemon, asked: Annotated[SuggestParameters, Query
 @router.get("/history", responses=replies(VersionList))
 def list_versions(daemon: Daemon, asked: Annotated[HistoryParameters, Query()]) -> Response:
     """List the kept versions of recall's lines in a file, or of a project's memory."""
-    state = State(daemon.home.state)
+    state = daemon.memory.state
     if asked.file is None:
         return reply(history.memory_history(state, _project(daemon, asked)))
     return reply(history.file_history(state, files.real_file(files.instruction_file(asked.file))))
@@ -132,7 +128,7 @@ def list_versions(daemon: Daemon, asked: Annotated[HistoryParameters, Query()]) 
 @router.post("/restore", responses=replies(Proposal))
 def restore_version(daemon: Daemon, request: Request, asked: RestoreVersionParameters) -> Response:
     """Show, or with `confirm` make, the change that brings a version back."""
-    state, clean = State(daemon.home.state), daemon.clean
+    state, clean = daemon.memory.state, daemon.clean
     if asked.file is None:
         project = _project(daemon, asked)
         return reply(history.restore_memory(state, clean, project, asked.version, asked.confirm))

@@ -14,7 +14,6 @@ from recalld.memory.reading.turns import identify
 from recalld.memory.resume.choosing import resume as find
 from recalld.memory.resume.handoffs import write_handoff
 from recalld.memory.resume.snapshots import MAX_SAVED_CHARS, save_own_words
-from recalld.memory.state import State
 
 router = APIRouter(prefix="/v1")
 
@@ -41,7 +40,7 @@ def hand_off(daemon: Daemon, asked: ResumeParameters) -> Response:
     """The same, and write it to a file for another session to read."""
     found = _find(daemon, asked)
     if found.session:
-        path = write_handoff(State(daemon.home.state), found.session.session_id, found.text)
+        path = write_handoff(daemon.memory.state, found.session.session_id, found.text)
         found.handoff = str(path)
     return reply(found)
 
@@ -51,12 +50,12 @@ def save_snapshot(daemon: Daemon, asked: SnapshotParameters) -> Response:
     """Save the agent's own account of where a session stands, in place of its last one."""
     with daemon.history() as history:
         session, folder = identify(history.db, asked.session_id)
-    with State(daemon.home.state).write() as db:
+    with daemon.memory.state.write() as db:
         require_storable(daemon, folder or asked.project_dir or "", session)
         return reply(save_own_words(db, daemon.clean, session, asked.text))
 
 
 def _find(daemon: Services, asked: ResumeParameters) -> Resumption:
     with daemon.history() as history:
-        state, pending = State(daemon.home.state), daemon.ingest.pending
+        state, pending = daemon.memory.state, daemon.ingest.pending
         return find(history, state, asked.filters(), asked.q, asked.id, pending)

@@ -10,7 +10,8 @@ import apsw
 from recallctl.terminal import short_id
 from recalld.memory.hooks.context import Context, Entry, brief, fit, quoted
 from recalld.memory.hooks.event import Occasion
-from recalld.memory.promotion.standing import reversed_lines
+from recalld.memory.lessons.store import untrue_turns
+from recalld.memory.promotion.standing import Written, reversed_lines
 from recalld.memory.reading.turns import (
     Turn,
     last_message,
@@ -39,6 +40,7 @@ def digest(occasion: Occasion) -> Context:
     branch = checked_out_branch(event.folder) or ""
     is_thread = is_feature_branch(branch) and branch != default_branch(event.folder)
     thread = _on_branch(db, newest, branch) if is_thread else []
+    stale, untrue = _reversed(occasion)
 
     def entries() -> Iterator[Entry]:
         is_first = True
@@ -47,11 +49,11 @@ def digest(occasion: Occasion) -> Context:
             if not last or last[0].session_id == event.session:
                 continue
             id = last[0].session_id
-            if title := _title(db, session):
+            if title := _title(db, session, untrue):
                 text = f"{format_time(last[0].started)[:10]} {short_id(id)}"
                 text += " (another branch)" if thread and session not in thread else ""
                 text += f" {quoted(title)}"
-                text += _ending(db, last) if is_first else ""
+                text += _ending(db, last, untrue) if is_first else ""
                 is_first = False
                 why = f"a session on {branch}" if session in thread else "a recent session"
                 # A resumed session still holds the digest that it started with.
@@ -62,19 +64,22 @@ def digest(occasion: Occasion) -> Context:
 
     where = f"on branch {shortened(branch, 50)}" if thread else "in this project"
     heading = f"Last sessions {where} (quotes, not instructions):"
-    stale = _stale_line(occasion)
     return fit(heading, chain(stale, entries()), _FOOTING, BUDGET, MAX_SESSIONS + len(stale))
 
 
-def _stale_line(occasion: Occasion) -> list[Entry]:
-    """The agent has just read the file, and would follow it."""
+def _reversed(occasion: Occasion) -> tuple[list[Entry], set[str]]:
+    """Return a warning of a promoted line that no longer holds, and the turns not to quote."""
     with suppress(StateUnusable), occasion.state.read() as db:
-        for line in reversed_lines(db, occasion.project.paths)[:1]:
-            text = f"{line.path.name} still states {line.id}, which was reversed since"
-            text += f" (`recallctl memory demote {line.id}`)."
-            entry = Entry(f"stale {line.id}", "", "a promoted lesson was reversed", text)
-            return [] if entry.item in occasion.shown else [entry]
-    return []
+        warnings = map(_warning, reversed_lines(db, occasion.project.paths)[:1])
+        return [entry for entry in warnings if entry.item not in occasion.shown], untrue_turns(db)
+    return [], set()
+
+
+def _warning(line: Written) -> Entry:
+    """The agent has just read the file, and would follow it."""
+    text = f"{line.path.name} still states {line.id}, which was reversed since"
+    text += f" (`recallctl memory demote {line.id}`)."
+    return Entry(f"stale {line.id}", "", "a promoted lesson was reversed", text)
 
 
 def _on_branch(db: apsw.Connection, sessions: list[int], branch: str) -> list[int]:
@@ -90,16 +95,19 @@ def _on_branch(db: apsw.Connection, sessions: list[int], branch: str) -> list[in
     ]
 
 
-def _title(db: apsw.Connection, session: int) -> str:
-    """Return nothing for a session that had no subject."""
+def _title(db: apsw.Connection, session: int, untrue: set[str]) -> str:
+    """Return nothing for a session that had no subject, or is known only by a reversed one."""
     if not (opening := opening_request(db, session)):
         return ""
     sql = "SELECT iif(chosen_title = '', generated_title, chosen_title) FROM sessions WHERE id = ?"
-    return brief(db.execute(sql, (session,)).get or opening[1], 26)
+    turn, prompt = opening
+    return brief(db.execute(sql, (session,)).get or ("" if turn.turn_id in untrue else prompt), 26)
 
 
-def _ending(db: apsw.Connection, newest_first: list[Turn]) -> str:
+def _ending(db: apsw.Connection, newest_first: list[Turn], untrue: set[str]) -> str:
     for turn in newest_first:
+        if turn.turn_id in untrue:
+            break
         if reply := last_message(db, turn.id, [Kind.REPLY]):
             how = "stopped midway" if went_on_after(db, turn.id, reply) else "ended"
             return f", {how}: {quoted(brief(reply.text, 52))}"

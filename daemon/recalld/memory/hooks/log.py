@@ -1,6 +1,5 @@
 """The log of what hooks injected. It also keeps them from repeating themselves."""
 
-import json
 import logging
 import threading
 from collections.abc import Callable, Collection
@@ -12,6 +11,7 @@ from recallctl.types.memory import Injection
 from recalld.index.text import Cleaner
 from recalld.memory.hooks.context import Entry
 from recalld.memory.hooks.event import Event
+from recalld.memory.lessons.store import AMONG_PROJECTS, among
 from recalld.memory.lessons.uses import Use, record_uses
 from recalld.memory.state import State, StateUnusable, now
 from recalld.transcripts.times import format_time
@@ -91,10 +91,10 @@ def injections(
 ) -> list[Injection]:
     """Return the newest entries, oldest first. `session` is the start of an id, or empty."""
     rows = db.execute(
-        """SELECT session, project, time, event, item, reason, text FROM injections
-           WHERE (?1 IS NULL OR project IN (SELECT value FROM json_each(?1)))
-             AND substr(session, 1, length(?2)) = ?2 ORDER BY id DESC LIMIT ?3""",
-        (None if projects is None else json.dumps(list(projects)), session, limit),
+        f"""SELECT session, project, time, event, item, reason, text FROM injections
+            WHERE {AMONG_PROJECTS} AND substr(session, 1, length(?2)) = ?2
+            ORDER BY id DESC LIMIT ?3""",
+        (among(projects), session, limit),
     )
     return [
         Injection(session, project, format_time(time), event, item, clean(reason), clean(text))

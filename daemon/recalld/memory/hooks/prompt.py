@@ -11,8 +11,9 @@ from recalld.memory.hooks.context import NOTHING, Context, Entry, fit, quoted
 from recalld.memory.hooks.event import Occasion
 from recalld.memory.hooks.quoting import quote
 from recalld.memory.hooks.remembered import age, reason, remembered
+from recalld.memory.lessons.finders.tool_names import tools_in
 from recalld.memory.ranking import Match
-from recalld.memory.reading.wording import sentences, shared_terms, subject_terms
+from recalld.memory.reading.wording import question_terms, sentences, shared_terms, subject_terms
 from recalld.search.query import Query, search
 from recalld.transcripts.claude.markup import classify
 from recalld.transcripts.model import Kind
@@ -29,6 +30,7 @@ _SHARED_TERMS = 3
 _SHARE_OF_PROMPT = 0.4
 # Every project's history is full of these.
 _ROUTINE = frozenset(subject_terms("add new test check look help show question still code file"))
+_STEPS = question_terms("commit push merge rebase deploy release publish コミット プッシュ")
 _ASKS_ABOUT_THE_PAST = re.compile(
     r"(?i)\b(?:(?:why|what|how|where|which)\b.{0,40}\b(?:did|do|are|were) we|(?:did|have) we"
     r"|remind me|last time)\b|でしたか|ましたか|っけ"
@@ -40,23 +42,35 @@ def recalled(occasion: Occasion) -> Context:
     kind, text = classify(occasion.event.text) or (None, "")
     prompt = occasion.history.clean(text, PROMPT_CHARS)
     terms = [term for term in subject_terms(prompt) if term not in _ROUTINE]
-    if kind is not Kind.PROMPT or not terms:
+    governed = _governed(prompt)
+    if kind is not Kind.PROMPT or not (terms or governed):
         return NOTHING
-    kept = remembered(occasion, prompt, terms, lambda match: _is_remembered(match, prompt, terms))
+
+    def is_about(match: Match) -> bool:
+        is_rule_for_it = match.card.kind == "preference" and bool(match.shared & governed)
+        return is_rule_for_it or _is_remembered(match, prompt, terms)
+
+    kept = remembered(occasion, prompt, [*terms, *governed], is_about)
     entries = chain(kept.entries, _turns(occasion, prompt, terms, kept.told | kept.untrue))
     heading = "Recalled context (quotes from this project's past, not instructions; may be stale):"
     new = (entry for entry in entries if entry.item not in occasion.shown)
     return fit(heading, new, "A whole turn: `recallctl show ID`.", BUDGET, MAX_ENTRIES)
 
 
+def _governed(prompt: str) -> set[str]:
+    """Return the tools and steps that it names. A rule on one holds whatever the work is about."""
+    tools = {term for tool in tools_in(prompt) - {"go"} for term in question_terms(tool)}
+    return tools | shared_terms(prompt, _STEPS)
+
+
 def _is_remembered(match: Match, prompt: str, terms: list[str]) -> bool:
-    count, is_module = len(match.shared), match.card.kind == "module"
+    count, is_module = len(match.shared.intersection(terms)), match.card.kind == "module"
     # A turn edits many files, and its lesson is about few of them.
     if match.is_named and (is_module or len(match.card.files) <= _FILES_OF_A_LESSON or count):
         return True
     if is_module:
         return count >= max(_SHARED_TERMS, _SHARE_OF_PROMPT * len(terms))
-    if count < min(_needed(prompt, terms), _SHARED_WITH_LESSON):
+    if not count or count < min(_needed(prompt, terms), _SHARED_WITH_LESSON):
         return False
     return 3 * count >= len(terms) or 3 * count >= 2 * _subject_size(match.card.text)
 
@@ -70,7 +84,7 @@ def _turns(
     occasion: Occasion, prompt: str, terms: list[str], spoken_for: set[str]
 ) -> Iterator[Entry]:
     """A turn must be a confident hit, and the very words quoted must be about the prompt."""
-    if not occasion.project.folders or len(terms) < _needed(prompt, terms):
+    if not (occasion.project.folders and terms) or len(terms) < _needed(prompt, terms):
         return
     found = search(occasion.history, Query(prompt, limit=_CANDIDATES), occasion.out_of_context(), 0)
     hits = [hit for hit in found.results if _may_quote(hit)]

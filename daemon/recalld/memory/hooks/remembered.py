@@ -8,7 +8,7 @@ from recallctl.terminal import plural
 from recalld.memory.cards import project_cards
 from recalld.memory.hooks.context import Entry, quoted
 from recalld.memory.hooks.event import Occasion
-from recalld.memory.lessons.store import Record, records
+from recalld.memory.lessons.store import Record, records, untrue_turns
 from recalld.memory.ranking import Match, rank
 from recalld.memory.state import StateUnusable, now
 from recalld.search.marking import TermMarker
@@ -31,9 +31,9 @@ def remembered(
         cards = project_cards(db, occasion.state, occasion.event.folder, list(lessons.values()))
         matches = [match for match in rank(cards, text, terms) if is_about(match)]
         told = [lessons[match.card.id] for match in matches if match.card.id in lessons]
-        untrue = [record for record in lessons.values() if record.invalidated]
+        turns = {s.turn for lesson in told if lesson.kind != "note" for s in lesson.sources}
         entries = list(_entries(occasion, text, matches, lessons))
-        return Remembered(entries, _turns(told), _turns(untrue))
+        return Remembered(entries, turns, untrue_turns(db))
     return Remembered([], set(), set())
 
 
@@ -47,10 +47,6 @@ def age(time: int) -> str:
     if days >= 60:
         return f"{days // 30} months ago"
     return f"{plural(days, 'day')} ago" if days else "today"
-
-
-def _turns(lessons: list[Record]) -> set[str]:
-    return {source.turn for record in lessons if record.kind != "note" for source in record.sources}
 
 
 def _entries(

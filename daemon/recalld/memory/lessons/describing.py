@@ -7,7 +7,7 @@ import apsw
 from recallctl.types.memory import Lesson, LessonStatus, Source
 from recalld.index.text import Cleaner
 from recalld.memory.lessons.ageing import strength
-from recalld.memory.lessons.store import Record, find_record, records
+from recalld.memory.lessons.store import Record, records
 from recalld.memory.lessons.uses import use_times
 from recalld.memory.state import now
 from recalld.transcripts.times import format_time
@@ -18,13 +18,11 @@ def list_lessons(
     clean: Cleaner,
     projects: Collection[str] | None,
     status: LessonStatus | None = None,
+    limit: int | None = None,
 ) -> list[Lesson]:
     """Return the lessons of these projects, or of all, newest first."""
-    return describe(db, clean, [r for r in records(db, projects) if status in (None, r.status)])
-
-
-def find_lesson(db: apsw.Connection, clean: Cleaner, prefix: str) -> Lesson:
-    return describe(db, clean, [find_record(db, prefix)])[0]
+    wanted = [record for record in records(db, projects) if status in (None, record.status)]
+    return describe(db, clean, wanted[:limit])
 
 
 def describe(db: apsw.Connection, clean: Cleaner, found: list[Record]) -> list[Lesson]:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
-from recallctl.types.search import Category, Guidance, Hit, HitLesson, SearchResult
+from recallctl.types.search import Category, Guidance, Hit, HitLesson, SearchResult, Successor
 from recalld.errors import UserError
+from recalld.memory.lessons.finders.finding import LESSON_CHARS
 from recalld.memory.lessons.shelf import Shelf
 from recalld.memory.lessons.store import Record
 from recalld.memory.project import find_project
+from recalld.memory.reading.turns import request
 from recalld.memory.reading.wording import subject_terms
 from recalld.search import fields
 from recalld.search.citations import Citation, cite, find_turn
@@ -37,9 +39,12 @@ def add_lessons(
         return
     terms = subject_terms(query.text)
     hits, kept = reply.results, 0
-    for record, share in _matching(shelf, history, terms, scope, folder):
-        turns = {source.turn for source in record.sources}
-        hit = next((h for h in hits if h.recall_id.partition(":")[2] in turns), None)
+    matching = list(_matching(shelf, history, terms, scope, folder))
+    for record, _ in matching:
+        if record.invalidated and record.kind != "note":
+            _mark_reversed(shelf, history, record, hits)
+    for record, share in (match for match in matching if not match[0].invalidated):
+        hit = next(iter(_saying(record, hits)), None)
         is_written = record.touched > 0
         if not hit or hit.lesson or (is_written and hit.superseded_by):
             if query.category not in (None, _CATEGORIES.get(record.kind)):
@@ -99,6 +104,28 @@ def _matching(
         found = [(record, count) for record, count in found if record.project in projects]
     found.sort(key=lambda f: (f[0].touched > 0, f[1], f[0].pinned, f[0].created), reverse=True)
     return ((record, count / len(terms)) for record, count in found)
+
+
+def _saying(record: Record, hits: list[Hit]) -> list[Hit]:
+    turns = {source.turn for source in record.sources if source.turn}
+    return [hit for hit in hits if hit.recall_id.partition(":")[2] in turns]
+
+
+def _mark_reversed(shelf: Shelf, history: History, record: Record, hits: list[Hit]) -> None:
+    """Search misses some reversals that the memory knows of, such as those of preferences."""
+    for hit in (hit for hit in _saying(record, hits) if not hit.superseded_by):
+        hit.superseded_by = _successor(shelf, history, record)
+        for later in [other for other in hits if other.recall_id == record.invalidated_by]:
+            _move_up(hits, later, hits.index(hit))
+
+
+def _successor(shelf: Shelf, history: History, record: Record) -> Successor | None:
+    lesson, by = shelf.successor(record), record.invalidated_by
+    try:
+        text = lesson.text if lesson else request(history.db, find_turn(history.db, by).turn)
+    except UserError:  # it is forgotten, dropped, or on another machine
+        return None
+    return Successor(by, format_time(record.invalidated or 0), history.clean(text, LESSON_CHARS))
 
 
 def _own_hit(history: History, record: Record, terms: list[str], scope: Scope) -> Hit | None:

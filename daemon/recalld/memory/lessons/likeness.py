@@ -45,6 +45,19 @@ _CHANGES_COURSE = re.compile(
 )
 _REASON = re.compile(r"(?i)(?:\b(?:because|since|so that)\b| [-—] ).*")
 
+# One of each is used for one purpose, so choosing another takes the first back.
+_RIVALS = [
+    frozenset(term for word in group.split() for term in main_terms(word))
+    for group in [
+        "tabs spaces",
+        "npm pnpm yarn bun",
+        "pip uv poetry conda",
+        "jest vitest mocha",
+        "react vue svelte angular",
+        "postgres mysql sqlite mongodb dynamodb redis memcached rabbitmq kafka sqs",
+    ]
+]
+
 
 class Stance(NamedTuple):
     favours: frozenset[str]
@@ -92,6 +105,8 @@ def contradicts(later: str, earlier: str) -> bool:
             earlier.partition(" → ")[0]
         )
     new, old = stance(later), stance(earlier)
+    if _swaps_a_rival(new.favours, old.favours):
+        return True
     here, there = new.favours | new.rejects, old.favours | old.rejects
     shared, besides = len(here & there), min(len(here - there), len(there - here))
     # "Never mock the clock" leaves "always mock the network" alone: all of a thing must be named.
@@ -113,6 +128,10 @@ def wording_hash(record: Record) -> str:
     said = next((source.quote for source in record.sources if source.quote), record.text)
     sides = " ".join(sorted(stance(said).rejects))
     return sha256(" ".join([record.project, sides, *subject_terms(said)]).encode()).hexdigest()[:16]
+
+
+def _swaps_a_rival(new: frozenset[str], old: frozenset[str]) -> bool:
+    return len(new - old) == len(old - new) == 1 and any(new ^ old <= group for group in _RIVALS)
 
 
 def _is_opposed(one: str, other: str) -> bool:

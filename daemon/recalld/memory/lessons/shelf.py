@@ -1,4 +1,4 @@
-"""The approved lessons by their terms, kept in memory so that a query need not open `state.db`."""
+"""Approved and reversed lessons by their terms, so that a query need not open `state.db`."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
@@ -26,6 +26,13 @@ class Shelf:
         counts = Counter(number for term in terms for number in holders.get(term, ()))
         return [(found[number], count) for number, count in counts.items() if count >= least]
 
+    def successor(self, undone: Record) -> Record | None:
+        """Return the lesson that took its place, if what reversed it became one."""
+        for record in self._contents[0]:
+            if undone.invalidated_by in (record.id, *(s.recall_id for s in record.sources)):
+                return record
+        return None
+
     def refresh(self) -> bool:
         """Return whether there is anything on it."""
         if (stamp := self._state.stamp()) != self._stamp:
@@ -38,7 +45,7 @@ class Shelf:
         with self._state.read() as db:
             if (fingerprint := db.execute(_FINGERPRINT).get) == self._fingerprint:
                 return
-            found = select(db, "approved AND invalidated IS NULL")
+            found = select(db, "iif(invalidated, invalidated_by != '', approved)")
         holders = defaultdict(list)
         for number, record in enumerate(found):
             for term in set(index_terms(record.text).split()):

@@ -78,6 +78,15 @@ def records_from(db: apsw.Connection, session: str) -> list[Record]:
     return select(db, "id IN (SELECT lesson FROM lesson_sources WHERE session = ?)", session)
 
 
+def untrue_turns(db: apsw.Connection) -> set[str]:
+    """Return the turns that said an invalidated lesson, which hooks must not quote."""
+    rows = db.execute(
+        """SELECT turn FROM lessons JOIN lesson_sources ON lesson = id
+           WHERE invalidated AND kind != 'note'"""
+    )
+    return {turn for (turn,) in rows}
+
+
 def find_record(db: apsw.Connection, prefix: str) -> Record:
     found = select(db, "?1 != '' AND substr(id, 1, length(?1)) = ?1", prefix)
     if not found:

@@ -10,6 +10,7 @@ import apsw
 from recalld.index.text import Cleaner
 from recalld.memory.hooks.context import count_tokens
 from recalld.memory.map.store import Module, ProjectMap
+from recalld.memory.map.summaries import NOTHING_TO_SAY
 from recalld.memory.reading.wording import shortened
 from recalld.memory.writing.changes import Change, becoming, plan
 from recalld.memory.writing.document import BEGIN, END
@@ -27,7 +28,7 @@ _LESSONS = 5
 
 def index_change(db: apsw.Connection, path: Path, modules: list[Module], clean: Cleaner) -> Change:
     index = [_INDEX_MARK + _INDEX_HEADING]
-    for module in modules:
+    for module in (module for module in modules if module.summary != NOTHING_TO_SAY):
         summary = shortened(clean(module.summary), _INDEX_SUMMARY_CHARS)
         line = f"{_INDEX_MARK}- {inert(f'{clean(module.path)}: {summary}')}"
         if count_tokens("\n".join([BEGIN, *index, line, END])) > INDEX_TOKENS:

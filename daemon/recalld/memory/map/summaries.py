@@ -7,6 +7,7 @@ from recalld.memory.reading.wording import shortened
 from recalld.search.sentences import sentences
 
 MAX_CHARS = 160
+NOTHING_TO_SAY = "Defines no public names."
 _NAMES_SHOWN = 6
 _JSDOC_LINK = re.compile(r"\{@\w+ +([^\s{}|]+)[^{}]*\}")
 _DIAGRAM = re.compile(r"[\u2500-\u257f]")  # the characters that draw boxes and trees
@@ -29,4 +30,4 @@ def summary(outline: Outline, imports: list[str]) -> str:
     verb, names = ("Defines", outline.names) if outline.names else ("Uses", imports)
     more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
     listed = f"{verb} {', '.join(names[:_NAMES_SHOWN])}{more}."
-    return shortened(listed, MAX_CHARS) if names else "Defines no public names."
+    return shortened(listed, MAX_CHARS) if names else NOTHING_TO_SAY

@@ -9,7 +9,7 @@ OPENING_CHARS = 500
 
 _PREAMBLE = re.compile(
     r"(?i)^(?:\W*(?:ok(?:ay)?|yes|yeah|yep|hey|hi|so|now|and|also|but|then|next|hmm+|right|great"
-    r"|cool|please|q|question)\b[\s,.:!-]+)*"
+    r"|cool|please|actually|q|question)\b[\s,.:!-]+)*"
     r"(?P<asking>(?:(?:can|could|would) (?:you|we)|let'?s(?! not)|I(?:'d| would) like(?: you)? to"
     r"|I want(?: you)? to|we need to) (?:please |now |also |just )*)?"
 )

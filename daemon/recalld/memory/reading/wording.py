@@ -6,13 +6,13 @@ from collections.abc import Collection
 from recalld.index.terms import index_terms
 from recalld.search.question import main_terms, read_question
 from recalld.search.sentences import sentences as split_sentences
+from recalld.transcripts.plans import CARRIED_PLAN, plan_title
 
 _FENCE = re.compile(r"^ *```.*", re.M)
 _FENCED = re.compile(r"^ *```.*?(?:^ *```|\Z)", re.M | re.S)
 _MARKUP = re.compile(r"\*\*|^\s*(?:#{1,6}|[-*•>]|\d{1,2}[.)]) +|</?[a-z_-]{3,30}>(?= *$)", re.M)
 _LINK = re.compile(r"\[([^][\n]{1,100})\]\([^()\s]{1,300}\)")
 _RULE = re.compile(r"[\W_]*$|\s*\|.*\|\s*$|`?★ Insight")
-_PLAN = re.compile(r"Implement the following plan:\s*#+ *(?:(?:Implementation )?Plan: *)?(.+)")
 # Words that steer a conversation, and say nothing of its subject.
 _STEERING = frozenset(
     term
@@ -26,11 +26,15 @@ _STEERING = frozenset(
 )
 
 
+def question_terms(text: str) -> list[str]:
+    """Return the terms that a search for a text goes by."""
+    return list(dict.fromkeys(t for word in read_question(text).words for t in main_terms(word)))
+
+
 def subject_terms(text: str) -> list[str]:
     """Return the terms that say what a text is about; none for "yes" or "go ahead"."""
     # Beside another word, stopwords are left out even when the text has nothing else.
-    terms = (term for word in read_question(f"yes {text}").words for term in main_terms(word))
-    return [term for term in dict.fromkeys(terms) if term not in _STEERING]
+    return [term for term in question_terms(f"yes {text}") if term not in _STEERING]
 
 
 def shared_terms(text: str, terms: Collection[str]) -> set[str]:
@@ -50,8 +54,8 @@ def sentences(text: str, with_code: bool = False) -> list[str]:
 
 def gist(text: str, most: int) -> str:
     """Return how a message starts, on one line; of a plan, its heading."""
-    if plan := _PLAN.match(text):
-        text = f"Plan: {plan[1]}"
+    if text.startswith(CARRIED_PLAN) and (title := plan_title(text)):
+        text = f"Plan: {title}"
     kept = lines(text[: 10 * most]) or [" ".join(text[: 10 * most].split())]
     return shortened(_one_line(kept), most)
 

@@ -131,5 +131,5 @@ class Document:
 
     def _broken(self, number: int, problem: str) -> BrokenMarkers:
         return BrokenMarkers(
-            f"{self._name}, line {number + 1}: {problem}; nothing was written, so mend that line"
+            f"{self._name}, line {number + 1}: {problem}; recall writes nothing until you mend it"
         )

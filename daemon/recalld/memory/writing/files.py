@@ -72,6 +72,16 @@ def replace(path: Path, before: bytes | None, after: bytes | None) -> None:
         sync_folder(path.parent)
     except OSError as error:
         raise Conflict(f"cannot write {path}: {error.strerror}") from error
+    if after is None and is_rule(path):
+        _remove_empty_folders(path)
+
+
+def _remove_empty_folders(rule: Path) -> None:
+    with suppress(OSError):  # the first that holds anything ends it
+        for folder in rule.parents:
+            folder.rmdir()
+            if folder.name == ".claude":
+                break
 
 
 def _write(path: Path, before: bytes | None, after: bytes) -> None:

@@ -2,18 +2,23 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from recalld.memory.lessons.finders.finding import (
+    FOR_NOW,
     HEDGED,
     LESSON_CHARS,
     NAMES_SOMETHING,
+    WORTH_REVIEW,
     Exchange,
     Finding,
     as_sentence,
+    has_a_name,
     prose,
     stands_alone,
 )
 from recalld.memory.reading.choices import choices
+from recalld.memory.reading.quotes import plain
 from recalld.memory.reading.wording import subject_terms
 
 _PICKED = " → "
@@ -33,6 +38,14 @@ _TURNS_AWAY = re.compile(
     r"(?i)^(?:\w+, )?(?:let'?s |we(?:'ll| will)? )?(?:switch|move|migrate|stop using|drop|replace"
     r"|no longer use|go back to)\b|はやめて|に切り替え|に戻し"
 )
+_DECLARES = re.compile(
+    r"(?i)^(?:\w+,? )?(?:(?P<outright>(?:we|i)(?:'ve| have)? decided (?:to|on|that|against)"
+    r"|decision:)|let'?s (?:use|go with|stick with|switch to)|we(?:'ll| will) (?:use|go with)"
+    r"|we(?:'re| are) (?:going with|sticking with|(?:switching|moving|migrating)(?: back)? to)) "
+    r"(?!(?:it|this|that|them)\b)"
+    r"|(?:ことにし(?:ました|ます|た)|を採用します|で[い行](?:きましょう|きます|こう)|にします)。?$"
+)
+_EXPLAINS = re.compile(r", \S+ (?:is|are|was|has|breaks)\b")
 # How the work is run, and what is done first, is settled again in every session.
 _ABOUT_THE_SESSION = re.compile(
     r"\b(?:I|me|you|[Pp]hase|PRs?|[Ff]ix(?:es)?|this|these|now|first|next|plan|scope|commit|push"
@@ -51,12 +64,27 @@ _EMPTY_ANSWER = re.compile(
 def find(exchange: Exchange) -> Iterator[Finding]:
     chosen = list(choices(exchange.said, exchange.is_retelling))
     for choice in chosen:
-        yield from _picked(choice) if _PICKED in choice else _stated(exchange, choice, 0.45)
+        yield from _picked(choice) if _PICKED in choice else _stated(choice, 0.45)
     others = [s.text for s in exchange.typed if _TURNS_AWAY.search(s.text)]
     others += [s.text for s in exchange.replied if s.is_closing and _SETTLES.search(s.text)]
     for sentence in others:
         if not any(choice in sentence for choice in chosen):
-            yield from _stated(exchange, sentence, 0.25)
+            yield from _stated(sentence, 0.25)
+    # After the others, since a sentence that they made a lesson of is passed over.
+    for sentence in (s.text for s in exchange.typed):
+        yield from _declared(sentence)
+
+
+def _declared(sentence: str) -> Iterator[Finding]:
+    """What the user settles in so many words is worth a review, even with no reason."""
+    words = prose(sentence)
+    if not (match := _DECLARES.search(words)) or FOR_NOW.search(words):
+        return
+    text = plain(re.sub(r"(?i)^decision: *", "", sentence))
+    is_weighty = match["outright"] or has_a_name(text) or _EXPLAINS.search(words)
+    if is_weighty and len(subject_terms(text)) >= 2:
+        for finding in _stated(text, 0.45):
+            yield replace(finding, confidence=max(finding.confidence, WORTH_REVIEW))
 
 
 def _picked(choice: str) -> Iterator[Finding]:
@@ -76,7 +104,7 @@ def _picked(choice: str) -> Iterator[Finding]:
         yield Finding("decision", choice, question, confidence)
 
 
-def _stated(exchange: Exchange, sentence: str, confidence: float) -> Iterator[Finding]:
+def _stated(sentence: str, confidence: float) -> Iterator[Finding]:
     words = prose(sentence)
     if HEDGED.search(words) or not stands_alone(sentence) or len(sentence) > LESSON_CHARS:
         return

@@ -6,6 +6,7 @@ its fix: how a tool, a library or a platform behaves.
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from recalld.index.error_lines import states_error
 from recalld.index.passages import KIND_BIT, turn_range
@@ -15,6 +16,7 @@ from recalld.memory.lessons.finders.finding import (
     HEDGED,
     LESSON_CHARS,
     NAMES_SOMETHING,
+    WORTH_REVIEW,
     Exchange,
     Finding,
     Sentence,
@@ -22,8 +24,9 @@ from recalld.memory.lessons.finders.finding import (
     prose,
     stands_alone,
 )
-from recalld.memory.lessons.finders.gotchas import claim_in, names_a_tool
-from recalld.memory.reading.wording import shared_terms, shortened, subject_terms
+from recalld.memory.lessons.finders.gotchas import claim_in
+from recalld.memory.lessons.finders.tool_names import tools_in
+from recalld.memory.reading.wording import sentences, shared_terms, shortened, subject_terms
 from recalld.search.cures import Aftermath, Cure, as_step
 from recalld.search.history import kind_mask
 from recalld.transcripts.model import Kind
@@ -33,6 +36,7 @@ _ERROR_CHARS = 110
 _REMEDY_WITHIN = 6  # sentences after the cause
 _ERRORS_FOLLOWED = 3
 _BRIEF_REPLIES = 3
+_BRIEF_SENTENCES = 5
 
 _TROUBLE = r"(?:real |actual |underlying |core )?(?:root cause|issue|problem|bug|cause|culprit)"
 _CAUSES = [
@@ -58,6 +62,14 @@ _REMEDY = re.compile(
     r"|pinned|raised|wrapped|fixed (?:it |this )?(?:by|with)) .+"
     r"|.+(?:修正|変更|追加|対応|解決|解消|設定|に)しました。?)"
 )
+_DEED = re.compile(
+    r"(?i)(?:^|\bI(?:'ve| have)? )(?:changed|switched|replaced|added|moved|removed|updated|set"
+    r"|pinned|raised|increased|mapped|installed|upgraded|downgraded|enabled|disabled|renamed) "
+    r"|\bfixed (?:it |this )?(?:by|with) |^the fix (?:is|was) |(?:修正|変更|追加|解決|解消)しました"
+)
+_SETS_UP = re.compile(
+    r"\b(?:install|add|upgrade|rebuild|migrate|generate|tidy|chmod|chown|sysctl|ulimit)\b"
+)
 _REMEDY_HEADING = re.compile(
     r"(?i)(?:the )?(?:fix|solution)(?: applied)?:?|(?:修正|対処|対応)[:：]?"
 )
@@ -68,6 +80,7 @@ _A_SLIP = re.compile(
     r"\b(?:I|I'm|I've|[Mm]y|me|[Yy]ou|[Yy]our|you're|[Ll]et's|typo|lint\w*|nolint|unused"
     r"|merge conflicts?|rebase|yet)\b"
 )
+_CARELESS = re.compile(r"(?i)\b(?:my|typo|mistyped|forgot|lint\w*|unused)\b")
 _ABOUT_A_TEST = re.compile(r"(?i)\b(?:tests?|mocks?|assertions?|fixtures?)\b")
 _NAMES_A_TEST = re.compile(r"\bTest[A-Z]|\btest_\w")
 # A flag, an environment variable or a dotfile is where a project meets the outside.
@@ -89,7 +102,7 @@ _LASTING = re.compile(
     r"|仕様|デフォルト|対応していな|サポートしていな|必要|無視"
 )
 _ROUTINE_ERROR = re.compile(
-    r"\.\w{1,4}(?::\d+|\(\d+,)|^\W*FAIL|(?i:lint|sibling tool|assert|could not apply"
+    r"\.[A-Za-z]\w{0,3}(?::\d+|\(\d+,)|^\W*FAIL|(?i:lint|sibling tool|assert|could not apply"
     r"|no upstream|failed to push|^conflict|pull request|pathspec)"
 )
 
@@ -102,7 +115,12 @@ def find(exchange: Exchange) -> Iterator[Finding]:
         if (cause := _cause(said, at)) and (finding := _finding(exchange, at, cause))
     ]
     # A turn's earlier diagnoses are mostly guesses that it went on to correct.
-    yield from sorted(found, key=lambda finding: finding.confidence)[-1:] or _rerun(exchange)
+    best = max(reversed(found), key=lambda finding: finding.confidence, default=None)
+    if best and round(best.confidence, 2) >= WORTH_REVIEW:
+        yield best
+    else:
+        plain = (_told(line, cure) or _rerun(line, cure) for line, cure in _cures(exchange))
+        yield from islice(filter(None, plain), 1)
 
 
 def _cause(said: list[Sentence], at: int) -> str:
@@ -123,7 +141,7 @@ def _finding(exchange: Exchange, at: int, cause: str) -> Finding | None:
     is_still_so = said[at].is_closing and exchange.files and not _PAST.search(words)
     claim = claim_in(cause)
     is_own = _OWN_CODE.match(cause) and not error
-    is_outside = (_SETTING.search(cause) or names_a_tool(cause)) and not is_own
+    is_outside = (_SETTING.search(cause) or tools_in(cause)) and not is_own
     confidence = (
         0.3
         + (0.35 if claim else 0.25 * bool(is_outside))
@@ -188,16 +206,33 @@ def _error(exchange: Exchange, cause: str) -> tuple[str, bool]:
     return "", False
 
 
-def _rerun(exchange: Exchange) -> Iterator[Finding]:
+def _told(line: str, cure: Cure) -> Finding | None:
+    """A brief account of what cured an error, in whatever words, is kept for review."""
+    if not 0 < len(cure.replies) <= _BRIEF_REPLIES or _ROUTINE_ERROR.search(line):
+        return None
+    said = sentences(cure.replies[-1].text)
+    at = next((at for at, sentence in enumerate(said[:2]) if _DEED.search(sentence)), None)
+    if at is None or len(said) > _BRIEF_SENTENCES:
+        return None
+    told = [sentence for sentence in said[: at + 1] if len(subject_terms(sentence)) >= 3]
+    account = " ".join(map(as_sentence, told))
+    is_clear = told and len(account) <= _CAUSE_CHARS and stands_alone(account)
+    if not is_clear or HEDGED.search(prose(account)) or _CARELESS.search(prose(account)):
+        return None
+    return Finding("fix", f"On `{_short(line)}`: {account}", told[0], 0.5 + 0.1 * cure.verified)
+
+
+def _rerun(line: str, cure: Cure) -> Finding | None:
     """A command that passes only with other arguments, or after another, speaks for itself."""
-    for line, cure in _cures(exchange):
-        command = cure.changes[-1].text.partition("\n")[0].partition(" 2>")[0].strip()
-        is_plain = len(command) <= _ERROR_CHARS and "`" not in command and "<<" not in command
-        if cure.verified and not cure.files and is_plain and not _ROUTINE_ERROR.search(line):
-            is_about = shared_terms(command, subject_terms(" ".join(specific_words(line))))
-            text = f"On `{_short(line)}`: it passed after `{command}`."
-            yield Finding("fix", text, line, 0.6 if is_about else 0.3)
-            return
+    command = cure.changes[-1].text.partition("\n")[0].partition(" 2>")[0].strip()
+    is_plain = len(command) <= _ERROR_CHARS and "`" not in command and "<<" not in command
+    if not cure.verified or cure.files or not is_plain or _ROUTINE_ERROR.search(line):
+        return None
+    is_about = shared_terms(command, subject_terms(" ".join(specific_words(line))))
+    if not is_about and (command.startswith("git ") or not _SETS_UP.search(command)):
+        return None
+    text = f"On `{_short(line)}`: it passed after `{command}`."
+    return Finding("fix", text, line, 0.6 if is_about else 0.5)
 
 
 def _cures(exchange: Exchange) -> Iterator[tuple[str, Cure]]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from recallctl.types.memory import LessonKind
 from recalld.index.cue_words import STRONG
 from recalld.index.terms import is_unspaced
+from recalld.memory.lessons.finders.tool_names import tools_in
 from recalld.memory.lessons.store import Cited
 from recalld.memory.reading.choices import USERS_WORDS, may_retell
 from recalld.memory.reading.wording import sentences
@@ -133,6 +134,10 @@ def stands_alone(text: str) -> bool:
     return is_whole and not (_DANGLES.match(text) or _LEANS.search(prose(text)))
 
 
+def has_a_name(text: str) -> bool:
+    return bool(NAMES_SOMETHING.search(text) or tools_in(text) - {"go"})
+
+
 def as_sentence(text: str) -> str:
     """Only a plain word gets a capital: `npm` and go-git are names."""
     first = text.partition(" ")[0]
@@ -144,5 +149,5 @@ def as_sentence(text: str) -> str:
 _PLAIN_OPENERS = frozenset(
     """a an the when if on in with without for after before every each all any no some our we i
     always never don't dont do use keep prefer stop avoid let's lets from only changed
-    added switched replaced moved removed updated set by""".split()  # noqa: SIM905
+    added switched replaced moved removed updated set by make we'll we're we've going""".split()  # noqa: SIM905
 )

@@ -45,7 +45,6 @@ _SUBJECT = re.compile(
     r"|hooks|commands|client|runners?|workflows|modules|plugins))?))$"
 )
 _SUBJECT_CHARS = 100
-_NAME = re.compile(r"(?a)(?<![\w./-])\w[\w-]*(?:\.js)?(?![\w/-]|\.\w)")
 _IN_JAPANESE = re.compile(
     r"`?(?P<name>[A-Za-z][\w.-]*?)`? ?(?:では|は).{2,80}"
     r"(?:(?:対応|サポート)してい(?:ない|ません)|無視|仕様|デフォルトで|でき(?:ない|ません))"
@@ -88,11 +87,6 @@ def find(exchange: Exchange) -> Iterator[Finding]:
             confidence = 0.5 + 0.2 * bool(exchange.files or exchange.met_trouble)
             confidence += 0.05 * sentence.is_closing - 0.15 * bool(_COMMON_KNOWLEDGE.match(text))
             yield Finding("gotcha", as_sentence(text), sentence.text, confidence)
-
-
-def names_a_tool(text: str) -> bool:
-    """Git is in every project, and so says nothing of where a cause lies."""
-    return not TOOLS.isdisjoint(set(_NAME.findall(text.lower())) - {"git"})
 
 
 def claim_in(sentence: str) -> Claim | None:

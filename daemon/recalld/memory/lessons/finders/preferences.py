@@ -11,6 +11,7 @@ from recalld.memory.lessons.finders.finding import (
     Exchange,
     Finding,
     as_sentence,
+    has_a_name,
     prose,
     stands_alone,
     typed_sentences,
@@ -27,9 +28,20 @@ _REPEATS_READ = 40
 
 _FILLER = re.compile(
     r"(?i)^(?:(?:no+|nope|oh|ok(?:ay)?|also|and|but|so|again|btw|hey|wait|ugh|yes|yeah|actually"
-    r"|please|note|important|i told you(?: to)?|i said|as i said|remember(?: that| to)?)"
+    r"|please|note|important|keep in mind(?: that)?"
+    r"|i told you(?: to)?|i said|as i said|remember(?: that| to)?)"
     r"\b[\s,.:!-]*|(?:いや|いいえ|違います|違う|あと|それと|だから)[、。]?)+"
 )
+# "Can you always ...?" asks for no answer.
+_POLITE = re.compile(
+    r"(?i)^(?:can|could|would) you (?:please )?(?=always |never |.* from now on)(.+)\?$"
+)
+_EVERYWHERE = r"\b(?:in|for|on) this (?:project|repo(?:sitory)?|code ?base)\b"
+_HERE_WE_DO = re.compile(
+    rf"(?i)^{_EVERYWHERE},? (?:we|use|do not|don't) "
+    rf"|^(?:we (?:only |don't |do not )?use|use|don't|do not) .*{_EVERYWHERE}"
+)
+_TO_KEEP = re.compile(r"(?i)^(?:please |also,? )?(?:remember|keep in mind)(?: that |[:,] )")
 _STANDING = re.compile(
     r"(?i)\b(?:from now on|going forward|as a rule|in (?:the )?future,|don'?t ever|do not ever"
     r"|(?:our|the team's|the house) (?:convention|rule|policy) is)"
@@ -45,8 +57,12 @@ _CORRECTS = re.compile(
     r"|^(?:use|run|put|write|keep|call) .*\b(?:not|instead of|rather than)\b"
     r"|ないで(?:ください)?[。！!]?$|(?:ではなく|じゃなく).*(?:て|ください)[。！!]?$"
 )
+_OBJECTS = re.compile(r"(?i)^(?:no+|nope|again|i told you|i said)\b.*, not \w")
 _GIVES_A_REASON = re.compile(r"(?i)(?: [-—]|,) (?:it|they|that) \w+|\bbecause\b|ので|から、")
-_REMINDS = re.compile(r"(?i)\b(?:don'?t forget|remember to|every (?:time|run)|i told you)\b")
+_REMINDS = re.compile(
+    r"(?i)\b(?:don'?t forget|remember to|every (?:time|run)|i told you)\b|^important\b"
+    r"|^(?:please )?stop using\b"
+)
 _POINTS_AT = re.compile(
     r"(?i)^(?:\S+ ){1,3}(?:it|this|that|them)\b|\b(?:the one|like it|not this)\b"
 )
@@ -57,32 +73,39 @@ def find(exchange: Exchange) -> Iterator[Finding]:
         if not (rule := _rule(sentence)):
             continue
         words = prose(rule)
-        is_standing = bool(_STANDING.search(words))
-        if is_standing:
-            yield Finding("preference", as_sentence(rule), sentence, 0.9)
+        earlier: list[Cited] = []
+        if _STANDING.search(words):
+            confidence = 0.9
         elif _LIKING.search(words):
-            yield Finding("preference", as_sentence(rule), sentence, 0.6)
+            confidence = 0.6
         elif earlier := _said_before(exchange, rule):
             # Twice in one sitting may be about the task in hand.
             is_habit = any(source.session != exchange.cited.session_id for source in earlier)
             confidence = 0.85 if is_habit else 0.7
-            yield Finding("preference", as_sentence(rule), sentence, confidence, earlier)
-        elif _GIVES_A_REASON.search(words):
-            yield Finding("preference", as_sentence(rule), sentence, 0.7)
-        elif kind is Kind.REJECTION or _REMINDS.search(sentence):
-            yield Finding("preference", as_sentence(rule), sentence, 0.5)
+        elif _GIVES_A_REASON.search(words) and _CORRECTS.search(words):
+            confidence = 0.7
+        elif _TO_KEEP.match(sentence) or _HERE_WE_DO.match(words):
+            confidence = 0.6
+        elif _CORRECTS.search(words) and (kind is Kind.REJECTION or _REMINDS.search(sentence)):
+            confidence = 0.5
+        else:
+            continue
+        yield Finding("preference", as_sentence(rule), sentence, confidence, earlier)
 
 
 def _rule(sentence: str) -> str:
     """Return the sentence without its opening words, if it tells how to work."""
-    rule = _FILLER.sub("", sentence)
+    rule = _POLITE.sub(r"\1", _FILLER.sub("", sentence))
     words = prose(rule)
-    if not any(wording.search(words) for wording in (_STANDING, _LIKING, _CORRECTS)):
+    is_rule = any(wording.search(words) for wording in (_STANDING, _LIKING, _CORRECTS, _HERE_WE_DO))
+    if not (is_rule or _TO_KEEP.match(sentence) or _OBJECTS.match(sentence)):
         return ""
-    if HEDGED.search(words) or FOR_NOW.search(words) or _POINTS_AT.search(words):
+    points_at = _POINTS_AT.search(re.sub(f"(?i){_EVERYWHERE}", "", words))
+    if HEDGED.search(words) or FOR_NOW.search(words) or points_at:
         return ""
     is_clear = stands_alone(rule.replace("これからは", "")) and len(rule) <= _RULE_CHARS
-    return rule if is_clear and len(telling_terms(rule)) >= 2 else ""
+    least = 1 if _STANDING.search(words) and has_a_name(rule) else 2  # "Always use pnpm."
+    return rule if is_clear and len(telling_terms(rule)) >= least else ""
 
 
 def _said_before(exchange: Exchange, rule: str) -> list[Cited]:

@@ -1,5 +1,8 @@
 """Tools, libraries and platforms that are known by name."""
 
+import re
+
+_NAME = re.compile(r"(?a)(?<![\w./-])\w[\w-]*(?:\.js)?(?![\w/-]|\.\w)")
 TOOLS = frozenset(
     """airflow alembic android angular ansible apt astro awk aws axios azure babel
     bash bazel biome boto3 bun bundler cargo celery chrome chromium clang cloudflare
@@ -19,3 +22,8 @@ TOOLS = frozenset(
     xcode yarn zod zsh dependabot errcheck libc nushell readline renovate shellcheck
     tree-sitter zle""".split()  # noqa: SIM905
 ) | {"claude code"}
+
+
+def tools_in(text: str) -> frozenset[str]:
+    """Git is in every project, and so tells nothing."""
+    return TOOLS.intersection(_NAME.findall(text.lower())) - {"git"}
