@@ -157,6 +157,23 @@ def test_windows_spellings_are_one_file(claude, why):
     assert turns(why("src/retry.py", sessions="all")) == [on_linux, *expected]
 
 
+@pytest.mark.parametrize(
+    ("prompt", "earlier"),
+    [
+        ("yes", "The retry policy hammers the gateway"),
+        ("sorry, I mistyped, continue", "The retry policy hammers the gateway"),
+        ("Make the retry count a setting", None),
+    ],
+)
+def test_a_remark_gets_the_request_that_is_about_the_change(claude, why, prompt, earlier):
+    session = claude.session()
+    session.turn("The retry policy hammers the gateway")
+    session.turn("Can we switch the editor theme first?")
+    editing(session, "/work/shop/retry_policy.py", prompt)
+    [hit] = why("retry_policy.py").results
+    assert (hit.earlier_request, hit.request) == (earlier, prompt)
+
+
 def test_a_bare_name_will_do_if_one_file_has_it(claude, why):
     session = claude.session()
     turn = editing(session, "/work/shop/src/retry.py")

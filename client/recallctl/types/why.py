@@ -11,7 +11,7 @@ Role = Literal["changed", "wrote", "committed", "opened", "linked", "led"]
 
 
 class WhyHit(Hit, kw_only=True):
-    """`role` is what the turn did. `earlier_request` is set when `request` only says to go on.
+    """`role` is what the turn did. `earlier_request` is set when `request` says too little.
 
     For a file, `commits` are those that followed its edits; otherwise those asked about.
     """

@@ -1,5 +1,7 @@
 """Answers `why`: finds the turns, then tells for each what was asked and why it was done."""
 
+from pathlib import PurePosixPath
+
 from msgspec.structs import asdict
 
 from recallctl.types.sessions import Commit
@@ -81,13 +83,14 @@ def _hit(inquiry: Inquiry, finding: Finding) -> WhyHit:
     request = gist(said[0].text, REQUEST_CHARS) if said and said[0].kind in _REQUESTS else ""
     paths = {edit.spelling for edit in finding.edits}
 
-    earlier, proposal = None, ""
-    if cited.subagent or is_go_ahead(request):
-        earlier = earlier_request(history, timeline, cited.turn)
+    proposal = ""
     if is_go_ahead(request) and (before := timeline.prompts_before(cited.turn)):
         proposal = _proposal(history, before[0].turn)
     about = " ".join(commit.subject for commit in finding.commits)
     reason = shortened(stated_reason(said, paths, about, proposal), REASON_CHARS)
+    files = list(dict.fromkeys(edit.location.path for edit in finding.edits))
+    change = " ".join([*(PurePosixPath(path).stem for path in files), reason])
+    earlier = earlier_request(history, timeline, cited, request, change)
 
     text = GAP.join(filter(None, [request, reason]))
     quoted = Excerpt(text, (finding.quote or _first_edit(said, paths))[:_TOOL_CHARS])
@@ -97,7 +100,7 @@ def _hit(inquiry: Inquiry, finding: Finding) -> WhyHit:
         request=request,
         earlier_request=earlier,
         reason=reason,
-        files=list(dict.fromkeys(edit.location.path for edit in finding.edits)),
+        files=files,
         commits=[_commit(history, commit, timeline) for commit in finding.commits],
         pull_requests=[opened.cited(cited.recall_id) for opened in finding.pull_requests],
     )
