@@ -17,7 +17,7 @@ from recalld.search.timeline import Timeline
 from recalld.transcripts.model import Kind
 from recalld.transcripts.times import format_time
 from recalld.why.commits import why_commit
-from recalld.why.files import on_disk, why_file
+from recalld.why.files import why_file
 from recalld.why.git import GitCommit, describe
 from recalld.why.inquiry import Finding, Findings, Inquiry
 from recalld.why.lines import why_line
@@ -71,7 +71,7 @@ def _find(inquiry: Inquiry, text: str) -> Findings:
 
 def _as_revision(inquiry: Inquiry, name: str) -> Findings | None:
     """A branch or a tag stands for the commit that it points to."""
-    if on_disk(inquiry, name) or not (inquiry.checkout and describe(inquiry.checkout, name)):
+    if inquiry.on_disk(name) or not (inquiry.checkout and describe(inquiry.checkout, name)):
         return None
     return why_commit(inquiry, name)
 

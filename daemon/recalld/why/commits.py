@@ -26,7 +26,6 @@ _LISTED_SUBJECT = re.compile(r"^(?:\* | {4})(.+)", re.M)
 _SIGHTINGS_READ = 5
 _LEAST_CUT_SUBJECT_CHARS = 40
 _FILES_FOLLOWED = 20
-_CLOCK_SLACK_MS = 2000
 # A hook, or a signature that waits for a touch, can hold back a commit's output this long.
 _MADE_WITHIN_MS = 3600 * 1000
 _EDITED_WITHIN_MS = 7 * 24 * 3600 * 1000
@@ -147,7 +146,7 @@ def _edits_within(inquiry: Inquiry, root: Path, commit: GitCommit) -> Iterator[E
             previous = git.previous_change(root, commit.hash, path)
             since = max(previous.authored if previous else 0, commit.authored - _EDITED_WITHIN_MS)
             for edit in (edit for finding in found for edit in finding.edits):
-                if since < edit.time <= commit.authored + _CLOCK_SLACK_MS:
+                if since < edit.time <= commit.authored + git.CLOCK_SLACK_MS:
                     yield edit
 
 

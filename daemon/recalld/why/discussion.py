@@ -2,7 +2,7 @@
 
 from recalld.search.outcomes import MadeCommit
 from recalld.search.scope import COPIES
-from recalld.why.files import could_hold
+from recalld.why.attribution import could_hold
 from recalld.why.inquiry import Finding, Inquiry
 from recalld.why.requests import is_go_ahead
 

@@ -1,26 +1,22 @@
-"""The turns that changed a file, and the commit that followed each."""
+"""The turns that changed a file."""
 
 import os
 import posixpath
 from collections import defaultdict
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from recallctl.listing import some
 from recalld.archive.repositories import find_repository
 from recalld.index.projects import is_windows
-from recalld.search.checkout import checkout_root
 from recalld.search.citations import cite
 from recalld.search.edits import Edit, edits_naming
 from recalld.search.locations import Location, Standpoint, absolute
-from recalld.search.outcomes import MadeCommit
 from recalld.why import git
+from recalld.why.attribution import add_commits
 from recalld.why.inquiry import Finding, Findings, Inquiry
 from recalld.why.shell_writes import shell_notes
 
 _CHOICES_NAMED = 5
-# A later commit is more likely to be other work than the late commit of this.
-_COMMITTED_WITHIN_MS = 7 * 24 * 3600 * 1000
 
 
 def why_file(inquiry: Inquiry, typed: str) -> Findings:
@@ -33,7 +29,7 @@ def why_file(inquiry: Inquiry, typed: str) -> Findings:
 
 
 def _add_former_names(inquiry: Inquiry, findings: Findings, typed: str) -> None:
-    place = in_checkout(inquiry, typed)
+    place = inquiry.in_checkout(typed)
     if not place or Path(*place).is_dir():
         return
     since = inquiry.db.execute("SELECT min(started) FROM turns").get or 0
@@ -63,7 +59,7 @@ def find_changes(inquiry: Inquiry, typed: str) -> Findings:
             return Findings("file", meaning.path or ".", changes(inquiry, matching))
 
     findings = Findings("file", meanings[0].path)
-    if not on_disk(inquiry, typed):
+    if not inquiry.on_disk(typed):
         ending = "/" + posixpath.normpath(typed.replace("\\", "/"))
         matching = [edit for edit in edits if edit.location.path.endswith(ending)]
         paths = sorted({edit.location.path for edit in matching})
@@ -85,60 +81,10 @@ def changes(inquiry: Inquiry, edits: list[Edit]) -> list[Finding]:
     return sorted(found, key=lambda f: (f.cited.started, f.cited.turn_id), reverse=True)
 
 
-def add_commits(inquiry: Inquiry, found: list[Finding], typed: str) -> None:
-    """The session's own commit is preferred. One made by hand is known only to git."""
-    for finding in found:
-        finding.commits = [*_next_in_session(inquiry, finding)]
-    uncommitted = [finding for finding in found if not finding.commits]
-    if uncommitted and (place := in_checkout(inquiry, typed)):
-        log = git.commits_touching(*place, since=min(f.edits[-1].time for f in uncommitted) - 1000)
-        for finding in uncommitted:
-            edited = finding.edits[-1].time // 1000 * 1000  # git keeps whole seconds
-            later = (c for c in log if 0 <= c.authored - edited <= _COMMITTED_WITHIN_MS)
-            finding.commits += sorted(later, key=lambda commit: commit.authored)[:1]
-
-
-def on_disk(inquiry: Inquiry, typed: str) -> Path | None:
-    """Return the file, whether it was named from the current folder or from the top."""
-    for start in (inquiry.folder, inquiry.checkout):
-        path = os.path.join(start or "", typed)
-        if os.path.isabs(path) and os.path.exists(path):
-            return Path(os.path.realpath(path))
-    return None
-
-
-def in_checkout(inquiry: Inquiry, typed: str) -> tuple[Path, str] | None:
-    file = on_disk(inquiry, typed)
-    root = checkout_root(str(file)) if file else None
-    return (root, str(file.relative_to(root))) if file and root else None
-
-
-def could_hold(commit: MadeCommit, path: str) -> bool:
-    """What was staged is relative to a folder that is not known, so any part may match."""
-    for staged in commit.staged:
-        part = posixpath.normpath(staged.replace("\\", "/")).rpartition("../")[2]
-        if part in (".", "..", ":") or "$" in part or part.endswith(f"/{path}"):
-            return True
-        if fnmatchcase(f"/{path}/", f"*/{part.replace('[', '[[]')}/*"):
-            return True
-    return not commit.staged
-
-
-def _next_in_session(inquiry: Inquiry, finding: Finding) -> list[MadeCommit]:
-    """Return the commit after each edit: a long turn may change and commit a file many times."""
-    commits = inquiry.timeline(finding.cited.session).commits
-    following: list[MadeCommit] = []
-    for edit in finding.edits:
-        later = (c for c in commits if c.time >= edit.time and could_hold(c, edit.location.path))
-        if edit.location.project and (commit := next(later, None)) and commit not in following:
-            following.append(commit)
-    return following
-
-
 def _meanings(inquiry: Inquiry, typed: str) -> list[Location]:
     """A relative path is read from the current folder first, then from the project's top."""
     folder, is_full = inquiry.folder or "", typed.startswith("/") or is_windows(typed)
-    if not is_full and "\\" in typed and not on_disk(inquiry, typed):
+    if not is_full and "\\" in typed and not inquiry.on_disk(typed):
         typed = typed.replace("\\", "/")
     meanings = []
     if folder or is_full:

@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
+CLOCK_SLACK_MS = 2000  # git keeps whole seconds
 _TIMEOUT_SECONDS = 10
 # The user's settings must not start helpers, or change what is printed.
 _GIT = (

@@ -1,5 +1,6 @@
 """What the kinds of `why` share: where to look, and the shape of what they find."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -51,6 +52,19 @@ class Inquiry:
         if session not in self._timelines:
             self._timelines[session] = Timeline(self.db, session, self.locator)
         return self._timelines[session]
+
+    def on_disk(self, typed: str) -> Path | None:
+        """Return the file, whether it was named from the current folder or from the top."""
+        for start in (self.folder, self.checkout):
+            path = os.path.join(start or "", typed)
+            if os.path.isabs(path) and os.path.exists(path):
+                return Path(os.path.realpath(path))
+        return None
+
+    def in_checkout(self, typed: str) -> tuple[Path, str] | None:
+        file = self.on_disk(typed)
+        root = checkout_root(str(file)) if file else None
+        return (root, str(file.relative_to(root))) if file and root else None
 
     def out_of_scope(self, what: str, turn: int) -> str:
         """Return a note on a turn that would have been the answer."""

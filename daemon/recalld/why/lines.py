@@ -9,15 +9,15 @@ from recalld.search.messages import messages
 from recalld.search.outcomes import same_hash
 from recalld.transcripts.model import Entry, Kind
 from recalld.why import git
+from recalld.why.attribution import add_commits
 from recalld.why.commits import why_commit
-from recalld.why.files import add_commits, find_changes, in_checkout, on_disk, why_file
+from recalld.why.files import find_changes, why_file
 from recalld.why.inquiry import Finding, Findings, Inquiry
 
 _MAX_FILE_BYTES = 32 << 20
 _NEIGHBOURS = 3  # on each side
 _DISTINCTIVE_CHARS = 12
 _FRAGMENT_CHARS = 6
-_CLOCK_SLACK_MS = 2000
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class _Line:
 
 
 def why_line(inquiry: Inquiry, typed: str, number: int) -> Findings:
-    file = on_disk(inquiry, typed)
+    file = inquiry.on_disk(typed)
     if not file:
         findings = why_file(inquiry, typed)
         findings.notes.append(f"{typed} is not on disk, so line {number} cannot be looked up.")
@@ -55,12 +55,12 @@ def why_line(inquiry: Inquiry, typed: str, number: int) -> Findings:
     changed = find_changes(inquiry, typed)
     findings = Findings("line", f"{changed.target}:{number}")
 
-    place = in_checkout(inquiry, typed)
+    place = inquiry.in_checkout(typed)
     blamed = git.blame(*place, number) if place else None
     commit = git.describe(place[0], blamed.hash) if place and blamed else None
     if place and blamed and blamed.path != place[1]:
         changed.found += find_changes(inquiry, str(place[0] / blamed.path)).found
-    until = commit.committed + _CLOCK_SLACK_MS if commit else None
+    until = commit.committed + git.CLOCK_SLACK_MS if commit else None
 
     if writer := _writer(inquiry, changed.found, line, until):
         writer.role, writer.quote = "wrote", text
