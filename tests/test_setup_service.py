@@ -3,6 +3,7 @@
 import os
 import plistlib
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -61,6 +62,18 @@ def test_the_service_takes_over_from_a_daemon_started_on_demand(machine):
     machine.setup("--remove")
     assert machine.asked_of_manager()[-1] in ("disable", "bootout")
     assert (machine.service_files(), machine.json("stop")["stopped"]) == ([], False)
+
+
+def test_errors_point_to_the_log_that_the_service_writes(machine):
+    pid = machine.setup()["status"]["pid"]
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        findings = machine.json("doctor", code=1)["findings"]
+    finally:
+        os.kill(pid, signal.SIGCONT)
+    [fix] = [finding["fix"] for finding in findings if finding["check"] == "daemon"]
+    assert ("journalctl --user -u recalld" in fix) == (machine.manager == "systemd")
+    assert "recalld.log" in fix
 
 
 def test_without_recall_home_the_service_uses_the_callers_folders(machine):

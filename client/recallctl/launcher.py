@@ -86,7 +86,7 @@ def spawn(home: Home) -> subprocess.Popen[bytes]:
     for name, _ in ROOT_VARIABLES.values():
         if root := environment.get(name):
             environment[name] = os.path.abspath(os.path.expanduser(root))
-    with open(home.log, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as log:
+    with open(home.log, "ab", opener=_private) as log:
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", "recalld"],
             stdin=subprocess.DEVNULL,
@@ -103,11 +103,13 @@ def spawn(home: Home) -> subprocess.Popen[bytes]:
 @contextmanager
 def _one_at_a_time(home: Home) -> Iterator[None]:
     home.create()
-    with open(
-        home.start_lock, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)
-    ) as lock:
+    with open(home.start_lock, "ab", opener=_private) as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
 
 
 def _start(home: Home) -> Json:
@@ -122,7 +124,8 @@ def _start(home: Home) -> Json:
         elif process and process.returncode is not None and not is_locked(home):
             raise DaemonUnavailable(f"the daemon could not start: {_last_words(home)}")
         time.sleep(_POLL_SECONDS)
-    raise DaemonUnavailable(f"the daemon is not answering; see {home.log}, or run `recallctl stop`")
+    log = manager.where_to_look(home)
+    raise DaemonUnavailable(f"the daemon is not answering; see {log}, or run `recallctl stop`")
 
 
 def _stop(home: Home, endpoint: Json) -> None:

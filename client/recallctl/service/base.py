@@ -18,6 +18,7 @@ class Manager(ABC):
     """Methods that change something raise `ManagerFailed`."""
 
     name: str
+    log_command = ""  # shows the service's log, if that is not the usual file
 
     @property
     @abstractmethod

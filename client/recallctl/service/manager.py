@@ -22,3 +22,10 @@ def start(home: Home) -> bool:
     except ManagerFailed:
         return False
     return True
+
+
+def where_to_look(home: Home) -> str:
+    """Name the daemon's log. Even with a service, it may have been started on demand."""
+    manager = native()
+    is_elsewhere = manager.log_command and manager.serves(home)
+    return f"`{manager.log_command}` or {home.log}" if is_elsewhere else home.log

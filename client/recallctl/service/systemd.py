@@ -16,6 +16,7 @@ _WORD = re.compile(r'"((?:\\.|[^"\\])*)"|(\S+)')
 
 class Systemd(Manager):
     name = "systemd"
+    log_command = f"journalctl --user -u {NAME}"
 
     @property
     def file(self) -> Path:

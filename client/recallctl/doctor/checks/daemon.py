@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from recallctl.doctor.facts import Facts, Verdict, ok, problem, warning
+from recallctl.service.manager import where_to_look
 
 _NO_WATCH = "cannot watch"
 _FIXES = {
@@ -15,11 +16,11 @@ _FIXES = {
 
 
 def check(facts: Facts) -> Iterator[Verdict]:
-    status = facts.status
+    status, log = facts.status, where_to_look(facts.home)
     if facts.silence:
         yield problem(
             f"alive but not answering: {facts.silence}",
-            f"`recallctl stop && recallctl start`; the cause may be in {facts.home.log}",
+            f"`recallctl stop && recallctl start`; the cause may be in {log}",
         )
     elif not status:
         yield warning("not running, so nothing new is being archived", "`recallctl start`")
@@ -34,7 +35,7 @@ def check(facts: Facts) -> Iterator[Verdict]:
                     "`recallctl stop && recallctl start`",
                 )
             else:
-                yield problem(trouble, _fix(trouble) or f"see {facts.home.log}")
+                yield problem(trouble, _fix(trouble) or f"see {log}")
 
 
 def _fix(trouble: str) -> str | None:
