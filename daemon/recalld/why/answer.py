@@ -89,7 +89,7 @@ def _hit(inquiry: Inquiry, finding: Finding) -> WhyHit:
     about = " ".join(commit.subject for commit in finding.commits)
     reason = shortened(stated_reason(said, paths, about, proposal), REASON_CHARS)
     files = list(dict.fromkeys(edit.location.path for edit in finding.edits))
-    change = " ".join([*(PurePosixPath(path).stem for path in files), reason])
+    change = " ".join([*(PurePosixPath(path).stem.replace("_", " ") for path in files), reason])
     earlier = earlier_request(history, timeline, cited, request, change)
 
     text = GAP.join(filter(None, [request, reason]))

@@ -59,7 +59,7 @@ def answer(
 def _session_folder_above(history: History, event: Event) -> str | None:
     """A hook's folder follows the shell, into a submodule too; the session's turns do not."""
     sql = "SELECT machine, agent, uuid FROM sessions WHERE uuid = ?"
-    keys = history.db.execute(sql, (event.session,)).fetchall()
+    keys = list(history.db.execute(sql, (event.session,)))
     folders = filter(None, (working_folder(history.db, key) for key in keys))
     return next(iter(enclosing(event.folder, folders)), None)
 
