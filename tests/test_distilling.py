@@ -36,6 +36,10 @@ def lessons(engine):
         ("今後は必ずpnpmを使ってください。",) * 2,
         ("In this project we always write comments in English.",) * 2,
         ("Can you always use absolute imports?", "Always use absolute imports."),
+        ("Use pnpm, never npm.",) * 2,
+        ("I want you to always answer in Japanese.",) * 2,
+        ("Never embed secrets in the image.",) * 2,
+        ("We never shipped the cart page.", None),
         ("Always be careful.", None),
         ("Never mind the footer links.", None),
         ("The cart total is always wrong on Mondays.", None),
@@ -58,6 +62,11 @@ def test_a_standing_preference(claude, lessons, said, kept):
         ("Remember that the staging database is read-only.", "preference", "The staging data"),
         ("Please remember: we use tabs, not spaces.", "preference", "We use tabs, not spaces."),
         ("Use uv instead of pip in this repo.", "preference", "Use uv instead of pip"),
+        ("We use yarn here, not npm.", "preference", "We use yarn"),
+        ("Rule: every endpoint needs a smoke test.", "preference", "Every endpoint"),
+        ("Whenever you add a migration, update the schema page.", "preference", "Whenever you"),
+        ("I'm going with Zustand for state management.", "decision", "I'm going with Zustand"),
+        ("We settled on 30 seconds for the payment timeout.", "decision", "We settled on 30"),
         ("Stop using print for debugging.", "preference", "Stop using print"),
         ("Important: do not modify files under vendor/.", "preference", "Do not modify files"),
         ("Actually, let's go with SQLite for the cache.", "decision", "Go with SQLite"),
@@ -97,6 +106,7 @@ def test_steering_a_session_is_no_lesson(claude, lessons):
         ),
         ("no, use pnpm, not npm", "Use pnpm instead of npm"),
         ("don't add docstrings to private helpers", "I said don't add docstrings to helpers"),
+        ("no, use single quotes", "I said use single quotes!"),
         ("npmではなくpnpmを使ってください。", "だから、npmではなくpnpmを使って"),
     ],
 )
@@ -116,6 +126,9 @@ def test_a_correction_counts_the_second_time(claude, lessons, first, second):
     [
         ("Let's use Redis for the session store because it survives restarts.", "Ok.", "approved"),
         ("Let's use Redis for the session store.", "Ok.", "pending"),
+        ("We chose Postgres over MongoDB because the data is relational.", "Ok.", "approved"),
+        ("Use Postgres for the queue, because we need transactions.", "Ok.", "approved"),
+        ("Use the debugger because I want to see it.", "Ok.", None),
         ("queue?", "We decided on RabbitMQ rather than Kafka for order events.", "pending"),
         ("cache", "I chose LRU over TTL for the price cache because stock is bursty.", "approved"),
         (
@@ -166,6 +179,8 @@ def test_a_diagnosis_in_japanese(claude, lessons):
     "reply",
     [
         "Done, it passes now.",
+        "Fixed. All 42 tests pass now.",
+        "The issues fixed in each row are now sorted by their summary.",
         "The issue is probably that the ledger gateway listens on IPv4 only.",
         "The issue was that I had mistyped the ledger gateway host name.",
         "The problem is in the ledger client's connection setup code.",
@@ -193,6 +208,7 @@ def test_a_command_that_cured_an_error_waits_for_review(claude, lessons, module,
             "Error: bind: address already in use 0.0.0.0:5432",
             "The local Postgres was listening on 5432, so I mapped the container to 5433.",
         ),
+        ("sqlite3.OperationalError: database is locked", "Enabling WAL mode fixed it."),
         (
             "FATAL ERROR: JavaScript heap out of memory",
             "Fixed by setting NODE_OPTIONS=--max-old-space-size=4096 in the build script.",
@@ -358,6 +374,14 @@ def test_a_decision_falls_to_a_plain_reversal_but_not_to_an_aside(claude, lesson
     claude.session(day=1).turn("Should we stop using Redis?")
     assert len(lessons.texts()) == 1
     claude.session(day=2).turn("Change of plan: the session store goes in Postgres instead.")
+    assert len(lessons.texts("invalidated")) == 1
+
+
+def test_a_complaint_reverses_nothing_but_giving_up_a_tool_does(claude, lessons):
+    claude.session().turn("Let's use Redis for the session store because it survives restarts.")
+    claude.session(day=1).turn("Redis is not starting anymore.")
+    assert len(lessons.texts()) == 1
+    claude.session(day=2).turn("We are not using Redis anymore.")
     assert len(lessons.texts("invalidated")) == 1
 
 

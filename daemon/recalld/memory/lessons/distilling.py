@@ -25,7 +25,7 @@ from recalld.search.scope import COPIES, Scope
 _FINDERS = (preferences.find, decisions.find, diagnoses.find, gotchas.find)
 _FILES_NAMED = 8
 _REPLACED = re.compile(r"(?i)(?:(?:I|we)(?:'ve| have)? )?(?:switched|migrated|replaced) ")
-_COMPLAINS = re.compile(r"(?i)\b(?:is|are|was|it's|that's|does|did) ?(?:not|n't)\b")
+_COMPLAINS = re.compile(r"(?i)\b(?:is|are|was|it's|that's|does|did) ?(?:not|n't)\b(?! using)")
 
 
 class Due(NamedTuple):

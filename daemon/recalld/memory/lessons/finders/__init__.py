@@ -1,1 +1,1 @@
-"""One module for each kind of lesson, with a `find(exchange)` that `distilling` calls."""
+"""Each kind of lesson has a module here, with a `find(exchange)` that `distilling` calls."""

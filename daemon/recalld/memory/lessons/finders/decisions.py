@@ -31,7 +31,7 @@ _BEATS = re.compile(
 _SETTLES = re.compile(
     r"(?i)^(?:(?:we|i)(?:'ve| have|'re| are)? )?(?:deliberately |intentionally )?(?:chose|picked"
     r"|kept|used|moved|put|avoided|switch(?:ed|ing)|replaced|dropped|went with|did \W?not\W? use)\b"
-    r"|\b(?:deliberately|intentionally) (?:\w+s|does(?:n't| not))\b"
+    r"|^I'll go with |\b(?:deliberately|intentionally) (?:\w+s|does(?:n't| not))\b"
     r"|を採用し|ことにし|にしました"
 )
 _TURNS_AWAY = re.compile(
@@ -39,11 +39,14 @@ _TURNS_AWAY = re.compile(
     r"|no longer use|go back to)\b|はやめて|に切り替え|に戻し"
 )
 _DECLARES = re.compile(
-    r"(?i)^(?:\w+,? )?(?:(?P<outright>(?:we|i)(?:'ve| have)? decided (?:to|on|that|against)"
-    r"|decision:)|let'?s (?:use|go with|stick with|switch to)|we(?:'ll| will) (?:use|go with)"
-    r"|we(?:'re| are) (?:going with|sticking with|(?:switching|moving|migrating)(?: back)? to)) "
-    r"(?!(?:it|this|that|them)\b)"
-    r"|(?:ことにし(?:ました|ます|た)|を採用します|で[い行](?:きましょう|きます|こう)|にします)。?$"
+    r"(?i)^(?:\w+,? )?(?:(?P<outright>(?:we|i)(?:'ve| have)? (?:decided (?:to|on|that|against)"
+    r"|settled on|agreed (?:on|to)|chose|went with)|decision:)"
+    r"|let'?s (?:(?:not )?use|go with|stick with|switch to|drop(?=.* instead))"
+    r"|we(?:'ll| will) (?:use|go with)|(?:we should )?use(?=.* because )"
+    r"|(?:we(?:'re| are)|i'm) (?:going with|sticking with"
+    r"|(?:switching|moving|migrating)(?: back)? to)) "
+    r"(?!(?:it|this|that|them|you)\b)"
+    r"|(?:ことに(?:し|決め)(?:ました|ます|た)|を採用します|で[い行](?:きましょう|きます|こう)|にします)。?$"
 )
 _EXPLAINS = re.compile(r", \S+ (?:is|are|was|has|breaks)\b")
 # How the work is run, and what is done first, is settled again in every session.

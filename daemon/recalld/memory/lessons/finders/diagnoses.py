@@ -8,9 +8,8 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from recalld.index.error_lines import states_error
-from recalld.index.passages import KIND_BIT, turn_range
-from recalld.index.signatures import signature, signatures, specific_words
+from recalld.index.signatures import signature, specific_words
+from recalld.memory.lessons.finders.cures import BRIEF_REPLIES, cured_errors, plain_fixes, quotable
 from recalld.memory.lessons.finders.finding import (
     APPROVED,
     HEDGED,
@@ -26,17 +25,10 @@ from recalld.memory.lessons.finders.finding import (
 )
 from recalld.memory.lessons.finders.gotchas import claim_in
 from recalld.memory.lessons.finders.tool_names import tools_in
-from recalld.memory.reading.wording import sentences, shared_terms, shortened, subject_terms
-from recalld.search.cures import Aftermath, Cure, as_step
-from recalld.search.history import kind_mask
-from recalld.transcripts.model import Kind
+from recalld.memory.reading.wording import shared_terms, subject_terms
 
 _CAUSE_CHARS = 280
-_ERROR_CHARS = 110
 _REMEDY_WITHIN = 6  # sentences after the cause
-_ERRORS_FOLLOWED = 3
-_BRIEF_REPLIES = 3
-_BRIEF_SENTENCES = 5
 
 _TROUBLE = r"(?:real |actual |underlying |core )?(?:root cause|issue|problem|bug|cause|culprit)"
 _CAUSES = [
@@ -62,14 +54,6 @@ _REMEDY = re.compile(
     r"|pinned|raised|wrapped|fixed (?:it |this )?(?:by|with)) .+"
     r"|.+(?:修正|変更|追加|対応|解決|解消|設定|に)しました。?)"
 )
-_DEED = re.compile(
-    r"(?i)(?:^|\bI(?:'ve| have)? )(?:changed|switched|replaced|added|moved|removed|updated|set"
-    r"|pinned|raised|increased|mapped|installed|upgraded|downgraded|enabled|disabled|renamed) "
-    r"|\bfixed (?:it |this )?(?:by|with) |^the fix (?:is|was) |(?:修正|変更|追加|解決|解消)しました"
-)
-_SETS_UP = re.compile(
-    r"\b(?:install|add|upgrade|rebuild|migrate|generate|tidy|chmod|chown|sysctl|ulimit)\b"
-)
 _REMEDY_HEADING = re.compile(
     r"(?i)(?:the )?(?:fix|solution)(?: applied)?:?|(?:修正|対処|対応)[:：]?"
 )
@@ -80,7 +64,6 @@ _A_SLIP = re.compile(
     r"\b(?:I|I'm|I've|[Mm]y|me|[Yy]ou|[Yy]our|you're|[Ll]et's|typo|lint\w*|nolint|unused"
     r"|merge conflicts?|rebase|yet)\b"
 )
-_CARELESS = re.compile(r"(?i)\b(?:my|typo|mistyped|forgot|lint\w*|unused)\b")
 _ABOUT_A_TEST = re.compile(r"(?i)\b(?:tests?|mocks?|assertions?|fixtures?)\b")
 _NAMES_A_TEST = re.compile(r"\bTest[A-Z]|\btest_\w")
 # A flag, an environment variable or a dotfile is where a project meets the outside.
@@ -101,10 +84,6 @@ _LASTING = re.compile(
     r"|known (?:bug|issue)|case-(?:in)?sensitive|limit(?:ed|s)? (?:of|to|is)|is a symlink)\b"
     r"|仕様|デフォルト|対応していな|サポートしていな|必要|無視"
 )
-_ROUTINE_ERROR = re.compile(
-    r"\.[A-Za-z]\w{0,3}(?::\d+|\(\d+,)|^\W*FAIL|(?i:lint|sibling tool|assert|could not apply"
-    r"|no upstream|failed to push|^conflict|pull request|pathspec)"
-)
 
 
 def find(exchange: Exchange) -> Iterator[Finding]:
@@ -119,8 +98,7 @@ def find(exchange: Exchange) -> Iterator[Finding]:
     if best and round(best.confidence, 2) >= WORTH_REVIEW:
         yield best
     else:
-        plain = (_told(line, cure) or _rerun(line, cure) for line, cure in _cures(exchange))
-        yield from islice(filter(None, plain), 1)
+        yield from islice(plain_fixes(exchange), 1)
 
 
 def _cause(said: list[Sentence], at: int) -> str:
@@ -193,68 +171,14 @@ def _remedy(following: list[Sentence], cause: str) -> str:
 def _error(exchange: Exchange, cause: str) -> tuple[str, bool]:
     """Return the error that a cause explains, and whether its command was seen to pass."""
     terms = subject_terms(cause)
-    for line, cure in _cures(exchange):
+    for line, cure in cured_errors(exchange):
         named = subject_terms(" ".join(specific_words(signature(line))))
         # In a long turn, the first thing said after an error may be about something else.
-        told = cure.replies[: 2 if len(cure.replies) <= _BRIEF_REPLIES else 1]
+        told = cure.replies[: 2 if len(cure.replies) <= BRIEF_REPLIES else 1]
         is_told = any(cause[:30] in step.text.replace("**", "") for step in told)
         shared = len(set(named) & set(terms))
         if (is_told and (shared or len(told) > 1 or len(cure.replies) == 1)) or (
             2 * shared > len(named)
         ):
-            return "" if _ROUTINE_ERROR.search(line) else _short(line), cure.verified
+            return quotable(line), cure.verified
     return "", False
-
-
-def _told(line: str, cure: Cure) -> Finding | None:
-    """A brief account of what cured an error, in whatever words, is kept for review."""
-    if not 0 < len(cure.replies) <= _BRIEF_REPLIES or _ROUTINE_ERROR.search(line):
-        return None
-    said = sentences(cure.replies[-1].text)
-    at = next((at for at, sentence in enumerate(said[:2]) if _DEED.search(sentence)), None)
-    if at is None or len(said) > _BRIEF_SENTENCES:
-        return None
-    told = [sentence for sentence in said[: at + 1] if len(subject_terms(sentence)) >= 3]
-    account = " ".join(map(as_sentence, told))
-    is_clear = told and len(account) <= _CAUSE_CHARS and stands_alone(account)
-    if not is_clear or HEDGED.search(prose(account)) or _CARELESS.search(prose(account)):
-        return None
-    return Finding("fix", f"On `{_short(line)}`: {account}", told[0], 0.5 + 0.1 * cure.verified)
-
-
-def _rerun(line: str, cure: Cure) -> Finding | None:
-    """A command that passes only with other arguments, or after another, speaks for itself."""
-    command = cure.changes[-1].text.partition("\n")[0].partition(" 2>")[0].strip()
-    is_plain = len(command) <= _ERROR_CHARS and "`" not in command and "<<" not in command
-    if not cure.verified or cure.files or not is_plain or _ROUTINE_ERROR.search(line):
-        return None
-    is_about = shared_terms(command, subject_terms(" ".join(specific_words(line))))
-    if not is_about and (command.startswith("git ") or not _SETS_UP.search(command)):
-        return None
-    text = f"On `{_short(line)}`: it passed after `{command}`."
-    return Finding("fix", text, line, 0.6 if is_about else 0.5)
-
-
-def _cures(exchange: Exchange) -> Iterator[tuple[str, Cure]]:
-    """Yield the turn's last few errors that went away, and one that the user pasted."""
-    db, turn = exchange.history.db, exchange.cited.turn
-    failed = {
-        key for (key,) in db.execute("SELECT key FROM runs WHERE turn = ? AND failed", (turn,))
-    }
-    rows = db.execute(
-        f"""SELECT id, key, time, part, text FROM passages
-            WHERE id BETWEEN ? AND ? AND {KIND_BIT} & ?""",
-        (*turn_range(turn), kind_mask([Kind.PROMPT, Kind.ERROR])),
-    )
-    steps = [as_step(*row) for row in rows]
-    raised = [step for step in steps if step.entry in failed][::-1][:_ERRORS_FOLLOWED]
-    pasted = [step for step in steps[:1] if step.kind is Kind.PROMPT]
-    for step in raised + pasted:
-        lines = [*signatures(step.text).values()]
-        lines = [line for line in lines if step.kind is Kind.ERROR or states_error(line)]
-        if lines and (cure := Aftermath(exchange.history, exchange.cited, step).cure()):
-            yield max(lines, key=len), cure
-
-
-def _short(line: str) -> str:
-    return shortened(" ".join(line.replace("`", "'").split()), _ERROR_CHARS)

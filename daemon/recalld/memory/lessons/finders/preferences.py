@@ -28,7 +28,7 @@ _REPEATS_READ = 40
 
 _FILLER = re.compile(
     r"(?i)^(?:(?:no+|nope|oh|ok(?:ay)?|also|and|but|so|again|btw|hey|wait|ugh|yes|yeah|actually"
-    r"|please|note|important|keep in mind(?: that)?"
+    r"|please|note|rule(?=:)|wrong(?=[,.!])|important|keep in mind(?: that)?"
     r"|i told you(?: to)?|i said|as i said|remember(?: that| to)?)"
     r"\b[\s,.:!-]*|(?:いや|いいえ|違います|違う|あと|それと|だから)[、。]?)+"
 )
@@ -39,15 +39,21 @@ _POLITE = re.compile(
 _EVERYWHERE = r"\b(?:in|for|on) this (?:project|repo(?:sitory)?|code ?base)\b"
 _HERE_WE_DO = re.compile(
     rf"(?i)^{_EVERYWHERE},? (?:we|use|do not|don't) "
-    rf"|^(?:we (?:only |don't |do not )?use|use|don't|do not) .*{_EVERYWHERE}"
+    rf"|^(?:we use|use|(?:we |i )?(?:don't|do not)) .*{_EVERYWHERE}"
+    r"|^we (?:only use|use .+, not) |^whenever you [^,]{5,80}, "
 )
-_TO_KEEP = re.compile(r"(?i)^(?:please |also,? )?(?:remember|keep in mind)(?: that |[:,] )")
+# These give any statement the weight of a rule.
+_TO_KEEP = re.compile(
+    r"(?i)^(?:please |also,? )?(?:(?:remember|keep in mind)(?: that |[:,] )|rule: )"
+)
 _STANDING = re.compile(
-    r"(?i)\b(?:from now on|going forward|as a rule|in (?:the )?future,|don'?t ever|do not ever"
-    r"|(?:our|the team's|the house) (?:convention|rule|policy) is)"
-    r"|(?:^|[:;] |\b(?:we|you|please|should|must) "
+    r"(?i)\b(?:from now on|going forward|as a rule|in (?:the )?future(?:,|(?= please))"
+    r"|don'?t ever|do not ever|(?:our|the team's|the house) (?:convention|rule|policy) is)"
+    r"|(?:^|[:;] |\b(?:we|you(?: to)?|please|should|must) |^i (?=\w+ want )"
     r"|^(?:in|if|for|when|before|after) [^,]{3,50}, )"
-    r"(?:always|never) (?!mind|seems?|saw|got|had|did|was|have|said|\w+ed\b|\w+[^s]s\b)"
+    r"(?:always|never) (?!mind|seems?|saw|got|had|did|was|have|said|\w+[^s]s\b"
+    r"|(?!embed\b|seed\b|feed\b|exceed\b|proceed\b)\w+ed\b)"
+    r"|^use [^,]{2,40}, never "
     r"|今後は?[、 ]?|これからは|(?:必ず|常に|いつも|絶対に?|決して).*"
     r"(?:て|で|ください|こと|ように|する|使う|ましょう)[。！!]?$|は禁止"
 )
@@ -57,12 +63,18 @@ _CORRECTS = re.compile(
     r"|^(?:use|run|put|write|keep|call) .*\b(?:not|instead of|rather than)\b"
     r"|ないで(?:ください)?[。！!]?$|(?:ではなく|じゃなく).*(?:て|ください)[。！!]?$"
 )
-_OBJECTS = re.compile(r"(?i)^(?:no+|nope|again|i told you|i said)\b.*, not \w")
+# It is a correction only by its opening, so it counts only when it is made again.
+_OBJECTS = re.compile(
+    r"(?i)^(?:no+|nope|wrong|again|i told you(?: to)?|i said)\b"
+    r"(?:\W+(?:use|run|put|write) |.* not \w)"
+)
 _GIVES_A_REASON = re.compile(r"(?i)(?: [-—]|,) (?:it|they|that) \w+|\bbecause\b|ので|から、")
 _REMINDS = re.compile(
     r"(?i)\b(?:don'?t forget|remember to|every (?:time|run)|i told you)\b|^important\b"
     r"|^(?:please )?stop using\b"
 )
+# These look as if they leaned on the conversation, and do not.
+_NO_POINTER = re.compile(r"これからは| here(?=, not )")
 _POINTS_AT = re.compile(
     r"(?i)^(?:\S+ ){1,3}(?:it|this|that|them)\b|\b(?:the one|like it|not this)\b"
 )
@@ -103,7 +115,7 @@ def _rule(sentence: str) -> str:
     points_at = _POINTS_AT.search(re.sub(f"(?i){_EVERYWHERE}", "", words))
     if HEDGED.search(words) or FOR_NOW.search(words) or points_at:
         return ""
-    is_clear = stands_alone(rule.replace("これからは", "")) and len(rule) <= _RULE_CHARS
+    is_clear = stands_alone(_NO_POINTER.sub("", rule)) and len(rule) <= _RULE_CHARS
     least = 1 if _STANDING.search(words) and has_a_name(rule) else 2  # "Always use pnpm."
     return rule if is_clear and len(telling_terms(rule)) >= least else ""
 
