@@ -3,6 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
+from recalld.clock import now
 from recalld.errors import NotFound
 from recalld.index.text import Cleaner
 from recalld.memory.forgetting import purge_session
@@ -12,7 +13,7 @@ from recalld.memory.lessons.uses import Use, record_uses
 from recalld.memory.ranking import Card, rank
 from recalld.memory.reading.wording import subject_terms
 from recalld.memory.replication import export_notes, merge_notes
-from recalld.memory.state import State, now
+from recalld.memory.state import State
 
 DAY, SHOP = 86_400_000, "/work/shop"
 clean = Cleaner()

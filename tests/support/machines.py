@@ -6,12 +6,12 @@ from pathlib import Path
 
 from recallctl.paths import Home
 from recalld.archive.store import Archive
+from recalld.clock import now
 from recalld.index.database import Index
 from recalld.index.text import Cleaner
 from recalld.ingest.checking import Checker
 from recalld.ingest.service import Ingest
 from recalld.ingest.sources import Root
-from recalld.memory.state import now
 from recalld.search.history import History
 from recalld.search.meaning.service import Semantic
 from recalld.search.query import Query, search

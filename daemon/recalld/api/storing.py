@@ -4,13 +4,9 @@ from recalld.api.services import Services
 from recalld.errors import Conflict
 
 
-def may_store(daemon: Services, folder: str, session: str) -> bool:
-    return daemon.memory.may_store(folder, session)
-
-
 def require_storable(daemon: Services, folder: str, session: str) -> None:
     """Call it inside the write, so that a `forget` comes wholly before or after."""
-    if not may_store(daemon, folder, session):
+    if not daemon.memory.may_store(folder, session):
         raise Conflict(
             f"nothing was saved: session {session} is forgotten or excluded, or capture was off "
             "during it; save it from another session, or from a terminal"

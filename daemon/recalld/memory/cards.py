@@ -2,12 +2,13 @@
 
 import apsw
 
+from recalld.clock import now
 from recalld.memory.lessons.ageing import strength
 from recalld.memory.lessons.store import Record
 from recalld.memory.lessons.uses import use_times
 from recalld.memory.map.store import find_map
 from recalld.memory.ranking import Card
-from recalld.memory.state import State, now
+from recalld.memory.state import State
 
 
 def project_cards(

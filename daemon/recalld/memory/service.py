@@ -14,6 +14,7 @@ from recallctl.types.memory import Distillation, MemoryStatus
 from recallctl.types.search import SearchResult
 from recalld.archive.capture import Capture
 from recalld.archive.store import Archive
+from recalld.clock import now
 from recalld.errors import UserError
 from recalld.index.database import Index, IndexDamaged
 from recalld.index.text import Cleaner
@@ -25,7 +26,7 @@ from recalld.memory.lessons.shelf import Shelf
 from recalld.memory.lessons.store import Record
 from recalld.memory.lessons.uses import Use, record_uses
 from recalld.memory.model import Model
-from recalld.memory.state import State, StateUnusable, now
+from recalld.memory.state import State, StateUnusable
 from recalld.search.history import History
 from recalld.search.query import CONFIDENT_AMONG, Query
 from recalld.search.scope import Scope

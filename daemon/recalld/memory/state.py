@@ -4,7 +4,6 @@ To change its schema, add a numbered file to `migrations/`, and a sample to `tes
 """
 
 import os
-import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -122,7 +121,3 @@ class State:
             f"{self.path} is damaged ({cause}); it is untouched, so put back a copy, "
             "or move it aside to start without your notes"
         )
-
-
-def now() -> int:
-    return time.time_ns() // 1_000_000

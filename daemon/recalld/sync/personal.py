@@ -13,8 +13,8 @@ from msgspec import Struct
 from recallctl.types.sync import SyncResult, SyncSetup, SyncStatus
 from recalld.archive.durable import why_unwritable
 from recalld.archive.marker import rename_machine
+from recalld.clock import now
 from recalld.errors import Conflict, Unavailable
-from recalld.memory.state import now
 from recalld.sync.parts import INDEX_WAIT_SECONDS, Parts
 from recalld.sync.progress import Progress, load_progress
 from recalld.sync.schedule import Schedule

@@ -11,11 +11,12 @@ from recalld.api.parameters import MAX_COUNT, Folder, Parameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
 from recalld.archive.marks import EVERYWHERE, Marks
+from recalld.clock import now
 from recalld.errors import BadRequest, Unavailable, UserError
 from recalld.index import ledger
 from recalld.memory.forgetting import derived_notes
 from recalld.memory.promotion.standing import files_quoting
-from recalld.memory.state import State, StateUnusable, now
+from recalld.memory.state import State, StateUnusable
 from recalld.search.scope import Filters, resolve_scope
 from recalld.search.traces import Traces, find_traces
 

@@ -9,7 +9,6 @@ from pydantic import BaseModel, BeforeValidator, Field
 from recallctl.types.hooks import HookContext, HookOutput
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon
-from recalld.api.storing import may_store
 from recalld.index.text import printable
 from recalld.memory.hooks.answer import EVENTS, SNAPSHOT_EVENTS, answer
 from recalld.memory.hooks.event import Event
@@ -73,7 +72,7 @@ def hook(daemon: Daemon, given: HookInput) -> Response:
             daemon.memory.state,
             daemon.memory.injections,
             daemon.config.hooks,
-            partial(may_store, daemon, event.folder),
+            partial(daemon.memory.may_store, event.folder),
         )
     if event.name == "SessionEnd":
         daemon.memory.notice_end(event.session)

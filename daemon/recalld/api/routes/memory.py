@@ -21,6 +21,7 @@ from recalld.api.parameters import MAX_COUNT, Folder, Parameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
 from recalld.api.storing import require_storable
+from recalld.clock import now
 from recalld.errors import BadRequest, Unavailable
 from recalld.memory.cards import project_cards
 from recalld.memory.hooks.log import injections
@@ -30,8 +31,7 @@ from recalld.memory.lessons.describing import describe
 from recalld.memory.lessons.store import Cited
 from recalld.memory.project import find_project
 from recalld.memory.ranking import rank
-from recalld.memory.reading.wording import question_terms
-from recalld.memory.state import now
+from recalld.memory.reading.wording import searched_terms
 
 _NEXT_TO_GO = 10
 _INDEX_WAIT_SECONDS = 30
@@ -164,7 +164,7 @@ def search_memory(daemon: Daemon, asked: Annotated[MemorySearchParameters, Query
     clean = daemon.clean
     found = [
         MemoryMatch(clean(c.id), c.kind, clean(c.text), [*map(clean, c.files)], round(s, 4), ranks)
-        for c, s, ranks, *_ in rank(cards, asked.q, question_terms(asked.q))[: asked.limit]
+        for c, s, ranks, *_ in rank(cards, asked.q, searched_terms(asked.q))[: asked.limit]
     ]
     return reply(MemoryMatches(len(found), found))
 

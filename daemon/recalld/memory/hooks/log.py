@@ -8,12 +8,13 @@ from contextlib import suppress
 import apsw
 
 from recallctl.types.memory import Injection
+from recalld.clock import now
 from recalld.index.text import Cleaner
 from recalld.memory.hooks.context import Entry
 from recalld.memory.hooks.event import Event
 from recalld.memory.lessons.store import AMONG_PROJECTS, among
 from recalld.memory.lessons.uses import Use, record_uses
-from recalld.memory.state import State, StateUnusable, now
+from recalld.memory.state import State, StateUnusable
 from recalld.transcripts.times import format_time
 
 MAX_LOGGED = 10_000

@@ -13,7 +13,7 @@ from recalld.memory.hooks.quoting import quote
 from recalld.memory.hooks.remembered import age, reason, remembered
 from recalld.memory.lessons.finders.tool_names import tools_in
 from recalld.memory.ranking import Match
-from recalld.memory.reading.wording import question_terms, sentences, shared_terms, subject_terms
+from recalld.memory.reading.wording import searched_terms, sentences, shared_terms, subject_terms
 from recalld.search.query import Query, search
 from recalld.transcripts.claude.markup import classify
 from recalld.transcripts.model import Kind
@@ -30,7 +30,7 @@ _SHARED_TERMS = 3
 _SHARE_OF_PROMPT = 0.4
 # Every project's history is full of these.
 _ROUTINE = frozenset(subject_terms("add new test check look help show question still code file"))
-_STEPS = question_terms("commit push merge rebase deploy release publish コミット プッシュ")
+_STEPS = searched_terms("commit push merge rebase deploy release publish コミット プッシュ")
 _ASKS_ABOUT_THE_PAST = re.compile(
     r"(?i)\b(?:(?:why|what|how|where|which)\b.{0,40}\b(?:did|do|are|were) we|(?:did|have) we"
     r"|remind me|last time)\b|でしたか|ましたか|っけ"
@@ -59,7 +59,7 @@ def recalled(occasion: Occasion) -> Context:
 
 def _governed(prompt: str) -> set[str]:
     """Return the tools and steps that it names. A rule on one holds whatever the work is about."""
-    tools = {term for tool in tools_in(prompt) - {"go"} for term in question_terms(tool)}
+    tools = {term for tool in tools_in(prompt) - {"go"} for term in searched_terms(tool)}
     return tools | shared_terms(prompt, _STEPS)
 
 

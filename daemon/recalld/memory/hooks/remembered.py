@@ -5,16 +5,16 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from recallctl.terminal import plural
+from recalld.clock import DAY_MS, now
 from recalld.memory.cards import project_cards
 from recalld.memory.hooks.context import Entry, quoted
 from recalld.memory.hooks.event import Occasion
 from recalld.memory.lessons.store import Record, records, untrue_turns
 from recalld.memory.ranking import Match, rank
-from recalld.memory.state import StateUnusable, now
+from recalld.memory.state import StateUnusable
 from recalld.search.marking import TermMarker
 
 _CANDIDATES = 8
-_DAY = 86_400_000
 
 
 class Remembered(NamedTuple):
@@ -43,7 +43,7 @@ def reason(text: str, shared: set[str]) -> str:
 
 
 def age(time: int) -> str:
-    days = max(0, now() - time) // _DAY
+    days = max(0, now() - time) // DAY_MS
     if days >= 60:
         return f"{days // 30} months ago"
     return f"{plural(days, 'day')} ago" if days else "today"

@@ -4,12 +4,12 @@ from collections.abc import Collection
 
 import apsw
 
+from recalld.clock import DAY_MS, now
 from recalld.memory.lessons.store import Record, records, remove
 from recalld.memory.lessons.uses import use_times
-from recalld.memory.state import now
 
 CAP = 500
-HALF_LIFE_MS = 60 * 86_400_000
+HALF_LIFE_MS = 60 * DAY_MS
 
 
 def strength(record: Record, used: list[int], time: int) -> float:

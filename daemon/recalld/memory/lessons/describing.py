@@ -5,11 +5,11 @@ from collections.abc import Collection
 import apsw
 
 from recallctl.types.memory import Lesson, LessonStatus, Source
+from recalld.clock import now
 from recalld.index.text import Cleaner
 from recalld.memory.lessons.ageing import strength
 from recalld.memory.lessons.store import Record, records
 from recalld.memory.lessons.uses import use_times
-from recalld.memory.state import now
 from recalld.transcripts.times import format_time
 
 

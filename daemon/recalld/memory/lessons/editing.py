@@ -8,13 +8,13 @@ import apsw
 from msgspec.structs import replace
 
 from recallctl.types.memory import LessonKind
+from recalld.clock import now
 from recalld.errors import BadRequest
 from recalld.index.text import Cleaner
 from recalld.memory.lessons import store
 from recalld.memory.lessons.likeness import CHOICES, contradicts, restates, wording_hash
 from recalld.memory.lessons.store import Cited, Record
 from recalld.memory.lessons.versions import keep_version
-from recalld.memory.state import now
 
 MAX_NOTE_CHARS = 4000
 _IDS_NAMED = 3

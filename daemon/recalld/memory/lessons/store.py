@@ -9,8 +9,8 @@ import msgspec
 from msgspec import Struct, field
 
 from recallctl.types.memory import LessonKind, LessonStatus
+from recalld.clock import now
 from recalld.errors import BadRequest, NotFound
-from recalld.memory.state import now
 
 AMONG_PROJECTS = "(?1 IS NULL OR project IN (SELECT value FROM json_each(?1)))"
 

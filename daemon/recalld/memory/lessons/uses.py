@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import apsw
 
+from recalld.clock import DAY_MS
 from recalld.memory.lessons.store import AMONG_PROJECTS, among
 
-KEPT_MS = 2 * 365 * 86_400_000
+KEPT_MS = 2 * 365 * DAY_MS
 
 
 class Use(NamedTuple):

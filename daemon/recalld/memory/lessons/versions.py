@@ -6,10 +6,10 @@ from typing import NamedTuple
 import apsw
 import msgspec
 
+from recalld.clock import now
 from recalld.errors import NotFound
 from recalld.index.text import Cleaner
 from recalld.memory.lessons.store import AMONG_PROJECTS, Record, among, records, remove, save
-from recalld.memory.state import now
 
 KEPT = 12
 

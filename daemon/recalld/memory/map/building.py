@@ -8,6 +8,7 @@ from posixpath import splitext
 
 import msgspec
 
+from recalld.clock import now
 from recalld.index.text import Cleaner
 from recalld.memory.map.importance import importance
 from recalld.memory.map.languages import LANGUAGES
@@ -17,7 +18,7 @@ from recalld.memory.map.rewording import Ask, reworded
 from recalld.memory.map.store import Module, ProjectMap, map_file, save
 from recalld.memory.map.summaries import first_sentence, summary
 from recalld.memory.map.tree import MAX_FILE_BYTES, Tree
-from recalld.memory.state import State, now
+from recalld.memory.state import State
 
 _BATCH_BYTES = 8 << 20
 _DOC_CHARS = 600

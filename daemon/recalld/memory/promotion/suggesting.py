@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import apsw
 
 from recallctl.types.writing import Suggestion
+from recalld.clock import DAY_MS, now
 from recalld.errors import UserError
 from recalld.memory.lessons.store import records
 from recalld.memory.lessons.uses import use_times
@@ -16,7 +17,6 @@ from recalld.memory.map.rules import RULES_FOLDER
 from recalld.memory.project import Project
 from recalld.memory.promotion.items import find_item
 from recalld.memory.promotion.standing import later_reversal, written_lines
-from recalld.memory.state import now
 from recalld.memory.writing.lines import glob_for
 from recalld.search.history import History
 
@@ -28,7 +28,7 @@ def suggestions(db: apsw.Connection, history: History, project: Project) -> Iter
     """Yield the most recalled first. Recalling a lesson's source turn counts for the lesson."""
     lessons = {record.id: record for record in records(db, project.paths)}
     lesson_of = {s.recall_id: id for id, record in lessons.items() for s in record.sources}
-    since, counts = now() - WITHIN_DAYS * 86_400_000, dict[str, int]()
+    since, counts = now() - WITHIN_DAYS * DAY_MS, dict[str, int]()
     for used, times in use_times(db, project.paths).items():
         # One search can recall both, so the two counts are not added.
         id = lesson_of.get(used, used)

@@ -26,7 +26,7 @@ _STEERING = frozenset(
 )
 
 
-def question_terms(text: str) -> list[str]:
+def searched_terms(text: str) -> list[str]:
     """Return the terms that a search for a text goes by."""
     return list(dict.fromkeys(t for word in read_question(text).words for t in main_terms(word)))
 
@@ -34,7 +34,7 @@ def question_terms(text: str) -> list[str]:
 def subject_terms(text: str) -> list[str]:
     """Return the terms that say what a text is about; none for "yes" or "go ahead"."""
     # Beside another word, stopwords are left out even when the text has nothing else.
-    return [term for term in question_terms(f"yes {text}") if term not in _STEERING]
+    return [term for term in searched_terms(f"yes {text}") if term not in _STEERING]
 
 
 def shared_terms(text: str, terms: Collection[str]) -> set[str]:

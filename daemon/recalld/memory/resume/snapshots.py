@@ -4,6 +4,7 @@ import apsw
 import msgspec
 
 from recallctl.types.resume import Evidence, SavedSnapshot, Snapshot
+from recalld.clock import now
 from recalld.errors import BadRequest
 from recalld.index.text import Cleaner
 from recalld.memory.reading.turns import (
@@ -17,7 +18,6 @@ from recalld.memory.reading.turns import (
 )
 from recalld.memory.reading.wording import both_ends, gist
 from recalld.memory.resume import ending, loose_ends, progress
-from recalld.memory.state import now
 from recalld.search.history import History
 from recalld.search.scope import COPIES, Scope
 from recalld.transcripts.model import Kind

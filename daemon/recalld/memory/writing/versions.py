@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import apsw
 
+from recalld.clock import now
 from recalld.errors import NotFound
 from recalld.memory.lessons.store import Cited
 from recalld.memory.lessons.versions import KEPT
-from recalld.memory.state import now
 from recalld.memory.writing.document import decode, encode
 from recalld.memory.writing.lines import item_line, read_line
 

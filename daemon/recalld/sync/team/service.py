@@ -14,8 +14,8 @@ from recallctl.types.sync import SyncResult
 from recallctl.types.team import SharedProject, TeamMember, TeamStatus
 from recalld.archive.durable import why_unwritable
 from recalld.archive.store import SessionKey
+from recalld.clock import now
 from recalld.errors import BadRequest, Conflict, NotFound, Unavailable, UserError
-from recalld.memory.state import now
 from recalld.sync.errors import StoreError
 from recalld.sync.parts import INDEX_WAIT_SECONDS, Parts
 from recalld.sync.schedule import Schedule
