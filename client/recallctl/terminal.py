@@ -87,11 +87,23 @@ def size(count: float) -> str:
     return f"{count:.1f} GB"
 
 
+def remarks(notes: list[str], pending: int) -> list[str]:
+    """Return what is said before a reply."""
+    return [*notes, f"Still indexing: {size(pending)} is not searchable yet."] if pending else notes
+
+
+def note_lines(notes: list[str], pending: int) -> list[str]:
+    return [styled(note, "yellow") for note in remarks(notes, pending)]
+
+
 def print_notes(notes: list[str], pending: int) -> None:
-    for note in notes:
-        print(styled(note, "yellow"))
-    if pending:
-        print(styled(f"Still indexing: {size(pending)} is not searchable yet.", "yellow"))
+    for line in note_lines(notes, pending):
+        print(line)
+
+
+def searched(reply: Json) -> str:
+    scopes = {"this": "this session", "project": "this project", "all": "all projects"}
+    return f"{plural(reply['sessions'], 'session')} ({scopes[reply['scope']]})"
 
 
 def origin_tags(found: Json) -> list[str]:

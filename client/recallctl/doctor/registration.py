@@ -3,10 +3,12 @@
 import os
 import shutil
 from collections.abc import Iterator
+from pathlib import Path
 
 from recallctl.doctor.facts import Facts, Verdict, ok, problem, warning
 from recallctl.errors import RecallError
 from recallctl.paths import Home
+from recallctl.setup import mcp_entry
 from recallctl.setup.claude_files import has_plugin, settings_file
 from recallctl.setup.documents import documents
 from recallctl.setup.edits import read, read_json
@@ -35,6 +37,16 @@ def fault_of(command: list[str], environment: dict[str, str], home: Home) -> Ver
     if other and Home(other).chosen != home.chosen:
         return warning(f"uses another RECALL_HOME, {other}", f"{SETUP}, to use this one")
     return None
+
+
+def judge_server(home: Home, servers: Object, path: Path, free_the_name: str) -> Verdict:
+    """Raise ValueError if `servers` is malformed."""
+    if server := mcp_entry.registered(servers):
+        return fault_of(*server, home) or ok(f"the MCP server is registered in {path}")
+    if mcp_entry.is_taken(servers):
+        fix = f"{free_the_name}, then {SETUP}"
+        return warning(f"another server is named recall in {path}", fix)
+    return warning(f"the MCP server is not registered in {path}", SETUP)
 
 
 def check_document(facts: Facts, piece: str) -> Iterator[Verdict]:

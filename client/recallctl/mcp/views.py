@@ -4,12 +4,20 @@ from typing import Any
 
 from recallctl.errors import RecallError
 from recallctl.mcp.quoting import PREFACE, one_page, pages, quoted
-from recallctl.terminal import clipped, local_time, plural, project_name, safe, short_id, size
+from recallctl.terminal import (
+    clipped,
+    local_time,
+    plural,
+    project_name,
+    remarks,
+    safe,
+    searched,
+    short_id,
+)
 from recallctl.views.transcript import as_text
 
 Json = dict[str, Any]
 
-_SCOPES = {"this": "this session", "project": "this project", "all": "all projects"}
 _TOOL_KINDS = frozenset({"command", "edit", "call", "result"})
 _NAME_CHARS = 100
 _HITS_IN_FULL = 3
@@ -26,7 +34,7 @@ _IN_TOOLS_WORDS = {
 
 
 def hits(reply: Json) -> str:
-    where = f"{plural(reply['sessions'], 'session')} ({_SCOPES[reply['scope']]})"
+    where = searched(reply)
     wider = "" if reply["scope"] == "all" else ', or scope "all"'
     if not reply["results"]:
         return "\n".join([*_notes(reply), f"Nothing found in {where}. Try other words{wider}."])
@@ -64,7 +72,7 @@ def lesson(found: Json) -> str:
 def sessions(reply: Json) -> str:
     newest_first = (_session(found, reply["scope"] == "all") for found in reply["results"][::-1])
     shown = next(pages(newest_first))
-    total = f"{plural(reply['sessions'], 'session')} ({_SCOPES[reply['scope']]})"
+    total = searched(reply)
     is_cut = len(shown) < reply["sessions"]
     footer = f"The newest {len(shown)} of {total}; `until` goes further back." if is_cut else total
     return "\n".join([*([PREFACE] if shown else []), *_notes(reply), *shown, footer])
@@ -119,8 +127,4 @@ def _name(text: str) -> str:
 
 
 def _notes(reply: Json) -> list[str]:
-    pending = f"Still indexing: {size(reply['pending'])} is not searchable yet."
-    return [
-        *(clipped(note, 300) for note in reply["notes"]),
-        *([pending] if reply["pending"] else []),
-    ]
+    return [clipped(note, 300) for note in remarks(reply["notes"], reply["pending"])]

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 from recallctl import terminal
-from recallctl.terminal import project_name, styled
+from recallctl.terminal import note_lines, project_name, styled
 from recallctl.views.digest_branch import (
     Block,
     Entry,
@@ -17,7 +17,6 @@ from recallctl.views.digest_branch import (
     is_one_fix,
     prominence,
 )
-from recallctl.views.notes import note_lines
 
 if TYPE_CHECKING:
     from recallctl.wire import Json
@@ -29,7 +28,7 @@ _LINES_PER_BRANCH = 3.5
 
 
 def digest_lines(reply: Json, full: bool = False) -> Iterator[str]:
-    yield from note_lines(reply)
+    yield from note_lines(reply["notes"], reply["pending"])
     projects = reply["projects"]
     if not projects:
         yield f"{_period(reply)}: no sessions. Try an earlier --since."

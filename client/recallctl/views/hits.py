@@ -16,7 +16,6 @@ _INDENT = "    "
 _LINES_PER_PIECE = 3
 _PIECES = 3
 _LABELS = {"toolCall": "tool", "toolResult": "result", "thinking": "thinking"}
-_SCOPES = {"this": "this session", "project": "this project", "all": "all projects"}
 
 
 def print_hits(reply: Json, whole: bool = False) -> None:
@@ -134,7 +133,7 @@ def _highlighted(line: str, marks: re.Pattern[str] | None) -> str:
 
 
 def _summary(reply: Json) -> str:
-    where = f"{plural(reply['sessions'], 'session')} ({_SCOPES[reply['scope']]})"
+    where = terminal.searched(reply)
     if not reply["count"]:
         wider = "" if reply["scope"] == "all" else " Try --sessions all."
         return f"Nothing found in {where}.{wider}"

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 
 from recallctl import terminal
 from recallctl.listing import some
-from recallctl.terminal import local_time, plural, short_id, styled
-from recallctl.views.notes import note_lines
+from recallctl.terminal import local_time, note_lines, plural, short_id, styled
 
 if TYPE_CHECKING:
     from recallctl.wire import Json
@@ -23,11 +22,10 @@ _NOTHING = {
     "commit": "No turn made {target}",
     "pull_request": "No turn opened {target}",
 }
-_SCOPES = {"this": "this session", "project": "this project", "all": "all projects"}
 
 
 def why_lines(reply: Json) -> Iterator[str]:
-    yield from note_lines(reply)
+    yield from note_lines(reply["notes"], reply["pending"])
     for hit in reply["results"]:
         yield _heading(hit, with_project=reply["scope"] == "all")
         for label, text in _fields(hit, reply):
@@ -83,7 +81,7 @@ def _field(label: str, text: str) -> Iterator[str]:
 def _summary(reply: Json) -> str:
     target = reply["target"][:12] if reply["kind"] == "commit" else reply["target"]
     if not reply["count"]:
-        where = f"{plural(reply['sessions'], 'session')} ({_SCOPES[reply['scope']]})"
+        where = terminal.searched(reply)
         wider = "" if reply["scope"] == "all" or reply["notes"] else " Try --sessions all."
         return f"{_NOTHING[reply['kind']].format(target=target)} in {where}.{wider}"
     turns = plural(reply["totalMatched"], "turn")

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 
 from recallctl.doctor.facts import Facts, Verdict, ok, warning
-from recallctl.doctor.registration import SETUP, fault_of
-from recallctl.setup import mcp_entry, other_agents
+from recallctl.doctor.registration import SETUP, judge_server
+from recallctl.setup import other_agents
 
 
 def check(facts: Facts) -> Iterator[Verdict]:
@@ -17,18 +17,7 @@ def check(facts: Facts) -> Iterator[Verdict]:
         if os.path.realpath(root := settings.path.parent) not in followed:
             yield warning(f"{settings.title}: {root} is not archived", SETUP)
         try:
-            yield _judge(facts, settings)
+            verdict = judge_server(facts.home, settings.servers(), settings.path, "rename it")
+            yield verdict._replace(message=f"{settings.title}: {verdict.message}")
         except (ValueError, OSError) as error:
             yield warning(f"{settings.path}: {error}", "correct it, or add the server by hand")
-
-
-def _judge(facts: Facts, settings: other_agents.Settings) -> Verdict:
-    servers, where = settings.servers(), f"{settings.title}: the MCP server is"
-    if server := mcp_entry.registered(servers):
-        fault = fault_of(*server, facts.home)
-        if fault:
-            return fault._replace(message=f"{settings.title}: {fault.message}")
-        return ok(f"{where} registered in {settings.path}")
-    if mcp_entry.is_taken(servers):
-        return warning(f"another server is named recall in {settings.path}", f"rename it; {SETUP}")
-    return warning(f"{where} not registered in {settings.path}", SETUP)

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
-from recallctl.doctor.facts import Facts, Verdict, ok, problem, warning
-from recallctl.doctor.registration import BY_PLUGIN, SETUP, fault_of, roots_with_settings
-from recallctl.setup import mcp_entry
+from recallctl.doctor.facts import Facts, Verdict, problem
+from recallctl.doctor.registration import BY_PLUGIN, judge_server, roots_with_settings
 from recallctl.setup.claude_files import has_plugin, servers_file
 from recallctl.setup.edits import read_json
 
@@ -19,14 +18,8 @@ def check(facts: Facts) -> Iterator[Verdict]:
 
 
 def _judge(facts: Facts, path: Path) -> Verdict:
-    state = read_json(path)
+    free_the_name = "`claude mcp remove --scope user recall`"
     try:
-        server = mcp_entry.registered(state)
+        return judge_server(facts.home, read_json(path), path, free_the_name)
     except ValueError as error:
         return problem(f"{path}: {error}", "correct the file")
-    if server:
-        return fault_of(*server, facts.home) or ok(f"registered in {path}")
-    if mcp_entry.is_taken(state):
-        fix = f"`claude mcp remove --scope user recall`, then {SETUP}"
-        return warning(f"another server is named recall in {path}", fix)
-    return warning(f"not registered in {path}", SETUP)
