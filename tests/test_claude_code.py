@@ -81,7 +81,9 @@ def test_a_purged_session_informs_the_next_and_can_be_resumed(machine):
     ).requests
     digest, context = injected(start)
     assert FIRST[:8] in digest and "invoice ledger" in digest
-    assert FIRST[:8] in context and DECISION in context
+    # The turn, or the lesson from it: either id must lead to the source, as the footing says.
+    [cited] = re.findall(rf", ([\w:]+)\] “[^”]*{DECISION}", context)
+    assert FIRST[:8] in machine.run("show", cited).stdout
     [fix] = injected(failed)[2:]
     assert FIRST[:8] in fix and CAUSE in fix
     found = tool_results(searched)[-1]

@@ -288,6 +288,13 @@ def test_a_failure_brings_its_fix_once(project, shared_recall, http):
     assert failed(agent_id="a-subagent") == text
 
 
+def test_show_takes_the_id_of_an_injected_note(project):
+    project.note(ANSWER)
+    [id] = re.findall(r", (\w+)\] “", project.ask())
+    assert ANSWER in project.recall.run("show", id).stdout
+    assert project.recall.json("show", id)["kind"] == "note"
+
+
 def test_a_shell_that_enters_a_submodule_stays_in_its_project(shared_recall, http, home):
     for folder in ("store/.git", "store/vendor/lib/.git", "other/.git"):
         (home / folder).mkdir(parents=True)

@@ -67,6 +67,11 @@ def short_id(id: str) -> str:
     return ":".join(parts)
 
 
+def is_lesson_id(id: str) -> bool:
+    """A lesson's or a note's whole id. No uuid starts like it."""
+    return len(id) == 11 and id[0] in "ln" and not id[1:].strip("0123456789abcdef")
+
+
 def project_name(path: str) -> str:
     return path.replace("\\", "/").rstrip("/").rpartition("/")[2] or path or "(no project)"
 

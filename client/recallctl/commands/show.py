@@ -2,6 +2,7 @@
 
 ID is SESSION, SESSION:TURN or TURN; a unique start of each will do. Text and Markdown show
 the start of each tool result and no thinking, unless asked; JSON always has everything.
+The whole id of a lesson or a note, as hooks print it, shows that with its sources.
 
 examples:
   recallctl show 5d1f0a2e
@@ -12,6 +13,7 @@ examples:
 import argparse
 
 from recallctl import flags, terminal, wire
+from recallctl.views.memory import print_lesson
 from recallctl.views.transcript import as_markdown, as_text
 
 
@@ -23,10 +25,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    transcript = wire.get("/v1/show", id=options.id)
+    is_lesson = terminal.is_lesson_id(options.id)
+    reply = wire.get("/v1/memory/lesson" if is_lesson else "/v1/show", id=options.id)
     if options.json or options.format == "json":
-        terminal.print_json(transcript)
-        return
-    render = as_markdown if options.format == "markdown" else as_text
-    for line in render(transcript, options.include_tool_result, options.include_thinking):
-        print(line)
+        terminal.print_json(reply)
+    elif is_lesson:
+        print_lesson(reply, with_sources=True)
+    else:
+        render = as_markdown if options.format == "markdown" else as_text
+        for line in render(reply, options.include_tool_result, options.include_thinking):
+            print(line)

@@ -1,6 +1,5 @@
 """The tools. Their docstrings and parameters are what the agent reads."""
 
-import re
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -10,7 +9,7 @@ from recallctl.errors import RecallError
 from recallctl.limits import MAX_QUERY_CHARS
 from recallctl.mcp import caller, views
 from recallctl.mcp.quoting import one_page
-from recallctl.terminal import project_name, short_id
+from recallctl.terminal import is_lesson_id, project_name, short_id
 from recallctl.views.digest import digest_lines
 from recallctl.views.why import why_lines
 from recallctl.zone import local_zone
@@ -23,8 +22,6 @@ Since = Annotated[
     str | None, Field(description="Such as 2026-03-02, yesterday, last week, 3 days ago or 2w.")
 ]
 Until = Annotated[str | None, Field(description="Only before this; written like `since`.")]
-
-_LESSON_ID = re.compile("[ln][0-9a-f]{10}")
 
 
 def search(
@@ -66,7 +63,7 @@ def show(
     """Read what the user and the agent said in an earlier turn or session, a page at a time.
 
     Use it when an excerpt is not enough to tell how something ended."""
-    if _LESSON_ID.fullmatch(id):
+    if is_lesson_id(id):
         return views.lesson(wire.get("/v1/memory/lesson", id=id))
     reply = wire.get("/v1/show", id=id)
     return views.transcript(reply, page, include_tool_calls, include_tool_result)
