@@ -25,11 +25,11 @@ class TeammateParameters(Parameters):
     name: str
 
 
-class ProjectParameters(Parameters):
+class WithdrawParameters(Parameters):
     project_dir: Folder = Field(description="A folder of the project.")
 
 
-class ShareParameters(ProjectParameters):
+class ShareParameters(WithdrawParameters):
     confirm: bool = Field(False, description="Without this, the reply only counts the turns.")
 
 
@@ -73,7 +73,7 @@ def share_project(daemon: Daemon, asked: ShareParameters) -> Response:
 
 
 @router.post("/withdraw", responses=replies(SharedProject))
-def withdraw_project(daemon: Daemon, asked: ProjectParameters) -> Response:
+def withdraw_project(daemon: Daemon, asked: WithdrawParameters) -> Response:
     """Stop sharing a project, and remove its objects."""
     return reply(daemon.sync.team.withdraw(asked.project_dir))
 
