@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from recallctl.parser import command_names
+from recallctl.programs import install_hint
 
 
 @pytest.fixture(scope="module")
@@ -220,3 +221,13 @@ def test_bash_completes_commands_and_flags(recall):
         "query",
         "--exact",
     ]
+
+
+@pytest.mark.parametrize(
+    ("receipt", "installer"),
+    [("pipx_metadata.json", "pipx"), ("uv-receipt.toml", "uv"), ("pyvenv.cfg", "pip")],
+)
+def test_a_missing_extra_names_the_installer_in_use(home, monkeypatch, receipt, installer):
+    (home / receipt).touch()
+    monkeypatch.setattr("sys.prefix", str(home))
+    assert re.fullmatch(rf"`{installer} .*'\.\[map]'` in the clone", install_hint("map"))

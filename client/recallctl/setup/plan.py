@@ -11,6 +11,7 @@ from recallctl.agents import AGENTS
 from recallctl.config import load_config
 from recallctl.errors import RecallError
 from recallctl.paths import Home, agent_root, claude_root
+from recallctl.programs import install_hint
 from recallctl.service import manager
 from recallctl.service.base import Manager
 from recallctl.setup import config_file, hooks, mcp_entry, other_agents, retention
@@ -104,7 +105,7 @@ def _check_paths(home: Home) -> None:
 
 def _add_config(plan: Plan, home: Home, semantic: bool) -> None:
     if semantic and not all(map(find_spec, _SEMANTIC_MODULES)):
-        raise RecallError("--semantic needs its extra: `pip install '.[semantic]'` in the clone")
+        raise RecallError(f"--semantic needs its extra: {install_hint('semantic')}")
     recorded = load_config(home).recorded_roots.get("claude", ())
     plan.add(config_file.recording(home, semantic))
     usual = os.path.expanduser("~/.claude")

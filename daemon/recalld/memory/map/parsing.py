@@ -6,6 +6,7 @@ from importlib.util import find_spec
 
 import msgspec
 
+from recallctl.programs import install_hint
 from recalld.errors import Unavailable
 from recalld.memory.map.languages import LANGUAGES
 from recalld.memory.map.outline import Outline
@@ -18,7 +19,7 @@ _TIMEOUT_SECONDS = 600
 def parse(sources: list[Source]) -> list[Outline | None]:
     """Return each file's outline, or None for one that the parser died of."""
     if sources and not find_spec("ast_grep_py"):
-        raise Unavailable("the project map needs its extra: `pip install '.[map]'` in the clone")
+        raise Unavailable(f"the project map needs its extra: {install_hint('map')}")
     outlines: list[Outline | None] = []
     while rest := sources[len(outlines) :]:
         try:

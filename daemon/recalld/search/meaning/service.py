@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from recallctl.programs import install_hint
 from recallctl.types.status import SemanticState, SemanticStatus
 from recalld.index.database import Index
 from recalld.index.text import printable
@@ -159,6 +160,6 @@ class Semantic:
 
 def _described(error: Exception, name: str) -> str:
     if isinstance(error, ImportError):
-        return f"search by meaning needs {error.name}; run pip install '.[semantic]' in the clone"
+        return f"search by meaning needs {error.name}: {install_hint('semantic')}"
     reason = str(error).strip().partition("\n")[0].rstrip(".")[:300] or type(error).__name__
     return f"cannot use the model {name!r} (semantic_model in config.toml): {reason}"
