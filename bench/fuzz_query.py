@@ -16,11 +16,11 @@ with atheris.instrument_imports(include=["recalld.search", "recalld.why", "recal
     from support.engine import Engine
 
     from recalld.errors import UserError
-    from recalld.search.citations import find_turn
+    from recalld.history.citations import find_turn
+    from recalld.history.scope import Filters, resolve_scope
+    from recalld.history.view import History
     from recalld.search.fields import parse_fields
-    from recalld.search.history import History
     from recalld.search.query import Query, list_titles, search
-    from recalld.search.scope import Filters, resolve_scope
     from recalld.why.targets import parse_target
 
 from support.transcripts import Claude

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from support.transcripts import START
 
-from recalld.search.periods import find_period
+from recalld.search.asking.periods import find_period
 from recalld.transcripts.times import format_time
 
 QUESTION = "what did we decide about webhook retries?"

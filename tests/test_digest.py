@@ -10,7 +10,7 @@ from support.transcripts import START
 from recallctl.views.digest import SCREEN_LINES, digest_lines
 from recalld.digest import summary
 from recalld.errors import BadRequest
-from recalld.search.scope import Filters
+from recalld.history.scope import Filters
 
 WEEK = {"since": "2026-03-02", "until": "2026-03-09", "tz": "UTC"}
 

@@ -6,8 +6,8 @@ import pytest
 from support.damage import files_holding
 
 from recalld.archive.store import SessionKey
+from recalld.history.traces import find_traces
 from recalld.ingest.forgetting import forget
-from recalld.search.traces import find_traces
 
 # Each is a term of its own. FTS5 stores only what a term adds to the one before it, so the search
 # is for their common end.

@@ -7,8 +7,8 @@ from contextlib import ExitStack, suppress
 import pytest
 
 from recallctl import limits
+from recalld.history.deadline import TooSlow, check_deadline, deadline
 from recalld.process.protocol import HEAD_SECONDS, MAX_HEAD_BYTES, MAX_TCP_CONNECTIONS
-from recalld.search.deadline import TooSlow, check_deadline, deadline
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"
 JSON = {"Content-Type": "application/json"}

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
+from recalld.history.scope import Filters
 from recalld.index.check_commands import checks_in
 from recalld.memory.forgetting import purge_session
 from recalld.memory.resume.choosing import resume
 from recalld.memory.state import State
-from recalld.search.scope import Filters
 
 SHOP = ("--project-dir", "/work/shop")
 FAILURE = "FAILED tests/test_refunds.py::test_half_cent - AssertionError: 101 != 100"

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from recalld.errors import BadRequest
-from recalld.search.when import parse_when, parse_zone
+from recalld.history.when import parse_when, parse_zone
 from recalld.transcripts.times import format_time
 
 NOW = datetime(2026, 3, 30, 1, 30, tzinfo=UTC)  # the day after Paris changed its clocks

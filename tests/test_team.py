@@ -13,9 +13,9 @@ from support.machines import Machines, files_under
 from support.repositories import Repository
 
 from recalld.errors import BadRequest, Conflict, NotFound, Unavailable
+from recalld.history.scope import Filters
 from recalld.index.text import Cleaner
 from recalld.search.query import Query
-from recalld.search.scope import Filters
 from recalld.sync import envelope
 from recalld.sync.errors import StoreError
 from recalld.sync.keys import Key, encrypt

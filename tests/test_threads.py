@@ -7,8 +7,8 @@ import pytest
 from support.repositories import Repository
 from support.transcripts import START
 
-from recalld.search.checkout import checked_out_branch
-from recalld.search.threads import find_thread
+from recalld.history.checkout import checked_out_branch
+from recalld.history.threads import find_thread
 
 pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 

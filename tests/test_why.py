@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support.repositories import Repository
 
 from recalld.errors import BadRequest
-from recalld.search.scope import Filters, resolve_scope
+from recalld.history.scope import Filters, resolve_scope
 from recalld.why import answer
 
 needs_git = pytest.mark.skipif(not shutil.which("git"), reason="needs git")

@@ -9,17 +9,17 @@ from recalld.archive.capture import Capture
 from recalld.archive.repositories import find_repository
 from recalld.archive.restore import restore_session
 from recalld.archive.store import Archive
+from recalld.history import sessions
+from recalld.history.scope import Filters, resolve_scope
+from recalld.history.view import History
 from recalld.index.counts import count
 from recalld.index.database import Index
 from recalld.index.text import Cleaner
 from recalld.ingest.checking import Checker
 from recalld.ingest.pipeline import Pipeline
 from recalld.ingest.sources import Root
-from recalld.search import sessions
 from recalld.search.fields import parse_fields
-from recalld.search.history import History
 from recalld.search.query import Query, search
-from recalld.search.scope import Filters, resolve_scope
 from recalld.transcripts import FORMATS
 from support.index_content import index_content
 

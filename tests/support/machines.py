@@ -7,15 +7,15 @@ from pathlib import Path
 from recallctl.paths import Home
 from recalld.archive.store import Archive
 from recalld.clock import now
+from recalld.history.scope import Filters, resolve_scope
+from recalld.history.view import History
 from recalld.index.database import Index
 from recalld.index.text import Cleaner
 from recalld.ingest.checking import Checker
 from recalld.ingest.service import Ingest
 from recalld.ingest.sources import Root
-from recalld.search.history import History
 from recalld.search.meaning.service import Semantic
 from recalld.search.query import Query, search
-from recalld.search.scope import Filters, resolve_scope
 from recalld.sync.parts import Parts
 from recalld.sync.personal import Personal
 from recalld.sync.settings import Target

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from pydantic_core import PydanticCustomError
 
 from recallctl.types.search import ScopeName
-from recalld.search.scope import Filters
+from recalld.history.scope import Filters
 
 MAX_COUNT = 1_000_000
 _ROOTED = re.compile(r"/|[A-Za-z]:[/\\]|\\\\")  # history may have been recorded on Windows

@@ -10,12 +10,12 @@ from fastapi import Depends, Request
 from recallctl.config import Config
 from recallctl.paths import Home
 from recalld.archive.store import Archive
+from recalld.history.deadline import deadline
+from recalld.history.view import History
 from recalld.index.database import Index
 from recalld.index.text import Cleaner
 from recalld.ingest.service import Ingest
 from recalld.memory.service import Memory
-from recalld.search.deadline import deadline
-from recalld.search.history import History
 from recalld.search.meaning.service import Semantic
 from recalld.sync.service import Sync
 from recalld.sync.team.asking import TeamHistory

@@ -9,9 +9,9 @@ from itertools import combinations
 import apsw
 
 from recalld.digest.stints import Stint
+from recalld.history.scope import repository_name
+from recalld.history.threads import is_feature_branch
 from recalld.index.projects import comparable
-from recalld.search.scope import repository_name
-from recalld.search.threads import is_feature_branch
 
 _FILES_EVER_EDITED = """SELECT DISTINCT project, substr(edits.path, length(project) + 2)
     FROM edits JOIN turns ON turns.id = turn JOIN folders ON folders.id = folder

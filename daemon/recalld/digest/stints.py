@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import apsw
 
+from recalld.history.citations import Citation, cite
+from recalld.history.edits import Edit, edits_of
+from recalld.history.locations import Locator
+from recalld.history.outcomes import MadeCommit, OpenedPullRequest, commits_of, pull_requests_of
+from recalld.history.scope import Scope
+from recalld.history.threads import branch_at, branches_of, is_feature_branch
 from recalld.memory.reading.turns import Turn
-from recalld.search.citations import Citation, cite
-from recalld.search.edits import Edit, edits_of
-from recalld.search.locations import Locator
-from recalld.search.outcomes import MadeCommit, OpenedPullRequest, commits_of, pull_requests_of
-from recalld.search.scope import Scope
-from recalld.search.threads import branch_at, branches_of, is_feature_branch
 
 _LAST_DELIVERY = """SELECT max(time) FROM git_calls
     WHERE turn IN (SELECT value FROM json_each(?)) AND aim != 'branch'"""

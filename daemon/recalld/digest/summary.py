@@ -13,11 +13,11 @@ from recalld.digest.requests import asked_and_changed
 from recalld.digest.stints import Stint, stints_in
 from recalld.digest.unfinished import unfinished
 from recalld.errors import BadRequest
+from recalld.history.scope import Filters, resolve_scope
+from recalld.history.threads import is_feature_branch
+from recalld.history.view import History
+from recalld.history.when import parse_when, parse_zone
 from recalld.index.facts.git_calls import Aim
-from recalld.search.history import History
-from recalld.search.scope import Filters, resolve_scope
-from recalld.search.threads import is_feature_branch
-from recalld.search.when import parse_when, parse_zone
 from recalld.transcripts.times import format_time
 
 _WEEK_MS = 7 * 24 * 3600 * 1000

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import apsw
 
 from recalld.archive.repositories import find_repository
-from recalld.search.scope import project_folders
+from recalld.history.scope import project_folders
 
 
 class Project(NamedTuple):

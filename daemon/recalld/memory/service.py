@@ -16,6 +16,8 @@ from recalld.archive.capture import Capture
 from recalld.archive.store import Archive
 from recalld.clock import now
 from recalld.errors import UserError
+from recalld.history.scope import Scope
+from recalld.history.view import History
 from recalld.index.database import Index, IndexDamaged
 from recalld.index.text import Cleaner
 from recalld.memory.hooks.log import InjectionLog
@@ -27,9 +29,7 @@ from recalld.memory.lessons.store import Record
 from recalld.memory.lessons.uses import Use, record_uses
 from recalld.memory.model import Model
 from recalld.memory.state import State, StateUnusable
-from recalld.search.history import History
 from recalld.search.query import CONFIDENT_AMONG, Query
-from recalld.search.scope import Scope
 from recalld.transcripts import FORMATS
 
 LOOK_SECONDS = 60.0

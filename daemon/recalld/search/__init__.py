@@ -1,1 +1,1 @@
-"""Answers from the index: question, terms, candidates, ranking, excerpts."""
+"""Answers a question: terms, candidates, ranking, excerpts."""

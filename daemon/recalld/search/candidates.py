@@ -9,15 +9,15 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
+from recalld.history.citations import TITLE
+from recalld.history.view import History, StoredPassage
 from recalld.index.passages import KIND_SHIFT, TURN_SHIFT
+from recalld.search.asking.question import MAX_TERMS, Question, main_terms, spelling_of
 from recalld.search.bm25 import Matches, Scores
 from recalld.search.categories import Cues, cues_of
-from recalld.search.citations import TITLE
-from recalld.search.fixes import Fix
-from recalld.search.history import History, StoredPassage
 from recalld.search.meaning.space import Likeness, Meaning
 from recalld.search.postings import Postings
-from recalld.search.question import MAX_TERMS, Question, main_terms, spelling_of
+from recalld.search.solved.fixes import Fix
 from recalld.transcripts.model import Kind
 
 PASSAGES_READ = 4

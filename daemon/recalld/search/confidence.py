@@ -3,9 +3,9 @@
 import math
 
 from recalld.index.terms import is_unspaced, stems
+from recalld.search.asking.question import FRAMING_WEIGHT
 from recalld.search.bm25 import Term
 from recalld.search.candidates import Candidate, Inquiry
-from recalld.search.question import FRAMING_WEIGHT
 from recalld.search.reversals.successors import Reversal
 
 CONFIDENT = 0.5

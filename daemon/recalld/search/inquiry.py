@@ -5,17 +5,17 @@ from collections import Counter
 from collections.abc import Collection
 from datetime import datetime
 
+from recalld.history.scope import Scope
+from recalld.history.view import History
 from recalld.index.terms import index_terms
 from recalld.index.text import printable
+from recalld.search.asking.periods import find_period
+from recalld.search.asking.question import Question, has_subject, main_terms, read_question
+from recalld.search.asking.spelling import mend
 from recalld.search.bm25 import Matches, kinds_of
 from recalld.search.candidates import Inquiry
-from recalld.search.fixes import Fix, find_fix
-from recalld.search.history import History
-from recalld.search.periods import find_period
 from recalld.search.postings import Postings
-from recalld.search.question import Question, has_subject, main_terms, read_question
-from recalld.search.scope import Scope
-from recalld.search.spelling import mend
+from recalld.search.solved.fixes import Fix, find_fix
 from recalld.transcripts.model import Kind
 
 FRAGMENT_WORDS = 6

@@ -5,9 +5,9 @@ import re
 from collections.abc import Collection, Iterable
 from itertools import groupby
 
+from recalld.history.deadline import check_deadline
+from recalld.history.view import History, joined, kind_mask
 from recalld.index.passages import BULK_KINDS, KIND_BIT, TURN_SHIFT
-from recalld.search.deadline import check_deadline
-from recalld.search.history import History, joined, kind_mask
 from recalld.search.postings import Postings
 from recalld.transcripts.model import Action, Kind
 

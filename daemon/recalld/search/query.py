@@ -6,29 +6,29 @@ from datetime import UTC, datetime, tzinfo
 
 from recallctl.types.search import Category, Hit, SearchResult, Successor, TitleRow, Titles
 from recalld.errors import BadRequest
+from recalld.history.citations import Citation, cite, find_turn
+from recalld.history.deadline import check_deadline
+from recalld.history.scope import Scope
+from recalld.history.view import History
 from recalld.index.passages import BULK_KINDS
 from recalld.index.text import printable
 from recalld.search import fields
+from recalld.search.asking.question import question_terms
 from recalld.search.candidates import Candidate
 from recalld.search.categories import turns_in_category
-from recalld.search.citations import Citation, cite, find_turn
 from recalld.search.confidence import answers_among
-from recalld.search.deadline import check_deadline
-from recalld.search.excerpts import literal_excerpt
-from recalld.search.explanations import explain, notes_on
-from recalld.search.guidance import add_next_steps
-from recalld.search.history import History
-from recalld.search.hits import add_bulk, make_hit, whole
 from recalld.search.inquiry import inquire
-from recalld.search.marking import LiteralMarker, Marker, TermMarker
 from recalld.search.matching import turns_with_terms, turns_with_text
 from recalld.search.meaning.space import Meaning
-from recalld.search.question import question_terms
-from recalld.search.quoting import quote
 from recalld.search.ranking import rank
+from recalld.search.results.excerpts import literal_excerpt
+from recalld.search.results.explanations import explain, notes_on
+from recalld.search.results.guidance import add_next_steps
+from recalld.search.results.hits import add_bulk, make_hit, whole
+from recalld.search.results.marking import LiteralMarker, Marker, TermMarker
+from recalld.search.results.quoting import quote
+from recalld.search.reversals.standing import reversal_of
 from recalld.search.reversals.successors import HITS_EXAMINED, Reversal
-from recalld.search.scope import Scope
-from recalld.search.standing import reversal_of
 from recalld.search.weighing import Recency
 from recalld.transcripts.model import Kind
 from recalld.transcripts.times import format_time

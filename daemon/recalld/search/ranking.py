@@ -2,9 +2,9 @@
 
 from recalld.search.candidates import Candidate, Inquiry
 from recalld.search.categories import category_of, turns_in_category
+from recalld.search.reversals.standing import reversal_of
 from recalld.search.reversals.stated import BRIEF_CHARS
 from recalld.search.reversals.successors import Reversal, current_first, find_reversals, later_turns
-from recalld.search.standing import reversal_of
 from recalld.search.weighing import Recency, scored, weigh
 
 CANDIDATES = 20

@@ -3,8 +3,8 @@
 import math
 from typing import Literal
 
+from recalld.history.deadline import check_deadline
 from recalld.search.candidates import Candidate, Inquiry, load_candidates
-from recalld.search.deadline import check_deadline
 from recalld.search.signals import SIGNALS
 
 Recency = Literal["default", "boost", "none"]

@@ -10,8 +10,8 @@ from recalld.archive.names import is_unowned
 from recalld.archive.repositories import find_repository
 from recalld.archive.store import Archive, SessionKey
 from recalld.errors import ArchiveDamage
+from recalld.history.citations import working_folder
 from recalld.index.projects import repository_name
-from recalld.search.citations import working_folder
 from recalld.transcripts import FORMATS
 
 

@@ -6,14 +6,14 @@ from msgspec.structs import asdict
 
 from recallctl.types.sessions import Commit
 from recallctl.types.why import WhyHit, WhyResult
+from recalld.history.messages import Said, messages
+from recalld.history.outcomes import MadeCommit
+from recalld.history.scope import Scope
+from recalld.history.timeline import Timeline
+from recalld.history.view import History
 from recalld.memory.reading.wording import gist, shortened
-from recalld.search.excerpts import GAP, Excerpt
-from recalld.search.history import History
-from recalld.search.hits import make_hit
-from recalld.search.messages import Said, messages
-from recalld.search.outcomes import MadeCommit
-from recalld.search.scope import Scope
-from recalld.search.timeline import Timeline
+from recalld.search.results.excerpts import GAP, Excerpt
+from recalld.search.results.hits import make_hit
 from recalld.transcripts.model import Kind
 from recalld.transcripts.times import format_time
 from recalld.why.commits import why_commit

@@ -3,7 +3,7 @@
 import posixpath
 from fnmatch import fnmatchcase
 
-from recalld.search.outcomes import MadeCommit
+from recalld.history.outcomes import MadeCommit
 from recalld.why import git
 from recalld.why.inquiry import Finding, Inquiry
 

@@ -1,7 +1,7 @@
 """The turns that led to a commit: those since the commit before it."""
 
-from recalld.search.outcomes import MadeCommit
-from recalld.search.scope import COPIES
+from recalld.history.outcomes import MadeCommit
+from recalld.history.scope import COPIES
 from recalld.why.attribution import could_hold
 from recalld.why.inquiry import Finding, Inquiry
 from recalld.why.requests import is_go_ahead

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from recallctl.listing import some
 from recalld.archive.repositories import find_repository
+from recalld.history.citations import cite
+from recalld.history.edits import Edit, edits_naming
+from recalld.history.locations import Location, Standpoint, absolute
 from recalld.index.projects import is_windows
-from recalld.search.citations import cite
-from recalld.search.edits import Edit, edits_naming
-from recalld.search.locations import Location, Standpoint, absolute
 from recalld.why import git
 from recalld.why.attribution import add_commits
 from recalld.why.inquiry import Finding, Findings, Inquiry

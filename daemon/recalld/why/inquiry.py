@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from recallctl.types.why import Role, TargetKind
-from recalld.search.checkout import checkout_root
-from recalld.search.citations import Citation, cite
-from recalld.search.edits import Edit
-from recalld.search.history import History
-from recalld.search.locations import Locator
-from recalld.search.outcomes import MadeCommit, OpenedPullRequest
-from recalld.search.scope import Scope
-from recalld.search.timeline import Timeline
+from recalld.history.checkout import checkout_root
+from recalld.history.citations import Citation, cite
+from recalld.history.edits import Edit
+from recalld.history.locations import Locator
+from recalld.history.outcomes import MadeCommit, OpenedPullRequest
+from recalld.history.scope import Scope
+from recalld.history.timeline import Timeline
+from recalld.history.view import History
 from recalld.why.git import GitCommit
 
 

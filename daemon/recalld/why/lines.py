@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from recalld.errors import BadRequest
+from recalld.history.messages import messages
+from recalld.history.outcomes import same_hash
 from recalld.memory.reading.wording import shortened
-from recalld.search.messages import messages
-from recalld.search.outcomes import same_hash
 from recalld.transcripts.model import Entry, Kind
 from recalld.why import git
 from recalld.why.attribution import add_commits

@@ -1,8 +1,8 @@
 """The turn that opened a pull request, and the work on its branch before that."""
 
-from recalld.search.citations import Citation
-from recalld.search.outcomes import MadeCommit, OpenedPullRequest, commits_of, pull_requests_of
-from recalld.search.threads import branch_at, branches_of, is_feature_branch
+from recalld.history.citations import Citation
+from recalld.history.outcomes import MadeCommit, OpenedPullRequest, commits_of, pull_requests_of
+from recalld.history.threads import branch_at, branches_of, is_feature_branch
 from recalld.why.discussion import with_discussion
 from recalld.why.inquiry import Finding, Findings, Inquiry
 from recalld.why.targets import PullRequestTarget, pull_request_named

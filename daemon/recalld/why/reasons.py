@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import filterfalse
 
+from recalld.history.messages import Said
 from recalld.memory.reading.wording import lines, sentences, shared_terms, subject_terms
-from recalld.search.messages import Said
 from recalld.transcripts.model import Kind
 
 REASON_CHARS = 400

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 
 from recallctl.listing import some
 from recallctl.terminal import short_id
+from recalld.history.citations import cite
+from recalld.history.deadline import check_deadline
+from recalld.history.locations import Location, Standpoint, absolute
+from recalld.history.messages import messages
 from recalld.index.shell import commands
-from recalld.search.citations import cite
-from recalld.search.deadline import check_deadline
-from recalld.search.locations import Location, Standpoint, absolute
 from recalld.search.matching import turns_with_text
-from recalld.search.messages import messages
 from recalld.transcripts.model import Kind
 from recalld.why.inquiry import Findings, Inquiry
 

@@ -11,8 +11,8 @@ from recallctl.paths import Home
 from recalld.api.page.shell import HEADERS
 from recalld.api.page.templating import templates
 from recalld.errors import BadRequest
+from recalld.history.when import parse_zone
 from recalld.index.text import printable
-from recalld.search.when import parse_zone
 
 Json = dict[str, Any]
 

@@ -9,11 +9,11 @@ from recallctl.types.browsing import Activity, Completion, Outline
 from recalld.api.parameters import Parameters, ScopeParameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon
-from recalld.search.activity import count_activity
-from recalld.search.completion import complete_word
-from recalld.search.outline import outline_session
-from recalld.search.scope import resolve_scope
-from recalld.search.when import parse_zone
+from recalld.history.activity import count_activity
+from recalld.history.outline import outline_session
+from recalld.history.scope import resolve_scope
+from recalld.history.when import parse_zone
+from recalld.search.asking.completion import complete_word
 
 router = APIRouter(prefix="/v1")
 

@@ -13,12 +13,12 @@ from recalld.api.services import Daemon, Services
 from recalld.archive.marks import EVERYWHERE, Marks
 from recalld.clock import now
 from recalld.errors import BadRequest, Unavailable, UserError
+from recalld.history.scope import Filters, resolve_scope
+from recalld.history.traces import Traces, find_traces
 from recalld.index import ledger
 from recalld.memory.forgetting import derived_notes
 from recalld.memory.promotion.standing import files_quoting
 from recalld.memory.state import State, StateUnusable
-from recalld.search.scope import Filters, resolve_scope
-from recalld.search.traces import Traces, find_traces
 
 INDEX_WAIT_SECONDS = 600
 _NOTE_CHARS = 120

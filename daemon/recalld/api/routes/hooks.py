@@ -9,11 +9,11 @@ from pydantic import BaseModel, BeforeValidator, Field
 from recallctl.types.hooks import HookContext, HookOutput
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon
+from recalld.history.deadline import deadline
+from recalld.history.view import History
 from recalld.index.text import printable
 from recalld.memory.hooks.answer import EVENTS, SNAPSHOT_EVENTS, answer
 from recalld.memory.hooks.event import Event
-from recalld.search.deadline import deadline
-from recalld.search.history import History
 
 # The agent waits for what is injected, so that gives up early on what is not yet indexed.
 CATCH_UP_SECONDS = 0.25

@@ -12,11 +12,11 @@ from recalld.api.parameters import ScopeParameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon
 from recalld.errors import BadRequest, NotFound
+from recalld.history.scope import resolve_scope
+from recalld.history.when import parse_zone
 from recalld.search.fields import parse_fields
 from recalld.search.query import Query, fetch_turn, list_titles
 from recalld.search.query import search as find
-from recalld.search.scope import resolve_scope
-from recalld.search.when import parse_zone
 from recalld.sync.team import asking
 from recalld.transcripts.model import Kind
 

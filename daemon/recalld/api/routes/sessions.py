@@ -10,8 +10,8 @@ from recalld.api.parameters import MAX_COUNT, Parameters, ScopeParameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon
 from recalld.errors import NotFound
-from recalld.search import sessions
-from recalld.search.scope import resolve_scope
+from recalld.history import sessions
+from recalld.history.scope import resolve_scope
 from recalld.sync.team import asking
 
 router = APIRouter(prefix="/v1")

@@ -9,7 +9,7 @@ from recallctl.types.why import WhyResult
 from recalld.api.parameters import ScopeParameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon
-from recalld.search.scope import resolve_scope
+from recalld.history.scope import resolve_scope
 from recalld.why import answer
 
 router = APIRouter(prefix="/v1")

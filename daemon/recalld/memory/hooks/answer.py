@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from recallctl.config import Hooks
+from recalld.history.citations import working_folder
+from recalld.history.view import History
 from recalld.index.projects import enclosing
 from recalld.memory.hooks import compaction
 from recalld.memory.hooks.context import NOTHING, Context
@@ -16,8 +18,6 @@ from recalld.memory.hooks.log import InjectionLog
 from recalld.memory.hooks.prompt import recalled
 from recalld.memory.project import find_project
 from recalld.memory.state import State, StateUnusable
-from recalld.search.citations import working_folder
-from recalld.search.history import History
 
 SNAPSHOT_EVENTS = ("PreCompact", "SessionEnd")
 EVENTS = ("SessionStart", "PostToolUseFailure", "UserPromptSubmit", *SNAPSHOT_EVENTS)

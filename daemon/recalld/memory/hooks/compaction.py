@@ -5,13 +5,13 @@ from contextlib import suppress
 
 from recallctl.terminal import short_id
 from recallctl.types.resume import SavedSnapshot, Snapshot
+from recalld.history.citations import within_session
 from recalld.memory.hooks.context import NOTHING, Context, Entry, brief, fit, quoted
 from recalld.memory.hooks.event import Occasion
 from recalld.memory.reading.turns import user_turns
 from recalld.memory.resume import snapshots
 from recalld.memory.resume.report import describe, sections
 from recalld.memory.state import StateUnusable
-from recalld.search.citations import within_session
 
 BUDGET = 600
 _OWN_WORDS_TOKENS = 220

@@ -8,6 +8,8 @@ from itertools import chain, islice
 import apsw
 
 from recallctl.terminal import short_id
+from recalld.history.checkout import checked_out_branch, default_branch
+from recalld.history.threads import branches_of, is_feature_branch
 from recalld.memory.hooks.context import Context, Entry, brief, fit, quoted
 from recalld.memory.hooks.event import Occasion
 from recalld.memory.lessons.store import untrue_turns
@@ -22,8 +24,6 @@ from recalld.memory.reading.turns import (
 )
 from recalld.memory.reading.wording import shortened
 from recalld.memory.state import StateUnusable
-from recalld.search.checkout import checked_out_branch, default_branch
-from recalld.search.threads import branches_of, is_feature_branch
 from recalld.transcripts.model import Kind
 from recalld.transcripts.times import format_time
 

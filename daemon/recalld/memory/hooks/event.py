@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from recalld.history.scope import Filters, Scope, resolve_scope
+from recalld.history.view import History
 from recalld.memory.project import Project
 from recalld.memory.state import State
-from recalld.search.history import History
-from recalld.search.scope import Filters, Scope, resolve_scope
 
 
 @dataclass(frozen=True, kw_only=True)

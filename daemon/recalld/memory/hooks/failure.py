@@ -7,7 +7,7 @@ from recalld.memory.hooks.context import NOTHING, Context, Entry, brief, fit, qu
 from recalld.memory.hooks.event import Occasion
 from recalld.memory.hooks.remembered import remembered
 from recalld.memory.reading.wording import shortened, subject_terms
-from recalld.search.fixes import Fix, find_fix
+from recalld.search.solved.fixes import Fix, find_fix
 from recalld.transcripts.times import format_time
 
 BUDGET = 600

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from recallctl.types.search import Hit
 from recalld.memory.hooks.context import count_tokens
 from recalld.memory.reading.wording import sentences, shared_terms, shortened
-from recalld.search.excerpts import GAP
+from recalld.search.results.excerpts import GAP
 
 _SENTENCE_CHARS = 320
 # The answer is seldom in the words of the question, but it is seldom far from them.

@@ -12,7 +12,7 @@ from recalld.memory.hooks.event import Occasion
 from recalld.memory.lessons.store import Record, records, untrue_turns
 from recalld.memory.ranking import Match, rank
 from recalld.memory.state import StateUnusable
-from recalld.search.marking import TermMarker
+from recalld.search.results.marking import TermMarker
 
 _CANDIDATES = 8
 

@@ -1,14 +1,14 @@
 """Captures a past turn after the fact."""
 
 from recalld.errors import NotFound
+from recalld.history.citations import find_turn
+from recalld.history.scope import Filters, Scope, resolve_scope
+from recalld.history.view import History
 from recalld.memory.hooks.quoting import quote
 from recalld.memory.lessons.store import Cited
 from recalld.memory.reading.turns import last_message, request
 from recalld.memory.reading.wording import both_ends, gist, subject_terms
-from recalld.search.citations import find_turn
-from recalld.search.history import History
 from recalld.search.query import Query, search
-from recalld.search.scope import Filters, Scope, resolve_scope
 from recalld.transcripts.model import Kind
 
 _REQUEST_CHARS = 200

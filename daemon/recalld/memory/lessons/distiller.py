@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from recalld.archive.store import Archive
+from recalld.history.view import History
 from recalld.index.database import Index
 from recalld.index.text import Cleaner
 from recalld.memory.lessons import store
@@ -16,7 +17,6 @@ from recalld.memory.lessons.store import Record
 from recalld.memory.model import Model
 from recalld.memory.project import find_project
 from recalld.memory.state import State
-from recalld.search.history import History
 
 
 class Interrupted(Exception):

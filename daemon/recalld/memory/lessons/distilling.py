@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 import apsw
 
+from recalld.history.citations import Citation, cite
+from recalld.history.scope import COPIES, Scope
+from recalld.history.view import History
 from recalld.memory.lessons.finders import decisions, diagnoses, gotchas, preferences
 from recalld.memory.lessons.finders.finding import (
     FOR_NOW,
@@ -18,9 +21,6 @@ from recalld.memory.lessons.finders.finding import (
 )
 from recalld.memory.lessons.likeness import is_firm
 from recalld.memory.lessons.store import Cited, Record
-from recalld.search.citations import Citation, cite
-from recalld.search.history import History
-from recalld.search.scope import COPIES, Scope
 
 _FINDERS = (preferences.find, decisions.find, diagnoses.find, gotchas.find)
 _FILES_NAMED = 8

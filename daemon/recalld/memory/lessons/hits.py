@@ -4,6 +4,9 @@ from collections.abc import Iterator
 
 from recallctl.types.search import Category, Guidance, Hit, HitLesson, SearchResult, Successor
 from recalld.errors import UserError
+from recalld.history.citations import Citation, cite, find_turn
+from recalld.history.scope import Scope
+from recalld.history.view import History
 from recalld.memory.lessons.finders.finding import LESSON_CHARS
 from recalld.memory.lessons.shelf import Shelf
 from recalld.memory.lessons.store import Record
@@ -11,13 +14,10 @@ from recalld.memory.project import find_project
 from recalld.memory.reading.turns import request
 from recalld.memory.reading.wording import subject_terms
 from recalld.search import fields
-from recalld.search.citations import Citation, cite, find_turn
-from recalld.search.excerpts import EXCERPT_CHARS, Excerpt
-from recalld.search.history import History
-from recalld.search.hits import make_hit
-from recalld.search.marking import TermMarker, marked_words
 from recalld.search.query import CONFIDENT_AMONG, Query
-from recalld.search.scope import Scope
+from recalld.search.results.excerpts import EXCERPT_CHARS, Excerpt
+from recalld.search.results.hits import make_hit
+from recalld.search.results.marking import TermMarker, marked_words
 from recalld.transcripts.times import format_time
 
 MOST_LESSONS = 3

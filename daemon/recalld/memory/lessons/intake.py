@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import apsw
 from msgspec.structs import replace
 
+from recalld.history.view import History
 from recalld.memory.lessons import store
 from recalld.memory.lessons.distilling import Yield
 from recalld.memory.lessons.finders.finding import APPROVED, MOST_CONFIDENT
@@ -19,8 +20,7 @@ from recalld.memory.lessons.likeness import (
 )
 from recalld.memory.lessons.store import Record
 from recalld.memory.lessons.versions import keep_version
-from recalld.search.history import History
-from recalld.search.standing import reversal_of
+from recalld.search.reversals.standing import reversal_of
 
 _SOURCES_KEPT = 20
 _SAID_AGAIN = 0.05  # in the same session

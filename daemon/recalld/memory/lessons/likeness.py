@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from recalld.memory.lessons.store import Record
 from recalld.memory.reading.wording import subject_terms
-from recalld.search.question import main_terms, telling_words
+from recalld.search.asking.question import main_terms, telling_words
 
 CHOICES = ("note", "decision", "preference")  # what a change of mind can undo
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
+from recalld.history.messages import messages
+from recalld.history.view import History
 from recalld.memory.lessons.finders.finding import LESSON_CHARS
 from recalld.memory.lessons.store import Record
 from recalld.memory.model import Model
 from recalld.memory.reading.choices import USERS_WORDS
 from recalld.memory.reading.wording import lines
-from recalld.search.history import History
-from recalld.search.messages import messages
 from recalld.transcripts.model import Kind
 
 DRAFTS_A_CALL = 6

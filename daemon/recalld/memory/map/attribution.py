@@ -6,9 +6,9 @@ from collections.abc import Collection, Mapping
 
 import apsw
 
+from recalld.history.edits import edits_of
+from recalld.history.locations import Locator
 from recalld.memory.lessons.store import Cited, Record, records
-from recalld.search.edits import edits_of
-from recalld.search.locations import Locator
 
 
 def edited_files(index: apsw.Connection, cited: Mapping[str, list[Cited]]) -> dict[str, set[str]]:

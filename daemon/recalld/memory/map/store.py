@@ -10,8 +10,8 @@ import msgspec
 from recalld.archive.durable import make_folder, replace_file, why_unwritable
 from recalld.archive.repositories import find_repository
 from recalld.errors import BadRequest, Conflict, NotFound
+from recalld.history.checkout import checkout_root
 from recalld.memory.state import State
-from recalld.search.checkout import checkout_root
 
 FORMAT = 1  # raise it when the same file would give another outline
 

@@ -4,12 +4,12 @@ import apsw
 
 from recallctl.terminal import short_id
 from recalld.errors import Conflict, NotFound
+from recalld.history.citations import find_turn
+from recalld.history.view import History
 from recalld.index.text import Cleaner
 from recalld.memory.lessons.capturing import excerpt
 from recalld.memory.lessons.store import Cited, Record, find_record
 from recalld.memory.writing.versions import Item
-from recalld.search.citations import find_turn
-from recalld.search.history import History
 from recalld.transcripts.times import format_time
 
 

@@ -11,13 +11,13 @@ import apsw
 from recallctl.terminal import clipped, short_id
 from recallctl.types.writing import Promotion
 from recalld.errors import UserError
+from recalld.history.citations import cite, find_turn
+from recalld.history.scope import Scope
+from recalld.history.view import History
 from recalld.memory.lessons.store import AMONG_PROJECTS, Record, among, records
 from recalld.memory.writing.changes import own_lines
 from recalld.memory.writing.lines import read_line
-from recalld.search.citations import cite, find_turn
-from recalld.search.history import History
-from recalld.search.scope import Scope
-from recalld.search.standing import reversal_of
+from recalld.search.reversals.standing import reversal_of
 from recalld.transcripts.times import format_time
 
 _REASON_CHARS = 200

@@ -10,6 +10,7 @@ import apsw
 from recallctl.types.writing import Suggestion
 from recalld.clock import DAY_MS, now
 from recalld.errors import UserError
+from recalld.history.view import History
 from recalld.memory.lessons.store import records
 from recalld.memory.lessons.uses import use_times
 from recalld.memory.map.attribution import edited_files
@@ -18,7 +19,6 @@ from recalld.memory.project import Project
 from recalld.memory.promotion.items import find_item
 from recalld.memory.promotion.standing import later_reversal, written_lines
 from recalld.memory.writing.lines import glob_for
-from recalld.search.history import History
 
 MIN_SESSIONS = 3
 WITHIN_DAYS = 90

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from recalld.history.messages import Said
+from recalld.history.view import History
 from recalld.memory.reading.quotes import plain, topic
 from recalld.memory.reading.turns import request
 from recalld.memory.reading.wording import sentences, subject_terms
-from recalld.search.history import History
-from recalld.search.messages import Said
 from recalld.transcripts.model import Kind
 
 _TYPED_CHARS = 600  # a longer prompt is mostly pasted

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import apsw
 
+from recalld.history.citations import find_session, working_folder
+from recalld.history.view import kind_mask
 from recalld.index.passages import KIND_BIT, turn_range
 from recalld.memory.reading.wording import subject_terms
-from recalld.search.citations import find_session, working_folder
-from recalld.search.history import kind_mask
 from recalld.transcripts.model import Kind
 
 REQUEST_KINDS = (Kind.PROMPT, Kind.PLAN)

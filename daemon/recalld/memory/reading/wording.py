@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 from recalld.index.terms import index_terms
-from recalld.search.question import main_terms, read_question
+from recalld.search.asking.question import main_terms, read_question
 from recalld.search.sentences import sentences as split_sentences
 from recalld.transcripts.plans import CARRIED_PLAN, plan_title
 

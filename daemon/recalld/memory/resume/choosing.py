@@ -9,17 +9,17 @@ import apsw
 from recallctl.terminal import short_id
 from recallctl.types.resume import Resumption
 from recalld.errors import NotFound
+from recalld.history.citations import find_session, working_folder
+from recalld.history.scope import Filters, Scope, resolve_scope
+from recalld.history.sessions import describe_session
+from recalld.history.threads import Thread, find_thread, is_feature_branch
+from recalld.history.view import History
 from recalld.memory.reading.turns import Turn, opening_request
 from recalld.memory.reading.wording import shared_terms, subject_terms
 from recalld.memory.resume.report import as_markdown
 from recalld.memory.resume.snapshots import own_words, take_snapshot, turns_in
 from recalld.memory.state import State, StateUnusable
-from recalld.search.citations import find_session, working_folder
-from recalld.search.history import History
 from recalld.search.query import Query, search
-from recalld.search.scope import Filters, Scope, resolve_scope
-from recalld.search.sessions import describe_session
-from recalld.search.threads import Thread, find_thread, is_feature_branch
 from recalld.transcripts import FORMATS
 
 EARLIER_LISTED = 4

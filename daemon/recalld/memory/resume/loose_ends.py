@@ -3,10 +3,10 @@
 import re
 
 from recallctl.types.resume import Evidence
+from recalld.history.view import History, joined
 from recalld.index.passages import kind_of
 from recalld.memory.reading.turns import ACTION_KINDS, Turn, last_message
 from recalld.memory.reading.wording import gist, lines, sentences, shortened, subject_terms
-from recalld.search.history import History, joined
 from recalld.transcripts.model import Kind
 
 SENTENCE_CHARS = 260

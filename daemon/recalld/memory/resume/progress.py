@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import apsw
 
 from recallctl.types.resume import CheckRun, Evidence
+from recalld.history.edits import edits_of
+from recalld.history.locations import Locator
+from recalld.history.outcomes import commits_of, pull_requests_of
 from recalld.memory.reading.turns import Turn
-from recalld.search.edits import edits_of
-from recalld.search.locations import Locator
-from recalld.search.outcomes import commits_of, pull_requests_of
 
 _TEST_NAME = re.compile(r"(?: (?:-run|-k|-t|--grep)[ =]['\"^]*|::|(?<=\w)\|)(\w+)")
 _PATH = re.compile(r" ([\w.-]*/[\w./-]*|\w[\w.-]*\.[a-z]{1,4})(?= |$)")

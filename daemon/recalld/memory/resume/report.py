@@ -6,8 +6,8 @@ from typing import NamedTuple
 from recallctl.terminal import short_id
 from recallctl.types.resume import CheckRun, Evidence, Resumption, Snapshot
 from recallctl.types.sessions import Session
+from recalld.history.gaps import utc_minute
 from recalld.memory.reading.wording import gist, shortened
-from recalld.search.gaps import utc_minute
 from recalld.transcripts.times import parse_time
 
 MISSING = "none recorded"

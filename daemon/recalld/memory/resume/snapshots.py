@@ -6,6 +6,8 @@ import msgspec
 from recallctl.types.resume import Evidence, SavedSnapshot, Snapshot
 from recalld.clock import now
 from recalld.errors import BadRequest
+from recalld.history.scope import COPIES, Scope
+from recalld.history.view import History
 from recalld.index.text import Cleaner
 from recalld.memory.reading.turns import (
     COMPACT,
@@ -18,8 +20,6 @@ from recalld.memory.reading.turns import (
 )
 from recalld.memory.reading.wording import both_ends, gist
 from recalld.memory.resume import ending, loose_ends, progress
-from recalld.search.history import History
-from recalld.search.scope import COPIES, Scope
 from recalld.transcripts.model import Kind
 from recalld.transcripts.times import format_time
 

@@ -2,9 +2,9 @@
 
 import apsw
 
+from recalld.history.view import kind_mask
 from recalld.index.passages import KIND_SHIFT, MAX_POSITION, passage_id, position_of, turn_range
 from recalld.search import fields
-from recalld.search.history import kind_mask
 from recalld.search.meaning.pieces import pieces
 from recalld.search.meaning.space import Space
 from recalld.search.meaning.store import Store

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from recalld.index.cue_words import STRONG, cues_in
 from recalld.search import fields
+from recalld.search.asking.question import spelling_of, telling_words
 from recalld.search.candidates import Candidate, Inquiry
 from recalld.search.categories import category_of
-from recalld.search.question import spelling_of, telling_words
 from recalld.search.sentences import sentences
 
 BRIEF_CHARS = 1000

@@ -5,8 +5,8 @@ import re
 from recalld.index.cue_words import STRONG
 from recalld.index.phrases import fold
 from recalld.search import fields
+from recalld.search.asking.question import read_question, spelling_of
 from recalld.search.candidates import Candidate, Inquiry
-from recalld.search.question import read_question, spelling_of
 from recalld.transcripts.model import Kind
 
 WEIGHT = -28.0

@@ -9,13 +9,13 @@ import apsw
 from recallctl.types.search import SearchResult, Titles
 from recallctl.types.sessions import Transcript
 from recalld.errors import BadRequest
+from recalld.history import sessions
+from recalld.history.deadline import check_deadline
+from recalld.history.scope import Filters, resolve_scope
+from recalld.history.view import History
 from recalld.index.batch import clean_entry
 from recalld.index.passages import BULK_KINDS
-from recalld.search import sessions
-from recalld.search.deadline import check_deadline
-from recalld.search.history import History
 from recalld.search.query import Query, fetch_turn, list_titles, search
-from recalld.search.scope import Filters, resolve_scope
 from recalld.sync.envelope import unpack_document
 from recalld.sync.team.layout import Piece
 from recalld.sync.team.unpacking import unpack

@@ -8,7 +8,7 @@ import apsw
 from recalld.archive.repositories import find_repository
 from recalld.archive.store import SessionKey
 from recalld.errors import NotFound, Unavailable
-from recalld.search.citations import session_title
+from recalld.history.citations import session_title
 from recalld.sync.parts import INDEX_WAIT_SECONDS, Parts
 from recalld.sync.team.layout import Turn
 from recalld.sync.team.settings import Project

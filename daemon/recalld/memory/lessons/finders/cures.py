@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from recalld.history.view import kind_mask
 from recalld.index.error_lines import states_error
 from recalld.index.passages import KIND_BIT, turn_range
 from recalld.index.signatures import signatures, specific_words
@@ -16,8 +17,7 @@ from recalld.memory.lessons.finders.finding import (
 )
 from recalld.memory.lessons.finders.gotchas import claim_in
 from recalld.memory.reading.wording import sentences, shared_terms, shortened, subject_terms
-from recalld.search.cures import Aftermath, Cure, as_step
-from recalld.search.history import kind_mask
+from recalld.search.solved.cures import Aftermath, Cure, as_step
 from recalld.transcripts.model import Kind
 
 BRIEF_REPLIES = 3

@@ -6,15 +6,15 @@ from functools import cached_property
 from typing import NamedTuple
 
 from recallctl.types.memory import LessonKind
+from recalld.history.citations import Citation
+from recalld.history.messages import Said, messages
+from recalld.history.view import History
 from recalld.index.cue_words import STRONG
 from recalld.index.terms import is_unspaced
 from recalld.memory.lessons.finders.tool_names import tools_in
 from recalld.memory.lessons.store import Cited
 from recalld.memory.reading.choices import USERS_WORDS, may_retell
 from recalld.memory.reading.wording import sentences
-from recalld.search.citations import Citation
-from recalld.search.history import History
-from recalld.search.messages import Said, messages
 from recalld.transcripts.model import Kind
 
 APPROVED = 0.7  # the confidence from which a lesson needs no review

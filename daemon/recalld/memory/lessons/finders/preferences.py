@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from recalld.history.citations import cite
+from recalld.history.scope import Scope
 from recalld.index.passages import TURN_SHIFT
 from recalld.memory.lessons.finders.finding import (
     FOR_NOW,
@@ -18,9 +20,7 @@ from recalld.memory.lessons.finders.finding import (
 )
 from recalld.memory.lessons.likeness import is_same, telling_terms
 from recalld.memory.lessons.store import Cited
-from recalld.search.citations import cite
 from recalld.search.postings import Postings
-from recalld.search.scope import Scope
 from recalld.transcripts.model import Kind
 
 _RULE_CHARS = 240

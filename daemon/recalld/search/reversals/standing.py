@@ -2,12 +2,12 @@
 
 from datetime import UTC, datetime
 
+from recalld.history.scope import Scope
+from recalld.history.view import History
 from recalld.search import fields
-from recalld.search.history import History
 from recalld.search.inquiry import inquire
 from recalld.search.reversals.stated import BRIEF_CHARS
 from recalld.search.reversals.successors import Reversal, find_reversals, later_turns
-from recalld.search.scope import Scope
 from recalld.search.weighing import scored, weigh
 
 RIVALS = 12

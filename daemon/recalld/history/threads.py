@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import apsw
 
-from recalld.search.checkout import checked_out_branch, default_branch
-from recalld.search.scope import Filters, Scope, resolve_scope
+from recalld.history.checkout import checked_out_branch, default_branch
+from recalld.history.scope import Filters, Scope, resolve_scope
 
 # Unrelated pieces of work share these, so they tie no sessions together.
 _TRUNKS = frozenset({"", "HEAD", "main", "master", "trunk", "develop", "development", "dev"})

@@ -6,7 +6,7 @@ from datetime import datetime, tzinfo
 import apsw
 
 from recallctl.types.browsing import Activity, ProjectActivity
-from recalld.search.scope import COPIES, Scope, repository_name
+from recalld.history.scope import COPIES, Scope, repository_name
 
 _SLOT_SECONDS = 900  # every zone's midnight falls on a quarter of an hour
 

@@ -3,11 +3,11 @@
 import json
 from typing import Any, NamedTuple
 
+from recalld.history.citations import Citation
+from recalld.history.view import History, kind_mask
 from recalld.index.facts.runs import essence, fingerprint
 from recalld.index.passages import KEY_SHIFT, KIND_BIT, TURN_SHIFT, kind_of, turn_range
 from recalld.index.phrases import Phrases, fold, listed
-from recalld.search.citations import Citation
-from recalld.search.history import History, kind_mask
 from recalld.transcripts.model import Kind
 
 TURNS_FOLLOWED = 5

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from recallctl.types.search import Category
 from recalld.index.terms import is_unspaced, word_terms, words
-from recalld.search.intent import artefact_of, intent_of, is_about_now
+from recalld.search.asking.intent import artefact_of, intent_of, is_about_now
 from recalld.transcripts.model import Kind
 
 MAX_TERMS = 64

@@ -13,13 +13,13 @@ from recalld.archive.manifest import Generation
 from recalld.archive.segments import PatchedSegments, Segments
 from recalld.archive.store import Archive, SessionKey
 from recalld.errors import ArchiveDamage
+from recalld.history.deadline import check_deadline
+from recalld.history.gaps import FROZEN_NOTE
 from recalld.index import ledger
 from recalld.index.batch import clean_entry
 from recalld.index.passages import KIND_BIT, kind_of, record_key, turn_range
 from recalld.index.saved_outputs import read_saved_output
 from recalld.index.text import Cleaner, printable
-from recalld.search.deadline import check_deadline
-from recalld.search.gaps import FROZEN_NOTE
 from recalld.transcripts import FORMATS
 from recalld.transcripts.model import Entry, Kind, Origin
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import apsw
 
 from recalld.errors import BadRequest, NotFound
-from recalld.search.scope import COPIES, Scope
+from recalld.history.scope import COPIES, Scope
 
 TITLE = """coalesce(
     nullif(sessions.chosen_title, ''),

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import apsw
 
 from recalld.archive.repositories import find_repository
+from recalld.history.checkout import checkout_root
+from recalld.history.threads import is_feature_branch
 from recalld.index.projects import comparable, enclosing, is_windows
-from recalld.search.checkout import checkout_root
-from recalld.search.threads import is_feature_branch
 
 _NESTED_WORKTREE = re.compile(r"/(?:\.claude/worktrees|\.worktrees)/")
 _GIT_BASH_DRIVE = re.compile(r"/([A-Za-z])(?=/)")

@@ -8,8 +8,8 @@ from string import ascii_lowercase
 import apsw
 
 from recalld.index.terms import stems
+from recalld.search.asking.question import MAX_TERMS, Question
 from recalld.search.postings import Ids, Postings
-from recalld.search.question import MAX_TERMS, Question
 
 SHORTEST_TYPO = 5
 LONGEST_TYPO = 30

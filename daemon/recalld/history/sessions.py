@@ -3,12 +3,12 @@
 import apsw
 
 from recallctl.types.sessions import Message, Session, SessionList, Transcript, Turn
-from recalld.search.citations import TITLE, Citation, cite, find_session, find_turn, within_session
-from recalld.search.edits import edits_of
-from recalld.search.history import History
-from recalld.search.locations import Locator
-from recalld.search.outcomes import commits_of, pull_requests_of
-from recalld.search.scope import Scope
+from recalld.history.citations import TITLE, Citation, cite, find_session, find_turn, within_session
+from recalld.history.edits import edits_of
+from recalld.history.locations import Locator
+from recalld.history.outcomes import commits_of, pull_requests_of
+from recalld.history.scope import Scope
+from recalld.history.view import History
 from recalld.transcripts.model import Entry
 from recalld.transcripts.times import format_time
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from recalld.history.view import StoredPassage, kind_mask
 from recalld.index.passages import KIND_BIT, position_of, split, turn_range
 from recalld.search import fields
 from recalld.search.candidates import Candidate, Inquiry
-from recalld.search.excerpts import EXCERPT_CHARS, GAP, Excerpt, window
-from recalld.search.history import StoredPassage, kind_mask
-from recalld.search.marking import Marker
+from recalld.search.results.excerpts import EXCERPT_CHARS, GAP, Excerpt, window
+from recalld.search.results.marking import Marker
 from recalld.transcripts.model import Kind
 
 PIECE_CHARS = 240

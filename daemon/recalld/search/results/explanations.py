@@ -3,9 +3,9 @@
 from datetime import datetime, tzinfo
 
 from recallctl.types.search import Explanation
+from recalld.search.asking.question import Question
 from recalld.search.candidates import Candidate, Inquiry
 from recalld.search.confidence import confidence
-from recalld.search.question import Question
 from recalld.search.signals import SIGNALS
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from recalld.search.history import History
+from recalld.history.view import History
 from recalld.transcripts.model import Kind
 
 

@@ -3,7 +3,7 @@
 import apsw
 
 from recallctl.types.browsing import Outline, OutlineTurn
-from recalld.search.citations import find_session, find_turn
+from recalld.history.citations import find_session, find_turn
 from recalld.transcripts.times import format_time
 
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import apsw
 
-from recalld.search.edits import Edit, edits_of
-from recalld.search.locations import Locator
-from recalld.search.outcomes import MadeCommit, OpenedPullRequest, commits_of, pull_requests_of
+from recalld.history.edits import Edit, edits_of
+from recalld.history.locations import Locator
+from recalld.history.outcomes import MadeCommit, OpenedPullRequest, commits_of, pull_requests_of
 
 
 class Moment(NamedTuple):

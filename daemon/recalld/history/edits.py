@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import apsw
 
-from recalld.search.locations import Location, Locator, Standpoint
+from recalld.history.locations import Location, Locator, Standpoint
 
 
 class Edit(NamedTuple):

@@ -12,10 +12,10 @@ from recalld.archive.names import is_unowned, session_name
 from recalld.archive.segments import PatchedSegments
 from recalld.archive.store import Archive, SessionKey
 from recalld.errors import ArchiveDamage
+from recalld.history.citations import session_title
+from recalld.history.sessions import describe_session
 from recalld.index import ledger
 from recalld.index.removal import sharing_turns
-from recalld.search.citations import session_title
-from recalld.search.sessions import describe_session
 from recalld.transcripts.claude.folders import project_folder_of
 
 

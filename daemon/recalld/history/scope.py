@@ -9,11 +9,11 @@ import apsw
 from recallctl.types.search import ScopeName
 from recalld.archive.repositories import find_repository
 from recalld.errors import BadRequest
+from recalld.history.gaps import gap_notes
+from recalld.history.pushback import PUSHBACK_TURNS
+from recalld.history.when import parse_when, parse_zone
 from recalld.index.projects import comparable, enclosing
 from recalld.index.projects import repository_name as repository_name
-from recalld.search.gaps import gap_notes
-from recalld.search.pushback import PUSHBACK_TURNS
-from recalld.search.when import parse_when, parse_zone
 from recalld.transcripts import FORMATS
 
 # One row for each copy of each turn. A scope is a condition on it.

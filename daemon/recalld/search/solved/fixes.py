@@ -3,16 +3,16 @@
 import json
 from typing import NamedTuple
 
+from recalld.history.citations import Citation, cite
+from recalld.history.scope import Scope
+from recalld.history.view import History
 from recalld.index.cue_words import cues_in
 from recalld.index.passages import KEY_SHIFT, KIND_SHIFT, MAX_ENTRY_CHARS, TURN_SHIFT
 from recalld.index.signatures import signature, signatures, specific_words
 from recalld.index.terms import word_terms
-from recalld.search.citations import Citation, cite
-from recalld.search.cures import Aftermath, Cure, Step, as_step
-from recalld.search.history import History
 from recalld.search.postings import Postings
-from recalld.search.scope import Scope
 from recalld.search.sentences import sentences
+from recalld.search.solved.cures import Aftermath, Cure, Step, as_step
 from recalld.transcripts.model import Kind
 
 CAUSE_CHARS = 500

@@ -3,13 +3,14 @@
 from collections.abc import Collection
 
 from recallctl.types.search import Hit
-from recalld.search import fields, guidance
+from recalld.history.citations import Citation, session_title
+from recalld.history.view import History
+from recalld.search import fields
 from recalld.search.candidates import Candidate
 from recalld.search.categories import category_of, cues_of
-from recalld.search.citations import Citation, session_title
-from recalld.search.excerpts import EXCERPT_CHARS, Excerpt, best_window
-from recalld.search.history import History
-from recalld.search.marking import Marker, marked_words
+from recalld.search.results import guidance
+from recalld.search.results.excerpts import EXCERPT_CHARS, Excerpt, best_window
+from recalld.search.results.marking import Marker, marked_words
 from recalld.transcripts.model import Entry, Kind
 from recalld.transcripts.times import format_time
 

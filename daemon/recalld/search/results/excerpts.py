@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from recalld.history.view import History, joined
 from recalld.search import fields
-from recalld.search.history import History, joined
-from recalld.search.marking import Marker
+from recalld.search.results.marking import Marker
 from recalld.transcripts.model import Kind
 
 EXCERPT_CHARS = 2000

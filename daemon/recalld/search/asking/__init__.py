@@ -1,0 +1,1 @@
+"""Reads a question: its terms, intent, time words and spelling."""

@@ -1,0 +1,1 @@
+"""Turns ranked turns into hits: excerpts, highlights, explanations and next steps."""

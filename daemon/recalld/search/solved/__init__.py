@@ -1,0 +1,1 @@
+"""Finds the turn that made an error go away."""
