@@ -255,6 +255,32 @@ def test_objects_that_the_store_loses_are_sent_again(machines):
     assert desktop.check().ok
 
 
+STORE_LOSSES = {
+    "the last piece": lambda machines: machines.pieces()[-1].unlink(),
+    "its content": lambda machines: machines.pieces()[-1].write_bytes(b""),
+    "the session": lambda machines: shutil.rmtree(machines.pieces()[0].parents[1]),
+    "the records": lambda machines: shutil.rmtree(machines.store / "laptop/records"),
+}
+
+
+@pytest.mark.parametrize("loss", STORE_LOSSES)
+def test_a_backup_with_a_loss_that_leaves_no_gap_does_not_pass_for_whole(machines, loss):
+    laptop = machines("laptop")
+    laptop.archive.tombstones.add("claude", "another", 0)
+    session = laptop.claude.session()
+    for word in ("alder", "birch"):
+        session.turn(f"Plant the {word}")
+        laptop.sync()
+    STORE_LOSSES[loss](machines)
+
+    replacement = machines("replacement")
+    [problem] = replacement.sync(ok=False).problems
+    assert "of its objects; `recallctl sync` on laptop sends them again" in problem
+    assert replacement.sync_in_background().problems == [problem]
+    laptop.sync(), replacement.sync()
+    assert replacement.archived() == laptop.archived()
+
+
 def test_an_unmounted_store_is_not_taken_for_an_empty_one(machines):
     laptop = machines("laptop")
     laptop.claude.session().turn("Anything")

@@ -49,7 +49,7 @@ def write_head(
     vault: Vault, machine: str, old: Head | None, progress: Progress, save: Callable[[], None]
 ) -> None:
     """The token is saved first, so that after a crash either head is known for this home's."""
-    head = Head(VERSION, secrets.token_hex(8), progress.digests)
+    head = Head(VERSION, secrets.token_hex(8), progress.digests, progress.counts)
     progress.tokens = [old.token, head.token] if old else [*progress.tokens[-2:], head.token]
     save()
     vault.put_document(head_name(machine), head)

@@ -48,7 +48,7 @@ def claim(
     if is_new:
         vault.key.write(key_file)
     own = heads.get(machine)
-    progress = Progress(digests=own.digests if own else {})
+    progress = Progress(digests=own.digests, counts=own.counts) if own else Progress()
     progress.levelled = {name: {} for name in (machine, *heads)}
     write_head(vault, machine, own, progress, lambda: None)
     del progress.tokens[:-1]

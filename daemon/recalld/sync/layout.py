@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import msgspec
 from msgspec import Struct
 
 from recalld.archive.frames import SEGMENT_BYTES
@@ -25,11 +26,13 @@ _RECORDS = re.compile(rf"[^/]+/{RECORDS}/[a-z0-9]+-[0-9a-f]{{16}}\.age")
 
 
 class Head(Struct):
-    """The one object that is overwritten. It only saves listing the shards that are unchanged."""
+    """The one object that is overwritten. It saves listing the shards that are unchanged."""
 
     version: int
     token: str  # new with every write, so that a second writer shows
     digests: dict[str, str]  # by shard
+    # Of each shard's objects. Nothing else would tell of a lost last piece, or a lost session.
+    counts: dict[str, int] = msgspec.field(default_factory=dict)
 
 
 class Piece(NamedTuple):
@@ -71,6 +74,11 @@ class Shard:
         names = self.records + [name for held in self.sessions.values() for name in held.names()]
         return hashlib.sha256(" ".join(sorted(names)).encode()).hexdigest()[:12] if names else ""
 
+    def count(self) -> int:
+        """A group of records counts once: it has two objects while one replaces the other."""
+        groups = set(map(group_of, self.records))
+        return len(groups) + sum(len(held.names()) for held in self.sessions.values())
+
 
 def head_name(machine: str) -> str:
     return f"{machine}/head.age"
@@ -84,6 +92,10 @@ def session_place(key: Key, agent: str, session: str) -> str:
 
 def shard_of(place: str) -> str:
     return place.partition("/")[0]
+
+
+def group_of(records_name: str) -> str:
+    return records_name.rpartition("/")[2].partition("-")[0]
 
 
 def read_listing(names: Iterable[str]) -> dict[str, Shard]:

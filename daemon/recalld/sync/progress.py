@@ -19,6 +19,7 @@ class Expiry(Struct, frozen=True):
 class Progress(Struct):
     tokens: list[str] = field(default_factory=list)  # of the last head, and of one on its way
     digests: dict[str, str] = field(default_factory=dict)  # what this machine's head should say
+    counts: dict[str, int] = field(default_factory=dict)  # likewise
     levelled: dict[str, dict[str, str]] = field(default_factory=dict)  # by machine and shard
     sent: dict[str, Amount] = field(default_factory=dict)  # by `sent_name`
     merged: set[str] = field(default_factory=set)  # objects of records

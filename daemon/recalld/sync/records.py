@@ -13,7 +13,7 @@ from recalld.memory.replication import export_notes, merge_notes
 from recalld.memory.state import StateUnusable
 from recalld.sync.envelope import as_json
 from recalld.sync.errors import BadObject
-from recalld.sync.layout import RECORDS, Shard, session_place
+from recalld.sync.layout import RECORDS, Shard, group_of, session_place
 from recalld.sync.parts import Parts
 from recalld.sync.progress import Expiry, Progress
 from recalld.sync.vault import Vault
@@ -62,7 +62,7 @@ class Records:
     def send(self, shard: Shard) -> None:
         """What the store has stays in it, unless a record of the same id takes its place."""
         for group, records in self._export().items():
-            old = [name for name in shard.records if _group(name) == group]
+            old = [name for name in shard.records if group_of(name) == group]
             if self._tag(records) == self._progress.exported.get(group) and (old or not records):
                 continue
             read = {n: of for n in old if (of := self._merge(self._machine, n)) is not None}
@@ -107,7 +107,7 @@ class Records:
         try:
             records = self._vault.get_document(name, list[Record])
             try:
-                if _group(name) == MARKS:
+                if group_of(name) == MARKS:
                     self._apply_marks(machine, records)
                 else:
                     self._apply_notes(records)
@@ -148,7 +148,3 @@ class Records:
 
     def _tag(self, records: list[Record]) -> str:
         return self._vault.key.tag(RECORDS, as_json(records))
-
-
-def _group(name: str) -> str:
-    return name.rpartition("/")[2].partition("-")[0]

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from typing import TypeVar
 
 from recalld.archive.durable import why_unwritable
 from recalld.archive.store import SessionKey
@@ -36,6 +37,8 @@ DAY_MS = 86_400_000
 GRACE_MS = 7 * DAY_MS
 _LISTED_ONE_BY_ONE = 16  # shards; for more, one listing of the machine takes fewer requests
 
+T = TypeVar("T", str, int)
+
 
 class Replication:
     def __init__(
@@ -51,6 +54,7 @@ class Replication:
         self._save, self._now = save, now
         self._machine = parts.archive.machine
         self._listings: dict[str, dict[str, Shard]] = {}  # of the machines that are listed whole
+        self._promised: dict[str, dict[str, int]] = {}  # the counts in the other machines' heads
         self._indexed = parts.indexed()
         with parts.index.read() as db:
             self._damaged = set(ledger.load_damage(db))
@@ -65,6 +69,7 @@ class Replication:
             self.problems[:] = [p for p in self.problems if head_name(self._machine) not in p]
         progress.levelled = {m: progress.levelled.get(m, {}) for m in (*heads, self._machine)}
         others = {machine: head for machine, head in heads.items() if machine != self._machine}
+        self._promised = {machine: head.counts for machine, head in others.items() if head}
         for machine in progress.levelled:
             if thorough or not heads.get(machine):
                 self._list_all(machine)
@@ -72,7 +77,8 @@ class Replication:
         self._level_records(others)
         self._level_sessions(self._machine, progress.digests)
         # Before the others' sessions, which may take long, and for which they need not wait.
-        if not own or own.digests != progress.digests or not progress.tokens:
+        is_current = own and (own.digests, own.counts) == (progress.digests, progress.counts)
+        if not (is_current and progress.tokens):
             write_head(self._vault, self._machine, own, progress, self._save)
         for machine, head in others.items():
             self._level_sessions(machine, head.digests if head else {})
@@ -189,10 +195,23 @@ class Replication:
     def _finish(self, machine: str, name: str, shard: Shard, is_level: bool) -> None:
         """A shard with a problem is looked at again by the next pass."""
         self.problems += [str(self._vault.bad(stray, "is foreign")) for stray in shard.strays]
+        if is_level and (lacking := self._lacking(machine, name, shard)) > 0:
+            self.problems.append(
+                f"{self._vault.store.url}/{machine}/{name} lacks {lacking} of its objects; "
+                f"`recallctl sync` on {machine} sends them again"
+            )
+            is_level = False
         digest = shard.digest()
         _set(self._progress.levelled[machine], name, digest if is_level else "")
         if machine == self._machine:
             _set(self._progress.digests, name, digest)
+            _set(self._progress.counts, name, shard.count())
+
+    def _lacking(self, machine: str, name: str, shard: Shard) -> int:
+        """Heads are read before listings, and only what is forgotten everywhere is deleted."""
+        if name in map(shard_of, self._progress.expiring):
+            return 0
+        return self._promised.get(machine, {}).get(name, 0) - shard.count()
 
     def _list_all(self, machine: str) -> None:
         self._listings[machine] = read_listing(self._vault.store.names(machine))
@@ -207,8 +226,8 @@ class Replication:
         return session_place(self._vault.key, key.agent, key.session)
 
 
-def _set(digests: dict[str, str], name: str, digest: str) -> None:
-    if digest:
-        digests[name] = digest
+def _set(by_shard: dict[str, T], name: str, value: T) -> None:
+    if value:
+        by_shard[name] = value
     else:
-        digests.pop(name, None)
+        by_shard.pop(name, None)
