@@ -221,3 +221,18 @@ def test_a_bad_target_is_refused_before_any_request(url, changes, message):
     with pytest.raises(UserError, match=message) as raised:
         parse_target(url, CREDENTIALS | changes, "/data/recall")
     assert "hunter2" not in str(raised.value)
+
+
+def test_the_root_of_a_disk_or_a_share_will_do_as_the_target(machines):
+    for name in ("lost+found", "System Volume Information", "$RECYCLE.BIN", "#recycle", "@eaDir"):
+        (machines.store / name).mkdir(parents=True)
+    (machines.store / "lost+found").chmod(0)
+    laptop, desktop = machines("laptop"), machines("desktop")
+    laptop.claude.session().turn("Anything")
+    laptop.sync()
+    (machines.store / "laptop/@eaDir").mkdir()
+    for name in ("@eaDir/head.age@SynoEAStream", "Thumbs.db", ".DS_Store"):
+        (machines.store / "laptop" / name).write_text("x")
+    laptop.sync(), desktop.sync()
+    assert len(desktop.search("anything")) == 1
+    (machines.store / "lost+found").rmdir()

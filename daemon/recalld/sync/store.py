@@ -24,6 +24,12 @@ if TYPE_CHECKING:
 
 MAX_OBJECT_BYTES = 20 << 20
 _REFUSALS = re.compile("403 Forbidden|401 Unauthorized|ExpiredToken|InvalidToken")
+# What a disk, a NAS or a file manager puts into folders by itself.
+_HOUSEKEEPING = re.compile(
+    r"(^|/)(\.[^/]*|lost\+found|System Volume Information|\$RECYCLE\.BIN|@eaDir|@Recycle"
+    r"|#recycle|#snapshot|Thumbs\.db|desktop\.ini)(/|$)",
+    re.I,
+)
 
 
 class Store:
@@ -45,14 +51,14 @@ class Store:
             found = self._store.list_with_delimiter(prefix or None)["common_prefixes"]
         self._count(requests=1)
         names = (path.rpartition("/")[2] for path in found)
-        return sorted(name for name in names if not name.startswith("."))
+        return sorted(name for name in names if not _HOUSEKEEPING.search(name))
 
     def names(self, prefix: str) -> list[str]:
-        """Leave out hidden files, and those that a power cut has left empty."""
+        """Leave out housekeeping, and files that a power cut has left empty."""
         with self._translated():
             found = self._store.list(prefix).collect()
         self._count(requests=1 + len(found) // 1000)
-        return sorted(o["path"] for o in found if o["size"] and "/." not in o["path"])
+        return sorted(o["path"] for o in found if o["size"] and not _HOUSEKEEPING.search(o["path"]))
 
     def get(self, name: str) -> bytes | None:
         self._count(requests=1)
