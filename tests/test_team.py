@@ -172,6 +172,23 @@ def test_a_session_that_also_worked_elsewhere_shares_only_its_turns_here(sharer,
     assert (len(found(reader, "jitter")), found(reader, "private")) == (2, [])
 
 
+def test_an_excluded_folder_is_not_shared_though_its_past_is_stored(sharer, reader, store, home):
+    root = Repository(home / "payroll").folder
+    (root / "salaries").mkdir()
+    sharer.claude.session(str(root)).turn("Add jitter")
+    sharer.claude.session(f"{root}/salaries").turn("A private figure")
+    sharer.team.share(str(root), confirm=True)
+    sync(sharer, reader)
+    assert len(found(reader, "private")) == 1
+
+    with sharer.stopped():
+        sharer.exclude = ("salaries",)
+    sync(sharer, reader)
+    assert sharer.search("private") and sharer.team.share(str(root), confirm=False).turns == 1
+    assert not any("private" in opened(path, reader) for path in pieces(store))
+    assert (len(found(reader, "jitter")), found(reader, "private")) == (1, [])
+
+
 def test_a_project_is_its_remote(sharer, reader, home):
     def clone(folder, remote):
         repository = Repository(home / folder)

@@ -43,7 +43,7 @@ class Machine:
     def __init__(self, folder, name):
         self.folder, self.name = folder, name
         self.home, self.claude = Home(folder / "recall"), Claude(folder / "claude")
-        self.days_later = 0
+        self.days_later, self.exclude = 0, ()
         marker = Path(self.home.archive, "archive.json")
         if not marker.exists():
             marker.parent.mkdir(parents=True)
@@ -54,9 +54,11 @@ class Machine:
         self.archive = Archive(Path(self.home.archive))
         self.index = Index(Path(self.home.index), self.archive.machine)
         self.roots = [Root("claude", str(self.claude.root))]
-        self.ingest = Ingest(self.archive, self.index, self.roots, ())
+        self.ingest = Ingest(self.archive, self.index, self.roots, (), self.exclude)
         semantic = Semantic(None, Path(self.home.data), self.index, lambda: True)
-        self.parts = Parts(self.home, self.archive, self.index, self.ingest, semantic, Cleaner())
+        self.parts = Parts(
+            self.home, self.archive, self.index, self.ingest, semantic, Cleaner(), self.exclude
+        )
         self.personal = Personal(self.parts, lambda: now() + self.days_later * 86_400_000)
         self.team = Team(self.parts, ())
 

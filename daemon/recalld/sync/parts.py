@@ -33,6 +33,7 @@ class Parts:
     ingest: Ingest
     semantic: Semantic
     clean: Cleaner
+    exclude: tuple[str, ...] = ()
 
     @property
     def state(self) -> State:

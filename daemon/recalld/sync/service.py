@@ -24,7 +24,7 @@ class Sync:
         semantic: Semantic,
         clean: Cleaner,
     ) -> None:
-        self.parts = Parts(home, archive, index, ingest, semantic, clean)
+        self.parts = Parts(home, archive, index, ingest, semantic, clean, config.exclude)
         self.personal = Personal(self.parts)
         self.team = Team(self.parts, config.secret_patterns)
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 import apsw
 
+from recalld.archive.capture import Capture, is_excluded
+from recalld.archive.manifest import Repository
 from recalld.archive.repositories import find_repository
 from recalld.archive.store import SessionKey
 from recalld.errors import NotFound, Unavailable
@@ -48,16 +50,23 @@ def settled_offers(parts: Parts, projects: list[Project]) -> list[Offer]:
             raise Unavailable("the index is still being built; try again after `status --wait`")
         with parts.index.read() as db:
             if parts.index.epoch == epoch:
-                return _find_offers(db, parts.archive.machine, projects)
+                return _find_offers(db, parts.archive.machine, _shared_folders(db, parts, projects))
     return []
 
 
-def _find_offers(db: apsw.Connection, machine: str, projects: Collection[Project]) -> list[Offer]:
-    shared = {
+def _shared_folders(db: apsw.Connection, parts: Parts, projects: Collection[Project]) -> set[int]:
+    """An excluded folder may have turns from before it was, or of a session that moved there."""
+    exclude = Capture.load(parts.archive, parts.exclude).exclude
+    rows = db.execute("SELECT id, path, root, project, remote FROM folders")
+    return {
         id
-        for id, root, remote in db.execute("SELECT id, project, remote FROM folders")
-        if any(project.covers(root, remote) for project in projects)
+        for id, path, root, project, remote in rows
+        if any(shared.covers(project, remote) for shared in projects)
+        and not is_excluded(exclude, [(path, Repository(root, remote))])
     }
+
+
+def _find_offers(db: apsw.Connection, machine: str, shared: set[int]) -> list[Offer]:
     if not shared:
         return []
     rows = db.execute(
