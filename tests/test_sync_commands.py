@@ -179,7 +179,8 @@ def test_forget_stays_local_unless_everywhere_is_confirmed(machine, home):
     laptop.run("sync"), desktop.run("sync")
     assert not found(laptop, "quetzal") and found(desktop, "quetzal")
 
-    laptop.run("forget", session.id, "--everywhere", input="y\n")
+    assert "was forgotten" in laptop.error("restore", session.id[:8])
+    laptop.run("forget", session.id[:8], "--everywhere", input="y\n")  # as it was listed
     laptop.run("sync"), desktop.run("sync")
     assert not found(desktop, "quetzal")
     assert not any(b"quetzal" in data for data in files_under(desktop.folder).values())

@@ -61,20 +61,27 @@ class Archive:
 
     def find(self, prefix: str) -> SessionKey:
         """Return the session with this id or unique prefix, preferring this machine's copy."""
-        if any(session == prefix for _, session in self.tombstones):
+        session = self.whole_id(prefix)
+        if any(session == forgotten for _, forgotten in self.tombstones):
             raise NotFound(f"session {prefix!r} was forgotten")
-        keys = [key for key in self.sessions() if prefix and key.session.startswith(prefix)]
-        keys = [key for key in keys if key.session == prefix] or keys
-        names = sorted({key.session for key in keys})
-        if not keys:
-            raise NotFound(
-                f"the archive has no session {prefix!r}; `recallctl sessions` lists them"
-            )
-        if len(names) > 1:
-            raise BadRequest(
-                f"{prefix!r} starts several sessions ({', '.join(names[:3])}); type more"
-            )
+        keys = (key for key in self.sessions() if key.session == session)
         return min(keys, key=lambda key: key.machine != self.machine)
+
+    def whole_id(self, prefix: str) -> str:
+        """A forgotten session counts only if it is named in full, or no other one matches."""
+        held = {key.session for key in self.sessions()}
+        forgotten = {session for _, session in self.tombstones}
+        if prefix in held | forgotten:
+            return prefix
+        for ids in (held, forgotten):
+            names = sorted(id for id in ids if prefix and id.startswith(prefix))
+            if len(names) > 1:
+                raise BadRequest(
+                    f"{prefix!r} starts several sessions ({', '.join(names[:3])}); type more"
+                )
+            if names:
+                return names[0]
+        raise NotFound(f"the archive has no session {prefix!r}; `recallctl sessions` lists them")
 
 
 class SessionArchive:

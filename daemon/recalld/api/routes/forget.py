@@ -94,7 +94,7 @@ def _named(daemon: Services, db: apsw.Connection, asked: ForgetParameters) -> se
     if asked.session and ":" in asked.session and asked.session not in known:
         raise BadRequest("only whole sessions can be forgotten; leave out the turn's id")
     names = asked.session_ids or [asked.session or ""]
-    return {name if name in known else archive.find(name).session for name in names}
+    return {name if name in known else archive.whole_id(name) for name in names}
 
 
 def _in_scope(db: apsw.Connection, asked: ForgetParameters) -> set[str]:
