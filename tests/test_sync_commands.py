@@ -188,6 +188,30 @@ def test_forget_stays_local_unless_everywhere_is_confirmed(machine, home):
     assert list(home.glob("store/*/??/*/*/*.age"))
 
 
+def test_a_lost_archive_comes_back_unasked_under_its_name_and_with_its_tombstones(machine):
+    laptop = machine("laptop", every=1)
+    purged, forgotten, unsent = (laptop.claude.session() for _ in range(3))
+    purged.turn("Only in the store: hazel"), forgotten.turn("The codename is quetzal")
+    laptop.run("sync"), laptop.run("forget", forgotten.id, "--yes"), laptop.run("sync")
+    laptop.run("stop")
+    purged.path.unlink()
+    unsent.turn("Only in the source: walnut")
+    shutil.rmtree(laptop.folder / "archive")
+
+    eventually(lambda: found(laptop, "hazel"), seconds=60)
+    laptop.run("sync"), laptop.run("check", "--deep")
+    assert [hit["machine"] for hit in found(laptop, "hazel walnut quetzal")] == [laptop.name] * 2
+
+
+def test_a_lost_marker_does_not_make_a_machine_take_anothers_name(machine):
+    laptop, desktop = machine("laptop"), machine("desktop")
+    laptop.claude.session().turn("Anything")
+    laptop.run("sync"), desktop.run("sync"), desktop.run("stop")
+    (desktop.folder / "archive/archive.json").unlink()
+    desktop.run("sync")
+    assert desktop.json("status")["sync"]["machine"] == desktop.name
+
+
 def test_a_copied_home_is_told_how_to_get_its_own_name(machine, home):
     laptop = machine("laptop")
     laptop.claude.session().turn("Before the copy")

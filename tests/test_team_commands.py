@@ -1,6 +1,7 @@
 """A team as its members meet it: real daemons, with a folder as the store."""
 
 import json
+import shutil
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -92,6 +93,19 @@ def test_from_joining_to_leaving(member, home):
     assert "beyond reach" in reader.run("team", "leave").stdout
     assert "you are in no team" in reader.error("query", "--team", "retries")
     assert reader.api.status().team is None and not (home / "shared/reader").exists()
+
+
+def test_a_lost_archive_withdraws_all_rather_than_share_what_was_forgotten(member, home):
+    sharer = member("sharer", "a")
+    sharer.session.turn("The codename is quetzal")
+    sharer.claude.session(SHOP).turn("Move retries to the job runner")
+    sharer.run("forget", sharer.session.id, "--yes")
+    sharer.run("team", "share", "--project-dir", SHOP, "--yes"), sharer.run("team", "sync")
+    assert len(pieces(home)) == 1
+    sharer.run("stop")
+    shutil.rmtree(sharer.folder / "archive")
+    sharer.run("team", "sync")
+    assert not pieces(home) and sharer.json("team")["projects"] == []
 
 
 def test_forgetting_everywhere_withdraws_what_a_lost_machine_shared(member, home):

@@ -32,10 +32,16 @@ class SessionKey(NamedTuple):
 
 
 class Archive:
-    def __init__(self, folder: Path) -> None:
-        """Open the archive, creating it if need be. One from a newer version is refused."""
+    def __init__(self, folder: Path, known_as: str | None = None) -> None:
+        """Open the archive, creating it if need be. One from a newer version is refused.
+
+        `known_as` is the machine's name in the stores that it writes to, should the archive's go.
+        """
         self.folder = folder
-        self.machine = marker.read_machine(folder) or marker.infer_machine(folder)
+        named = marker.read_machine(folder)
+        self.machine = named or known_as or marker.infer_machine(folder)
+        is_empty = not (named or (folder / folder_name(self.machine)).exists())
+        self.was_lost = bool(known_as) and is_empty
         self.tombstones = Marks(folder, self.machine, "forgotten")
         self.frozen = Marks(folder, self.machine, "frozen")
         with suppress(OSError):  # ingest tries again, and says why it cannot

@@ -15,6 +15,7 @@ from recalld.ingest.service import Ingest
 from recalld.ingest.sources import Root
 from recalld.ingest.tidying import share_one_heap
 from recalld.process.sockets import listen
+from recalld.sync.identity import remembered_name
 
 log = logging.getLogger(__name__)
 
@@ -28,10 +29,12 @@ def run(home: Home) -> None:
 
     with ExitStack() as stack:
         sockets = stack.enter_context(listen(home, config.port))
-        archive = Archive(Path(home.archive))
+        archive = Archive(Path(home.archive), remembered_name(home))
         # With the machine's name, an index is not trusted for an archive that is not its own.
         settings = repr((config.secret_patterns, archive.machine))
         index = stack.enter_context(closing(Index(Path(home.index), settings)))
+        if archive.was_lost:
+            index.reset()
         roots = [Root(*root) for root in config.roots]
         ingest = Ingest(archive, index, roots, config.secret_patterns, config.exclude)
         stack.callback(ingest.stop)

@@ -15,6 +15,7 @@ from recalld.archive.durable import why_unwritable
 from recalld.archive.marker import rename_machine
 from recalld.clock import now
 from recalld.errors import Conflict, Unavailable
+from recalld.sync.identity import remember_name
 from recalld.sync.parts import INDEX_WAIT_SECONDS, Parts
 from recalld.sync.progress import Progress, load_progress
 from recalld.sync.schedule import Schedule
@@ -40,6 +41,8 @@ class Personal:
         self.schedule = Schedule("sync", self._replicate)
         with suppress(Conflict):  # `problems` says so
             if settings := self._settings():
+                if parts.archive.was_lost:
+                    self._loaded().last_thorough = 0  # so that the next pass looks at everything
                 self.schedule.repeat(settings.every)
 
     def init(self, target: Target, key_file: str, every: int) -> SyncSetup:
@@ -53,6 +56,7 @@ class Personal:
             with suppress(Conflict):
                 if (old := self._settings()) and old.target.is_same_place(target):
                     progress.last_synced = self._loaded().last_synced
+            remember_name(self._parts.home, machine)
             self._progress = progress
             self._save()
             save(self._settings_path, Settings(target, key_file, key, every))
@@ -81,7 +85,9 @@ class Personal:
     def rename(self) -> str:
         """Give this machine a new name. Call it once ingest has stopped, and then restart."""
         self._progress_path.unlink(missing_ok=True)
-        return rename_machine(self._parts.archive.folder, self._parts.archive.machine)
+        name = rename_machine(self._parts.archive.folder, self._parts.archive.machine)
+        remember_name(self._parts.home, name)
+        return name
 
     def status(self) -> SyncStatus | None:
         with suppress(Conflict):
@@ -120,6 +126,7 @@ class Personal:
         from recalld.sync.vault import Vault
 
         settings = self._required()
+        remember_name(self._parts.home, self._parts.archive.machine)
         key = read_expected(settings.key_file, settings.public_key)
         store = Store(settings.target, self.schedule.halting, SETUP)
         # Ingest notes a session's repository as it reads, and a manifest should go with it.

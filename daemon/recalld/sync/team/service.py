@@ -3,6 +3,7 @@
 The modules that need the store's and the ciphers' libraries are imported on first use.
 """
 
+import logging
 import os
 import shutil
 import threading
@@ -17,6 +18,7 @@ from recalld.archive.store import SessionKey
 from recalld.clock import now
 from recalld.errors import BadRequest, Conflict, NotFound, Unavailable, UserError
 from recalld.sync.errors import StoreError
+from recalld.sync.identity import remember_name
 from recalld.sync.parts import INDEX_WAIT_SECONDS, Parts
 from recalld.sync.schedule import Schedule
 from recalld.sync.settings import Target, load, save
@@ -24,6 +26,8 @@ from recalld.sync.team.offers import find_project, settled_offers
 from recalld.sync.team.settings import SETUP, Project, Settings, parse_card
 from recalld.sync.team.shelf import Shelf
 from recalld.transcripts.times import format_time
+
+log = logging.getLogger(__name__)
 
 
 class Team:
@@ -38,6 +42,11 @@ class Team:
         self.schedule = Schedule("team", self._exchange)
         with suppress(Conflict):  # `problems` says so
             if settings := self._settings():
+                if parts.archive.was_lost and settings.projects:
+                    # Its tombstones went with it, and what they kept out is being captured again.
+                    log.warning("the archive was lost, so no project is shared until `team share`")
+                    settings.projects = []
+                    self._save(settings)
                 self.schedule.repeat(settings.every)
 
     def join(self, target: Target, key_file: str, name: str, every: int) -> bool:
@@ -50,6 +59,7 @@ class Team:
                 old = self._settings()
             machine, stopping = self._parts.archive.machine, self.schedule.stopping
             settings = claim(target, key_file, name, every, old, machine, stopping)
+            remember_name(self._parts.home, machine)
             self._save(settings)
             self.schedule.problems = []
             self.schedule.repeat(every)
