@@ -38,7 +38,7 @@ def run(options: argparse.Namespace) -> None:
     if left := [found["path"] for found in damage if not found["mended"]]:
         raise RecallError(
             f"{plural(len(left), 'damaged file')} could not be mended, first {left[0]}; "
-            "put it back from a backup, or its source from one, and check again"
+            "run `recallctl sync`, or put it or its source back from a backup, and check again"
         )
     if damage:
         raise RecallError(
