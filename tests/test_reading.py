@@ -352,3 +352,17 @@ def test_the_order_of_reading_does_not_choose_a_forked_turns_branch(
     engine.sync()
     later.write_bytes(content)
     assert engine.search("needle").results[0].branch == ("main" if marked else "feature")
+
+
+@pytest.mark.parametrize("whole_comes_first", [True, False])
+def test_a_copy_that_names_no_folder_leaves_a_turn_its_project(claude, engine, whole_comes_first):
+    session = claude.session()
+    session.turn("needle")
+    fork = session.fork()
+    fork.path.write_text(fork.path.read_text().replace('"/work/shop"', '""'))
+    late = (fork if whole_comes_first else session).path
+    held = late.rename(claude.root / "held")
+    engine.sync()
+    held.rename(late)
+    assert [hit.project_path for hit in engine.search("needle").results] == ["/work/shop"]
+    assert engine.counts().projects == 1

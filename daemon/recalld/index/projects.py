@@ -63,5 +63,8 @@ def repository_name(remote: str) -> str:
 
 def count_projects(db: apsw.Connection) -> int:
     """Clones of one repository count once, whichever machine they are on."""
-    rows = db.execute("SELECT project, max(remote) FROM folders GROUP BY project")
+    rows = db.execute(
+        """SELECT project, max(remote) FROM folders GROUP BY project
+           HAVING max(EXISTS (SELECT 1 FROM turns WHERE folder = folders.id))"""
+    )
     return len({repository_name(remote) or project for project, remote in rows})

@@ -128,11 +128,11 @@ class Writer:
         )
 
     def _settle_place(self, turn: int, opening: Opening, folder: Folder, folder_id: int) -> None:
-        """A fork may stamp its copy with its own branch. Which was read first must not decide."""
+        """A copy may name another branch, or no folder. Which was read first must not decide."""
         self.db.execute(
             """UPDATE turns SET (branch, cwd, folder) = (?3, ?4, ?6)
-               WHERE id = ?1 AND (?2, ?3, ?4, ?5) < (
-                   (SELECT min(forked) FROM copies WHERE turn = ?1), branch, cwd,
+               WHERE id = ?1 AND (?4 = '', ?2, ?3, ?4, ?5) < (
+                   cwd = '', (SELECT min(forked) FROM copies WHERE turn = ?1), branch, cwd,
                    (SELECT path FROM folders WHERE folders.id = turns.folder))""",
             (turn, opening.copied, opening.branch, opening.cwd, folder.path, folder_id),
         )
