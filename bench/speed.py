@@ -177,6 +177,8 @@ def measure(root: Path, texts: list[str], options: argparse.Namespace) -> float:
         on_disk(home)  # by now the index has its packed lists too
         if not options.quick:
             idle()
+            by_http = over_http(home, texts)
+            report("query over HTTP, once settled", by_http)
             restart(texts[0])
         if options.meaning:
             by_meaning(home, texts, by_http)
