@@ -19,7 +19,8 @@ def test_systemd_accepts_the_unit(home, typo, is_accepted):
     program.parent.mkdir(parents=True)
     program.symlink_to(sys.executable)
     unit = (TEMPLATES / "recalld.service").read_text()
-    assert all(key in unit for key in ("Type=notify", "WatchdogSec=", "Restart=on-failure"))
+    keys = ("Type=notify", "WatchdogSec=", "Restart=on-failure", "recalld --replace")
+    assert all(key in unit for key in keys)
     (home / "recalld.service").write_text(unit.replace("[Service]\n", f"[Service]\n{typo}"))
     done = subprocess.run(
         ["systemd-analyze", "verify", "--user", "--recursive-errors=no", home / "recalld.service"],
@@ -32,6 +33,7 @@ def test_systemd_accepts_the_unit(home, typo, is_accepted):
 def test_the_launchd_agent_parses():
     agent = plistlib.loads((TEMPLATES / "recalld.plist").read_bytes())
     assert os.path.isabs(agent["ProgramArguments"][0])
+    assert agent["ProgramArguments"][1:] == ["--replace"]
     assert (agent["KeepAlive"], agent["Umask"]) == ({"SuccessfulExit": False}, 0o077)
 
 

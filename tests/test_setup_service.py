@@ -8,6 +8,7 @@ import subprocess
 import sys
 
 import pytest
+from support.daemon import eventually
 from support.setup import Machine, load
 
 from recallctl.service.launchd import Launchd
@@ -62,6 +63,19 @@ def test_the_service_takes_over_from_a_daemon_started_on_demand(machine):
     machine.setup("--remove")
     assert machine.asked_of_manager()[-1] in ("disable", "bootout")
     assert (machine.service_files(), machine.json("stop")["stopped"]) == ([], False)
+
+
+def test_a_service_started_at_login_replaces_a_daemon_started_on_demand(machine):
+    (machine.bin / "broken").touch()
+    on_demand = machine.setup()["status"]["pid"]
+    (machine.bin / "broken").unlink()
+
+    at_login = {"systemd": ["systemctl", "start"], "launchd": ["launchctl", "kickstart"]}
+    program, verb = at_login[machine.manager]
+    subprocess.run([machine.bin / program, verb], env=machine.environment, check=True)
+    service = int((machine.bin / "pid").read_text())
+    assert service != on_demand
+    eventually(lambda: machine.json("status")["pid"] == service)
 
 
 def test_errors_point_to_the_log_that_the_service_writes(machine):

@@ -44,14 +44,19 @@ def stop(home: Home) -> bool:
     if not is_locked(home):
         return False
     with _one_at_a_time(home):
-        deadline = time.monotonic() + START_SECONDS
-        while is_locked(home):
-            with suppress(wire.NotListening):
-                _stop(home, wire.read_endpoint(home))
-            if time.monotonic() > deadline:
-                raise RecallError(f"a daemon holds {home.daemon_lock} but never came up")
-            time.sleep(_POLL_SECONDS)
+        free_the_lock(home)
     return True
+
+
+def free_the_lock(home: Home) -> None:
+    """End whichever daemon holds it. This waits for no client, as one may be waiting for us."""
+    deadline = time.monotonic() + START_SECONDS
+    while is_locked(home):
+        with suppress(wire.NotListening):
+            _stop(home, wire.read_endpoint(home))
+        if time.monotonic() > deadline:
+            raise RecallError(f"a daemon holds {home.daemon_lock} but never came up")
+        time.sleep(_POLL_SECONDS)
 
 
 def running_endpoint(home: Home) -> Json | None:

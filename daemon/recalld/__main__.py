@@ -21,7 +21,10 @@ def main() -> int:
         epilog="example: RECALL_HOME=~/recall RECALL_PORT=0 recalld",
     )
     parser.add_argument("--version", action="version", version=f"recalld {__version__}")
-    parser.parse_args()
+    parser.add_argument(
+        "--replace", action="store_true", help="stop a daemon that is running, and take its place"
+    )
+    options = parser.parse_args()
     os.umask(0o077)
     # Scoring uses no matrices, and each of the library's threads would cost memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -29,7 +32,7 @@ def main() -> int:
     try:
         home = Home()
         home.create()
-        with hold_lock(home):
+        with hold_lock(home, options.replace):
             # Imported late, so that a daemon which is not needed ends at once.
             from recallctl.config import load_config
             from recalld.logs import start_logging

@@ -48,7 +48,7 @@ def remove(home: Home, plan: Plan) -> list[Path]:
 def _start_service(home: Home, plan: Plan, manager: Manager) -> None:
     if not plan.changes(SERVICE) and manager.is_enabled() and manager.is_running():
         return
-    launcher.stop(home)  # one that was started on demand holds the lock
+    launcher.stop(home)  # or setup would report on a daemon that the service is about to replace
     try:
         manager.enable()
     except ManagerFailed as error:

@@ -129,7 +129,7 @@ def _add_service(plan: Plan, home: Home) -> None:
         return
     downloads = {n: os.environ[n] for n in sorted(os.environ) if _DOWNLOAD_VARIABLE.fullmatch(n)}
     environment = programs.environment(home) | downloads
-    service = programs.command("recalld"), environment, home.log
+    service = [*programs.command("recalld"), "--replace"], environment, home.log
     plan.add(Edit(SERVICE, native.file, lambda _: native.render(*service).decode()))
     plan.manager = native
     if native.stops_at_logout():
