@@ -7,12 +7,14 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
 from support.daemon import eventually
 from support.transcripts import Claude
 
+from recallctl import Client
 from recalld.ingest.pipeline import WORKERS_FROM_BYTES
 from recalld.ingest.sources import ACTIVE_FILES
 
@@ -137,6 +139,32 @@ def test_a_killed_daemon_is_started_again(claude, recall):
     os.kill(pid, signal.SIGKILL)
     eventually(lambda: not Path(f"/proc/{pid}/fd/0").exists())
     assert recall.json("query", "needle")["count"] == 1
+
+
+@pytest.mark.parametrize("caller", ["command", "Client"])
+def test_a_request_that_a_dying_daemon_never_read_is_sent_again(claude, recall, caller):
+    claude.session().turn("needle")
+    recall.run("status", "--wait")
+    endpoint = recall.endpoint
+    recall.run("stop")
+    (recall.folder / "run/endpoint.json").write_text(json.dumps(endpoint))
+    dying = socket.create_server(endpoint["socket"], family=socket.AF_UNIX)
+
+    def die_at_the_query():
+        while True:
+            with dying.accept()[0] as connection:
+                if b"/v1/health" not in connection.recv(99, socket.MSG_PEEK):
+                    dying.close()
+                    return
+                connection.recv(999)
+                connection.sendall(b"HTTP/1.1 200 OK\r\n\r\n{}")
+
+    threading.Thread(target=die_at_the_query, daemon=True).start()
+    if caller == "command":
+        assert recall.json("query", "needle")["count"] == 1
+    else:
+        with Client(recall.folder) as client:
+            assert client.search("needle").count == 1
 
 
 def test_stop_leaves_nothing_behind_and_can_be_repeated(recall):

@@ -43,8 +43,8 @@ class Connection:
         try:
             try:
                 response = self._client().request(method, path, **request)
-            except httpx.ConnectError:
-                self.close()  # the daemon was killed since the last request
+            except httpx.NetworkError:
+                self.close()  # the daemon ended before it read the request
                 response = self._client().request(method, path, **request)
             if not response.is_success:
                 raise wire.failure(response.status_code, response.json())

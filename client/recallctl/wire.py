@@ -21,7 +21,7 @@ _UNRESERVED = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ01
 
 
 class NotListening(DaemonUnavailable):
-    """Nothing was sent, so it is safe to start a daemon and try again."""
+    """No daemon read the request, so it is safe to start a daemon and try again."""
 
 
 def get(path: str, timeout: float | None = TIMEOUT_SECONDS, /, **parameters: object) -> Json:
@@ -102,6 +102,8 @@ def _exchange(address: str, request: bytes, timeout: float | None) -> bytes:
             ) from error
         channel.sendall(request)
         return b"".join(iter(lambda: channel.recv(1 << 18), b""))
+    except ConnectionError as error:  # a Unix socket is reset only if it closes with bytes unread
+        raise NotListening(f"the daemon is going away ({error}); try again") from error
     except OSError as error:
         raise DaemonUnavailable(f"the daemon did not answer ({error}); try again") from error
     finally:
