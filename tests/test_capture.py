@@ -7,6 +7,8 @@ import pytest
 from support.damage import files_holding
 
 from recalld.archive.capture import Capture, state_path
+from recalld.ingest import job
+from recalld.ingest.admission import judge
 
 
 def notes(engine, **filters):
@@ -204,3 +206,68 @@ def test_the_rule_holds_when_the_daemon_is_down_throughout(claude, recall):
     assert "Capture was off" in recall.run("query", "before").stdout
     assert files_holding(recall.folder, "zzprivate") == set()
     assert "--project-dir needs" in recall.error("capture", "--project-dir", ".", code=2)
+
+
+@pytest.mark.parametrize("rule", ["off", "exclude"])
+@pytest.mark.parametrize("is_relocated", [False, True])
+@pytest.mark.parametrize("was_stored", [False, True])
+def test_a_session_that_goes_on_in_a_private_folder_stores_nothing_from_there(
+    claude, engine, rule, is_relocated, was_stored
+):
+    if rule == "off":
+        engine.capture(False, "/work/diary")
+    else:
+        engine.exclude = ("/work/diary",)
+        engine.restart()
+    session = claude.session()
+    session.turn("before")
+    if was_stored:
+        engine.sync()
+    for cwd in ("/work/diary", "/work/diary", "/work/shop"):
+        session.cwd = cwd
+        if is_relocated:
+            session.note("relocated", relocatedCwd=cwd)
+        session.turn("zzprivate")
+        engine.sync()
+    engine.restart(without_index=True)
+    assert len(engine.turns("before")) == was_stored
+    assert files_holding(engine.folder, "zzprivate") == set()
+
+
+def test_a_shell_that_enters_an_excluded_subfolder_does_not_stop_capture(claude, engine):
+    engine.exclude = ("scratch",)
+    engine.restart()
+    session = claude.session()
+    session.turn("needle")
+    session.cwd = "/work/shop/scratch"
+    session.turn("needle")
+    assert len(engine.turns("needle")) == 2
+
+
+@pytest.mark.parametrize("file", ["empty", "stored", "rewritten whole", "a plan"])
+def test_what_is_written_just_after_a_file_was_judged_is_not_stored(
+    claude, engine, home, monkeypatch, file
+):
+    session = claude.session()
+    if file == "rewritten whole":
+        session.path = home / ".cursor/projects/work-shop/agent-transcripts/a/a.jsonl"
+    elif file == "a plan":
+        session.path = claude.root / "plans/a.md"
+    if file != "empty":
+        session.write(b'{"role": "user"}\n')
+    engine.capture(False)
+    session.write(b"")
+    os.utime(session.path, (1, 1))
+
+    def judge_then_write(*arguments):
+        verdict = judge(*arguments)
+        monkeypatch.setattr(job, "judge", judge)
+        kept = session.path.read_bytes() if file == "stored" else b""
+        session.path.write_bytes(kept + b"zzprivate" * 3)
+        return verdict
+
+    monkeypatch.setattr(job, "judge", judge_then_write)
+    for _ in range(2):
+        engine.sync()
+    assert b"zzprivate" in session.path.read_bytes()
+    assert files_holding(engine.folder, "zzprivate") == set()

@@ -121,6 +121,23 @@ def test_the_project_follows_a_relocation_but_not_the_shell(claude, engine):
     assert engine.turns("needle", project_dir="/work/blog") == [moved]
 
 
+def test_a_turn_begun_in_another_repository_belongs_to_that_one(claude, engine, home):
+    shop, blog = home / "shop", home / "blog"
+    for repository in (shop, blog):
+        (repository / ".git").mkdir(parents=True)
+    session = claude.session(str(shop / "src"))
+    turns = []
+    for cwd in (shop / "src", shop, blog, shop / "src"):
+        session.cwd = str(cwd)
+        turns.append(session.turn("needle"))
+    engine.sync()
+    (blog / ".git").rmdir()
+    for without_index in (False, True):
+        engine.restart(without_index)
+        assert engine.turns("needle", project_dir=str(blog)) == [turns[2]]
+        assert set(engine.turns("needle", project_dir=str(shop))) == {*turns} - {turns[2]}
+
+
 def test_only_the_default_scope_widens_when_a_folder_has_no_history(claude, engine):
     claude.session().turn("needle")
     widened = engine.search("needle", project_dir="/work/new")

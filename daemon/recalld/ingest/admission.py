@@ -2,18 +2,21 @@
 
 import glob
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from enum import Enum, auto
 
 from recalld.archive.capture import Capture, Gap, Place, is_excluded, place_of
 from recalld.archive.manifest import Manifest
 from recalld.archive.names import is_unowned
+from recalld.archive.originals import open_original
 from recalld.archive.store import SessionArchive, SessionKey
 from recalld.errors import ArchiveDamage
+from recalld.index.ledger import Progress, Stamp
 from recalld.ingest import whereabouts
 from recalld.ingest.mirror import is_archived
 from recalld.ingest.sources import Change, Root
+from recalld.transcripts import FORMATS
 from recalld.transcripts.model import Role
 
 
@@ -23,7 +26,24 @@ class Verdict(Enum):
     FROZEN = auto()
 
 
-def judge(capture: Capture, key: SessionKey, changes: list[Change], files: list[str]) -> Verdict:
+def stamps_to_judge(capture: Capture, changes: list[Change]) -> dict[str, Stamp] | None:
+    """Return the files as they are now, which is all that a verdict holds for; None if no rule."""
+    if not (capture.gaps or capture.exclude):
+        return None
+    stamps = {}
+    for change in changes:
+        with suppress(OSError):
+            stamps[change.path] = Stamp.of(os.stat(change.path))
+    return stamps
+
+
+def judge(
+    capture: Capture,
+    key: SessionKey,
+    changes: list[Change],
+    files: list[str],
+    progress: dict[str, Progress],
+) -> Verdict:
     """`files` are the session's other sources, which may say where it works."""
     if capture.damage:
         return Verdict.PASS_OVER
@@ -44,10 +64,16 @@ def judge(capture: Capture, key: SessionKey, changes: list[Change], files: list[
     places: list[Place] = [*manifest.repositories.items()]
     places = places or _places_in_sources(key, {c.root for c in changes}, {*written, *files})
 
+    coming = _places_to_come(session, manifest, changes, progress)
+
     def is_under(pattern: str, matches: Callable[[list[Place]], bool]) -> bool:
-        if places:
-            return matches(places)
-        return any(_seems_under(change, pattern, matches) for change in changes)
+        if not places:
+            return any(_seems_under(change, pattern, matches) for change in changes)
+        while not matches(places):
+            if not (place := next(coming, None)):
+                return False
+            places.append(place)
+        return True
 
     for gap in gaps:
         if gap.project and not is_under(glob.escape(gap.project), gap.covers):
@@ -89,6 +115,33 @@ def _places_in_sources(key: SessionKey, roots: set[Root], paths: set[str]) -> li
         if is_transcript and (folder := whereabouts.first_folder_of_file(key, path)):
             return [place_of(folder)]
     return []
+
+
+def _places_to_come(
+    session: SessionArchive,
+    manifest: Manifest,
+    changes: list[Change],
+    progress: dict[str, Progress],
+) -> Iterator[Place]:
+    """Yield where the turns begin that are not indexed yet. A journalled session stays put."""
+    for change in changes:
+        may_move = not change.path.endswith(FORMATS[change.key.agent].rewritten)
+        if may_move and _is_transcript(change.root, change.path):
+            start = _read_so_far(session, manifest, change, progress)
+            yield from map(place_of, whereabouts.folders_of_file(change.key, change.path, *start))
+
+
+def _read_so_far(
+    session: SessionArchive, manifest: Manifest, change: Change, progress: dict[str, Progress]
+) -> tuple[int, bytes]:
+    """Return the offset and the reader's state to go on from, unless the file was rewritten."""
+    for generation in manifest.current():
+        if (read := progress.get(generation.folder)) and generation.source() == change.path:
+            copy = session.segments(generation.folder)
+            with suppress(OSError), open_original(change.key.agent, change.path) as source:
+                if copy.is_start_of(source, thorough=False):
+                    return read.offset, read.state
+    return 0, b""
 
 
 def _is_transcript(root: Root, path: str) -> bool:

@@ -13,17 +13,17 @@ from msgspec import Struct, field
 from recalld.archive.capture import Capture
 from recalld.archive.durable import syncing_folders_last
 from recalld.archive.manifest import Generation, Manifest, Repository
-from recalld.archive.repositories import find_repository
 from recalld.archive.segments import PatchedSegments, Segments
 from recalld.archive.store import SessionArchive, SessionKey
 from recalld.errors import ArchiveDamage
 from recalld.index.batch import Batch, prepare
 from recalld.index.ledger import Progress, Stamp
 from recalld.index.text import Cleaner, printable
-from recalld.ingest.admission import Verdict, judge
+from recalld.ingest.admission import Verdict, judge, stamps_to_judge
 from recalld.ingest.mirror import is_purged, mirror
 from recalld.ingest.repair import Inspection, describe_damage
 from recalld.ingest.sources import Change, Root
+from recalld.ingest.whereabouts import place_turns
 from recalld.transcripts import FORMATS
 from recalld.transcripts.model import Role
 
@@ -80,7 +80,8 @@ def run(job: Job) -> Outcome:
         if archive.tombstones.holds(key.agent, key.session):
             outcome.passed_over = job.changes
             return outcome
-        verdict = judge(job.capture, key, job.changes, job.sources)
+        judged = stamps_to_judge(job.capture, job.changes)
+        verdict = judge(job.capture, key, job.changes, job.sources, job.progress)
         outcome.frozen = verdict is Verdict.FROZEN
         if verdict is not Verdict.CAPTURE:
             outcome.passed_over = [change for change in job.changes if change.now]
@@ -88,13 +89,15 @@ def run(job: Job) -> Outcome:
             job.changes = []
         if job.changes or session.folder.is_dir():
             with syncing_folders_last(), session.locked():
-                _pass(job, session, outcome)
+                _pass(job, session, judged, outcome)
     except (OSError, ArchiveDamage) as error:
         outcome.problems.append(f"cannot archive session {key.session}: {error}")
     return outcome
 
 
-def _pass(job: Job, session: SessionArchive, outcome: Outcome) -> None:
+def _pass(
+    job: Job, session: SessionArchive, judged: dict[str, Stamp] | None, outcome: Outcome
+) -> None:
     inspection = Inspection(session, job.key, job.progress, job.roots)
     manifest = inspection.manifest(mend=True)
     if _would_refill_lost_end(job, session, manifest):
@@ -102,7 +105,7 @@ def _pass(job: Job, session: SessionArchive, outcome: Outcome) -> None:
         return
     for change in job.changes:
         try:
-            outcome.stamps[change.path] = mirror(session, manifest, change)
+            outcome.stamps[change.path] = mirror(session, manifest, change, judged)
         except OSError as error:
             outcome.problems.append(f"cannot archive {change.path}: {error.strerror}")
             manifest = session.load()  # forget whatever could not be saved
@@ -218,10 +221,8 @@ def _read(
     chunks = segments.read(progress.offset, progress.size)
     reading, offset = reader.read(chunks, progress.offset, budget)
     generation.fill_in(reading)
+    place_turns(reading.openings, manifest.repositories)
     batch = prepare(reading, clean)
-
-    unseen = {opening.folder for opening in reading.openings} - manifest.repositories.keys()
-    manifest.repositories.update({folder: find_repository(folder) for folder in sorted(unseen)})
 
     progress.seen = offset if offset >= progress.offset + budget else progress.size
     progress.offset, progress.state = offset, reader.save()

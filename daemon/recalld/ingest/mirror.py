@@ -3,10 +3,11 @@
 import os
 import stat
 from contextlib import ExitStack
+from io import BytesIO
 from typing import BinaryIO
 
 from recalld.archive import journal
-from recalld.archive.manifest import Generation, Manifest
+from recalld.archive.manifest import COMPRESSED, Generation, Manifest
 from recalld.archive.originals import HEAD_BYTES, open_original, plain_path
 from recalld.archive.store import SessionArchive
 from recalld.errors import ArchiveDamage
@@ -22,19 +23,33 @@ MAX_JOURNALLED_BYTES = 64 << 20  # each version is compared in memory
 TIME_STEP_MILLIS = 10_000  # each new time of writing is a write to the manifest
 
 
-def mirror(session: SessionArchive, manifest: Manifest, change: Change) -> Stamp | None:
-    """Return the stamp of what was archived, or None if the file is gone."""
+def mirror(
+    session: SessionArchive, manifest: Manifest, change: Change, judged: dict[str, Stamp] | None
+) -> Stamp | None:
+    """Return the stamp of what was archived, or None if the file is gone.
+
+    What a file has gained since it was `judged` is left for the pass that its new stamp brings.
+    """
     with ExitStack() as stack:
         try:
             status = os.stat(change.path)
-            if not stat.S_ISREG(status.st_mode):
+            stamp = Stamp.of(status) if judged is None else judged.get(change.path)
+            if not (stamp and stat.S_ISREG(status.st_mode)):
                 return None
             source = stack.enter_context(open_original(change.root.agent, change.path))
+            if judged and _may_be_rewritten(change) and stamp.size <= MAX_JOURNALLED_BYTES:
+                source = BytesIO(source.read(MAX_JOURNALLED_BYTES))
+                if Stamp.of(os.stat(change.path)) != stamp:
+                    return stamp
         except (FileNotFoundError, NotADirectoryError):
             return None
-        stamp = Stamp.of(status)
         _Mirror(session, manifest, change, source, stamp).run()
     return stamp
+
+
+def _may_be_rewritten(change: Change) -> bool:
+    is_a_log = change.path.endswith((".jsonl", COMPRESSED))
+    return not is_a_log or change.path.endswith(FORMATS[change.root.agent].rewritten)
 
 
 def is_purged(agent: str, manifest: Manifest) -> bool:

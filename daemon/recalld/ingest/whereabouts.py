@@ -1,4 +1,4 @@
-"""Finds where a session works, before any of it is archived."""
+"""Finds where a session works, also before any of it is archived."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -6,8 +6,11 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
+from recalld.archive.manifest import Repository
 from recalld.archive.originals import first_bytes, open_original
+from recalld.archive.repositories import find_repository
 from recalld.archive.store import SessionKey
+from recalld.index.projects import enclosing
 from recalld.index.text import printable
 from recalld.transcripts import FORMATS
 from recalld.transcripts.bounds import is_sound
@@ -16,36 +19,70 @@ from recalld.transcripts.claude.folders import (
     project_folder_of,
     project_folder_pattern,
 )
+from recalld.transcripts.model import Opening
 
 _PASS_BYTES = 64 << 10
 _SEARCHED_TAIL_BYTES = 1 << 20
 
 
+def place_turns(openings: list[Opening], repositories: dict[str, Repository]) -> None:
+    """Note each new folder's repository, and give a turn that began in another one to that one.
+
+    Only a `.git` counts: most other folders are a detour, or the same work under another path.
+    """
+    unseen = {folder for opening in openings for folder in _folders(opening)} - repositories.keys()
+    repositories.update({folder: find_repository(folder) for folder in sorted(unseen)})
+    for opening in openings:
+        own, found = repositories[opening.folder], repositories[_folders(opening)[-1]]
+        is_clone = found.remote and found.remote == own.remote
+        if found.confirmed and found.root != own.root and not is_clone:
+            opening.folder = opening.cwd
+
+
+def _folders(opening: Opening) -> list[str]:
+    """Return the session's folder, and then the turn's own if that lies outside it."""
+    is_inside = opening.cwd in ("", opening.folder) or enclosing(opening.cwd, [opening.folder])
+    return [opening.folder] if is_inside else [opening.folder, opening.cwd]
+
+
 def first_folder(key: SessionKey, read_from: Callable[[int], Iterable[bytes]]) -> str:
     """Return the working folder of a transcript's first turn; empty if it has none yet."""
-    reader = FORMATS[key.agent].reader(key.session, "", b"", _unmasked)
-    offset = 0
-    while True:
-        reading, reached = reader.read(read_from(offset), offset, _PASS_BYTES)
-        folder = next((opening.folder for opening in reading.openings if opening.folder), "")
-        if folder or reached == offset:
-            return folder
-        offset = reached
+    return next(_folders_from(key, read_from, 0, b""), "")
 
 
 def first_folder_of_file(key: SessionKey, path: str) -> str:
-    def read_from(offset: int) -> Iterator[bytes]:
-        with (
-            suppress(FileNotFoundError, NotADirectoryError),
-            open_original(key.agent, path) as file,
-        ):
-            file.seek(offset)
-            yield from iter(lambda: file.read(_PASS_BYTES), b"")
-
     if FORMATS[key.agent].working_folder:
         with suppress(FileNotFoundError, NotADirectoryError):
             return folder_around(key.agent, path, first_bytes(key.agent, path))
-    return first_folder(key, read_from)
+    return next(folders_of_file(key, path), "")
+
+
+def folders_of_file(
+    key: SessionKey, path: str, offset: int = 0, state: bytes = b""
+) -> Iterator[str]:
+    """Yield each folder in which a turn begins, once. `state` is the reader's at `offset`."""
+    with suppress(FileNotFoundError, NotADirectoryError), open_original(key.agent, path) as file:
+
+        def read_from(offset: int) -> Iterator[bytes]:
+            file.seek(offset)
+            return iter(lambda: file.read(_PASS_BYTES), b"")
+
+        yield from _folders_from(key, read_from, offset, state)
+
+
+def _folders_from(
+    key: SessionKey, read_from: Callable[[int], Iterable[bytes]], offset: int, state: bytes
+) -> Iterator[str]:
+    reader, seen = FORMATS[key.agent].reader(key.session, "", state, _unmasked), {""}
+    while True:
+        reading, reached = reader.read(read_from(offset), offset, _PASS_BYTES)
+        for folder in (folder for opening in reading.openings for folder in _folders(opening)):
+            if folder not in seen:
+                seen.add(folder)
+                yield folder
+        if reached == offset:
+            return
+        offset = reached
 
 
 def folder_around(agent: str, path: str, head: bytes) -> str:
