@@ -38,6 +38,10 @@ def decide(session):
         ("The job queue loses work. Go back to RabbitMQ.", "Done."),
         ("the queue is slow", "I raised it from 3 workers to 12."),
         ("Don't use Redis for the queue anymore, use Postgres.", "Done."),
+        ("Switch from Redis to Postgres for now.", "Done."),
+        ("Switch from Redis to Postgres for durability.", "Done."),
+        ("Drop Redis for Postgres.", "I replaced Redis with Postgres."),
+        ("Switch from Redis to Postgres for the cache and the queue.", "Done."),
     ],
 )
 def test_a_stated_reversal(claude, engine, prompt, reply):
@@ -98,6 +102,23 @@ def test_a_report_of_a_change_is_not_the_change(claude, engine, prompt, reverses
     old = claude.session().turn("Which queue?", "We decided on Redis for the job queue.")
     new = claude.session(day=9).turn(prompt, "Replaced Redis with Postgres for the job queue.")
     assert dict(outcome(engine, "job queue"))[old] == (new if reverses else None)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "reply"),
+    [
+        ("Switch from Redis to Memcached for the page cache, because it is simpler.", "Done."),
+        ("Move the page cache from Redis to Memcached.", "Replaced Redis with Memcached."),
+        ("Drop Redis for the page cache.", "Done. The job queue is untouched."),
+        ("Use Memcached instead of Redis for caching.", "Done."),
+    ],
+)
+def test_giving_a_thing_up_for_one_use_leaves_its_other_uses(claude, engine, prompt, reply):
+    old = decide(claude.session())
+    claude.session(day=20).turn(prompt, reply)
+    for question in (QUESTION, "why do we use Redis for the job queue?"):
+        assert outcome(engine, question)[0] == (old, None)
+    assert outcome(engine, "We decided", exact=True) == [(old, None)]
 
 
 def test_a_chain_ends_at_what_is_current(claude, engine):

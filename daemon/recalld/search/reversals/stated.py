@@ -10,6 +10,7 @@ from recalld.search import fields
 from recalld.search.asking.question import spelling_of, telling_words
 from recalld.search.candidates import Candidate, Inquiry
 from recalld.search.categories import category_of
+from recalld.search.reversals.purposes import are_for_different_things
 from recalld.search.sentences import sentences
 
 BRIEF_CHARS = 1000
@@ -116,13 +117,18 @@ def stated_reversal(inquiry: Inquiry, chosen: str, said: list[Statement]) -> str
     for sentence, given_up, context in said:
         if given_up:
             named = [word for word in given_up if _names(chosen, word) and word not in rejected]
-            if len(named) >= SAME_THING * len(given_up):
+            if len(named) >= SAME_THING * len(given_up) and _is_one_use(chosen, said, named):
                 return sentence
         elif _share(inquiry, f"{context} {sentence}".lower(), chosen) >= ON_TOPIC and (
             _is_news(sentence, chosen) or "back to" in sentence
         ):
             return sentence
     return ""
+
+
+def _is_one_use(chosen: str, said: list[Statement], thing: list[str]) -> bool:
+    later = [found.sentence for found in said if set(thing) & set(found.given_up)]
+    return not are_for_different_things(sentences(chosen), later)
 
 
 def _is_brief(candidate: Candidate) -> bool:
