@@ -198,3 +198,23 @@ def test_a_very_long_line_is_archived_whole_and_read_by_its_start(claude, engine
     assert (read[:6], read[-6:], after[1]) == ("okapi ", " [...]", "after a torn one")
     assert len(read) < len(text) / 2
     assert engine.counts().skipped == 1
+
+
+@pytest.mark.parametrize("later", ["", "a longer second life " * 20], ids=["emptied", "begun anew"])
+def test_restore_offers_the_conversation_that_the_newest_generation_lacks(claude, recall, later):
+    session = claude.session()
+    session.turn("heron")
+    first = session.path.read_bytes()
+    recall.run("status", "--wait")
+    session.path.write_bytes(later.encode() and session.line(later))
+    newest = session.path.read_bytes()
+    recall.run("status", "--wait")
+
+    session.path.unlink()
+    assert "--generation 1 restores it" in recall.run("restore", session.id).stdout
+    assert session.path.read_bytes() == newest
+    assert "a different file" in recall.error("restore", session.id, "--generation", 1)
+    assert "only 1, 2" in recall.error("restore", session.id, "--generation", 3)
+    session.path.unlink()
+    recall.run("restore", session.id, "--generation", 1)
+    assert session.path.read_bytes() == first

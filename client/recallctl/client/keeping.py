@@ -28,9 +28,10 @@ class Keeping(Part):
         to: PathLike | None = None,
         machine: str | None = None,
         project_dir: PathLike | None = None,
+        generation: int | None = None,
     ) -> Restoration:
         """Put one session, or `all`, back. Check `failed`: no differing file is overwritten."""
-        asked = {"session": session, "all": all, "to": to}
+        asked = {"session": session, "all": all, "generation": generation, "to": to}
         asked |= {"machine": machine, "project_dir": project_dir}
         return self._request(Restoration, "POST", "/v1/restore", asked, is_long=True)
 

@@ -25,6 +25,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--to", metavar="DIR", help="stands in for the agent's root")
     parser.add_argument("--machine", metavar="NAME", help="only that machine's copy")
     parser.add_argument(
+        "--generation", type=flags.count, metavar="N", help="its transcript as it once was"
+    )
+    parser.add_argument(
         "--project-dir", metavar="DIR", help="where another machine's session is to go on"
     )
     flags.add_json(parser)
@@ -37,6 +40,7 @@ def run(options: argparse.Namespace) -> None:
         "all": options.all,
         "to": to,
         "machine": options.machine,
+        "generation": options.generation,
         "project_dir": options.project_dir and flags.project_dir(options.project_dir),
         "near": flags.project_dir(None),
     }

@@ -30,6 +30,10 @@ class Generation(Struct, rename="camel"):
             raise ValueError("a generation's folder must lie within its session's")
 
     @property
+    def number(self) -> str:
+        return self.folder.rpartition("@")[2]
+
+    @property
     def is_journal(self) -> bool:
         return self.role is not Role.SIDE and self.name.endswith(JOURNAL)
 

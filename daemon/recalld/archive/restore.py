@@ -13,18 +13,23 @@ from recalld.archive.manifest import Generation, Manifest
 from recalld.archive.segments import PatchedSegments
 from recalld.archive.store import SessionArchive
 from recalld.errors import ArchiveDamage
+from recalld.transcripts.model import Role
 
 # The watcher ignores these, so that a half-restored file is not archived as a new one.
 RESTORING_PREFIX = ".recall-restore-"
 
 
 def restore_session(
-    session: SessionArchive, roots: list[Path], paths: Mapping[str, str] | None = None
+    session: SessionArchive,
+    roots: list[Path],
+    paths: Mapping[str, str] | None = None,
+    number: str | None = None,
 ) -> list[RestoredFile]:
     """Restore the newest generation of each file, under its own root if that is among `roots`.
 
     Otherwise it goes under the first: an archive from elsewhere never chooses where to write.
     Another machine's session comes with `paths`, by name, and may continue the files here.
+    With `number`, a transcript that has such a generation is restored as it was then.
     """
     try:
         manifest = session.load()
@@ -32,22 +37,38 @@ def restore_session(
         return [RestoredFile(session.folder.name, str(session.folder), 0, "failed", str(error))]
     restored = []
     for generation in manifest.current():
-        segments, size = _content(session, manifest, generation)
+        earlier = [
+            g for g in manifest.generations if g.superseded and g.name == generation.file_name
+        ]
+        chosen = next((g for g in earlier if g.number == number and g.role is not Role.SIDE), None)
+        segments, size = _content(session, manifest, chosen or generation)
         root = Path(generation.root) if Path(generation.root) in roots else roots[0]
         path = (paths or {}).get(generation.file_name, generation.path)
         target = root / path
         outcome, note = _restore_file(path, segments, size, target, may_continue=paths is not None)
-        earlier = [
-            session.segments(other.folder)
-            for other in manifest.generations
-            if other.superseded and other.name == generation.file_name
-        ]
-        longest = max(earlier, key=lambda other: other.extent().size, default=None)
-        if not note and longest and (longer := longest.extent().size) > size:
-            note = f"an earlier, longer version ({longer} bytes) is in {longest.folder}"
+        note = note or ("" if chosen else _left_behind(session, generation, earlier, size))
         shown = os.fsencode(target).decode(errors="replace")
         restored.append(RestoredFile(manifest.session, shown, size, outcome, note or None))
     return restored
+
+
+def _left_behind(
+    session: SessionArchive, newest: Generation, earlier: list[Generation], size: int
+) -> str:
+    """A session that is still open when its file is purged starts a new one, without its past."""
+    for other in sorted(earlier, key=lambda g: _size(session, g), reverse=True):
+        held, is_transcript = _size(session, other), other.role is not Role.SIDE
+        is_log = held and is_transcript and not newest.is_journal
+        if held > size or (is_log and _opening(session, other) != _opening(session, newest)):
+            what = "an earlier, longer version" if held > size else "an earlier part"
+            remedy = f"; --generation {other.number} restores it" if is_transcript else ""
+            return f"{what} ({held} bytes) is in {session.folder / other.folder}{remedy}"
+    return ""
+
+
+def _opening(session: SessionArchive, generation: Generation) -> bytes:
+    chunks = PatchedSegments(session.folder / generation.folder).read()
+    return bytes(next(iter(chunks), b"")).partition(b"\n")[0]
 
 
 def _content(

@@ -20,6 +20,7 @@ from recalld.history.citations import working_folder
 from recalld.index import ledger
 from recalld.sync.relocation import furthest_copies, local_folder, local_paths
 from recalld.transcripts import FORMATS
+from recalld.transcripts.model import Role
 
 router = APIRouter(prefix="/v1")
 
@@ -34,6 +35,7 @@ class RestoreParameters(Parameters):
     project_dir: Folder | None = Field(
         None, pattern=r"^/[^\x00]*$", description="Where another machine's session is to go on."
     )
+    generation: int | None = Field(None, ge=1, description="An earlier life of its transcript.")
     near: str | None = Field(None, description="A folder to prefer, if it is a matching clone.")
 
 
@@ -42,8 +44,8 @@ def restore(daemon: Daemon, asked: RestoreParameters) -> Response:
     """Put a session, or everything, back. A file that differs is never overwritten."""
     if asked.all == bool(asked.session):
         raise BadRequest("name one session, or ask for all")
-    if asked.all and asked.project_dir:
-        raise BadRequest("a project folder goes with one session, not with all")
+    if asked.all and (asked.project_dir or asked.generation):
+        raise BadRequest("a project folder or a generation goes with one session, not with all")
     daemon.ingest.catch_up()
     files: list[RestoredFile] = []
     resume = None
@@ -51,6 +53,7 @@ def restore(daemon: Daemon, asked: RestoreParameters) -> Response:
         roots = [Path(path) for agent, path in daemon.config.roots if agent == key.agent]
         if not (asked.to or roots):
             raise BadRequest(f"no folder is set for {key.agent} sessions; name one with --to")
+        number = _generation(daemon, key, asked.generation)
         is_own = key.machine == daemon.archive.machine
         with daemon.index.read() as db:
             linked = ledger.linked_files(db, key) if asked.session else []
@@ -62,7 +65,7 @@ def restore(daemon: Daemon, asked: RestoreParameters) -> Response:
         paths = None if is_own or asked.to else local_paths(daemon.archive, key, folder)
         for held in (key, *(key._replace(session=session_name("", path)) for path in linked)):
             stored, into = daemon.archive.session(held), [Path(asked.to)] if asked.to else roots
-            files += restore_session(stored, into, paths)
+            files += restore_session(stored, into, paths, number)
         if asked.session and not is_unowned(key.session):
             resume = _resume_command(key, folder)
     outcomes = Counter(file.outcome for file in files)
@@ -81,6 +84,16 @@ def _chosen(daemon: Services, asked: RestoreParameters) -> list[SessionKey]:
             raise NotFound(f"there is no copy from {asked.machine!r}, only from {machines}")
     with daemon.index.read() as db:
         return furthest_copies(db, daemon.archive.machine, keys)
+
+
+def _generation(daemon: Services, key: SessionKey, wanted: int | None) -> str | None:
+    if wanted is None:
+        return None
+    generations = daemon.archive.session(key).load().generations
+    numbers = dict.fromkeys(g.number for g in generations if g.role is not Role.SIDE)
+    if str(wanted) not in numbers:
+        raise NotFound(f"it has no generation {wanted}, only {', '.join(numbers) or 'side files'}")
+    return str(wanted)
 
 
 def _resume_command(key: SessionKey, folder: str | None) -> str | None:
