@@ -88,6 +88,14 @@ def test_a_refusal_names_what_was_refused_and_a_mention_is_no_rejection(claude, 
     assert snapshot.last_reply.text.endswith("cart. … Nothing is committed.")
 
 
+def test_a_choice_is_not_rejected_by_its_own_reason(claude, engine):
+    session = claude.session()
+    session.turn("Let's use Postgres for sessions, because we do not want to run another service.")
+    session.turn("Let's not use triggers, because we don't want logic in the database.")
+    [rejected] = resumed(engine).snapshot.rejected
+    assert "triggers" in rejected.text
+
+
 def test_numbered_tasks_are_followed(claude, engine):
     session = claude.session()
     session.user("Split the billing service")

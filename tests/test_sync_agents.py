@@ -59,6 +59,9 @@ def test_they_replicate_and_are_restored_into_the_clone_here(machine, home):
     expected = sorted((session.id, session.agent, name) for session in sessions)
     assert [(h.session_id, h.agent, h.machine) for h in hits(desktop, "jitter")] == expected
     for session in sessions:
+        found = desktop.resume(id=session.id)
+        assert found.resume is None
+        assert f"It ran on {name}. To continue it here: recallctl restore " in found.text
         restored = desktop.restore(session.id, project_dir=str(desktop.clone))
         [file] = restored.files
         native = type(session)(desktop.home, desktop.clone).path

@@ -146,8 +146,9 @@ def _describe(
         found.notes.append(str(error))
 
     folder = working_folder(db, (session.machine, session.agent, session.session_id))
-    if folder and session.agent in FORMATS:
+    is_own = session.machine == history.archive.machine  # else `restore` finds the folder here
+    if is_own and folder and session.agent in FORMATS:
         command = shlex.join([*FORMATS[session.agent].resume, session.session_id])
         found.resume = history.clean(f"cd {shlex.quote(folder)} && {command}")
-    if session.purged:
+    if session.purged or not is_own:
         found.restore = f"recallctl restore {shlex.quote(short_id(session.session_id))}"

@@ -28,6 +28,8 @@ _AGENT_REJECTS = re.compile(
     r"|(?:won'?t|didn'?t|did not|doesn'?t) work(?: here)?(?: because| since|:| —))"
     r"|見送り|断念|うまくいかな"
 )
+# "Use Postgres, because we don't want another service" is a choice.
+_REASON = re.compile(r"(?i)(?<=\w),? (?:because|since|as) (?=(?:i|we) (?:don'?t|do not) ).*")
 _NEXT = re.compile(
     r"(?i)^(?:(?:the |suggested |recommended |immediate )?next(?: steps?| up| actions?)?"
     r"|what'?s (?:next|left)|remaining(?: work| steps?| tasks?)?|still (?:to do|open|needed)"
@@ -103,6 +105,7 @@ def _with_reason(text: str, pattern: re.Pattern[str], min_terms: int) -> list[st
     quotes = (
         shortened(" ".join(parts[number : number + 2]), SENTENCE_CHARS)
         for number, part in enumerate(parts)
-        if pattern.search(part) and not part.endswith("?") and not part.startswith("Let me")
+        if pattern.search(_REASON.sub("", part))
+        if not part.endswith("?") and not part.startswith("Let me")
     )
     return [quote for quote in quotes if len(subject_terms(quote)) >= min_terms]

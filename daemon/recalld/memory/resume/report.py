@@ -68,7 +68,9 @@ def as_markdown(found: Resumption) -> str:
         lines += ["", "Before it:"]
         lines += [f"- {s.ended[:10]} {_title(s)} [{short_id(s.session_id)}]" for s in found.earlier]
     lines += ["", "Read a turn with: recallctl show ID"]
-    if found.restore:
+    if found.restore and found.session and not found.session.purged:
+        lines += [f"It ran on {found.session.machine}. To continue it here: {found.restore}"]
+    elif found.restore:
         lines += [f"Its transcript was purged. Put it back with: {found.restore}"]
     if found.resume:
         lines += [f"Continue it with: {found.resume}"]
