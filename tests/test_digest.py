@@ -365,6 +365,12 @@ def test_a_week_of_35_sessions_fits_a_screen_and_names_every_branch(claude, dige
     assert all(f"[{number:04}ab{step}]" in everything for number in range(35) for step in range(3))
 
 
+@pytest.mark.parametrize("tz", ["Asia/Tokyo", "America/New_York"])
+def test_the_period_may_reach_the_ends_of_the_calendar(claude, digest, tz):
+    claude.session().turn("Add a wishlist page")
+    assert digest(since="0001-01-01", until="9999-12-31T23:59", tz=tz).sessions == 1
+
+
 def test_the_period_is_a_week_unless_given(claude, digest):
     for day in (0, 8):
         claude.session(day=day).turn("Add a wishlist page")

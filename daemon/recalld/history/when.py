@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo
 
 from recalld.errors import BadRequest
-from recalld.transcripts.times import to_millis
+from recalld.transcripts.times import LATEST, to_millis
 
 _UNITS = {
     name: length
@@ -41,7 +41,7 @@ def parse_when(text: str, flag: str, zone: tzinfo | None, now: datetime | None =
         moment = _moment(text.strip(), (now or datetime.now(UTC)).astimezone(zone))
         if not moment.tzinfo:
             moment = moment.replace(tzinfo=zone) if zone else moment.astimezone()
-        return to_millis(moment)
+        return min(max(0, to_millis(moment)), LATEST)  # no turn lies outside these
     except (ValueError, OverflowError, OSError):
         raise BadRequest(
             f"{flag}: cannot read {text!r} as a time; "

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
-_LATEST = 253_370_764_800_000  # the year 9999: later times overflow in some zones
+LATEST = 253_370_764_800_000  # the year 9999: later times overflow in some zones
 
 
 def to_millis(moment: datetime) -> int:
@@ -23,7 +23,7 @@ def parse_time(value: object) -> int | None:
             return None
     except (ValueError, OverflowError):
         return None
-    return millis if 0 <= millis < _LATEST else None
+    return millis if 0 <= millis < LATEST else None
 
 
 def format_time(millis: int) -> str:
