@@ -175,7 +175,8 @@ def test_only_answers_that_span_a_gap_say_so(claude, engine):
         assert "capture was off" in notes(engine, session_id=frozen.id)
         assert "capture was off" in engine.show(frozen.id).notes[0]
         assert notes(engine, project_dir="/work/blog") == notes(engine, session_id=other.id) == ""
-        assert notes(engine, until="1h ago") == notes(engine, since="2999-01-01") == ""
+        assert notes(engine, until="1h ago") == ""
+        assert notes(engine, since="2999-01-01") == "No turn here passes the filters (since)."
 
 
 def test_with_its_state_damaged_nothing_is_captured_until_the_user_decides(claude, engine):

@@ -83,7 +83,8 @@ def test_search_cites_and_quotes_and_its_ids_can_be_shown(agent):
 def test_search_stays_in_the_project_unless_asked(agent):
     assert "give up" not in agent.call("search", query="retries")
     assert "· blog ·" in agent.call("search", query="retries", scope="all")
-    assert agent.call("search", query="retries", since="2026-04-01").startswith("Nothing found")
+    too_late = agent.call("search", query="retries", since="2026-04-01")
+    assert too_late.startswith("No turn here passes the filters (since).\nNothing found")
     assert agent.call("search", query="runner", user_only=True).startswith("Nothing found")
 
 

@@ -279,6 +279,12 @@ def waiting(claude, recall):
     recall.run("memory", "distil", "--all")
 
 
+@pytest.mark.parametrize("action", ["list", "distil"])
+def test_an_empty_answer_names_its_project(recall, action):
+    assert f"for {recall.cwd}; --all" in recall.run("memory", action).stdout
+    assert "--all" not in recall.run("memory", action, "--all").stdout
+
+
 @pytest.mark.usefixtures("waiting")
 def test_review_asks_on_a_terminal_and_lists_elsewhere(recall):
     review = "memory", "review", "--all"

@@ -138,6 +138,13 @@ def test_a_turn_begun_in_another_repository_belongs_to_that_one(claude, engine, 
         assert set(engine.turns("needle", project_dir=str(shop))) == {*turns} - {turns[2]}
 
 
+def test_filters_that_leave_nothing_are_named(claude, engine):
+    claude.session().turn("needle")
+    assert engine.search("thread", branch="main").notes == []
+    notes = engine.search("needle", branch="nope", since="2026-01-01").notes
+    assert notes == ["No turn here passes the filters (since, branch)."]
+
+
 def test_only_the_default_scope_widens_when_a_folder_has_no_history(claude, engine):
     claude.session().turn("needle")
     widened = engine.search("needle", project_dir="/work/new")

@@ -19,6 +19,7 @@ from recalld.transcripts import FORMATS
 # One row for each copy of each turn. A scope is a condition on it.
 COPIES = """copies JOIN turns ON turns.id = copies.turn
             JOIN sessions ON sessions.id = copies.session"""
+_NARROWING = ("since", "until", "agent", "branch", "pushback")
 _IN_PROJECT = "turns.folder IN (SELECT value FROM json_each(:folders))"
 
 
@@ -43,6 +44,7 @@ class Scope:
     notes: list[str] = field(default_factory=list)
     conditions: list[str] = field(default_factory=list)
     values: dict[str, Any] = field(default_factory=dict)  # their named parameters
+    narrowed_by: list[str] = field(default_factory=list)  # filters other than the place
 
     @property
     def where(self) -> str:
@@ -51,6 +53,12 @@ class Scope:
     def require(self, condition: str, **values: Any) -> None:
         self.conditions.append(condition)
         self.values.update(values)
+
+    def notes_for(self, sessions: int) -> list[str]:
+        """With no session in scope, other words will not help, and a wider place may not."""
+        if sessions or not self.narrowed_by:
+            return self.notes
+        return [*self.notes, f"No turn here passes the filters ({', '.join(self.narrowed_by)})."]
 
     def in_any_project(self) -> "Scope":
         """Return a scope with the same times and filters, but no bound on the place."""
@@ -89,6 +97,7 @@ class Scope:
 
 def resolve_scope(db: apsw.Connection, filters: Filters) -> Scope:
     scope = _place(db, filters)
+    scope.narrowed_by = [name for name in _NARROWING if getattr(filters, name)]
     zone = parse_zone(filters.tz)
     if filters.agent:
         if filters.agent not in FORMATS:

@@ -17,9 +17,8 @@ def list_sessions(db: apsw.Connection, scope: Scope, limit: int, pending: int) -
     locator = Locator(db)
     newest = [describe_session(db, id, locator) for id in scope.newest_sessions(db, limit)]
     newest.sort(key=lambda session: (session.timestamp, session.session_id))
-    return SessionList(
-        scope.session_count(db), len(newest), scope.name, pending, newest, scope.notes
-    )
+    total = scope.session_count(db)
+    return SessionList(total, len(newest), scope.name, pending, newest, scope.notes_for(total))
 
 
 def describe_session(db: apsw.Connection, session: int, locator: Locator | None = None) -> Session:

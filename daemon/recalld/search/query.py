@@ -55,9 +55,8 @@ def search(
 ) -> SearchResult:
     if not query.text.strip():
         raise BadRequest("give some text to search for, or list turns with --show titles")
-    reply = SearchResult(
-        scope.session_count(history.db), 0, scope.name, False, pending, [], scope.notes
-    )
+    sessions = scope.session_count(history.db)
+    reply = SearchResult(sessions, 0, scope.name, False, pending, [], scope.notes_for(sessions))
     if query.exact:
         _search_exactly(history, query, scope, reply)
     else:
@@ -70,7 +69,7 @@ def list_titles(history: History, query: Query, scope: Scope, pending: int) -> T
     total, newest = _unranked(history, query, scope)
     rows = [TitleRow(turn.recall_id, turn.name, format_time(turn.started)) for turn in newest]
     sessions = scope.session_count(history.db)
-    return Titles(sessions, len(rows), total, scope.name, pending, rows, scope.notes)
+    return Titles(sessions, len(rows), total, scope.name, pending, rows, scope.notes_for(sessions))
 
 
 def fetch_turn(history: History, id: str, include: frozenset[Kind], pending: int) -> SearchResult:

@@ -4,6 +4,7 @@ import argparse
 
 from recallctl import flags
 from recallctl.actions import Add
+from recallctl.terminal import styled
 
 
 def add_project(add: Add, or_all: bool = False) -> None:
@@ -15,3 +16,9 @@ def add_project(add: Add, or_all: bool = False) -> None:
 def chosen_project(options: argparse.Namespace) -> str | None:
     """For an action that takes `--all`."""
     return None if options.all else flags.project_dir(options.project_dir)
+
+
+def suggest_all(options: argparse.Namespace) -> None:
+    """Follows an empty answer, which may only mean the wrong folder."""
+    if not (options.all or options.json):
+        print(styled(f"That is for {chosen_project(options)}; --all takes every project.", "dim"))

@@ -7,7 +7,7 @@ import os
 
 from recallctl import flags, terminal, wire
 from recallctl.actions import Actions
-from recallctl.commands.memory_actions import add_project, chosen_project
+from recallctl.commands.memory_actions import add_project, chosen_project, suggest_all
 from recallctl.terminal import plural, styled
 from recallctl.views.memory import print_changed
 
@@ -62,3 +62,5 @@ def _distil(options: argparse.Namespace) -> None:
     else:
         lessons = f"{plural(done['approved'], 'lesson')} approved, {done['pending']:,} to review"
         print(f"Read {plural(done['sessions'], 'session')}: {lessons}.")
+    if not done["sessions"]:
+        suggest_all(options)

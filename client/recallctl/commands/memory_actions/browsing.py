@@ -6,7 +6,7 @@ import argparse
 
 from recallctl import flags, terminal, wire
 from recallctl.actions import Actions
-from recallctl.commands.memory_actions import add_project, chosen_project
+from recallctl.commands.memory_actions import add_project, chosen_project, suggest_all
 from recallctl.views.memory import print_injections, print_lesson, print_lessons, print_matches
 
 
@@ -38,6 +38,8 @@ def _list(options: argparse.Namespace) -> None:
     project = chosen_project(options)
     reply = wire.get("/v1/memory", project_dir=project, status=options.status, limit=options.limit)
     (terminal.print_json if options.json else print_lessons)(reply)
+    if not reply["count"]:
+        suggest_all(options)
 
 
 def _show(options: argparse.Namespace) -> None:
