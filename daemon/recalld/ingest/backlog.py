@@ -35,8 +35,9 @@ class Backlog:
         self._newest_first: list[tuple[int, SessionKey]] = []
         self._live: dict[SessionKey, None] = {}
 
-    def __bool__(self) -> bool:
-        return bool(self._waiting or self.running)
+    def __len__(self) -> int:
+        """Count the sessions. One that has changed again while it runs counts twice."""
+        return len(self._waiting) + len(self.running)
 
     @property
     def has_live(self) -> bool:

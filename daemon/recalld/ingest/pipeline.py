@@ -111,7 +111,7 @@ class Pipeline:
                 self.commit()
             return True
         if start_new and not self._workers and self.is_bulk:
-            self._workers = Workers(self._wake)
+            self._workers = Workers(self._wake, len(self.backlog))
         if self._workers:
             return self._step_workers(self._workers, start_new)
         if start_new and (work := self.backlog.take_newest()):

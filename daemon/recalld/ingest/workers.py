@@ -24,8 +24,9 @@ _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(16 << 20), "MALLOC_TRIM_THRESHOLD_
 class Workers:
     """Threads hand each process one job at a time."""
 
-    def __init__(self, on_done: Callable[[], None]) -> None:
-        count = min(MAX_WORKERS, (os.cpu_count() or 1) + 1)  # one is often waiting for the disk
+    def __init__(self, on_done: Callable[[], None], sessions: int) -> None:
+        # One is often waiting for the disk. A session takes one at a time, and each costs memory.
+        count = min(MAX_WORKERS, (os.cpu_count() or 1) + 1, max(1, sessions))
         self._capacity = count * _JOBS_PER_WORKER
         self._threads = ThreadPoolExecutor(count, "worker")
         ours, theirs = zip(*(socket.socketpair() for _ in range(count)), strict=True)
