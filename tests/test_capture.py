@@ -220,7 +220,7 @@ def test_a_session_that_goes_on_in_a_private_folder_stores_nothing_from_there(
     else:
         engine.exclude = ("/work/diary",)
         engine.restart()
-    session = claude.session()
+    session = claude.session(slug="plan")
     session.turn("before")
     if was_stored:
         engine.sync()
@@ -230,9 +230,39 @@ def test_a_session_that_goes_on_in_a_private_folder_stores_nothing_from_there(
             session.note("relocated", relocatedCwd=cwd)
         session.turn("zzprivate")
         engine.sync()
+    session.side_file("tool-results/a.txt", b"zzprivate")
+    session.subagent("a1").turn("zzprivate")
+    (claude.root / "plans").mkdir()
+    (claude.root / "plans/plan.md").write_text("zzprivate")
+    engine.sync()
     engine.restart(without_index=True)
     assert len(engine.turns("before")) == was_stored
     assert files_holding(engine.folder, "zzprivate") == set()
+
+
+def test_a_session_begun_above_a_private_repository_stops_on_entering_it(claude, engine, home):
+    for name in ("shop", "diary"):
+        (home / "work" / name / ".git").mkdir(parents=True)
+    engine.capture(False, str(home / "work/diary"))
+    session = claude.session(str(home / "work"))
+    for folder, word in [("work", "before"), ("work/shop", "before"), ("work/diary", "zzprivate")]:
+        session.cwd = str(home / folder)
+        session.turn(word)
+        engine.sync()
+    assert len(engine.turns("before", project_dir=str(home / "work"))) == 2
+    assert files_holding(engine.folder, "zzprivate") == set()
+
+
+def test_no_snapshot_is_saved_from_an_excluded_folder(claude, recall):
+    recall.folder.mkdir(exist_ok=True)
+    (recall.folder / "config.toml").write_text('exclude = ["/work/diary"]')
+    session = claude.session()
+    session.turn("before")
+    with recall.http() as http:
+        recall.run("status", "--wait")
+        for folder, status in [("/work/diary", 409), ("/work/shop", 200)]:
+            asked = {"session_id": session.id, "text": "so far", "project_dir": folder}
+            assert http.post("/v1/snapshots", json=asked).status_code == status
 
 
 def test_a_shell_that_enters_an_excluded_subfolder_does_not_stop_capture(claude, engine):

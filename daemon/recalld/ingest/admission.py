@@ -63,8 +63,7 @@ def judge(
         manifest = Manifest(key.session)
     places: list[Place] = [*manifest.repositories.items()]
     places = places or _places_in_sources(key, {c.root for c in changes}, {*written, *files})
-
-    coming = _places_to_come(session, manifest, changes, progress)
+    coming = _places_to_come(key, session, manifest, _telling(changes, files), progress)
 
     def is_under(pattern: str, matches: Callable[[list[Place]], bool]) -> bool:
         if not places:
@@ -111,44 +110,57 @@ def _is_new(session: SessionArchive, agent: str, path: str) -> bool:
 
 def _places_in_sources(key: SessionKey, roots: set[Root], paths: set[str]) -> list[Place]:
     for path in [] if is_unowned(key.session) else sorted(paths, key=len):
-        is_transcript = any(_is_transcript(root, path) for root in roots)
+        is_transcript = _role(roots, path) is not Role.SIDE
         if is_transcript and (folder := whereabouts.first_folder_of_file(key, path)):
             return [place_of(folder)]
     return []
 
 
+def _telling(changes: list[Change], files: list[str]) -> list[str]:
+    """Return the changed transcripts, and the main one: it may have been passed over before."""
+    roots = {change.root for change in changes}
+    main = [path for path in files if _role(roots, path) is Role.TRANSCRIPT]
+    changed = [change.path for change in changes if _role(roots, change.path) is not Role.SIDE]
+    return list(dict.fromkeys(main + changed))
+
+
 def _places_to_come(
+    key: SessionKey,
     session: SessionArchive,
     manifest: Manifest,
-    changes: list[Change],
+    paths: list[str],
     progress: dict[str, Progress],
 ) -> Iterator[Place]:
     """Yield where the turns begin that are not indexed yet. A journalled session stays put."""
-    for change in changes:
-        may_move = not change.path.endswith(FORMATS[change.key.agent].rewritten)
-        if may_move and _is_transcript(change.root, change.path):
-            start = _read_so_far(session, manifest, change, progress)
-            yield from map(place_of, whereabouts.folders_of_file(change.key, change.path, *start))
+    for path in paths:
+        if not path.endswith(FORMATS[key.agent].rewritten):
+            start = _read_so_far(key.agent, session, manifest, path, progress)
+            yield from map(place_of, whereabouts.folders_of_file(key, path, *start))
 
 
 def _read_so_far(
-    session: SessionArchive, manifest: Manifest, change: Change, progress: dict[str, Progress]
+    agent: str,
+    session: SessionArchive,
+    manifest: Manifest,
+    path: str,
+    progress: dict[str, Progress],
 ) -> tuple[int, bytes]:
     """Return the offset and the reader's state to go on from, unless the file was rewritten."""
     for generation in manifest.current():
-        if (read := progress.get(generation.folder)) and generation.source() == change.path:
+        if (read := progress.get(generation.folder)) and generation.source() == path:
             copy = session.segments(generation.folder)
-            with suppress(OSError), open_original(change.key.agent, change.path) as source:
+            with suppress(OSError), open_original(agent, path) as source:
                 if copy.is_start_of(source, thorough=False):
                     return read.offset, read.state
     return 0, b""
 
 
-def _is_transcript(root: Root, path: str) -> bool:
-    with suppress(FileNotFoundError, NotADirectoryError):
-        placed = root.place(path) if path.startswith(root.path + os.sep) else None
-        return placed is not None and placed.role is not Role.SIDE
-    return False
+def _role(roots: set[Root], path: str) -> Role:
+    for root in roots:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            if path.startswith(root.path + os.sep) and (placed := root.place(path)):
+                return placed.role
+    return Role.SIDE
 
 
 def _seems_under(change: Change, pattern: str, matches: Callable[[list[Place]], bool]) -> bool:
@@ -162,6 +174,7 @@ def _seems_under(change: Change, pattern: str, matches: Callable[[list[Place]], 
         is_named = whereabouts.is_filed_under(pattern, relative, or_below=not folder)
         return is_named or (bool(folder) and matches([place_of(folder)]))
     return any(
-        matches([place_of(whereabouts.first_folder_of_file(key, str(transcript)))])
+        matches([place_of(folder)])
         for transcript in whereabouts.transcripts_naming(change.root.path, relative, pattern)
+        for folder in whereabouts.folders_of_file(key, str(transcript))
     )

@@ -23,6 +23,7 @@ from recalld.transcripts.model import Opening
 
 _PASS_BYTES = 64 << 10
 _SEARCHED_TAIL_BYTES = 1 << 20
+_WRITTEN_TOGETHER_SECONDS = 600  # a session that is filed elsewhere may have moved since
 
 
 def place_turns(openings: list[Opening], repositories: dict[str, Repository]) -> None:
@@ -45,6 +46,15 @@ def _folders(opening: Opening) -> list[str]:
     return [opening.folder] if is_inside else [opening.folder, opening.cwd]
 
 
+def _nested_repository(opening: Opening) -> list[str]:
+    """A session begun above several repositories stays one project, but a rule may name one."""
+    if opening.cwd in ("", opening.folder):
+        return []
+    found = find_repository(opening.cwd)
+    is_another = found.confirmed and found.root != find_repository(opening.folder).root
+    return [opening.cwd] if is_another else []
+
+
 def first_folder(key: SessionKey, read_from: Callable[[int], Iterable[bytes]]) -> str:
     """Return the working folder of a transcript's first turn; empty if it has none yet."""
     return next(_folders_from(key, read_from, 0, b""), "")
@@ -60,7 +70,7 @@ def first_folder_of_file(key: SessionKey, path: str) -> str:
 def folders_of_file(
     key: SessionKey, path: str, offset: int = 0, state: bytes = b""
 ) -> Iterator[str]:
-    """Yield each folder in which a turn begins, once. `state` is the reader's at `offset`."""
+    """Yield each folder in which a turn begins. `state` is the reader's at `offset`."""
     with suppress(FileNotFoundError, NotADirectoryError), open_original(key.agent, path) as file:
 
         def read_from(offset: int) -> Iterator[bytes]:
@@ -73,13 +83,14 @@ def folders_of_file(
 def _folders_from(
     key: SessionKey, read_from: Callable[[int], Iterable[bytes]], offset: int, state: bytes
 ) -> Iterator[str]:
-    reader, seen = FORMATS[key.agent].reader(key.session, "", state, _unmasked), {""}
+    reader = FORMATS[key.agent].reader(key.session, "", state, _unmasked)
+    seen: set[tuple[str, str]] = set()
     while True:
         reading, reached = reader.read(read_from(offset), offset, _PASS_BYTES)
-        for folder in (folder for opening in reading.openings for folder in _folders(opening)):
-            if folder not in seen:
-                seen.add(folder)
-                yield folder
+        for opening in reading.openings:
+            if (opening.folder, opening.cwd) not in seen:
+                seen.add((opening.folder, opening.cwd))
+                yield from filter(None, _folders(opening) + _nested_repository(opening))
         if reached == offset:
             return
         offset = reached
@@ -128,14 +139,18 @@ def folder_filed_under(key: SessionKey, root: str, relative: str) -> str:
 
 
 def transcripts_naming(root: str, relative: str, pattern: str) -> Iterator[Path]:
-    """Yield the transcripts of matching folders that name a file outside them, such as a plan."""
+    """Yield the transcripts that name a file such as a plan, and may be of a matching folder."""
     name = f'"{Path(relative).stem}"'.encode(errors="replace")
-    for suffix in ("", "-*"):
-        for path in Path(root).glob(f"projects/{project_folder_pattern(pattern)}{suffix}/*.jsonl"):
-            with suppress(OSError), open(path, "rb") as file:
-                file.seek(max(0, file.seek(0, os.SEEK_END) - _SEARCHED_TAIL_BYTES))
-                if name in file.read():
-                    yield path
+    wanted = project_folder_pattern(pattern)
+    for path in Path(root).glob("projects/*/*.jsonl"):
+        with suppress(OSError):
+            is_filed_there = any(fnmatchcase(path.parent.name, wanted + s) for s in ("", "-*"))
+            apart = abs(path.stat().st_mtime - Path(root, relative).stat().st_mtime)
+            if is_filed_there or apart < _WRITTEN_TOGETHER_SECONDS:
+                with open(path, "rb") as file:
+                    file.seek(max(0, file.seek(0, os.SEEK_END) - _SEARCHED_TAIL_BYTES))
+                    if name in file.read():
+                        yield path
 
 
 def _unmasked(text: str, limit: int | None = None) -> str:

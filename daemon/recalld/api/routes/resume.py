@@ -51,7 +51,8 @@ def save_snapshot(daemon: Daemon, asked: SnapshotParameters) -> Response:
     with daemon.history() as history:
         session, folder = identify(history.db, asked.session_id)
     with daemon.memory.state.write() as db:
-        require_storable(daemon, folder or asked.project_dir or "", session)
+        for place in {folder, asked.project_dir or ""} - {""} or {""}:
+            require_storable(daemon, place, session)
         return reply(save_own_words(db, daemon.clean, session, asked.text))
 
 
