@@ -144,6 +144,23 @@ def test_a_command_can_be_the_cure(claude, engine, commands):
 
 
 @pytest.mark.parametrize(
+    ("check", "cure"),
+    [
+        ("python manage.py test", "python manage.py migrate"),
+        ("npm run test", "npm run codegen"),
+        ("uv run pytest", "uv run alembic upgrade head"),
+    ],
+)
+def test_the_cure_may_share_a_launcher_with_the_check(claude, engine, check, cure):
+    session = claude.session()
+    session.user("run the tests")
+    session.run(check, ERROR, failed=True)
+    session.run(cure, "done")
+    session.run(check, "ok")
+    assert fix_for(engine, ERROR).change == cure
+
+
+@pytest.mark.parametrize(
     ("claim", "denial"),
     [("Fixed.", "It still fails."), ("修正しました。", "まだ同じエラーが出ます")],
 )

@@ -14,12 +14,16 @@ _ONLY_LOOKS = re.compile(
     r"(?:cat|echo|find|grep|head|ls|pwd|rg|sed -n|sleep|tail|wc|which"
     r"|git (?:blame|diff|grep|log|show|status)|gh \w+ (?:list|view))(?: [^>]*)?"
 )
+_LAUNCHERS = re.compile(
+    r"(?:(?:(?:uv|poetry|pipenv|npm|pnpm|yarn|bun|mise) (?:run|exec)|bundle exec"
+    r"|python3? (?:-m|manage\.py)) )+"
+)
 
 
 def find(entry: Entry) -> Iterator[tuple[int, int, bool]]:
     words = essence(entry.call.subject) if entry.call else []
     if words and not _ONLY_LOOKS.fullmatch(" ".join(words)):
-        yield fingerprint(words), fingerprint(words[:2]), entry.failed
+        yield fingerprint(words), fingerprint(_program(words)), entry.failed
 
 
 def essence(command: str) -> list[str]:
@@ -30,11 +34,16 @@ def essence(command: str) -> list[str]:
     return kept.partition(" 2>")[0].partition(" | ")[0].split()
 
 
+def _program(words: list[str]) -> list[str]:
+    """Two words, as in `go test`; or a launcher and what it starts, as in `uv run pytest`."""
+    launchers = _LAUNCHERS.match(" ".join(words))
+    return words[: len(launchers[0].split()) + 1 if launchers else 2]
+
+
 def fingerprint(words: list[str]) -> int:
     return crc32(" ".join(words).encode())
 
 
-# `program` covers the first two words, as in `go test`.
 FACT = Fact(
     "runs", ("command", "program", "failed"), find, kinds=[Kind.RESULT], actions=[Action.RUN]
 )
