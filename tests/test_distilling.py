@@ -377,6 +377,29 @@ def test_a_decision_falls_to_a_plain_reversal_but_not_to_an_aside(claude, lesson
     assert len(lessons.texts("invalidated")) == 1
 
 
+@pytest.mark.parametrize("verb", ["Change", "Lower"])
+def test_a_decision_falls_when_its_figure_is_changed(claude, lessons, verb):
+    claude.session().turn("We decided on a 30 second HTTP timeout because the bank is slow.")
+    claude.session(day=1).turn(f"{verb} the cache lifetime from 60 seconds to 10 seconds.")
+    assert len(lessons.texts()) == 1
+    claude.session(day=2).turn(f"{verb} the HTTP timeout from 30 seconds to 10 seconds.")
+    assert len(lessons.texts("invalidated")) == 1
+
+
+@pytest.mark.parametrize(
+    ("prompt", "reply"),
+    [
+        ("Replace Redis with Kafka.", "I tried it, but it is too slow. I reverted my change."),
+        ("Let's switch from Redis to Memcached for the page cache.", "Done."),
+    ],
+)
+def test_a_decision_outlives_a_failed_switch_and_one_elsewhere(claude, lessons, prompt, reply):
+    claude.session().turn("Let's use Redis for the session store because it survives restarts.")
+    assert len(lessons.texts()) == 1
+    claude.session(day=1).turn(prompt, reply)
+    assert lessons.texts("invalidated") == []
+
+
 def test_a_complaint_reverses_nothing_but_giving_up_a_tool_does(claude, lessons):
     claude.session().turn("Let's use Redis for the session store because it survives restarts.")
     claude.session(day=1).turn("Redis is not starting anymore.")

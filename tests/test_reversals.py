@@ -40,6 +40,9 @@ def decide(session):
         ("Don't use Redis for the queue anymore, use Postgres.", "Done."),
         ("Switch from Redis to Postgres for now.", "Done."),
         ("Switch from Redis to Postgres for durability.", "Done."),
+        ("Switch from Redis to Postgres for its JSONB indexes.", "Done."),
+        ("Replace Redis with Postgres for a smaller bill.", "Done."),
+        ("Replace Redis with Postgres in the next release.", "Done."),
         ("Drop Redis for Postgres.", "I replaced Redis with Postgres."),
         ("Switch from Redis to Postgres for the cache and the queue.", "Done."),
     ],
@@ -111,6 +114,8 @@ def test_a_report_of_a_change_is_not_the_change(claude, engine, prompt, reverses
         ("Move the page cache from Redis to Memcached.", "Replaced Redis with Memcached."),
         ("Drop Redis for the page cache.", "Done. The job queue is untouched."),
         ("Use Memcached instead of Redis for caching.", "Done."),
+        ("Replace Redis with Memcached in the page cache.", "Done."),
+        ("slow", "I replaced Redis with Memcached for the cache and kept Redis for the job queue."),
     ],
 )
 def test_giving_a_thing_up_for_one_use_leaves_its_other_uses(claude, engine, prompt, reply):
@@ -119,6 +124,13 @@ def test_giving_a_thing_up_for_one_use_leaves_its_other_uses(claude, engine, pro
     for question in (QUESTION, "why do we use Redis for the job queue?"):
         assert outcome(engine, question)[0] == (old, None)
     assert outcome(engine, "We decided", exact=True) == [(old, None)]
+
+
+def test_a_switch_that_was_tried_and_taken_back_reverses_nothing(claude, engine):
+    old = decide(claude.session())
+    reply = "I tried it, but Kafka loses our priorities. I reverted my change."
+    claude.session(day=20).turn("Replace Redis with Kafka for the job queue.", reply)
+    assert outcome(engine)[0] == (old, None)
 
 
 def test_a_chain_ends_at_what_is_current(claude, engine):

@@ -21,6 +21,8 @@ from recalld.memory.lessons.finders.finding import (
 )
 from recalld.memory.lessons.likeness import is_firm
 from recalld.memory.lessons.store import Cited, Record
+from recalld.search.reversals.stated import backs_out
+from recalld.transcripts.model import Kind
 
 _FINDERS = (preferences.find, decisions.find, diagnoses.find, gotchas.find)
 _FILES_NAMED = 8
@@ -103,6 +105,8 @@ def _lessons(exchange: Exchange) -> Iterator[Record]:
 
 def _retractions(exchange: Exchange) -> Iterator[str]:
     """The agent's word counts only for what it has just done."""
+    if any(backs_out(text) for kind, text in exchange.said if kind is Kind.REPLY):
+        return
     done = (s for s in exchange.replied if s.is_closing and _REPLACED.match(s.text))
     for sentence in [*exchange.typed, *(s for s in done if exchange.files)]:
         words = prose(sentence.text)

@@ -31,13 +31,15 @@ _AGAINST = re.compile(
     r"(?i)\b(?:never|do(?:es)?n'?t(?! forget)|can'?t|won'?t|has no|not(?! forget)"
     r"|stop(?:ped)?|avoid|no longer|instead of|rather than|away from|get rid of|drop(?:ped)?"
     r"|replaced?|(?:chose|prefer|picked) .{1,40}? over"
-    rf"|(?:switch|mov|migrat|chang)\w* (?:[^,;]{{0,40}}? )??(?:from|out of|off)) {_THING}"
+    rf"|(?:switch|mov|migrat|chang|rais|lower|bump|increas|reduc)\w* "
+    rf"(?:[^,;]{{0,40}}? )??(?:from|out of|off)) {_THING}"
     rf"|{_JAPANESE_THING}(?:[をは](?:もう|絶対に?)?(?:やめ|廃止|禁止|使わな)|ではなく|じゃなく|の代わりに"
     r"|しないで)"
 )
 _FIRM = re.compile(
     r"(?i)\b(?:always|never|from now on|going forward|no longer|any ?more|stop(?:ped)? using"
     r"|instead|rather than|switch\w*|migrat\w+|replac\w+|mov\w+ .*\b(?:from|off)|drop(?:ped)?"
+    r"|(?:chang|rais|lower|bump|increas|reduc)\w* .*\bfrom \d.* to \d\w*"
     r"|get rid of|decided|chose)\b|, not\b|今後|これから|必ず|絶対|やめ|廃止|禁止|ではなく|代わりに"
 )
 _CHANGES_COURSE = re.compile(

@@ -12,6 +12,7 @@ from recalld.search.candidates import Candidate, Inquiry
 from recalld.search.categories import category_of
 from recalld.search.reversals.purposes import are_for_different_things
 from recalld.search.sentences import sentences
+from recalld.transcripts.model import Kind
 
 BRIEF_CHARS = 1000
 SAME_THING = 0.6
@@ -55,6 +56,10 @@ _NOT_DONE = re.compile(
     r"|(?:\bnot|n't|\bnever) (?:\w+ ){0,2}(?:switch|mov|chang|migrat|drop|replac|revert|remov)"
     r"|かも|検討|場合|のまま|ません。?$"
 )
+_BACKED_OUT = re.compile(
+    r"(?is)\btried (?:it|that|this|the switch)\b.*\b(?:reverted|backed out|rolled back|undid)"
+    r" (?:it|my|the (?:change|attempt|switch))"
+)
 _VAGUE = frozenset(
     """earlier previous old original decision approach plan choice using use
     依存 方式 方針 処理 実装 利用 使用 以前 既存 従来""".split()  # noqa: SIM905
@@ -93,6 +98,8 @@ def statements(inquiry: Inquiry, candidate: Candidate) -> list[Statement]:
         return []
     if _is_brief(candidate):
         said = inquiry.history.passages(candidate.turn, fields.TEXT)
+        if any(backs_out(passage.text) for passage in said if passage.kind is Kind.REPLY):
+            return []
         return [
             found._replace(context=before)
             for passage in said
@@ -108,6 +115,11 @@ def statements(inquiry: Inquiry, candidate: Candidate) -> list[Statement]:
         for statement in _read(sentence)
         if not asked.issuperset(statement.given_up)
     ]
+
+
+def backs_out(reply: str) -> bool:
+    """Tell whether the agent tried what was asked, and then put things back as they were."""
+    return bool(_BACKED_OUT.search(reply[-BRIEF_CHARS:]))
 
 
 def stated_reversal(inquiry: Inquiry, chosen: str, said: list[Statement]) -> str:
