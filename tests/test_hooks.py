@@ -81,6 +81,17 @@ def test_the_digest_tells_of_the_last_sessions_of_this_project_alone(project):
     assert project.hook("SessionStart", "a fork", source="fork") == ""
 
 
+def test_the_digest_quotes_nothing_that_a_session_said_in_another_project(project):
+    session = project.session()
+    here, session.cwd = session.cwd, "/work/diary"
+    session.turn("Write up the holiday in Lisbon")
+    session.note("relocated", relocatedCwd=here)
+    session.turn("Rework the cart module")
+    project.session(day=1).turn("Redraw the shop logo")
+    text = project.hook("SessionStart")
+    assert "logo" in text and "holiday" not in text
+
+
 def test_the_digest_follows_the_branch_that_is_checked_out(shared_recall, http, home):
     (home / "shop/.git").mkdir(parents=True)
     (home / "shop/.git/HEAD").write_text("ref: refs/heads/cents\n")

@@ -290,3 +290,15 @@ def test_saving_handing_off_and_restoring(claude, recall):
     purge_session(State(recall.folder / "state.db"), str, session.id, drop_notes=False)
     assert not handoff.exists()
     assert recall.json("resume", *SHOP)["saved"] is None
+
+
+def test_a_session_that_went_on_elsewhere_is_told_of_by_its_turns_here(claude, engine):
+    session = claude.session()
+    session.turn("Add refunds to the cart")
+    session.cwd = "/work/diary"
+    session.note("relocated", relocatedCwd=session.cwd)
+    session.turn("Write up the holiday")
+    assert "holiday" not in resumed(engine).text
+    assert "holiday" in resumed(engine, id=session.id).text
+    [listed] = engine.sessions(project_dir="/work/shop")
+    assert (listed.project_path, listed.turns) == ("/work/shop", 1)

@@ -15,13 +15,16 @@ from recalld.transcripts.times import format_time
 
 def list_sessions(db: apsw.Connection, scope: Scope, limit: int, pending: int) -> SessionList:
     locator = Locator(db)
-    newest = [describe_session(db, id, locator) for id in scope.newest_sessions(db, limit)]
+    newest = [describe_session(db, id, locator, scope) for id in scope.newest_sessions(db, limit)]
     newest.sort(key=lambda session: (session.timestamp, session.session_id))
     total = scope.session_count(db)
     return SessionList(total, len(newest), scope.name, pending, newest, scope.notes_for(total))
 
 
-def describe_session(db: apsw.Connection, session: int, locator: Locator | None = None) -> Session:
+def describe_session(
+    db: apsw.Connection, session: int, locator: Locator | None = None, scope: Scope | None = None
+) -> Session:
+    """If `scope` is a project, turns that the session took elsewhere are left out."""
     uuid, title, agent, machine, started, ended, purged = db.execute(
         f"SELECT uuid, {TITLE}, agent, machine, started, ended, purged FROM sessions WHERE id = ?",
         (session,),
@@ -30,9 +33,10 @@ def describe_session(db: apsw.Connection, session: int, locator: Locator | None 
         db.execute(
             """SELECT turns.id, turns.uuid, project, branch
                FROM turns JOIN folders ON folders.id = folder
-               WHERE turns.id IN (SELECT turn FROM copies WHERE session = ?)
+               WHERE turns.id IN (SELECT turn FROM copies WHERE session = ?1)
+                 AND (?2 IS NULL OR folder IN (SELECT value FROM json_each(?2)))
                ORDER BY origin = 'user', started, uuid""",
-            (session,),
+            (session, scope.values.get("folders") if scope else None),
         )
     )
     project, branch = turns[-1][2:] if turns else ("", "")

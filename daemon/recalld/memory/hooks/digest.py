@@ -46,10 +46,11 @@ def digest(occasion: Occasion) -> Context:
         is_first = True
         for session in islice(dict.fromkeys(chain(thread, newest)), _CANDIDATES):
             last = user_turns(db, session, 3, newest=True)
+            last = [turn for turn in last if _is_in(db, turn, occasion.project.folders)]
             if not last or last[0].session_id == event.session:
                 continue
             id = last[0].session_id
-            if title := _title(db, session, untrue):
+            if title := _title(db, session, untrue, occasion.project.folders):
                 text = f"{format_time(last[0].started)[:10]} {short_id(id)}"
                 text += " (another branch)" if thread and session not in thread else ""
                 text += f" {quoted(title)}"
@@ -95,9 +96,13 @@ def _on_branch(db: apsw.Connection, sessions: list[int], branch: str) -> list[in
     ]
 
 
-def _title(db: apsw.Connection, session: int, untrue: set[str]) -> str:
-    """Return nothing for a session that had no subject, or is known only by a reversed one."""
-    if not (opening := opening_request(db, session)):
+def _is_in(db: apsw.Connection, turn: Turn, folders: list[int]) -> bool:
+    return db.execute("SELECT folder FROM turns WHERE id = ?", (turn.id,)).get in folders
+
+
+def _title(db: apsw.Connection, session: int, untrue: set[str], folders: list[int]) -> str:
+    """Return nothing for a session with no subject, a reversed one, or one of another project."""
+    if not (opening := opening_request(db, session)) or not _is_in(db, opening[0], folders):
         return ""
     sql = "SELECT iif(chosen_title = '', generated_title, chosen_title) FROM sessions WHERE id = ?"
     turn, prompt = opening

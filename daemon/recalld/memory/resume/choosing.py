@@ -43,7 +43,9 @@ def resume(
     branch = choice.thread.branch if choice.thread else None
     found = Resumption(pending=pending, branch=branch, notes=choice.notes)
     if choice.sessions:
-        _describe(history, state, filters, choice, found)
+        _describe(
+            history, state, replace(filters, sessions="all") if id else filters, choice, found
+        )
     found.text = as_markdown(found)
     return found
 
@@ -126,7 +128,10 @@ def _describe(
 ) -> None:
     db = history.db
     covered = choice.sessions if filters.since else choice.sessions[:1]
-    scope = resolve_scope(db, Filters(since=filters.since, until=filters.until, tz=filters.tz))
+    # A session that also worked in another project is told of by its turns in this one.
+    project = filters.project_dir if filters.sessions in (None, "project") else None
+    period = Filters(since=filters.since, until=filters.until, tz=filters.tz)
+    scope = resolve_scope(db, replace(period, project_dir=project))
     scope.require(f"sessions.id IN ({', '.join(map(str, covered))})")
     turns = turns_in(db, scope)
     turns = _of_thread(db, turns, choice.thread) if choice.thread else turns
@@ -137,7 +142,7 @@ def _describe(
         count = len({turn.session_id for turn in turns})
         found.notes.append(f"Only what happened since {filters.since}, in {count} session(s).")
     found.snapshot = take_snapshot(history, turns)
-    found.session = session = describe_session(db, choice.sessions[0])
+    found.session = session = describe_session(db, choice.sessions[0], scope=scope)
     found.earlier = [describe_session(db, s) for s in choice.sessions[1:][:EARLIER_LISTED]]
     try:
         with state.read() as saved:
