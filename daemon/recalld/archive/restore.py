@@ -56,8 +56,9 @@ def _left_behind(
     session: SessionArchive, newest: Generation, earlier: list[Generation], size: int
 ) -> str:
     """A session that is still open when its file is purged starts a new one, without its past."""
-    for other in sorted(earlier, key=lambda g: _size(session, g), reverse=True):
-        held, is_transcript = _size(session, other), other.role is not Role.SIDE
+    sized = [(_size(session, other), other) for other in earlier]
+    for held, other in sorted(sized, key=lambda pair: pair[0], reverse=True):
+        is_transcript = other.role is not Role.SIDE
         is_log = held and is_transcript and not newest.is_journal
         if held > size or (is_log and _opening(session, other) != _opening(session, newest)):
             what = "an earlier, longer version" if held > size else "an earlier part"

@@ -31,10 +31,11 @@ def place_turns(openings: list[Opening], repositories: dict[str, Repository]) ->
 
     Only a `.git` counts: most other folders are a detour, or the same work under another path.
     """
-    unseen = {folder for opening in openings for folder in _folders(opening)} - repositories.keys()
+    named = [_folders(opening) for opening in openings]
+    unseen = {folder for folders in named for folder in folders} - repositories.keys()
     repositories.update({folder: find_repository(folder) for folder in sorted(unseen)})
-    for opening in openings:
-        own, found = repositories[opening.folder], repositories[_folders(opening)[-1]]
+    for opening, folders in zip(openings, named, strict=True):
+        own, found = repositories[opening.folder], repositories[folders[-1]]
         is_clone = found.remote and found.remote == own.remote
         if found.confirmed and found.root != own.root and not is_clone:
             opening.folder = opening.cwd
@@ -90,7 +91,8 @@ def _folders_from(
         for opening in reading.openings:
             if (opening.folder, opening.cwd) not in seen:
                 seen.add((opening.folder, opening.cwd))
-                yield from filter(None, _folders(opening) + _nested_repository(opening))
+                yield from filter(None, _folders(opening))
+                yield from _nested_repository(opening)
         if reached == offset:
             return
         offset = reached
@@ -142,11 +144,14 @@ def transcripts_naming(root: str, relative: str, pattern: str) -> Iterator[Path]
     """Yield the transcripts that name a file such as a plan, and may be of a matching folder."""
     name = f'"{Path(relative).stem}"'.encode(errors="replace")
     wanted = project_folder_pattern(pattern)
+    try:
+        written = Path(root, relative).stat().st_mtime
+    except OSError:
+        return
     for path in Path(root).glob("projects/*/*.jsonl"):
         with suppress(OSError):
             is_filed_there = any(fnmatchcase(path.parent.name, wanted + s) for s in ("", "-*"))
-            apart = abs(path.stat().st_mtime - Path(root, relative).stat().st_mtime)
-            if is_filed_there or apart < _WRITTEN_TOGETHER_SECONDS:
+            if is_filed_there or abs(path.stat().st_mtime - written) < _WRITTEN_TOGETHER_SECONDS:
                 with open(path, "rb") as file:
                     file.seek(max(0, file.seek(0, os.SEEK_END) - _SEARCHED_TAIL_BYTES))
                     if name in file.read():

@@ -50,8 +50,9 @@ def save_snapshot(daemon: Daemon, asked: SnapshotParameters) -> Response:
     """Save the agent's own account of where a session stands, in place of its last one."""
     with daemon.history() as history:
         session, folder = identify(history.db, asked.session_id)
+    places = [place for place in (folder, asked.project_dir) if place]
     with daemon.memory.state.write() as db:
-        for place in {folder, asked.project_dir or ""} - {""} or {""}:
+        for place in places or [""]:  # with no folder, the session itself is still checked
             require_storable(daemon, place, session)
         return reply(save_own_words(db, daemon.clean, session, asked.text))
 
