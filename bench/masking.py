@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from recalld.index.secrets import Masker
+from recalld.secrets.masker import Masker
 
 TEXT_FIELDS = ("text", "thinking", "content")
 

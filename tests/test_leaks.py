@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from support.transcripts import Claude
 
 from recalld.index.passages import MAX_ENTRY_CHARS
-from recalld.index.secrets import MASK
 from recalld.index.text import Cleaner, printable
+from recalld.secrets.masker import MASK
 
 # One word in any case, so that it would survive being cut into search terms.
 CORE = "zq7xv4jk9w"

@@ -5,8 +5,8 @@ from base64 import b64encode
 
 import pytest
 
-from recalld.index.secret_patterns import RULES
-from recalld.index.secrets import MASK, Masker
+from recalld.secrets.masker import MASK, Masker
+from recalld.secrets.rules import RULES
 
 mask = Masker().mask
 

@@ -3,7 +3,7 @@
 import string
 from collections.abc import Iterable
 
-from recalld.index.automaton import finder
+from recalld.automaton import finder
 
 _SEPARATORS = (string.punctuation.replace("'", "").replace("_", "") + "\n\t").encode()
 _FOLD = bytes.maketrans(

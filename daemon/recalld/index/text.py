@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from recalld.index.secrets import Masker
+from recalld.secrets.masker import Masker
 
 _ESCAPE = re.compile(
     r"\x1b(?:\[[0-?]{0,60}[ -/]{0,4}[@-~]"  # colours and cursor moves

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from recalld.index.secret_values import (
+from recalld.secrets.values import (
     assigns_secret,
     holds_credential,
     holds_literal,
