@@ -18,7 +18,7 @@ from recalld.index.connections import connect_reader, connect_writer
 from recalld.index.facts import FACTS
 
 # Raise this when the same archive would give other rows: a change to a reader, terms or facts.
-CONTENT_VERSION = 6
+CONTENT_VERSION = 7
 
 REBUILD_WAIT_SECONDS = 5
 

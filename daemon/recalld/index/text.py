@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from recalld.index.invisible import has_invisible, visible
 from recalld.secrets.masker import Masker
 
 _ESCAPE = re.compile(
@@ -56,10 +57,17 @@ def without_cut_word(text: str) -> str:
 
 
 def printable(text: str) -> str:
+    """Leave only what a person can see."""
+    text = without_controls(text)
+    return text if text.isascii() or not has_invisible(text.encode()) else visible(text)
+
+
+def without_controls(text: str) -> str:
+    """For a path that is looked up, and so must keep its invisible characters."""
     try:
         encoded = text.encode()
     except UnicodeEncodeError:
-        return printable(text.encode(errors="replace").decode())
+        return without_controls(text.encode(errors="replace").decode())
     if encoded.translate(_FLAG_SUSPECTS) == encoded:
         return text
     text = text.replace("\x9b", "\x1b[")  # the same code in one character
@@ -72,4 +80,4 @@ def printable(text: str) -> str:
 
 
 def has_wide_controls(encoded: bytes) -> bool:
-    return any(control.search(encoded) for control in _WIDE_CONTROLS)
+    return has_invisible(encoded) or any(control.search(encoded) for control in _WIDE_CONTROLS)

@@ -7,7 +7,7 @@ from recalld.archive.store import Archive
 from recalld.index import ledger
 from recalld.index.passages import MAX_ENTRY_CHARS, Cutter, record_key
 from recalld.index.saved_outputs import read_saved_output
-from recalld.index.text import Cleaner, printable, without_cut_word
+from recalld.index.text import Cleaner, without_controls, without_cut_word
 from recalld.index.writer import Folder, Writer
 from recalld.ingest.job import Outcome
 from recalld.transcripts.model import Entry, Kind
@@ -18,9 +18,8 @@ log = logging.getLogger(__name__)
 def record(writer: Writer, archive: Archive, clean: Cleaner, outcome: Outcome) -> None:
     def describe(folder: str) -> Folder:
         found = outcome.repositories[folder]
-        return Folder(
-            printable(folder), printable(found.root), clean(found.remote), found.confirmed
-        )
+        path, root = without_controls(folder), without_controls(found.root)
+        return Folder(path, root, clean(found.remote), found.confirmed)
 
     db = writer.db
     if outcome.frozen:

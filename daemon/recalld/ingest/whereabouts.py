@@ -11,7 +11,7 @@ from recalld.archive.originals import first_bytes, open_original
 from recalld.archive.repositories import find_repository
 from recalld.archive.store import SessionKey
 from recalld.index.projects import enclosing
-from recalld.index.text import printable
+from recalld.index.text import without_controls
 from recalld.transcripts import FORMATS
 from recalld.transcripts.bounds import is_sound
 from recalld.transcripts.claude.folders import (
@@ -159,4 +159,4 @@ def transcripts_naming(root: str, relative: str, pattern: str) -> Iterator[Path]
 
 
 def _unmasked(text: str, limit: int | None = None) -> str:
-    return printable(text[:limit])  # no text that is read here is kept
+    return without_controls(text[:limit])  # no text that is read here is kept

@@ -11,7 +11,7 @@ from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon
 from recalld.history.deadline import deadline
 from recalld.history.view import History
-from recalld.index.text import printable
+from recalld.index.text import without_controls
 from recalld.memory.hooks.answer import EVENTS, SNAPSHOT_EVENTS, answer
 from recalld.memory.hooks.event import Event
 
@@ -22,11 +22,11 @@ SNAPSHOT_CATCH_UP_SECONDS = 2.0
 router = APIRouter(prefix="/v1")
 
 
-def _printable(value: Any) -> Any:
-    return printable(value) if isinstance(value, str) else value
+def _without_controls(value: Any) -> Any:
+    return without_controls(value) if isinstance(value, str) else value
 
 
-Text = Annotated[str, BeforeValidator(_printable)]
+Text = Annotated[str, BeforeValidator(_without_controls)]
 
 
 class HookInput(BaseModel):

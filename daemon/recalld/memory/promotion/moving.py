@@ -7,6 +7,7 @@ import apsw
 
 from recallctl.terminal import short_id
 from recalld.errors import BadRequest, Conflict, NotFound
+from recalld.index.invisible import visible
 from recalld.memory.map.rules import RULES_FOLDER
 from recalld.memory.writing import files
 from recalld.memory.writing.changes import Change, own_lines, plan
@@ -23,7 +24,7 @@ def promotion(db: apsw.Connection, item: Item, path: Path, globs: Sequence[str])
         raise BadRequest(f"`memory rules` rewrites the files in {RULES_FOLDER}; choose another")
     if globs and not files.is_rule(path):
         raise BadRequest("only a file in .claude/rules/ can be scoped to paths")
-    if not all(glob.strip() and glob.isprintable() for glob in globs):
+    if not all(glob.strip() and glob.isprintable() and visible(glob) == glob for glob in globs):
         raise BadRequest("each of the paths must be a pattern, such as src/**/*.py")
 
     def edit(lines: list[str]) -> list[str]:

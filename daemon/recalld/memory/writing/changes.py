@@ -11,11 +11,12 @@ import apsw
 
 from recallctl.types.writing import FileChange, Proposal
 from recalld.errors import Conflict
+from recalld.index.invisible import visible
 from recalld.index.text import Cleaner
 from recalld.memory.state import State
 from recalld.memory.writing import files, versions
 from recalld.memory.writing.document import BEGIN, END, Document, decode, encode
-from recalld.memory.writing.lines import header_of
+from recalld.memory.writing.lines import header_of, seen_line
 from recalld.memory.writing.versions import Item
 
 Edit = Callable[[list[str]], list[str]]  # of recall's own lines
@@ -65,7 +66,7 @@ def plan(
     is_generated: bool = False,
 ) -> Change:
     """`header` starts a new file. One that recall made goes when nothing else is left in it."""
-    path = files.real_file(path)
+    path, header = files.real_file(path), visible(header)
     before = files.read(path)
     if before is None:
         made: str | None = header
@@ -74,7 +75,7 @@ def plan(
     else:
         made = next((version.header for version in versions.versions(db, path)), None)
     document = Document(str(path), encode(header) if before is None else before)
-    after, own = before, edit(document.own)
+    after, own = before, list(map(seen_line, edit(document.own)))
     if own != document.own:
         after = document.with_own(own)
         # What is left of a code fence that someone typed into the block could swallow its end.

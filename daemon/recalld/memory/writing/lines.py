@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 
+from recalld.index.invisible import visible
 from recalld.index.text import printable
 
 _TAGGED = re.compile(r"- (.*) \(recall (\S+)\)\s*")
@@ -17,7 +18,7 @@ _PATHS_HEADER = re.compile(r"---\r?\npaths:\r?\n(?:  - .*\n)+---\r?\n")
 
 def inert(text: str) -> str:
     """Return one line that is no marker, opens no comment or fence, and has no `@import`."""
-    text = " ".join(printable(text).replace("\ufeff", " ").split())  # a space, to JavaScript
+    text = " ".join(printable(text).split())
     text = text.replace("<!--", "&lt;!--").replace("-->", "--&gt;")
     pieces = _CODE.split(text)
     if _MARKUP.search("".join(pieces[::2])):
@@ -25,6 +26,11 @@ def inert(text: str) -> str:
     pieces[::2] = [_IMPORT.sub(r"\\@", piece) for piece in pieces[::2]]
     # In a list, Claude Code also follows an `@` that stands after a space inside a code span.
     return _OPENS_A_FENCE.sub(r"\\", "".join(pieces).replace(" @", r" \@"))
+
+
+def seen_line(line: str) -> str:
+    """For a line that is in a file or a version already. What was hidden could split a marker."""
+    return line if visible(line) == line else inert(line)
 
 
 def item_line(text: str, item: str) -> str:
