@@ -265,16 +265,6 @@ def test_no_snapshot_is_saved_from_an_excluded_folder(claude, recall):
             assert http.post("/v1/snapshots", json=asked).status_code == status
 
 
-def test_a_shell_that_enters_an_excluded_subfolder_does_not_stop_capture(claude, engine):
-    engine.exclude = ("scratch",)
-    engine.restart()
-    session = claude.session()
-    session.turn("needle")
-    session.cwd = "/work/shop/scratch"
-    session.turn("needle")
-    assert len(engine.turns("needle")) == 2
-
-
 @pytest.mark.parametrize("file", ["empty", "stored", "rewritten whole", "a plan"])
 def test_what_is_written_just_after_a_file_was_judged_is_not_stored(
     claude, engine, home, monkeypatch, file

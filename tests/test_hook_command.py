@@ -89,8 +89,9 @@ def test_a_hung_or_garbled_daemon(recall, response):
 def test_stray_arguments_and_a_bad_config(recall):
     recall.folder.mkdir()
     (recall.folder / "config.toml").write_text("hooks = [")
-    assert hook(recall, START, "--from-a-later-release") == ""
-    assert hook(recall, START, env={"RECALL_HOME": "/dev/null/nowhere"}) == ""
+    prompt = START.replace("SessionStart", "UserPromptSubmit")
+    assert hook(recall, prompt, "--from-a-later-release") == ""
+    assert hook(recall, prompt, env={"RECALL_HOME": "/dev/null/nowhere"}) == ""
 
 
 @pytest.mark.parametrize(("given", "is_answered"), [(START, True), (START[:-1], False)])

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from recallctl.client import Client
     from recallctl.errors import DaemonUnavailable, RecallError, RequestError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Client", "DaemonUnavailable", "RecallError", "RequestError"]
 
 

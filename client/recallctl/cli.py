@@ -6,6 +6,7 @@ import gc
 import os
 import sys
 
+from recallctl import wire
 from recallctl.errors import RecallError
 
 TYPE_CHECKING = False
@@ -44,6 +45,9 @@ def _run(arguments: list[str]) -> int:
         return error.exit_code if isinstance(error, RecallError) else 1
     except KeyboardInterrupt:
         return 130
+    finally:
+        for warning in wire.warnings:
+            print("recallctl:", safe(warning), file=sys.stderr)
     return code or 0
 
 

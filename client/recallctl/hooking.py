@@ -7,6 +7,7 @@ import os
 import time
 
 from recallctl import quick_json, wire
+from recallctl.errors import RecallError
 from recallctl.paths import Home
 
 TYPE_CHECKING = False
@@ -51,12 +52,35 @@ def _relay(deadline: float) -> None:
         reply = wire.send(endpoint, "POST", "/v1/hooks", body, DEADLINE_SECONDS)
     except wire.NotListening:
         _start_in_background(home)
-        return
+        reply = {"systemMessage": _why_down(home)} if event == "SessionStart" else {}
     # Built again, so that nothing else that answers on the socket can steer the agent.
-    context = reply["hookSpecificOutput"]["additionalContext"]
-    if isinstance(context, str) and 0 < len(context) <= MAX_CONTEXT_CHARS:
-        output = {"hookSpecificOutput": {"hookEventName": event, "additionalContext": context}}
+    output: Json = {}
+    if _fits(context := reply.get("hookSpecificOutput", {}).get("additionalContext")):
+        output["hookSpecificOutput"] = {"hookEventName": event, "additionalContext": context}
+    if _fits(message := reply.get("systemMessage")):
+        output["systemMessage"] = message
+    if output:
         os.write(1, quick_json.dumps(output).encode() + b"\n")
+
+
+def _fits(text: object) -> bool:
+    return isinstance(text, str) and 0 < len(text) <= MAX_CONTEXT_CHARS
+
+
+def _why_down(home: Home) -> str:
+    """Return what the user must know if the daemon will not come up as it should."""
+    from recallctl.config import config_in_force
+    from recallctl.terminal import safe
+
+    try:
+        if mistake := config_in_force(home).mistake:
+            return safe(f"recall: {mistake}")
+        with open(home.start_failure, encoding="utf-8") as file:
+            return safe(f"recall could not start last time, and captured nothing: {file.read()}")
+    except RecallError as error:
+        return safe(f"recall is capturing nothing: {error}")
+    except OSError:
+        return ""
 
 
 def _read_input() -> Json:

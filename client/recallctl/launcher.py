@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from recallctl import wire
-from recallctl.config import load_config
+from recallctl.config import config_in_force
 from recallctl.errors import DaemonUnavailable, RecallError
 from recallctl.paths import ROOT_VARIABLES, Home
 from recallctl.service import manager
@@ -55,7 +55,7 @@ def free_the_lock(home: Home) -> None:
         with suppress(wire.NotListening):
             _stop(home, wire.read_endpoint(home))
         if time.monotonic() > deadline:
-            raise RecallError(f"a daemon holds {home.daemon_lock} but never came up")
+            raise RecallError(f"a daemon holds {home.data}, but is not answering in {home.run}")
         time.sleep(_POLL_SECONDS)
 
 
@@ -70,13 +70,15 @@ def running_endpoint(home: Home) -> Json | None:
 
 def is_locked(home: Home) -> bool:
     """Tell whether a daemon is alive, be it starting, serving or stopping."""
-    try:
-        with open(home.daemon_lock, "rb") as lock:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    except (FileNotFoundError, NotADirectoryError):
-        pass
+    for path in (home.daemon_lock, home.data):  # the first may be deleted under it
+        with suppress(FileNotFoundError, NotADirectoryError):
+            descriptor = os.open(path, os.O_RDONLY)
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return True
+            finally:
+                os.close(descriptor)
     return False
 
 
@@ -118,7 +120,7 @@ def _private(path: str, flags: int) -> int:
 
 
 def _start(home: Home) -> Json:
-    load_config(home)  # a mistake in it is reported here, not in a log
+    config_in_force(home)  # a mistake that would stop it is reported here, not in a log
     process, has_asked = None, False
     deadline = time.monotonic() + START_SECONDS
     while time.monotonic() < deadline:

@@ -24,6 +24,7 @@ class Home:
         self.endpoint = os.path.join(self.run, "endpoint.json")
         self.daemon_lock = os.path.join(self.run, "daemon.lock")
         self.start_lock = os.path.join(self.run, "start.lock")
+        self.start_failure = os.path.join(self.run, "start-failure.txt")
         self.log = os.path.join(self.run, "recalld.log")
 
     @property
@@ -41,6 +42,10 @@ class Home:
         from platformdirs import user_config_dir
 
         return os.path.join(user_config_dir("recall"), "config.toml")
+
+    @property
+    def last_good_config(self) -> str:
+        return os.path.join(self.data, "last-good-config.toml")
 
     @property
     def archive(self) -> str:

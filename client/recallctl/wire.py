@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     Json = dict[str, Any]
 
 TIMEOUT_SECONDS = 120.0
+WARNING_HEADER = b"recall-warning"
+
+warnings: set[str] = set()  # what the daemon had to say beside its replies, for a command's end
 
 _UNRESERVED = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~")
 
@@ -112,6 +115,8 @@ def _exchange(address: str, request: bytes, timeout: float | None) -> bytes:
 
 def _parse(response: bytes) -> Json:
     head, _, body = response.partition(b"\r\n\r\n")
+    if warning := head.partition(b"\r\n" + WARNING_HEADER + b": ")[2].partition(b"\r\n")[0]:
+        warnings.add(warning.decode(errors="replace"))
     if not head[9:12].isdigit():
         raise DaemonUnavailable("the daemon closed the connection without an answer; try again")
     try:

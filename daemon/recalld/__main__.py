@@ -4,6 +4,7 @@ import argparse
 import gc
 import os
 import sys
+from contextlib import suppress
 
 from recallctl import __version__
 from recallctl.errors import RecallError
@@ -33,17 +34,24 @@ def main() -> int:
         home = Home()
         home.create()
         with hold_lock(home, options.replace):
-            # Imported late, so that a daemon which is not needed ends at once.
-            from recallctl.config import load_config
-            from recalld.logs import start_logging
-            from recalld.process.daemon import run
-
-            start_logging(load_config(home).secret_patterns)
-            run(home)
+            _run(home)
     except (RecallError, UserError, OSError) as error:
         print(f"recalld: {safe(str(error))}", file=sys.stderr)
         return 1
     return 0
+
+
+def _run(home: Home) -> None:
+    # Imported late, so that a daemon which is not needed ends at once.
+    from recalld.process.daemon import run
+
+    try:
+        run(home)
+    except Exception as error:
+        # Nobody reads a service's log, so the next session's hook passes this on.
+        with suppress(OSError), open(home.start_failure, "w", encoding="utf-8") as file:
+            file.write(safe(str(error)))
+        raise
 
 
 if __name__ == "__main__":

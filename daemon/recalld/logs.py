@@ -16,7 +16,7 @@ class _CleanFormatter(logging.Formatter):
 
 
 def start_logging(secret_patterns: Sequence[str]) -> None:
-    """Call this once in each process."""
+    """Call this in each process, and again when the patterns change."""
     handler = logging.StreamHandler()
     handler.setFormatter(_CleanFormatter(Cleaner(secret_patterns)))
     logging.basicConfig(level=logging.INFO, handlers=[handler], force=True)

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import msgspec
 
-from recalld.archive.capture import Capture
 from recalld.archive.repositories import find_repository
 from recalld.archive.restore import restore_session
 from recalld.archive.store import Archive
@@ -16,7 +15,7 @@ from recalld.index.counts import count
 from recalld.index.database import Index
 from recalld.index.text import Cleaner
 from recalld.ingest.checking import Checker
-from recalld.ingest.pipeline import Pipeline
+from recalld.ingest.pipeline import Pipeline, Rules
 from recalld.ingest.sources import Root
 from recalld.search.fields import parse_fields
 from recalld.search.query import Query, search
@@ -45,7 +44,8 @@ class Engine:
         others = [agent for agent in FORMATS if agent != "claude"]
         roots = [Root("claude", str(self.root))]
         roots += [Root(agent, str(self.root.parent / f".{agent}")) for agent in others]
-        self.pipeline = Pipeline(self.archive, self.index, roots, (), lambda: None, self.exclude)
+        rules = Rules(roots, (), self.exclude)
+        self.pipeline = Pipeline(self.archive, self.index, rules, lambda: None)
         self.pipeline.publish_capture()
         self.pipeline.queue_archived(everything=False)
 
@@ -119,7 +119,7 @@ class Engine:
 
     def capture(self, on, project=None):
         repository = project and find_repository(project)
-        self.exclusively(lambda: Capture.load(self.archive).switch(on, repository))
+        self.exclusively(lambda: self.pipeline.switch_capture(on, repository))
 
     def restore(self, root):
         self.sync()

@@ -12,6 +12,7 @@ from recalld.history.view import History
 from recalld.index.database import Index
 from recalld.index.text import Cleaner
 from recalld.ingest.checking import Checker
+from recalld.ingest.pipeline import Rules
 from recalld.ingest.service import Ingest
 from recalld.ingest.sources import Root
 from recalld.search.meaning.service import Semantic
@@ -54,7 +55,7 @@ class Machine:
         self.archive = Archive(Path(self.home.archive))
         self.index = Index(Path(self.home.index), self.archive.machine)
         self.roots = [Root("claude", str(self.claude.root))]
-        self.ingest = Ingest(self.archive, self.index, self.roots, (), self.exclude)
+        self.ingest = Ingest(self.archive, self.index, Rules(self.roots, (), self.exclude))
         semantic = Semantic(None, Path(self.home.data), self.index, lambda: True)
         self.parts = Parts(
             self.home, self.archive, self.index, self.ingest, semantic, Cleaner(), self.exclude

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from recallctl import launcher, wire
-from recallctl.config import Config, load_config
+from recallctl.config import Config, config_in_force
 from recallctl.errors import RecallError
 from recallctl.paths import Home
 from recallctl.types.status import Status
@@ -25,9 +25,9 @@ class Facts:
 
     @cached_property
     def config(self) -> Config:
-        """The defaults if the file is invalid, which the check `config` reports."""
+        """The defaults if none is in force, which the check `config` reports."""
         try:
-            return load_config(self.home)
+            return config_in_force(self.home).config
         except RecallError:
             return Config()
 
@@ -41,7 +41,7 @@ def gather(home: Home, project_dir: str | None) -> Facts:
         reply = wire.send(wire.read_endpoint(home), "GET", "/v1/status", {}, ANSWER_SECONDS)
         return Facts(home, project_dir, msgspec.convert(reply, Status))
     except (RecallError, msgspec.ValidationError) as error:
-        is_alive = os.access(home.daemon_lock, os.R_OK) and launcher.is_locked(home)
+        is_alive = os.access(home.data, os.R_OK) and launcher.is_locked(home)
         return Facts(home, project_dir, None, str(error) if is_alive else None)
 
 

@@ -8,7 +8,7 @@ from recallctl.errors import RecallError
 from recallctl.paths import Home
 from recallctl.progress import wait_for_index
 from recallctl.service.base import Manager, ManagerFailed
-from recallctl.setup import config_file, edits, retention
+from recallctl.setup import edits, retention
 from recallctl.setup.documents import documents
 from recallctl.setup.plan import SERVICE, Plan
 
@@ -19,8 +19,6 @@ def install(home: Home, plan: Plan) -> list[Path]:
     if plan.changes(retention.PIECE):
         retention.record_present_value(home)
     backups = _write(plan)
-    if plan.changes(config_file.PIECE):
-        launcher.stop(home)  # it reads the file when it starts
     if plan.manager:
         _start_service(home, plan, plan.manager)
     launcher.ensure_running(home)

@@ -9,6 +9,7 @@ class HookContext(Reply):
 
 
 class HookOutput(Reply, omit_defaults=True):
-    """Empty when there is nothing to inject."""
+    """Empty when there is nothing to say. A `system_message` is for the user, not the agent."""
 
     hook_specific_output: HookContext | None = None
+    system_message: str | None = None

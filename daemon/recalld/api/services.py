@@ -32,6 +32,7 @@ class Services:
     sync: Sync
     memory: Memory
     clean: Cleaner
+    config_mistake: Callable[[], str]
     shut_down: Callable[[], None]
 
     @contextmanager
@@ -48,11 +49,10 @@ class Services:
             yield TeamHistory(db, self.archive, self.clean)
 
     def stop_background_work(self) -> None:
-        """Each part stops before those that it uses."""
+        """Stop all but ingest, which outlives a change of settings and is used by the rest."""
         self.memory.stop()
         self.sync.stop()
         self.semantic.stop()
-        self.ingest.stop()
 
 
 async def _services(request: Request) -> Services:

@@ -1,26 +1,27 @@
 """What the user has asked not to be captured: gaps in time, excluded folders, single sessions."""
 
 import glob
+import hashlib
 import json
 import os
-import re
-import time
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Self
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from recalld.archive.durable import make_folder, replace_file
+from recalld.archive.exclusion import folded, globs_of, is_named
 from recalld.archive.manifest import Repository
-from recalld.archive.repositories import find_repository
+from recalld.archive.repositories import read_repository
 from recalld.archive.store import Archive
+from recalld.clock import now
+from recalld.remotes import repository_name
 
 # File times can lag the clock by this much, on file systems that keep whole seconds.
 _CLOCK_SLACK_MS = 2000
-_PLAIN_FOLDERS = re.compile(r"(?:/[^/*?[\0]+(?=/|$))+")
 
 Place = tuple[str, Repository]  # a working folder, and the repository that it belongs to
 
@@ -32,19 +33,29 @@ class Gap(Struct, frozen=True):
     remote: str
     since: int
     until: int | None = None  # None while it lasts
+    # Clocks jump. Under the roots that were looked through as it began, all that is new falls in
+    # it, but for the files that were waiting then: their marks, joined by spaces.
+    roots: tuple[str, ...] = ()
+    waiting: str = ""
 
-    def holds(self, written: int) -> bool:
+    def holds(self, root: str, mark: str, written: int) -> bool:
         """Turning capture on settles every file, so a doubtful time falls outside a past gap."""
-        if self.until is None:
-            return written >= self.since - _CLOCK_SLACK_MS
-        return self.since <= written < self.until - _CLOCK_SLACK_MS
+        if self.until is not None:
+            return self.since <= written < self.until - _CLOCK_SLACK_MS and self.until <= now()
+        if root in self.roots:
+            return mark not in self.waiting
+        return written >= self.since - _CLOCK_SLACK_MS
 
     def covers(self, places: Iterable[Place]) -> bool:
         return not self.project or any(
-            self.project in _and_parents(folder, repository.root)
-            or (self.remote and self.remote == repository.remote)
+            is_named([glob.escape(self.project)], [folder, repository.root])
+            or self.is_of_clone(repository)
             for folder, repository in places
         )
+
+    def is_of_clone(self, repository: Repository) -> bool:
+        name = repository_name(self.remote)
+        return bool(name) and name == repository_name(repository.remote)
 
 
 class _Stored(Struct):
@@ -61,8 +72,7 @@ class Capture(Struct, frozen=True):
 
     @classmethod
     def load(cls, archive: Archive, exclude: Iterable[str] = ()) -> Self:
-        written = [_whole_pattern(pattern) for pattern in exclude if pattern]
-        patterns = list(dict.fromkeys([*written, *map(_through_links, written)]))
+        patterns = list(exclude)
         try:
             stored = msgspec.convert(json.loads(state_path(archive).read_bytes()), _Stored)
         except FileNotFoundError:
@@ -82,23 +92,30 @@ class Capture(Struct, frozen=True):
             return False
         if not (self.gaps or self.exclude):
             return True
-        places = [place_of(folder)]
+        try:
+            places = [place_of(folder)]
+        except PermissionError:
+            return False
         is_off = any(gap.until is None and gap.covers(places) for gap in self.gaps)
         return not (is_off or is_excluded(self.exclude, places))
 
-    def switch(self, on: bool, project: Repository | None) -> bool:
+    def switch(
+        self, on: bool, project: Repository | None, roots: list[str], waiting: list[str]
+    ) -> bool:
         """Store the change, for one project or for everywhere. Return whether it was one."""
-        root, remote = (project.root, project.remote) if project else ("", "")
-        now = time.time_ns() // 1_000_000
+        project = project or Repository("")
         lasting = [
             gap
             for gap in self.gaps
-            if gap.until is None and (gap.project == root or (remote and gap.remote == remote))
+            if gap.until is None
+            and (folded(gap.project) == folded(project.root) or gap.is_of_clone(project))
         ]
         if on:
-            gaps = [msgspec.structs.replace(g, until=now) if g in lasting else g for g in self.gaps]
+            ended = {"until": now(), "roots": (), "waiting": ""}
+            gaps = [replace(gap, **ended) if gap in lasting else gap for gap in self.gaps]
         else:
-            gaps = self.gaps if lasting else [*self.gaps, Gap(root, remote, now)]
+            new = Gap(project.root, project.remote, now(), None, tuple(roots), " ".join(waiting))
+            gaps = self.gaps if lasting else [*self.gaps, new]
         if gaps == self.gaps and not self.damage:
             return False
         make_folder(self.archive.folder)
@@ -111,31 +128,16 @@ def state_path(archive: Archive) -> Path:
     return archive.folder / "capture.json"
 
 
+def file_mark(path: str, stamp: tuple[int, ...]) -> str:
+    """Stand for a file as it is now, without naming it."""
+    return hashlib.blake2b(os.fsencode(f"{path}{stamp[:2]}"), digest_size=6).hexdigest()
+
+
 def place_of(folder: str) -> Place:
-    return folder, find_repository(folder)
+    """Raise PermissionError if recall may not look: a rule may name the folder's repository."""
+    return folder, read_repository(folder)
 
 
-def is_excluded(patterns: list[str], places: Iterable[Place]) -> bool:
-    return any(
-        fnmatchcase(candidate, pattern)
-        for folder, repository in places
-        for candidate in _and_parents(folder, repository.root)
-        for pattern in patterns
-    )
-
-
-def _whole_pattern(pattern: str) -> str:
-    """A pattern that is not absolute may match at any depth. A folder includes what is in it."""
-    pattern = os.path.expanduser(pattern).replace("\\", "/").removesuffix("/**").rstrip("/") or "/"
-    return pattern if pattern[0] in "/*" or pattern[1:2] == ":" else f"*/{pattern}"
-
-
-def _through_links(pattern: str) -> str:
-    """Agents record real paths, so resolve the folders that come before the first wildcard."""
-    plain = _PLAIN_FOLDERS.match(pattern)
-    return glob.escape(os.path.realpath(plain[0])) + pattern[plain.end() :] if plain else pattern
-
-
-def _and_parents(*folders: str) -> set[str]:
-    paths = [PurePosixPath(folder.replace("\\", "/")) for folder in folders]
-    return {*folders, *(str(above) for path in paths for above in (path, *path.parents))}
+def is_excluded(rules: Iterable[str], places: Iterable[Place]) -> bool:
+    folders = [name for folder, repository in places for name in (folder, repository.root)]
+    return is_named(globs_of(rules), folders)

@@ -2,6 +2,9 @@
 
 import os
 import re
+import stat
+import sys
+from contextlib import suppress
 from pathlib import Path
 
 from recalld.archive.manifest import Repository
@@ -12,12 +15,31 @@ _CREDENTIALS = re.compile(r"(?<=://)[^/]*@")
 
 
 def find_repository(folder: str) -> Repository:
-    """Worktrees and subfolders fold into their repository, by name if they no longer exist."""
+    """Worktrees and subfolders fold into their repository, by name if that cannot be read."""
+    try:
+        return read_repository(folder)
+    except PermissionError:
+        return _by_name(folder)
+
+
+def read_repository(folder: str) -> Repository:
+    """The same, but raise PermissionError if the read that would tell is denied."""
     try:
         if folder.startswith("/") and (repository := _on_disk(os.path.realpath(folder))):
             return repository
+    except PermissionError:
+        raise
     except (OSError, ValueError):
         pass
+    return _by_name(folder)
+
+
+def why_denied(error: PermissionError) -> str:
+    remedy = "; give recalld Full Disk Access in System Settings" * (sys.platform == "darwin")
+    return f"cannot read {error.filename}: permission denied{remedy}"
+
+
+def _by_name(folder: str) -> Repository:
     root = _WORKTREES.split(folder, maxsplit=1)[0]
     return Repository(root.rstrip("/\\") or root)
 
@@ -26,12 +48,12 @@ def _on_disk(folder: str) -> Repository | None:
     # A repository of dotfiles would otherwise swallow every project in the home folder.
     limits = os.path.expanduser("~"), "/"
     while True:
-        marker = os.path.join(folder, ".git")
-        if os.access(marker, os.F_OK):
-            if os.path.isdir(marker):
-                return Repository(folder, _remote(Path(marker)), confirmed=True)
-            if os.path.isfile(marker):
-                return _linked(Path(folder), Path(marker))
+        marker = Path(folder, ".git")
+        with suppress(FileNotFoundError, NotADirectoryError):
+            if stat.S_ISDIR(mode := marker.stat().st_mode):
+                return Repository(folder, _remote(marker), confirmed=True)
+            if stat.S_ISREG(mode):
+                return _linked(Path(folder), marker)
         if (folder := os.path.dirname(folder)) in limits:
             return None
 
@@ -50,6 +72,6 @@ def _linked(folder: Path, marker: Path) -> Repository:
 def _remote(git: Path) -> str:
     try:
         remotes = dict(_REMOTE.findall((git / "config").read_text("utf-8", "replace")))
-    except OSError:
+    except (FileNotFoundError, NotADirectoryError):
         return ""
     return _CREDENTIALS.sub("", remotes.get("origin") or next(iter(remotes.values()), ""))

@@ -2,7 +2,8 @@
 
 import apsw
 
-from recalld.archive.capture import Gap, is_excluded, place_of
+from recalld.archive.capture import Gap, is_excluded
+from recalld.archive.repositories import find_repository
 from recalld.index import ledger
 from recalld.transcripts.times import format_time
 
@@ -22,7 +23,7 @@ def gap_notes(
     gaps, exclude = ledger.load_capture(db, tuple[list[Gap], list[str]]) or ([], [])
     if not (gaps or exclude):
         return []
-    places = [place_of(project_dir)] if project_dir else []
+    places = [(project_dir, find_repository(project_dir))] if project_dir else []
     notes = []
     if is_excluded(exclude, places):
         notes.append(f"{project_dir} is excluded in config.toml, so nothing new is captured there.")

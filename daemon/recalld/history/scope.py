@@ -13,7 +13,7 @@ from recalld.history.gaps import gap_notes
 from recalld.history.pushback import PUSHBACK_TURNS
 from recalld.history.when import parse_when, parse_zone
 from recalld.index.projects import comparable, enclosing
-from recalld.index.projects import repository_name as repository_name
+from recalld.remotes import repository_name as repository_name
 from recalld.transcripts import FORMATS
 
 # One row for each copy of each turn. A scope is a condition on it.

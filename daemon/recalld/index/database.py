@@ -45,7 +45,7 @@ class Index:
         self.unwritable = ""  # why; `writer` is then only good for reading
         schema = Path(__file__).with_name("schema.sql").read_text("utf-8")
         self._schema = schema + "".join(fact.schema for fact in FACTS) + more_schema
-        self._version = zlib.crc32(f"{CONTENT_VERSION}{self._schema}{settings}".encode()) >> 1
+        self._version = self._version_for(settings)
         self._idle: list[apsw.Connection] = []
         self._lent = 0
         self._resetting = False
@@ -94,6 +94,13 @@ class Index:
             check = "integrity_check" if deep else "quick_check"
             verdict: str = db.execute(f"PRAGMA {check}(1)").get
         return "" if verdict == "ok" else verdict.splitlines()[-1]
+
+    def change_settings(self, settings: str) -> None:
+        """Readers wait from now on, until the ingest thread has replaced the index."""
+        with self._changed:
+            version, self._version = self._version, self._version_for(settings)
+        if version != self._version:
+            self.report_damage("it was built with other settings")
 
     def report_damage(self, how: str) -> None:
         self._damage = how
@@ -156,6 +163,9 @@ class Index:
 
     def files(self) -> list[Path]:
         return [self.path.with_name(self.path.name + end) for end in ("-wal", "-shm", "")]
+
+    def _version_for(self, settings: str) -> int:
+        return zlib.crc32(f"{CONTENT_VERSION}{self._schema}{settings}".encode()) >> 1
 
     def _copy_path(self) -> Path:
         return self.path.with_name(self.path.name + ".partial")

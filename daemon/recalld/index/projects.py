@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 import apsw
 
+from recalld.remotes import repository_name
+
 _HOME_OR_ABOVE = re.compile(r"(?:[A-Za-z]:)?(?:/(?:home|Users)(?:/[^/]+)?|/root|/tmp)?/?")
 
 
@@ -53,12 +55,6 @@ def fold_projects(db: apsw.Connection) -> None:
         project = _enclosing(root, confirmed)[-1:] or _enclosing(root, likely)[:1] or [root]
         if project[0] != was:
             db.execute("UPDATE folders SET project = ? WHERE id = ?", (project[0], id))
-
-
-def repository_name(remote: str) -> str:
-    """Make `git@host:a/b.git`, `ssh://git@host:22/a/b` and `https://host/a/b` the same."""
-    address = re.sub(r"^([\w+]+://[^/]+?):\d+/", r"\1/", remote.lower())
-    return re.sub(":/?", "/", re.sub(r"^(?:[\w+]+://)?(?:[^@/]+@)?|(?:\.git)?/?$", "", address))
 
 
 def count_projects(db: apsw.Connection) -> int:

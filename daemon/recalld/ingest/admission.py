@@ -2,22 +2,34 @@
 
 import glob
 import os
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+import time
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, suppress
 from enum import Enum, auto
+from itertools import chain
+from typing import NamedTuple
 
-from recalld.archive.capture import Capture, Gap, Place, is_excluded, place_of
-from recalld.archive.manifest import Manifest
+from recalld.archive.capture import Capture, Gap, Place, file_mark, place_of
+from recalld.archive.exclusion import globs_of, is_named
+from recalld.archive.manifest import Manifest, Repository
 from recalld.archive.names import is_unowned
 from recalld.archive.originals import open_original
+from recalld.archive.repositories import why_denied
 from recalld.archive.store import SessionArchive, SessionKey
 from recalld.errors import ArchiveDamage
 from recalld.index.ledger import Progress, Stamp
 from recalld.ingest import whereabouts
 from recalld.ingest.mirror import is_archived
 from recalld.ingest.sources import Change, Root
+from recalld.ingest.whereabouts import Survey
 from recalld.transcripts import FORMATS
 from recalld.transcripts.model import Role
+
+# Text whose folder no record has told by then is taken to be from the session's last one.
+HOLD_SECONDS = 86_400
+UNDECIDED = "sessions are held back, because a rule may cover them"
+
+Rule = Callable[[Place], bool]
 
 
 class Verdict(Enum):
@@ -26,15 +38,16 @@ class Verdict(Enum):
     FROZEN = auto()
 
 
-def stamps_to_judge(capture: Capture, changes: list[Change]) -> dict[str, Stamp] | None:
-    """Return the files as they are now, which is all that a verdict holds for; None if no rule."""
-    if not (capture.gaps or capture.exclude):
-        return None
-    stamps = {}
-    for change in changes:
-        with suppress(OSError):
-            stamps[change.path] = Stamp.of(os.stat(change.path))
-    return stamps
+class Judgement(NamedTuple):
+    verdict: Verdict
+    # The files as they were, which is all that the verdict holds for; None if there is no rule.
+    # A size is cut short of text whose folder is not known yet.
+    stamps: dict[str, Stamp] | None = None
+    held_back: tuple[str, ...] = ()  # the files that were cut
+
+
+class Undecided(Exception):
+    """Recall was denied the read that would tell whether a rule covers a session."""
 
 
 def judge(
@@ -43,47 +56,137 @@ def judge(
     changes: list[Change],
     files: list[str],
     progress: dict[str, Progress],
-) -> Verdict:
+) -> Judgement:
     """`files` are the session's other sources, which may say where it works."""
     if capture.damage:
-        return Verdict.PASS_OVER
+        return Judgement(Verdict.PASS_OVER)
     if capture.archive.frozen.holds(key.agent, key.session):
-        return Verdict.FROZEN
+        return Judgement(Verdict.FROZEN)
     if not (capture.gaps or capture.exclude):
-        return Verdict.CAPTURE
+        return Judgement(Verdict.CAPTURE)
+    with closing(_Places(capture, key, changes, files, progress)) as places:
+        return _apply_rules(capture, key, changes, places)
 
-    written = {change.path: _written(change.path) for change in changes}
-    gaps = [gap for gap in capture.gaps if any(map(gap.holds, written.values()))]
-    if not (gaps or capture.exclude):
-        return Verdict.CAPTURE
-    session = capture.archive.session(key)
-    try:
-        manifest = session.load()
-    except ArchiveDamage:
-        manifest = Manifest(key.session)
-    places: list[Place] = [*manifest.repositories.items()]
-    places = places or _places_in_sources(key, {c.root for c in changes}, {*written, *files})
-    coming = _places_to_come(key, session, manifest, _telling(changes, files), progress)
 
-    def is_under(pattern: str, matches: Callable[[list[Place]], bool]) -> bool:
-        if not places:
-            return any(_seems_under(change, pattern, matches) for change in changes)
-        while not matches(places):
-            if not (place := next(coming, None)):
-                return False
-            places.append(place)
-        return True
-
-    for gap in gaps:
-        if gap.project and not is_under(glob.escape(gap.project), gap.covers):
+def _apply_rules(
+    capture: Capture, key: SessionKey, changes: list[Change], places: "_Places"
+) -> Judgement:
+    files_now: dict[str, os.stat_result] = {}
+    for change in changes:
+        with suppress(OSError):
+            files_now[change.path] = os.stat(change.path)
+    stamps = {path: Stamp.of(status) for path, status in files_now.items()}
+    for gap in capture.gaps:
+        # Unlike a file's modification time, no program can set the time of its last change.
+        within = [
+            change.path
+            for change in changes
+            if (status := files_now.get(change.path))
+            and gap.holds(
+                change.root.path,
+                file_mark(change.path, stamps[change.path]),
+                status.st_ctime_ns // 1_000_000,
+            )
+        ]
+        if not within or (gap.project and not places.is_in(gap)):
             continue
-        within = [path for path, time in written.items() if gap.holds(time)]
-        if any(_is_new(session, key.agent, path) for path in within):
-            return _freeze(capture, key, gap, is_certain=bool(places) or is_unowned(key.session))
-    for pattern in capture.exclude:
-        if is_under(pattern, lambda found: is_excluded(capture.exclude, found)):
-            return Verdict.PASS_OVER
-    return Verdict.CAPTURE
+        if any(_is_new(places.session, key.agent, path) for path in within):
+            is_certain = places.is_known or is_unowned(key.session)
+            return Judgement(_freeze(capture, key, gap, is_certain))
+    if capture.exclude and places.is_excluded(globs_of(capture.exclude)):
+        return Judgement(Verdict.PASS_OVER)
+
+    cut = {
+        path: stamp._replace(size=placed)
+        for path, stamp in stamps.items()
+        if (placed := places.placed(path)) is not None
+        and placed < stamp.size
+        and time.time() - stamp.modified_ns / 1e9 < HOLD_SECONDS
+    }
+    return Judgement(Verdict.CAPTURE, stamps | cut, tuple(cut))
+
+
+class _Places:
+    """The folders of one session. Its sources are read only as far as a question needs."""
+
+    def __init__(
+        self,
+        capture: Capture,
+        key: SessionKey,
+        changes: list[Change],
+        files: list[str],
+        progress: dict[str, Progress],
+    ) -> None:
+        self.session = capture.archive.session(key)
+        self._key, self._changes, self._files, self._progress = key, changes, files, progress
+        self._surveys: dict[str, Survey] = {}
+        self._places: list[Place] = []
+        self._denied: PermissionError | None = None
+        self._coming = self._find()
+
+    @property
+    def is_known(self) -> bool:
+        return bool(self._places)
+
+    def is_in(self, gap: Gap) -> bool:
+        return self._is_under([glob.escape(gap.project)], lambda place: gap.covers([place]))
+
+    def is_excluded(self, globs: list[str]) -> bool:
+        return self._is_under(globs, lambda place: is_named(globs, [place[0], place[1].root]))
+
+    def placed(self, path: str) -> int | None:
+        """Return the offset up to which a transcript's folders are known, if it was surveyed."""
+        return self._surveys[path].placed if path in self._surveys else None
+
+    def close(self) -> None:
+        self._coming.close()
+
+    def _is_under(self, globs: list[str], covers: Rule) -> bool:
+        if any(map(covers, chain(list(self._places), self._coming))):
+            return True
+        if not self._places and any(
+            _seems_under(change, pattern, lambda folder: covers(self._place(folder)))
+            for change in self._changes
+            for pattern in globs
+        ):
+            return True
+        if self._denied:
+            raise Undecided(f"{UNDECIDED}: {why_denied(self._denied)}")
+        return False
+
+    def _find(self) -> Generator[Place, None, None]:
+        try:
+            manifest = self.session.load()
+        except ArchiveDamage:
+            manifest = Manifest(self._key.session)
+        self._places += manifest.repositories.items()
+        yield from list(self._places)
+        # What could not be read when it was first seen may be readable now.
+        unsure = [folder for folder, found in self._places if not found.confirmed]
+        for folder in chain(unsure, self._folders_in_sources(manifest)):
+            self._places.append(self._place(folder))
+            yield self._places[-1]
+
+    def _folders_in_sources(self, manifest: Manifest) -> Iterator[str]:
+        """Files that have not changed count too: they may have been passed over before."""
+        key, roots = self._key, {change.root for change in self._changes}
+        paths = {*self._files, *(change.path for change in self._changes)}
+        for path in [] if is_unowned(key.session) else sorted(paths, key=len):
+            if _role(roots, path) is Role.SIDE:
+                continue
+            if FORMATS[key.agent].working_folder:
+                yield from filter(None, [whereabouts.first_folder_of_file(key, path)])
+            if not path.endswith(FORMATS[key.agent].rewritten):  # such a session stays put
+                start = _read_so_far(key.agent, self.session, manifest, path, self._progress)
+                self._surveys[path] = Survey(key, path, *start)
+                yield from self._surveys[path]
+
+    def _place(self, folder: str) -> Place:
+        try:
+            return place_of(folder)
+        except PermissionError as error:
+            self._denied = error
+            return folder, Repository(folder)  # its name may be enough
 
 
 def _freeze(capture: Capture, key: SessionKey, gap: Gap, is_certain: bool) -> Verdict:
@@ -93,49 +196,11 @@ def _freeze(capture: Capture, key: SessionKey, gap: Gap, is_certain: bool) -> Ve
     return Verdict.FROZEN
 
 
-def _written(path: str) -> int:
-    """Return when a file last changed. Unlike its modification time, no program can set this."""
-    try:
-        return os.stat(path).st_ctime_ns // 1_000_000
-    except OSError:
-        return 0
-
-
 def _is_new(session: SessionArchive, agent: str, path: str) -> bool:
     """A file that was only moved, touched or restored has not been written to."""
     with suppress(FileNotFoundError, NotADirectoryError):
         return not is_archived(session, agent, path)
     return False
-
-
-def _places_in_sources(key: SessionKey, roots: set[Root], paths: set[str]) -> list[Place]:
-    for path in [] if is_unowned(key.session) else sorted(paths, key=len):
-        is_transcript = _role(roots, path) is not Role.SIDE
-        if is_transcript and (folder := whereabouts.first_folder_of_file(key, path)):
-            return [place_of(folder)]
-    return []
-
-
-def _telling(changes: list[Change], files: list[str]) -> list[str]:
-    """Return the changed transcripts, and the main one: it may have been passed over before."""
-    roots = {change.root for change in changes}
-    main = [path for path in files if _role(roots, path) is Role.TRANSCRIPT]
-    changed = [change.path for change in changes if _role(roots, change.path) is not Role.SIDE]
-    return list(dict.fromkeys(main + changed))
-
-
-def _places_to_come(
-    key: SessionKey,
-    session: SessionArchive,
-    manifest: Manifest,
-    paths: list[str],
-    progress: dict[str, Progress],
-) -> Iterator[Place]:
-    """Yield where the turns begin that are not indexed yet. A journalled session stays put."""
-    for path in paths:
-        if not path.endswith(FORMATS[key.agent].rewritten):
-            start = _read_so_far(key.agent, session, manifest, path, progress)
-            yield from map(place_of, whereabouts.folders_of_file(key, path, *start))
 
 
 def _read_so_far(
@@ -163,7 +228,7 @@ def _role(roots: set[Root], path: str) -> Role:
     return Role.SIDE
 
 
-def _seems_under(change: Change, pattern: str, matches: Callable[[list[Place]], bool]) -> bool:
+def _seems_under(change: Change, pattern: str, covers: Callable[[str], bool]) -> bool:
     """For a file that no record places: go by its folder's name, or by who refers to it."""
     key, relative = change.key, change.relative_path
     if not is_unowned(key.session):
@@ -172,9 +237,9 @@ def _seems_under(change: Change, pattern: str, matches: Callable[[list[Place]], 
         # `-a-b` may stand for /a/b or for /a-b. In doubt, the file is taken to be private.
         folder = whereabouts.folder_filed_under(key, change.root.path, relative)
         is_named = whereabouts.is_filed_under(pattern, relative, or_below=not folder)
-        return is_named or (bool(folder) and matches([place_of(folder)]))
+        return is_named or (bool(folder) and covers(folder))
     return any(
-        matches([place_of(folder)])
+        covers(folder)
         for transcript in whereabouts.transcripts_naming(change.root.path, relative, pattern)
-        for folder in whereabouts.folders_of_file(key, str(transcript))
+        for folder in Survey(key, str(transcript))
     )

@@ -19,7 +19,7 @@ from recalld.errors import ArchiveDamage
 from recalld.index.batch import Batch, prepare
 from recalld.index.ledger import Progress, Stamp
 from recalld.index.text import Cleaner, printable
-from recalld.ingest.admission import Verdict, judge, stamps_to_judge
+from recalld.ingest.admission import Undecided, Verdict, judge
 from recalld.ingest.mirror import is_purged, mirror
 from recalld.ingest.repair import Inspection, describe_damage
 from recalld.ingest.sources import Change, Root
@@ -68,6 +68,7 @@ class Outcome(Struct):
     damage: list[str] = field(default_factory=list)  # lost from the archive for good
     was_mended: bool = False
     passed_over: list[Change] = field(default_factory=list)
+    is_held_back: bool = False  # only the ends of those files were passed over
     frozen: bool = False
     is_archived: bool = False  # otherwise the index is to know nothing of it
     is_stale: bool = False  # the archive has changed under the index, which must read it again
@@ -80,8 +81,9 @@ def run(job: Job) -> Outcome:
         if archive.tombstones.holds(key.agent, key.session):
             outcome.passed_over = job.changes
             return outcome
-        judged = stamps_to_judge(job.capture, job.changes)
-        verdict = judge(job.capture, key, job.changes, job.sources, job.progress)
+        verdict, judged, held_back = judge(job.capture, key, job.changes, job.sources, job.progress)
+        outcome.passed_over = [change for change in job.changes if change.path in held_back]
+        outcome.is_held_back = bool(held_back)
         outcome.frozen = verdict is Verdict.FROZEN
         if verdict is not Verdict.CAPTURE:
             outcome.passed_over = [change for change in job.changes if change.now]
@@ -90,6 +92,8 @@ def run(job: Job) -> Outcome:
         if job.changes or session.folder.is_dir():
             with syncing_folders_last(), session.locked():
                 _pass(job, session, judged, outcome)
+    except Undecided as error:
+        outcome.problems.append(str(error))
     except (OSError, ArchiveDamage) as error:
         outcome.problems.append(f"cannot archive session {key.session}: {error}")
     return outcome

@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable
 
 from recalld.ingest.pipeline import Pipeline
-from recalld.ingest.sources import Root
 from recalld.ingest.watcher import Watcher
 
 POLL_SECONDS = 2.0
@@ -26,10 +25,10 @@ def rescan_seconds(files: int) -> float:
 class Lookout:
     """Belongs to the ingest thread, but for `flush` and the properties."""
 
-    def __init__(self, roots: list[Root], wake: Callable[[], None]) -> None:
+    def __init__(self, wake: Callable[[], None]) -> None:
         self.next_poll = 0.0
-        self._roots, self._wake = roots, wake
-        self._main_folders = [root.folders()[0] for root in roots]
+        self._wake = wake
+        self._main_folders: list[str] = []
         self._followed: set[str] = set()  # those of them that were there at the last poll
         self._last_rescan = 0.0
         self._noticed: dict[str, bool] = {}  # paths, and whether each is a folder
@@ -60,6 +59,7 @@ class Lookout:
 
     def begin(self, pipeline: Pipeline) -> None:
         """Show a new pipeline all that has changed."""
+        self._main_folders = [root.folders()[0] for root in pipeline.sources.roots]
         self._follow(pipeline)
         pipeline.backlog.add_changes(pipeline.sources.rescan())
         self._last_rescan = time.monotonic()
@@ -85,6 +85,7 @@ class Lookout:
             for key in pipeline.problems:
                 backlog.add_session(key)
             pipeline.queue_idle(IDLE_SECONDS)
+            pipeline.queue_overdue()
 
     def stop(self) -> None:
         self._watcher.stop()
@@ -96,5 +97,5 @@ class Lookout:
 
     def _follow(self, pipeline: Pipeline) -> list[str]:
         self._followed = set(filter(os.path.isdir, self._main_folders))
-        folders = [folder for root in self._roots for folder in root.folders()]
+        folders = [folder for root in pipeline.sources.roots for folder in root.folders()]
         return self._watcher.follow([*folders, *pipeline.sources.linked_folders])

@@ -4,10 +4,13 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
 import apsw
 
-from recalld.archive.capture import Capture
+from recallctl.config import Config
+from recalld.archive.capture import Capture, file_mark
+from recalld.archive.manifest import Repository
 from recalld.archive.store import Archive, SessionKey
 from recalld.errors import ArchiveDamage
 from recalld.index import ledger
@@ -16,6 +19,7 @@ from recalld.index.removal import remove_sessions
 from recalld.index.text import Cleaner
 from recalld.index.writer import Writer
 from recalld.ingest import job
+from recalld.ingest.admission import HOLD_SECONDS
 from recalld.ingest.backlog import Backlog, Work
 from recalld.ingest.recorder import record
 from recalld.ingest.sources import Root, Sources
@@ -28,28 +32,39 @@ COMMIT_SECONDS = 1.0
 log = logging.getLogger(__name__)
 
 
+class Rules(NamedTuple):
+    """What the user's settings mean to ingest."""
+
+    roots: list[Root]
+    secret_patterns: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, config: Config) -> "Rules":
+        return cls([Root(*root) for root in config.roots], config.secret_patterns, config.exclude)
+
+    def of_index(self, archive: Archive) -> str:
+        """With the machine's name, an index is not trusted for an archive that is not its own."""
+        return repr((self.secret_patterns, archive.machine))
+
+
 class Pipeline:
     """Belongs to the ingest thread. After an error in the index, close it and make another."""
 
     def __init__(
-        self,
-        archive: Archive,
-        index: Index,
-        roots: list[Root],
-        secret_patterns: tuple[str, ...],
-        wake: Callable[[], None],
-        exclude: tuple[str, ...] = (),
+        self, archive: Archive, index: Index, rules: Rules, wake: Callable[[], None]
     ) -> None:
+        self.rules = rules
         self.backlog = Backlog()
-        self.sources = Sources(archive, roots, ledger.load_stamps(index.writer))
+        self.sources = Sources(archive, rules.roots, ledger.load_stamps(index.writer))
         self.problems: dict[SessionKey, list[str]] = {}
         self.damage = ledger.load_damage(index.writer)
-        self.capture = Capture.load(archive, exclude)
+        self.capture = Capture.load(archive, rules.exclude)
+        self._held: dict[SessionKey, float] = {}  # when each one's held-back end falls due
         self._stalled: dict[SessionKey, int] = {}  # the bytes that its problems hold up
         self._stale: set[SessionKey] = set()
         self._archive, self._index, self._wake = archive, index, wake
-        self._secret_patterns = secret_patterns
-        self._clean = Cleaner(secret_patterns)
+        self._clean = Cleaner(rules.secret_patterns)
         self._workers: Workers | None = None
         self._writer: Writer | None = None
         self._opened = 0.0
@@ -72,6 +87,25 @@ class Pipeline:
         with self._index.writer as db:
             ledger.save_capture(db, (self.capture.gaps, self.capture.exclude))
             ledger.mark_frozen(db, [session for _, session in self._archive.frozen])
+
+    def exclude(self, rules: tuple[str, ...]) -> None:
+        """What a lifted rule kept out is judged again when it changes, and not at a slip."""
+        self.rules = self.rules._replace(exclude=rules)
+        self.capture = Capture.load(self._archive, rules)
+        self.publish_capture()
+
+    def switch_capture(self, on: bool, project: Repository | None) -> None:
+        """Note what is on disk and not yet archived: it was written before, whatever the clock."""
+        roots = [root for root in self.rules.roots if root.is_available()]
+        sources = Sources(self._archive, roots, ledger.load_stamps(self._index.writer))
+        waiting = [file_mark(c.path, c.now) for c in sources.rescan() if c.now]
+        seen = [] if sources.problems else [root.path for root in roots]
+        Capture.load(self._archive).switch(on, project, seen, waiting)
+
+    def queue_overdue(self) -> None:
+        for key in [key for key, due in self._held.items() if due <= time.time()]:
+            del self._held[key]
+            self.backlog.add_changes(self.sources.of_session(key))
 
     def queue_archived(self, everything: bool) -> None:
         """Queue the archived sessions that the index lacks, or all of them."""
@@ -166,7 +200,7 @@ class Pipeline:
             list(work.changes.values()),
             self.sources.paths(work.key),
             progress,
-            self._secret_patterns,
+            self.rules.secret_patterns,
             work.settle,
             work.whole,
         )
@@ -182,6 +216,8 @@ class Pipeline:
             self.sources.record(outcome.key, path, stamp)
         for change in outcome.passed_over:  # not in the index, so that a new start judges anew
             self.sources.record(outcome.key, change.path, change.now)
+        if outcome.is_held_back:
+            self._held[outcome.key] = time.time() + HOLD_SECONDS
         work = self.backlog.running[outcome.key]
         # What was indexed around damage may have been mended now.
         is_stale = outcome.is_stale or (outcome.was_mended and outcome.key in self.damage)

@@ -15,14 +15,14 @@ from typing import Any, TypeVar
 import apsw
 
 from recalld.archive.durable import why_unwritable
+from recalld.archive.manifest import Repository
 from recalld.archive.store import Archive, SessionKey
 from recalld.errors import Unavailable
 from recalld.index import ledger
 from recalld.index.database import Index
 from recalld.ingest.forgetting import erase_forgotten
 from recalld.ingest.lookout import RETRY_SECONDS, Lookout
-from recalld.ingest.pipeline import Pipeline
-from recalld.ingest.sources import Root
+from recalld.ingest.pipeline import Pipeline, Rules
 from recalld.ingest.tidying import Tidier
 
 CATCH_UP_SECONDS = 1.0
@@ -36,14 +36,12 @@ class Ingest:
         self,
         archive: Archive,
         index: Index,
-        roots: list[Root],
-        secret_patterns: tuple[str, ...],
-        exclude: tuple[str, ...] = (),
+        rules: Rules,
+        are_rules_current: Callable[[], bool] = lambda: True,
     ) -> None:
+        """No job starts while `are_rules_current` says no: the user may just have added one."""
         self._archive, self._index = archive, index
-        self._new_pipeline = partial(
-            Pipeline, archive, index, roots, secret_patterns, self._wake, exclude
-        )
+        self._rules, self._are_rules_current = rules, are_rules_current
         self._changed = threading.Condition()
         self._archived: set[SessionKey] = set()
         self._tasks: list[tuple[Callable[[], Any], Future[Any]]] = []
@@ -55,8 +53,8 @@ class Ingest:
         self._failures = 0
         self._resumed = 0.0
         self.heartbeat = time.monotonic()
-        self._lookout, self._tidier = Lookout(roots, self._wake), Tidier(index)
-        index.on_damage = self._wake
+        self._lookout, self._tidier = Lookout(self.wake), Tidier(index)
+        index.on_damage = self.wake
         self._start()
         self._thread = threading.Thread(target=self._run, name="ingest", daemon=True)
         self._thread.start()
@@ -74,12 +72,19 @@ class Ingest:
         return not self._lookout.failure
 
     def problems(self) -> list[str]:
+        damage = [text for texts in list(self._pipeline.damage.values()) for text in texts]
+        return [*self.obstacles(), *filter(None, [self._lookout.failure]), *damage]
+
+    def obstacles(self) -> list[str]:
+        """Return what keeps something from being captured, against the user's wishes."""
         pipeline = self._pipeline
         of_sessions = [text for texts in list(pipeline.problems.values()) for text in texts]
         of_sources = list(pipeline.sources.problems.values())
-        damage = [text for texts in list(pipeline.damage.values()) for text in texts]
-        general = filter(None, [self._failure, pipeline.capture.damage, self._lookout.failure])
-        return [*general, *of_sources, *of_sessions, *damage]
+        general = filter(None, [self._failure, pipeline.capture.damage])
+        return list(dict.fromkeys([*general, *of_sources, *of_sessions]))
+
+    def switch_capture(self, on: bool, project: Repository | None) -> None:
+        self.exclusively(lambda: self._pipeline.switch_capture(on, project))
 
     @property
     def failure(self) -> str:
@@ -101,7 +106,7 @@ class Ingest:
         """Index sessions that someone else has added to the archive. Returns at once."""
         with self._changed:
             self._archived.update(keys)
-            self._wake()
+            self.wake()
 
     def wait_until_idle(self, seconds: float) -> bool:
         """Return true once everything on disk has been handled, or has failed."""
@@ -124,19 +129,29 @@ class Ingest:
             if self._stopping:
                 raise Unavailable("the daemon is stopping; try again")
             self._tasks.append((task, future))
-            self._wake()
+            self.wake()
         return future.result()
 
     def rebuild(self) -> None:
         """Start the index again from the archive."""
         self.exclusively(self._index.reset)
 
+    def follow(self, rules: Rules) -> None:
+        """Go by other rules from the next job on."""
+        self._rules = rules
+        self._index.change_settings(rules.of_index(self._archive))
+
+    def wake(self) -> None:
+        with self._changed:
+            self._woken = True
+            self._changed.notify_all()
+
     def stop(self) -> None:
         with self._changed:
             if self._stopping:
                 return
             self._stopping = True
-            self._wake()
+            self.wake()
         self._thread.join()
         self._lookout.stop()
         for _, future in self._tasks:
@@ -144,7 +159,7 @@ class Ingest:
 
     def _take_ticket(self) -> int:
         self._requested += 1
-        self._wake()
+        self.wake()
         return self._requested
 
     def _is_up_to_date(self) -> bool:
@@ -155,11 +170,6 @@ class Ingest:
     def _has_caught_up(self, ticket: int) -> bool:
         served = self._live_served if self._pipeline.is_bulk else self._all_served
         return self._is_halted or served >= ticket
-
-    def _wake(self) -> None:
-        with self._changed:
-            self._woken = True
-            self._changed.notify_all()
 
     def _start(self) -> None:
         try:
@@ -184,7 +194,7 @@ class Ingest:
         self._pipeline.publish_capture()
 
     def _load(self, after_crash: bool) -> None:
-        pipeline = self._new_pipeline()
+        pipeline = Pipeline(self._archive, self._index, self._rules, self.wake)
         self._lookout.begin(pipeline)
         # After a crash the archive may hold bytes whose source went before they were indexed.
         pipeline.queue_archived(everything=after_crash)
@@ -214,6 +224,9 @@ class Ingest:
         if damage := self._index.damage():
             self._pipeline.close()
             self._replace_index(damage)
+        may_start = self._are_rules_current()  # asked first: new rules come before this is true
+        if self._pipeline.rules != self._rules:
+            self._apply(self._rules)
         with self._changed:
             archived, self._archived = self._archived, set()
             ticket, rescan = self._requested, self._wants_rescan
@@ -225,7 +238,8 @@ class Ingest:
         for key in archived:
             pipeline.queue_session(key)
 
-        busy = pipeline.step(start_new=not task)
+        # Asked again, for what was just noticed may have been written after an edit of the rules.
+        busy = pipeline.step(start_new=may_start and not task and self._are_rules_current())
         if task and not pipeline.backlog.running:
             self._perform(*task)
             return True
@@ -238,6 +252,14 @@ class Ingest:
                 self._failure = ""
             self._changed.notify_all()
         return busy
+
+    def _apply(self, rules: Rules) -> None:
+        self._pipeline.commit()
+        if rules._replace(exclude=self._pipeline.rules.exclude) == self._pipeline.rules:
+            self._pipeline.exclude(rules.exclude)
+        else:
+            self._pipeline.close()
+            self._open(after_crash=self._is_unfinished())
 
     def _is_unfinished(self) -> bool:
         return bool(self._pipeline.backlog or self._pipeline.problems or self._archived)
@@ -264,7 +286,7 @@ class Ingest:
             settle()
 
     def _replace_index(self, damage: str) -> None:
-        log.warning("the index is damaged (%s); rebuilding it", damage)
+        log.warning("the index cannot be used (%s); rebuilding it", damage)
         self._index.reset()
         self._open(after_crash=False)
 

@@ -1,10 +1,13 @@
 """Finds where a session works, also before any of it is archived."""
 
 import os
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import BinaryIO
 
 from recalld.archive.manifest import Repository
 from recalld.archive.originals import first_bytes, open_original
@@ -19,7 +22,7 @@ from recalld.transcripts.claude.folders import (
     project_folder_of,
     project_folder_pattern,
 )
-from recalld.transcripts.model import Opening
+from recalld.transcripts.model import Opening, Reading
 
 _PASS_BYTES = 64 << 10
 _SEARCHED_TAIL_BYTES = 1 << 20
@@ -47,52 +50,58 @@ def _folders(opening: Opening) -> list[str]:
     return [opening.folder] if is_inside else [opening.folder, opening.cwd]
 
 
-def _nested_repository(opening: Opening) -> list[str]:
-    """A session begun above several repositories stays one project, but a rule may name one."""
-    if opening.cwd in ("", opening.folder):
-        return []
-    found = find_repository(opening.cwd)
-    is_another = found.confirmed and found.root != find_repository(opening.folder).root
-    return [opening.cwd] if is_another else []
-
-
 def first_folder(key: SessionKey, read_from: Callable[[int], Iterable[bytes]]) -> str:
     """Return the working folder of a transcript's first turn; empty if it has none yet."""
-    return next(_folders_from(key, read_from, 0, b""), "")
+    openings = (o for reading, _ in _readings(key, read_from, 0, b"") for o in reading.openings)
+    return next(filter(None, (opening.folder or opening.cwd for opening in openings)), "")
 
 
 def first_folder_of_file(key: SessionKey, path: str) -> str:
-    if FORMATS[key.agent].working_folder:
-        with suppress(FileNotFoundError, NotADirectoryError):
+    with suppress(FileNotFoundError, NotADirectoryError):
+        if FORMATS[key.agent].working_folder:
             return folder_around(key.agent, path, first_bytes(key.agent, path))
-    return next(folders_of_file(key, path), "")
+        with open_original(key.agent, path) as file:
+            return first_folder(key, partial(_chunks, file))
+    return ""
 
 
-def folders_of_file(
-    key: SessionKey, path: str, offset: int = 0, state: bytes = b""
-) -> Iterator[str]:
-    """Yield each folder in which a turn begins. `state` is the reader's at `offset`."""
-    with suppress(FileNotFoundError, NotADirectoryError), open_original(key.agent, path) as file:
+class Survey:
+    """Yields each folder that a transcript's records name. `state` is the reader's at `offset`.
 
-        def read_from(offset: int) -> Iterator[bytes]:
-            file.seek(offset)
-            return iter(lambda: file.read(_PASS_BYTES), b"")
+    Once it has been read through, `placed` is the offset up to which all text has a known folder.
+    """
 
-        yield from _folders_from(key, read_from, offset, state)
+    def __init__(self, key: SessionKey, path: str, offset: int = 0, state: bytes = b"") -> None:
+        self.placed: int | None = None
+        self._key, self._path, self._offset, self._state = key, path, offset, state
+
+    def __iter__(self) -> Iterator[str]:
+        key, seen = self._key, set[str]()
+        unplaced, reached = None, self._offset
+        with suppress(FileNotFoundError, NotADirectoryError):
+            with open_original(key.agent, self._path) as file:
+                for reading, reached in _readings(  # noqa: B007
+                    key, partial(_chunks, file), self._offset, self._state
+                ):
+                    yield from sorted(reading.folders - seen)
+                    seen |= reading.folders
+                    if reading.folders or unplaced is None:
+                        unplaced = reading.unplaced
+            self.placed = reached if unplaced is None else unplaced
 
 
-def _folders_from(
+def _chunks(file: BinaryIO, offset: int) -> Iterator[bytes]:
+    file.seek(offset)
+    return iter(lambda: file.read(_PASS_BYTES), b"")
+
+
+def _readings(
     key: SessionKey, read_from: Callable[[int], Iterable[bytes]], offset: int, state: bytes
-) -> Iterator[str]:
+) -> Iterator[tuple[Reading, int]]:
     reader = FORMATS[key.agent].reader(key.session, "", state, _unmasked)
-    seen: set[tuple[str, str]] = set()
     while True:
         reading, reached = reader.read(read_from(offset), offset, _PASS_BYTES)
-        for opening in reading.openings:
-            if (opening.folder, opening.cwd) not in seen:
-                seen.add((opening.folder, opening.cwd))
-                yield from filter(None, _folders(opening))
-                yield from _nested_repository(opening)
+        yield reading, reached
         if reached == offset:
             return
         offset = reached
@@ -120,10 +129,18 @@ class _Disk:
 
 def is_filed_under(pattern: str, relative: str, or_below: bool) -> bool:
     """Tell whether a file lies in a project folder that is named after a matching folder."""
-    name, wanted = project_folder_of(relative), project_folder_pattern(pattern)
-    if name is None:
-        return False
-    return fnmatchcase(name, wanted) or (or_below and fnmatchcase(name, wanted + "-*"))
+    name = project_folder_of(relative)
+    return name is not None and _is_named_after(name, pattern, or_below)
+
+
+def _is_named_after(name: str, pattern: str, or_below: bool) -> bool:
+    """Each letter outside ASCII became a dash, so the two ways to write an accent differ."""
+    spellings = {unicodedata.normalize(form, pattern) for form in ("NFC", "NFD")}
+    return any(
+        fnmatchcase(name.lower(), project_folder_pattern(spelling).lower() + below)
+        for spelling in spellings
+        for below in ("", "-*" * or_below)
+    )
 
 
 def folder_filed_under(key: SessionKey, root: str, relative: str) -> str:
@@ -143,14 +160,13 @@ def folder_filed_under(key: SessionKey, root: str, relative: str) -> str:
 def transcripts_naming(root: str, relative: str, pattern: str) -> Iterator[Path]:
     """Yield the transcripts that name a file such as a plan, and may be of a matching folder."""
     name = f'"{Path(relative).stem}"'.encode(errors="replace")
-    wanted = project_folder_pattern(pattern)
     try:
         written = Path(root, relative).stat().st_mtime
     except OSError:
         return
     for path in Path(root).glob("projects/*/*.jsonl"):
         with suppress(OSError):
-            is_filed_there = any(fnmatchcase(path.parent.name, wanted + s) for s in ("", "-*"))
+            is_filed_there = _is_named_after(path.parent.name, pattern, or_below=True)
             if is_filed_there or abs(path.stat().st_mtime - written) < _WRITTEN_TOGETHER_SECONDS:
                 with open(path, "rb") as file:
                     file.seek(max(0, file.seek(0, os.SEEK_END) - _SEARCHED_TAIL_BYTES))

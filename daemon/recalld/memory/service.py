@@ -34,6 +34,7 @@ from recalld.transcripts import FORMATS
 
 LOOK_SECONDS = 60.0
 SETTLE_SECONDS = 2.0  # after a start, and between looks while the index is busy
+STOP_SECONDS = 3.0
 QUIET_SECONDS = 0.5  # after a query or a hook
 
 log = logging.getLogger(__name__)
@@ -64,7 +65,8 @@ class Memory:
         self._flushing = threading.Lock()
         self._woken = threading.Event()
         self._stopping = False
-        threading.Thread(target=self._run, name="memory", daemon=True).start()
+        self._thread = threading.Thread(target=self._run, name="memory", daemon=True)
+        self._thread.start()
 
     def may_store(self, folder: str, session: str) -> bool:
         """Forgotten, frozen and excluded sessions stay out of `state.db`."""
@@ -144,6 +146,7 @@ class Memory:
         self._stopping = True
         self._woken.set()
         self.model.stop()
+        self._thread.join(STOP_SECONDS)  # it must not write under settings that no longer hold
         self.flush()
 
     def _due(self, projects: Collection[str] | None) -> list[Due]:

@@ -1,10 +1,10 @@
 """Keeps to one daemon for each home."""
 
 import fcntl
+import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import IO
+from contextlib import ExitStack, contextmanager
 
 from recallctl.paths import Home
 from recalld.errors import Conflict
@@ -14,23 +14,30 @@ _ATTEMPTS = 10  # a client that asks whether the lock is held holds it for an in
 
 @contextmanager
 def hold_lock(home: Home, replace: bool) -> Iterator[None]:
-    with open(home.daemon_lock, "a") as lock:
-        is_ours = _take(lock)
+    """The data folder is locked too, because people and cleaning programs delete `run/`."""
+    with ExitStack() as stack:
+        folder = os.open(home.data, os.O_RDONLY)
+        stack.callback(os.close, folder)
+        file = stack.enter_context(open(home.daemon_lock, "a")).fileno()
+        is_ours = _take(folder, file)
         if replace and not is_ours:
             from recallctl.launcher import free_the_lock  # seldom needed, and slow to import
 
             free_the_lock(home)
-            is_ours = _take(lock)
+            is_ours = _take(folder, file)
         if not is_ours:
             raise Conflict(f"a daemon is already running in {home.data}; `recallctl stop` ends it")
         yield
 
 
-def _take(lock: IO[str]) -> bool:
+def _take(*descriptors: int) -> bool:
     for _ in range(_ATTEMPTS):
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            for descriptor in descriptors:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
+            for descriptor in descriptors:
+                fcntl.flock(descriptor, fcntl.LOCK_UN)
             time.sleep(0.02)
         else:
             return True

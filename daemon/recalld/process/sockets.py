@@ -22,20 +22,7 @@ _LONGEST_SOCKET_PATH = 103  # macOS; Linux allows four more
 def listen(home: Home, port: int) -> Iterator[list[socket.socket]]:
     """Yield the Unix socket and the TCP one. The caller holds the daemon's lock."""
     with ExitStack() as stack:
-        # Without the protocol named, asyncio leaves Nagle's delay on: 40 ms a request.
-        tcp = stack.enter_context(
-            socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
-        )
-        tcp.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        try:
-            tcp.bind(("127.0.0.1", port))
-            tcp.listen(socket.SOMAXCONN)
-        except OSError as error:
-            raise Conflict(
-                f"cannot listen on port {port} ({error.strerror}); set RECALL_PORT to another, "
-                "or to 0 for any free one"
-            ) from error
-
+        tcp = stack.enter_context(listen_on_port(port))
         path = Path(home.run, "recalld.sock")
         if len(os.fsencode(path)) > _LONGEST_SOCKET_PATH:
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="recall-", dir="/tmp"))
@@ -47,6 +34,22 @@ def listen(home: Home, port: int) -> Iterator[list[socket.socket]]:
         path.chmod(0o600)
         unix.listen(socket.SOMAXCONN)
         yield [unix, tcp]
+
+
+def listen_on_port(port: int) -> socket.socket:
+    # Without the protocol named, asyncio leaves Nagle's delay on: 40 ms a request.
+    tcp = socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    tcp.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        tcp.bind(("127.0.0.1", port))
+        tcp.listen(socket.SOMAXCONN)
+    except OSError as error:
+        tcp.close()
+        raise Conflict(
+            f"cannot listen on port {port} ({error.strerror}); set `port` or RECALL_PORT to "
+            "another, or to 0 for any free one"
+        ) from error
+    return tcp
 
 
 @contextmanager

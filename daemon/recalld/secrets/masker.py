@@ -1,13 +1,17 @@
 """Replaces secrets in text before it is indexed or shown."""
 
 import re
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
 
+from recallctl.patterns import secret_regex
 from recalld.secrets.finding import Secret, find_built_in, triggers_in
 
 MASK = "[masked]"
 
 _MAX_PASSES = 8
+_PATTERN_SECONDS = 3.0
 _EXISTING_MASK = re.compile(re.escape(MASK))
 
 
@@ -15,7 +19,7 @@ class Masker:
     """Masks the built-in kinds of secret and the user's own patterns. Safe to share by threads."""
 
     def __init__(self, patterns: Sequence[str] = ()) -> None:
-        self._user_regexes = [re.compile(pattern) for pattern in patterns]
+        self._user_regexes = [secret_regex(pattern) for pattern in patterns]
 
     def mask(self, text: str) -> str:
         """Return `text` with each secret replaced by `[masked]`. Masking again changes nothing."""
@@ -35,12 +39,24 @@ class Masker:
         """Return where the secrets are, unordered and possibly overlapping."""
         secrets = list(find_built_in(text))
         for regex in self._user_regexes:
-            secrets += (Secret(*match.span(), "user") for match in regex.finditer(text) if match[0])
+            secrets += _find_users(regex, text)
         return secrets
 
     def is_suspect(self, text: str) -> bool:
         """Tell whether a secret may start in `text`, even one that is unfinished."""
         return bool(self._user_regexes or triggers_in(text))
+
+
+def _find_users(regex: Any, text: str) -> Iterator[Secret]:
+    """Each search is linear, but in `a(.*z)?` each of many may read on to the end of the text."""
+    group, deadline = regex.groupindex.get("secret", 0), time.thread_time() + _PATTERN_SECONDS
+    for match in regex.finditer(text):
+        start, end = match.span(group)
+        if time.thread_time() > deadline:
+            yield Secret(match.start(), len(text), "user")
+            return
+        if start < end:
+            yield Secret(start, end, "user")
 
 
 def _replace(text: str, secrets: list[Secret]) -> str:

@@ -42,4 +42,4 @@ class Sync:
     def stop(self) -> None:
         self.team.schedule.halting.set()  # so that both wind down at once
         self.personal.schedule.stop()
-        self.team.schedule.stop()
+        self.team.stop()

@@ -103,6 +103,8 @@ class Reading(Struct):
     chosen_title: str = ""
     generated_title: str = ""
     linked_files: set[str] = field(default_factory=set)  # root-relative, such as its plan
+    folders: set[str] = field(default_factory=set)  # all that any record was written in
+    unplaced: int | None = None  # where text begins whose folder only a later record will tell
     damaged: int = 0
     unknown: int = 0
 

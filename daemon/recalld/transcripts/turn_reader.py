@@ -99,6 +99,7 @@ class TurnReader(ABC, Generic[S]):
     def move(self, cwd: str) -> None:
         """The first folder is the session's."""
         if cwd:
+            self.reading.folders.add(cwd)
             self.state.cwd = self.clean(cwd, NAME_CHARS)
             self.state.folder = self.state.folder or (cwd if is_sound(cwd) else self.state.cwd)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from recallctl.config import STILL_IN_FORCE
 from recallctl.doctor.facts import Facts, Verdict, ok, problem, warning
 from recallctl.service.manager import where_to_look
 
@@ -34,7 +35,7 @@ def check(facts: Facts) -> Iterator[Verdict]:
                     "raise the sysctls fs.inotify.max_user_watches and max_user_instances, then "
                     "`recallctl stop && recallctl start`",
                 )
-            else:
+            elif not trouble.endswith(STILL_IN_FORCE):  # the check `config` has that one
                 yield problem(trouble, _fix(trouble) or f"see {log}")
 
 

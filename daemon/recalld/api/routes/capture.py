@@ -10,8 +10,10 @@ from recalld.api.parameters import Folder, Parameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
 from recalld.archive.capture import Capture
-from recalld.archive.repositories import find_repository
+from recalld.archive.manifest import Repository
+from recalld.archive.repositories import read_repository, why_denied
 from recalld.errors import Unavailable
+from recalld.ingest.admission import UNDECIDED
 from recalld.transcripts.times import format_time
 
 OFF_WAIT_SECONDS = 10
@@ -36,16 +38,24 @@ def capture_state(daemon: Daemon) -> Response:
 @router.post("/capture", responses=replies(CaptureState))
 def set_capture(daemon: Daemon, asked: CaptureParameters) -> Response:
     """Turn capture off or on. A session written to while it is off stays frozen for good."""
-    project = find_repository(os.path.realpath(asked.project_dir)) if asked.project_dir else None
+    project = _project(asked.project_dir) if asked.project_dir else None
     ingest = daemon.ingest
     # What is on disk now is dealt with under the old rule: archived, or else frozen.
     is_settled = ingest.wait_until_idle(ON_WAIT_SECONDS if asked.on else OFF_WAIT_SECONDS)
-    if asked.on and (ingest.failure or not is_settled):
-        reason = ingest.failure or "the index is still being built"
+    undecided = next((text for text in ingest.obstacles() if text.startswith(UNDECIDED)), "")
+    if asked.on and (ingest.failure or undecided or not is_settled):
+        reason = ingest.failure or undecided or "the index is still being built"
         raise Unavailable(f"capture stays as it is, because {reason}; try again later")
-    ingest.exclusively(lambda: Capture.load(daemon.archive).switch(asked.on, project))
+    ingest.switch_capture(asked.on, project)
     ingest.wait_until_idle(OFF_WAIT_SECONDS)  # what is passed over counts as pending until judged
     return reply(_state(daemon))
+
+
+def _project(folder: str) -> Repository:
+    try:
+        return read_repository(os.path.realpath(folder))
+    except PermissionError as error:  # without its remote, the rule would miss the clones
+        raise Unavailable(f"capture stays as it is: {why_denied(error)}") from error
 
 
 def _state(daemon: Services) -> CaptureState:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from recallctl.types.hooks import HookContext, HookOutput
 from recalld.api.replies import replies, reply
-from recalld.api.services import Daemon
+from recalld.api.services import Daemon, Services
 from recalld.history.deadline import deadline
 from recalld.history.view import History
 from recalld.index.text import without_controls
@@ -18,6 +18,7 @@ from recalld.memory.hooks.event import Event
 # The agent waits for what is injected, so that gives up early on what is not yet indexed.
 CATCH_UP_SECONDS = 0.25
 SNAPSHOT_CATCH_UP_SECONDS = 2.0
+WARNING_CHARS = 1000
 
 router = APIRouter(prefix="/v1")
 
@@ -76,4 +77,15 @@ def hook(daemon: Daemon, given: HookInput) -> Response:
         )
     if event.name == "SessionEnd":
         daemon.memory.notice_end(event.session)
-    return reply(HookOutput(HookContext(event.name, text)) if text else HookOutput())
+    context = HookContext(event.name, text) if text else None
+    return reply(HookOutput(context, _warning(daemon) if event.name == "SessionStart" else None))
+
+
+def _warning(daemon: Services) -> str | None:
+    """Capture never stops in silence, so the user is told at the start of each session."""
+    if mistake := daemon.config_mistake():
+        return f"recall: {mistake}"
+    if obstacles := daemon.ingest.obstacles():
+        said = daemon.clean(obstacles[0], WARNING_CHARS)
+        return f"recall is not capturing everything: {said}. See `recallctl doctor`."
+    return None

@@ -65,8 +65,8 @@ def _status(daemon: Services, idle: bool) -> Status:
     pending = daemon.ingest.pending  # read first, so that the counts are at least as new
     with daemon.index.read() as db:
         counts, skips = count(db), files_with_skips(db, MAX_LISTED)
-    problems = [*filter(None, [State(daemon.home.state).problem()]), *daemon.ingest.problems()]
-    problems += daemon.sync.problems()
+    problems = [*filter(None, [daemon.config_mistake(), State(daemon.home.state).problem()])]
+    problems += [*daemon.ingest.problems(), *daemon.sync.problems()]
     semantic, memory = daemon.semantic.status(), daemon.memory.status()
     problems[:0] = filter(None, [semantic.problem if semantic else None, memory.problem])
     index_bytes = 0

@@ -188,6 +188,13 @@ class Team:
             return [str(error)]
         return self.schedule.problems
 
+    def stop(self) -> None:
+        self.schedule.stop()
+        with self._opening:
+            if self._shelf and not self.schedule.lock.locked():
+                self._shelf.close()
+                self._shelf = None
+
     def shelf(self) -> Shelf:
         with self._opening:
             self._required()

@@ -5,7 +5,7 @@ import re
 from msgspec import Struct, field
 
 from recalld.errors import BadRequest
-from recalld.index.projects import repository_name
+from recalld.remotes import repository_name
 from recalld.sync.settings import Target
 
 SETUP = "team join"

@@ -156,7 +156,8 @@ class CodexReader(TurnReader[CodexState]):
             remember(self.state.calls, plain_id(id), command)
             return
         uses = self._uses(tool, fields) or [calls.other(Action.OTHER, fields, self.clean)]
-        folder = text(fields, "workdir")
+        if folder := text(fields, "workdir"):
+            self.reading.folders.add(posixpath.join(self.state.cwd, folder))
         placed = [
             use._replace(subject=posixpath.join(folder, use.subject))
             if use.action is Action.EDIT

@@ -52,6 +52,11 @@ class ClaudeReader:
 
 def _record(at: Tracker, record: Record) -> None:
     reading = at.reading
+    if folder := record.relocated_cwd or record.cwd:
+        reading.folders.add(folder)
+        reading.unplaced = None
+    elif record.operation == "enqueue" and reading.unplaced is None:
+        reading.unplaced = at.start
     match record.type:
         case "user" | "assistant":
             _message(at, record)
