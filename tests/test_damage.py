@@ -1,6 +1,8 @@
 """Real damage to the archive: what it costs, how it is found, and how it is mended."""
 
+import fcntl
 import io
+import json
 import os
 import random
 import shutil
@@ -8,10 +10,14 @@ import shutil
 import pytest
 from support.damage import DAMAGE, SEGMENT_DAMAGE, flip
 
+from recalld.archive.capture import Capture
 from recalld.archive.frames import SEGMENT_BYTES
+from recalld.archive.marker import read_machine
 from recalld.archive.segments import Segments
 from recalld.archive.store import Archive
 from recalld.errors import ArchiveDamage
+from recalld.ingest.checking import CHECK_EVERY_SECONDS, Checker, WeeklyCheck
+from recalld.memory.state import State
 
 WORDS = ("alpha", "bravo", "charlie")
 SEGMENTS = [f"{number * SEGMENT_BYTES:012d}.zst" for number in range(3)]
@@ -68,7 +74,7 @@ def test_without_a_source_a_bad_segment_costs_only_itself(home, engine, long_ses
         assert said == [[("prompt", word), ("reply", f"About {word}.")] for word in others]
         assert engine.check() == [(SEGMENTS[number], False)]
         assert SEGMENTS[number] in str(engine.pipeline.damage)
-    assert [word for word in WORDS if engine.turns(word)] == others
+    assert all(map(engine.turns, WORDS))  # the index's copy was rescued
     assert not engine.pipeline.problems
 
     [file] = engine.restore(home / "out")
@@ -111,16 +117,16 @@ def test_a_source_that_has_changed_is_not_taken_for_the_lost_bytes(engine, long_
     assert engine.check() == [(SEGMENTS[number], False)]
 
 
-def test_offsets_stay_right_when_other_bytes_take_the_place_of_a_lost_end(engine, long_session):
+def test_other_bytes_do_not_take_the_place_of_a_lost_end(engine, long_session):
     segment(engine, 2).unlink()
     content = long_session.path.read_bytes()
     long_session.path.write_bytes(content[: content.index(b"\n", 2 * SEGMENT_BYTES) + 1])
     long_session.turn("delta", "A longer reply than the one that stood here.")
-    assert [turn[0][1] for turn in engine.said(long_session.id)] == ["alpha", "bravo", "delta"]
-    lived = engine.content()
-    engine.restart(without_index=True)
-    assert engine.content() == lived
-    assert engine.check() == []
+    for without_index in (False, True):
+        said = [turn[0][1] for turn in engine.said(long_session.id) if turn]
+        assert said == ["alpha", "bravo", "delta"]
+        engine.restart(without_index)
+        assert engine.check() == [(SEGMENTS[2], False)]
 
 
 def test_an_append_cut_short_at_any_byte_loses_nothing_and_is_done_again(home):
@@ -153,15 +159,15 @@ def test_a_torn_frame_is_no_damage_even_if_its_source_is_gone(claude, engine):
     assert segment(engine, 0).read_bytes() == sound
 
 
-def test_a_damaged_end_is_set_aside_before_it_is_written_over(claude, engine):
+def test_a_damaged_end_is_not_written_over(claude, engine):
     session = claude.session()
     session.turn("the only copy")
     engine.sync()
     flip(segment(engine, 0), -28)
     damaged = segment(engine, 0).read_bytes()
     session.path.write_bytes(session.line("something else"))
-    assert engine.generations(session) == [session.path.read_bytes()]
-    assert [p.read_bytes() for p in engine.archive.folder.rglob("*.damaged-1")] == [damaged]
+    assert engine.generations(session)[1] == session.path.read_bytes()
+    assert [p.read_bytes() for p in engine.archive.folder.rglob("*@1/*.zst")] == [damaged]
 
 
 @pytest.mark.parametrize("how", ["rewritten", "truncated", "deleted"])
@@ -291,16 +297,25 @@ def test_a_lost_plan_is_noticed_with_no_index_to_tell(claude, engine):
     assert engine.check() == [(SEGMENTS[0], False)]
 
 
-def test_a_rewrite_that_keeps_size_and_time_is_found_once_the_file_is_idle(claude, engine):
+def test_a_rewrite_that_keeps_size_and_time_is_noticed_and_a_chmod_is_no_rewrite(
+    home, claude, engine
+):
     session = claude.session()
     session.turn("alpha")
-    os.utime(session.path)
+    os.utime(session.path, (1, 1))
+    first = session.path.read_bytes()
     engine.sync()
-    stamp = session.path.stat()
-    session.path.write_bytes(session.path.read_bytes().replace(b"alpha", b"omega"))
-    os.utime(session.path, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
     engine.pipeline.queue_idle(0)
-    assert engine.generations(session)[-1] == session.path.read_bytes()
+    session.path.chmod(0o640)
+    os.link(session.path, home / "link")
+    assert engine.generations(session) == [first]
+
+    engine.restart()
+    known = session.path.stat().st_ctime_ns
+    while session.path.stat().st_ctime_ns == known:  # the file system's clock is coarse
+        session.path.write_bytes(first.replace(b"alpha", b"omega"))
+        os.utime(session.path, (1, 1))
+    assert engine.generations(session) == [first, session.path.read_bytes()]
 
 
 def test_check_exits_1_and_names_the_file(claude, recall):
@@ -336,3 +351,152 @@ def test_a_file_restored_with_holes_never_passes_for_the_original(claude, engine
     long_session.path.unlink()
     assert [file.outcome for file in engine.restore(claude.root)] == ["restored"]
     assert long_session.path.read_bytes() == original
+
+
+def test_a_session_resumed_with_holes_stays_partial_and_heals(claude, engine, long_session):
+    original, damaged = long_session.path.read_bytes(), segment(engine, 2)
+    backup = damaged.read_bytes()
+    long_session.path.unlink()
+    damaged.unlink()
+    assert engine.check() == [(SEGMENTS[2], False)]
+    assert [file.outcome for file in engine.restore(claude.root)] == ["partial"]
+    long_session.write(more := long_session.line("delta"))
+    assert [file.outcome for file in engine.restore(claude.root)] == ["partial"]
+    assert engine.check() == [(SEGMENTS[2], False)]
+
+    damaged.write_bytes(backup)
+    long_session.path.unlink()
+    assert engine.check() == []
+    assert [file.outcome for file in engine.restore(claude.root)] == ["restored"]
+    assert long_session.path.read_bytes() == original + more
+    engine.restart(without_index=True)
+    assert [len(engine.turns(word)) for word in (*WORDS, "delta")] == [1] * 4
+    assert not list(engine.archive.folder.rglob("rescued.json"))
+
+
+def test_filler_does_not_pass_in_an_archive_that_never_had_the_original(home, claude, engine):
+    session = claude.session()
+    session.turn("before the hole")
+    session.write(bytes(300) + b"\n" + session.line("after the hole"))
+    assert [file.outcome for file in engine.restore(home / "out")] == ["partial"]
+
+
+@pytest.mark.parametrize("lost", ["segment", "folder"])
+@pytest.mark.parametrize("first", ["check", "reindex", "restore", "restart"])
+def test_a_loss_stays_known_and_its_prose_stays_searchable(claude, recall, lost, first):
+    session = claude.session()
+    session.turn("Where do the herons nest?", "By the weir.")
+    session.run("make ibis", "error: no egret", failed=True)
+    session.edit("/work/shop/a.py", "old", "stork")
+    recall.run("status", "--wait")
+    session.path.unlink()
+    recall.run("status", "--wait")
+    [path] = recall.folder.rglob("*.zst")
+    shutil.rmtree(path.parents[1] if lost == "folder" else path.parent)
+    steps = {
+        "check": lambda: recall.run("check", code=1),
+        "reindex": lambda: recall.run("reindex"),
+        "restore": lambda: recall.run("restore", session.id, code=1),
+        "restart": lambda: recall.run("stop"),
+    }
+    for step in (first, "restart", "restore", "check", "reindex", "restore"):
+        steps[step]()
+        recall.run("status", "--wait")
+    session.path.unlink()
+    recall.run("stop")
+    (recall.folder / "index.db").unlink()
+
+    assert str(path) in recall.json("status", "--wait")["problems"][0]
+    assert recall.json("restore", session.id, code=1)["files"][0]["outcome"] == "partial"
+    assert [d["mended"] for d in recall.json("check", "--deep", code=1)["damage"]] == [False]
+    for word in ("herons", "weir"):
+        assert recall.json("query", word)["count"] == 1
+
+
+def test_damage_to_a_side_file_outlives_the_index(claude, engine):
+    session = claude.session()
+    source = session.side_file("tool-results/a.txt", random.Random(1).randbytes(900))
+    engine.sync()
+    source.unlink()
+    flip(segment(engine, 0), 400)
+    assert engine.check() == [(SEGMENTS[0], False)]
+    engine.restart(without_index=True)
+    engine.sync()
+    assert SEGMENTS[0] in str(engine.pipeline.damage)
+    assert engine.check(deep=False) == [(SEGMENTS[0], False)]
+
+
+def test_no_flipped_bit_changes_what_a_json_file_says(claude, engine):
+    session = claude.session()
+    session.turn("hello")
+    stored = engine.stored(session)
+    engine.capture(on=False, project="/work/blog")
+    (engine.archive.folder / "archive.json").unlink()
+    engine.archive.mend_marker()
+
+    def manifest():
+        try:
+            return stored.load()
+        except ArchiveDamage:
+            return None
+
+    def gaps():
+        return None if (found := Capture.load(engine.archive)).damage else found.gaps
+
+    for path, read in {
+        stored.manifest_path: manifest,
+        engine.archive.folder / "capture.json": gaps,
+        engine.archive.folder / "archive.json": lambda: read_machine(engine.archive.folder),
+    }.items():
+        sound = path.read_bytes()
+        assert read()
+        for bit in range(len(sound) * 8):
+            flipped = bytearray(sound)
+            flipped[bit // 8] ^= 1 << bit % 8
+            path.write_bytes(flipped)
+            assert read() is None, flipped
+        path.write_bytes(sound)
+
+
+def test_files_from_before_checksums_gain_one(claude, recall):
+    archive = recall.folder / "archive"
+    shutil.copytree(os.path.join(os.path.dirname(__file__), "samples/archive/1"), archive)
+    paths = [*archive.glob("*.json"), *archive.rglob("manifest.json")]
+    before = [json.loads(path.read_text()) for path in paths]
+    assert recall.json("status", "--wait")["problems"] == []
+    after = [json.loads(path.read_text()) for path in paths]
+    assert [new.keys() - old.keys() for old, new in zip(before, after, strict=True)] == [
+        {"crc32"}
+    ] * len(paths)
+
+
+def test_the_archive_is_checked_unasked_once_a_week(home, claude, engine):
+    claude.session().turn("hello")
+    engine.sync()
+    sound = segment(engine, 0).read_bytes()
+    flip(segment(engine, 0), 40)
+    checker = Checker(engine.archive, engine.index, engine.pipeline.sources.roots, deep=True)
+    engine.is_idle, last_run = True, home / "last-check"
+    weekly = WeeklyCheck(checker, engine, last_run)
+    weekly.stop()
+    weekly.run_if_due()
+    assert segment(engine, 0).read_bytes() != sound
+    os.utime(last_run, (0, last_run.stat().st_mtime - CHECK_EVERY_SECONDS))
+    weekly.run_if_due()
+    assert segment(engine, 0).read_bytes() == sound
+
+
+def test_what_cannot_be_made_again_is_flushed_through_the_drive(home, claude, engine, monkeypatch):
+    with State(home / "state.db").read() as db:
+        assert (db.pragma("fullfsync"), db.pragma("synchronous")) == (1, 3)
+    flushed = []
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr(fcntl, "fcntl", lambda file, command: flushed.append(os.fstat(file).st_ino))
+    session = claude.session()
+    for prompt in ("one", "two"):
+        session.turn(prompt)
+        engine.sync()
+    flushed.clear()
+    engine.pipeline.queue_idle(0)
+    engine.sync()
+    assert segment(engine, 0).stat().st_ino in flushed  # the repack replaced archived bytes

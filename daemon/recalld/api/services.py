@@ -14,7 +14,9 @@ from recalld.history.deadline import deadline
 from recalld.history.view import History
 from recalld.index.database import Index
 from recalld.index.text import Cleaner
+from recalld.ingest.checking import Checker, WeeklyCheck
 from recalld.ingest.service import Ingest
+from recalld.ingest.sources import Root
 from recalld.memory.service import Memory
 from recalld.search.meaning.service import Semantic
 from recalld.sync.service import Sync
@@ -31,6 +33,7 @@ class Services:
     semantic: Semantic
     sync: Sync
     memory: Memory
+    weekly_check: WeeklyCheck
     clean: Cleaner
     config_mistake: Callable[[], str]
     shut_down: Callable[[], None]
@@ -48,8 +51,12 @@ class Services:
         with self.sync.team.shelf().read() as db, deadline(db, self.config.query_seconds):
             yield TeamHistory(db, self.archive, self.clean)
 
+    def checker(self, deep: bool) -> Checker:
+        return Checker(self.archive, self.index, [Root(*root) for root in self.config.roots], deep)
+
     def stop_background_work(self) -> None:
         """Stop all but ingest, which outlives a change of settings and is used by the rest."""
+        self.weekly_check.stop()
         self.memory.stop()
         self.sync.stop()
         self.semantic.stop()

@@ -2,17 +2,16 @@
 
 import glob
 import hashlib
-import json
 import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from recalld.archive.durable import make_folder, replace_file
+from recalld.archive.documents import read_document, write_document
+from recalld.archive.durable import make_folder
 from recalld.archive.exclusion import folded, globs_of, is_named
 from recalld.archive.manifest import Repository
 from recalld.archive.repositories import read_repository
@@ -74,7 +73,7 @@ class Capture(Struct, frozen=True):
     def load(cls, archive: Archive, exclude: Iterable[str] = ()) -> Self:
         patterns = list(exclude)
         try:
-            stored = msgspec.convert(json.loads(state_path(archive).read_bytes()), _Stored)
+            stored = read_document(state_path(archive), _Stored)
         except FileNotFoundError:
             return cls(archive, [], patterns)
         except (ValueError, OSError):
@@ -119,8 +118,7 @@ class Capture(Struct, frozen=True):
         if gaps == self.gaps and not self.damage:
             return False
         make_folder(self.archive.folder)
-        text = json.dumps(msgspec.to_builtins(_Stored(gaps)), indent=1)
-        replace_file(state_path(self.archive), text.encode())
+        write_document(state_path(self.archive), _Stored(gaps))
         return True
 
 

@@ -1,5 +1,6 @@
 """File operations that have reached the disk when they return."""
 
+import fcntl
 import os
 import shutil
 from collections.abc import Iterator
@@ -60,12 +61,22 @@ def replace_file(path: Path, data: bytes) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
+            # What a job adds can be archived again from its source. Nothing else can.
+            if _unsynced.get() is None or path.exists():
+                _flush_drive(file.fileno())
         partial.replace(path)
     except OSError:
         with suppress(OSError):
             partial.unlink()
         raise
     sync_folder(path.parent)
+
+
+def _flush_drive(descriptor: int) -> None:
+    """On macOS, `fsync` leaves the bytes in the drive's own cache."""
+    if command := getattr(fcntl, "F_FULLFSYNC", 0):
+        with suppress(OSError):  # network file systems refuse it
+            fcntl.fcntl(descriptor, command)
 
 
 def set_aside(path: Path) -> None:

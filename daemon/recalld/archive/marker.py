@@ -1,6 +1,5 @@
 """`archive.json`: the format's version, and which machine's folder is written to."""
 
-import json
 import re
 import secrets
 import socket
@@ -8,11 +7,19 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
-from recalld.archive.durable import make_folder, replace_file, set_aside, sync_folder
+from msgspec import Struct
+
+from recalld.archive.documents import read_document, write_document
+from recalld.archive.durable import make_folder, set_aside, sync_folder
 from recalld.archive.names import folder_name, subfolders
 from recalld.errors import ArchiveDamage, UserError
 
 VERSION = 1
+
+
+class _Marker(Struct):
+    version: int
+    machine: str = ""
 
 
 def marker_path(archive: Path) -> Path:
@@ -22,16 +29,15 @@ def marker_path(archive: Path) -> Path:
 def read_machine(archive: Path) -> str | None:
     """Return None if the file is missing or damaged. A newer version is refused."""
     try:
-        described = json.loads(marker_path(archive).read_bytes())
-        if described["version"] > VERSION:
-            raise UserError(
-                f"{archive} has format {described['version']}, and this version reads up to "
-                f"{VERSION}; upgrade recall"
-            )
-        machine = described["machine"]
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        described = read_document(marker_path(archive), _Marker)
+    except (FileNotFoundError, ValueError):
         return None
-    return machine if machine and isinstance(machine, str) else None
+    if described.version > VERSION:
+        raise UserError(
+            f"{archive} has format {described.version}, and this version reads up to "
+            f"{VERSION}; upgrade recall"
+        )
+    return described.machine or None
 
 
 def infer_machine(archive: Path) -> str:
@@ -74,5 +80,4 @@ def _host() -> str:
 
 
 def _write(archive: Path, machine: str) -> None:
-    described = {"version": VERSION, "machine": machine}
-    replace_file(marker_path(archive), json.dumps(described).encode())
+    write_document(marker_path(archive), _Marker(VERSION, machine))

@@ -7,10 +7,9 @@ from pathlib import Path, PurePosixPath
 
 from recallctl.types.archive import FileOutcome, RestoredFile
 from recalld.archive.durable import append_file, make_folder, sync_folder
-from recalld.archive.frames import SEGMENT_BYTES
 from recalld.archive.journal import Newest
 from recalld.archive.manifest import Generation, Manifest
-from recalld.archive.segments import PatchedSegments
+from recalld.archive.segments import FILLER_END, PatchedSegments
 from recalld.archive.store import SessionArchive
 from recalld.errors import ArchiveDamage
 from recalld.transcripts.model import Role
@@ -24,17 +23,21 @@ def restore_session(
     roots: list[Path],
     paths: Mapping[str, str] | None = None,
     number: str | None = None,
+    indexed: Mapping[str, int] | None = None,
 ) -> list[RestoredFile]:
     """Restore the newest generation of each file, under its own root if that is among `roots`.
 
     Otherwise it goes under the first: an archive from elsewhere never chooses where to write.
     Another machine's session comes with `paths`, by name, and may continue the files here.
     With `number`, a transcript that has such a generation is restored as it was then.
+    `indexed` has the sizes that the index knows, by folder; a manifest's may lag behind.
     """
     try:
         manifest = session.load()
     except ArchiveDamage as error:
         return [RestoredFile(session.folder.name, str(session.folder), 0, "failed", str(error))]
+    for generation in manifest.generations:
+        generation.size = max(generation.size, (indexed or {}).get(generation.folder, 0))
     restored = []
     for generation in manifest.current():
         earlier = [
@@ -78,36 +81,49 @@ def _content(
     """Return what reads the file's bytes, and how many they are."""
     if generation.is_journal:
         newest = Newest(session.folder / generation.folder, generation.size)
+        if newest.lost:  # so that it never passes for whole, once it is archived in its turn
+            newest.data += FILLER_END
+        elif FILLER_END in newest.data:
+            newest.lost.add(newest.folder)
         return newest, len(newest.data)
-    original = _restored_from(session, manifest, generation) or generation
-    return PatchedSegments(session.folder / original.folder), _size(session, original)
+    return _Original(session, manifest, generation), _size(session, generation)
 
 
 def _size(session: SessionArchive, generation: Generation) -> int:
     return max(session.segments(generation.folder).extent().size, generation.size)
 
 
-def _restored_from(
-    session: SessionArchive, manifest: Manifest, generation: Generation
-) -> Generation | None:
-    """A file restored with holes is archived in its turn, and must not pass for the original."""
-    size = _size(session, generation)
-    for earlier in manifest.generations:
-        is_twin = earlier.superseded and earlier.name == generation.name
-        if is_twin and _size(session, earlier) == size:
-            old, new = (PatchedSegments(session.folder / g.folder) for g in (earlier, generation))
-            starts = range(0, size, SEGMENT_BYTES)
-            pairs = (
-                [b"".join(s.read(at, min(size, at + SEGMENT_BYTES))) for s in (old, new)]
-                for at in starts
-            )
-            if all(was == now or _is_patched(was, now) for was, now in pairs):
-                return earlier
-    return None
+class _Original(PatchedSegments):
+    """A file that was restored with holes is archived in its turn, on any machine.
 
+    Its holes are filled from an earlier generation that has been mended since, or count as lost.
+    """
 
-def _is_patched(original: bytes, copy: bytes) -> bool:
-    return copy.endswith(b"\0\n") and original.startswith(copy[:-1].rstrip(b"\0"))
+    def __init__(self, session: SessionArchive, manifest: Manifest, generation: Generation) -> None:
+        super().__init__(session.folder / generation.folder)
+        self._is_text = generation.role is not Role.SIDE
+        self._earlier = [
+            session.segments(other.folder)
+            for other in manifest.generations
+            if other.superseded and other.name == generation.name and other is not generation
+        ]
+
+    def _decompress(self, start: int, size: int) -> bytes:
+        data = super()._decompress(start, size)
+        if self.path(start) in self.lost or not self._has_holes(data):
+            return data
+        for earlier in self._earlier:
+            original = earlier.sound_part(start)
+            copy = data[: len(original)]
+            if copy.endswith(FILLER_END) and original.startswith(copy[:-1].rstrip(b"\0")):
+                data = original + data[len(original) :]
+        if self._has_holes(data):
+            self.lost.add(self.path(start))
+        return data
+
+    def _has_holes(self, data: bytes) -> bool:
+        """A side file may be binary; but it does not grow, so a hole ends with its segment."""
+        return FILLER_END in data if self._is_text else data.endswith(b"\0" + FILLER_END)
 
 
 def _restore_file(

@@ -11,6 +11,8 @@ from recalld.archive.durable import append_file, make_folder, replace_file, set_
 from recalld.archive.frames import SEGMENT_BYTES, TAIL_BYTES, Extent, pack
 from recalld.errors import ArchiveDamage
 
+FILLER_END = b"\0\n"  # what is lost reads as one line of NULs
+
 
 class Segments:
     """Only one writer at a time; readers need no lock."""
@@ -177,5 +179,5 @@ class PatchedSegments(Segments):
             data = b""
         if (missing := size - len(data)) > 0:
             self.lost.add(self.path(start))
-            data += bytes(missing - 1) + b"\n"
+            data += FILLER_END.rjust(missing, b"\0")[-missing:]
         return data

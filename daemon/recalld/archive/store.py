@@ -1,7 +1,6 @@
 """The archive's folders: one for each machine, agent and session."""
 
 import fcntl
-import json
 import logging
 import os
 import shutil
@@ -11,9 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-import msgspec
-
 from recalld.archive import marker
+from recalld.archive.documents import read_document, write_document
 from recalld.archive.durable import make_folder, replace_file, sync_folder
 from recalld.archive.manifest import Generation, Manifest
 from recalld.archive.marks import Marks
@@ -96,21 +94,35 @@ class SessionArchive:
         self._session = session
         self._segments: dict[str, Segments] = {}
         self.manifest_path = folder / "manifest.json"
+        self._damage_mark = folder / "damaged"
 
     def load(self) -> Manifest:
         try:
-            # The standard parser, because paths may hold bytes that are not UTF-8.
-            return msgspec.convert(json.loads(self.manifest_path.read_bytes()), Manifest)
+            return read_document(self.manifest_path, Manifest)
         except FileNotFoundError:
             if not self.generation_folders():
                 return Manifest(self._session)
-        except (ValueError, RecursionError):
+        except ValueError:
             pass
         raise ArchiveDamage(f"{self.manifest_path} is missing or damaged; run `recallctl check`")
 
     def save(self, manifest: Manifest) -> None:
-        text = json.dumps(msgspec.to_builtins(manifest), indent=1)
-        replace_file(self.manifest_path, text.encode())
+        write_document(self.manifest_path, manifest)
+
+    def is_damaged(self) -> bool:
+        """Tell whether damage was found and not mended. The index's note of it can be lost."""
+        return self._damage_mark.exists()
+
+    def set_damaged(self, is_damaged: bool) -> None:
+        if not is_damaged:
+            self._damage_mark.unlink(missing_ok=True)
+        elif not self.is_damaged():
+            make_folder(self.folder)
+            replace_file(self._damage_mark, b"")
+
+    def rescued_path(self, generation_folder: str) -> Path:
+        """Return where the index's prose of a generation's lost segments is kept."""
+        return self.folder / generation_folder / "rescued.json"
 
     def generation_folders(self) -> list[str]:
         return subfolders(self.folder)

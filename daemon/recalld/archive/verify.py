@@ -7,7 +7,7 @@ from typing import BinaryIO
 from recalld.archive import frames
 from recalld.archive.durable import set_aside
 from recalld.archive.frames import SEGMENT_BYTES, TAIL_BYTES, Extent
-from recalld.archive.segments import Segments
+from recalld.archive.segments import FILLER_END, Segments
 
 
 def find_damage(segments: Segments, known_size: int, deep: bool) -> dict[int, str]:
@@ -101,8 +101,9 @@ def _agrees(segments: Segments, start: int, source: BinaryIO, extent: Extent) ->
     """Tell whether all that is left of a damaged segment is also in the source."""
     sound, trailer = segments.sound_part(start), segments.last_trailer(start)
     source.seek(start)
-    if source.read(len(sound)) != sound:
-        return False
+    data = source.read(extent.size - start)
+    if not data.startswith(sound) or (data != sound and data.endswith(FILLER_END)):
+        return False  # with filler, it is what `restore` wrote of this very damage
     has_other_end = trailer and trailer.size == extent.size and trailer.checksum != extent.checksum
     return start + len(sound) == extent.size or not has_other_end
 

@@ -33,12 +33,19 @@ class IndexDamaged(Exception):
 
 
 class Index:
-    def __init__(self, path: Path, settings: str = "", more_schema: str = "") -> None:
+    def __init__(
+        self,
+        path: Path,
+        settings: str = "",
+        more_schema: str = "",
+        on_outdated: Callable[[apsw.Connection], None] = lambda db: None,
+    ) -> None:
         """Open the index, or start an empty one if it is damaged or was built differently.
 
-        `settings` stands for the user's settings that shape its content.
+        `settings` stands for the user's settings that shape its content. `on_outdated` gets a
+        last look at an index that was built differently.
         """
-        self.path = path
+        self.path, self._on_outdated = path, on_outdated
         self.epoch = 0  # rises when rows may have gone, for those who cache them
         self.reads = 0
         self.on_damage: Callable[[], None] = lambda: None
@@ -224,6 +231,7 @@ class Index:
                     db.close()
                     raise apsw.ReadOnlyError("the file is read-only")
                 return db
+            self._on_outdated(db)
             db.close()
             log.info("the index is from another version or other settings; rebuilding it")
         except DAMAGE_ERRORS as error:

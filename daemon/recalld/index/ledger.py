@@ -20,10 +20,11 @@ class Stamp(NamedTuple):
     size: int
     modified_ns: int
     inode: int
+    changed_ns: int  # unlike the modification time, no program can put it back
 
     @classmethod
     def of(cls, stat: os.stat_result) -> "Stamp":
-        return cls(stat.st_size, stat.st_mtime_ns, stat.st_ino & (1 << 63) - 1)
+        return cls(stat.st_size, stat.st_mtime_ns, stat.st_ino & (1 << 63) - 1, stat.st_ctime_ns)
 
 
 class Progress(Struct, array_like=True):
@@ -88,14 +89,14 @@ def set_purged(db: apsw.Connection, session: int, purged: bool) -> None:
 
 def load_stamps(db: apsw.Connection) -> dict[str, tuple[Key, Stamp]]:
     keys = sessions_by_id(db)
-    rows = db.execute("SELECT path, session, size, modified_ns, inode FROM sources")
+    rows = db.execute("SELECT path, session, size, modified_ns, inode, changed_ns FROM sources")
     return {os.fsdecode(path): (keys[id], Stamp(*stamp)) for path, id, *stamp in rows if id in keys}
 
 
 def save_stamp(db: apsw.Connection, session: int, path: str, stamp: Stamp | None) -> None:
     if stamp:
         row = (os.fsencode(path), session, *stamp)
-        db.execute("INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?, ?)", row)
+        db.execute("INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?, ?, ?)", row)
     else:
         db.execute("DELETE FROM sources WHERE path = ?", (os.fsencode(path),))
 

@@ -21,7 +21,8 @@ CREATE TABLE sources (
     session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
     size INTEGER NOT NULL,
     modified_ns INTEGER NOT NULL,
-    inode INTEGER NOT NULL
+    inode INTEGER NOT NULL,
+    changed_ns INTEGER NOT NULL
 ) WITHOUT ROWID;
 CREATE INDEX sources_by_session ON sources (session);
 

@@ -1,7 +1,12 @@
 """Checks the whole archive and the index, and mends what it can."""
 
+import logging
+import threading
+import time
+from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 from recallctl.types.archive import CheckResult, Damage
 from recalld.archive import marker
@@ -12,8 +17,14 @@ from recalld.index import ledger
 from recalld.index.database import Index, IndexDamaged
 from recalld.index.removal import remove_sessions
 from recalld.ingest.repair import Inspection, describe_damage
+from recalld.ingest.rescue import rescue
 from recalld.ingest.service import Ingest
 from recalld.ingest.sources import Root
+
+CHECK_EVERY_SECONDS = 7 * 86_400  # well within the 30 days after which agents purge the sources
+_LOOK_SECONDS = 600
+
+log = logging.getLogger(__name__)
 
 
 class Checker:
@@ -25,23 +36,32 @@ class Checker:
 
     def run(self, ingest: Ingest) -> CheckResult:
         result = CheckResult(True, self._deep, 0, 0, 0, self._check_index())
+        of_sessions = self.check_sessions(ingest, totals=result)
+        result.damage += self._check_state_files() + of_sessions
+        result.ok = not result.damage
+        return result
+
+    def check_sessions(
+        self, ingest: Ingest, keys: Collection[SessionKey] = (), totals: CheckResult | None = None
+    ) -> list[Damage]:
+        """Without `keys`, check them all."""
         with self._index.read() as db:
             indexed, self._known_damaged = ledger.session_keys(db), set(ledger.load_damage(db))
+        keys = keys or {*self._archive.sessions(), *map(SessionKey._make, indexed)}
         found: dict[SessionKey, list[Damage]] = {}
-        for key in sorted({*self._archive.sessions(), *map(SessionKey._make, indexed)}):
+        for key in sorted(keys):
+            if self._archive.session(key).is_damaged():
+                self._known_damaged.add(key)
             with self._index.read() as db:
                 progress = ledger.load_progress(db, key)
-            damage = self._inspect(key, progress, result)
+            damage = self._inspect(key, progress, False, totals)
             if damage or key in self._known_damaged:
                 found[key] = damage
         if found:
             with suppress(Unavailable):  # nothing can be written; what was found is still said
                 ingest.exclusively(partial(self._mend, found))
                 ingest.catch_up()
-        result.damage += self._check_state_files()
-        result.damage += [damage for damages in found.values() for damage in damages]
-        result.ok = not result.damage
-        return result
+        return [damage for damages in found.values() for damage in damages]
 
     def _check_index(self) -> list[Damage]:
         problem = self._index.damage()
@@ -69,19 +89,22 @@ class Checker:
         return damage
 
     def _inspect(
-        self, key: SessionKey, progress: dict[str, ledger.Progress], totals: CheckResult | None
+        self,
+        key: SessionKey,
+        progress: dict[str, ledger.Progress],
+        mend: bool,
+        totals: CheckResult | None = None,
     ) -> list[Damage]:
-        """Add the session to `totals`; or, given none, mend it."""
-        session, mend = self._archive.session(key), totals is None
-        deep = self._deep or key in self._known_damaged
+        session = self._archive.session(key)
+        deep = self._deep or mend or key in self._known_damaged
         inspection = Inspection(session, key, progress, self._roots)
         if self._archive.tombstones.holds(key.agent, key.session):
             return []
         try:
             with session.locked(create=mend):
-                generations = inspection.manifest(mend).generations
-                for generation in generations:
-                    inspection.generation(generation, deep, mend)
+                manifest = inspection.manifest(mend)
+                inspection.everything(manifest, deep, mend)
+                generations = manifest.generations
                 if totals:
                     totals.sessions += 1
                     totals.files += len(generations)
@@ -96,7 +119,9 @@ class Checker:
     def _mend(self, found: dict[SessionKey, list[Damage]]) -> None:
         db, changed = self._index.writer, []
         for key in found:
-            found[key] = self._inspect(key, ledger.load_progress(db, key), None)
+            found[key] = self._inspect(key, ledger.load_progress(db, key), mend=True)
+            if not all(damage.mended for damage in found[key]):
+                rescue(self._archive, db, key)
             if any(damage.mended and damage.path.endswith(".zst") for damage in found[key]):
                 changed.append(key)
         # They may have been indexed around the damage, and are read again.
@@ -104,3 +129,32 @@ class Checker:
         self._index.epoch += 1
         for key, damages in found.items():
             ledger.save_damage(db, key, [describe_damage(d) for d in damages if not d.mended])
+
+
+class WeeklyCheck:
+    """Checks in the background, so that damage is found while its source is still there."""
+
+    def __init__(self, checker: Checker, ingest: Ingest, last_run: Path) -> None:
+        """`last_run` is an empty file whose time says when a check last ran."""
+        self._checker, self._ingest, self._last_run = checker, ingest, last_run
+        self._stopping = threading.Event()
+        threading.Thread(target=self._loop, name="check", daemon=True).start()
+
+    def run_if_due(self) -> None:
+        if not self._last_run.exists():
+            self._last_run.touch()
+        age = abs(time.time() - self._last_run.stat().st_mtime)
+        if self._ingest.is_idle and age >= CHECK_EVERY_SECONDS:
+            for damage in self._checker.run(self._ingest).damage:
+                log.warning("%s", describe_damage(damage))
+            self._last_run.touch()
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def _loop(self) -> None:
+        while not self._stopping.wait(_LOOK_SECONDS):
+            try:
+                self.run_if_due()
+            except Exception:  # such as a full disk; it is tried again
+                log.exception("cannot check the archive")

@@ -21,14 +21,14 @@ from recalld.index.ledger import Progress, Stamp
 from recalld.index.text import Cleaner, printable
 from recalld.ingest.admission import Undecided, Verdict, judge
 from recalld.ingest.mirror import is_purged, mirror
+from recalld.ingest.readings import PASS_BYTES
 from recalld.ingest.repair import Inspection, describe_damage
+from recalld.ingest.rescue import add_rescued
 from recalld.ingest.sources import Change, Root
 from recalld.ingest.whereabouts import place_turns
 from recalld.transcripts import FORMATS
 from recalld.transcripts.model import Role
 
-# Bounds the memory that a pass needs, and how long it keeps other sessions waiting.
-PASS_BYTES = 8 << 20
 # A file this fresh could be written again without its time changing.
 _FRESH_NS = 2_000_000_000
 
@@ -89,7 +89,7 @@ def run(job: Job) -> Outcome:
             outcome.passed_over = [change for change in job.changes if change.now]
             outcome.stamps = {change.path: None for change in job.changes if not change.now}
             job.changes = []
-        if job.changes or session.folder.is_dir():
+        if job.changes or job.progress or session.folder.is_dir():
             with syncing_folders_last(), session.locked():
                 _pass(job, session, judged, outcome)
     except Undecided as error:
@@ -104,9 +104,13 @@ def _pass(
 ) -> None:
     inspection = Inspection(session, job.key, job.progress, job.roots)
     manifest = inspection.manifest(mend=True)
-    if _would_refill_lost_end(job, session, manifest):
-        outcome.is_stale = True
-        return
+    if inspection.found or (session.is_damaged() and not job.progress):
+        inspection.everything(manifest, deep=True, mend=True)
+    for generation in _written_to(job, manifest):
+        if inspection.has_lost_end(generation):
+            inspection.generation(manifest, generation, deep=True, mend=True)
+    if job.progress and any(d.mended and d.path.endswith(".zst") for d in inspection.found):
+        outcome.is_stale = True  # a lost end is mended without proof, so its bytes may differ
     for change in job.changes:
         try:
             outcome.stamps[change.path] = mirror(session, manifest, change, judged)
@@ -127,15 +131,9 @@ def _pass(
     outcome.repositories = manifest.repositories
 
 
-def _would_refill_lost_end(job: Job, session: SessionArchive, manifest: Manifest) -> bool:
-    """The source may hold other bytes there by now, so the index must let go of them first."""
+def _written_to(job: Job, manifest: Manifest) -> list[Generation]:
     names = {change.path.rpartition("/")[2] for change in job.changes if change.now}
-    return any(
-        generation.path.rpartition("/")[2] in names
-        and generation.folder in job.progress
-        and session.segments(generation.folder).extent().size < job.progress[generation.folder].size
-        for generation in manifest.current()
-    )
+    return [g for g in manifest.current() if g.path.rpartition("/")[2] in names]
 
 
 def _read_files(
@@ -150,9 +148,9 @@ def _read_files(
         if before and not (job.whole or segments.may_have_grown or _is_behind(before, generation)):
             continue
         progress = _measure(job, segments, generation, before)
-        has_lost_end = progress.size < generation.size and not before
+        has_lost_end = not before and inspection.has_lost_end(generation)
         if has_lost_end or (job.settle and segments.loose()):  # only damage stops a repack
-            inspection.generation(generation, deep=True, mend=True)
+            inspection.generation(manifest, generation, deep=True, mend=True)
             progress = _measure(job, segments, generation, before)
         is_newly_sized |= progress.size > generation.size == 0
         generation.size = max(generation.size, progress.size)
@@ -165,7 +163,7 @@ def _read_files(
                 try:
                     file.packed_batch = _read(job, segments, manifest, generation, progress, budget)
                 except ArchiveDamage:
-                    inspection.generation(generation, deep=True, mend=True)
+                    inspection.generation(manifest, generation, deep=True, mend=True)
                     patched = PatchedSegments(segments.folder)
                     file.packed_batch = _read(job, patched, manifest, generation, progress, budget)
             except Exception as error:  # a fault in reading one file must not stop the others
@@ -199,9 +197,9 @@ def _measure(
     progress.path, progress.superseded = printable(generation.path), generation.superseded
 
     # If the archive has lost its end, the index keeps what it has and stays the witness.
-    size = max(segments.extent().size, progress.size)
+    size = max(segments.extent().size, progress.size, generation.size)
     now = time.time_ns()
-    is_fresh = any(c.now and abs(now - c.now.modified_ns) < _FRESH_NS for c in job.changes)
+    is_fresh = any(c.now and abs(now - c.now.changed_ns) < _FRESH_NS for c in job.changes)
     progress.settled &= not is_fresh and (size == before.size if before else not segments.loose())
     if job.settle and not progress.settled:
         for start in segments.loose():
@@ -224,6 +222,8 @@ def _read(
     reader = FORMATS[job.key.agent].reader(job.key.session, progress.name, progress.state, clean)
     chunks = segments.read(progress.offset, progress.size)
     reading, offset = reader.read(chunks, progress.offset, budget)
+    if not progress.offset:
+        add_rescued(job.capture.archive.session(job.key), generation.folder, reading)
     generation.fill_in(reading)
     place_turns(reading.openings, manifest.repositories)
     batch = prepare(reading, clean)

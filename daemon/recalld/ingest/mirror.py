@@ -117,13 +117,16 @@ class _Mirror:
         return name, role, [g for g in current if g.file_name == name and not g.source()]
 
     def _continues(self, generation: Generation, may_journal: bool) -> bool:
+        segments = self._session.segments(generation.folder)
+        if segments.extent().size < generation.size:
+            return False  # its end is lost, and other bytes must not hide that
         if generation.is_journal:
             return may_journal
         before, stamp = self._change.before, self._stamp
         has_only_grown = before and before.inode == stamp.inode and before.size < stamp.size
         is_here = (generation.root, generation.path) == (self._root, self._path)
         thorough = not (has_only_grown and is_here) or self._size <= ALWAYS_VERIFIED_BYTES
-        return self._session.segments(generation.folder).is_start_of(self._source, thorough)
+        return segments.is_start_of(self._source, thorough)
 
     def _start(self, name: str, role: Role, earlier: list[Generation]) -> Generation:
         started = self._session.new_generation(self._manifest, name, role, self._root, self._path)
@@ -134,14 +137,8 @@ class _Mirror:
         return started
 
     def _copy(self, generation: Generation) -> None:
-        # A source shorter than the recorded size has replaced an end that was lost.
-        size = generation.size if generation.is_journal else min(generation.size, self._size)
-        if (found := (self._root, self._path, size)) != (
-            generation.root,
-            generation.path,
-            generation.size,
-        ):
-            generation.root, generation.path, generation.size = found
+        if (generation.root, generation.path) != (self._root, self._path):
+            generation.root, generation.path = self._root, self._path
             self._is_dirty = True
         self._note_unrecorded(generation)
         if self._is_dirty:

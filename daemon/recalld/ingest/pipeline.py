@@ -112,6 +112,7 @@ class Pipeline:
         indexed = ledger.session_keys(self._index.writer)
         archived = list(self._archive.sessions())
         for key in map(SessionKey._make, indexed.difference(archived)):  # its folder is lost
+            self.backlog.add_session(key)
             self.backlog.add_changes(self.sources.of_session(key))
         for key in archived:
             if key not in indexed:

@@ -10,6 +10,7 @@ from recalld.index.saved_outputs import read_saved_output
 from recalld.index.text import Cleaner, without_controls, without_cut_word
 from recalld.index.writer import Folder, Writer
 from recalld.ingest.job import Outcome
+from recalld.ingest.rescue import rescue
 from recalld.transcripts.model import Entry, Kind
 
 log = logging.getLogger(__name__)
@@ -26,6 +27,8 @@ def record(writer: Writer, archive: Archive, clean: Cleaner, outcome: Outcome) -
         ledger.mark_frozen(db, [outcome.key.session])
     if not outcome.is_archived:
         return
+    if outcome.damage:
+        rescue(archive, db, outcome.key)
     session = ledger.session_id(db, outcome.key)
     for file in outcome.files:
         file_id = ledger.save_progress(db, session, file.progress)

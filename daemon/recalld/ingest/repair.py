@@ -8,12 +8,15 @@ from urllib.parse import unquote_to_bytes
 
 from recallctl.types.archive import Damage
 from recalld.archive import verify
+from recalld.archive.capture import Capture, state_path
+from recalld.archive.documents import add_checksum
 from recalld.archive.durable import set_aside
 from recalld.archive.manifest import Generation, Manifest
+from recalld.archive.marker import marker_path
 from recalld.archive.names import is_unowned
 from recalld.archive.originals import HEAD_BYTES, open_original
 from recalld.archive.segments import PatchedSegments
-from recalld.archive.store import SessionArchive, SessionKey
+from recalld.archive.store import Archive, SessionArchive, SessionKey
 from recalld.errors import ArchiveDamage
 from recalld.index.ledger import Progress
 from recalld.index.text import printable
@@ -47,6 +50,8 @@ class Inspection:
             manifest, problem = Manifest(self._key.session), "it is missing or damaged"
         else:
             if not self._unlisted(manifest):
+                if mend and manifest.generations and not self._progress:
+                    add_checksum(self._session.manifest_path)
                 return manifest
         self._adopt(manifest, self._unlisted(manifest))
         if mend:
@@ -55,10 +60,21 @@ class Inspection:
         self._note(self._session.manifest_path, problem, mend)
         return manifest
 
-    def generation(self, generation: Generation, deep: bool, mend: bool) -> None:
+    def everything(self, manifest: Manifest, deep: bool, mend: bool) -> None:
+        for generation in manifest.generations:
+            self.generation(manifest, generation, deep, mend)
+        if mend and deep:
+            self._session.set_damaged(not all(damage.mended for damage in self.found))
+
+    def has_lost_end(self, generation: Generation) -> bool:
+        size = self._session.segments(generation.folder).extent().size
+        return size < self._known_size(generation)
+
+    def generation(
+        self, manifest: Manifest, generation: Generation, deep: bool, mend: bool
+    ) -> None:
         segments = self._session.segments(generation.folder)
-        indexed = self._progress.get(generation.folder)
-        known_size = max(generation.size, indexed.size if indexed else 0)
+        known_size = self._known_size(generation)
         with suppress(OSError):  # on a disk that cannot be written, it is reported below
             verify.drop_unfinished_append(segments, known_size)
         damage = verify.find_damage(segments, known_size, deep)
@@ -71,9 +87,21 @@ class Inspection:
                 mended = verify.mend(segments, list(damage), known_size, source, is_current)
         for start, problem in damage.items():
             self._note(segments.path(start), problem, start in mended)
+        if mend and damage.keys() - mended:
+            self._session.set_damaged(True)
+            if generation.size < known_size:  # or a lost end would go unseen without the index
+                generation.size = known_size
+                self._session.save(manifest)
+        elif mend and deep:
+            self._session.rescued_path(generation.folder).unlink(missing_ok=True)
+
+    def _known_size(self, generation: Generation) -> int:
+        indexed = self._progress.get(generation.folder)
+        return max(generation.size, indexed.size if indexed else 0)
 
     def _note(self, path: Path, problem: str, mended: bool) -> None:
-        self.found.append(Damage(printable(str(path)), problem, mended, self._key.session))
+        damage = Damage(printable(str(path)), problem, mended, self._key.session)
+        self.found = [*(other for other in self.found if other.path != damage.path), damage]
 
     def _unlisted(self, manifest: Manifest) -> list[tuple[str, int, str]]:
         """Return the name, number and folder of each generation that `manifest` lacks."""
@@ -99,6 +127,7 @@ class Inspection:
             holding = (root for root in self._roots if os.path.lexists(os.path.join(root, path)))
             root = next(holding, self._roots[0] if self._roots else "")
             generation = Generation(folder, name, Role.SIDE, root, path, superseded)
+            generation.size = self._known_size(generation)
             self._describe(generation)
             manifest.generations.append(generation)
 
@@ -123,6 +152,14 @@ class Inspection:
             return ""
         copies = (PatchedSegments(self._session.folder / folder) for folder in folders)
         return next(filter(None, (first_folder(self._key, copy.read) for copy in copies)), "")
+
+
+def add_checksums(archive: Archive) -> None:
+    """Give one to the files beside the sessions, if they are from before there were any."""
+    with suppress(OSError):
+        add_checksum(marker_path(archive.folder))
+        if not Capture.load(archive).damage:
+            add_checksum(state_path(archive))
 
 
 def describe_damage(damage: Damage) -> str:

@@ -23,6 +23,7 @@ from recalld.index.database import Index
 from recalld.ingest.forgetting import erase_forgotten
 from recalld.ingest.lookout import RETRY_SECONDS, Lookout
 from recalld.ingest.pipeline import Pipeline, Rules
+from recalld.ingest.repair import add_checksums
 from recalld.ingest.tidying import Tidier
 
 CATCH_UP_SECONDS = 1.0
@@ -189,6 +190,7 @@ class Ingest:
             raise Unavailable(self._index.unwritable)
         after_crash |= ledger.swap_running(self._index.writer, True)
         self._archive.mend_marker()
+        add_checksums(self._archive)
         erase_forgotten(self._archive, self._index)
         self._load(after_crash)
         self._pipeline.publish_capture()

@@ -74,6 +74,8 @@ class State:
                 db.set_busy_timeout(5000)
                 # With the default rollback journal, no log keeps a copy of what was deleted.
                 db.pragma("secure_delete", True)
+                db.pragma("fullfsync", True)  # on macOS, `fsync` alone stops at the drive's cache
+                db.pragma("synchronous", "extra")  # or a power cut could undo the last commit
                 db.pragma("foreign_keys", True)
                 db.pragma("temp_store", "memory")
                 self._migrate(db)

@@ -6,12 +6,14 @@ import os
 import signal
 import sys
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 from recallctl.paths import Home
 from recalld.archive.store import Archive
 from recalld.index.database import Index
 from recalld.ingest.pipeline import Rules
+from recalld.ingest.rescue import rescue_known
 from recalld.ingest.service import Ingest
 from recalld.ingest.tidying import share_one_heap
 from recalld.logs import start_logging
@@ -44,7 +46,9 @@ def _run_on_one_address(home: Home) -> bool:
     with ExitStack() as stack:
         sockets = stack.enter_context(listen(home, settings.config.port))
         archive = Archive(Path(home.archive), remembered_name(home))
-        index = stack.enter_context(closing(Index(Path(home.index), rules.of_index(archive))))
+        rescue = partial(rescue_known, archive)
+        index = Index(Path(home.index), rules.of_index(archive), on_outdated=rescue)
+        stack.enter_context(closing(index))
         if archive.was_lost:
             index.reset()
         ingest = Ingest(archive, index, rules, settings.are_current)

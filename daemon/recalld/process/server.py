@@ -23,6 +23,7 @@ from recalld.archive.store import Archive
 from recalld.errors import Conflict
 from recalld.index.database import Index
 from recalld.index.text import Cleaner
+from recalld.ingest.checking import Checker, WeeklyCheck
 from recalld.ingest.pipeline import Rules
 from recalld.ingest.service import Ingest
 from recalld.logs import start_logging
@@ -100,7 +101,9 @@ class Application:
         semantic = Semantic(model, Path(home.data), index, lambda: ingest.is_idle)
         sync = Sync(home, config, archive, index, ingest, semantic, clean)
         memory = Memory(home, config, archive, index, clean, lambda: ingest.is_idle)
-        parts = archive, index, ingest, semantic, sync, memory, clean
+        checker = Checker(archive, index, Rules.of(config).roots, deep=True)
+        weekly_check = WeeklyCheck(checker, ingest, Path(home.data, "last-check"))
+        parts = archive, index, ingest, semantic, sync, memory, weekly_check, clean
         return Services(home, config, *parts, self.mistake, self.stopping.set)
 
 

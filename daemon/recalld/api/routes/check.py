@@ -7,8 +7,6 @@ from recallctl.types.archive import CheckResult, Damage
 from recalld.api.parameters import Parameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon
-from recalld.ingest.checking import Checker
-from recalld.ingest.sources import Root
 from recalld.memory.state import State
 
 router = APIRouter(prefix="/v1")
@@ -21,8 +19,7 @@ class CheckParameters(Parameters):
 @router.post("/check", responses=replies(CheckResult))
 def check(daemon: Daemon, asked: CheckParameters) -> Response:
     """Look for damage in the archive and the databases, and mend what can be mended."""
-    roots = [Root(*root) for root in daemon.config.roots]
-    result = Checker(daemon.archive, daemon.index, roots, asked.deep).run(daemon.ingest)
+    result = daemon.checker(asked.deep).run(daemon.ingest)
     if problem := State(daemon.home.state).problem():
         result.ok = False
         result.damage.append(Damage(daemon.home.state, problem, mended=False))

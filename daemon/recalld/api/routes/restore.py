@@ -48,6 +48,7 @@ def restore(daemon: Daemon, asked: RestoreParameters) -> Response:
         raise BadRequest("a project folder or a generation goes with one session, not with all")
     daemon.ingest.catch_up()
     files: list[RestoredFile] = []
+    damaged: list[SessionKey] = []
     resume = None
     for key in _chosen(daemon, asked):
         roots = [Path(path) for agent, path in daemon.config.roots if agent == key.agent]
@@ -65,9 +66,14 @@ def restore(daemon: Daemon, asked: RestoreParameters) -> Response:
         paths = None if is_own or asked.to else local_paths(daemon.archive, key, folder)
         for held in (key, *(key._replace(session=session_name("", path)) for path in linked)):
             stored, into = daemon.archive.session(held), [Path(asked.to)] if asked.to else roots
-            files += restore_session(stored, into, paths, number)
+            with daemon.index.read() as db:
+                sizes = {f.folder: f.size for f in ledger.load_progress(db, held).values()}
+            files += (restored := restore_session(stored, into, paths, number, sizes))
+            damaged += [held] * any(file.outcome == "partial" for file in restored)
         if asked.session and not is_unowned(key.session):
             resume = _resume_command(key, folder)
+    if damaged:  # so that `status` goes on saying it
+        daemon.checker(deep=True).check_sessions(daemon.ingest, damaged)
     outcomes = Counter(file.outcome for file in files)
     failed = outcomes["conflict"] + outcomes["failed"] + outcomes["partial"]
     return reply(Restoration(outcomes["restored"], outcomes["unchanged"], failed, files, resume))

@@ -14,6 +14,7 @@ from recalld.api.parameters import Parameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
 from recalld.index.counts import count, files_with_skips
+from recalld.index.database import IndexDamaged
 from recalld.index.text import printable
 from recalld.memory.state import State
 
@@ -50,6 +51,8 @@ def status(daemon: Daemon, asked: Annotated[StatusParameters, Query()]) -> Respo
 @router.post("/reindex", responses=replies(Status))
 def reindex(daemon: Daemon) -> Response:
     """Start rebuilding the index from the archive. `status` follows the progress."""
+    with suppress(IndexDamaged):  # the old index may be the only witness of what is lost
+        daemon.checker(deep=True).check_sessions(daemon.ingest)
     daemon.ingest.rebuild()
     return reply(_status(daemon, daemon.ingest.is_idle))
 
