@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from recalld.clock import now
 from recalld.errors import NotFound
 from recalld.index.text import Cleaner
-from recalld.memory.forgetting import purge_session
+from recalld.memory.forgetting import purge_sessions
 from recalld.memory.lessons import ageing, editing, store, versions
 from recalld.memory.lessons.store import Cited, Record
 from recalld.memory.lessons.uses import Use, record_uses
@@ -113,7 +113,7 @@ def test_a_forgotten_note_never_comes_back(home, everywhere):
     with desk.write() as db:
         editing.add_note(db, clean, "private", SHOP, [Cited("session", "turn", 1, "said")])
     send(desk, laptop)
-    purge_session(desk, clean, "session", drop_notes=True, everywhere=everywhere)
+    purge_sessions(desk, {"session"}, drop_notes=True, everywhere=everywhere)
     assert send(laptop, desk)[1] == []
     assert send(desk, laptop)[1] == ([] if everywhere else ["private"])
 

@@ -55,7 +55,7 @@ def test_zstd_alone_recovers_a_tailed_file(claude, engine):
 
 
 @pytest.mark.parametrize("how", ["truncated", "regrown", "replaced", "same size"])
-def test_a_rewritten_file_keeps_its_old_bytes_and_turns(claude, engine, how):
+def test_a_rewritten_file_keeps_its_old_bytes(claude, engine, how):
     session = claude.session()
     session.turn("kept")
     kept = session.path.read_bytes()
@@ -70,7 +70,7 @@ def test_a_rewritten_file_keeps_its_old_bytes_and_turns(claude, engine, how):
     session.path.write_bytes(new)
     os.utime(session.path, (1, 1))
     assert engine.generations(session) == [old, new]
-    assert [len(engine.turns(word)) for word in ("kept", "dropped")] == [1, 1]
+    assert [len(engine.turns(word)) for word in ("kept", "dropped")] == [1, how == "same size"]
 
 
 def test_a_change_deep_in_a_large_growing_file_is_found_once_it_is_idle(claude, engine):

@@ -6,7 +6,7 @@ import sys
 import pytest
 from support.lessons import Lessons
 
-from recalld.memory.forgetting import purge_session
+from recalld.memory.forgetting import purge_sessions
 from recalld.memory.lessons import editing, store
 from recalld.memory.lessons.likeness import contradicts, is_same
 from recalld.memory.model import Model
@@ -431,8 +431,8 @@ def test_forgetting_erases_a_lesson_from_versions_and_keeps_what_others_said(cla
     claude.session(day=1).turn("never log card numbers")
     [lesson] = lessons.distilled()
     with lessons.state.write() as db:
-        editing.change(db, store.find_records(db, [lesson.id]), "pin", pinned=True)
-    purge_session(lessons.state, lessons.clean, first.id, drop_notes=False)
+        editing.change(db, store.find_records(db, [lesson.id]), "approve", approved=True)
+    purge_sessions(lessons.state, {first.id}, drop_notes=False)
     stored = lessons.state.path.read_bytes()
     assert b"anywhere" not in stored and first.id.encode() not in stored
     with lessons.state.write() as db:  # the archive's tombstone does this

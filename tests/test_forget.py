@@ -1,13 +1,16 @@
 """`forget` leaves none of a session's text in any file, and keeps it out."""
 
+import io
 import json
 
 import pytest
 from support.damage import files_holding
 
-from recalld.archive.store import SessionKey
+from recalld.archive.names import session_name
+from recalld.archive.store import Archive, SessionKey
 from recalld.history.traces import find_traces
 from recalld.ingest.forgetting import forget
+from recalld.transcripts.model import Role
 
 # Each is a term of its own. FTS5 stores only what a term adds to the one before it, so the search
 # is for their common end.
@@ -174,3 +177,25 @@ def test_a_tombstone_holds_no_text_and_is_enough_after_a_crash_or_from_another_m
     recall.run("forget", other.id, "--yes")
     [written] = recall.folder.glob(f"archive/*/.forgotten/claude/{other.id}.json")
     assert json.loads(written.read_text()).keys() == {"agent", "session", "time"}
+
+
+@pytest.mark.parametrize("was_forgotten", [False, True])
+def test_a_copy_that_an_earlier_release_filed_without_an_owner_goes_too(
+    claude, recall, was_forgotten
+):
+    session = claude.session()
+    session.turn("hello")
+    path = f"{session.path.relative_to(claude.root)}.superseded-1772442000000"
+    archive, data = Archive(recall.folder / "archive"), session.line(SECRET)
+    stray = archive.session(SessionKey(archive.machine, "claude", session_name("", path)))
+    with stray.locked():
+        manifest = stray.load()
+        copy = stray.new_generation(manifest, path, Role.SIDE, str(claude.root), path)
+        stray.save(manifest)
+        stray.segments(copy.folder).append_from(io.BytesIO(data), len(data))
+    if was_forgotten:
+        archive.tombstones.add("claude", session.id, 1)
+        recall.run("status", "--wait")
+    else:
+        assert recall.json("forget", session.id, "--yes")["derived"] == []
+    assert files_holding(recall.folder, SECRET) == set()

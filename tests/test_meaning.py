@@ -6,6 +6,7 @@ from pathlib import Path
 
 import apsw
 import pytest
+from support.daemon import eventually
 
 from recalld.search.meaning.model import Model
 from recalld.search.meaning.pieces import pieces
@@ -150,3 +151,12 @@ def test_an_english_model_leaves_japanese_to_the_words(downloads):
     model = Model("all-MiniLM-L6-v2", downloads)
     assert model.understands("where is the café’s menu?")
     assert not model.understands("キャッシュの保存先をRedisに決めた理由")
+
+
+def test_the_vector_of_text_that_was_edited_out_goes(home, history, recall, downloads):
+    configure(home)
+    shutil.copytree(downloads, home / "recall/models")
+    recall.run("status", "--wait")
+    before = vectors(home)
+    history.path.write_bytes(history.path.read_bytes().splitlines(True)[0])
+    assert len(eventually(lambda: before - vectors(home))) == 1

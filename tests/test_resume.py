@@ -6,7 +6,7 @@ import pytest
 
 from recalld.history.scope import Filters
 from recalld.index.check_commands import checks_in
-from recalld.memory.forgetting import purge_session
+from recalld.memory.forgetting import purge_sessions
 from recalld.memory.resume.choosing import resume
 from recalld.memory.state import State
 
@@ -287,7 +287,7 @@ def test_saving_handing_off_and_restoring(claude, recall):
     handoff = Path(recall.run("resume", "--handoff", *SHOP).stdout.split()[1])
     assert handoff.read_text().endswith(printed)
     assert handoff.stat().st_mode & 0o777 == 0o600
-    purge_session(State(recall.folder / "state.db"), str, session.id, drop_notes=False)
+    purge_sessions(State(recall.folder / "state.db"), {session.id}, drop_notes=False)
     assert not handoff.exists()
     assert recall.json("resume", *SHOP)["saved"] is None
 

@@ -11,7 +11,7 @@ from recallctl.types.memory import Source
 from recallctl.types.resume import Evidence
 from recalld.index.text import Cleaner
 from recalld.memory import state as state_module
-from recalld.memory.forgetting import derived_notes, purge_session
+from recalld.memory.forgetting import lessons_from, purge_sessions
 from recalld.memory.hooks.log import injections
 from recalld.memory.lessons.describing import list_lessons
 from recalld.memory.lessons.editing import add_note
@@ -125,13 +125,14 @@ def test_threads_may_all_be_first(home):
 
 def test_a_purged_session_leaves_no_bytes(home):
     state = stored(home)
-    derived = derived_notes(state, clean, "first")
-    assert purge_session(state, clean, "first", drop_notes=False) == derived
+    with state.read() as db:
+        _, derived = lessons_from(db, {"first"})
+    purge_sessions(state, {"first"}, drop_notes=False)
     assert [note.text for note in notes(state)] == [note.text for note in derived]
     assert b"as integers" not in state.path.read_bytes()
     assert b"refunds" not in state.path.read_bytes()
     assert b"whole cents" in state.path.read_bytes()
-    purge_session(state, clean, "first", drop_notes=True)
+    purge_sessions(state, {"first"}, drop_notes=True)
     assert b"whole cents" not in b"".join(path.read_bytes() for path in home.glob("state.db*"))
 
 
@@ -142,3 +143,18 @@ def test_search_goes_on_without_it(claude, recall):
     assert recall.json("query", "retries")["count"] == 1
     assert "state.db is damaged" in recall.error("memory", "add", "anything")
     assert (recall.folder / "state.db").read_bytes() == b"scrambled" * 100
+
+
+def test_a_lesson_that_was_reworded_under_the_first_format_is_known_as_such(home):
+    state = stored(home, 1)
+    lessons = {"reworded": ("Use cents.", 5), "approved": ("Keep it.", 5), "found": ("Odd.", 0)}
+    for id, (text, touched) in lessons.items():
+        run_sql(
+            state.path,
+            f"""INSERT INTO lessons VALUES ('{id}', 'decision', '/work/shop', '{text}',
+                    1, 1, 1, 0, {touched}, NULL, '', '[]');
+                INSERT INTO lesson_sources VALUES ('{id}', 'old', 'turn', 1, 'So: Keep it.', '')""",
+        )
+    with state.read() as db:
+        going, staying = lessons_from(db, {"old"})
+    assert ({r.id for r in going}, [r.id for r in staying]) == ({"approved", "found"}, ["reworded"])

@@ -136,3 +136,21 @@ print(json.dumps(list(sys.modules)))
     loaded = set(json.loads(subprocess.check_output([sys.executable, "-c", script])))
     assert "recalld.sync.team.service" in loaded
     assert not loaded & {"obstore", "pyrage", "cryptography"}
+
+
+def test_what_is_edited_out_is_taken_back_unasked(member, home):
+    sharer, reader = member("sharer", "a"), member("reader", "b")
+    sharer.session.turn("Deploy with the quetzal password")
+    sharer.session.subagent("a1").turn("Look at retries")  # its pieces hold the title too
+    sharer.api.add_teammate(reader.card), reader.api.add_teammate(sharer.card)
+    sharer.run("team", "share", "--project-dir", SHOP, "--yes")
+    sharer.api.sync_team(), reader.api.sync_team()
+    assert reader.api.search("quetzal", team=True).results
+
+    shared = set(pieces(home))
+    path = sharer.session.path
+    path.write_bytes(path.read_bytes().replace(b"quetzal", b"usual"))
+    eventually(lambda: not any(piece.exists() for piece in shared))
+    sharer.api.sync_team(), reader.api.sync_team()
+    assert not reader.api.search("quetzal", team=True).results
+    assert reader.api.search("usual password", team=True).results

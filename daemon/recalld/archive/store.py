@@ -4,7 +4,7 @@ import fcntl
 import logging
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -15,9 +15,10 @@ from recalld.archive.documents import read_document, write_document
 from recalld.archive.durable import make_folder, replace_file, sync_folder
 from recalld.archive.manifest import Generation, Manifest
 from recalld.archive.marks import Marks
-from recalld.archive.names import folder_name, subfolders
+from recalld.archive.names import folder_name, is_unowned, subfolders
 from recalld.archive.segments import Segments
 from recalld.errors import ArchiveDamage, BadRequest, NotFound
+from recalld.transcripts import FORMATS
 from recalld.transcripts.model import Role
 
 log = logging.getLogger(__name__)
@@ -62,6 +63,18 @@ class Archive:
             for agent in subfolders(self.folder / machine):
                 for session in subfolders(self.folder / machine / agent):
                     yield SessionKey(*map(unquote, (machine, agent, session)))
+
+    def strays(self, sessions: Collection[str]) -> set[SessionKey]:
+        """Return the files of these sessions that an earlier release filed without an owner."""
+        found = set()
+        for key in self.sessions():
+            if is_unowned(key.session) and key.agent in FORMATS:
+                with suppress(ArchiveDamage):
+                    paths = [g.path for g in self.session(key).load().generations]
+                    places = (FORMATS[key.agent].place(path, bytes) for path in paths)
+                    if any(placed and placed.session in sessions for placed in places):
+                        found.add(key)
+        return found
 
     def find(self, prefix: str) -> SessionKey:
         """Return the session with this id or unique prefix, preferring this machine's copy."""

@@ -53,6 +53,7 @@ def find_traces(
         traces.derived.append(Derived("fork", key.session, session_title(db, indexed[key])))
     if with_derived:
         traces.keys |= forks
+    traces.keys |= archive.strays({key.session for key in traces.keys} | ids)
     traces.keys |= {plan for plan, sessions in owners.items() if sessions <= traces.keys}
 
     paths = [g.path for key in chosen for g in _generations(archive, key)]

@@ -16,6 +16,7 @@ import apsw
 
 from recalld.index.connections import connect_reader, connect_writer
 from recalld.index.facts import FACTS
+from recalld.index.ledger import Edit
 
 # Raise this when the same archive would give other rows: a change to a reader, terms or facts.
 CONTENT_VERSION = 7
@@ -49,6 +50,7 @@ class Index:
         self.epoch = 0  # rises when rows may have gone, for those who cache them
         self.reads = 0
         self.on_damage: Callable[[], None] = lambda: None
+        self.on_edits: Callable[[list[Edit]], None] = lambda edits: None  # once they are committed
         self.unwritable = ""  # why; `writer` is then only good for reading
         schema = Path(__file__).with_name("schema.sql").read_text("utf-8")
         self._schema = schema + "".join(fact.schema for fact in FACTS) + more_schema

@@ -42,6 +42,20 @@ class Progress(Struct, array_like=True):
     settled: bool = True
     damaged: int = 0
     unknown: int = 0
+    has_text: bool = False
+    edited: str = ""
+
+
+class Edit(NamedTuple):
+    """A generation that was replaced by an edited copy of itself."""
+
+    session: str
+    file: str  # MACHINE/GENERATION
+    turns: dict[str, int]  # those that lost text, with the time of the first such text
+
+    @classmethod
+    def of(cls, machine: str, session: str, folder: str, edited: str) -> "Edit":
+        return cls(session, f"{machine}/{folder}", json.loads(edited))
 
 
 _COLUMNS = ", ".join(Progress.__struct_fields__)
@@ -109,6 +123,7 @@ def load_progress(db: apsw.Connection, key: Key) -> dict[str, Progress]:
     progress = [Progress(*row) for row in rows]
     for file in progress:
         file.superseded, file.settled = bool(file.superseded), bool(file.settled)
+        file.has_text = bool(file.has_text)
     return {file.folder: file for file in progress}
 
 
@@ -121,6 +136,19 @@ def save_progress(db: apsw.Connection, session: int, progress: Progress) -> int:
         (session, *values, *values),
     ).get
     return id
+
+
+def load_edits(db: apsw.Connection) -> list[Edit]:
+    rows = db.execute(
+        """SELECT machine, uuid, folder, edited FROM files JOIN sessions ON sessions.id = session
+           WHERE edited != '' """
+    )
+    return [Edit.of(*row) for row in rows]
+
+
+def has_read_output(db: apsw.Connection, session: int, name: str) -> bool:
+    sql = "SELECT 1 FROM saved_outputs WHERE (session, name) = (?, ?) AND size LIMIT 1"
+    return bool(db.execute(sql, (session, name)).get)
 
 
 class SavedOutput(NamedTuple):

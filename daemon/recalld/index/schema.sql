@@ -42,6 +42,8 @@ CREATE TABLE files (
     settled INTEGER NOT NULL,  -- verified in full and repacked since its last append
     damaged INTEGER NOT NULL,
     unknown INTEGER NOT NULL,
+    has_text INTEGER NOT NULL,
+    edited TEXT NOT NULL,  -- if an edit replaced it, it is not read, and this is JSON: see `Edit`
     UNIQUE (session, folder)
 );
 

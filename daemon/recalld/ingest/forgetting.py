@@ -5,12 +5,12 @@ both, and the next start finishes the work.
 """
 
 import logging
-import time
 from collections.abc import Iterable
 
 import apsw
 
 from recalld.archive.store import Archive, SessionKey
+from recalld.clock import now
 from recalld.index import ledger
 from recalld.index.database import Index, IndexDamaged
 from recalld.index.removal import merge_terms, remove_sessions
@@ -20,15 +20,17 @@ log = logging.getLogger(__name__)
 
 def forget(archive: Archive, index: Index, keys: Iterable[SessionKey]) -> None:
     """Run this while nothing else writes."""
-    now = time.time_ns() // 1_000_000
     for key in keys:
-        archive.tombstones.add(key.agent, key.session, now)
+        archive.tombstones.add(key.agent, key.session, now())
     erase_forgotten(archive, index)
 
 
 def erase_forgotten(archive: Archive, index: Index) -> None:
     if not (forgotten := set(archive.tombstones)):
         return
+    for key in archive.strays({session for _, session in forgotten}):
+        archive.tombstones.add(key.agent, key.session, now())
+        forgotten.add((key.agent, key.session))
     held = {*archive.sessions(), *map(SessionKey._make, ledger.session_keys(index.writer))}
     if not (keys := [key for key in held if (key.agent, key.session) in forgotten]):
         return

@@ -3,6 +3,7 @@
 A job touches no database, so it runs equally in the daemon or in a worker process.
 """
 
+import json
 import logging
 import time
 from functools import cache
@@ -17,9 +18,10 @@ from recalld.archive.segments import PatchedSegments, Segments
 from recalld.archive.store import SessionArchive, SessionKey
 from recalld.errors import ArchiveDamage
 from recalld.index.batch import Batch, prepare
-from recalld.index.ledger import Progress, Stamp
+from recalld.index.ledger import Edit, Progress, Stamp
 from recalld.index.text import Cleaner, printable
 from recalld.ingest.admission import Undecided, Verdict, judge
+from recalld.ingest.edits import find_edits
 from recalld.ingest.mirror import is_purged, mirror
 from recalld.ingest.readings import PASS_BYTES
 from recalld.ingest.repair import Inspection, describe_damage
@@ -67,6 +69,8 @@ class Outcome(Struct):
     problems: list[str] = field(default_factory=list)  # worth trying again
     damage: list[str] = field(default_factory=list)  # lost from the archive for good
     was_mended: bool = False
+    edits: list[Edit] = field(default_factory=list)
+    rewritten: list[str] = field(default_factory=list)  # the names of such side files
     passed_over: list[Change] = field(default_factory=list)
     is_held_back: bool = False  # only the ends of those files were passed over
     frozen: bool = False
@@ -117,9 +121,13 @@ def _pass(
         except OSError as error:
             outcome.problems.append(f"cannot archive {change.path}: {error.strerror}")
             manifest = session.load()  # forget whatever could not be saved
-    _read_files(job, session, manifest, inspection, outcome)
+    edits = find_edits(session, job.key, manifest, job.progress)
+    if any(job.progress[folder].offset for folder in edits.keys() & job.progress.keys()):
+        outcome.is_stale = True  # the index must first let go of the text
+    else:
+        _read_files(job, session, manifest, inspection, edits, outcome)
+        outcome.is_archived = True
 
-    outcome.is_archived = True
     outcome.damage = [describe_damage(found) for found in inspection.found if not found.mended]
     outcome.was_mended = any(found.mended for found in inspection.found)
     for found in inspection.found:
@@ -137,7 +145,12 @@ def _written_to(job: Job, manifest: Manifest) -> list[Generation]:
 
 
 def _read_files(
-    job: Job, session: SessionArchive, manifest: Manifest, inspection: Inspection, outcome: Outcome
+    job: Job,
+    session: SessionArchive,
+    manifest: Manifest,
+    inspection: Inspection,
+    edits: dict[str, dict[str, int]],
+    outcome: Outcome,
 ) -> None:
     budget, repositories = PASS_BYTES, dict(manifest.repositories)
     is_newly_sized = False
@@ -145,7 +158,8 @@ def _read_files(
     for generation in sorted(manifest.generations, key=lambda g: g.role is not Role.TRANSCRIPT):
         before = job.progress.get(generation.folder)
         segments = session.segments(generation.folder)
-        if before and not (job.whole or segments.may_have_grown or _is_behind(before, generation)):
+        may_differ = job.whole or segments.may_have_grown or generation.folder in edits
+        if before and not (may_differ or _is_behind(before, generation)):
             continue
         progress = _measure(job, segments, generation, before)
         has_lost_end = not before and inspection.has_lost_end(generation)
@@ -155,7 +169,14 @@ def _read_files(
         is_newly_sized |= progress.size > generation.size == 0
         generation.size = max(generation.size, progress.size)
         file = FileOutcome(progress)
-        if generation.role is Role.SIDE or job.key.agent not in FORMATS:
+        if generation.folder in edits:
+            progress.edited = json.dumps(edits[generation.folder])
+            outcome.edits.append(
+                Edit.of(job.key.machine, job.key.session, generation.folder, progress.edited)
+            )
+        if generation.role is Role.SIDE and before and progress.superseded != before.superseded:
+            outcome.rewritten.append(progress.name)
+        if generation.role is Role.SIDE or progress.edited or job.key.agent not in FORMATS:
             progress.seen = progress.size
         elif progress.seen < progress.size and budget > 0:
             start = progress.offset
@@ -230,6 +251,7 @@ def _read(
 
     progress.seen = offset if offset >= progress.offset + budget else progress.size
     progress.offset, progress.state = offset, reader.save()
+    progress.has_text |= bool(reading.entries)
     progress.damaged += reading.damaged
     progress.unknown += reading.unknown
     return msgspec.msgpack.encode(batch)

@@ -63,6 +63,7 @@ class Pipeline:
         self._held: dict[SessionKey, float] = {}  # when each one's held-back end falls due
         self._stalled: dict[SessionKey, int] = {}  # the bytes that its problems hold up
         self._stale: set[SessionKey] = set()
+        self._edits: list[ledger.Edit] = []  # not yet committed
         self._archive, self._index, self._wake = archive, index, wake
         self._clean = Cleaner(rules.secret_patterns)
         self._workers: Workers | None = None
@@ -158,6 +159,9 @@ class Pipeline:
     def commit(self) -> None:
         if self._writer:
             self._writer.commit()
+        if self._edits:
+            edits, self._edits = self._edits, []
+            self._index.on_edits(edits)
         self._writer, self._uncommitted = None, 0
 
     def close(self) -> None:
@@ -219,6 +223,7 @@ class Pipeline:
             self.sources.record(outcome.key, change.path, change.now)
         if outcome.is_held_back:
             self._held[outcome.key] = time.time() + HOLD_SECONDS
+        self._edits += outcome.edits
         work = self.backlog.running[outcome.key]
         # What was indexed around damage may have been mended now.
         is_stale = outcome.is_stale or (outcome.was_mended and outcome.key in self.damage)

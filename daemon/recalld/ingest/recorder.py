@@ -25,11 +25,12 @@ def record(writer: Writer, archive: Archive, clean: Cleaner, outcome: Outcome) -
     db = writer.db
     if outcome.frozen:
         ledger.mark_frozen(db, [outcome.key.session])
-    if not outcome.is_archived:
-        return
     if outcome.damage:
         rescue(archive, db, outcome.key)
+    if not outcome.is_archived:
+        return
     session = ledger.session_id(db, outcome.key)
+    outcome.is_stale |= any(ledger.has_read_output(db, session, name) for name in outcome.rewritten)
     for file in outcome.files:
         file_id = ledger.save_progress(db, session, file.progress)
         if file.packed_batch:

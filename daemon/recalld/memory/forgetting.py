@@ -1,11 +1,12 @@
-"""Takes a forgotten session out of `state.db`."""
+"""Takes a forgotten session, or text that was edited out of one, out of `state.db`."""
+
+from collections.abc import Callable, Collection
+from functools import partial
 
 import apsw
 
-from recallctl.types.memory import Lesson
-from recalld.index.text import Cleaner
+from recalld.index.ledger import Edit
 from recalld.memory.lessons import store
-from recalld.memory.lessons.describing import describe
 from recalld.memory.lessons.store import Record
 from recalld.memory.lessons.versions import rewrite_versions
 from recalld.memory.resume.handoffs import remove_handoffs
@@ -13,51 +14,79 @@ from recalld.memory.state import State
 from recalld.memory.writing.versions import erase_lines_from
 
 
-def derived_notes(state: State, clean: Cleaner, session: str) -> list[Lesson]:
-    """Return the notes that came from a session, and stay unless they are asked to go."""
-    with state.read() as db:
-        return _notes(db, clean, session)
+def lessons_from(
+    db: apsw.Connection, sessions: Collection[str]
+) -> tuple[list[Record], list[Record]]:
+    """Return the lessons that go with these sessions, and those that stay unless asked to go."""
+    found = {r.id: r for session in sessions for r in store.records_from(db, session)}.values()
+    staying = [record for record in found if store.without_sessions(record, sessions.__contains__)]
+    return [record for record in found if record not in staying], staying
 
 
-def purge_session(
-    state: State, clean: Cleaner, session: str, drop_notes: bool, everywhere: bool = False
-) -> list[Lesson]:
-    """Erase a session's lessons, snapshots and handoffs, and what hooks showed or quoted.
+def purge_sessions(
+    state: State, sessions: Collection[str], drop_notes: bool, everywhere: bool = False
+) -> None:
+    """Erase sessions' lessons, snapshots and handoffs, and what hooks showed or quoted.
 
-    Return the notes that came from it, which are erased too if `drop_notes`. It can be repeated.
+    The user's own lessons only lose their quotations, unless `drop_notes`. It can be repeated.
     """
-    remove_handoffs(state, session)
-    with state.write() as db:
-        notes = _notes(db, clean, session)
-        _purge_lessons(db, session, drop_notes, everywhere)
-        erase_lines_from(db, session)
-        db.execute("DELETE FROM snapshots WHERE session = ?", (session,))
-        db.execute("DELETE FROM injections WHERE ? IN (session, source)", (session,))
-    return notes
 
-
-def _notes(db: apsw.Connection, clean: Cleaner, session: str) -> list[Lesson]:
-    found = store.records_from(db, session)
-    return describe(db, clean, [r for r in found if store.without_sessions(r, session.__eq__)])
-
-
-def _purge_lessons(db: apsw.Connection, session: str, drop_notes: bool, everywhere: bool) -> None:
     def remainder(record: Record) -> Record | None:
-        if drop_notes and any(source.session == session for source in record.sources):
+        if drop_notes and any(source.session in sessions for source in record.sources):
             return None
-        return store.without_sessions(record, session.__eq__)
+        return store.without_sessions(record, sessions.__contains__)
 
+    with state.write() as db:
+        for session in sessions:
+            _purge_lessons(db, session, remainder, everywhere)
+            erase_lines_from(db, session)
+            for table in ("findings", "snapshots", "edits"):
+                db.execute(f"DELETE FROM {table} WHERE session = ?", (session,))
+            sql = "DELETE FROM uses WHERE session = ?1 OR instr(item, ?1 || ':') = 1"
+            db.execute(sql, (session,))
+            db.execute("DELETE FROM injections WHERE ? IN (session, source)", (session,))
+    for session in sessions:
+        remove_handoffs(state, session)
+
+
+def purge_edits(state: State, edits: list[Edit]) -> bool:
+    """Erase what came from the changed turns, once for each edit. Return whether any was new."""
+    with state.read() as db:
+        done = set(db.execute("SELECT session, file FROM edits"))
+    if not (edits := [edit for edit in edits if (edit.session, edit.file) not in done]):
+        return False
+    with state.write() as db:
+        for edit in edits:
+            _purge_lessons(db, edit.session, partial(_without_edit, edit), everywhere=False)
+            since = min(edit.turns.values(), default=None)
+            sql = "DELETE FROM snapshots WHERE session = ? AND saved >= ?"
+            db.execute(sql, (edit.session, since))
+            db.execute("DELETE FROM injections WHERE ? IN (session, source)", (edit.session,))
+            db.execute("INSERT OR IGNORE INTO edits VALUES (?, ?)", (edit.session, edit.file))
+            remove_handoffs(state, edit.session)
+    return True
+
+
+def _without_edit(edit: Edit, record: Record) -> Record | None:
+    gone = [s for s in record.sources if s.session == edit.session and s.turn in edit.turns]
+    return None if gone and not record.touched else store.without_quotes(record, gone)
+
+
+def _purge_lessons(
+    db: apsw.Connection,
+    session: str,
+    remainder: Callable[[Record], Record | None],
+    everywhere: bool,
+) -> None:
     for record in store.records_from(db, session):
         if kept := remainder(record):
             store.save(db, kept)
             continue
         store.remove(db, record, shared=everywhere)
-        # What other sessions said of it is distilled again, in their own words.
+        # What other turns said of it is distilled again, in their own words.
         others = "SELECT session FROM findings WHERE lesson = ?1"
         db.execute(f"DELETE FROM distilled WHERE session IN ({others})", (record.id,))
         db.execute("DELETE FROM findings WHERE lesson = ?", (record.id,))
         db.execute("DELETE FROM uses WHERE item = ?", (record.id,))
     rewrite_versions(db, session, remainder)
-    db.execute("DELETE FROM findings WHERE session = ?", (session,))
     db.execute("DELETE FROM distilled WHERE session = ?", (session,))
-    db.execute("DELETE FROM uses WHERE session = ?1 OR instr(item, ?1 || ':') = 1", (session,))

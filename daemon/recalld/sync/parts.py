@@ -13,7 +13,7 @@ from recalld.index.removal import remove_sessions
 from recalld.index.text import Cleaner
 from recalld.ingest.forgetting import forget
 from recalld.ingest.service import Ingest
-from recalld.memory.forgetting import purge_session
+from recalld.memory.forgetting import purge_sessions
 from recalld.memory.state import State, StateUnusable
 from recalld.search.meaning.service import Semantic
 
@@ -68,8 +68,7 @@ class Parts:
         """Forget sessions here: in the archive, the index and all that is derived from them."""
 
         def purge_state() -> None:
-            for session in sessions:
-                purge_session(self.state, self.clean, session, drop_notes, everywhere)
+            purge_sessions(self.state, sessions, drop_notes, everywhere)
 
         # Before, because only the rest is finished after a crash; after, for a hook may interpose.
         with suppress(StateUnusable):

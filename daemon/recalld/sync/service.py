@@ -8,6 +8,7 @@ from recalld.index.database import Index
 from recalld.index.text import Cleaner
 from recalld.ingest.service import Ingest
 from recalld.search.meaning.service import Semantic
+from recalld.sync.edits import EditFollower
 from recalld.sync.parts import Parts
 from recalld.sync.personal import Personal
 from recalld.sync.team.service import Team
@@ -27,6 +28,7 @@ class Sync:
         self.parts = Parts(home, archive, index, ingest, semantic, clean, config.exclude)
         self.personal = Personal(self.parts)
         self.team = Team(self.parts, config.secret_patterns)
+        EditFollower(self.parts, self.team)
 
     def status(self) -> SyncStatus | None:
         return self.personal.status()

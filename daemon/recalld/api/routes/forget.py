@@ -16,7 +16,7 @@ from recalld.errors import BadRequest, Unavailable, UserError
 from recalld.history.scope import Filters, resolve_scope
 from recalld.history.traces import Traces, find_traces
 from recalld.index import ledger
-from recalld.memory.forgetting import derived_notes
+from recalld.memory.forgetting import lessons_from
 from recalld.memory.promotion.standing import files_quoting
 from recalld.memory.state import State, StateUnusable
 
@@ -56,11 +56,13 @@ def forget(daemon: Daemon, asked: ForgetParameters) -> Response:
 
     state = State(daemon.home.state)
     going = sorted(ids | {key.session for key in traces.keys})
-    with suppress(StateUnusable):  # reported below, once all else is erased
-        notes = {n.id: n.text for id in going for n in derived_notes(state, daemon.clean, id)}
-        traces.derived += [Derived("note", id, text[:_NOTE_CHARS]) for id, text in notes.items()]
-        with state.read() as db:
-            traces.notes += files_quoting(db, going)
+    # An unusable `state.db` is reported below, once all else is erased.
+    with suppress(StateUnusable), state.read() as db:
+        _, staying = lessons_from(db, set(going))
+        traces.derived += [
+            Derived("note", note.id, daemon.clean(note.text, _NOTE_CHARS)) for note in staying
+        ]
+        traces.notes += files_quoting(db, going)
     team = daemon.sync.team
     if is_shared := team.shares(traces.keys):
         traces.notes.append("It is withdrawn from your team; pulled copies are beyond reach.")

@@ -179,7 +179,8 @@ def approve_lessons(daemon: Daemon, asked: ChoiceParameters) -> Response:
 def edit_lesson(daemon: Daemon, asked: EditParameters) -> Response:
     """Reword a lesson, which also approves it."""
     text = editing.checked(daemon.clean, asked.text)
-    return reply(_change(daemon, [asked.id], "edit", text=text, **editing.approval()).results[0])
+    changed = _change(daemon, [asked.id], "edit", text=text, reworded=True, **editing.approval())
+    return reply(changed.results[0])
 
 
 @router.post("/pin", responses=replies(LessonList))

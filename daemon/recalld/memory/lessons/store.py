@@ -41,6 +41,7 @@ class Record(Struct):
     touched: int = 0
     invalidated: int | None = None
     invalidated_by: str = ""
+    reworded: bool = False  # by a person
     files: list[str] = field(default_factory=list)
     sources: list[Cited] = field(default_factory=list)  # oldest first
 
@@ -150,18 +151,21 @@ def remove(db: apsw.Connection, record: Record, shared: bool = True) -> None:
 
 
 def without_sessions(record: Record, is_gone: Callable[[str], bool]) -> Record | None:
-    """A note is someone's own words, and only loses its quotations. Other lessons go whole."""
-    if record.kind != "note" and any(is_gone(s.session) for s in record.sources if s.turn):
-        return None
-    sources = [
-        Cited(s.session, s.turn, s.time) if is_gone(s.session) else s for s in record.sources
-    ]
+    """What someone wrote, reworded or pinned only loses its quotations. Other lessons go whole."""
+    gone = [source for source in record.sources if is_gone(source.session)]
+    is_own = record.kind == "note" or record.reworded or record.pinned
+    return without_quotes(record, gone) if is_own or not any(s.turn for s in gone) else None
+
+
+def without_quotes(record: Record, gone: list[Cited]) -> Record:
+    sources = [Cited(s.session, s.turn, s.time) if s in gone else s for s in record.sources]
     return msgspec.structs.replace(record, sources=sources)
 
 
 def _record(*row: Any) -> Record:
     record = Record(*row[:-2])
     record.approved, record.pinned = bool(record.approved), bool(record.pinned)
+    record.reworded = bool(record.reworded)
     record.files = msgspec.json.decode(row[-2])
     record.sources = msgspec.json.decode(row[-1], type=list[Cited])
     return record

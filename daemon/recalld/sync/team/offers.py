@@ -1,5 +1,6 @@
 """Which of this machine's turns are shared, file by file."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
@@ -11,6 +12,7 @@ from recalld.archive.repositories import find_repository
 from recalld.archive.store import SessionKey
 from recalld.errors import NotFound, Unavailable
 from recalld.history.citations import session_title
+from recalld.index import ledger
 from recalld.sync.parts import INDEX_WAIT_SECONDS, Parts
 from recalld.sync.team.layout import Turn
 from recalld.sync.team.settings import Project
@@ -24,6 +26,7 @@ class Offer:
     folder: str
     name: str
     title: str = ""
+    edits: int = 0  # how often the session's transcripts were edited
     turns: list[Turn] = field(default_factory=list)
     ends: dict[str, int] = field(default_factory=dict)  # the offset after each turn
 
@@ -90,7 +93,9 @@ def _find_offers(db: apsw.Connection, machine: str, shared: set[int]) -> list[Of
         offer = offers.setdefault((session, file), Offer(key, folder, name))
         offer.turns.append(turn)
         offer.ends[turn.id] = end
+    edits = Counter(edit.session for edit in ledger.load_edits(db))
     for (session, _), offer in offers.items():
+        offer.edits = edits[offer.key.session]
         if session not in partly_private:  # or the title may tell of the other project
             offer.title = session_title(db, session)
     return list(offers.values())

@@ -83,7 +83,9 @@ class Sender:
         """With other readers, other masking or other turns it is another, and the old one goes."""
         key, folders = self._vault.key, sorted({turn.folder for turn in offer.turns})
         session = _session_tag(key, offer.key.agent, offer.key.session)
-        return f"{self._prefix}/{session}-{key.tag(session, offer.folder, folders, self._terms)}"
+        # Every piece has the session's title, which an edit of another of its files may change.
+        stream = key.tag(session, offer.folder, folders, offer.edits, self._terms)
+        return f"{self._prefix}/{session}-{stream}"
 
     def _is_forgotten(self, offer: Offer) -> bool:
         return self._parts.archive.tombstones.holds(offer.key.agent, offer.key.session)

@@ -6,8 +6,11 @@ from collections.abc import Callable
 from recalld.transcripts.model import Placement, Role
 
 _SESSION_ID = re.compile(rb'"sessionId"\s*:\s*"([\w.-]{1,128})"')
-# `<id>.orphaned-<n>.jsonl` and `<id>.jsonl.orphaned-<n>` are transcripts that were set aside.
-_TRANSCRIPT = re.compile(r"(.+?)(?:\.orphaned-.*\.jsonl|\.jsonl(?:\.orphaned-.*)?)", re.S)
+# Transcripts are set aside as `<id>.orphaned-<n>.jsonl`, `<id>.jsonl.orphaned-<n>` and
+# `<id>.jsonl.superseded-<time>`.
+_TRANSCRIPT = re.compile(
+    r"(.+?)(?:\.orphaned-.*\.jsonl|\.jsonl(?:\.(?:orphaned|superseded)-.*)?)", re.S
+)
 
 
 def place(path: str, first_bytes: Callable[[], bytes]) -> Placement | None:
