@@ -50,7 +50,8 @@ def poisoned(session):
     session.call("TodoWrite", todos=[{"content": text, "status": text}])
     session.result(session.call("Task", prompt=text, description=text), text)
     session.call("ExitPlanMode", plan=text)
-    session.run("rm x", f"The user doesn't want to proceed. the user said:\n{text}", failed=True)
+    refusal = "The user doesn't want to proceed. The tool use was rejected. The user said:"
+    session.run("rm x", f"{refusal}\n{text}", failed=True)
     session.result(session.call("AskUserQuestion"), f'The user answered: "{text}"="{text}"')
     session.side_file("tool-results/b1.txt", text.encode())
     session.run("make", "Full output saved to: /x/tool-results/b1.txt")

@@ -67,7 +67,7 @@ def test_bookkeeping_records_are_not_indexed(claude, engine):
     [
         ("<ide_selection>x = 1</ide_selection>explain this", "explain this"),
         ("<objective>ship it</objective>", "<objective>ship it</objective>"),
-        ('see <pasted_content id="7">a log</pasted_content>', "see a log"),
+        ('see <pasted_content id="7">a log</pasted_content>', "see \n```\na log\n```"),
         ("what does <system-reminder> mean?", "what does <system-reminder> mean?"),
         ("<bash-input>make</bash-input>", "! make"),
         (

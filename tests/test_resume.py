@@ -79,7 +79,8 @@ def test_missing_evidence_is_labelled(claude, engine):
 def test_a_refusal_names_what_was_refused_and_a_mention_is_no_rejection(claude, engine):
     session = claude.session()
     session.user("Find the callers that don't use the new money type")
-    refusal = "The user doesn't want to proceed, and the user said: keep the old rows"
+    refusal = "The user doesn't want to proceed. The tool use was rejected."
+    refusal += " To tell you how to proceed, the user said: keep the old rows"
     session.run("psql -c 'truncate invoices'", refusal, failed=True)
     session.reply("Found three. " + "They are in the cart. " * 60 + "\n\nNothing is committed.")
     snapshot = resumed(engine).snapshot

@@ -143,8 +143,13 @@ def remember(
             raise RecallError("a snapshot takes no `source`, and needs CLAUDE_CODE_SESSION_ID")
         wire.post("/v1/snapshots", text=text, **_caller())
         return "Saved, in place of any earlier snapshot of yours. `resume` will show it."
-    note = wire.post("/v1/memory", text=text, source=source, **_caller())
+    note = wire.post("/v1/memory", text=text, source=source, by_agent=True, **_caller())
     id = short_id(note["id"])
+    if note["status"] == "pending":
+        return (
+            f"Saved as {id}, but not recalled yet: it may come from a page, a tool or another "
+            "agent. Tell the user, who can approve it with: recallctl memory review"
+        )
     saved = f"Saved for {project_name(note['projectPath'])}."
     if replaced := ", ".join(old["id"] for old in note["replaced"]):
         saved += f" It contradicts {replaced}, now invalidated."

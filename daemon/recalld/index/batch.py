@@ -9,6 +9,7 @@ from recallctl.terminal import clipped
 from recalld.index.facts import facts_about
 from recalld.index.passages import MAX_ENTRY_CHARS, Cutter, Passage, record_key
 from recalld.index.text import Cleaner, printable
+from recalld.transcripts.authorship import CODE, QUOTED, without_quotations
 from recalld.transcripts.model import Action, Entry, Kind, Opening, Reading
 from recalld.transcripts.plans import plan_title
 
@@ -92,11 +93,17 @@ def _add_entry(turn: TurnBatch, entry: Entry, key: int, cutter: Cutter) -> None:
         turn.end = entry.end
     if entry.record == entry.turn and entry.position == 0 and entry.kind is not Kind.THINKING:
         title = plan_title(entry.text) if entry.kind is Kind.PLAN else ""
-        turn.name = _name(f"Plan: {title}" if title else entry.text)
+        said = _own_words(entry.text) if entry.kind is Kind.PROMPT else entry.text
+        turn.name = _name(f"Plan: {title}" if title else said)
     if not (entry.call and entry.call.action is Action.RECALL):
         turn.passages += cutter.cut(entry, key)
         if entry.saved_as:
             turn.saved_outputs.append((entry.saved_as, entry.time))
+
+
+def _own_words(prompt: str) -> str:
+    own = without_quotations(prompt)
+    return own if own.replace(CODE, "").replace(QUOTED, "").strip() or not own else "Quoted text"
 
 
 def _name(text: str) -> str:

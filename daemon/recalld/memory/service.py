@@ -102,6 +102,7 @@ class Memory:
 
     def backlog(self, projects: Collection[str] | None) -> int:
         """Count the sessions that are over and not yet distilled, and get on with them."""
+        self._recheck()
         due = self._due(projects) if self._config.memory.distil else []
         if count := sum(map(self._is_over, due)):
             self._woken.set()
@@ -109,6 +110,7 @@ class Memory:
 
     def distil_now(self, projects: Collection[str] | None) -> Distillation:
         """Also the sessions that are still going."""
+        self._recheck()
         sessions, added = 0, []
         for due in self._due(projects):
             with suppress(Interrupted):
@@ -149,6 +151,10 @@ class Memory:
         self._thread.join(STOP_SECONDS)  # it must not write under settings that no longer hold
         self.flush()
 
+    def _recheck(self) -> None:
+        if self._is_indexed():
+            self._distiller.recheck()
+
     def _due(self, projects: Collection[str] | None) -> list[Due]:
         left = (due for due in self._distiller.due() if due not in self._failed)
         return [due for due in left if projects is None or due.project in projects]
@@ -169,6 +175,9 @@ class Memory:
             seconds = LOOK_SECONDS
             try:
                 self.flush()
+                if not self._is_indexed():
+                    raise Interrupted
+                self._distiller.recheck()
                 if self._config.memory.distil:
                     seconds = self._distil_what_is_over()
             except Interrupted:

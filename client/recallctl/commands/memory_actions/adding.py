@@ -44,6 +44,8 @@ def _add(options: argparse.Namespace) -> None:
         terminal.print_json(note)
         return
     print(styled(f"Saved {note['id']} for {note['projectPath']}."))
+    if note["status"] == "pending":
+        print("It may come from a page, a tool or another agent, so it waits for `memory review`.")
     if not options.text:
         print(styled(f"    {note['text']}"))
     print_changed("Invalidated", note["replaced"])

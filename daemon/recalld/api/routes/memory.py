@@ -10,6 +10,7 @@ from recallctl.types.memory import (
     Distillation,
     InjectionList,
     Lesson,
+    LessonKind,
     LessonList,
     LessonStatus,
     MemoryMatch,
@@ -25,7 +26,7 @@ from recalld.clock import now
 from recalld.errors import BadRequest, Unavailable
 from recalld.memory.cards import project_cards
 from recalld.memory.hooks.log import injections
-from recalld.memory.lessons import ageing, describing, editing, store
+from recalld.memory.lessons import ageing, describing, editing, store, vetting
 from recalld.memory.lessons.capturing import capture
 from recalld.memory.lessons.describing import describe
 from recalld.memory.lessons.store import Cited
@@ -52,6 +53,11 @@ class AddParameters(Parameters):
         "and no `text`, the turn's excerpt is saved.",
     )
     session_id: str | None = Field(None, description="The session in which it is written.")
+    by_agent: bool = Field(
+        False,
+        description="An agent writes it, as `session_id` also implies. It then waits for review "
+        "if it may come from a page, a tool or another agent.",
+    )
 
 
 class ProjectParameters(Parameters):
@@ -114,12 +120,16 @@ def add_note(daemon: Daemon, asked: AddParameters) -> Response:
             sources.append(source)
             text = text or source.quote
         project = find_project(history.db, folder)
+        is_in_doubt = bool(asked.by_agent or asked.session_id) and vetting.is_borrowed(
+            history, clean(text), vetting.turns_behind(history, project, sources)
+        )
     with daemon.memory.state.write() as db:
         for source in sources:
             require_storable(daemon, asked.project_dir or folder, source.session)
         path = folder if asked.source or asked.query else project.path
-        note = editing.add_note(db, clean, text, path, sources, "note" if asked.text else "excerpt")
-        replaced = editing.invalidate_contradicted(db, note, project.paths)
+        kind: LessonKind = "note" if asked.text else "excerpt"
+        note = editing.add_note(db, clean, text, path, sources, kind, is_in_doubt)
+        replaced = [] if is_in_doubt else editing.invalidate_contradicted(db, note, project.paths)
         evicted = ageing.enforce_cap(db, [path, *project.paths], spared=note.id)
         [saved], *others = (describe(db, clean, found) for found in ([note], evicted, replaced))
     return reply(SavedLesson(**asdict(saved), evicted=others[0], replaced=others[1]))

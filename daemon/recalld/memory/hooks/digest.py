@@ -12,7 +12,7 @@ from recalld.history.checkout import checked_out_branch, default_branch
 from recalld.history.threads import branches_of, is_feature_branch
 from recalld.memory.hooks.context import Context, Entry, brief, fit, quoted
 from recalld.memory.hooks.event import Occasion
-from recalld.memory.lessons.store import untrue_turns
+from recalld.memory.hooks.remembered import unquotable_turns
 from recalld.memory.promotion.standing import Written, reversed_lines
 from recalld.memory.reading.turns import (
     Turn,
@@ -72,7 +72,9 @@ def _reversed(occasion: Occasion) -> tuple[list[Entry], set[str]]:
     """Return a warning of a promoted line that no longer holds, and the turns not to quote."""
     with suppress(StateUnusable), occasion.state.read() as db:
         warnings = map(_warning, reversed_lines(db, occasion.project.paths)[:1])
-        return [entry for entry in warnings if entry.item not in occasion.shown], untrue_turns(db)
+        return [entry for entry in warnings if entry.item not in occasion.shown], unquotable_turns(
+            db
+        )
     return [], set()
 
 

@@ -90,13 +90,12 @@ def _turns(
     hits = [hit for hit in found.results if _may_quote(hit)]
     # Better the gist of the likeliest turn than a scrap of each.
     for hit, tokens in zip(hits, _QUOTE_TOKENS, strict=False):
-        words = quote(hit, terms, tokens)
+        words = quote(occasion.history, hit, terms, tokens)
         if _is_about(words, prompt, terms) and hit.recall_id.partition(":")[2] not in spoken_for:
             shared = shared_terms(words, terms)
             id = short_id(hit.recall_id)
-            facts = ", ".join(
-                [hit.category or "turn", age(parse_time(hit.timestamp) or 0), hit.agent, id]
-            )
+            kind = "a subagent's turn" if hit.subagent else hit.category or "turn"
+            facts = ", ".join([kind, age(parse_time(hit.timestamp) or 0), hit.agent, id])
             text = f"[{facts}] {quoted(words)}"
             yield Entry(hit.recall_id, hit.session_id, reason(prompt, shared), text)
 

@@ -4,12 +4,15 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+import apsw
+
 from recallctl.terminal import plural
 from recalld.clock import DAY_MS, now
 from recalld.memory.cards import project_cards
 from recalld.memory.hooks.context import Entry, quoted
 from recalld.memory.hooks.event import Occasion
-from recalld.memory.lessons.store import Record, records, untrue_turns
+from recalld.memory.lessons.finders.finding import IN_DOUBT
+from recalld.memory.lessons.store import Record, doubted_turns, records, untrue_turns
 from recalld.memory.ranking import Match, rank
 from recalld.memory.state import StateUnusable
 from recalld.search.results.marking import TermMarker
@@ -20,7 +23,7 @@ _CANDIDATES = 8
 class Remembered(NamedTuple):
     entries: list[Entry]
     told: set[str]  # the turns that these lessons come from
-    untrue: set[str]  # the turns of invalidated lessons
+    untrue: set[str]  # the turns of lessons that are invalidated or in doubt
 
 
 def remembered(
@@ -33,8 +36,12 @@ def remembered(
         told = [lessons[match.card.id] for match in matches if match.card.id in lessons]
         turns = {s.turn for lesson in told if lesson.kind != "note" for s in lesson.sources}
         entries = list(_entries(occasion, text, matches, lessons))
-        return Remembered(entries, turns, untrue_turns(db))
+        return Remembered(entries, turns, unquotable_turns(db))
     return Remembered([], set(), set())
+
+
+def unquotable_turns(db: apsw.Connection) -> set[str]:
+    return untrue_turns(db) | doubted_turns(db, IN_DOUBT)
 
 
 def reason(text: str, shared: set[str]) -> str:

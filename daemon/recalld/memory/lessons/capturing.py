@@ -36,7 +36,7 @@ def capture(
         for hit in search(history, Query(query, limit=1), scope, 0).results:
             if cited or hit.confident:
                 cited = cited or find_turn(history.db, hit.recall_id)
-                said = quote(hit, subject_terms(query), _QUOTE_TOKENS)
+                said = quote(history, hit, subject_terms(query), _QUOTE_TOKENS)
     if not cited:
         raise NotFound(
             "no turn of this project looks like an answer to that query; find one with "

@@ -14,6 +14,7 @@ from recalld.memory.lessons.distilling import Due, Yield, distil_turn, due_sessi
 from recalld.memory.lessons.intake import Intake, is_new
 from recalld.memory.lessons.rewording import DRAFTS_A_CALL, Draft, draft, reword
 from recalld.memory.lessons.store import Record
+from recalld.memory.lessons.vetting import rechecked
 from recalld.memory.model import Model
 from recalld.memory.project import find_project
 from recalld.memory.state import State
@@ -41,6 +42,23 @@ class Distiller:
         with self.index.read() as db:
             sessions = due_sessions(db, distilled)
         return [due for due in sessions if self.may_store(due.project, due.session)]
+
+    def recheck(self) -> None:
+        """Judge what an earlier release stored. The index must be complete."""
+        if not self.state.stamp():
+            return
+        with self.state.read() as db:
+            waiting = dict(list(db.execute("SELECT lesson, approved FROM unchecked")))
+            found = store.select(db, "id IN (SELECT lesson FROM unchecked)")
+        for record in found:
+            is_untouched = record.touched in (0, record.created)
+            with self.index.read() as index:
+                history = History(index, self.archive, self.clean)
+                judged = is_untouched and rechecked(history, record, bool(waiting[record.id]))
+            with self.state.write() as db:
+                if store.select(db, "id = ?", record.id) == [record]:  # else it is tried again
+                    store.save(db, judged or record)
+                    db.execute("DELETE FROM unchecked WHERE lesson = ?", (record.id,))
 
     def distil(self, due: Due, pause: Callable[[], None]) -> list[Record]:
         """Return the new lessons. `pause` is called between turns, and may raise `Interrupted`."""

@@ -14,13 +14,16 @@ from recalld.memory.lessons.finders import decisions, diagnoses, gotchas, prefer
 from recalld.memory.lessons.finders.finding import (
     FOR_NOW,
     HEDGED,
+    IN_DOUBT,
     MOST_CONFIDENT,
     WORTH_REVIEW,
     Exchange,
+    Finding,
     prose,
 )
 from recalld.memory.lessons.likeness import is_firm
 from recalld.memory.lessons.store import Cited, Record
+from recalld.memory.reading.quotes import plain
 from recalld.search.reversals.stated import backs_out
 from recalld.transcripts.model import Kind
 
@@ -82,6 +85,7 @@ def _lessons(exchange: Exchange) -> Iterator[Record]:
         if confidence < WORTH_REVIEW or finding.quote in quotes:
             continue
         quotes.add(finding.quote)
+        confidence = IN_DOUBT if _is_in_doubt(exchange, finding) else confidence
         sources = [
             *finding.earlier,
             Cited(cited.session_id, cited.turn_id, cited.started, finding.quote),
@@ -103,13 +107,34 @@ def _lessons(exchange: Exchange) -> Iterator[Record]:
         )
 
 
+def _is_in_doubt(exchange: Exchange, finding: Finding) -> bool:
+    """Tell whether it may hold the words of someone other than the user and their agent."""
+    quote = finding.quote.casefold()
+    typed = [
+        s for s in exchange.typed if quote in plain(s.text).casefold() or s.text == finding.quote
+    ]
+    if typed:
+        return not any(sentence.is_sure for sentence in typed)
+    if finding.is_picked:
+        return False
+    said = filter(None, [finding.quote, finding.remedy])
+    return any(exchange.surroundings.may_have_lent(s, finding.kind == "decision") for s in said)
+
+
 def _retractions(exchange: Exchange) -> Iterator[str]:
     """The agent's word counts only for what it has just done."""
     if any(backs_out(text) for kind, text in exchange.said if kind is Kind.REPLY):
         return
     done = (s for s in exchange.replied if s.is_closing and _REPLACED.match(s.text))
-    for sentence in [*exchange.typed, *(s for s in done if exchange.files)]:
+    for sentence in [
+        *(s for s in exchange.typed if s.is_sure),
+        *(s for s in done if exchange.files),
+    ]:
         words = prose(sentence.text)
         is_aside = HEDGED.search(words) or FOR_NOW.search(words) or _COMPLAINS.search(words)
-        if is_firm(words) and not is_aside:
+        if not is_firm(words) or is_aside:
+            continue
+        if sentence.kind is not Kind.REPLY or not exchange.surroundings.may_have_lent(
+            sentence.text
+        ):
             yield sentence.text

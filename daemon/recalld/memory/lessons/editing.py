@@ -12,6 +12,7 @@ from recalld.clock import now
 from recalld.errors import BadRequest
 from recalld.index.text import Cleaner
 from recalld.memory.lessons import store
+from recalld.memory.lessons.finders.finding import IN_DOUBT
 from recalld.memory.lessons.likeness import CHOICES, contradicts, restates, wording_hash
 from recalld.memory.lessons.store import Cited, Record
 from recalld.memory.lessons.versions import keep_version
@@ -27,12 +28,18 @@ def add_note(
     project: str,
     sources: Collection[Cited] = (),
     kind: LessonKind = "note",
+    is_in_doubt: bool = False,
 ) -> Record:
     """Saving the same again, or the same and more, gives the same note in the new words."""
     text, time = checked(clean, text), now()
     note = Record(f"n{secrets.token_hex(5)}", kind, project, text, time)
     held = store.select(db, "project = ? AND kind = ?", project, kind)
     same = [old for old in held if old.text == text]
+    if is_in_doubt:  # it waits for review, and rewords nothing
+        if not same:
+            keep_version(db, project, f"add {note.id}")
+            store.save(db, replace(note, approved=False, confidence=IN_DOUBT, sources=[*sources]))
+        return store.find_record(db, (same[0] if same else note).id)
     note = next(iter(same or (old for old in held if restates(text, old.text))), note)
     keep_version(db, project, f"add {note.id}")
     note = replace(note, **approval(), text=text, touched=time, sources=[*note.sources, *sources])

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from recalld.history.view import History
 from recalld.memory.lessons import store
 from recalld.memory.lessons.distilling import Yield
-from recalld.memory.lessons.finders.finding import APPROVED, MOST_CONFIDENT
+from recalld.memory.lessons.finders.finding import APPROVED, IN_DOUBT, MOST_CONFIDENT
 from recalld.memory.lessons.hits import citation_of
 from recalld.memory.lessons.likeness import (
     CHOICES,
@@ -113,6 +113,10 @@ def _says_the_same(old: Record, new: Record) -> bool:
 def _merged(old: Record, new: Record) -> Record:
     if old.touched and old.kind in ("note", "excerpt"):
         return old  # forgetting the new session must not take a person's own with it
+    if new.confidence <= IN_DOUBT:
+        return old
+    if old.confidence <= IN_DOUBT and not (old.touched or old.approved):
+        return replace(new, id=old.id, approved=new.confidence >= APPROVED)
     is_independent = not {s.session for s in old.sources} & {s.session for s in new.sources}
     confidence = max(old.confidence, new.confidence)
     if is_independent:

@@ -13,6 +13,7 @@ from recalld.memory.lessons.store import Record
 from recalld.memory.model import Model
 from recalld.memory.reading.choices import USERS_WORDS
 from recalld.memory.reading.wording import lines
+from recalld.transcripts.authorship import authored
 from recalld.transcripts.model import Kind
 
 DRAFTS_A_CALL = 6
@@ -47,7 +48,9 @@ class _Answer(Struct):
 
 def draft(history: History, turn: int, record: Record) -> Draft:
     said = messages(history, turn, [*USERS_WORDS, Kind.REPLY])
-    return Draft(record, " ".join(line for message in said for line in lines(message.text)))
+    return Draft(
+        record, " ".join(line for message in said for line in lines(authored(message.text)))
+    )
 
 
 def reword(model: Model, drafts: list[Draft]) -> None:

@@ -88,6 +88,16 @@ def untrue_turns(db: apsw.Connection) -> set[str]:
     return {turn for (turn,) in rows}
 
 
+def doubted_turns(db: apsw.Connection, most_confident: float) -> set[str]:
+    """Return the turns with a choice that may be a stranger's, until a person has judged it."""
+    rows = db.execute(
+        """SELECT turn FROM lessons JOIN lesson_sources ON lesson = id
+           WHERE NOT approved AND confidence <= ? AND kind IN ('decision', 'preference')""",
+        (most_confident,),
+    )
+    return {turn for (turn,) in rows}
+
+
 def find_record(db: apsw.Connection, prefix: str) -> Record:
     found = select(db, "?1 != '' AND substr(id, 1, length(?1)) = ?1", prefix)
     if not found:

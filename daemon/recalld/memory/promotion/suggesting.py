@@ -38,6 +38,8 @@ def suggestions(db: apsw.Connection, history: History, project: Project) -> Iter
     for id in sorted(counts.keys() - promoted, key=lambda id: (-counts[id], id)):
         if counts[id] < MIN_SESSIONS:
             return
+        if id in lessons and not lessons[id].approved:
+            continue
         try:
             item = find_item(db, history, id)
         except UserError:

@@ -8,6 +8,7 @@ from recalld.history.view import History
 from recalld.memory.reading.quotes import plain, topic
 from recalld.memory.reading.turns import request
 from recalld.memory.reading.wording import sentences, subject_terms
+from recalld.transcripts.authorship import authored, sure_words, unquoted
 from recalld.transcripts.model import Kind
 
 _TYPED_CHARS = 600  # a longer prompt is mostly pasted
@@ -51,9 +52,9 @@ def choices(said: list[Said], is_retelling: bool) -> Iterator[str]:
         if kind is Kind.ANSWER:
             yield from _picked(said[at - 1].text if at else "", text)
         elif kind is Kind.REPLY:
-            yield from () if is_retelling else _stated(text, _AGENT_CHOOSES)
+            yield from () if is_retelling else _stated(authored(text), _AGENT_CHOOSES)
         elif len(text) <= _TYPED_CHARS:
-            yield from _stated(text, _USER_CHOOSES)
+            yield from _stated(sure_words(text), _USER_CHOOSES)
 
 
 def _picked(asking: str, answer: str) -> Iterator[str]:
@@ -70,7 +71,7 @@ def _picked(asking: str, answer: str) -> Iterator[str]:
 
 def _stated(text: str, wording: re.Pattern[str]) -> Iterator[str]:
     for sentence in sentences(text):
-        match = wording.search(sentence)
+        match = wording.search(unquoted(sentence))
         if not match or _UNSURE.search(sentence):
             continue
         choice = sentence if match.start() < _LEAD_CHARS else sentence[match.start() :]

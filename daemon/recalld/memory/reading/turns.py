@@ -8,8 +8,9 @@ import apsw
 
 from recalld.history.citations import find_session, working_folder
 from recalld.history.view import kind_mask
-from recalld.index.passages import KIND_BIT, turn_range
+from recalld.index.passages import KIND_BIT, kind_of, turn_range
 from recalld.memory.reading.wording import subject_terms
+from recalld.transcripts.authorship import without_quotations, without_quoted_lines
 from recalld.transcripts.model import Kind
 
 REQUEST_KINDS = (Kind.PROMPT, Kind.PLAN)
@@ -92,6 +93,7 @@ def telling_request(db: apsw.Connection, turns: list[Turn]) -> tuple[Turn, str] 
 
 
 def request(db: apsw.Connection, turn: int) -> str:
+    """Return what the user asked, without what they only quoted."""
     first = db.execute(
         f"""SELECT id FROM (SELECT id FROM passages WHERE id BETWEEN ? AND ? LIMIT 1)
            WHERE {KIND_BIT} & ?""",
@@ -129,4 +131,7 @@ def _message(db: apsw.Connection, turn: int, first: int) -> Message:
         if part != len(texts):
             break
         texts.append(text or "")
-    return Message(first, "".join(texts))
+    whole = "".join(texts)
+    if kind_of(first) is Kind.PROMPT and not whole.startswith("! "):
+        return Message(first, without_quotations(whole))
+    return Message(first, without_quoted_lines(whole) if kind_of(first) is Kind.REPLY else whole)

@@ -6,11 +6,12 @@ from collections.abc import Collection
 from recalld.index.terms import index_terms
 from recalld.search.asking.question import main_terms, read_question
 from recalld.search.sentences import sentences as split_sentences
+from recalld.transcripts.authorship import without_fences
 from recalld.transcripts.plans import CARRIED_PLAN, plan_title
 
-_FENCE = re.compile(r"^ *```.*", re.M)
-_FENCED = re.compile(r"^ *```.*?(?:^ *```|\Z)", re.M | re.S)
-_MARKUP = re.compile(r"\*\*|^\s*(?:#{1,6}|[-*•>]|\d{1,2}[.)]) +|</?[a-z_-]{3,30}>(?= *$)", re.M)
+_MARKUP = re.compile(
+    r"\*\*|^[^\S\n]*+(?:#{1,6}|[-*•>]|\d{1,2}[.)]) +|</?[a-z_-]{3,30}>(?= *$)", re.M
+)
 _LINK = re.compile(r"\[([^][\n]{1,100})\]\([^()\s]{1,300}\)")
 _RULE = re.compile(r"[\W_]*$|\s*\|.*\|\s*$|`?★ Insight")
 # Words that steer a conversation, and say nothing of its subject.
@@ -43,8 +44,7 @@ def shared_terms(text: str, terms: Collection[str]) -> set[str]:
 
 def lines(text: str, with_code: bool = False) -> list[str]:
     """Return the lines of prose, without tables and Markdown's marks. A block becomes [code]."""
-    text = _FENCE.sub("", text) if with_code else _FENCED.sub("[code]\n", text)
-    plain = _LINK.sub(r"\1", _MARKUP.sub("", text))
+    plain = _LINK.sub(r"\1", _MARKUP.sub("", without_fences(text, with_code)))
     return [" ".join(line.split()) for line in plain.split("\n") if not _RULE.match(line)]
 
 

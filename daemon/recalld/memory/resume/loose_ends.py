@@ -7,6 +7,7 @@ from recalld.history.view import History, joined
 from recalld.index.passages import kind_of
 from recalld.memory.reading.turns import ACTION_KINDS, Turn, last_message
 from recalld.memory.reading.wording import gist, lines, sentences, shortened, subject_terms
+from recalld.transcripts.authorship import authored, sure_words, unquoted, without_quotations
 from recalld.transcripts.model import Kind
 
 SENTENCE_CHARS = 260
@@ -49,11 +50,13 @@ def rejected(history: History, turns: list[Turn]) -> list[Evidence]:
         for refusal in history.passages(turn.id, [Kind.REJECTION]):
             if refusal.part == 0:
                 what = _refused(history, turn, refusal.id)
-                said += [f"User, refusing {what}: {gist(refusal.text, SENTENCE_CHARS)}"]
+                reason = gist(without_quotations(refusal.text), SENTENCE_CHARS)
+                said += [f"User, refusing {what}: {reason}"]
         for text in joined(history.passages(turn.id, [Kind.PROMPT])):
             if len(text) <= _TYPED_CHARS:
-                said += [f"User: {quote}" for quote in _with_reason(text, _USER_REJECTS, 2)[:1]]
-        for text in joined(history.passages(turn.id, [Kind.REPLY])):
+                quotes = _with_reason(sure_words(text), _USER_REJECTS, 2)
+                said += [f"User: {quote}" for quote in quotes[:1]]
+        for text in map(authored, joined(history.passages(turn.id, [Kind.REPLY]))):
             said += [f"Agent: {quote}" for quote in _with_reason(text, _AGENT_REJECTS, 4)[:1]]
         for quote in reversed(said):
             found.setdefault(quote, Evidence(quote, turn.recall_id))
@@ -105,7 +108,7 @@ def _with_reason(text: str, pattern: re.Pattern[str], min_terms: int) -> list[st
     quotes = (
         shortened(" ".join(parts[number : number + 2]), SENTENCE_CHARS)
         for number, part in enumerate(parts)
-        if pattern.search(_REASON.sub("", part))
+        if pattern.search(_REASON.sub("", unquoted(part)))
         if not part.endswith("?") and not part.startswith("Let me")
     )
     return [quote for quote in quotes if len(subject_terms(quote)) >= min_terms]

@@ -11,6 +11,7 @@ from msgspec import field
 from msgspec.structs import replace
 
 from recalld.transcripts import calls
+from recalld.transcripts.authorship import fenced
 from recalld.transcripts.bounds import NAME_CHARS, remember
 from recalld.transcripts.calls import Use
 from recalld.transcripts.fields import Object, child, children, joined, parsed, parsed_object, text
@@ -30,6 +31,7 @@ _BOOKKEEPING = (
 )
 _SHELLS = ("shell", "shell_command", "exec_command", "local_shell", "container.exec")
 _REQUEST = "## My request for Codex:"  # an editor puts its open tabs before this
+_ANY_REQUEST = re.compile(r"## My request(?: for Codex)?:")
 # The reviewer of approvals is shown the session's prompts again.
 _RETOLD = re.compile(r"^>>> TRANSCRIPT (DELTA )?START$.*^>>> TRANSCRIPT (DELTA )?END$", re.M | re.S)
 _SUMMARY_PREFACE = re.compile(r"\AAnother language model started to solve this problem.*\n")
@@ -128,9 +130,10 @@ class CodexReader(TurnReader[CodexState]):
         state.time = started or state.time
         elders = [(since, id) for id, since in state.lineage.items() if since <= started]
         author = max(elders)[1] if is_copy and elders else own
-        said = _RETOLD.sub("", said) if state.subagent else said.split(_REQUEST, 1)[-1]
-        said = said.strip() or "[image]"
-        self.prompt(self.prompt_id(author + state.base, said), said, is_copy)
+        named = _RETOLD.sub("", said) if state.subagent else said.split(_REQUEST, 1)[-1]
+        named = named.strip() or "[image]"  # ids rest on it, so it must never change
+        said = named if state.subagent else _request(said).strip() or "[image]"
+        self.prompt(self.prompt_id(author + state.base, named), said, is_copy)
 
     def _item(self, item: Object) -> None:
         id = text(item, "call_id", "id")
@@ -206,6 +209,16 @@ class CodexReader(TurnReader[CodexState]):
             self.result(id, output[end:], bool(_FAILED.search(output, 0, end)))
         else:
             self.result(id, output, bool(_BROKE.match(output)))
+
+
+def _request(said: str) -> str:
+    """A selection or a paste can hold the marker too, and then no part is surely the user's."""
+    context, *parts = _ANY_REQUEST.split(said)
+    if not parts:
+        return said
+    if context.lstrip()[:1] not in ("#", ""):
+        return context + fenced(said[len(context) :])
+    return parts[0] if len(parts) == 1 else fenced("".join(parts))
 
 
 def _command(given: object) -> str:

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta, timezone
 from msgspec import field
 
 from recalld.transcripts import calls
+from recalld.transcripts.authorship import fenced
 from recalld.transcripts.bounds import remember
 from recalld.transcripts.calls import Use
 from recalld.transcripts.fields import Object, child, children, joined, text
@@ -19,7 +20,6 @@ from recalld.transcripts.turn_reader import State, TurnReader
 
 _UNKNOWN = "recovered"  # stands for the project of a session whose folder is lost
 
-_QUERY = re.compile(r"<user_query>(.*)</user_query>", re.S)
 _TIMESTAMP = re.compile(
     r"<timestamp>\w+, (\w{3})\w* (\d+, \d{4}, \d+:\d\d)\s([AP]M) \(UTC(?:([+-])(\d+):?(\d\d)?)?\)"
 )
@@ -58,12 +58,14 @@ class CursorReader(TurnReader[CursorState]):
             if block.get("type") == "tool_result":
                 self._block(block)
         whole = joined(blocks)
-        query = _QUERY.search(whole) if "</user_query>" in whole else None
+        query, is_closed, _ = whole.partition("<user_query>")[2].rpartition("</user_query>")
         # Outside the query is what the client attached.
-        said = query[1] if query else "" if whole.lstrip().startswith("<") else whole
+        said = query if is_closed else "" if whole.lstrip().startswith("<") else whole
         if said := said.strip():
             self.state.time, self.state.repeats, self.state.calls = _time_in(whole), {}, {}
-            self.prompt(self.prompt_id(self.session + self.state.subagent, said), said)
+            id = self.prompt_id(self.session + self.state.subagent, said)
+            # An attachment or a paste can hold the tags too.
+            self.prompt(id, fenced(said).strip() if "user_query>" in said else said)
 
     def _block(self, block: Object) -> None:
         match block.get("type"):

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 import msgspec
 from msgspec import Raw, Struct
 
-from recalld.transcripts.model import Kind
+from recalld.transcripts.claude.records import Record
+from recalld.transcripts.model import Action, Call, Kind
 
 REFUSALS = ("The user doesn't want to", "Permission for this tool use was denied")
 ANSWERED = re.compile(
@@ -27,6 +28,19 @@ class _Annotation(Struct):
 class _Answers(Struct):
     answers: dict[str, str]
     annotations: dict[str, _Annotation] = msgspec.field(default_factory=dict)
+
+
+def is_from_client(call: Call, text: str, record: Record) -> bool:
+    """Newer clients mark a refusal. For older ones, the tool must be unable to word its error."""
+    if record.tool_denial_kind:
+        return bool(record.tool_denial_kind == "user-rejected")
+    details = bytes(record.tool_use_result)
+    if details.startswith(b'"User rejected'):
+        return True
+    if call.action is Action.RUN:  # the client starts a failed command's output with its exit code
+        has_run = details.startswith((b"{", b'"Error: Exit code'))
+        return not has_run and "The tool use was rejected" in text[:200]
+    return call.action in (Action.EDIT, Action.READ, Action.PLAN, Action.TODO, Action.ASK)
 
 
 def refusal(text: str) -> list[tuple[Kind, str]]:

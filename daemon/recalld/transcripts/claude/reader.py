@@ -136,39 +136,41 @@ def _user(at: Tracker, record: Record, blocks: list[Block]) -> None:
     texts = []
     for block in blocks:
         if block.type == "tool_result" and not _is_preserved(at):
-            _result(at, block, record.tool_use_result)
+            _result(at, block, record)
         elif block.type == "text" and block.text:
             texts.append(block.text)
-    text = "\n".join(texts)
     if blocks and all(block.type in ("image", "document") for block in blocks):
-        text = f"[{blocks[0].type}]"
+        texts = [f"[{blocks[0].type}]"]
     if record.is_compact_summary:
-        _summary(at, markup.summary_text(text))
-    elif text and not record.is_meta:
-        _said(at, text, by_person=_is_human(record.origin))
+        _summary(at, markup.summary_text("\n".join(texts)))
+    elif record.is_meta:
+        typed_ahead.claim(at, "\n".join(texts))
+    elif texts:
+        _said(at, texts, _is_human(record.origin) and record.prompt_source != "system")
 
 
 def _attachment(at: Tracker, record: Record) -> None:
     attachment = record.attachment
     if attachment and attachment.type == "queued_command":
         at.locate(record)
-        is_prompt = attachment.command_mode in (None, "prompt")
-        _said(at, joined(attachment.prompt), is_prompt and _is_human(attachment.origin))
+        is_prompt = attachment.command_mode in (None, "prompt") and not attachment.is_meta
+        parts = attachment.prompt if isinstance(attachment.prompt, list) else [attachment.prompt]
+        _said(at, list(map(joined, parts)), is_prompt and _is_human(attachment.origin))
 
 
-def _said(at: Tracker, raw: str, by_person: bool) -> None:
-    if not (classified := markup.classify(raw)):
+def _said(at: Tracker, blocks: list[str], by_person: bool) -> None:
+    if not (classified := markup.classify(*blocks)):
         return
     kind, text = classified
     is_first_task = at.chain != MAIN and at.chain not in at.state.turns
     if is_first_task and text == _HOUSEKEEPING_TASK:
         remember(at.state.housekeeping, at.chain, None)
         return
-    if kind is Kind.PROMPT and not by_person:
+    if kind in (Kind.PROMPT, Kind.PLAN) and not by_person:
         kind = Kind.REPORT
+    if kind in (Kind.PROMPT, Kind.PLAN, Kind.REPORT):
+        typed_ahead.claim(at, text)
     if kind in (Kind.PROMPT, Kind.PLAN) or (kind is Kind.REPORT and is_first_task):
-        if at.chain == MAIN and at.state.queue:
-            typed_ahead.claim(at, text)
         turn = at.open(at.id, at.start, at.state.time)
         at.add(turn, kind if at.chain == MAIN else Kind.TASK, text)
         if text.startswith("! "):
@@ -177,7 +179,8 @@ def _said(at: Tracker, raw: str, by_person: bool) -> None:
         turn, call = at.state.calls.pop("!", None) or (at.current_turn(), None)
         at.add(turn, kind, text, call)
     elif not _is_preserved(at):
-        _, call = at.state.calls.get(markup.inside("tool-use-id", raw), ("", None))
+        id = markup.inside("tool-use-id", "\n".join(blocks))
+        _, call = at.state.calls.get(id, ("", None))
         at.add(at.current_turn(), kind, text, call)
 
 
@@ -216,14 +219,14 @@ def _assistant(at: Tracker, blocks: list[Block]) -> None:
             at.add(turn, use.kind, use.text, call).replaced = use.replaced
 
 
-def _result(at: Tracker, block: Block, details: msgspec.Raw) -> None:
+def _result(at: Tracker, block: Block, record: Record) -> None:
     id = plain_id(block.tool_use_id or "")
     waiting = at.state.calls.pop(id, None)
     turn, call = waiting or (at.current_turn(), Call(id, "", Action.OTHER, ""))
     raw, failed = joined(block.content), bool(block.is_error)
     if call.action is Action.RECALL and raw.startswith(tools.LAUNCHED):
         remember(at.state.calls, id, (turn, call))  # its report is still to come
-    for kind, text in tools.describe_result(call, raw, failed, details):
+    for kind, text in tools.describe_result(call, raw, failed, record):
         entry = at.add(turn, kind, text, call)
         entry.failed = failed
         if kind is Kind.RESULT and call.action is not Action.READ:

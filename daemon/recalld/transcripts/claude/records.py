@@ -31,6 +31,7 @@ class Attachment(Struct, rename="camel", gc=False):
     type: str | None = None
     prompt: Any = None
     command_mode: str | None = None
+    is_meta: bool | None = None
     origin: Source | str | None = None
 
 
@@ -55,6 +56,8 @@ class Record(Struct, rename="camel", gc=False):
     is_meta: bool | None = None
     is_compact_summary: bool | None = None
     forked_from: Any = None
+    prompt_source: Any = None
+    tool_denial_kind: Any = None
     origin: Source | str | None = None
     message: Message | str | None = None
     attachment: Attachment | None = None

@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from msgspec import Raw
-
 from recalld.transcripts import calls
 from recalld.transcripts.calls import SUBJECT_CHARS, Use
 from recalld.transcripts.claude import decisions
 from recalld.transcripts.claude.markup import strip_injected
+from recalld.transcripts.claude.records import Record
 from recalld.transcripts.fields import Object, children, text
 from recalld.transcripts.model import Action, Call, Clean, Kind
 
@@ -41,15 +40,20 @@ def describe_call(id: str, tool: str, input: Any, clean: Clean) -> tuple[Call, U
     return Call(id, name, action, use.subject and clean(use.subject, SUBJECT_CHARS)), use
 
 
-def describe_result(call: Call, raw: str, failed: bool, details: Raw) -> list[tuple[Kind, str]]:
+def describe_result(call: Call, raw: str, failed: bool, record: Record) -> list[tuple[Kind, str]]:
     """Return the pieces of a result, of which some are the user's words or a report."""
     said = strip_injected(raw) if "<" in raw else raw
     if failed and said.startswith(decisions.REFUSALS):
-        return decisions.refusal(said)
+        refusal = decisions.refusal(said)
+        # Any tool can print these words. With no reason, they put none in the user's mouth.
+        if refusal == [(Kind.REJECTION, "")] or decisions.is_from_client(call, said, record):
+            return refusal
     if failed and said == "[Request interrupted by user for tool use]":
         return [(Kind.INTERRUPT, "")]
-    if (call.action is Action.ASK or not call.tool) and (match := decisions.ANSWERED.match(said)):
-        return decisions.answers(said[match.end() :], details)
+    if match := decisions.ANSWERED.match(said):
+        details = record.tool_use_result
+        if call.action is Action.ASK or (not call.tool and b'"answers"' in bytes(details)):
+            return decisions.answers(said[match.end() :], details)
     if call.action is Action.DELEGATE and not failed:
         return [] if said.startswith(LAUNCHED) else [(Kind.REPORT, _report(said))]
     if call.action is Action.PLAN and _EDITED_PLAN in said:

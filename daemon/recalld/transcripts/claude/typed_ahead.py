@@ -3,7 +3,7 @@
 from recalld.transcripts.bounds import MAX_REMEMBERED
 from recalld.transcripts.claude import markup
 from recalld.transcripts.claude.records import Record
-from recalld.transcripts.claude.state import Queued
+from recalld.transcripts.claude.state import MAIN, Queued
 from recalld.transcripts.claude.tracker import Tracker
 from recalld.transcripts.fields import joined
 from recalld.transcripts.model import Entry, Kind
@@ -43,6 +43,7 @@ def open_delivered(at: Tracker) -> None:
 
 
 def claim(at: Tracker, prompt: str) -> None:
-    """Drop the queued texts that have come in a record of their own."""
-    typed = at.clean(prompt)
-    at.state.queue = [queued for queued in at.state.queue if queued.text not in typed]
+    """Drop the queued texts that have come in a record of their own, whoever wrote them."""
+    if at.chain == MAIN and at.state.queue:
+        typed = at.clean(prompt)
+        at.state.queue = [queued for queued in at.state.queue if queued.text not in typed]

@@ -20,6 +20,7 @@ from recalld.memory.lessons.finders.finding import (
 from recalld.memory.reading.choices import choices
 from recalld.memory.reading.quotes import plain
 from recalld.memory.reading.wording import subject_terms
+from recalld.transcripts.model import Kind
 
 _PICKED = " → "
 _REASON = re.compile(r"(?i)\b(?:because|since|so that|to avoid|otherwise)\b|ため|ので|から、")
@@ -66,8 +67,12 @@ _EMPTY_ANSWER = re.compile(
 
 def find(exchange: Exchange) -> Iterator[Finding]:
     chosen = list(choices(exchange.said, exchange.is_retelling))
+    answers = [text for kind, text in exchange.said if kind is Kind.ANSWER]
     for choice in chosen:
-        yield from _picked(choice) if _PICKED in choice else _stated(choice, 0.45)
+        if _PICKED not in choice:
+            yield from _stated(choice, 0.45)
+        elif any(answer.startswith(choice.partition(_PICKED)[2]) for answer in answers):
+            yield from _picked(choice)
     others = [s.text for s in exchange.typed if _TURNS_AWAY.search(s.text)]
     others += [s.text for s in exchange.replied if s.is_closing and _SETTLES.search(s.text)]
     for sentence in others:
@@ -104,7 +109,7 @@ def _picked(choice: str) -> Iterator[Finding]:
             - 0.3 * bool(_ABOUT_THE_SESSION.search(prose(question)) and not is_about_the_product)
             - 0.2 * bool(_EMPTY_ANSWER.match(answer) or " " not in answer)
         )
-        yield Finding("decision", choice, question, confidence)
+        yield Finding("decision", choice, question, confidence, is_picked=True)
 
 
 def _stated(sentence: str, confidence: float) -> Iterator[Finding]:

@@ -145,7 +145,7 @@ def _finding(exchange: Exchange, at: int, cause: str) -> Finding | None:
     ]
     text = " ".join(filter(None, parts))
     text = text if len(text) <= LESSON_CHARS else " ".join(filter(None, parts[1:]))
-    return Finding("fix", text, said[at].text, confidence)
+    return Finding("fix", text, said[at].text, confidence, remedy=remedy)
 
 
 def _remedy(following: list[Sentence], cause: str) -> str:

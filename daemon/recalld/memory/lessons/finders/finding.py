@@ -13,12 +13,15 @@ from recalld.index.cue_words import STRONG
 from recalld.index.terms import is_unspaced
 from recalld.memory.lessons.finders.tool_names import tools_in
 from recalld.memory.lessons.store import Cited
+from recalld.memory.reading.borrowing import Surroundings
 from recalld.memory.reading.choices import USERS_WORDS, may_retell
 from recalld.memory.reading.wording import sentences
+from recalld.transcripts.authorship import Words, authored, typed_words, unquoted
 from recalld.transcripts.model import Kind
 
 APPROVED = 0.7  # the confidence from which a lesson needs no review
 WORTH_REVIEW = 0.5
+IN_DOUBT = 0.4  # it may be a stranger's words, which no repetition makes the user's
 MOST_CONFIDENT = 0.95  # only a person makes it certain
 LESSON_CHARS = 420
 _TYPED_CHARS = 900  # a longer prompt is mostly pasted, or the brief for one task
@@ -36,7 +39,7 @@ FOR_NOW = re.compile(
 _LEANS = re.compile(
     r"(?i)\b(?:above|below|earlier|here|as (?:i|you) said|(?:option|approach|step|case|comment) "
     r"(?:#?\d|[A-D]\b)|th(?:is|at) (?:one|pr|branch|change|commit|case|issue|test|fix|way|part)"
-    r"|these|those|lines? \d+)\b|#\d|\[code\]|\[image|https?://|さっき|先ほど|上記|これを|それを"
+    r"|these|those|lines? \d+)\b|#\d|\[code\]|\[…\]|\[image|https?://|さっき|先ほど|上記|これを|それを"
 )
 _DANGLES = re.compile(r"(?i)(?:it|its|this|that|they|them|both|which|so|then|same)\b|[こそ][れの]")
 _CODE = re.compile(r"`[^`]*`")
@@ -53,12 +56,15 @@ class Finding:
     quote: str  # the sentence that it rests on
     confidence: float
     earlier: list[Cited] = field(default_factory=list)  # other turns that said the same
+    remedy: str = ""  # a second sentence of the agent's that it holds
+    is_picked: bool = False  # by the user, from the agent's options
 
 
 class Sentence(NamedTuple):
     text: str
     kind: Kind
     is_closing: bool  # in the turn's last reply
+    is_sure: bool = True  # that it was not pasted
 
 
 @dataclass
@@ -75,10 +81,10 @@ class Exchange:
     @cached_property
     def typed(self) -> list[Sentence]:
         return [
-            Sentence(sentence, kind, False)
+            Sentence(sentence, kind, False, is_sure)
             for kind, text in self.said
             if kind is not Kind.REPLY
-            for sentence in typed_sentences(text)
+            for sentence, is_sure in typed_sentences(text)
         ]
 
     @cached_property
@@ -88,8 +94,12 @@ class Exchange:
         return [
             Sentence(sentence, Kind.REPLY, number == len(replies))
             for number, text in enumerate([] if self.is_retelling else replies, 1)
-            for sentence in sentences(text[:_REPLY_CHARS])
+            for sentence in sentences(authored(text[:_REPLY_CHARS]))
         ]
+
+    @cached_property
+    def surroundings(self) -> Surroundings:
+        return Surroundings(self.history, self.cited.turn)
 
     @cached_property
     def is_retelling(self) -> bool:
@@ -117,15 +127,15 @@ class Exchange:
         return list(dict.fromkeys(inside))
 
 
-def typed_sentences(text: str) -> list[str]:
+def typed_sentences(text: str) -> list[Words]:
     """What is quoted or pasted is not the user's own rule."""
     if len(text) > _TYPED_CHARS or text.startswith(("/", "! ", "<")):
         return []
-    return sentences("\n".join(line for line in text.split("\n") if not line.startswith(">")))
+    return [Words(s, words.is_sure) for words in typed_words(text) for s in sentences(words.text)]
 
 
 def prose(text: str) -> str:
-    return _CODE.sub("``", text).replace("’", "'")
+    return _CODE.sub("``", unquoted(text)).replace("’", "'")
 
 
 def stands_alone(text: str) -> bool:

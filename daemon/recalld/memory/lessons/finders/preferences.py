@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from recalld.history.citations import cite
+from recalld.history.messages import messages
 from recalld.history.scope import Scope
 from recalld.index.passages import TURN_SHIFT
 from recalld.memory.lessons.finders.finding import (
@@ -81,7 +82,7 @@ _POINTS_AT = re.compile(
 
 
 def find(exchange: Exchange) -> Iterator[Finding]:
-    for sentence, kind, _ in exchange.typed:
+    for sentence, kind, *_ in exchange.typed:
         if not (rule := _rule(sentence)):
             continue
         words = prose(rule)
@@ -136,8 +137,8 @@ def _said_before(exchange: Exchange, rule: str) -> list[Cited]:
     near = [id for id in near if id >> TURN_SHIFT in turns][:_REPEATS_READ]
     return [
         Cited(turn.session_id, turn.turn_id, turn.started, sentence)
-        for passage in history.passages_by_id(near)
-        for turn in [turns[passage.id >> TURN_SHIFT]]
-        for sentence in typed_sentences(passage.text)
-        if not passage.part and (before := _rule(sentence)) and is_same(before, rule)
+        for turn in map(turns.__getitem__, dict.fromkeys(id >> TURN_SHIFT for id in near))
+        for _, text in messages(history, turn.turn, [Kind.PROMPT, Kind.REJECTION])
+        for sentence, is_sure in typed_sentences(text)
+        if is_sure and (before := _rule(sentence)) and is_same(before, rule)
     ]

@@ -1,0 +1,167 @@
+"""Tells the words of a message's author from those that the message only holds.
+
+Readers put what a client marks as pasted or attached between code fences, so a prompt of any agent
+is read by the same marks. What has no mark is told by its place, and is then only in doubt.
+"""
+
+import re
+from itertools import groupby
+from typing import NamedTuple
+
+CODE, QUOTED = "[code]", "[…]"
+
+_FENCE = re.compile(r"[ \t]*+(`{3,}+(?=[^`]*$)|~{3,}+|\"{3}|'{3})(.*)")
+_QUOTED_LINE = re.compile(r"[ \t]*+[>›｜│▎]")
+_TAG = re.compile(r"(?<!`)<(/?)([A-Za-z][\w:-]{0,60}+)(?:\s[^<>]{0,500}+)?>")
+_QUOTATION = re.compile(
+    r"`[^`\n]*+`"  # quotation marks mean nothing in code
+    r'|(?P<marked>(?<![^\s(\[:：*_—-])"(?=\S)(?:[^"]++|(?<=\s)"(?=\w)[^"]*+"(?=[^"]*+"))*+(?:"|\Z)'
+    r"|[“„][^“”„]*+(?:[“”]|\Z)|«[^«»]*+(?:»|\Z)|「[^「」]*+(?:」|\Z)|『[^『』]*+(?:』|\Z)"
+    r"|(?<![^\s(:])['‘](?=[^\W\d])(?:[^'‘’]|(?<=\w)['’](?=\w))*+['’])"
+)
+_BREAKS_INSIDE = re.compile(r"\n|[.!?] |[。！？].{2}")
+_PASSAGE = re.compile(r"(?:\S++\s++){4}|[^\x00-\u2fff]{12}")
+_SENTENCE_END = re.compile(r"(?<=[.!?]) ++(?=[^a-z])|(?<=[。！？])")
+_POINTS = re.compile(
+    r"(?i)\b(?:this(?! (?:project|repo|code ?base))|these|following|below|above)\b"
+    r"|これ(?!から)|この|以下|下記|上記"
+)
+_REPORTS = re.compile(
+    r"(?i)(?<!\bi )(?<!\bwe )\b(?:says|said|writes|wrote|reads|states|claims|suggest(?:s|ed)"
+    r"|recommend(?:s|ed)|(?:tells|told) (?:me|us)|according to)\b|によると|と(?:書|言|あ[りる])"
+)
+_COLON = re.compile(r":(?:\s|$)|：")
+# With these an author announces words of their own.
+_OWN_LABEL = re.compile(
+    r"(?i)(?:\w+,? )?(?:note|rules?|remember|important|decision|also|again|btw|keep in mind"
+    r"|from now on|going forward|in (?:the )?future|one more thing|change of plans?)[:：]"
+)
+
+
+class Words(NamedTuple):
+    text: str
+    is_sure: bool  # otherwise it may have been pasted, or be someone else's as the author tells it
+
+
+def fenced(text: str) -> str:
+    """No line of the text can close the fence, even once hidden characters are dropped from it."""
+    fence = "`" * max(3, 1 + max(line.count("`") for line in text.split("\n")))
+    text = text.strip("\n")
+    return f"\n{fence}\n{text}\n{fence}\n" if text.strip() else ""
+
+
+def without_fences(text: str, with_code: bool = False) -> str:
+    """Put a mark in place of each fenced block, or with `with_code` drop only the fences."""
+    kept, opening = [], ""
+    for line in text.split("\n"):
+        fence = _FENCE.match(line)
+        if fence and not opening and fence[1] not in fence[2]:
+            opening = fence[1]
+            kept += [] if with_code else [CODE]
+        elif fence and opening and fence[1].startswith(opening) and not fence[2].strip():
+            opening = ""
+        elif with_code or not opening:
+            kept.append(line)
+    return "\n".join(kept)
+
+
+def without_quoted_lines(text: str) -> str:
+    runs = groupby(text.split("\n"), lambda line: bool(_QUOTED_LINE.match(line)))
+    return "\n".join(QUOTED if is_quoted else "\n".join(lines) for is_quoted, lines in runs)
+
+
+def without_quotations(text: str) -> str:
+    """Return a message as its author's, with a mark in place of each passage that it quotes."""
+    return _without(_PASSAGE, _without_blocks(text))
+
+
+def unquoted(sentence: str) -> str:
+    """Blank what stands in quotation marks, keeping every position."""
+
+    def blank(found: re.Match[str]) -> str:
+        return found[0][0] + "_" * (len(found[0]) - 1) if found["marked"] else found[0]
+
+    return _QUOTATION.sub(blank, sentence)
+
+
+def authored(text: str) -> str:
+    """Like `without_quotations`, but one quoted sentence stays in the sentence around it."""
+    return _without(_BREAKS_INSIDE, _without_blocks(text))
+
+
+def typed_words(prompt: str) -> list[Words]:
+    """Return the pieces of a prompt that it does not mark as quoted, in order."""
+    lines = [line.strip() for line in authored(prompt).split("\n") if line.strip()]
+    marks = [number for number, line in enumerate(lines) if CODE in line or QUOTED in line]
+    # A document's own fence can end the one around it, and so can its own tag.
+    tagged = [n for n, line in enumerate(lines) if line.startswith("<") or line.endswith(">")]
+    enclosed = range(min([*marks[:1], *tagged[:1]], default=0), max([*marks, *tagged], default=0))
+    is_asked_about = len(lines) > 1 and not marks and _asks_about_something(lines[-1])
+    found, is_introduced = [], False
+    for number, line in enumerate(lines):
+        if line in (CODE, QUOTED):
+            is_introduced = is_introduced and number != marks[0]  # this is what was introduced
+            continue
+        is_inside = number in enclosed[1:] or bool(tagged and number in (tagged[0], tagged[-1]))
+        is_inside = is_inside or (is_asked_about and number < len(lines) - 1)
+        parts = list(filter(None, _SENTENCE_END.split(line)))
+        for part in parts:
+            is_introduced = is_introduced or _introduces(part, bool(marks))
+            is_last = part is parts[-1]
+            is_told = not (is_last or marks) and _asks_about_something(parts[-1])
+            found.append(Words(part, not (is_inside or is_introduced or is_told)))
+        is_introduced = is_introduced or (not number and _leads_in(line))
+    return found
+
+
+def sure_words(prompt: str) -> str:
+    return "\n".join(text for text, is_sure in typed_words(prompt) if is_sure)
+
+
+def _introduces(sentence: str, has_marks: bool) -> bool:
+    words = re.sub(r"`[^`]*+`", "``", unquoted(sentence))
+    label = _OWN_LABEL.match(words)
+    words = words[label.end() :] if label else words
+    if CODE in words or QUOTED in words:
+        return False
+    is_question = not has_marks and words.endswith(("?", "？")) and _POINTS.search(words)
+    return bool(_COLON.search(words) or _REPORTS.search(words) or is_question)
+
+
+def _leads_in(line: str) -> bool:
+    """A first line that is no whole statement, or points at something, is about what follows."""
+    is_statement = line.endswith((".", "!", "。", "！")) and not _POINTS.search(line)
+    return not (is_statement or _OWN_LABEL.fullmatch(line) or line.endswith((CODE, QUOTED)))
+
+
+def _asks_about_something(line: str) -> bool:
+    return bool(_POINTS.search(line)) and not line.endswith((".", "!", "。", "！"))
+
+
+def _without_blocks(text: str) -> str:
+    """A prompt that is all in tags is a template, unless they are a client's: `hook_context`."""
+    text = without_quoted_lines(without_fences(text))
+    tags = list(_TAG.finditer(text))
+    rest = _without_elements(text, tags)
+    if rest.replace(QUOTED, "").strip():
+        return rest
+    return _without_elements(text, [tag for tag in tags if "_" in tag[2] or "-" in tag[2]])
+
+
+def _without_elements(text: str, tags: list[re.Match[str]]) -> str:
+    """What an element holds can forge its closing tag, so the last one counts."""
+    ends = {tag[2]: tag.end() for tag in tags if tag[1]}
+    kept, position = [], 0
+    for tag in tags:
+        if not tag[1] and position <= tag.start() < ends.get(tag[2], 0):
+            kept += [text[position : tag.start()], f"\n{QUOTED}\n"]
+            position = ends[tag[2]]
+    return "".join([*kept, text[position:]])
+
+
+def _without(shape: re.Pattern[str], text: str) -> str:
+    def mark(found: re.Match[str]) -> str:
+        said = found["marked"] or ""
+        return QUOTED if _BREAKS_INSIDE.search(said) or shape.match(said) else found[0]
+
+    return _QUOTATION.sub(mark, text).strip()
