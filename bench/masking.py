@@ -48,7 +48,9 @@ def read_texts(claude_dir: Path) -> Iterator[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("claude_dir", type=Path, help="a directory holding .jsonl transcripts")
-    claude_dir = parser.parse_args().claude_dir
+    parser.add_argument("--show", action="store_true", help="print each masked value in context")
+    options = parser.parse_args()
+    claude_dir = options.claude_dir
     texts = list(read_texts(claude_dir))
     if not texts:
         parser.error(f"no transcript text under {claude_dir}")
@@ -66,6 +68,12 @@ def main() -> None:
     print(f"{len(changed):,} texts changed")
     for rule, count in hits.most_common():
         print(f"{count:8,}  {rule}")
+    if options.show:
+        found = {text[s.start : s.end]: (s, text) for text in changed for s in masker.find(text)}
+        for value, (secret, text) in found.items():
+            print(
+                f"{secret.rule}: {text[max(0, secret.start - 40) : secret.start]!r} {value[:80]!r}"
+            )
 
 
 if __name__ == "__main__":

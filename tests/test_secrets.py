@@ -1,14 +1,18 @@
 """Fake keys are assembled from parts, so that no token-shaped literal is committed."""
 
 import random
+import re
 from base64 import b64encode
+from pathlib import Path
 
 import pytest
 
+from recalld.secrets import arguments, rules
+from recalld.secrets.finding import find_built_in
 from recalld.secrets.masker import MASK, Masker
-from recalld.secrets.rules import RULES
 
 mask = Masker().mask
+NAMED = None  # the kind is taken from the name
 
 
 def noise(length):
@@ -30,7 +34,7 @@ TOKENS = [
     ("github", "ghp_" + noise(36)),
     ("github", "github_pat_" + noise(22) + "_" + noise(59)),
     ("gitlab", "glpat-" + noise(20)),
-    ("aws-id", "AKIA" + noise(16).upper()),
+    ("aws", "AKIA" + noise(16).upper()),
     ("google", "AIza" + noise(35)),
     ("google", "ya29." + noise(60)),
     ("google", "GOCSPX-" + noise(28)),
@@ -44,11 +48,11 @@ TOKENS = [
     ("age", "AGE-SECRET-KEY-" + "1" + noise(58).upper()),
     ("jwt", "eyJ" + noise(20) + ".eyJ" + noise(900) + "." + noise(43)),
     *(
-        ("other-provider", prefix + noise(40))
+        ("token", prefix + noise(40))
         for prefix in ("dop_v1_", "shpat_", "gsk_", "xai-", "dckr_pat_", "hvs.", "tskey-")
     ),
     *(
-        ("other-provider", prefix + noise(44))
+        ("token", prefix + noise(44))
         for prefix in ("r8_", "dp.pt.", "pscale_pw_", "figd_", "nvapi-", "1//0", "sq0atp-")
     ),
 ]
@@ -69,18 +73,18 @@ EXAMPLES = [
     ("private-key", "id.pem:1:§", f"{BEGIN}\nid.pem:2:{LINE}\nid.pem:3:{END}"),
     ("private-key", "PRIVATE_KEY=§", f"{BEGIN}\n{LINE}\n{END}"),
     ("url-password", "postgres://app:§@db.example/app", "hunter2"),
-    ("dsn-password", 'sql.Open("mysql", "app:§@tcp(db:3306)/shop")', "hunter2"),
-    ("dsn-password", "DSN=root:§@unix(/run/mysqld.sock)/shop", "a:b/c@d"),
-    ("dsn-password", "app:§@tcp6([::1])/shop", "swordfish"),
-    ("putty-key", "Private-Lines: 2\r\n§\r\nPrivate-MAC: 0a1b", f"{LINE}\r\nAb3="),
-    ("putty-key", r'"Private-Lines: 1\n§\nPrivate-MAC: 0a1b"', noise(48)),
-    ("putty-key", "  8→Private-Lines: 14\n  9→§", f"{LINE}\n  10→{LINE}"),
-    ("putty-key", "Private-Lines: 2\n  9→§\n  11→Private-MAC: 0a1b", f"{LINE}\n  10→Ab3d"),
-    ("private-key-tail", "$ tail -3 id_rsa\n§\n$", f"{LINE}\nAb3=\n{END}"),
-    ("private-key-tail", "  7→§", f"{LINE}\n  8→{LINE}\n  9→Ab==\n  10→{END}"),
-    ("encoded-private-key", "client-key-data: §", b64encode(f"{BEGIN}\n{LINE}".encode()).decode()),
+    ("url-password", 'sql.Open("mysql", "app:§@tcp(db:3306)/shop")', "hunter2"),
+    ("url-password", "DSN=root:§@unix(/run/mysqld.sock)/shop", "a:b/c@d"),
+    ("url-password", "app:§@tcp6([::1])/shop", "swordfish"),
+    ("private-key", "Private-Lines: 2\r\n§\r\nPrivate-MAC: 0a1b", f"{LINE}\r\nAb3="),
+    ("private-key", r'"Private-Lines: 1\n§\nPrivate-MAC: 0a1b"', noise(48)),
+    ("private-key", "  8→Private-Lines: 14\n  9→§", f"{LINE}\n  10→{LINE}"),
+    ("private-key", "Private-Lines: 2\n  9→§\n  11→Private-MAC: 0a1b", f"{LINE}\n  10→Ab3d"),
+    ("private-key", "$ tail -3 id_rsa\n§\n$", f"{LINE}\nAb3=\n{END}"),
+    ("private-key", "  7→§", f"{LINE}\n  8→{LINE}\n  9→Ab==\n  10→{END}"),
+    ("private-key", "client-key-data: §", b64encode(f"{BEGIN}\n{LINE}".encode()).decode()),
     *(
-        ("encoded-private-key", "§", b64encode(f"{armour('BEGIN', label)}\n".encode()).decode())
+        ("private-key", "§", b64encode(f"{armour('BEGIN', label)}\n".encode()).decode())
         for label in ("PRIVATE KEY", "EC PRIVATE KEY", SSH, "ENCRYPTED PRIVATE KEY")
     ),
     ("github", "token§", "ghp_" + noise(36)),
@@ -92,11 +96,11 @@ EXAMPLES = [
     ("signed-url", "https://a.example/b?X-Amz-Signature=§", HASH),
     ("signed-url", "https://a.example/b?key=§", noise(32)),
     ("registry-login", '{"auth": "§"}', b64encode(b"app:hunter2!!").decode()),
-    ("xml-element", "<password>§</password>", "swordfish"),
-    ("short-password-flag", "docker login -u app -p § a.example", "swordfish"),
-    ("short-password-flag", "openssl rsa -passin pass:§", "swordfish"),
+    ("password", "<password>§</password>", "swordfish"),
+    ("password", "docker login -u app -p § a.example", "swordfish"),
+    ("password", "openssl rsa -passin pass:§", "swordfish"),
     *(
-        ("assignment", template, "hunter2")
+        (NAMED, template, "hunter2")
         for template in (
             "- name: DB_PASSWORD\n  value: §",
             '{"Name": "DB_PASSWORD", "Value": "§"}',
@@ -109,7 +113,7 @@ EXAMPLES = [
         )
     ),
     *(
-        ("assignment", template, noise(24))
+        (NAMED, template, noise(24))
         for template in (
             '{"name":"API_KEY","value":"§"}',
             '<add key="ApiKey" value="§"/>',
@@ -130,47 +134,55 @@ EXAMPLES = [
     ("authorization", '{"authorization": "Bearer §"}', "abc123"),
     ("authorization", "Proxy-Authorization: §", noise(2000)),
     ("authorization", "Authorization: Bearer §", "abc123#x!9$z"),
-    ("bearer", "send Bearer § with it", noise(30)),
-    ("key-header", "-H 'X-Api-Key: §'", "abc123"),
-    ("key-header", 'Set("x-api-key", "§")', noise(20)),
+    ("authorization", "send Bearer § with it", noise(30)),
+    ("key", "-H 'X-Api-Key: §'", "abc123"),
+    ("key", 'Set("x-api-key", "§")', noise(20)),
     ("cookie", "Cookie: §\nHost: a", "sid=abc; theme=dark"),
     ("cookie", '{"Set-Cookie": "§; HttpOnly"}', "sid=abc"),
-    ("curl-user", "curl -s \\\n -u app:§ https://a.example", "hunter2"),
-    ("curl-user", "curl --user 'app:§'", "two words"),
-    ("short-password-flag", "mysql -u root -p§ app", "hunter2"),
-    ("short-password-flag", "sshpass -p '§' ssh a", "hunter2"),
-    ("flag", "login --password § --verbose", "swordfish"),
-    ("flag", "login --password §", "x"),
-    ("flag", "login --api-key '§'", "abc"),
-    ("sql-password", "CREATE USER app WITH PASSWORD '§';", "swordfish"),
-    ("spaced-setting", "aws configure set aws_secret_access_key §", noise(40)),
-    ("spaced-setting", "machine a.example login app password §", noise(20)),
-    ("assignment", "password: §", "myDog42"),
-    ("assignment", "DB_PASSWORD=§", "x9(" + noise(12)),
-    ("assignment", 'password = "§"', "{" + noise(12)),
-    ("assignment", "login --password=§ -v", "swordfish"),
-    ("assignment", "DB_PASSWORD=§", "hunter2"),
-    ("assignment", "DB_PASSWORD=§\nDB_USER=app", "a&b;c#d"),
-    ("assignment", "PGPASSWORD=§ psql", "swordfish"),
-    ("assignment", "export DEPLOY_TOKEN='§'", "swordfish"),
-    ("assignment", "STRIPE_KEY=§", noise(20)),
-    ("assignment", "SECRET_KEY_BASE=§ rails", noise(3000)),
-    ("assignment", "aws_secret_access_key = §", noise(20) + "/+" + noise(18)),
-    ("assignment", "AWS_SECRET_ACCESS_KEY=§", "/" + noise(39)),
-    ("assignment", '{"api_key": "§", "a": 1}', "abcdefgh"),
-    ("assignment", r"{\"password\": \"§\"}", "hunter2"),
-    ("assignment", '{"password": "§"}', r"a\"b"),
-    ("assignment", "password: §", "s3cr3t!"),
-    ("assignment", "db:\n  password: §\n  user: app", "swordfish"),
-    ("assignment", 'passphrase = "§"', "correct horse battery"),
-    ("assignment", 'const clientSecret: string = "§";', "abcdefgh"),
-    ("assignment", 'token := "§"', noise(16)),
-    ("assignment", "https://a.example/?access_token=§&page=2", noise(16)),
-    ("assignment", "Server=a;Password=§;Database=b", "hunter2"),
-    ("assignment", "İß日本語\ud800 password=§ 語", "hunter2"),
+    ("password", "curl -s \\\n -u app:§ https://a.example", "hunter2"),
+    ("password", "curl --user 'app:§'", "two words"),
+    ("password", "mysql -u root -p§ app", "hunter2"),
+    ("password", "sshpass -p '§' ssh a", "hunter2"),
+    ("password", "login --password § --verbose", "swordfish"),
+    ("password", "login --password §", "x"),
+    ("key", "login --api-key '§'", "abc"),
+    ("password", "CREATE USER app WITH PASSWORD '§';", "swordfish"),
+    (NAMED, "aws configure set aws_secret_access_key §", noise(40)),
+    (NAMED, "machine a.example login app password §", noise(20)),
+    (NAMED, "password: §", "myDog42"),
+    (NAMED, "DB_PASSWORD=§", "x9(" + noise(12)),
+    (NAMED, 'password = "§"', "{" + noise(12)),
+    (NAMED, "login --password=§ -v", "swordfish"),
+    (NAMED, "DB_PASSWORD=§", "hunter2"),
+    (NAMED, "DB_PASSWORD=§\nDB_USER=app", "a&b;c#d"),
+    (NAMED, "PGPASSWORD=§ psql", "swordfish"),
+    (NAMED, "export DEPLOY_TOKEN='§'", "swordfish"),
+    (NAMED, "STRIPE_KEY=§", noise(20)),
+    (NAMED, "SECRET_KEY_BASE=§ rails", noise(3000)),
+    (NAMED, "aws_secret_access_key = §", noise(20) + "/+" + noise(18)),
+    (NAMED, "AWS_SECRET_ACCESS_KEY=§", "/" + noise(39)),
+    (NAMED, '{"api_key": "§", "a": 1}', "abcdefgh"),
+    (NAMED, r"{\"password\": \"§\"}", "hunter2"),
+    (NAMED, '{"password": "§"}', r"a\"b"),
+    (NAMED, "password: §", "s3cr3t!"),
+    (NAMED, "db:\n  password: §\n  user: app", "swordfish"),
+    (NAMED, 'passphrase = "§"', "correct horse battery"),
+    (NAMED, 'const clientSecret: string = "§";', "abcdefgh"),
+    (NAMED, 'token := "§"', noise(16)),
+    (NAMED, "https://a.example/?access_token=§&page=2", noise(16)),
+    (NAMED, "Server=a;Password=§;Database=b", "hunter2"),
+    (NAMED, "İß日本語\ud800 password=§ 語", "hunter2"),
 ]
 
+# Made-up lines, in which «» mark the secret, ‹› are noise of that length, and ⏎ ends a line.
+LINES = [
+    re.sub(r"‹(\d+)›", lambda found: noise(int(found[1])), line).replace("⏎", "\n")
+    for line in (Path(__file__).parent / "samples/masking.txt").read_text("utf-8").splitlines()
+]
+TYPED = [(re.sub("[«»]", "", line), re.split("[«»]", line)[1]) for line in LINES if "«" in line]
+
 HARMLESS = [
+    *(line for line in LINES if "«" not in line),
     "",
     f"commit {HASH}",
     f"the cache key is {HASH}",
@@ -229,16 +241,41 @@ HARMLESS = [
 ]
 
 
-@pytest.mark.parametrize(("rule", "template", "secret"), EXAMPLES, ids=[e[0] for e in EXAMPLES])
+@pytest.mark.parametrize(("rule", "template", "secret"), EXAMPLES, ids=[e[1] for e in EXAMPLES])
 def test_masks_the_secret_and_nothing_else(rule, template, secret):
     text = template.replace("§", secret)
     assert mask(text) == template.replace("§", MASK)
-    assert rule in {found.rule for found in Masker().find(text)}
+    [found] = find_built_in(text)
+    assert text[found.start : found.end] == secret
+    assert found.rule in (("password", "secret", "token", "key") if rule is NAMED else (rule,))
 
 
-def test_every_rule_has_an_example():
-    tested = {rule for rule, _, _ in EXAMPLES} | {"aws-secret-after-id"}
-    assert tested == {rule.name for rule in RULES}
+@pytest.mark.parametrize("rule", [*rules.RULES, *arguments.RULES], ids=lambda r: r.triggers[0])
+def test_every_rule_has_an_example(rule):
+    texts = [template.replace("§", secret) for _, template, secret in EXAMPLES]
+    texts += [text for text, _ in TYPED] + ["AKIA" + noise(16).upper() + "," + noise(40)]
+    assert any(
+        rule.find(text, *found.span())
+        for text in texts
+        for trigger in rule.triggers
+        for found in re.finditer(re.escape(trigger), text, re.IGNORECASE)
+    )
+
+
+@pytest.mark.parametrize(("text", "secret"), TYPED)
+def test_finds_exactly_what_people_type(text, secret):
+    assert [text[found.start : found.end] for found in find_built_in(text)] == [secret]
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_line_endings_make_no_difference(ending):
+    lines = ["A_PASSWORD=lilac-wine", "  db_pass: BlueHeron", "my password is butterscotch"]
+    found = list(find_built_in(text := ending.join([*lines, ""])))
+    assert [text[s.start : s.end] for s in found] == ["lilac-wine", "BlueHeron", "butterscotch"]
+
+
+def test_offsets_hold_after_wide_characters():
+    assert mask("😀語é" * 50 + " pw: Lantern88 語") == "😀語é" * 50 + f" pw: {MASK} 語"
 
 
 def test_masks_an_unnamed_aws_secret_after_its_id():
@@ -261,7 +298,7 @@ def test_leaves_ordinary_text_alone(text):
         (["x*"], "a xx b", f"a {MASK} b"),
         (["ask"], "ask", MASK),
         (["2 more"], "password=hunter2 more", f"password={MASK}"),
-        ([r"^a|(?<=\])a"], "a" * 100_000, MASK),
+        (["^a", r"\](?P<secret>a)"], "a" * 100_000, MASK),
     ],
     ids=["several", "empty-matches", "inside-the-mask", "overlapping", "never-settles"],
 )
@@ -291,6 +328,9 @@ def test_masking_is_idempotent():
         *(("", unit) for unit in (END, "1 " * 30 + END, "https://" + "a" * 30, "&sig=", "key a")),
         *(("", unit) for unit in ("docker login a ", "token>a", "figd_", "LS0tLS1CRUdJTi")),
         *(("", unit) for unit in (":", "a:@tcp(", "a:b@tcp(", "@tcp(", "Private-Lines: 1\n")),
+        *(("", unit) for unit in ("password ", "pw:", "パスワードは", "key", " -u a", "login(a,")),
+        *(("", unit) for unit in ("echo a ", "admin:", "zip a ", " login ", "aB3" * 9 + " ")),
+        *(("", unit) for unit in ("password is aeiouaeiouaeiouaeiouB ", "htpasswd -b ", "7z '")),
         (BEGIN, "\n1"),
         (BEGIN, "\n" + LINE),
     ],

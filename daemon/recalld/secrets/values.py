@@ -1,4 +1,4 @@
-"""Judges whether what a rule matched is a secret, or only code, prose or a placeholder."""
+"""Judges a value by its looks alone: a placeholder, code, a word, a password, or random."""
 
 import re
 
@@ -6,185 +6,143 @@ _PLACEHOLDER = re.compile(
     r"""
       \$[{(] | \$(?:[A-Z_][A-Z0-9_]*|[a-z_][A-Za-z_]*\d?|\d)(?![\w$!@#%^&*]) | \$env:
     | [<{\[(](?:\W|\D*$|.*[>}\])]$) | \#\{ | %[({] | %[a-z]\b | %\w+%$ | \\ | [\W_]+$
-    | REDACTED | [A-Z_]+>$
-    | (?i: (?:[a-z_-]*[-_.])?x{3,}$ | (?:[a-z]+[-_])?your[-_ ][a-z_ -]*$
-         | (?:true|false|null|nil|none|undefined|yes|no|on|off|redacted|masked|required|optional
+    | REDACTED | [A-Z_]+>$ | [A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+$
+    | (?i: (?:[a-z_-]*[-_.])?x{3,}$ | change[-_]?me$
+         # Words that say what belongs here.
+         | (?:[a-z]+[-_ ])*(?:your|example|dummy|fake|placeholder|here|redacted)(?:[-_ ][a-z]+)*$
+         | (?:true|false|null|nil|none|undefined|yes|no|on|off|masked|required|optional|hidden
              |str|string|text|bytes|int|integer|number|bool|boolean|any|unknown|object|inherit
-             |read|write|include|omit|same-origin)$ )
+             |read|write|include|omit|same-origin|empty|unset|enabled|disabled|missing|invalid
+             |pass|password|passwd|pwd?|secret|token|key|value)$ )
     """,
     re.VERBOSE,
 )
-_ELISION_OR_TEMPLATE = re.compile(r"\.\.\.|…|\*\*\*|\$\{|\{\w*\}")
-_LOCATION = re.compile(r"(?:~|\.\.?)/|/[a-z.][a-z0-9._-]*(?:/|$)|[a-z][a-z0-9+]*://|urn:")
-_CONSTANT_NAME = re.compile(r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+")
+_ELISION_OR_TEMPLATE = re.compile(r"\.\.\.|…|\*\*\*|\$\{|\{\w*\}|\{\{|\[masked\]|(?i:x{6})")
+_LOCATION = re.compile(
+    r"(?:~|\.\.?)/|/(?:[a-z.][a-z0-9._-]*|Users)(?:/|$)|[a-z][a-z0-9+]*://|[ua]rn:|[A-Z]+:[\\/]"
+)
 _EXPRESSION = re.compile(
-    r"[&*!@:+-]*[A-Za-z_$][\w$]{0,60}(?:(?:[?!]?\.|::|->)[A-Za-z_][\w$]{0,40})*"
+    r"[&*!@:+-]*[A-Za-z_$][\w$]{0,60}(?P<member>(?:[?!]?\.|::|->)[A-Za-z_][\w$]{0,40})*"
     r"(?:(?P<call>(?:!|\?\.)?[(\[<{].*)|[!?:.]?)"
 )
-_NUMBERED_IDENTIFIER = re.compile(
-    r"[A-Za-z][a-z]*+(?:\d*+(?:[A-Z]|_)[a-z]{2,}+)++\d{0,3}|(?:sha|u?int|[uv])\d{1,3}"
+# A password that would pass for code, were it not for where its digits are.
+_DRESSED_WORD = re.compile(
+    r"[A-Z][a-z]*\d[a-z]+\.[^(]*$|[A-Z][a-z]+(?:\.[A-Za-z]+\d\d+|\(\w+\)\w+)$"
+)
+_NUMBERED_NAME = re.compile(r"[a-z]++(?:\d*+[A-Z_][a-z]{2,}+)++\d{0,3}|[A-Z][a-z]+\d+(?:Array|Key)")
+_TYPE = re.compile(r".*(?:Str|String|Type|Field|Input|Ref|Array|Buffer|Bytes|Data|Config|Value)")
+_WORDS = re.compile(r"[A-Za-z]++(?:[-_.:/ ]++(?:v\d++|[A-Za-z]++))*+")
+_LABEL = re.compile(
+    r"[-_.:/](?i:pass(?:word)?|secret|token|key)$|^(?:test|mock|wrong)[-_]|[.:/].*(?:Passw|Secret)"
+    r"|^[a-z]+(?:Password|Token)$|^password[A-Z]"
+)
+_DESCRIPTION = re.compile(
+    r".*(?:ed|ing|ly|ive|ble|al|[ae]nt|ous|less|ful|ary|ory|ect|ure|ic|text|where|ate)"
+    r"|strong|unique|random|default|simple|complex|stale|blank|short|wrong|right|there|broken"
+    r"|unknown|forgotten|shown|known|given|written|chosen|flags?|option|parameter|instead|takes"
+    r"|which|before|again|below|above"
 )
 _CAMEL_CASE = re.compile(r"[a-z]*+(?:[A-Z]{1,4}[a-z]{2,}+|[AINOT][a-z]|_[a-z]*+)++[A-Z]{0,4}")
-_ONE_WORD = re.compile(r"[\w+/!@#$%^&*~.-]+=*")
-_ALGORITHM = re.compile(
-    r"(?i:argon|base|sha|pbkdf|u?int|float|[a-z]*char|utf|aes|ed|password)\d+i?d?"
-)
-_SECRET_WORD = re.compile(r"pass|pwd|secret|token|key|cred|auth", re.IGNORECASE)
 _LETTER_DIGIT_CHANGE = re.compile(r"[A-Za-z]\d|\d[A-Za-z]")
 _CASE_CHANGE = re.compile(r"[a-z][A-Z]")
-_NAME_START = re.compile(r"[\w-]*")
-_PASSWORD_NAME = re.compile(
-    r"(?:pass(?:word|wd|phrase)|(?:db|mysql|smtp|admin|user)_?(?:pass|pwd?))$"
+_SYLLABLES = re.compile(r"[A-Z]?[b-df-hj-np-tv-z]{0,3}(?:[aeiouy]{1,2}[b-df-hj-np-tv-z]{0,3})+")
+_PASSWORD_SYMBOL = re.compile(r"[!@#$%^&*+~?]")
+# Words with a digit that are no password, however near to one they stand.
+_TERM = re.compile(
+    r"""
+      (?i: .*?(?<![a-z])
+        (?:web|argon|base|sha|md|pbkdf|u?int|float|[a-z]*char|utf|aes|rsa|ed|[ehr]s|x|oauth|tls|ipv|rfc
+          |iso|cve|pkcs|http|wpa|win|arm|amd|fido|python|sqlite|auth|route|log|ec|ps)v?[-_]?\d
+        (?-i:(?![a-z]{3}))
+      | 1password | [ik]\d+[ns]\b | e2e\b | [23]fa | v?\d+(?:\.\d+)+ | [a-z]+\d?$(?<!.{6})
+      | [\d.,:+~-]+[a-z]{0,5}(?:[-/][a-z]+)?$ | \d+\+?-[a-z-]+$ | \d{4}-\d\d-\d\d | 0x )
+    | [\w.+-]+@[\w-]+(?:\.[a-z]+)+$ | .*@v?\d+\.\d         # an address, a package
+    | [\w./@-]+\.[a-z]{1,5}(?:[:#]L?[\d:-]+)?$ | [\w.-]+:\d+$  # a file, a host
+    | [A-Z]+-\d+$ | [A-Z]{1,3}\d+$ | \w*\#\d+$(?<![a-z]\#\d\d)(?<![a-z]\#\d{4})(?<![a-z]\#\d)
+    """,
+    re.VERBOSE,
 )
-_CREDENTIAL_NAME = re.compile(
-    r"(?:secret|(?:api|access|secret|private|auth|encryption|signing|master|account|license)_?key"
-    r"|(?:api|access|auth|refresh|bearer|bot|session|secret|private|github|npm)_?token"
-    r"|(?:github|gh|gitlab|devops)_pat)$"
-)
-_SPACED_NAME = re.compile(r"(?i:api|access|secret|private|auth|refresh) (?i:key|token)\Z")
-_NAMES_NO_SECRET = re.compile(r"_(?:\w*ID|HASH|SHA|DIGEST|ARN|NAME|PATH|FILE|URL|VERSION|COMMIT)")
 
 
-def _is_literal(value: str) -> bool:
+def is_literal(value: str) -> bool:
+    """Whether a value stands for itself, and is no placeholder, variable or place."""
     return not (
         _PLACEHOLDER.match(value) or _LOCATION.match(value) or _ELISION_OR_TEMPLATE.search(value)
     )
 
 
-def looks_random(value: str) -> bool:
-    if len(value) < 12 or " " in value or _CAMEL_CASE.fullmatch(value):
+def is_expression(value: str) -> bool:
+    """Whether an unquoted value reads as a member or a call."""
+    found = _EXPRESSION.fullmatch(value)
+    if not found or _DRESSED_WORD.match(value):
         return False
-    changes = len(_LETTER_DIGIT_CHANGE.findall(value))
-    return changes >= 3 or len(_CASE_CHANGE.findall(value)) >= max(4, len(value) / 5)
+    return bool(found["call"] or (found["member"] and not looks_random(value)))
 
 
-def _has_digit(value: str) -> bool:
+def is_identifier(value: str) -> bool:
+    """Whether it is a name with a number in it, such as `ed25519Seed` or `next_page2`."""
+    return bool(_NUMBERED_NAME.fullmatch(value))
+
+
+def is_type(value: str) -> bool:
+    return bool(_TYPE.fullmatch(value))
+
+
+def is_words(value: str) -> bool:
+    return bool(_WORDS.fullmatch(value))
+
+
+def is_label(value: str) -> bool:
+    """Whether it names a secret and is none: `test-api-key`, `auth/resetPassword`."""
+    return is_words(value) and bool(_LABEL.search(value))
+
+
+def is_description(value: str) -> bool:
+    """Whether a word could say something about a password: "the password is wrong"."""
+    return bool(_DESCRIPTION.fullmatch(value.lower()))
+
+
+def has_digit(value: str) -> bool:
     return any(map(str.isdigit, value))
 
 
-def _is_code(value: str, is_password: bool = False) -> bool:
-    """Whether an unquoted value reads as a variable, a type or a call."""
-    expression = _EXPRESSION.fullmatch(value)
-    if not expression:
+def looks_random(value: str) -> bool:
+    """Whether a machine made it: it keeps changing between letters and digits, or cases."""
+    if len(value) < 12 or " " in value or _CAMEL_CASE.fullmatch(value):
         return False
-    if expression["call"]:
-        return True
+    changes = len(_LETTER_DIGIT_CHANGE.findall(value))
+    if changes < 3 and len(_CASE_CHANGE.findall(value)) < max(4, len(value) / 5):
+        return False
+    return _word_share(value) < 0.55
+
+
+def _word_share(value: str) -> float:
+    return sum(len(word) for word in _SYLLABLES.findall(value) if len(word) > 3) / len(value)
+
+
+def is_mixed_random(value: str) -> bool:
+    """Whether it is long and random, and not of one case, as hashes and uuids are."""
+    is_mixed = min(sum(map(case, value)) for case in (str.islower, str.isupper)) >= 4
+    if len(value) < 20 or not is_mixed or re.search(r"[^\w+/=~-]|[0-9a-f]{16}", value):
+        return False
+    return looks_random(value) and (has_digit(value) or _word_share(value) < 0.3)
+
+
+def looks_chosen(value: str) -> bool:
+    """Whether it is what a person picks for a password: letters with a digit or a symbol."""
+    if not 6 <= len(value) <= 128 or " " in value or not any(map(str.isalpha, value)):
+        return False
+    if not is_literal(value) or is_expression(value):
+        return False
     if looks_random(value):
+        return "/" not in value or not value.islower()
+    if _TERM.match(value) or "/" in value or "=" in value:
         return False
-    if "." in value or not _has_digit(value):
-        return True
-    # People pick passwords shaped like `myDog42`.
-    return not is_password and bool(_NUMBERED_IDENTIFIER.fullmatch(value))
+    return has_digit(value) or bool(_PASSWORD_SYMBOL.search(value[1:-1]))
 
 
-def holds_literal(match: re.Match[str]) -> bool:
-    return _is_literal(match["secret"])
-
-
-def holds_credential(match: re.Match[str]) -> bool:
-    value = match["secret"]
-    if not _is_literal(value) or _CONSTANT_NAME.fullmatch(value):
-        return False
-    if match[0].lower().endswith(f"basic {value.lower()}") and _CASE_CHANGE.search(value):
-        return True
-    return _has_digit(value) or looks_random(value) or value.endswith("=") or len(value) >= 24
-
-
-def holds_password(match: re.Match[str]) -> bool:
-    """Judge a flag's argument, which in prose is just the next word: "the --password flag"."""
-    value = match["secret"]
-    if not _is_literal(value) or _CONSTANT_NAME.fullmatch(value) or value.startswith("-"):
-        return False
-    if match["quote"] or not value.rstrip(".:").replace("-", "").isalpha():
-        return True
-    return looks_random(value) or (
-        match[0].startswith("--pass") and value.lower().rstrip(".:") not in _WORDS_AFTER_FLAGS
-    )
-
-
-_WORDS_AFTER_FLAGS = frozenset(
-    re.findall(
-        r"\w+",
-        "a an and are argument as but by can flag flags for from has if in instead is it may must "
-        "of option or parameter password so takes that the to value was when which will with",
-    )
-)
-
-
-def _stands_out(value: str, is_password: bool) -> bool:
-    """Judge what merely follows a secret's name, as any word of a sentence or a list may."""
-    if not _ONE_WORD.fullmatch(value) or _is_code(value.rstrip("."), is_password):
-        return False
-    if is_password and len(value) >= 6 and value[0].isalpha() and not set(value) & set("-_/."):
-        return not _ALGORITHM.fullmatch(value)
-    return len(value) >= 20 and looks_random(value)
-
-
-def assigns_secret(match: re.Match[str]) -> bool:
-    """Weigh name and value together: the vaguer the name, the more random the value must be."""
-    value, text, start = match["secret"], match.string, match.start()
-    if not _is_literal(value) or _CONSTANT_NAME.fullmatch(value):
-        return False
-    before = text[max(0, start - 80) : start]
-    prefix = _NAME_START.findall(before[::-1])[0][::-1]
-    name = prefix + match["word"]
-    plain_name = name.lower().replace("-", "_")
-    if not prefix and _SPACED_NAME.search(before[-8:] + name) and _stands_out(value, False):
-        return True
-    is_password = bool(_PASSWORD_NAME.search(plain_name))
-    is_variable = name.isupper() and not name.startswith("-")
-    is_tight = match["operator"] == "="
-    if name == "PASS" and not is_tight:  # a test runner's verdict
-        return False
-
-    is_credential = is_password or bool(_CREDENTIAL_NAME.search(plain_name))
-    if match["suffix"]:
-        is_secret = (is_credential or name == "TOKEN") and not _NAMES_NO_SECRET.match(
-            match["suffix"]
-        )
-        return is_secret and looks_random(value) and (bool(match["quote"]) or not _is_code(value))
-    if match["loose"]:
-        return (is_credential or (is_variable and name.endswith("_TOKEN"))) and _stands_out(
-            value, is_password and (is_variable or bool(match["loose"].strip()))
-        )
-
-    if not is_credential:
-        if plain_name.endswith("key"):
-            # Most keys are a map's or a cache's, and those are often hashes.
-            return is_variable and "_" in name and "PUB" not in name and looks_random(value)
-        if not (is_variable and plain_name.endswith(("_token", "_pass")) and is_tight):
-            if not match["quote"] and _is_code(value):
-                return False
-            if plain_name.endswith("token") and value.isalnum() and not value.isdigit():
-                return looks_random(value) or (len(value) >= 6 and _has_digit(value))
-            return looks_random(value)
-
-    if match["quote"]:
-        if " " in value:
-            is_message = value[0].isupper() or value != value.strip() or _SECRET_WORD.search(value)
-            return is_password and not is_message
-        return is_password or len(value) >= 6
-    if value.isdigit():
-        return len(value) >= 4
-    if not _is_code(value, is_password):
-        return len(value) >= 4
-    if any(mark in value for mark in "([<{"):
-        return is_tight and is_variable and looks_random(value)
-    if is_tight and (is_variable or name.startswith("--")):
-        return "." not in value or not _SECRET_WORD.search(value)
-    # A plain word is a secret only as a whole line of configuration.
-    return (
-        (is_password or is_variable)
-        and (is_tight or match["operator"].startswith(": "))
-        and value.isalpha()
-        and value.islower()
-        and (is_variable or not _SECRET_WORD.search(value))
-        and not before.removesuffix(prefix).rpartition("\n")[2].strip(" \t-→0123456789")
-        and text[match.end() : match.end() + 1] in ("", "\n", "\r")
-    )
-
-
-def is_not_words(match: re.Match[str]) -> bool:
-    """Tell a token from a name such as `github_pat_is_read_from_the_keyring`."""
-    value = match["secret"]
-    return not re.fullmatch(r"[a-z]{1,16}\d{0,2}(?:[-_.][a-z]{1,16}\d{0,2}){2,12}", value)
+def stands_out(value: str) -> bool:
+    """Whether it would be taken for a password with little else to go by, unlike `worker2`."""
+    is_mixed = not (value.islower() or value.isupper())
+    is_marked = is_mixed or bool(_PASSWORD_SYMBOL.search(value))
+    return len(value) >= 7 and is_marked and has_digit(value) and looks_chosen(value)
