@@ -123,7 +123,7 @@ def _without_markup(text: str) -> str:
     """Headings, rules, fences and bold mean nothing once the lines are run together."""
     import re
 
-    text = re.sub(r"(?m)^ *(?:#{2,6} |```\w*$|[-|: ]{3,}$)", "", text)
+    text = re.sub(r"(?m)^ *+(?:#{2,6} |```\w*$|[-|: ]{3,}$)", "", text)
     return re.sub(r"(?<![\w*/(])\*\*(?=[^\s/])([^*\n]+)(?<=\S)\*\*(?![\w/])", r"\1", text)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from recalld.archive.manifest import Repository
 
 _WORKTREES = re.compile(r"[/\\](?:\.claude[/\\]worktrees|\.worktrees)[/\\]")
-_REMOTE = re.compile(r'^\[remote "([^"\n]+)"\][^\[]*?^\s*url\s*=\s*(\S+)', re.M)
+_REMOTE = re.compile(r'^\[remote "([^"\n]+)"\][^\[]*?^[ \t]*url\s*=\s*(\S+)', re.M)
 _CREDENTIALS = re.compile(r"(?<=://)[^/]*@")
 
 

@@ -1,5 +1,7 @@
 """The choices that a stint made, and whether they still stand."""
 
+from itertools import islice
+
 from recallctl.types.digest import Decision
 from recallctl.types.search import Successor
 from recalld.digest.stints import Stint
@@ -14,12 +16,14 @@ from recalld.memory.reading.wording import shared_terms, subject_terms
 from recalld.search.query import Query, search
 from recalld.transcripts.model import Kind
 
+_MOST_IN_A_TURN = 30  # each costs a search, which reads the turn again
+
 
 def decided(history: History, stint: Stint) -> list[Decision]:
     found: dict[str, Decision] = {}
     for turn in stint.prompts:
         said = messages(history, turn.id, [*USERS_WORDS, Kind.REPLY])
-        for text in choices(said, may_retell(history, turn.id)):
+        for text in islice(choices(said, may_retell(history, turn.id)), _MOST_IN_A_TURN):
             if text not in found:
                 found[text] = Decision(text, turn.recall_id, _successor(history, stint, turn, text))
     return list(found.values())

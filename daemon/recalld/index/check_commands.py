@@ -24,7 +24,7 @@ _CHECK = re.compile(
     r"|pyright|eslint|ruff check|flake8|pylint|rubocop|shellcheck|staticcheck|golangci-lint run"
     r"|markdownlint[\w-]*)(?!\S)"
 )
-_REDIRECTION = re.compile(r" +\d?>+&? ?\S+")
+_REDIRECTION = re.compile(r"(?<! ) ++\d?>+&? ?\S+")
 _QUIET = re.compile(r"(?:cd|echo|export|source|\.|set|printf|pwd|true|gofmt|#)(?:\s|$)|\W*$|.*fmt")
 _FAILED = re.compile(
     r"^(?:\[[\w:-]+\] )?[ \t]*(?:--- FAIL|FAIL(?:ED)?\b|panic: |\(fail\) |[✗✕] |E {3}|\*\* \("
@@ -69,7 +69,7 @@ def checks_in(command: str, output: str, failed: bool) -> list[Check]:
     is_alone = sets_exit_code = True
     is_filtered = is_piped = False
     for step, separator in steps:
-        step = step[_end(_WRAPPERS, step) :]
+        step = step[wrapped.end() :] if (wrapped := _WRAPPERS.match(step)) else step
         if is_piped:
             is_filtered |= not step.startswith(("tail", "head", "tee"))
         elif match := _CHECK.match(step):
@@ -110,8 +110,3 @@ def _family(check: re.Match[str]) -> str:
         return "build" if check[0].startswith("cargo") else "all"
     family = "test" if any(word in name for word in _TESTERS) else _SYNONYMS.get(name, name)
     return f"{family}:{check['suite']}" if check["suite"] else family
-
-
-def _end(pattern: re.Pattern[str], text: str) -> int:
-    match = pattern.match(text)
-    return match.end() if match else 0

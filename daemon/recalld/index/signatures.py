@@ -18,7 +18,7 @@ _TROUBLE = re.compile(
     r"|invalid|unknown|undefined|unexpected|missing|denied|refused|rejected|needed|conflict)\b"
     r"|エラー|失敗|ません"
 )
-_FOLDERS = re.compile(r"""[^\s'"`(=\[]*[/\\](?=[\w.@-])""")
+_FOLDERS = re.compile(r"""(?<![^\s'"`(=\[])[^\s'"`(=\[]*[/\\](?=[\w.@-])""")
 _STATUS = re.compile(r"(?i)\b(http|status|code|error)\W{1,3}([45]\d\d)\b")
 _TOKEN = re.compile(r"\S+")
 _UUID = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b")

@@ -13,7 +13,7 @@ _K1, _B = 1.2, 0.75
 # With the usual 60, a few hundred entries score so alike that importance would outvote words.
 _RANK_OFFSET = 10
 _WEIGHTS = {"words": 1.0, "path": 1.0, "importance": 0.2, "confidence": 0.2}
-_PATH = re.compile(r"(?a)[\w.-]*\w[/.][\w./-]*\w")
+_PATH = re.compile(r"(?a)(?<![\w.-])[\w.-]*?\w[/.][\w./-]*\w")
 _EXTENSION = re.compile(r"\.\w{1,5}$")
 
 

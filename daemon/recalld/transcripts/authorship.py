@@ -20,7 +20,7 @@ _QUOTATION = re.compile(
     r"|(?<![^\s(:])['‘](?=[^\W\d])(?:[^'‘’]|(?<=\w)['’](?=\w))*+['’])"
 )
 _BREAKS_INSIDE = re.compile(r"\n|[.!?] |[。！？].{2}")
-_PASSAGE = re.compile(r"(?:\S++\s++){4}|[^\x00-\u2fff]{12}")
+_PASSAGE = re.compile(r"\A(?:(?:\S++\s++){4}|.?[^\x00-\u2fff]{12})")
 _SENTENCE_END = re.compile(r"(?<=[.!?]) ++(?=[^a-z])|(?<=[。！？])")
 _POINTS = re.compile(
     r"(?i)\b(?:this(?! (?:project|repo|code ?base))|these|following|below|above)\b"
@@ -105,11 +105,11 @@ def typed_words(prompt: str) -> list[Words]:
         is_inside = number in enclosed[1:] or bool(tagged and number in (tagged[0], tagged[-1]))
         is_inside = is_inside or (is_asked_about and number < len(lines) - 1)
         parts = list(filter(None, _SENTENCE_END.split(line)))
-        for part in parts:
+        is_told = not marks and _asks_about_something(parts[-1])
+        for place, part in enumerate(parts, 1):
             is_introduced = is_introduced or _introduces(part, bool(marks))
-            is_last = part is parts[-1]
-            is_told = not (is_last or marks) and _asks_about_something(parts[-1])
-            found.append(Words(part, not (is_inside or is_introduced or is_told)))
+            is_in_doubt = is_inside or is_introduced or (is_told and place < len(parts))
+            found.append(Words(part, not is_in_doubt))
         is_introduced = is_introduced or (not number and _leads_in(line))
     return found
 

@@ -18,7 +18,7 @@ _GIT = (
     *("-c", "core.quotePath=false", "-c", "i18n.logOutputEncoding=UTF-8"),
 )
 _FORMAT = "--format=%H%x00%at%x00%ct%x00%s%x00%b%x00"
-_RENAME = re.compile(r"(\d+)\0\nR\d+\0([^\0]+)\0([^\0]+)")
+_RENAME = re.compile(r"(?<!\d)(\d+)\0\nR\d+\0([^\0]+)\0([^\0]+)")
 
 
 class GitCommit(NamedTuple):

@@ -29,7 +29,7 @@ _STATUS = re.compile(
     r"|(?:did not|didn't) (?:help|work)|here(?:'s| is) (?:a |the )?(?:summary|what))\b"
 )
 _HEADING = re.compile(r"^(?:#+ .*|\*\*[^*]*\*\*:?)$", re.M)
-_FILE = re.compile(r"[\w.-]*\w")
+_FILE = re.compile(r"(?<![\w.-])[\w.-]*\w")
 _NAME = re.compile(r"[A-Za-z_]\w{4,}")
 _IDENTIFIER = re.compile(r"[a-z][A-Z]|\w_\w")
 _SHORTEST_CHARS = 25

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from hashlib import sha256
+from itertools import islice
 from typing import NamedTuple
 
 import apsw
@@ -29,6 +30,7 @@ from recalld.transcripts.model import Kind
 
 _FINDERS = (preferences.find, decisions.find, diagnoses.find, gotchas.find)
 _FILES_NAMED = 8
+_MOST_FOUND = 30  # of each kind in a turn, since each is held against all that the agent read
 _REPLACED = re.compile(r"(?i)(?:(?:I|we)(?:'ve| have)? )?(?:switched|migrated|replaced) ")
 _COMPLAINS = re.compile(r"(?i)\b(?:is|are|was|it's|that's|does|did) ?(?:not|n't)\b(?! using)")
 
@@ -80,7 +82,7 @@ def distil_turn(history: History, cited: Citation) -> Yield:
 
 def _lessons(exchange: Exchange) -> Iterator[Record]:
     cited, quotes = exchange.cited, set()
-    for finding in (finding for find in _FINDERS for finding in find(exchange)):
+    for finding in (each for find in _FINDERS for each in islice(find(exchange), _MOST_FOUND)):
         confidence = min(round(finding.confidence, 2), MOST_CONFIDENT)
         if confidence < WORTH_REVIEW or finding.quote in quotes:
             continue
@@ -128,7 +130,7 @@ def _retractions(exchange: Exchange) -> Iterator[str]:
     done = (s for s in exchange.replied if s.is_closing and _REPLACED.match(s.text))
     for sentence in [
         *(s for s in exchange.typed if s.is_sure),
-        *(s for s in done if exchange.files),
+        *(islice(done, _MOST_FOUND) if exchange.files else ()),
     ]:
         words = prose(sentence.text)
         is_aside = HEDGED.search(words) or FOR_NOW.search(words) or _COMPLAINS.search(words)

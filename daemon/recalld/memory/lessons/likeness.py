@@ -38,8 +38,8 @@ _AGAINST = re.compile(
 )
 _FIRM = re.compile(
     r"(?i)\b(?:always|never|from now on|going forward|no longer|any ?more|stop(?:ped)? using"
-    r"|instead|rather than|switch\w*|migrat\w+|replac\w+|mov\w+ .*\b(?:from|off)|drop(?:ped)?"
-    r"|(?:chang|rais|lower|bump|increas|reduc)\w* .*\bfrom \d.* to \d\w*"
+    r"|instead|rather than|switch\w*|migrat\w+|replac\w+|mov\w+ .{0,200}\b(?:from|off)|drop(?:ped)?"
+    r"|(?:chang|rais|lower|bump|increas|reduc)\w* .{0,200}\bfrom \d.{0,100} to \d\w*"
     r"|get rid of|decided|chose)\b|, not\b|今後|これから|必ず|絶対|やめ|廃止|禁止|ではなく|代わりに"
 )
 _CHANGES_COURSE = re.compile(

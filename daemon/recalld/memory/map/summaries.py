@@ -9,9 +9,11 @@ from recalld.search.sentences import sentences
 MAX_CHARS = 160
 NOTHING_TO_SAY = "Defines no public names."
 _NAMES_SHOWN = 6
-_JSDOC_LINK = re.compile(r"\{@\w+ +([^\s{}|]+)[^{}]*\}")
+_JSDOC_LINK = re.compile(r"\{@\w+ +([^\s{}|]++)[^{}]*+\}")
 _DIAGRAM = re.compile(r"[\u2500-\u257f]")  # the characters that draw boxes and trees
-_DECORATION = re.compile(r"^\s*(?:#+ .*|[-=~*/_]{3,}|@\w+.*|\[?!\[.*|<.*>|\.\. .*)\s*$", re.M)
+_DECORATION = re.compile(
+    r"^[^\S\n]*+(?:#+ .*|[-=~*/_]{3,}|@\w.*|\[?!\[.*|<.*>|\.\. .*)[^\S\n]*+$", re.M
+)
 
 
 def first_sentence(doc: str) -> str:

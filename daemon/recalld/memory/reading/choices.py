@@ -36,7 +36,7 @@ _POINTS_BACK = re.compile(r" (?:it|this|that|these|those|them|option|#?\d|[A-D])
 _ABOUT_THE_SESSION = re.compile(
     r"(?i)\b(?:I|me|be committed|lint|proceed)\b|\b(?:it|them)\?|^(?:when|how \w+) should"
 )
-_OPTION_NOTE = re.compile(r'(?s) *\(Recommended\)|" (?:selected preview|user notes):.*')
+_OPTION_NOTE = re.compile(r'(?s) ?\(Recommended\)|" (?:selected preview|user notes):.*')
 _LOOKS_BACK = re.compile(r"(?i)\b(?:(?:what|why|when|how) (?:did|had|have) (?:we|I)|remind me)\b")
 USERS_WORDS = (Kind.PROMPT, Kind.REJECTION, Kind.ANSWER)
 

@@ -13,7 +13,7 @@ _PREAMBLE = re.compile(
     r"(?P<asking>(?:(?:can|could|would) (?:you|we)|let'?s(?! not)|I(?:'d| would) like(?: you)? to"
     r"|I want(?: you)? to|we need to) (?:please |now |also |just )*)?"
 )
-_NUMBERED_URL = re.compile(r"https?://\S+/(?:(issue)s|pull)/(\d+)\S*")
+_NUMBERED_URL = re.compile(r"https?://\S{1,200}/(?:(issue)s|pull)/(\d+)\S*")
 _LEANS_ON_CONTEXT = re.compile(
     r"(?i)\b(?:this|these|those|here|again|above|too|both|option|the (?:following|same|other))\b"
     r"|^(?:\S+ ){0,4}(?:it|them|that)\b|\bwhy$|[こそあ][れの]|さっき|上記|続き"
@@ -51,7 +51,7 @@ def topic(text: str) -> set[str]:
     """Return the terms that set a piece of work apart; none for "Fix the lint errors"."""
     words = re.sub(r"[-`]", " ", text)
     terms = {term for term in subject_terms(words) if not term.isdigit()}
-    return (terms - _ROUTINE) | set(re.findall(r"\d+(?:\.\d+)+", text))
+    return (terms - _ROUTINE) | set(re.findall(r"(?<!\d)\d+(?:\.\d+)+", text))
 
 
 def stands_alone(sentence: str) -> bool:

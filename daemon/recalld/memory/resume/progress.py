@@ -17,6 +17,7 @@ _PATH = re.compile(r" ([\w.-]*/[\w./-]*|\w[\w.-]*\.[a-z]{1,4})(?= |$)")
 _SCRATCH = re.compile(r"[/\\](?:\.claude|tmp|Temp)[/\\]")
 _NOT_CODE = (".md", ".mdx", ".txt", ".rst")
 _WHOLE_SUITES = ("all", "ci", "fix")
+_MOST_CHECKS = 100  # each run is held against all that are kept
 _OPEN = ("in_progress", "pending")
 
 
@@ -50,9 +51,10 @@ def checks(
     """Return the checks that last passed, and those that still fail; newest first."""
     passed: list[Run] = []
     failing: list[Run] = []
-    for run in reversed(
-        list(map(Run._make, _facts(db, "checks", "command, family, error", turns)))
-    ):
+    runs = _facts(db, "checks", "command, family, error", turns)
+    for run in map(Run._make, reversed(runs)):
+        if len(passed) + len(failing) == _MOST_CHECKS:
+            break
         if not any(_replaces(later, run) for later in passed + failing):
             (failing if run.error else passed).append(run)
     failing = [run for run in failing if not _passed_in_parts(run, passed)]

@@ -48,7 +48,7 @@ _SYMPTOM = re.compile(
     r"(?i)(?!(?:i|we|let's|please|add|make|use|keep|move|switch|remove)\b)\S+(?: \S+)+? "
     r"(?:is|are|was|were|gets?|got|keeps?|kept|shows?|says|stays|when|after|but|even|although"
     r"|because|since|not|no|only|still|instead|\w+n't) \S+ \S"
-    r"|.*が.*(?:しまう|ない|[^すいあ]る|遅い|重い|問題)。?$"
+    r"|[^が\n]*が.*(?:しまう|ない|[^すいあ]る|遅い|重い|問題)。?$"
 )
 _OPENS_A_QUESTION = re.compile(r"(?i)(?:why|what|how|where|when|which|who|did|do|does|is|can) ")
 _ARTEFACTS = {

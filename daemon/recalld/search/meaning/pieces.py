@@ -8,9 +8,9 @@ PIECE_CHARS = 320
 SHORTEST_PIECE = 20
 
 _NOT_PROSE = re.compile(
-    r"(?s)```\w*\n.*?\n\s*```"  # code
+    r"(?s)```\w*\n.*?\n[ \t]*```"  # code
     r"|https?://\S+|(?<=\])\([^)\s]*\)"  # links
-    r"|(?<![\w.-])[\w.~-]*(?:/[\w.@-]+)+/"  # the folders of a path
+    r"|(?<![\w.~-])[\w.~-]*(?:/[\w.@-]+)+/"  # the folders of a path
 )
 _MARKUP = re.compile(r"[\s*`#|\[\]\u2500-\u257f]+|[-=]{2,}")
 

@@ -57,8 +57,8 @@ _NOT_DONE = re.compile(
     r"|かも|検討|場合|のまま|ません。?$"
 )
 _BACKED_OUT = re.compile(
-    r"(?is)\btried (?:it|that|this|the switch)\b.*\b(?:reverted|backed out|rolled back|undid)"
-    r" (?:it|my|the (?:change|attempt|switch))"
+    r"(?is)\btried (?:it|that|this|the switch)\b.{0,1000}"
+    r"\b(?:reverted|backed out|rolled back|undid) (?:it|my|the (?:change|attempt|switch))"
 )
 _VAGUE = frozenset(
     """earlier previous old original decision approach plan choice using use

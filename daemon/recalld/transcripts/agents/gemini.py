@@ -17,6 +17,7 @@ from recalld.transcripts.calls import Use
 from recalld.transcripts.fields import Object, child, children, joined, parsed, parsed_object, text
 from recalld.transcripts.hints import folders_named_in
 from recalld.transcripts.ids import digest_of, plain_id
+from recalld.transcripts.jsonl import MAX_SALVAGE_ATTEMPTS
 from recalld.transcripts.model import Action, Disk, Format, Kind, Placement, Role
 from recalld.transcripts.times import parse_time
 from recalld.transcripts.turn_reader import Found, State, TurnReader
@@ -198,12 +199,13 @@ def _is_message(value: Object) -> bool:
 def _pieces(data: bytes) -> list[bytes]:
     """Cut around each message, which keeps the comma before it. The last piece is no message."""
     source = data.decode("latin-1")  # so that characters count as bytes
-    cuts, position = [0], 0
-    while match := _OBJECT_START.search(source, position):
+    cuts, position, room = [0], 0, MAX_SALVAGE_ATTEMPTS * len(source)
+    while room > 0 and (match := _OBJECT_START.search(source, position)):
         try:
             value, end = _LENIENT.raw_decode(source, match.start())
         except (ValueError, RecursionError):
             value, end = {}, 0
+        room -= end - match.start() if end else len(source)  # a failure may have scanned it all
         position = end if _is_message(value) else match.end()
         if _is_message(value):
             gap = source[cuts[-1] : match.start()].rstrip(", \t\r\n")

@@ -15,7 +15,7 @@ def project_folder(working_folder: str) -> str:
 
 def project_folder_pattern(pattern: str) -> str:
     """Turn a glob over working folders into one over the names of their project folders."""
-    pattern = re.sub(r"\[[^]]+\]", "?", re.sub(r"\*+", "*", pattern))
+    pattern = re.sub(r"\[[^]]{1,255}\]", "?", re.sub(r"\*+", "*", pattern))
     name = _dashed("[^A-Za-z0-9*?]", pattern)
     return name if len(name) <= _NAME_CHARS else name[:_NAME_CHARS].rstrip("*") + "*"
 

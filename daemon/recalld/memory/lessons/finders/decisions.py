@@ -55,7 +55,7 @@ _ABOUT_THE_SESSION = re.compile(
     r"\b(?:I|me|you|[Pp]hase|PRs?|[Ff]ix(?:es)?|this|these|now|first|next|plan|scope|commit|push"
     r"|[Rr]ebase|merge|loop|work|changelog|tests?|lint\w*|review\w*|direction|version number)\b"
 )
-_EITHER_OR = re.compile(r"(?i)(?:^|, )should .+ or |か、?それとも")
+_EITHER_OR = re.compile(r"(?i)(?:^|, )should .{1,400} or |か、?それとも")
 _UNNAMED = re.compile(r"(?:I|We) \w+ the [a-z]+ (?:in|into|to|on|under)\b")
 _OF_THE_DAY = re.compile(r"\b(?:I|me|you|[Pp]hase|PRs?|this|these|now|the new)\b")
 _LEAD_IN = re.compile(r"^(?:One (?:thing|note)|Note|Also|Left alone)[\w ,]{0,30}: ")

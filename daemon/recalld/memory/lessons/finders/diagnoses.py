@@ -28,6 +28,7 @@ from recalld.memory.lessons.finders.tool_names import tools_in
 from recalld.memory.reading.wording import shared_terms, subject_terms
 
 _CAUSE_CHARS = 280
+_CAUSES_WEIGHED = 30  # each is held against the rest of its turn
 _REMEDY_WITHIN = 6  # sentences after the cause
 
 _TROUBLE = r"(?:real |actual |underlying |core )?(?:root cause|issue|problem|bug|cause|culprit)"
@@ -68,7 +69,7 @@ _ABOUT_A_TEST = re.compile(r"(?i)\b(?:tests?|mocks?|assertions?|fixtures?)\b")
 _NAMES_A_TEST = re.compile(r"\bTest[A-Z]|\btest_\w")
 # A flag, an environment variable or a dotfile is where a project meets the outside.
 _SETTING = re.compile(r"(?<![\w-])--[a-z]|`[A-Z][A-Z_]{4,}\b|[`/~]\.[a-z]{3}")
-_OWN_CODE = re.compile(r"(?:[Tt]he )?`[A-Za-z][a-z]+(?:[A-Z_]\w+)+(?:\(\))?`")
+_OWN_CODE = re.compile(r"(?:[Tt]he )?`[A-Za-z][a-z]+[A-Z_]\w+(?:\(\))?`")
 _SYMPTOM = re.compile(r"\b(?:show(?:s|ed)|print(?:s|ed)|display(?:s|ed)|(?:is|are) being)\b")
 _EXPLAINS = re.compile(r"(?:,| —) (?:but|so) |ため|ので")
 _NO_REMEDY = re.compile(r"(?i)(?:straightforward|simpler?|small|easy|tbd|not|in|already|still)\b")
@@ -88,11 +89,8 @@ _LASTING = re.compile(
 
 def find(exchange: Exchange) -> Iterator[Finding]:
     said = exchange.replied
-    found = [
-        finding
-        for at in range(len(said))
-        if (cause := _cause(said, at)) and (finding := _finding(exchange, at, cause))
-    ]
+    causes = [(at, cause) for at in range(len(said)) if (cause := _cause(said, at))]
+    found = list(filter(None, (_finding(exchange, *cause) for cause in causes[-_CAUSES_WEIGHED:])))
     # A turn's earlier diagnoses are mostly guesses that it went on to correct.
     best = max(reversed(found), key=lambda finding: finding.confidence, default=None)
     if best and round(best.confidence, 2) >= WORTH_REVIEW:

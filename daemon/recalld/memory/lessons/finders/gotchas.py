@@ -52,7 +52,7 @@ _IN_JAPANESE = re.compile(
 # What the agent did about it is no part of the fact.
 _GOES_ON = re.compile(
     r"(?:,? (?:so|but|and|which|meaning)| [-—–]|;) "
-    r"(?=[^;]*\b(?:I|[Ww]e|[Ll]et|my|our|your?|was|were|would|the fix)\b).*"
+    r"(?=[^;]{0,300}\b(?:I|[Ww]e|[Ll]et|my|our|your?|was|were|would|the fix)\b).*"
 )
 _NOT_GENERAL = re.compile(
     r"(?i)\b(?:(?:for|on|in|support|recogni[sz]e|fix|enforce) (?:this|that)|this"

@@ -55,14 +55,14 @@ _STANDING = re.compile(
     r"(?:always|never) (?!mind|seems?|saw|got|had|did|was|have|said|\w+[^s]s\b"
     r"|(?!embed\b|seed\b|feed\b|exceed\b|proceed\b)\w+ed\b)"
     r"|^use [^,]{2,40}, never "
-    r"|今後は?[、 ]?|これからは|(?:必ず|常に|いつも|絶対に?|決して).*"
+    r"|今後は?[、 ]?|これからは|(?:必ず|常に|いつも|絶対に?|決して).{0,240}"
     r"(?:て|で|ください|こと|ように|する|使う|ましょう)[。！!]?$|は禁止"
 )
 _LIKING = re.compile(r"(?i)^(?:i|we) (?:\w+ly )?prefer\b|^prefer\b|が好み|が好きです")
 _CORRECTS = re.compile(
     r"(?i)^(?:don'?t|do not|stop \w+ing|avoid)\b(?! (?:we|you|worry|know|think|wait)\b)"
     r"|^(?:use|run|put|write|keep|call) .*\b(?:not|instead of|rather than)\b"
-    r"|ないで(?:ください)?[。！!]?$|(?:ではなく|じゃなく).*(?:て|ください)[。！!]?$"
+    r"|ないで(?:ください)?[。！!]?$|(?:ではなく|じゃなく).{0,240}(?:て|ください)[。！!]?$"
 )
 # It is a correction only by its opening, so it counts only when it is made again.
 _OBJECTS = re.compile(

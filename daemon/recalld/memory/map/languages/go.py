@@ -23,7 +23,7 @@ from recalld.memory.map.tree import Tree, join
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
-_MODULE = re.compile(r'^\s*module\s+"?([^\s"]+)', re.M)
+_MODULE = re.compile(r'^[ \t]*module\s+"?([^\s"]+)', re.M)
 _DEFINITIONS = ("function_declaration", "type_spec", "type_alias", "const_spec", "var_spec")
 
 

@@ -18,10 +18,10 @@ _UNTYPED = (".js", ".jsx", ".mjs", ".cjs")
 # TypeScript imports a file by the name that it will have once compiled.
 _COMPILED_FROM = {".js": _TYPED, ".jsx": _TYPED, ".mjs": (".mts", ".d.mts"), ".cjs": (".cts",)}
 _BUILT = re.compile(r"(?:dist|build|lib|out)(?:/(?:esm|cjs|es|types))?/(.+?)(?:\.d)?\.[cm]?[jt]s")
-_STRING = r'("(?:[^"\\]|\\.)*+")'
-_COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?\*/", re.S)
+_STRING = r'("(?:[^"\\]|\\.)*+"?)'
+_COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
 _LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*[}}\]])")
-_YAML_ITEM = re.compile(r"""^\s*-\s*["']?([^\s"'#]+)""", re.M)
+_YAML_ITEM = re.compile(r"""^[ \t]*-\s*+["']?([^\s"'#]+)""", re.M)
 _CONFIGS = ("tsconfig.json", "jsconfig.json")
 
 
