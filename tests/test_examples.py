@@ -54,15 +54,19 @@ def write_history(machine):
     machine.claude.session(str(machine.home / "clients/acme")).turn("Send the invoice")
     for folder in ("nas", ".local/share/bash-completion/completions", ".config/fish/completions"):
         (machine.home / folder).mkdir(parents=True)
+    machine.claude.session(str(machine.project)).turn("DB_PASSWORD=Vx7qLm2Zt9Rw")
+    (machine.project / "leaked-key.txt").write_text("Qe4tBn8Hs1Kd\n")
     note = machine.json("memory", "add", "Prices are whole cents.", cwd=machine.project)["id"]
     return {
         r"\b4f1c9ab\b": commit[:7],
+        r"\b3f9a0c11\b": lambda _: machine.json("secrets")["results"][0]["id"],
         r"\b[nl]3f9a\w*": note,
         r"(?:/mnt/nas|s3://[\w-]+)": "~/nas",
         "/home/dev/shop": "~/shop",
         r"dev2:age1\.\.\.": lambda _: teammates_card(machine),
         # Later examples need the session, and capture.
         "^recallctl forget": "recallctl forget --dry-run",
+        "^recallctl secrets remove": "recallctl secrets remove --dry-run",
         "^recallctl capture off[^#]*": r"\g<0> && recallctl capture on ",
     }
 

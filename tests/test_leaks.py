@@ -160,10 +160,14 @@ def test_an_error_does_not_echo_one(shared_recall, ids, arguments):
 
 def test_the_index_holds_none_and_ordinary_text_is_found(shared_recall, ids):
     assert_clean(shared_recall.folder / "index.db")
-    for text, count in [(HASH, 1), (HASH[:7], 1), (UUID, 1), ("retryPolicy", 1), (CORE, 0)]:
+    for text, count in [(HASH, 1), (HASH[:7], 1), (UUID, 1), ("retryPolicy", 1)]:
         for mode in ([], ["--exact"]):
             found = shared_recall.json("query", text, "--sessions", "all", *mode, *EVERYWHERE)
             assert [hit["recallId"] for hit in found["results"]] == [ids["turn"]] * count
+    for text, mode in [(CORE, []), (CORE[:7], ["--exact"])]:
+        assert (
+            shared_recall.json("query", text, "--sessions", "all", *mode, *EVERYWHERE)["count"] == 0
+        )
 
 
 def test_a_project_whose_name_is_masked_is_still_found(shared_recall, ids):
@@ -239,15 +243,6 @@ def test_a_change_of_patterns_takes_effect_on_what_is_already_stored(recall, cla
         [hit] = recall.json("query", "needle", "--sessions", "all")["results"]
         assert hit["text"].startswith(f"needle {shown}")
         assert (CORE.encode() in stored(recall.folder / "index.db")) == (shown == OWN)
-
-
-def test_doctor_tells_that_new_patterns_need_a_restart(recall):
-    recall.run("start")
-    configure(recall, OWN_PATTERN)
-    assert "has changed since the daemon started" in recall.run("doctor").stdout
-    recall.run("stop")
-    recall.run("start")
-    assert "has changed" not in recall.run("doctor").stdout
 
 
 def test_new_patterns_also_cover_notes_and_snapshots(recall, claude, home):

@@ -154,3 +154,27 @@ def test_what_is_edited_out_is_taken_back_unasked(member, home):
     sharer.api.sync_team(), reader.api.sync_team()
     assert not reader.api.search("quetzal", team=True).results
     assert reader.api.search("usual password", team=True).results
+
+
+@pytest.mark.parametrize("then", ["it is named", "it is removed", "its folder is excluded"])
+def test_what_turns_out_to_be_private_is_taken_back(member, then):
+    sharer, reader = member("sharer", "a"), member("reader", "b")
+    sharer.session.turn("Tune the cache")
+    sharer.session.turn("Go on")
+    sharer.session.cwd = f"{SHOP}/payroll"
+    sharer.session.turn("Try Vx7qLm2Zt9Rw on the cache")
+    sharer.api.add_teammate(reader.card), reader.api.add_teammate(sharer.card)
+    sharer.run("team", "share", "--project-dir", SHOP, "--yes")
+
+    def received():
+        sharer.api.sync_team(), reader.api.sync_team()
+        return " ".join(hit.text for hit in reader.api.search("cache", team=True).results)
+
+    assert "Vx7q" in received()
+    if then == "it is named":
+        sharer.claude.session("/work/blog").turn("DB_PASSWORD=Vx7qLm2Zt9Rw")
+    elif then == "it is removed":
+        sharer.api.remove_secret(value="Vx7qLm2Zt9Rw", confirm=True)
+    else:
+        (sharer.folder / "config.toml").write_text('exclude = ["payroll"]')
+    assert "Tune the cache" in (text := received()) and "Vx7q" not in text

@@ -66,7 +66,7 @@ class Engine:
     def history(self):
         self.sync()
         with self.index.read() as db:
-            yield History(db, self.archive, Cleaner())
+            yield History(db, self.archive, Cleaner((), self.index.secrets))
 
     def search(self, text, fields=(), **options):
         """`options` are the fields of `Filters` and of `Query`."""

@@ -57,8 +57,9 @@ class Machine:
         self.roots = [Root("claude", str(self.claude.root))]
         self.ingest = Ingest(self.archive, self.index, Rules(self.roots, (), self.exclude))
         semantic = Semantic(None, Path(self.home.data), self.index, lambda: True)
+        clean = Cleaner((), self.index.secrets)
         self.parts = Parts(
-            self.home, self.archive, self.index, self.ingest, semantic, Cleaner(), self.exclude
+            self.home, self.archive, self.index, self.ingest, semantic, clean, self.exclude
         )
         self.personal = Personal(self.parts, lambda: now() + self.days_later * 86_400_000)
         self.team = Team(self.parts, ())

@@ -6,6 +6,7 @@ from typing import TypedDict, Unpack
 from recallctl.client.base import Part
 from recallctl.paths import PathLike
 from recallctl.types.archive import CaptureState, CheckResult, Forgetting, Restoration
+from recallctl.types.secrets import SecretRemoval, Secrets
 from recallctl.zone import local_zone
 
 
@@ -45,6 +46,17 @@ class Keeping(Part):
         """Say what would be removed; with `confirm`, remove it for good."""
         asked = {"session": session, "confirm": confirm, "tz": local_zone(), **which}
         return self._request(Forgetting, "POST", "/v1/forget", asked, is_long=True)
+
+    def secrets(self) -> Secrets:
+        """List what was masked. No value is ever returned."""
+        return self._request(Secrets, "GET", "/v1/secrets", {})
+
+    def remove_secret(
+        self, id: str | None = None, *, value: str | None = None, confirm: bool = False
+    ) -> SecretRemoval:
+        """Say where a secret is; with `confirm`, overwrite it for good, also in the archive."""
+        asked = {"id": id, "value": value, "confirm": confirm}
+        return self._request(SecretRemoval, "POST", "/v1/secrets/remove", asked, is_long=True)
 
     def capture(
         self, on: bool | None = None, *, project_dir: PathLike | None = None

@@ -36,6 +36,8 @@ _IN_TOOLS_WORDS = {
 def hits(reply: Json) -> str:
     where = searched(reply)
     wider = "" if reply["scope"] == "all" else ', or scope "all"'
+    if not reply["results"] and reply.get("masked"):
+        return "\n".join(_notes(reply))
     if not reply["results"]:
         return "\n".join([*_notes(reply), f"Nothing found in {where}. Try other words{wider}."])
     ranked = enumerate(reply["results"])

@@ -76,7 +76,10 @@ class Hit(Reply):
 
 
 class SearchResult(Reply):
-    """`sessions` counts those in scope, and `pending` the bytes not yet indexed."""
+    """`sessions` counts those in scope, and `pending` the bytes not yet indexed.
+
+    `masked` is true if the text is a secret that history holds.
+    """
 
     sessions: int
     count: int
@@ -86,6 +89,7 @@ class SearchResult(Reply):
     results: list[Hit]
     notes: list[str]
     total_matched: int | UnsetType = UNSET
+    masked: bool = False
 
 
 class TitleRow(Reply):

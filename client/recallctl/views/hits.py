@@ -136,6 +136,8 @@ def _summary(reply: Json) -> str:
     where = terminal.searched(reply)
     if not reply["count"]:
         wider = "" if reply["scope"] == "all" else " Try --sessions all."
+        if reply.get("masked"):
+            return f"No turn in {where} shows it.{wider}"
         return f"Nothing found in {where}.{wider}"
     if not reply.get("confident", True):
         wider = "other words" if reply["scope"] == "all" else "other words, or --sessions all"

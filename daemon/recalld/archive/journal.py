@@ -63,14 +63,19 @@ def add_version(segments: Segments, data: bytes, cut: Callable[[bytes], list[byt
         numbers.append(copies[used[piece]])
         used[piece] += 1
 
-    if (runs := _runs(numbers)) != log.runs:
-        lines.append({"version": runs, "crc32": zlib.crc32(data)})
+    runs, checksum = _runs(numbers), zlib.crc32(data)
+    if (runs, checksum) != (log.runs, log.checksum):
+        lines.append({"version": runs, "crc32": checksum})
     if lines:
         added = "".join(json.dumps(line) + "\n" for line in lines).encode()
         whole = stored + (b"" if stored[-1:] in b"\n" else b"\n") + added
         segments.append_from(BytesIO(whole), len(whole))
-    make_folder((plain := plain_copy(segments.folder)).parent)
-    replace_file(plain, zstandard.ZstdCompressor(write_checksum=True).compress(data))
+    write_plain_copy(plain_copy(segments.folder), data)
+
+
+def write_plain_copy(path: Path, data: bytes) -> None:
+    make_folder(path.parent)
+    replace_file(path, zstandard.ZstdCompressor(write_checksum=True).compress(data))
 
 
 def plain_copy(journal: Path) -> Path:

@@ -3,7 +3,7 @@
 import os
 from bisect import bisect
 
-from msgspec import Struct, field
+from msgspec import UNSET, Struct, UnsetType, field
 
 from recalld.transcripts.model import JOURNAL, Reading, Role
 
@@ -24,6 +24,9 @@ class Generation(Struct, rename="camel"):
     # file's bytes were written when.
     working_folder: str = ""
     written: list[tuple[int, int]] = field(default_factory=list)
+    # The ids of the secrets that were overwritten in it. Absent for none, because sync names a
+    # manifest by its content.
+    scrubbed: list[str] | UnsetType = UNSET
 
     def __post_init__(self) -> None:
         if "/" in self.folder or self.folder in ("", ".", ".."):
@@ -32,6 +35,10 @@ class Generation(Struct, rename="camel"):
     @property
     def number(self) -> str:
         return self.folder.rpartition("@")[2]
+
+    @property
+    def removals(self) -> list[str]:
+        return [] if self.scrubbed is UNSET else self.scrubbed
 
     @property
     def is_journal(self) -> bool:

@@ -16,6 +16,7 @@ from recalld.transcripts.model import Role
 
 # The watcher ignores these, so that a half-restored file is not archived as a new one.
 RESTORING_PREFIX = ".recall-restore-"
+NOT_EXACT = "a secret was removed from the archive's copy, so that is not exact"
 
 
 def restore_session(
@@ -48,7 +49,8 @@ def restore_session(
         root = Path(generation.root) if Path(generation.root) in roots else roots[0]
         path = (paths or {}).get(generation.file_name, generation.path)
         target = root / path
-        outcome, note = _restore_file(path, segments, size, target, may_continue=paths is not None)
+        outcome, note = _restore_file(session, path, segments, size, target, paths is not None)
+        note = note or (NOT_EXACT if (chosen or generation).removals else "")
         note = note or ("" if chosen else _left_behind(session, generation, earlier, size))
         shown = os.fsencode(target).decode(errors="replace")
         restored.append(RestoredFile(manifest.session, shown, size, outcome, note or None))
@@ -127,7 +129,12 @@ class _Original(PatchedSegments):
 
 
 def _restore_file(
-    path: str, segments: PatchedSegments, size: int, target: Path, may_continue: bool
+    session: SessionArchive,
+    path: str,
+    segments: PatchedSegments,
+    size: int,
+    target: Path,
+    may_continue: bool,
 ) -> tuple[FileOutcome, str]:
     relative = PurePosixPath(path)
     if relative.is_absolute() or ".." in relative.parts:
@@ -137,10 +144,10 @@ def _restore_file(
             _create(target, segments.read(0, size))
             return _unless_lost("restored", segments)
         held = target.stat().st_size
-        if may_continue and held < size and _has_content(target, segments.read(0, held)):
+        if may_continue and held < size and _has_content(session, target, segments.read(0, held)):
             append_file(target, b"".join(segments.read(held, size)))
             return _unless_lost("restored", segments)
-        if not _has_content(target, segments.read(0, size)):
+        if not _has_content(session, target, segments.read(0, size)):
             if segments.lost:
                 return (
                     "conflict",
@@ -175,6 +182,6 @@ def _create(target: Path, chunks: Iterable[bytes]) -> None:
     sync_folder(target.parent)
 
 
-def _has_content(target: Path, chunks: Iterable[bytes]) -> bool:
-    with open(target, "rb") as file:
+def _has_content(session: SessionArchive, target: Path, chunks: Iterable[bytes]) -> bool:
+    with session.open_source(str(target)) as file:
         return all(file.read(len(chunk)) == chunk for chunk in chunks) and not file.read(1)

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 from urllib.parse import unquote
 
 from recalld.archive import marker
@@ -16,6 +16,8 @@ from recalld.archive.durable import make_folder, replace_file, sync_folder
 from recalld.archive.manifest import Generation, Manifest
 from recalld.archive.marks import Marks
 from recalld.archive.names import folder_name, is_unowned, subfolders
+from recalld.archive.originals import open_original
+from recalld.archive.removals import Removals
 from recalld.archive.segments import Segments
 from recalld.errors import ArchiveDamage, BadRequest, NotFound
 from recalld.transcripts import FORMATS
@@ -43,6 +45,7 @@ class Archive:
         self.was_lost = bool(known_as) and is_empty
         self.tombstones = Marks(folder, self.machine, "forgotten")
         self.frozen = Marks(folder, self.machine, "frozen")
+        self.removals = Removals(folder, self.machine)
         with suppress(OSError):  # ingest tries again, and says why it cannot
             self.mend_marker()
 
@@ -56,7 +59,7 @@ class Archive:
         return True
 
     def session(self, key: SessionKey) -> "SessionArchive":
-        return SessionArchive(self.folder.joinpath(*map(folder_name, key)), key.session)
+        return SessionArchive(self.folder.joinpath(*map(folder_name, key)), key, self.removals)
 
     def sessions(self) -> Iterator[SessionKey]:
         for machine in subfolders(self.folder):
@@ -102,9 +105,9 @@ class Archive:
 
 
 class SessionArchive:
-    def __init__(self, folder: Path, session: str) -> None:
+    def __init__(self, folder: Path, key: SessionKey, removals: Removals) -> None:
         self.folder = folder
-        self._session = session
+        self._key, self._removals = key, removals
         self._segments: dict[str, Segments] = {}
         self.manifest_path = folder / "manifest.json"
         self._damage_mark = folder / "damaged"
@@ -114,13 +117,19 @@ class SessionArchive:
             return read_document(self.manifest_path, Manifest)
         except FileNotFoundError:
             if not self.generation_folders():
-                return Manifest(self._session)
+                return Manifest(self._key.session)
         except ValueError:
             pass
         raise ArchiveDamage(f"{self.manifest_path} is missing or damaged; run `recallctl check`")
 
     def save(self, manifest: Manifest) -> None:
         write_document(self.manifest_path, manifest)
+
+    @contextmanager
+    def open_source(self, path: str) -> Iterator[BinaryIO]:
+        """Open one of the agent's files as the archive would hold it: without removed secrets."""
+        with open_original(self._key.agent, path) as file:
+            yield self._removals.scrubber.view(file)
 
     def is_damaged(self) -> bool:
         """Tell whether damage was found and not mended. The index's note of it can be lost."""

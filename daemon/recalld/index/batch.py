@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from recallctl.terminal import clipped
 from recalld.index.facts import facts_about
 from recalld.index.passages import MAX_ENTRY_CHARS, Cutter, Passage, record_key
+from recalld.index.sightings import Noticed, Sighting
 from recalld.index.text import Cleaner, printable
 from recalld.transcripts.authorship import CODE, QUOTED, without_quotations
 from recalld.transcripts.model import Action, Entry, Kind, Opening, Reading
@@ -35,10 +36,13 @@ class Batch(Struct):
     chosen_title: str = ""
     generated_title: str = ""
     linked_files: list[str] = field(default_factory=list)
+    sightings: list[Sighting] = field(default_factory=list)
 
 
-def prepare(reading: Reading, clean: Cleaner) -> Batch:
+def prepare(reading: Reading, clean: Cleaner, noticed: Noticed | None = None) -> Batch:
+    """`noticed` is what `clean` tells of the secrets that it masks."""
     turns: dict[str, TurnBatch] = {}
+    sightings = noticed.take() if noticed else []
     for opening in reading.openings:
         opening.cwd, opening.branch = printable(opening.cwd), printable(opening.branch)
         turns.setdefault(opening.turn, TurnBatch(opening))
@@ -47,6 +51,7 @@ def prepare(reading: Reading, clean: Cleaner) -> Batch:
         if _only_quotes_an_edit(entry):
             entry.text = ""
         clean_entry(entry, clean, MAX_ENTRY_CHARS)
+        sightings += noticed.take(entry.turn, entry.time) if noticed else ()
     keys = [record_key(entry.record, entry.position) for entry in reading.entries]
     cutter = Cutter()
     by_sort: dict[tuple[Kind, Action | None], list[tuple[Entry, int]]] = defaultdict(list)
@@ -69,6 +74,7 @@ def prepare(reading: Reading, clean: Cleaner) -> Batch:
         _name(clean(reading.chosen_title)),
         _name(clean(reading.generated_title)),
         sorted(reading.linked_files),
+        sightings + (noticed.take() if noticed else []),
     )
 
 

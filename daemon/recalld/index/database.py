@@ -17,6 +17,8 @@ import apsw
 from recalld.index.connections import connect_reader, connect_writer
 from recalld.index.facts import FACTS
 from recalld.index.ledger import Edit
+from recalld.secrets.known import Known
+from recalld.secrets.masker import OWN_PATTERN
 
 # Raise this when the same archive would give other rows: a change to a reader, terms or facts.
 CONTENT_VERSION = 7
@@ -49,6 +51,7 @@ class Index:
         self.path, self._on_outdated = path, on_outdated
         self.epoch = 0  # rises when rows may have gone, for those who cache them
         self.reads = 0
+        self.secrets = Known()  # masked wherever they appear; they outlive a rebuild
         self.on_damage: Callable[[], None] = lambda: None
         self.on_edits: Callable[[list[Edit]], None] = lambda edits: None  # once they are committed
         self.unwritable = ""  # why; `writer` is then only good for reading
@@ -109,6 +112,7 @@ class Index:
         with self._changed:
             version, self._version = self._version, self._version_for(settings)
         if version != self._version:
+            self.secrets = Known(secret for secret in self.secrets if secret.kind != OWN_PATTERN)
             self.report_damage("it was built with other settings")
 
     def report_damage(self, how: str) -> None:

@@ -157,13 +157,15 @@ class SavedOutput(NamedTuple):
     size: int
     is_settled: bool
     turn: int
+    turn_id: str
     time: int
 
 
 def unread_outputs(db: apsw.Connection, session: int) -> list[SavedOutput]:
     """Return the saved results that await indexing."""
     rows = db.execute(
-        """SELECT folder, name, files.size, settled, turn, time
+        """SELECT folder, name, files.size, settled, turn,
+                  (SELECT uuid FROM turns WHERE id = turn), time
            FROM saved_outputs JOIN files USING (session, name)
            WHERE session = ? AND NOT superseded
                AND (files.size != saved_outputs.size OR settled AND NOT is_whole)""",

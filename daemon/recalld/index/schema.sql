@@ -151,6 +151,25 @@ CREATE TABLE saved_outputs (
 ) WITHOUT ROWID;
 CREATE INDEX saved_outputs_by_turn ON saved_outputs (turn);
 
+-- The fingerprints of what was masked: see sightings.py.
+CREATE TABLE secrets (
+    digest BLOB PRIMARY KEY,
+    size INTEGER NOT NULL,
+    anchor INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    is_words INTEGER NOT NULL,
+    spreads INTEGER  -- it is masked wherever it appears; null until the index was swept for it
+) WITHOUT ROWID;
+CREATE TABLE sightings (
+    secret BLOB NOT NULL REFERENCES secrets,
+    session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    turn TEXT NOT NULL,  -- its uuid; empty, and with no times, outside a turn's messages
+    first INTEGER,
+    last INTEGER,
+    PRIMARY KEY (secret, session, turn)
+) WITHOUT ROWID;
+CREATE INDEX sightings_by_session ON sightings (session);
+
 -- What BM25 needs to know of the whole index, without counting it for each query.
 CREATE TABLE totals (turns INTEGER NOT NULL, passages INTEGER NOT NULL, length INTEGER NOT NULL);
 INSERT INTO totals VALUES (0, 0, 0);

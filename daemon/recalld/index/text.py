@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 
 from recalld.index.invisible import has_invisible, visible
-from recalld.secrets.masker import Masker
+from recalld.secrets.known import Known
+from recalld.secrets.masker import Masker, Notice
 
 _ESCAPE = re.compile(
     r"\x1b(?:\[[0-?]{0,60}[ -/]{0,4}[@-~]"  # colours and cursor moves
@@ -28,8 +29,10 @@ _LONGEST_WORD = 4096
 class Cleaner:
     """Every text from a transcript passes through here on its way to the index or a reply."""
 
-    def __init__(self, secret_patterns: Sequence[str] = ()) -> None:
-        self._masker = Masker(secret_patterns)
+    def __init__(
+        self, patterns: Sequence[str] = (), known: Known | None = None, notice: Notice | None = None
+    ) -> None:
+        self._masker = Masker(patterns, known, notice)
 
     def __call__(self, text: str, limit: int | None = None) -> str:
         """Drop terminal escapes, mask secrets, and only then cut to `limit` characters."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import apsw
 
+from recalld.index import sightings
 from recalld.index.batch import Batch, TurnBatch
 from recalld.index.facts import FACTS
 from recalld.index.passages import MAX_POSITION, TURN_SHIFT, Passage, passage_id
@@ -27,6 +28,7 @@ class Writer:
 
     def __init__(self, db: apsw.Connection) -> None:
         self.db = db
+        self.sightings: list[sightings.Sighting] = []
         # FTS5 writes a segment whenever an id is lower than the last, so terms wait for the end.
         self._terms: list[tuple[int, bytes]] = []
         self._bulk_terms: list[tuple[int, bytes]] = []
@@ -68,6 +70,11 @@ class Writer:
             if turn is not None:
                 self._extend_turn(session, file, turn, added)
         self._describe_session(session, batch)
+        self.add_sightings(session, batch.sightings)
+
+    def add_sightings(self, session: int, seen: list[sightings.Sighting]) -> None:
+        sightings.save(self.db, session, seen)
+        self.sightings += seen
 
     def add_passages(self, session: int, turn: int, passages: list[Passage]) -> None:
         # A fork repeats a record in the same turn, a compaction in the same session.

@@ -13,7 +13,6 @@ from recalld.archive.capture import Capture, Gap, Place, file_mark, place_of
 from recalld.archive.exclusion import globs_of, is_named
 from recalld.archive.manifest import Manifest, Repository
 from recalld.archive.names import is_unowned
-from recalld.archive.originals import open_original
 from recalld.archive.repositories import why_denied
 from recalld.archive.store import SessionArchive, SessionKey
 from recalld.errors import ArchiveDamage
@@ -90,7 +89,7 @@ def _apply_rules(
         ]
         if not within or (gap.project and not places.is_in(gap)):
             continue
-        if any(_is_new(places.session, key.agent, path) for path in within):
+        if any(_is_new(places.session, path) for path in within):
             is_certain = places.is_known or is_unowned(key.session)
             return Judgement(_freeze(capture, key, gap, is_certain))
     if capture.exclude and places.is_excluded(globs_of(capture.exclude)):
@@ -177,7 +176,7 @@ class _Places:
             if FORMATS[key.agent].working_folder:
                 yield from filter(None, [whereabouts.first_folder_of_file(key, path)])
             if not path.endswith(FORMATS[key.agent].rewritten):  # such a session stays put
-                start = _read_so_far(key.agent, self.session, manifest, path, self._progress)
+                start = _read_so_far(self.session, manifest, path, self._progress)
                 self._surveys[path] = Survey(key, path, *start)
                 yield from self._surveys[path]
 
@@ -196,15 +195,14 @@ def _freeze(capture: Capture, key: SessionKey, gap: Gap, is_certain: bool) -> Ve
     return Verdict.FROZEN
 
 
-def _is_new(session: SessionArchive, agent: str, path: str) -> bool:
+def _is_new(session: SessionArchive, path: str) -> bool:
     """A file that was only moved, touched or restored has not been written to."""
     with suppress(FileNotFoundError, NotADirectoryError):
-        return not is_archived(session, agent, path)
+        return not is_archived(session, path)
     return False
 
 
 def _read_so_far(
-    agent: str,
     session: SessionArchive,
     manifest: Manifest,
     path: str,
@@ -214,7 +212,7 @@ def _read_so_far(
     for generation in manifest.current():
         if (read := progress.get(generation.folder)) and generation.source() == path:
             copy = session.segments(generation.folder)
-            with suppress(OSError), open_original(agent, path) as source:
+            with suppress(OSError), session.open_source(path) as source:
                 if copy.is_start_of(source, thorough=False):
                     return read.offset, read.state
     return 0, b""

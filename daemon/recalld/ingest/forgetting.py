@@ -5,13 +5,13 @@ both, and the next start finishes the work.
 """
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import apsw
 
 from recalld.archive.store import Archive, SessionKey
 from recalld.clock import now
-from recalld.index import ledger
+from recalld.index import ledger, sightings
 from recalld.index.database import Index, IndexDamaged
 from recalld.index.removal import merge_terms, remove_sessions
 
@@ -34,13 +34,19 @@ def erase_forgotten(archive: Archive, index: Index) -> None:
     held = {*archive.sessions(), *map(SessionKey._make, ledger.session_keys(index.writer))}
     if not (keys := [key for key in held if (key.agent, key.session) in forgotten]):
         return
+    erase_from_index(index, keys)
+    for key in keys:
+        archive.session(key).erase()
+        log.info("forgot %s", key.session)
+
+
+def erase_from_index(index: Index, keys: Collection[SessionKey]) -> None:
+    """Leave no word of them in its term lists, log or free pages."""
     try:
         remove_sessions(index.writer, keys)
+        sightings.drop_unseen(index.writer)
         merge_terms(index.writer)
         index.rewrite()
     except (apsw.Error, OSError, IndexDamaged) as error:
         log.warning("cannot clean the index (%s), so it is rebuilt", error)
         index.reset()
-    for key in keys:
-        archive.session(key).erase()
-        log.info("forgot %s", key.session)

@@ -6,7 +6,6 @@ A job touches no database, so it runs equally in the daemon or in a worker proce
 import json
 import logging
 import time
-from functools import cache
 
 import msgspec
 from msgspec import Struct, field
@@ -19,6 +18,7 @@ from recalld.archive.store import SessionArchive, SessionKey
 from recalld.errors import ArchiveDamage
 from recalld.index.batch import Batch, prepare
 from recalld.index.ledger import Edit, Progress, Stamp
+from recalld.index.sightings import Noticed
 from recalld.index.text import Cleaner, printable
 from recalld.ingest.admission import Undecided, Verdict, judge
 from recalld.ingest.edits import find_edits
@@ -28,6 +28,7 @@ from recalld.ingest.repair import Inspection, describe_damage
 from recalld.ingest.rescue import add_rescued
 from recalld.ingest.sources import Change, Root
 from recalld.ingest.whereabouts import place_turns
+from recalld.secrets.known import Fingerprint, Known
 from recalld.transcripts import FORMATS
 from recalld.transcripts.model import Role
 
@@ -35,7 +36,6 @@ from recalld.transcripts.model import Role
 _FRESH_NS = 2_000_000_000
 
 log = logging.getLogger(__name__)
-_cleaner = cache(Cleaner)
 
 
 class Job(Struct):
@@ -46,6 +46,7 @@ class Job(Struct):
     sources: list[str]  # all that are known of the session
     progress: dict[str, Progress]  # by generation folder
     secret_patterns: tuple[str, ...]
+    secrets: list[Fingerprint]  # those that are masked wherever they appear
     settle: bool  # the session is idle: repack its small frames
     whole: bool  # look at all its files, also those that did not change
 
@@ -239,7 +240,8 @@ def _read(
     progress: Progress,
     budget: int,
 ) -> bytes:
-    clean = _cleaner(job.secret_patterns)
+    noticed = Noticed(known := Known(job.secrets))
+    clean = Cleaner(job.secret_patterns, known, noticed)
     reader = FORMATS[job.key.agent].reader(job.key.session, progress.name, progress.state, clean)
     chunks = segments.read(progress.offset, progress.size)
     reading, offset = reader.read(chunks, progress.offset, budget)
@@ -247,7 +249,8 @@ def _read(
         add_rescued(job.capture.archive.session(job.key), generation.folder, reading)
     generation.fill_in(reading)
     place_turns(reading.openings, manifest.repositories)
-    batch = prepare(reading, clean)
+    batch = prepare(reading, clean, noticed)
+    job.secrets = list(known)
 
     progress.seen = offset if offset >= progress.offset + budget else progress.size
     progress.offset, progress.state = offset, reader.save()

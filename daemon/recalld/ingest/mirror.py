@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from recalld.archive import journal
 from recalld.archive.manifest import COMPRESSED, Generation, Manifest
-from recalld.archive.originals import HEAD_BYTES, open_original, plain_path
+from recalld.archive.originals import HEAD_BYTES, plain_path
 from recalld.archive.store import SessionArchive
 from recalld.errors import ArchiveDamage
 from recalld.index.ledger import Stamp
@@ -36,7 +36,7 @@ def mirror(
             stamp = Stamp.of(status) if judged is None else judged.get(change.path)
             if not (stamp and stat.S_ISREG(status.st_mode)):
                 return None
-            source = stack.enter_context(open_original(change.root.agent, change.path))
+            source = stack.enter_context(session.open_source(change.path))
             if judged and _may_be_rewritten(change) and stamp.size <= MAX_JOURNALLED_BYTES:
                 source = BytesIO(source.read(MAX_JOURNALLED_BYTES))
                 if Stamp.of(os.stat(change.path)) != stamp:
@@ -58,9 +58,9 @@ def is_purged(agent: str, manifest: Manifest) -> bool:
     return all(not g.source() and Root(agent, g.root).is_available() for g in telling)
 
 
-def is_archived(session: SessionArchive, agent: str, path: str) -> bool:
+def is_archived(session: SessionArchive, path: str) -> bool:
     """Tell whether the archive holds exactly this file, whatever it was called."""
-    with open_original(agent, path) as source:
+    with session.open_source(path) as source:
         size = source.seek(0, os.SEEK_END)
         for copy in map(session.segments, session.generation_folders()):
             if copy.folder.name.rpartition("@")[0].endswith(JOURNAL):

@@ -13,9 +13,10 @@ from recalld.archive.capture import Capture, file_mark
 from recalld.archive.manifest import Repository
 from recalld.archive.store import Archive, SessionKey
 from recalld.errors import ArchiveDamage
-from recalld.index import ledger
+from recalld.index import ledger, sightings
 from recalld.index.database import Index
-from recalld.index.removal import remove_sessions
+from recalld.index.removal import merge_terms, remove_sessions
+from recalld.index.sightings import Noticed, Sighting
 from recalld.index.text import Cleaner
 from recalld.index.writer import Writer
 from recalld.ingest import job
@@ -65,7 +66,10 @@ class Pipeline:
         self._stale: set[SessionKey] = set()
         self._edits: list[ledger.Edit] = []  # not yet committed
         self._archive, self._index, self._wake = archive, index, wake
-        self._clean = Cleaner(rules.secret_patterns)
+        index.secrets.update(sightings.spreading(index.writer))
+        self._noticed = Noticed(index.secrets)
+        self._clean = Cleaner(rules.secret_patterns, index.secrets, self._noticed)
+        self._unswept = sightings.unswept(index.writer)
         self._workers: Workers | None = None
         self._writer: Writer | None = None
         self._opened = 0.0
@@ -77,7 +81,7 @@ class Pipeline:
 
     @property
     def is_idle(self) -> bool:
-        return not (self.backlog or self._uncommitted)
+        return not (self.backlog or self._uncommitted or self._unswept or self._stale)
 
     @property
     def is_bulk(self) -> bool:
@@ -154,6 +158,9 @@ class Pipeline:
             self._finish(job.run(self._job(work)))
             return True
         self.commit()
+        if start_new and self._unswept:
+            self._sweep()
+            return True
         return False
 
     def commit(self) -> None:
@@ -172,6 +179,21 @@ class Pipeline:
         if writer:
             with suppress(apsw.Error):  # SQLite has then rolled back by itself
                 writer.rollback()
+
+    def _sweep(self) -> None:
+        """Read again the sessions that held a secret before it was known for one."""
+        db = self._index.writer
+        sweep = sightings.sweep(db, self._unswept)
+        self._index.secrets.update(sweep.spreading)
+        if sweep.sessions:
+            log.info("reading %d sessions again, to mask a secret in them", len(sweep.sessions))
+            keys = ledger.sessions_by_id(db)
+            self._stale.update(SessionKey(*keys[id]) for id in sweep.sessions)
+            self._read_stale_again()
+            merge_terms(db)
+            self._index.rewrite()
+        sweep.save(self._index.writer)
+        self._unswept = {}
 
     def _read_stale_again(self) -> None:
         self.commit()
@@ -206,6 +228,7 @@ class Pipeline:
             self.sources.paths(work.key),
             progress,
             self.rules.secret_patterns,
+            list(self._index.secrets),
             work.settle,
             work.whole,
         )
@@ -214,9 +237,10 @@ class Pipeline:
         if not self._writer:
             self._writer, self._opened = Writer(self._index.writer), time.monotonic()
         try:
-            record(self._writer, self._archive, self._clean, outcome)
+            record(self._writer, self._archive, self._clean, self._noticed, outcome)
         except OSError as error:
             outcome.problems.append(f"cannot index a saved result: {error}")
+        self._learn(self._writer.sightings)
         for path, stamp in outcome.stamps.items():
             self.sources.record(outcome.key, path, stamp)
         for change in outcome.passed_over:  # not in the index, so that a new start judges anew
@@ -238,6 +262,14 @@ class Pipeline:
         is_old = time.monotonic() - self._opened >= COMMIT_SECONDS
         if is_old or self._writer.size >= COMMIT_PASSAGES:
             self.commit()
+
+    def _learn(self, seen: list[Sighting]) -> None:
+        while seen:
+            secret, may_spread, terms, *_ = seen.pop()
+            if sightings.is_unswept(self._index.writer, secret):
+                self._unswept[secret.digest] = terms
+            if may_spread and not secret.is_words:
+                self._index.secrets.update([secret])
 
     def _report(self, outcome: job.Outcome, size: int) -> None:
         key = outcome.key

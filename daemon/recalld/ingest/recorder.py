@@ -7,6 +7,7 @@ from recalld.archive.store import Archive
 from recalld.index import ledger
 from recalld.index.passages import MAX_ENTRY_CHARS, Cutter, record_key
 from recalld.index.saved_outputs import read_saved_output
+from recalld.index.sightings import Noticed
 from recalld.index.text import Cleaner, without_controls, without_cut_word
 from recalld.index.writer import Folder, Writer
 from recalld.ingest.job import Outcome
@@ -16,7 +17,11 @@ from recalld.transcripts.model import Entry, Kind
 log = logging.getLogger(__name__)
 
 
-def record(writer: Writer, archive: Archive, clean: Cleaner, outcome: Outcome) -> None:
+def record(
+    writer: Writer, archive: Archive, clean: Cleaner, noticed: Noticed, outcome: Outcome
+) -> None:
+    """`noticed` is what `clean` tells of the secrets that it masks."""
+
     def describe(folder: str) -> Folder:
         found = outcome.repositories[folder]
         path, root = without_controls(folder), without_controls(found.root)
@@ -55,3 +60,5 @@ def record(writer: Writer, archive: Archive, clean: Cleaner, outcome: Outcome) -
         cutter.finish()
         writer.add_passages(session, output.turn, passages)
         ledger.mark_output_read(db, session, output, is_whole)
+        writer.add_sightings(session, noticed.take(output.turn_id, output.time))
+    writer.add_sightings(session, noticed.take())

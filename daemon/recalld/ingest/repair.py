@@ -14,7 +14,7 @@ from recalld.archive.durable import set_aside
 from recalld.archive.manifest import Generation, Manifest
 from recalld.archive.marker import marker_path
 from recalld.archive.names import is_unowned
-from recalld.archive.originals import HEAD_BYTES, open_original
+from recalld.archive.originals import HEAD_BYTES
 from recalld.archive.segments import PatchedSegments
 from recalld.archive.store import Archive, SessionArchive, SessionKey
 from recalld.errors import ArchiveDamage
@@ -82,7 +82,7 @@ class Inspection:
         # A journal's bytes are not its source's.
         path = generation.source() if damage and mend and not generation.is_journal else None
         if path and generation.root in self._roots and os.path.isfile(path):
-            with suppress(OSError), open_original(self._key.agent, path) as source:
+            with suppress(OSError), self._session.open_source(path) as source:
                 is_current = not generation.superseded
                 mended = verify.mend(segments, list(damage), known_size, source, is_current)
         for start, problem in damage.items():

@@ -24,6 +24,7 @@ from recalld.ingest.forgetting import erase_forgotten
 from recalld.ingest.lookout import RETRY_SECONDS, Lookout
 from recalld.ingest.pipeline import Pipeline, Rules
 from recalld.ingest.repair import add_checksums
+from recalld.ingest.scrubbing import finish_removals
 from recalld.ingest.tidying import Tidier
 
 CATCH_UP_SECONDS = 1.0
@@ -192,6 +193,7 @@ class Ingest:
         self._archive.mend_marker()
         add_checksums(self._archive)
         erase_forgotten(self._archive, self._index)
+        finish_removals(self._archive, self._index)
         self._load(after_crash)
         self._pipeline.publish_capture()
 

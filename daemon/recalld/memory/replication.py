@@ -9,6 +9,7 @@ from typing import Any
 import apsw
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from recalld.index.text import Cleaner
 from recalld.memory.lessons import store
@@ -56,7 +57,10 @@ def merge_notes(
             keep_version(db, affected.project, "sync", in_a_run=True)
             projects.add(affected.project)
         if isinstance(theirs, Record):
-            store.save(db, msgspec.structs.replace(theirs, text=clean(theirs.text)))
+            sources = [
+                replace(s, quote=clean(s.quote), query=clean(s.query)) for s in theirs.sources
+            ]
+            store.save(db, replace(theirs, text=clean(theirs.text), sources=sources))
         else:
             store.bury(db, theirs.id, theirs.dropped, theirs.wording)
     for project in projects:

@@ -27,6 +27,7 @@ from recalld.memory.lessons.distilling import Due
 from recalld.memory.lessons.shelf import Shelf
 from recalld.memory.lessons.store import Record
 from recalld.memory.lessons.uses import Use, record_uses
+from recalld.memory.masking import mask_stored
 from recalld.memory.model import Model
 from recalld.memory.state import State, StateUnusable
 from recalld.search.query import CONFIDENT_AMONG, Query
@@ -57,6 +58,9 @@ class Memory:
         self.model = Model(settings.model_command, settings.model_calls_per_day, self.state, clean)
         self._distiller = Distiller(self.state, index, archive, clean, self.model, self.may_store)
         self.injections = InjectionLog(self.state)
+        self._clean, self._secrets = clean, index.secrets
+        self._masked_for = -1  # how many secrets were known when what is stored was last masked
+        self._masking = threading.Lock()
         self._ended: set[str] = set()
         self._failed: set[Due] = set()  # tried again when they go on, or after a restart
         self._busy_until = 0.0
@@ -134,6 +138,13 @@ class Memory:
                 with suppress(StateUnusable), self.state.write() as db:
                     record_uses(db, filter(self._may_count, uses))
 
+    def mask_stored(self) -> None:
+        """Bring what is stored up to date with the rules, and with the secrets known by now."""
+        with self._masking:
+            if (known := len(self._secrets)) != self._masked_for:
+                mask_stored(self.state, self._clean)
+                self._masked_for = known
+
     def status(self) -> MemoryStatus:
         approved = pending = calls = 0
         if self.state.stamp():
@@ -175,6 +186,7 @@ class Memory:
             seconds = LOOK_SECONDS
             try:
                 self.flush()
+                self.mask_stored()
                 if not self._is_indexed():
                     raise Interrupted
                 self._distiller.recheck()

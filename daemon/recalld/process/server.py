@@ -96,7 +96,7 @@ class Application:
 
     def _start(self, config: Config) -> Services:
         home, archive, index, ingest = self.home, self._archive, self._index, self.ingest
-        clean = Cleaner(config.secret_patterns)
+        clean = Cleaner(config.secret_patterns, index.secrets)
         model = config.semantic_model if config.semantic else None
         semantic = Semantic(model, Path(home.data), index, lambda: ingest.is_idle)
         sync = Sync(home, config, archive, index, ingest, semantic, clean)

@@ -9,6 +9,7 @@ from recalld.errors import BadRequest
 from recalld.history.citations import Citation, cite, find_turn
 from recalld.history.deadline import check_deadline
 from recalld.history.scope import Scope
+from recalld.history.secrets import turns_holding
 from recalld.history.view import History
 from recalld.index.passages import BULK_KINDS
 from recalld.index.text import printable
@@ -35,6 +36,7 @@ from recalld.transcripts.times import format_time
 
 CONFIDENT_AMONG = 3
 FAIR_SHARE = 0.6
+HELD_AND_MASKED = "That value is held, and masked as a secret. `recallctl secrets` says where."
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Query:
     category: Category | None = None
     explain: bool = False
     zone: tzinfo | None = None  # for the time words in the text
+    secrets: tuple[bytes, ...] = ()  # the digests of the masked secrets in the text
 
 
 def search(
@@ -62,6 +65,8 @@ def search(
     else:
         _search_ranked(history, query, scope, meaning, reply)
     reply.count = len(reply.results)
+    if query.secrets:
+        reply.masked, reply.notes = True, [*reply.notes, HELD_AND_MASKED]
     return reply
 
 
@@ -129,7 +134,7 @@ def _matched_in(found: Candidate) -> list[str]:
 
 def _search_exactly(history: History, query: Query, scope: Scope, reply: SearchResult) -> None:
     reply.total_matched, newest = _unranked(history, query, scope)
-    mark = LiteralMarker(_literal(query))
+    mark = LiteralMarker(history.clean(query.text) if query.secrets else _literal(query))
     for cited in newest:
         check_deadline()
         quoted = literal_excerpt(history, cited.turn, query.kinds, mark)
@@ -146,6 +151,7 @@ def _unranked(history: History, query: Query, scope: Scope) -> tuple[int, list[C
     if query.text.strip():
         if query.exact:
             matching = turns_with_text(history, _literal(query), query.kinds, turns)
+            matching |= turns_holding(db, query.secrets)
         else:
             matching = turns_with_terms(history, question_terms(printable(query.text)), query.kinds)
         turns = list(matching if turns is None else matching.intersection(turns))

@@ -2,13 +2,17 @@
 
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from recallctl.patterns import secret_regex
 from recalld.secrets.finding import Secret, find_built_in, triggers_in
+from recalld.secrets.known import Known
 
 MASK = "[masked]"
+OWN_PATTERN = "own-pattern"  # the kind of what a pattern of the user's finds
+
+Notice = Callable[[str, str], None]  # takes a value and its kind
 
 _MAX_PASSES = 8
 _PATTERN_SECONDS = 3.0
@@ -18,8 +22,12 @@ _EXISTING_MASK = re.compile(re.escape(MASK))
 class Masker:
     """Masks the built-in kinds of secret and the user's own patterns. Safe to share by threads."""
 
-    def __init__(self, patterns: Sequence[str] = ()) -> None:
+    def __init__(
+        self, patterns: Sequence[str] = (), known: Known | None = None, notice: Notice | None = None
+    ) -> None:
+        """What is `known` is masked with no name beside it. `notice` hears of each secret."""
         self._user_regexes = [secret_regex(pattern) for pattern in patterns]
+        self._known, self._notice = known, notice
 
     def mask(self, text: str) -> str:
         """Return `text` with each secret replaced by `[masked]`. Masking again changes nothing."""
@@ -28,6 +36,8 @@ class Masker:
             secrets = self.find(text)
             if not secrets:
                 return text
+            if self._notice:
+                _tell(self._notice, text, secrets)
             masked = _replace(text, secrets)
             if masked == text:
                 return text
@@ -40,11 +50,22 @@ class Masker:
         secrets = list(find_built_in(text))
         for regex in self._user_regexes:
             secrets += _find_users(regex, text)
+        for start, end, known in self._known.in_text(text) if self._known else ():
+            secrets.append(Secret(start, end, known.kind))
         return secrets
 
     def is_suspect(self, text: str) -> bool:
         """Tell whether a secret may start in `text`, even one that is unfinished."""
-        return bool(self._user_regexes or triggers_in(text))
+        return bool(self._user_regexes or self._known or triggers_in(text))
+
+
+def _tell(notice: Notice, text: str, secrets: list[Secret]) -> None:
+    """Leave out what lies within another secret. Of rules that agree, the first names the kind."""
+    reached = 0
+    for start, end, kind in sorted(secrets, key=lambda secret: (secret.start, -secret.end)):
+        if end > reached and MASK not in (value := text[start:end]) and value not in MASK:
+            notice(value, kind)
+        reached = max(reached, end)
 
 
 def _find_users(regex: Any, text: str) -> Iterator[Secret]:
@@ -53,10 +74,10 @@ def _find_users(regex: Any, text: str) -> Iterator[Secret]:
     for match in regex.finditer(text):
         start, end = match.span(group)
         if time.thread_time() > deadline:
-            yield Secret(match.start(), len(text), "user")
+            yield Secret(match.start(), len(text), OWN_PATTERN)
             return
         if start < end:
-            yield Secret(start, end, "user")
+            yield Secret(start, end, OWN_PATTERN)
 
 
 def _replace(text: str, secrets: list[Secret]) -> str:

@@ -2,7 +2,7 @@
 
 import re
 
-from msgspec import Struct
+from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
 from recalld.archive.manifest import Manifest
@@ -38,6 +38,9 @@ def merge(here: Manifest, remote: Manifest, is_own: bool) -> Manifest:
         replace(g, size=sizes.get(g.folder, 0), superseded=g.superseded or g.folder in ended)
         for g in leading.generations
     ]
+    removals = {g.folder: g.removals for g in other.generations}
+    for g in generations:
+        g.scrubbed = sorted({*g.removals, *removals.get(g.folder, [])}) or UNSET
     folders = {g.folder for g in generations}
     current = {g.name for g in generations if not g.superseded}
     generations += [

@@ -4,16 +4,20 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from recallctl.paths import Home
+from recalld.archive.removals import Removal
 from recalld.archive.store import Archive, SessionKey
 from recalld.index.database import Index
 from recalld.index.removal import remove_sessions
 from recalld.index.text import Cleaner
 from recalld.ingest.forgetting import forget
+from recalld.ingest.scrubbing import remove_secret
 from recalld.ingest.service import Ingest
 from recalld.memory.forgetting import purge_sessions
+from recalld.memory.masking import mask_stored
 from recalld.memory.state import State, StateUnusable
 from recalld.search.meaning.service import Semantic
 
@@ -48,7 +52,7 @@ class Parts:
             )
             return {SessionKey(*row[:3]): Amount(*row[3:]) for row in rows}
 
-    def reread(self, key: SessionKey, change: Callable[[], None] = lambda: None) -> None:
+    def reread(self, key: SessionKey, change: Callable[[], object] = lambda: None) -> None:
         """Make a `change` to bytes that the index has read, and have it read them again."""
 
         def task() -> None:
@@ -57,6 +61,22 @@ class Parts:
             change()
 
         self.ingest.exclusively(task)
+
+    def remove_secret(self, removal: Removal) -> None:
+        """Take a secret out of the archive, the index and all that is derived from them."""
+        self.ingest.exclusively(partial(remove_secret, self.archive, self.index, removal))
+        scrubber = self.archive.removals.scrubber
+        for path in Path(self.home.data).glob("maps/*"):  # these are made again when asked for
+            if scrubber.spans(path.read_bytes()):
+                path.unlink()
+        self.ingest.wait_until_idle(INDEX_WAIT_SECONDS)
+        self.semantic.purge()
+        try:
+            mask_stored(self.state, self.clean)
+        except StateUnusable as error:
+            raise StateUnusable(
+                f"removed, but for what the notes database holds: {error}"
+            ) from error
 
     def erase(
         self,

@@ -1,4 +1,4 @@
-"""Replicates the small things: tombstones and notes. Each group of them is one object."""
+"""Replicates the small things: tombstones, removed secrets and notes. Each group is one object."""
 
 import zlib
 from collections.abc import Callable
@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from recalld.archive.marks import EVERYWHERE, Marks
+from recalld.archive.removals import Removal
 from recalld.archive.store import SessionKey
 from recalld.memory.replication import export_notes, merge_notes
 from recalld.memory.state import StateUnusable
@@ -18,7 +19,7 @@ from recalld.sync.parts import Parts
 from recalld.sync.progress import Expiry, Progress
 from recalld.sync.vault import Vault
 
-MARKS = "marks"
+MARKS, REMOVALS = "marks", "removed"
 # So that one new note does not send them all.
 _NOTE_GROUPS = [f"notes{number:x}" for number in range(16)]
 _KINDS = "forgotten", "frozen", EVERYWHERE
@@ -101,7 +102,8 @@ class Records:
         except StateUnusable as error:
             self._problems.append(f"notes were not synced: {error}")
             groups = {}
-        return {MARKS: msgspec.to_builtins(marks), **groups}
+        removals = msgspec.to_builtins(list(self._parts.archive.removals.all))
+        return {MARKS: msgspec.to_builtins(marks), REMOVALS: removals, **groups}
 
     def _merge(self, machine: str, name: str) -> list[Record] | None:
         try:
@@ -109,6 +111,8 @@ class Records:
             try:
                 if group_of(name) == MARKS:
                     self._apply_marks(machine, records)
+                elif group_of(name) == REMOVALS:
+                    self._apply_removals(records)
                 else:
                     self._apply_notes(records)
             except ValueError as error:
@@ -118,6 +122,11 @@ class Records:
             return None
         self._progress.merged.add(name)
         return records
+
+    def _apply_removals(self, records: list[Record]) -> None:
+        for removal in msgspec.convert(records, list[Removal]):
+            if removal not in self._parts.archive.removals.all:
+                self._parts.remove_secret(removal)
 
     def _apply_notes(self, records: list[Record]) -> None:
         forgotten = {session for _, session in self._parts.archive.tombstones}

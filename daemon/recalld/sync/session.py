@@ -5,9 +5,10 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 from recalld.archive.durable import set_aside, sync_folder
-from recalld.archive.manifest import Manifest
+from recalld.archive.manifest import Generation, Manifest
 from recalld.archive.store import SessionKey
 from recalld.errors import ArchiveDamage
+from recalld.ingest.scrubbing import find_holders, scrub_session
 from recalld.sync.envelope import as_json
 from recalld.sync.errors import BadObject
 from recalld.sync.layout import RemoteSession, session_place
@@ -15,6 +16,7 @@ from recalld.sync.manifests import Description, merge, without_sizes
 from recalld.sync.parts import Amount, Parts
 from recalld.sync.stream import Diverged, Stream
 from recalld.sync.vault import Vault
+from recalld.transcripts.model import Role
 
 
 class Forgotten(Exception):
@@ -60,22 +62,25 @@ class SessionSync:
             described = read_description(self._vault, self._remote, self._problems)
         while True:
             try:
-                return self._level(described, deep)
+                amount = self._level(described, deep)
+                self._scrub_received()
+                return amount
             except Diverged as diverged:
                 described = described or read_description(self._vault, self._remote, [])
                 self._parts.reread(self._key, partial(self._renumber, diverged.folder, described))
 
     def _level(self, described: Description | None, deep: bool) -> Amount:
-        streams = {g.folder: self._stream(g.folder) for g in self._load().generations}
+        streams = {self._stream_name(g): self._stream(g) for g in self._load().generations}
         for stream in streams.values():
             stream.compare(deep)
         manifest = self._merge(described) if described else self._load()
         if self._is_own and manifest.generations and not self._is_described(manifest):
             self._describe(manifest)  # first, so that no piece is ever nobody's
-        size = 0
+        size, problems = 0, len(self._problems)
         for generation in manifest.generations:
-            stream = streams.get(generation.folder) or self._stream(generation.folder)
-            if generation.folder not in streams:
+            name = self._stream_name(generation)
+            stream = streams.get(name) or self._stream(generation)
+            if name not in streams:
                 stream.compare(deep)
             try:
                 stream.receive()
@@ -89,15 +94,35 @@ class SessionSync:
                 self._note_size(generation.folder, stream.remote_size)
             self.was_mended |= stream.was_mended
             self.has_received |= stream.has_received
+        if self._is_own and len(self._problems) == problems:
+            self._delete_unscrubbed(manifest)
         return Amount(size, len(manifest.generations))
 
-    def _stream(self, folder: str) -> Stream:
-        name = self._stream_name(folder)
-        pieces = self._remote.pieces.setdefault(name, [])
-        return Stream(self._vault, name, pieces, self._here.segments(folder), self._locked)
+    def _delete_unscrubbed(self, manifest: Manifest) -> None:
+        """Delete the bytes from before a secret was removed, once their successors are whole."""
+        current = set(map(self._stream_name, manifest.generations))
+        sent = [self._stream(g).remote_size for g in manifest.generations if g.removals]
+        for name, pieces in list(self._remote.pieces.items()) if sent else ():
+            if name not in current and all(piece.end <= max(sent) for piece in pieces):
+                self._vault.store.delete([piece.name(name) for piece in pieces])
+                del self._remote.pieces[name]
 
-    def _stream_name(self, folder: str) -> str:
-        return f"{self._prefix}/{self._vault.key.tag(self._prefix, folder)}"
+    def _scrub_received(self) -> None:
+        """The machine that sent it may not have heard of a removal yet."""
+        archive = self._parts.archive
+        for removal in archive.removals.all if self.has_received else ():
+            if any(find_holders(archive, removal, [self._key])):
+                self._parts.reread(self._key, partial(scrub_session, archive, self._key, removal))
+
+    def _stream(self, generation: Generation) -> Stream:
+        name, segments = self._stream_name(generation), self._here.segments(generation.folder)
+        pieces = self._remote.pieces.setdefault(name, [])
+        return Stream(self._vault, name, pieces, segments, self._locked)
+
+    def _stream_name(self, generation: Generation) -> str:
+        """Objects are never rewritten, so bytes that were scrubbed go under another name."""
+        tag = self._vault.key.tag(self._prefix, generation.folder, *generation.removals)
+        return f"{self._prefix}/{tag}"
 
     def _load(self) -> Manifest:
         with suppress(ArchiveDamage):
@@ -133,7 +158,7 @@ class SessionSync:
         serials = (int(name.rsplit("-", 2)[1]) for name in self._remote.manifests)
         name = f"{self._prefix}/manifest-{max(serials, default=0) + 1:06}"
         name += self._name_ending(manifest)
-        objects = {g.folder: self._stream_name(g.folder) for g in manifest.generations}
+        objects = {g.folder: self._stream_name(g) for g in manifest.generations}
         self._vault.put_document(
             name, Description(self._key.agent, without_sizes(manifest), objects)
         )
@@ -146,7 +171,7 @@ class SessionSync:
             known = manifest.generations + (described.manifest.generations if described else [])
             taken = {*self._here.generation_folders(), *(g.folder for g in known)}
             number = 1
-            while (free := f"{name}@{number}") in taken or self._stream(free).remote_size:
+            while (free := f"{name}@{number}") in taken or self._is_in_store(free):
                 number += 1
             (self._here.folder / folder).rename(self._here.folder / free)
             sync_folder(self._here.folder)
@@ -155,6 +180,9 @@ class SessionSync:
                     generation.folder = free
                     generation.size = self._here.segments(free).extent().size
             self._here.save(manifest)
+
+    def _is_in_store(self, folder: str) -> bool:
+        return bool(self._stream(Generation(folder, "", Role.SIDE, "", "")).remote_size)
 
     @contextmanager
     def _locked(self) -> Iterator[None]:

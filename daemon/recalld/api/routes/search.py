@@ -1,5 +1,6 @@
 """Searching."""
 
+from dataclasses import replace
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Response
@@ -13,6 +14,7 @@ from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon
 from recalld.errors import BadRequest, NotFound
 from recalld.history.scope import resolve_scope
+from recalld.history.secrets import masked_in
 from recalld.history.when import parse_zone
 from recalld.search.fields import parse_fields
 from recalld.search.query import Query, fetch_turn, list_titles
@@ -96,6 +98,8 @@ def _answer_from_own(daemon: Daemon, asked: SearchParameters) -> Response:
             note = None if ":" in asked.id else daemon.memory.fetch_note(history, asked.id)
             return reply(note or fetch_turn(history, asked.id, query.include, pending))
         scope = resolve_scope(history.db, asked.filters())
+        secrets = masked_in(history.db, daemon.index.secrets, query.text, whole=query.exact)
+        query = replace(query, secrets=secrets)
         if asked.show == "titles":
             return reply(list_titles(history, query, scope, pending))
         if query.exact:

@@ -16,7 +16,7 @@ from recalld.api.services import Daemon, Services
 from recalld.index.counts import count, files_with_skips
 from recalld.index.database import IndexDamaged
 from recalld.index.text import printable
-from recalld.memory.state import State
+from recalld.memory.state import State, StateUnusable
 
 MAX_LISTED = 50
 
@@ -43,6 +43,8 @@ def status(daemon: Daemon, asked: Annotated[StatusParameters, Query()]) -> Respo
         until = time.monotonic() + asked.timeout
         idle = daemon.ingest.wait_until_idle(asked.timeout)
         idle = idle and daemon.semantic.wait_until_idle(until - time.monotonic())
+        with suppress(StateUnusable):  # it is among the problems
+            daemon.memory.mask_stored()
         return reply(_status(daemon, idle))
     daemon.ingest.catch_up()
     return reply(_status(daemon, daemon.ingest.is_idle))

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 
 import apsw
 
-from recalld.archive.capture import Capture, is_excluded
-from recalld.archive.manifest import Repository
+from recalld.archive.exclusion import globs_of, is_named
 from recalld.archive.repositories import find_repository
 from recalld.archive.store import SessionKey
 from recalld.errors import NotFound, Unavailable
@@ -27,6 +26,7 @@ class Offer:
     name: str
     title: str = ""
     edits: int = 0  # how often the session's transcripts were edited
+    secrets: int = 0  # how many are masked in the session; one may be known only after it was sent
     turns: list[Turn] = field(default_factory=list)
     ends: dict[str, int] = field(default_factory=dict)  # the offset after each turn
 
@@ -53,20 +53,34 @@ def settled_offers(parts: Parts, projects: list[Project]) -> list[Offer]:
             raise Unavailable("the index is still being built; try again after `status --wait`")
         with parts.index.read() as db:
             if parts.index.epoch == epoch:
-                return _find_offers(db, parts.archive.machine, _shared_folders(db, parts, projects))
+                shared = _shared_folders(db, parts, projects)
+                offers = _find_offers(db, parts.archive.machine, shared)
+                return _before_excluded(offers, globs_of(parts.exclude))
     return []
 
 
 def _shared_folders(db: apsw.Connection, parts: Parts, projects: Collection[Project]) -> set[int]:
     """An excluded folder may have turns from before it was, or of a session that moved there."""
-    exclude = Capture.load(parts.archive, parts.exclude).exclude
+    globs = globs_of(parts.exclude)
     rows = db.execute("SELECT id, path, root, project, remote FROM folders")
     return {
         id
         for id, path, root, project, remote in rows
         if any(shared.covers(project, remote) for shared in projects)
-        and not is_excluded(exclude, [(path, Repository(root, remote))])
+        and not is_named(globs, [path, root])
     }
+
+
+def _before_excluded(offers: list[Offer], globs: list[str]) -> list[Offer]:
+    """End each file before the turn in which its shell went into an excluded folder."""
+    folders = {turn.cwd for offer in offers for turn in offer.turns} if globs else set()
+    excluded = {folder for folder in folders if is_named(globs, [folder])}
+    for offer in offers:
+        first = next((n for n, turn in enumerate(offer.turns) if turn.cwd in excluded), None)
+        if first is not None:
+            offer.title, offer.turns = "", offer.turns[: max(0, first - 1)]
+            offer.ends = {turn.id: offer.ends[turn.id] for turn in offer.turns}
+    return [offer for offer in offers if offer.turns]
 
 
 def _find_offers(db: apsw.Connection, machine: str, shared: set[int]) -> list[Offer]:
@@ -93,9 +107,12 @@ def _find_offers(db: apsw.Connection, machine: str, shared: set[int]) -> list[Of
         offer = offers.setdefault((session, file), Offer(key, folder, name))
         offer.turns.append(turn)
         offer.ends[turn.id] = end
+    secrets = dict(
+        list(db.execute("SELECT session, count(DISTINCT secret) FROM sightings GROUP BY 1"))
+    )
     edits = Counter(edit.session for edit in ledger.load_edits(db))
     for (session, _), offer in offers.items():
-        offer.edits = edits[offer.key.session]
+        offer.edits, offer.secrets = edits[offer.key.session], secrets.get(session, 0)
         if session not in partly_private:  # or the title may tell of the other project
             offer.title = session_title(db, session)
     return list(offers.values())

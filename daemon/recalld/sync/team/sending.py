@@ -22,13 +22,13 @@ from recalld.sync.threads import run_together
 
 class Sender:
     def __init__(
-        self, parts: Parts, vault: TeamVault, settings: Settings, patterns: tuple[str, ...]
+        self, parts: Parts, vault: TeamVault, settings: Settings, masking: tuple[str, ...]
     ) -> None:
-        """`patterns` are the user's own for secrets."""
+        """`masking` stands for the user's own rules for secrets."""
         self.problems: list[str] = []
         self._parts, self._vault, self._settings = parts, vault, settings
         self._prefix = own_prefix(vault, settings, parts.archive.machine)
-        self._terms = vault.recipients, patterns, CONTENT_VERSION
+        self._terms = vault.recipients, masking, CONTENT_VERSION
         self._has_written = False
 
     def run(self, known_state: str, only_remove: bool = False) -> str:
@@ -84,7 +84,7 @@ class Sender:
         key, folders = self._vault.key, sorted({turn.folder for turn in offer.turns})
         session = _session_tag(key, offer.key.agent, offer.key.session)
         # Every piece has the session's title, which an edit of another of its files may change.
-        stream = key.tag(session, offer.folder, folders, offer.edits, self._terms)
+        stream = key.tag(session, offer.folder, folders, offer.edits, offer.secrets, self._terms)
         return f"{self._prefix}/{session}-{stream}"
 
     def _is_forgotten(self, offer: Offer) -> bool:

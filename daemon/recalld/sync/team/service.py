@@ -199,8 +199,13 @@ class Team:
         with self._opening:
             self._required()
             if not self._shelf:
-                self._shelf = Shelf(self._folder / "index.db", self._parts.clean, self._patterns)
+                self._shelf = Shelf(self._folder / "index.db", self._parts.clean, self._masking())
+            self._shelf.require_masking(self._masking())
             return self._shelf
+
+    def _masking(self) -> tuple[str, ...]:
+        """Return the user's patterns and removed secrets. A change outdates all shared text."""
+        return *self._patterns, *(removal.id for removal in self._parts.archive.removals.all)
 
     def _exchange(self, is_asked: bool, only_remove: bool = False) -> SyncResult:
         from recalld.sync.keys import read_expected
@@ -217,7 +222,7 @@ class Team:
         ending = self.schedule.stopping if only_remove else self.schedule.halting
         store = Store(settings.target, ending, SETUP)
         vault = TeamVault(store, key, settings.members)
-        sender = Sender(self._parts, vault, settings, self._patterns)
+        sender = Sender(self._parts, vault, settings, self._masking())
         self._sent_state, problems = sender.run(known, only_remove), sender.problems
         if not only_remove:
             with shelf.writing():

@@ -36,10 +36,14 @@ CREATE TABLE heads (author TEXT PRIMARY KEY, tokens TEXT NOT NULL);  -- as last 
 class Shelf:
     """A session's `machine` is its author. Only the holder of the team's lock writes."""
 
-    def __init__(self, path: Path, clean: Cleaner, patterns: tuple[str, ...]) -> None:
+    def __init__(self, path: Path, clean: Cleaner, masking: tuple[str, ...]) -> None:
         self._path, self._clean = path, clean
         make_folder(path.parent)
-        self._index = Index(path, repr(patterns), _SCHEMA)
+        self._index = Index(path, repr(masking), _SCHEMA)
+
+    def require_masking(self, masking: tuple[str, ...]) -> None:
+        """If it was filled under other rules, it is emptied at the next write."""
+        self._index.change_settings(repr(masking))
 
     @contextmanager
     def read(self) -> Iterator[apsw.Connection]:

@@ -1,0 +1,63 @@
+"""Masks again what `state.db` and the hand-offs hold, once more counts as a secret."""
+
+from typing import Any
+
+import msgspec
+
+from recalld.index.text import Cleaner
+from recalld.memory.resume.handoffs import clean_handoffs
+from recalld.memory.state import State
+from recalld.memory.writing.document import decode, encode
+
+# Each column that holds text from a transcript or a person: its table, the table's key, and the
+# condition under which it is JSON.
+_COLUMNS = [
+    ("text", "lessons", "id", "0"),
+    ("quote", "lesson_sources", "lesson, session, turn", "0"),
+    ("query", "lesson_sources", "lesson, session, turn", "0"),
+    ("body", "memory_versions", "id", "1"),
+    ("body", "snapshots", "session, author", "author = 'hook'"),
+    ("reason", "injections", "id", "0"),
+    ("text", "injections", "id", "0"),
+    ("body", "block_versions", "path, number", "0"),
+]
+# In a stored lesson, these name things, and masking them would lose it.
+_NAMES = {"id", "project", "session", "turn", "invalidated_by"}
+
+
+def mask_stored(state: State, clean: Cleaner) -> None:
+    clean_handoffs(state, clean)
+    if not state.stamp():
+        return
+    for column, table, key, is_json in _COLUMNS:
+        # Masking is slow, and a hook must not wait for it, so the lock comes afterwards.
+        with state.read() as db:
+            rows = list(db.execute(f"SELECT {is_json}, {column}, {key} FROM {table}"))
+        changes = [
+            (masked, stored, *row)
+            for is_document, stored, *row in rows
+            if (masked := _masked(clean, stored, is_document)) != stored
+        ]
+        if changes:
+            marks = ", ".join("?" for _ in key.split())
+            sql = f"UPDATE {table} SET {column} = ? WHERE ({column}, {key}) = (?, {marks})"
+            with state.write() as db:
+                db.executemany(sql, changes)
+
+
+def _masked(clean: Cleaner, stored: str | bytes, is_json: bool) -> str | bytes:
+    if isinstance(stored, bytes):
+        return encode("\n".join(map(clean, decode(stored).split("\n"))))
+    if not is_json:
+        return clean(stored)
+    document = msgspec.json.decode(stored)
+    masked = _masked_strings(clean, document)
+    return stored if masked == document else msgspec.json.encode(masked).decode()
+
+
+def _masked_strings(clean: Cleaner, value: Any) -> Any:
+    if isinstance(value, dict):
+        return {k: v if k in _NAMES else _masked_strings(clean, v) for k, v in value.items()}
+    if isinstance(value, list):
+        return [_masked_strings(clean, item) for item in value]
+    return clean(value) if isinstance(value, str) else value
