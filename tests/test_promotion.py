@@ -319,3 +319,44 @@ def test_the_index_is_short_and_stale_rules_go(recall, mapped):
     recall.run("memory", "rules", "--remove", "--yes")
     assert rules(mapped) == ['---\npaths:\n  - "app/money.py"\n---\nMy remark.\n']
     assert text_of(mapped) == f"{OWN}{BEGIN}\n- Prices are whole cents. (recall {id})\n{END}\n"
+
+
+def test_no_new_file_turns_off_an_agents_md_in_another_folder(recall, shop):
+    (shop.folder / "CLAUDE.md").unlink()
+    shop.write("app/AGENTS.md", OWN)
+    id = note(recall, "Prices are whole cents.")
+    refusal = recall.error("memory", "promote", id, "--to", "CLAUDE.md", "--yes")
+    assert "would stop loading" in refusal and "app/AGENTS.md" in refusal
+    assert not (shop.folder / "CLAUDE.md").exists()
+
+
+def test_a_claude_md_of_recalls_own_gets_the_import_and_goes_with_its_last_line(recall, shop):
+    shop.write("AGENTS.md", OWN)
+    shop.write("CLAUDE.md", f"{BEGIN}\n- Old. (recall n0123456789)\n{END}\n")
+    id = note(recall, "Prices are whole cents.")
+    assert "+@AGENTS.md" in promote(recall, id)
+    assert text_of(shop).startswith(f"@AGENTS.md\n{BEGIN}\n- Old.")
+    for item in (id, "n0123456789"):
+        recall.run("memory", "demote", item, "--from", "CLAUDE.md", "--yes")
+    assert not (shop.folder / "CLAUDE.md").exists()
+
+
+@pytest.mark.parametrize(
+    ("present", "suggested"),
+    [
+        (["AGENTS.md"], "AGENTS.md"),
+        (["AGENTS.md", ".claude/CLAUDE.md"], ".claude/CLAUDE.md"),
+        (["AGENTS.md", "CLAUDE.local.md"], "CLAUDE.md"),
+        (["AGENTS.md", "../CLAUDE.md"], "CLAUDE.md"),
+        (["app/AGENTS.md"], ".claude/rules/recall.md"),
+    ],
+)
+def test_the_suggested_file_is_one_that_is_loaded(recall, shop, present, suggested):
+    (shop.folder / "CLAUDE.md").unlink()
+    for name in present:
+        shop.write(name, OWN)
+    note(recall, "Prices are whole cents.")
+    for session in "abc":
+        recall.run("query", "prices whole cents", env={"CLAUDE_CODE_SESSION_ID": session})
+    [suggestion] = recall.json("memory", "suggest")["results"]
+    assert suggestion["to"] == f"{shop.path}/{suggested}"

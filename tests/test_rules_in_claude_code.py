@@ -67,3 +67,45 @@ def test_a_lesson_imports_no_file(machine):
     sent = json.dumps(request)
     assert sent.count("private.md") == len(shapes)
     assert ("The wanted numbat" in sent, "The private numbat" in sent) == (True, False)
+
+
+def loaded(machine):
+    """Return all that the model is sent, once it has read a file in `app`."""
+    script = [("Read", {"file_path": str(machine.project / "app/money.js")})]
+    run = claude_code.ClaudeCode(machine.home, machine.project).run("-p", "Look", script=script)
+    return json.dumps(run.requests[-1])
+
+
+def write(machine, files):
+    for name, text in {**SOURCES, **files}.items():
+        (machine.project / name).parent.mkdir(parents=True, exist_ok=True)
+        (machine.project / name).write_text(text)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["AGENTS.md", "app/AGENTS.md"],
+        [".claude/AGENTS.md"],
+        ["../AGENTS.md"],
+        ["AGENTS.md", "../.claude/CLAUDE.md"],  # the user's own, which turns nothing off
+    ],
+    ids=" ".join,
+)
+def test_the_index_is_loaded_and_turns_nothing_off(machine, names):
+    assert machine.project.parent == machine.home
+    write(machine, {name: f"The quoll of {name}!" for name in names})
+    machine.run("memory", "rules", "--top", "0", "--yes")
+    sent = loaded(machine)
+    assert all(f"The quoll of {name}!" in sent for name in names)
+    assert "app/money.js: Counts the wombats." in sent
+    machine.run("memory", "rules", "--remove", "--yes")
+    assert not any("wombats" in path.read_text() for path in machine.project.rglob("*.md"))
+
+
+@pytest.mark.parametrize("name", ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"])
+def test_a_new_file_keeps_agents_md_loaded(machine, name):
+    write(machine, {"AGENTS.md": "Mind the quoll."})
+    promote(machine, "Jobs are idempotent.", name)
+    sent = loaded(machine)
+    assert "Mind the quoll." in sent and "Jobs are idempotent." in sent

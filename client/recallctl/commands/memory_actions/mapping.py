@@ -26,7 +26,11 @@ def configure(actions: Actions) -> None:
     add_project(add)
 
     add = actions.add("rules", _rules)
-    add("--to", metavar="FILE", help="where the index goes (default: the project's CLAUDE.md)")
+    add(
+        "--to",
+        metavar="FILE",
+        help="where the index goes (default: the file that Claude Code loads)",
+    )
     add(
         "--top", type=int, metavar="N", help="modules that get a rule without lessons (default: 20)"
     )

@@ -35,7 +35,7 @@ class MapParameters(BuildParameters):
 
 
 class RulesParameters(BuildParameters, Confirmable):
-    to: str | None = Field(None, description="The file for the index; by default CLAUDE.md.")
+    to: str | None = Field(None, description="The index's file; by default the one loaded.")
     top: int = Field(20, ge=0, le=MAX_COUNT, description="Modules that get a rule without lessons.")
     remove: bool = Field(False, description="Take the index and the rules out again.")
 
@@ -85,7 +85,7 @@ def show_map(daemon: Daemon, asked: Annotated[MapParameters, Query()]) -> Respon
 def write_rules(daemon: Daemon, request: Request, asked: RulesParameters) -> Response:
     """Show, or with `confirm` make, the changes that write the map's index and rules."""
     state, root, clean = daemon.memory.state, project_root(asked.project_dir), daemon.clean
-    index = instruction_file(asked.to or str(root / "CLAUDE.md"))
+    index = instruction_file(asked.to or str(rules.index_file(root)))
     for path in (index, root / rules.RULES_FOLDER):
         require_reach(daemon, request, path)
     modules = [] if asked.remove else require_map(state, str(root)).modules

@@ -3,16 +3,19 @@
 import hashlib
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import apsw
 
+from recalld.errors import Conflict
 from recalld.index.text import Cleaner
 from recalld.memory.hooks.context import count_tokens
 from recalld.memory.map.store import Module, ProjectMap
 from recalld.memory.map.summaries import NOTHING_TO_SAY
 from recalld.memory.reading.wording import shortened
-from recalld.memory.writing.changes import Change, becoming, plan
+from recalld.memory.writing import loading
+from recalld.memory.writing.changes import Change, becoming, own_lines, plan
 from recalld.memory.writing.document import BEGIN, END
 from recalld.memory.writing.lines import glob_for, inert, paths_header
 from recalld.memory.writing.versions import Item
@@ -24,6 +27,15 @@ _INDEX_HEADING = "Core modules (the rest: `recallctl memory search WORDS`):"
 _INDEX_SUMMARY_CHARS = 70
 _NEIGHBOURS = 8
 _LESSONS = 5
+
+
+def index_file(root: Path) -> Path:
+    """The index stays where it is, so that it is never written twice or left behind."""
+    for path in (root / name for name in (*loading.OWN_FILES, "AGENTS.md", loading.RULE_FILE)):
+        with suppress(Conflict):
+            if _INDEX_MARK + _INDEX_HEADING in own_lines(path):
+                return path
+    return loading.default_file(root)
 
 
 def index_change(db: apsw.Connection, path: Path, modules: list[Module], clean: Cleaner) -> Change:

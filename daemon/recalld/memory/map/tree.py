@@ -3,7 +3,7 @@
 import os
 import posixpath
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,7 @@ class Tree:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.files: set[str] = set()
-        for path in _listed_by_git(root) or _walk(root, "", []):
+        for path in listed_paths(root):
             if _FOREIGN.isdisjoint(path.split("/")) and path.isprintable() and self._is_plain(path):
                 self.files.add(path)
             if len(self.files) > MAX_FILES:
@@ -42,6 +42,10 @@ class Tree:
 
     def _is_plain(self, path: str) -> bool:
         return os.path.isfile(file := self.root / path) and not file.is_symlink()
+
+
+def listed_paths(root: Path) -> Iterable[str]:
+    return _listed_by_git(root) or _walk(root, "", [])
 
 
 def join(*pieces: str) -> str:

@@ -1,9 +1,9 @@
 """Suggests promoting what different sessions keep recalling."""
 
-import os
 import posixpath
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 import apsw
 
@@ -19,6 +19,7 @@ from recalld.memory.project import Project
 from recalld.memory.promotion.items import find_item
 from recalld.memory.promotion.standing import later_reversal, written_lines
 from recalld.memory.writing.lines import glob_for
+from recalld.memory.writing.loading import default_file
 
 MIN_SESSIONS = 3
 WITHIN_DAYS = 90
@@ -57,7 +58,4 @@ def _place(root: str, edited: list[str]) -> tuple[str, list[str]]:
     if folder := edited and posixpath.commonpath([posixpath.dirname(path) for path in edited]):
         name = re.sub(r"\W+", "-", folder).strip("-")
         return f"{root}/.claude/rules/{name}.md", [glob_for(f"{folder}/") + "**"]
-    has_only_agents = os.path.exists(f"{root}/AGENTS.md") and not os.path.exists(
-        f"{root}/CLAUDE.md"
-    )
-    return f"{root}/{'AGENTS' if has_only_agents else 'CLAUDE'}.md", []
+    return str(default_file(Path(root))), []

@@ -14,7 +14,7 @@ from recalld.errors import Conflict
 from recalld.index.invisible import visible
 from recalld.index.text import Cleaner
 from recalld.memory.state import State
-from recalld.memory.writing import files, versions
+from recalld.memory.writing import files, loading, versions
 from recalld.memory.writing.document import BEGIN, END, Document, decode, encode
 from recalld.memory.writing.lines import header_of, seen_line
 from recalld.memory.writing.versions import Item
@@ -42,7 +42,11 @@ class Change:
         if self.after is None:
             lines = [BEGIN, *self.document(self.before).own, END]
             return f"--- {self.path}\n+++ /dev/null\n" + "".join(f"-{line}\n" for line in lines)
-        return self.document(self.before).diff(self.document(self.after))
+        shown = self.document(self.before).diff(self.document(self.after))
+        if self.header and not self.before.startswith(encode(self.header)):
+            for line in self.header.splitlines():
+                shown = shown.replace("+(your line)", f"+{line}", 1)
+        return shown
 
     @property
     def action(self) -> Literal["create", "change", "delete"]:
@@ -84,7 +88,24 @@ def plan(
         if made is not None and after == encode(made):
             after = None
         files.require_writable(path)
+    # Also for a file that an earlier release made, which has nothing but recall's block.
+    is_only_ours = bool(after and own) and (before is None or not document.with_own([]))
+    if is_only_ours and (imports := _imports(path, is_new=before is None)):
+        files.require_writable(path)
+        made, after = imports, Document(str(path), encode(imports)).with_own(own)
     return Change(path, before, after, made, items)
+
+
+def _imports(path: Path, is_new: bool) -> str:
+    """Return the lines with which a file keeps loading the AGENTS.md that it would turn off."""
+    turned_off = loading.turned_off_by(path)
+    lost = [file for file in turned_off if not loading.can_import(path, file)]
+    if lost and is_new:
+        raise Conflict(
+            f"with a new {path.name}, Claude Code would stop loading {lost[0]}; "
+            f"write to AGENTS.md or {loading.RULE_FILE} instead"
+        )
+    return "".join(loading.import_line(path, file) for file in turned_off if file not in lost)
 
 
 def propose(
