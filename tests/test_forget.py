@@ -2,14 +2,18 @@
 
 import io
 import json
+import os
+import shutil
+import subprocess
+from functools import partial
 
 import pytest
-from support.damage import files_holding
+from support.damage import files_holding, small_disk
 
 from recalld.archive.names import session_name
 from recalld.archive.store import Archive, SessionKey
 from recalld.history.traces import find_traces
-from recalld.ingest.forgetting import forget
+from recalld.ingest.forgetting import erase_forgotten
 from recalld.transcripts.model import Role
 
 # Each is a term of its own. FTS5 stores only what a term adds to the one before it, so the search
@@ -151,7 +155,9 @@ def test_the_index_ends_as_if_the_session_had_never_been(claude, engine):
     fork.turn("only in the fork")
     claude.session().turn("unrelated")
     key = SessionKey("here", "claude", session.id)
-    engine.exclusively(lambda: forget(engine.archive, engine.index, [key]))
+    engine.sync()
+    engine.archive.tombstones.add(key.agent, key.session, 1)
+    engine.exclusively(lambda: erase_forgotten(engine.archive, engine.index))
     lived = engine.content()
     engine.restart(without_index=True)
     assert key not in [change.key for change in engine.pipeline.sources.rescan()]
@@ -176,7 +182,7 @@ def test_a_tombstone_holds_no_text_and_is_enough_after_a_crash_or_from_another_m
     other.turn("hello")
     recall.run("forget", other.id, "--yes")
     [written] = recall.folder.glob(f"archive/*/.forgotten/claude/{other.id}.json")
-    assert json.loads(written.read_text()).keys() == {"agent", "session", "time"}
+    assert json.loads(written.read_text()).keys() == {"agent", "session", "time", "records", "size"}
 
 
 @pytest.mark.parametrize("was_forgotten", [False, True])
@@ -199,3 +205,120 @@ def test_a_copy_that_an_earlier_release_filed_without_an_owner_goes_too(
     else:
         assert recall.json("forget", session.id, "--yes")["derived"] == []
     assert files_holding(recall.folder, SECRET) == set()
+
+
+RULES = {
+    "found": "Always run the migrations before the seed script.",
+    "approved": "Never log card numbers anywhere.",
+    "pinned": "Always write commit messages in English.",
+    "edited": "Never deploy the checkout service on a Friday.",
+}
+
+
+def with_lessons(claude, recall):
+    """Return a session, and the ids of its lessons by what the user did to them."""
+    session = claude.session()
+    for rule in RULES.values():
+        session.turn(rule)
+    recall.run("status", "--wait")
+    recall.run("memory", "distil", "--project-dir", session.cwd)
+    ids = {lesson["text"]: lesson["id"] for lesson in lessons(recall)}
+    ids = {name: ids[rule] for name, rule in RULES.items()}
+    recall.run("memory", "approve", ids["approved"])
+    recall.run("memory", "pin", ids["pinned"])
+    recall.run("memory", "edit", ids["edited"], "Deploy early in the week.")
+    return session, ids
+
+
+def lessons(recall):
+    return recall.json("memory", "list", "--project-dir", "/work/shop")["results"]
+
+
+@pytest.mark.parametrize("with_derived", [False, True])
+def test_the_preview_names_the_lessons_that_go_and_the_users_own_stay(claude, recall, with_derived):
+    session, ids = with_lessons(claude, recall)
+    preview = recall.json("forget", session.id, "--dry-run")
+    assert {lesson["id"] for lesson in preview["lessons"]} == {ids["found"], ids["approved"]}
+    assert {kept["id"] for kept in preview["derived"]} == {ids["pinned"], ids["edited"]}
+    assert RULES["approved"] in recall.run("forget", session.id, "--dry-run").stdout
+
+    recall.run("forget", session.id, "--yes", *["--with-derived"] * with_derived)
+    left = {(found["text"], found["sources"][0]["quote"]) for found in lessons(recall)}
+    assert left == (
+        set() if with_derived else {(RULES["pinned"], ""), ("Deploy early in the week.", "")}
+    )
+    assert files_holding(recall.folder, "seed script", "card numbers", "Friday") == set()
+
+
+def test_the_preview_says_of_which_sessions_the_archive_is_the_only_copy(claude, recall):
+    whole, purged, restarted = sessions = [claude.session(day=day) for day in range(3)]
+    for session in sessions:
+        session.turn("hello")
+    recall.run("status", "--wait")
+    for session in (purged, restarted):
+        session.path.unlink()
+    restarted.turn("again")
+    preview = recall.json("forget", "--project-dir", "/work/shop", "--dry-run")
+    assert [session["onlyCopy"] for session in preview["sessions"]] == [False, True, True]
+    assert "only copy" in recall.run("forget", "--project-dir", "/work/shop", "--dry-run").stdout
+    assert "only copy" not in recall.run("forget", whole.id, "--dry-run").stdout
+
+
+@pytest.mark.parametrize("daemon", ["running", "halted", "stopped"])
+def test_it_works_on_a_full_disk(claude, recall, daemon):
+    kept = claude.session(day=1)
+    kept.turn("needle")
+    with small_disk(recall) as disk:
+        session, _ = with_lessons(claude, recall)
+        if daemon == "stopped":
+            recall.run("stop")
+        disk.fill()
+        if daemon == "halted":
+            kept.turn("more")
+            assert recall.json("status", "--wait")["problems"]
+        recall.run("forget", session.id, "--yes")
+        assert files_holding(disk.folder, "seed script", "card numbers") == set()
+        assert recall.json("query", "needle")["count"] == 1
+
+
+def test_without_any_room_it_changes_nothing(claude, recall):
+    with small_disk(recall) as disk:
+        session, _ = with_lessons(claude, recall)
+        (disk.folder / "reserve").unlink()
+        disk.fill()
+        filler, before, refusals = disk.folder / "filler", lessons(recall), 0
+        forget = partial(subprocess.run, capture_output=True, text=True, env=recall.environment)
+        # With each page more it gets further, until it gets through.
+        while (done := forget(recall.command("forget", session.id, "--yes"))).returncode:
+            assert "nothing was forgotten" in done.stderr and "SQLError" not in done.stderr
+            assert not list(disk.folder.glob("archive*/**/.forgotten/*/*"))
+            assert lessons(recall) == before
+            os.truncate(filler, filler.stat().st_size - 16_384)
+            refusals += 1
+        assert refusals and files_holding(disk.folder, "seed script") == set()
+
+
+def test_what_a_crash_left_in_the_memory_goes_at_the_next_start(claude, recall):
+    session, _ = with_lessons(claude, recall)
+    recall.run("stop")
+    Archive(recall.folder / "archive").tombstones.add("claude", session.id, 1)
+    recall.run("status", "--wait")
+    assert files_holding(recall.folder, "seed script") == set()
+
+
+def test_losing_the_archive_brings_back_nothing_that_was_kept_out(claude, recall):
+    forgotten, frozen, private = claude.session(), claude.session(), claude.session("/work/diary")
+    forgotten.turn(SECRET)
+    recall.run("forget", forgotten.id, "--yes")
+    claude.session().turn(f"needle x{SECRET}4711")
+    recall.run("secrets", "remove", "--yes", input=f"x{SECRET}4711")
+    recall.run("capture", "off")
+    frozen.turn(SECRET)
+    recall.run("capture", "on")
+    recall.run("capture", "off", "--project-dir", private.cwd)
+    recall.run("stop")
+    shutil.rmtree(recall.folder / "archive")
+    private.turn(SECRET)
+    assert recall.json("status", "--wait")["sessions"] == 1
+    assert files_holding(recall.folder, SECRET) == set()
+    assert list(recall.folder.glob(f"archive/*/.forgotten/claude/{forgotten.id}.json"))

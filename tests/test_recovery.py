@@ -101,7 +101,6 @@ def test_on_a_full_disk_it_answers_says_why_and_catches_up(home, claude, recall,
         answer = recall.json("query", "needle")
         assert answer["count"] == (0 if start == "without an index" else 1)
         assert answer["pending"] > 0
-        assert "full" in recall.error("forget", session.id, "--yes").replace("No space", "full")
         disk.free()
         assert_it_catches_up(recall, claude, home, turns=3)
 

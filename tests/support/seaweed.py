@@ -124,6 +124,7 @@ class Link:
     def __init__(self, port):
         self.requests, self.sent_bytes = [], 0
         self.allowance, self.on_cut = None, lambda: None
+        self.refused = None  # a request whose address holds this text is answered with a 403
         self._to = port
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
@@ -149,7 +150,10 @@ class Link:
             threading.Thread(target=_copy, args=[server, client], daemon=True).start()
             try:
                 while (data := client.recv(1 << 16)) and self._admits(data):
-                    server.sendall(data)
+                    if self.refused and self.refused.encode() in data.partition(b"\r\n")[0]:
+                        client.sendall(b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\n\r\n")
+                    else:
+                        server.sendall(data)
             finally:
                 server.shutdown(socket.SHUT_RDWR)
 

@@ -1,8 +1,8 @@
 """Erase a session, or those of a project or a range of dates, for good.
 
-It shows what will go, and asks. The agent's own files are not touched, and are never captured
-again. Forks, notes and memory files that hold some of the text are listed. Synced copies
-stay, unless you add --everywhere.
+It shows what will go, with the lessons drawn from it, and asks. The agent's own files are not
+touched, and are never captured again. Forks, memory files and the lessons that you pinned,
+edited or wrote are listed, and stay. So do synced copies, unless you add --everywhere.
 
 examples:
   recallctl forget 5d1f0a2e
@@ -98,7 +98,11 @@ def _print_list(reply: Json, out: TextIO) -> None:
         if session["timestamp"]:
             line += f"  {local_time(session['timestamp'])}  {project_name(session['projectPath'])}"
             line += f"  {clipped(session['title'], 60)} ({plural(session['turns'], 'turn')})"
-        say(line)
+        say(line + "  [only copy]" * session["onlyCopy"])
+    if lessons := reply["lessons"]:
+        say(f"{plural(len(lessons), 'lesson')} drawn from it will go:", "bold")
+    for lesson in lessons:
+        say(f"  {lesson['id']}  {lesson['kind']}  {clipped(' '.join(lesson['text'].split()), 80)}")
     if reply["derived"]:
         fate = "go too" if reply["withDerived"] else "stay, unless you add --with-derived"
         say(f"These hold some of the text, and {fate}:", "bold")
@@ -113,5 +117,6 @@ def _print_list(reply: Json, out: TextIO) -> None:
             say(f"  {path}")
         if len(sources) > _SOURCES_NAMED:
             say(f"  and {len(sources) - _SOURCES_NAMED:,} more, which --json lists")
-    elif reply["files"]:  # of a session that is already forgotten, not even the path is known
-        say("No source is left, so this is the only copy here.", "yellow")
+    if only := sum(session["onlyCopy"] for session in reply["sessions"]):
+        which = f"all or part of {plural(only, 'session')}"
+        say(f"The archive is the only copy here of {which}: the agent no longer has it.", "yellow")

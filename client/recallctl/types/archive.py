@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec import field
+
 from recallctl.types.base import Reply
 
 FileOutcome = Literal["restored", "unchanged", "conflict", "failed", "partial"]
@@ -44,15 +46,24 @@ class CheckResult(Reply):
 
 
 class ForgottenSession(Reply):
+    """`only_copy` is true if the agent's files no longer hold all of it."""
+
     session_id: str
     title: str
     project_path: str
     timestamp: str | None
     turns: int
+    only_copy: bool = False
+
+
+class ForgottenLesson(Reply):
+    id: str
+    kind: str
+    text: str
 
 
 class Derived(Reply):
-    """Something else that holds some of the text: a session, a saved note or an agent's file."""
+    """Something else that holds some of the text: a session, the user's lesson or a file."""
 
     kind: Literal["fork", "note", "file"]
     id: str
@@ -71,6 +82,7 @@ class Forgetting(Reply):
     with_derived: bool
     notes: list[str]
     everywhere: bool = False
+    lessons: list[ForgottenLesson] = field(default_factory=list)  # those that go with it
 
 
 class CaptureGap(Reply):

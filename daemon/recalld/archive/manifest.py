@@ -80,6 +80,9 @@ class Manifest(Struct, rename="camel"):
     session: str
     generations: list[Generation] = field(default_factory=list)
     repositories: dict[str, Repository] = field(default_factory=dict)  # by working folder
+    # It is a fork of a forgotten session, whose text is left out. Otherwise this is not written,
+    # because sync knows a manifest by a digest of its fields.
+    blanked: bool | UnsetType = UNSET
 
     def current(self) -> list[Generation]:
         return [generation for generation in self.generations if not generation.superseded]

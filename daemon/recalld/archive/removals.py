@@ -19,6 +19,7 @@ from msgspec import Struct
 
 from recalld.archive.documents import read_document, write_document
 from recalld.archive.durable import make_folder, replace_file, sync_folder
+from recalld.archive.marks import spare_folder
 from recalld.archive.names import folder_name
 from recalld.secrets.known import Fingerprint, Known
 
@@ -123,6 +124,16 @@ class Removals:
     def finish(self, removal: Removal) -> None:
         (self._own / f"{removal.id}.unfinished").unlink()
         sync_folder(self._own)
+
+    def level(self) -> None:
+        """Give the archive and the spare folder the removals that only the other has."""
+        folders = self._own, spare_folder(self._archive) / self._own.name
+        for source, target in (folders, folders[::-1]):
+            for path in source.glob("*.json"):
+                if not (target / path.name).exists():
+                    make_folder(target)
+                    replace_file(target / path.name, path.read_bytes())
+        self.all = self._load()
 
     def _load(self) -> tuple[Removal, ...]:
         found = {}

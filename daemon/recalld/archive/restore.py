@@ -51,10 +51,32 @@ def restore_session(
         target = root / path
         outcome, note = _restore_file(session, path, segments, size, target, paths is not None)
         note = note or (NOT_EXACT if (chosen or generation).removals else "")
+        if manifest.blanked and ".jsonl" in generation.name:
+            outcome, note = _of_blanked(session, outcome, note, segments, size, target)
         note = note or ("" if chosen else _left_behind(session, generation, earlier, size))
         shown = os.fsencode(target).decode(errors="replace")
         restored.append(RestoredFile(manifest.session, shown, size, outcome, note or None))
     return restored
+
+
+def _of_blanked(
+    session: SessionArchive,
+    outcome: FileOutcome,
+    note: str,
+    segments: PatchedSegments,
+    size: int,
+    target: Path,
+) -> tuple[FileOutcome, str]:
+    """A fork of a forgotten session is archived without that one's text, which its source has."""
+    if outcome in ("restored", "unchanged"):
+        return "partial", "spaces stand for what it had copied from a forgotten session"
+    if outcome == "conflict" and not segments.lost and target.is_file():
+        with session.open_source(str(target)) as file:
+            pieces = (p for chunk in segments.read(0, size) for p in chunk.splitlines(True))
+            if all(file.read(len(p)) == p or p.isspace() for p in pieces) and not file.read(1):
+                os.utime(target)
+                return "unchanged", ""
+    return outcome, note
 
 
 def _left_behind(

@@ -43,8 +43,8 @@ class Archive:
         self.machine = named or known_as or marker.infer_machine(folder)
         is_empty = not (named or (folder / folder_name(self.machine)).exists())
         self.was_lost = bool(known_as) and is_empty
-        self.tombstones = Marks(folder, self.machine, "forgotten")
-        self.frozen = Marks(folder, self.machine, "frozen")
+        self.tombstones = Marks(folder, self.machine, "forgotten", has_spare=True)
+        self.frozen = Marks(folder, self.machine, "frozen", has_spare=True)
         self.removals = Removals(folder, self.machine)
         with suppress(OSError):  # ingest tries again, and says why it cannot
             self.mend_marker()

@@ -17,6 +17,7 @@ from recalld.history.sessions import describe_session
 from recalld.index import ledger
 from recalld.index.removal import sharing_turns
 from recalld.transcripts.claude.folders import project_folder_of
+from recalld.transcripts.model import Role
 
 
 @dataclass
@@ -110,13 +111,26 @@ def _mentions(archive: Archive, key: SessionKey, ids: set[str]) -> bool:
 
 
 def _measure(archive: Archive, traces: Traces) -> None:
+    has_sources: dict[str, bool] = {}  # in any machine's copy
     for key in sorted(traces.keys):
         session = archive.session(key)
         for folder in session.generation_folders():
             traces.files += 1
             traces.size += session.segments(folder).extent().size
-        paths = {generation.source() for generation in _generations(archive, key)}
-        traces.sources += sorted(filter(None, paths))
+        generations = _generations(archive, key)
+        traces.sources += sorted(filter(None, {generation.source() for generation in generations}))
+        has_sources[key.session] = has_sources.get(key.session) or _has_sources(generations)
+    for described in traces.sessions:
+        described.only_copy = not has_sources.get(described.session_id, True)
+
+
+def _has_sources(generations: list[Generation]) -> bool:
+    """Of a transcript that was rewritten, the source has only the last life."""
+    texts = [g for g in generations if g.role is not Role.SIDE] or generations
+    journals = {g.file_name for g in texts if g.is_journal}
+    return bool(texts) and all(
+        g.source() and (not g.superseded or g.name in journals) for g in texts
+    )
 
 
 def _generations(archive: Archive, key: SessionKey) -> list[Generation]:

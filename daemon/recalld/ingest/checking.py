@@ -97,7 +97,7 @@ class Checker:
     ) -> list[Damage]:
         session = self._archive.session(key)
         deep = self._deep or mend or key in self._known_damaged
-        inspection = Inspection(session, key, progress, self._roots)
+        inspection = Inspection(session, key, progress, self._roots, self._archive.tombstones)
         if self._archive.tombstones.holds(key.agent, key.session):
             return []
         try:

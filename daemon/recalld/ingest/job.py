@@ -107,7 +107,8 @@ def run(job: Job) -> Outcome:
 def _pass(
     job: Job, session: SessionArchive, judged: dict[str, Stamp] | None, outcome: Outcome
 ) -> None:
-    inspection = Inspection(session, job.key, job.progress, job.roots)
+    tombstones = job.capture.archive.tombstones
+    inspection = Inspection(session, job.key, job.progress, job.roots, tombstones)
     manifest = inspection.manifest(mend=True)
     if inspection.found or (session.is_damaged() and not job.progress):
         inspection.everything(manifest, deep=True, mend=True)
@@ -116,9 +117,10 @@ def _pass(
             inspection.generation(manifest, generation, deep=True, mend=True)
     if job.progress and any(d.mended and d.path.endswith(".zst") for d in inspection.found):
         outcome.is_stale = True  # a lost end is mended without proof, so its bytes may differ
-    for change in job.changes:
+    # The transcript first, for it tells whether the session is a fork of a forgotten one.
+    for change in sorted(job.changes, key=lambda change: change.path.count("/")):
         try:
-            outcome.stamps[change.path] = mirror(session, manifest, change, judged)
+            outcome.stamps[change.path] = mirror(session, manifest, change, judged, tombstones)
         except OSError as error:
             outcome.problems.append(f"cannot archive {change.path}: {error.strerror}")
             manifest = session.load()  # forget whatever could not be saved

@@ -8,10 +8,12 @@ from typing import BinaryIO
 
 from recalld.archive import journal
 from recalld.archive.manifest import COMPRESSED, Generation, Manifest
+from recalld.archive.marks import Marks
 from recalld.archive.originals import HEAD_BYTES, plain_path
 from recalld.archive.store import SessionArchive
 from recalld.errors import ArchiveDamage
 from recalld.index.ledger import Stamp
+from recalld.ingest import forks
 from recalld.ingest.sources import Change, Root
 from recalld.ingest.whereabouts import folder_around
 from recalld.transcripts import FORMATS
@@ -24,7 +26,11 @@ TIME_STEP_MILLIS = 10_000  # each new time of writing is a write to the manifest
 
 
 def mirror(
-    session: SessionArchive, manifest: Manifest, change: Change, judged: dict[str, Stamp] | None
+    session: SessionArchive,
+    manifest: Manifest,
+    change: Change,
+    judged: dict[str, Stamp] | None,
+    tombstones: Marks,
 ) -> Stamp | None:
     """Return the stamp of what was archived, or None if the file is gone.
 
@@ -43,7 +49,7 @@ def mirror(
                     return stamp
         except (FileNotFoundError, NotADirectoryError):
             return None
-        _Mirror(session, manifest, change, source, stamp).run()
+        _Mirror(session, manifest, change, source, stamp, tombstones).run()
     return stamp
 
 
@@ -80,9 +86,10 @@ class _Mirror:
         change: Change,
         source: BinaryIO,
         stamp: Stamp,
+        tombstones: Marks,
     ) -> None:
         self._session, self._manifest, self._change = session, manifest, change
-        self._source, self._stamp = source, stamp
+        self._source, self._stamp, self._tombstones = source, stamp, tombstones
         self._format = FORMATS[change.root.agent]
         self._root = change.root.path
         self._path = plain_path(change.root.agent, change.relative_path)
@@ -95,7 +102,14 @@ class _Mirror:
         may_journal = name.endswith(self._format.rewritten) and self._size <= MAX_JOURNALLED_BYTES
         if may_journal and earlier and not self._size:
             return  # it is being rewritten just now
+        if self._manifest.blanked and ".jsonl" in name:
+            self._source = forks.blanked(self._tombstones, self._change.key, self._source)
+            self._size = min(self._size, self._source.seek(0, os.SEEK_END))
         generation = next((g for g in earlier if self._continues(g, may_journal)), None)
+        if role is Role.TRANSCRIPT and self._is_new_fork_of_forgotten(generation):
+            self._manifest.blanked = self._is_dirty = True
+            self.run()
+            return
         if not generation:
             generation = self._start(
                 name + JOURNAL if may_journal and earlier else name, role, earlier
@@ -106,6 +120,16 @@ class _Mirror:
             if not generation.is_journal:
                 raise
             self._copy(self._start(generation.name, role, [generation]))
+
+    def _is_new_fork_of_forgotten(self, generation: Generation | None) -> bool:
+        """What is archived already stays: `forget` listed it, and was not asked to take it."""
+        agent = self._change.root.agent
+        if self._manifest.blanked or not self._tombstones.stamp(agent):
+            return False
+        start = self._session.segments(generation.folder).extent().size if generation else 0
+        if not start:
+            forks.note_later_records(self._tombstones, agent, self._change.path)
+        return forks.copies_forgotten(self._tombstones, agent, self._source, start)
 
     def _earlier(self) -> tuple[str, Role, list[Generation]]:
         """Return the file's name and role, and the generations that it may continue."""

@@ -12,7 +12,7 @@ PASS_BYTES = 8 << 20
 
 
 def readings(key: SessionKey, name: str, segments: Segments, end: int) -> Iterator[Reading]:
-    reader, offset = FORMATS[key.agent].reader(key.session, name, b"", _only_cut), 0
+    reader, offset = FORMATS[key.agent].reader(key.session, name, b"", only_cut), 0
     while offset < end:
         reading, reached = reader.read(segments.read(offset, end), offset, PASS_BYTES)
         yield reading
@@ -21,5 +21,5 @@ def readings(key: SessionKey, name: str, segments: Segments, end: int) -> Iterat
         offset = reached
 
 
-def _only_cut(text: str, limit: int | None = None) -> str:
+def only_cut(text: str, limit: int | None = None) -> str:
     return text[:limit]

@@ -13,6 +13,7 @@ from recalld.archive.documents import add_checksum
 from recalld.archive.durable import set_aside
 from recalld.archive.manifest import Generation, Manifest
 from recalld.archive.marker import marker_path
+from recalld.archive.marks import Marks
 from recalld.archive.names import is_unowned
 from recalld.archive.originals import HEAD_BYTES
 from recalld.archive.segments import PatchedSegments
@@ -20,6 +21,7 @@ from recalld.archive.store import Archive, SessionArchive, SessionKey
 from recalld.errors import ArchiveDamage
 from recalld.index.ledger import Progress
 from recalld.index.text import printable
+from recalld.ingest.forks import blanked
 from recalld.ingest.sources import Root
 from recalld.ingest.whereabouts import first_folder, folder_around
 from recalld.transcripts import FORMATS
@@ -37,7 +39,9 @@ class Inspection:
         key: SessionKey,
         progress: dict[str, Progress],
         roots: list[Root],
+        tombstones: Marks,
     ) -> None:
+        self._tombstones = tombstones
         self.found: list[Damage] = []
         self._session, self._key, self._progress = session, key, progress
         self._roots = [root.path for root in roots if root.agent == key.agent]
@@ -83,6 +87,8 @@ class Inspection:
         path = generation.source() if damage and mend and not generation.is_journal else None
         if path and generation.root in self._roots and os.path.isfile(path):
             with suppress(OSError), self._session.open_source(path) as source:
+                if manifest.blanked and ".jsonl" in generation.name:
+                    source = blanked(self._tombstones, self._key, source)
                 is_current = not generation.superseded
                 mended = verify.mend(segments, list(damage), known_size, source, is_current)
         for start, problem in damage.items():

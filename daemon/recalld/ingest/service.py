@@ -20,7 +20,7 @@ from recalld.archive.store import Archive, SessionKey
 from recalld.errors import Unavailable
 from recalld.index import ledger
 from recalld.index.database import Index
-from recalld.ingest.forgetting import erase_forgotten
+from recalld.ingest.forgetting import erase_forgotten, keep_reserve, keep_spare_marks
 from recalld.ingest.lookout import RETRY_SECONDS, Lookout
 from recalld.ingest.pipeline import Pipeline, Rules
 from recalld.ingest.repair import add_checksums
@@ -192,8 +192,10 @@ class Ingest:
         after_crash |= ledger.swap_running(self._index.writer, True)
         self._archive.mend_marker()
         add_checksums(self._archive)
+        keep_spare_marks(self._archive)
         erase_forgotten(self._archive, self._index)
         finish_removals(self._archive, self._index)
+        keep_reserve(self._archive)
         self._load(after_crash)
         self._pipeline.publish_capture()
 

@@ -23,6 +23,16 @@ def lessons_from(
     return [record for record in found if record not in staying], staying
 
 
+def quoted_sessions(state: State) -> set[str]:
+    with state.read() as db:
+        rows = db.execute(
+            """SELECT session FROM lesson_sources WHERE quote != ''
+               UNION SELECT session FROM distilled UNION SELECT session FROM snapshots
+               UNION SELECT source FROM injections"""
+        )
+        return {session for (session,) in rows}
+
+
 def purge_sessions(
     state: State, sessions: Collection[str], drop_notes: bool, everywhere: bool = False
 ) -> None:

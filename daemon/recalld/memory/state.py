@@ -48,9 +48,10 @@ class State:
     def write(self) -> Iterator[apsw.Connection]:
         """Lend one transaction, which is on the disk when the block ends."""
         with self._open() as db:
-            db.transaction_mode = "IMMEDIATE"
-            with db:
-                yield db
+            # Closing rolls back. `with db` would hide a full disk behind an error of its own.
+            db.execute("BEGIN IMMEDIATE")
+            yield db
+            db.execute("COMMIT")
             State._writes += 1
 
     def problem(self) -> str:

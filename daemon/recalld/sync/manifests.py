@@ -49,4 +49,5 @@ def merge(here: Manifest, remote: Manifest, is_own: bool) -> Manifest:
         if g.folder not in folders
     ]
     repositories = here.repositories | remote.repositories  # as first seen
-    return replace(leading, generations=generations, repositories=repositories)
+    blanked = here.blanked or remote.blanked
+    return replace(leading, generations=generations, repositories=repositories, blanked=blanked)

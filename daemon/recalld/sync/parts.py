@@ -1,5 +1,6 @@
 """The parts of the daemon that sync works with, and the changes that span several of them."""
 
+import threading
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,13 +11,14 @@ from typing import NamedTuple
 from recallctl.paths import Home
 from recalld.archive.removals import Removal
 from recalld.archive.store import Archive, SessionKey
+from recalld.errors import Unavailable
 from recalld.index.database import Index
 from recalld.index.removal import remove_sessions
 from recalld.index.text import Cleaner
-from recalld.ingest.forgetting import forget
+from recalld.ingest.forgetting import burying, erase_forgotten, spend_reserve
 from recalld.ingest.scrubbing import remove_secret
 from recalld.ingest.service import Ingest
-from recalld.memory.forgetting import purge_sessions
+from recalld.memory.forgetting import purge_sessions, quoted_sessions
 from recalld.memory.masking import mask_stored
 from recalld.memory.state import State, StateUnusable
 from recalld.search.meaning.service import Semantic
@@ -78,6 +80,13 @@ class Parts:
                 f"removed, but for what the notes database holds: {error}"
             ) from error
 
+    def finish_erasing(self) -> None:
+        """A crash, or a `state.db` that could not be used, may have left a forgotten text there."""
+        if forgotten := self.state.stamp() and {session for _, session in self.archive.tombstones}:
+            with suppress(StateUnusable):
+                if left := forgotten & quoted_sessions(self.state):
+                    purge_sessions(self.state, left, drop_notes=False)
+
     def erase(
         self,
         keys: Collection[SessionKey],
@@ -85,19 +94,30 @@ class Parts:
         drop_notes: bool = False,
         everywhere: bool = False,
     ) -> None:
-        """Forget sessions here: in the archive, the index and all that is derived from them."""
+        """Forget sessions here: in the archive, the index and all that is derived from them.
 
-        def purge_state() -> None:
-            purge_sessions(self.state, sessions, drop_notes, everywhere)
+        Either the tombstones and the change to `state.db` are both made, or nothing is.
+        """
+        purge = partial(purge_sessions, self.state, set(sessions), drop_notes, everywhere)
+        spend_reserve(self.archive)
+        problem = self.state.problem()  # a damaged one must not keep the rest from going
 
-        # Before, because only the rest is finished after a crash; after, for a hook may interpose.
-        with suppress(StateUnusable):
-            purge_state()
-        self.ingest.exclusively(partial(forget, self.archive, self.index, keys))
+        def task() -> None:
+            with burying(self.archive, self.index, keys, sessions if everywhere else ()):
+                if not problem:
+                    purge()
+            buried.set()
+            erase_forgotten(self.archive, self.index)
+
+        buried = threading.Event()
+        try:
+            self.ingest.exclusively(task)
+        except (Unavailable, StateUnusable) as error:
+            state = "it is erased at the next start" if buried.is_set() else "nothing was forgotten"
+            raise type(error)(f"{error}; {state}") from error
         self.ingest.catch_up()  # its forks are being read again
         self.semantic.purge()
-        try:
-            purge_state()
-        except StateUnusable as error:
-            message = f"forgotten, but for what the notes database holds: {error}"
-            raise StateUnusable(message) from error
+        if problem:
+            raise StateUnusable(f"forgotten, but for what the notes database holds: {problem}")
+        with suppress(StateUnusable):
+            purge()  # until the index had let go, a handoff could be written from it

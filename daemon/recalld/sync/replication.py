@@ -82,8 +82,27 @@ class Replication:
             write_head(self._vault, self._machine, own, progress, self._save)
         for machine, head in others.items():
             self._level_sessions(machine, head.digests if head else {})
+        self._delete_versions(thorough)
         progress.last_thorough = started if thorough else progress.last_thorough
         progress.last_synced = progress.last_synced if self.problems else started
+
+    def _delete_versions(self, thorough: bool) -> None:
+        """Only of what was forgotten: other versions are the user's guard against deletion."""
+        progress, store = self._progress, self._vault.store
+        for machine in progress.levelled:
+            expired = {place for place in progress.expiring if self._has_expired(machine, place)}
+            is_new = any(
+                progress.last_synced < progress.expiring[p].announced + GRACE_MS for p in expired
+            )
+            if not (is_new or (thorough and expired)):
+                continue
+            prefixes = tuple(f"{machine}/{place}/" for place in expired)
+            try:
+                for shard in sorted(set(map(shard_of, expired))):
+                    store.delete_versions(f"{machine}/{shard}", partial(_starts_with, prefixes))
+                store.delete_versions(f"{machine}/{RECORDS}")  # notes had quotations of it
+            except StoreError as error:
+                self.problems.append(str(error))
 
     def _level_records(self, others: dict[str, Head | None]) -> None:
         progress = self._progress
@@ -224,6 +243,10 @@ class Replication:
 
     def _place(self, key: SessionKey) -> str:
         return session_place(self._vault.key, key.agent, key.session)
+
+
+def _starts_with(prefixes: tuple[str, ...], name: str) -> bool:
+    return name.startswith(prefixes)
 
 
 def _set(by_shard: dict[str, T], name: str, value: T) -> None:

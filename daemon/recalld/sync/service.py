@@ -28,6 +28,7 @@ class Sync:
         self.parts = Parts(home, archive, index, ingest, semantic, clean, config.exclude)
         self.personal = Personal(self.parts)
         self.team = Team(self.parts, config.secret_patterns)
+        self.parts.finish_erasing()
         EditFollower(self.parts, self.team)
 
     def status(self) -> SyncStatus | None:

@@ -10,7 +10,7 @@ from recalld.archive.store import SessionKey
 from recalld.errors import ArchiveDamage
 from recalld.ingest.scrubbing import find_holders, scrub_session
 from recalld.sync.envelope import as_json
-from recalld.sync.errors import BadObject
+from recalld.sync.errors import BadObject, StoreError
 from recalld.sync.layout import RemoteSession, session_place
 from recalld.sync.manifests import Description, merge, without_sizes
 from recalld.sync.parts import Amount, Parts
@@ -106,6 +106,14 @@ class SessionSync:
             if name not in current and all(piece.end <= max(sent) for piece in pieces):
                 self._vault.store.delete([piece.name(name) for piece in pieces])
                 del self._remote.pieces[name]
+        try:
+            if sent:
+                live = (self._prefix, *current)
+                self._vault.store.delete_versions(
+                    self._prefix, lambda name: name.rpartition("/")[0] not in live
+                )
+        except StoreError as error:
+            self._problems.append(str(error))
 
     def _scrub_received(self) -> None:
         """The machine that sent it may not have heard of a removal yet."""

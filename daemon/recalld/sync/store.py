@@ -5,8 +5,8 @@ import re
 import stat
 import threading
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -41,6 +41,7 @@ class Store:
         self._target, self._stopping, self._setup = target, stopping, setup
         self._counts: Counter[str] = Counter()
         self._counting = threading.Lock()
+        self._is_versioned = False  # as far as the objects that were read or written show
         if target.is_folder and not os.path.isdir(target.url):
             raise StoreError(f"there is no folder {target.url}; is its disk mounted?")
         with self._translated():
@@ -67,6 +68,7 @@ class Store:
                 reply = self._store.get(name)
             except FileNotFoundError:
                 return None
+            self._is_versioned |= bool(reply.meta["version"])
             if reply.meta["size"] > MAX_OBJECT_BYTES:
                 raise BadObject(f"{self.url}/{name} is too large to be recall's, and was skipped")
             data = bytes(reply.bytes())
@@ -80,7 +82,8 @@ class Store:
             if path and for_others:
                 self._put_readable(name, path, data)
             else:
-                self._store.put(name, data, use_multipart=False)
+                stored = self._store.put(name, data, use_multipart=False)
+                self._is_versioned |= bool(stored["version"])
             if path:  # the library renames it into place, but leaves it in the cache
                 for written in (path, *path.parents[: name.count("/") + 1]):
                     sync_folder(written)
@@ -96,6 +99,20 @@ class Store:
                     path.unlink(missing_ok=True)
                     self._remove_empty_folders(path)
             self._count(requests=1, deleted=1)
+
+    def delete_versions(self, prefix: str, is_wanted: Callable[[str], bool] = bool) -> int:
+        """Delete what a versioned bucket keeps of deleted and replaced objects, and count it."""
+        if not self._is_versioned:
+            return 0
+        from recalld.sync.versions import Versions
+
+        with closing(Versions(self._target)) as versions:
+            old = [version for version in versions.old(prefix) if is_wanted(version.name)]
+            for version in old:
+                with self._translated():
+                    versions.delete(version)
+            self._count(requests=versions.requests)
+        return len(old)
 
     def result(self, problems: list[str]) -> SyncResult:
         names = (

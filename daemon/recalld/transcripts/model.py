@@ -137,6 +137,15 @@ class Placement(Struct, frozen=True):
     role: Role
 
 
+class Lineage(Struct, frozen=True):
+    """What one line of a transcript says of where its text comes from."""
+
+    record: str = ""  # the same in every copy, and not made from its text
+    origins: tuple[str, ...] = ()  # the sessions that it says it was copied from
+    is_new: bool = False  # unless it is a copy; other lines may retell the conversation so far
+    is_header: bool = False  # the copies follow it, up to the first prompt that is not one
+
+
 class Disk(Protocol):
     """What a format may ask about a transcript's surroundings. Whatever is missing is empty."""
 
@@ -158,6 +167,7 @@ class Format(Struct, frozen=True):
     locate: Callable[[str, str, str], str] = lambda session, name, folder: name
     # Where a session works, given a transcript's absolute path and first bytes; empty if unknown.
     working_folder: Callable[[str, bytes, Disk], str] | None = None
+    lineage: Callable[[bytes], Lineage] | None = None  # if its sessions can be forked
     is_timed: bool = True  # otherwise the archive notes when each part of a file was written
     compresses: bool = False  # the agent may turn `NAME` into `NAME.zst`
     rewritten: tuple[str, ...] = ()  # the endings of the names of files that are rewritten whole

@@ -6,15 +6,13 @@ import apsw
 from fastapi import APIRouter, Response
 from pydantic import Field
 
-from recallctl.types.archive import Derived, Forgetting
+from recallctl.types.archive import Derived, Forgetting, ForgottenLesson
 from recalld.api.parameters import MAX_COUNT, Folder, Parameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
-from recalld.archive.marks import EVERYWHERE, Marks
-from recalld.clock import now
 from recalld.errors import BadRequest, Unavailable, UserError
 from recalld.history.scope import Filters, resolve_scope
-from recalld.history.traces import Traces, find_traces
+from recalld.history.traces import find_traces
 from recalld.index import ledger
 from recalld.memory.forgetting import lessons_from
 from recalld.memory.promotion.standing import files_quoting
@@ -33,7 +31,7 @@ class ForgetParameters(Parameters):
     since: str | None = Field(None, description="Sessions with a turn that starts from then on.")
     until: str | None = Field(None, description="Sessions with a turn that starts before then.")
     tz: str | None = Field(None, description="An IANA zone or an offset; default the daemon's.")
-    with_derived: bool = Field(False, description="Also the forks, notes and files that quote it.")
+    with_derived: bool = Field(False, description="Also the forks, files and your own lessons.")
     everywhere: bool = Field(False, description="Also on synced machines, and in their store.")
     confirm: bool = Field(False, description="Without this, the reply only says what would go.")
 
@@ -56,9 +54,11 @@ def forget(daemon: Daemon, asked: ForgetParameters) -> Response:
 
     state = State(daemon.home.state)
     going = sorted(ids | {key.session for key in traces.keys})
+    lessons = []
     # An unusable `state.db` is reported below, once all else is erased.
     with suppress(StateUnusable), state.read() as db:
-        _, staying = lessons_from(db, set(going))
+        lost, staying = lessons_from(db, set(going))
+        lessons = [ForgottenLesson(r.id, r.kind, daemon.clean(r.text, _NOTE_CHARS)) for r in lost]
         traces.derived += [
             Derived("note", note.id, daemon.clean(note.text, _NOTE_CHARS)) for note in staying
         ]
@@ -67,7 +67,10 @@ def forget(daemon: Daemon, asked: ForgetParameters) -> Response:
     if is_shared := team.shares(traces.keys):
         traces.notes.append("It is withdrawn from your team; pulled copies are beyond reach.")
     if asked.confirm and ids:
-        _erase(daemon, traces, going, asked)
+        try:
+            daemon.sync.parts.erase(traces.keys, going, asked.with_derived, asked.everywhere)
+        finally:
+            daemon.sync.hurry()
         try:
             if is_shared or (asked.everywhere and team.target()):
                 team.retract()
@@ -84,6 +87,7 @@ def forget(daemon: Daemon, asked: ForgetParameters) -> Response:
             with_derived=asked.with_derived,
             notes=traces.notes + _fate_elsewhere(daemon, asked.everywhere),
             everywhere=asked.everywhere,
+            lessons=lessons,
         )
     )
 
@@ -109,19 +113,6 @@ def _in_scope(db: apsw.Connection, asked: ForgetParameters) -> set[str]:
     )
     keys = ledger.sessions_by_id(db)
     return {keys[id][2] for id in resolve_scope(db, filters).newest_sessions(db, MAX_COUNT)}
-
-
-def _erase(daemon: Services, traces: Traces, sessions: list[str], asked: ForgetParameters) -> None:
-    try:
-        daemon.sync.parts.erase(traces.keys, sessions, asked.with_derived, asked.everywhere)
-    finally:
-        if asked.everywhere:
-            archive = daemon.archive
-            marks = Marks(archive.folder, archive.machine, EVERYWHERE)
-            for agent, session in archive.tombstones:
-                if session in sessions:
-                    marks.add(agent, session, now())
-        daemon.sync.hurry()
 
 
 def _fate_elsewhere(daemon: Services, everywhere: bool) -> list[str]:

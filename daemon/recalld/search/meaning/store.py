@@ -41,8 +41,11 @@ class Store:
 
     def keep_only(self, texts: Iterable[str]) -> None:
         sql = "DELETE FROM vectors WHERE key NOT IN (SELECT value FROM json_each(?))"
-        self._db.execute(sql, (json.dumps([_key(text) for text in texts]),))
-        self._db.execute("VACUUM")  # rebalancing pages can leave copies of rows behind
+        try:
+            self._db.execute(sql, (json.dumps([_key(text) for text in texts]),))
+            self._db.execute("VACUUM")  # rebalancing pages can leave copies of rows behind
+        except (apsw.FullError, apsw.IOError, apsw.CantOpenError):
+            self._create()  # this needs no room
 
     def close(self) -> None:
         self._db.close()

@@ -29,7 +29,7 @@ class Sender:
         self._parts, self._vault, self._settings = parts, vault, settings
         self._prefix = own_prefix(vault, settings, parts.archive.machine)
         self._terms = vault.recipients, masking, CONTENT_VERSION
-        self._has_written = False
+        self._has_written = self._has_removed = False
 
     def run(self, known_state: str, only_remove: bool = False) -> str:
         """Return the state that the store is now known to have, or nothing."""
@@ -50,6 +50,14 @@ class Sender:
             state = ""
         if self._has_written or not head or head.state != state:
             write_head(self._vault, self._prefix, state)
+        try:
+            if self._has_removed or not known_state:  # a team's store is not a backup
+                self._vault.store.delete_versions(self._settings.me.name)
+        except StoreError as error:
+            if only_remove:
+                raise
+            self.problems.append(str(error))
+            return ""
         return state
 
     def _remove_unwanted(self, streams: dict[str, Offer], erased: set[str]) -> dict[str, int]:
@@ -65,7 +73,7 @@ class Sender:
             elif name.startswith(f"{self._prefix}/") or place.session in erased:
                 unwanted.append(name)  # the machine that shared an erased one may be gone
         run_together(partial(self._vault.store.delete, [name]) for name in unwanted)
-        self._has_written |= bool(unwanted)
+        self._has_written = self._has_removed = bool(unwanted)
         return sent
 
     def _send(self, stream: str, offer: Offer, sent: int) -> None:

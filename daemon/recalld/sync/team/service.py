@@ -22,6 +22,7 @@ from recalld.sync.identity import remember_name
 from recalld.sync.parts import INDEX_WAIT_SECONDS, Parts
 from recalld.sync.schedule import Schedule
 from recalld.sync.settings import Target, load, save
+from recalld.sync.team.layout import is_head
 from recalld.sync.team.offers import find_project, settled_offers
 from recalld.sync.team.settings import SETUP, Project, Settings, parse_card
 from recalld.sync.team.shelf import Shelf
@@ -43,7 +44,7 @@ class Team:
         with suppress(Conflict):  # `problems` says so
             if settings := self._settings():
                 if parts.archive.was_lost and settings.projects:
-                    # Its tombstones went with it, and what they kept out is being captured again.
+                    # The spare copy of its tombstones may have gone with it.
                     log.warning("the archive was lost, so no project is shared until `team share`")
                     settings.projects = []
                     self._save(settings)
@@ -119,7 +120,13 @@ class Team:
                 store = Store(settings.target, self.schedule.stopping, SETUP)
                 if not (names := store.names(settings.me.name)):
                     raise StoreError(f"{store.url} holds nothing of yours; is its disk mounted?")
-                store.delete(names)
+                # The heads go last, so that this can be repeated, and tell if there are versions.
+                heads = list(filter(is_head, names))
+                for head in heads:
+                    store.get(head)
+                for going in ([name for name in names if not is_head(name)], heads):
+                    store.delete(going)
+                    store.delete_versions(settings.me.name)
             except UserError as error:
                 if force:
                     self._erase()

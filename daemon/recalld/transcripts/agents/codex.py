@@ -16,7 +16,7 @@ from recalld.transcripts.bounds import NAME_CHARS, remember
 from recalld.transcripts.calls import Use
 from recalld.transcripts.fields import Object, child, children, joined, parsed, parsed_object, text
 from recalld.transcripts.ids import derived_id, plain_id
-from recalld.transcripts.model import Action, Call, Disk, Format, Kind, Placement, Role
+from recalld.transcripts.model import Action, Call, Disk, Format, Kind, Lineage, Placement, Role
 from recalld.transcripts.times import parse_time
 from recalld.transcripts.turn_reader import State, TurnReader
 
@@ -266,6 +266,16 @@ def _working_folder(path: str, head: bytes, disk: Disk) -> str:
     return text(_first_payload(head), "cwd")
 
 
+def _lineage(line: bytes) -> Lineage:
+    """A fork repeats its elders' first lines too. A compaction lists the prompts before it."""
+    record = parsed_object(line)
+    if record.get("type") != "session_meta":
+        return Lineage(is_new=bool(record) and record.get("type") != "compacted")
+    meta = child(record, "payload")
+    origins = plain_id(text(meta, "id")), plain_id(text(meta, "forked_from_id"))
+    return Lineage(origins=origins, is_header=True)
+
+
 FORMAT = Format(
     agent="codex",
     folders=("sessions", "archived_sessions"),
@@ -274,5 +284,6 @@ FORMAT = Format(
     reader=CodexReader,
     locate=_locate,
     working_folder=_working_folder,
+    lineage=_lineage,
     compresses=True,
 )

@@ -3,6 +3,7 @@
 from recalld.transcripts.claude.folders import likely_path
 from recalld.transcripts.claude.layout import place
 from recalld.transcripts.claude.reader import ClaudeReader
+from recalld.transcripts.claude.records import lineage
 from recalld.transcripts.model import Format
 
 FORMAT = Format(
@@ -12,4 +13,5 @@ FORMAT = Format(
     place=place,
     reader=ClaudeReader,
     locate=likely_path,
+    lineage=lineage,
 )

@@ -1,9 +1,13 @@
 """The fields of Claude Code's records that matter. The decoder skips the rest, most bytes."""
 
+import codecs
 from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
+
+from recalld.transcripts.fields import child, text
+from recalld.transcripts.model import Lineage
 
 
 class Block(Struct, gc=False):
@@ -88,3 +92,31 @@ BOOKKEEPING = frozenset(
 
 def is_record(value: dict[str, Any]) -> bool:
     return "type" in value and any(key in value for key in ("sessionId", "leafUuid", "snapshot"))
+
+
+class _Identity(Struct, rename="camel", gc=False):
+    type: Any = None
+    uuid: Any = None
+    timestamp: Any = None
+    forked_from: Any = None
+    is_compact_summary: Any = None
+    attachment: Any = None
+
+
+_IDENTITY = msgspec.json.Decoder(_Identity)
+
+
+def lineage(line: bytes) -> Lineage:
+    """A fork keeps each record's id and time. Titles and the log of requests repeat its text."""
+    try:
+        record = _IDENTITY.decode(line.removeprefix(codecs.BOM_UTF8))
+    except (ValueError, RecursionError):
+        return Lineage()
+    fields = {"from": record.forked_from, "attachment": record.attachment}
+    is_queued = text(child(fields, "attachment"), "type") == "queued_command"
+    is_said = is_queued or record.type in ("user", "assistant", "relocated")
+    return Lineage(
+        f"{record.uuid} {record.timestamp}" if record.uuid else "",
+        (text(child(fields, "from"), "sessionId"),),
+        is_said and not record.is_compact_summary,
+    )
