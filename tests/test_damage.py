@@ -6,7 +6,9 @@ import json
 import os
 import random
 import shutil
+from contextlib import closing
 
+import apsw
 import pytest
 from support.damage import DAMAGE, SEGMENT_DAMAGE, flip
 
@@ -500,3 +502,18 @@ def test_what_cannot_be_made_again_is_flushed_through_the_drive(home, claude, en
     engine.pipeline.queue_idle(0)
     engine.sync()
     assert segment(engine, 0).stat().st_ino in flushed  # the repack replaced archived bytes
+
+
+@pytest.mark.parametrize("lost", ["segment", "folder"])
+def test_an_upgrade_does_not_drop_what_only_the_old_index_has(claude, recall, lost):
+    session = claude.session()
+    session.turn("Where do the herons nest?")
+    recall.run("status", "--wait")
+    recall.run("stop")
+    session.path.unlink()
+    [path] = recall.folder.rglob("*.zst")
+    shutil.rmtree(path.parents[1] if lost == "folder" else path.parent)
+    with closing(apsw.Connection(str(recall.folder / "index.db"))) as db:
+        db.execute("ALTER TABLE files DROP COLUMN has_text; PRAGMA user_version = 6")
+    assert str(path) in recall.json("status", "--wait")["problems"][0]
+    assert recall.json("query", "herons")["count"] == 1

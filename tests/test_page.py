@@ -539,6 +539,19 @@ def test_lessons_are_approved_edited_pinned_and_dropped(visitor, recall, claude)
     expect(page.locator("[data-target]")).to_contain_text("I prefer")
 
 
+def test_forgetting_names_the_lessons_that_go_and_the_only_copy(visitor, recall, claude):
+    session = claude.session()
+    session.turn("Always run the migrations before the seed script.")
+    recall.run("status", "--wait")
+    recall.run("memory", "distil", "--project-dir", session.cwd)
+    session.path.unlink()
+    sign_in(visitor, recall)
+    visitor.locator(".hit .title").click()
+    visitor.get_by_role("link", name="Forget…").click()
+    expect(visitor.locator(".forget li")).to_contain_text("before the seed script")
+    expect(visitor.locator(".forget")).to_contain_text("The archive is the only copy")
+
+
 def test_a_new_history_is_kept_restored_and_forgotten(visitor, recall, claude):
     page = visitor
     sign_in(page, recall)

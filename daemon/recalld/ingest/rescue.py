@@ -14,6 +14,8 @@ from recalld.archive.store import Archive, SessionArchive, SessionKey
 from recalld.index import ledger
 from recalld.index.passages import KEY_SHIFT, kind_of, record_key, turn_range
 from recalld.ingest.readings import readings
+from recalld.ingest.repair import Inspection
+from recalld.ingest.sources import Root
 from recalld.transcripts import FORMATS
 from recalld.transcripts.model import Entry, Kind, Opening, Origin, Reading
 
@@ -42,11 +44,19 @@ class Rescued(Struct):
     turns: list[Turn]
 
 
-def rescue_known(archive: Archive, db: apsw.Connection) -> None:
-    """Call it with an index that is about to be replaced, which may be another version's."""
-    with suppress(apsw.Error):
-        for key in ledger.load_damage(db):
-            rescue(archive, db, SessionKey(*key))
+def rescue_all(archive: Archive, roots: list[Root], db: apsw.Connection) -> None:
+    """Call it with an index that is about to be replaced: it may be the only witness of a loss."""
+    with suppress(apsw.Error):  # it is damaged
+        known = ledger.load_damage(db)
+        for key in map(SessionKey._make, ledger.session_keys(db)):
+            if archive.tombstones.holds(key.agent, key.session):
+                continue
+            session = archive.session(key)
+            inspection = Inspection(session, key, _files(db, key), roots, archive.tombstones)
+            with suppress(OSError), session.locked():
+                inspection.everything(inspection.manifest(mend=True), deep=False, mend=True)
+            if key in known or not all(damage.mended for damage in inspection.found):
+                rescue(archive, db, key)
 
 
 def rescue(archive: Archive, db: apsw.Connection, key: SessionKey) -> None:
@@ -56,7 +66,7 @@ def rescue(archive: Archive, db: apsw.Connection, key: SessionKey) -> None:
         return
     try:
         session.set_damaged(True)
-        for file in ledger.load_progress(db, key).values():
+        for file in _files(db, key).values():
             if file.offset and (turns := _lost_turns(db, session, key, file)):
                 make_folder(session.folder / file.folder)
                 turns = [*_load(session, file.folder), *turns]
@@ -78,6 +88,17 @@ def add_rescued(session: SessionArchive, folder: str, reading: Reading) -> None:
             reading.entries.append(
                 Entry(turn.id, record, position, kind, message.time, turn.offset, message.text)
             )
+
+
+def _files(db: apsw.Connection, key: SessionKey) -> dict[str, ledger.Progress]:
+    """Read only the columns that every release's index has."""
+    rows = db.execute(
+        """SELECT folder, name, path, superseded, size, stored, seen, offset
+           FROM files JOIN sessions ON sessions.id = session
+           WHERE (machine, agent, uuid) = (?, ?, ?)""",
+        key,
+    )
+    return {row[0]: ledger.Progress(row[0], row[1], row[2], bool(row[3]), *row[4:]) for row in rows}
 
 
 def _load(session: SessionArchive, folder: str) -> list[Turn]:

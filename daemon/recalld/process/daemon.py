@@ -13,7 +13,7 @@ from recallctl.paths import Home
 from recalld.archive.store import Archive
 from recalld.index.database import Index
 from recalld.ingest.pipeline import Rules
-from recalld.ingest.rescue import rescue_known
+from recalld.ingest.rescue import rescue_all
 from recalld.ingest.service import Ingest
 from recalld.ingest.tidying import share_one_heap
 from recalld.logs import start_logging
@@ -46,7 +46,7 @@ def _run_on_one_address(home: Home) -> bool:
     with ExitStack() as stack:
         sockets = stack.enter_context(listen(home, settings.config.port))
         archive = Archive(Path(home.archive), remembered_name(home))
-        rescue = partial(rescue_known, archive)
+        rescue = partial(rescue_all, archive, rules.roots)
         index = Index(Path(home.index), rules.of_index(archive), on_outdated=rescue)
         stack.enter_context(closing(index))
         if archive.was_lost:
