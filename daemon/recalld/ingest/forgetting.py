@@ -104,7 +104,7 @@ def spend_reserve(archive: Archive) -> None:
 
 
 def keep_spare_marks(archive: Archive) -> None:
-    """What was forgotten, removed or not captured stays out, even if the archive's folder is lost."""
+    """What was forgotten, removed or not captured stays out, even if the archive is lost."""
     with suppress(OSError):  # a full disk must not keep `forget` from making room
         archive.tombstones.level()
         archive.frozen.level()

@@ -49,9 +49,10 @@ def rescue_all(archive: Archive, roots: list[Root], db: apsw.Connection) -> None
     with suppress(apsw.Error):  # it is damaged
         known = ledger.load_damage(db)
         for key in map(SessionKey._make, ledger.session_keys(db)):
-            if archive.tombstones.holds(key.agent, key.session):
-                continue
             session = archive.session(key)
+            is_foreign = not session.folder.parents[1].is_dir()  # it is another archive's index
+            if is_foreign or archive.tombstones.holds(key.agent, key.session):
+                continue
             inspection = Inspection(session, key, _files(db, key), roots, archive.tombstones)
             with suppress(OSError), session.locked():
                 inspection.everything(inspection.manifest(mend=True), deep=False, mend=True)
