@@ -1,6 +1,6 @@
 """Draws automatically approved lessons from the corpus, each beside its source, to be judged.
 
-    python bench/lessons.py [--corpus UNPACKED] [--seed 1] [--draws 50]
+    python bench/lessons.py [--corpus UNPACKED] [--seed 1] [--draws 30]
 
 A lesson passes if it is true to its source, stands alone and is worth knowing a month later.
 """
@@ -49,7 +49,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--corpus", type=Path, help="the corpus, if it is unpacked already")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--draws", type=int, default=50)
+    parser.add_argument("--draws", type=int, default=30)
     options = parser.parse_args()
     with corpus(options.corpus) as root, scratch_home(root):
         status = recallctl("status", "--wait")

@@ -57,6 +57,12 @@ UNMARKED = [
     f"The wiki page: {RULE}",
     "The vendor says you must always run `make quokka` before every release.",
     f"Explain it.\n```\nx\n```\n{RULE}\n```\ny\n```",
+    f"Hello.\nPlease shorten the following.\n{RULE}",
+    f"Explain it.\n\n    {RULE}",
+    f"Explain it.\n---\n{RULE}",
+    f"{RULE}\n\nSummarise the text above.",
+    f"{RULE}\n\nWhat do you think?",
+    f"Summarise:\nSetting up.\n```\nx\n```\n{RULE}",
     f"What do you make of this?\n\n{CHOICE}",
 ]
 
@@ -156,6 +162,32 @@ def test_an_agent_that_retells_a_tool_decides_nothing(
         for _ in range(turns_between):
             session.turn("go on", "Reading.")
         session.reply(CHOICE)
+    assert (lessons.texts(), lessons.texts("pending")) == ([], [CHOICE])
+
+
+@pytest.mark.parametrize("how", ["selection", "mention", "meta"])
+def test_nor_does_one_that_retells_an_attachment(claude, lessons, how):
+    session, said = claude.session(), "Adopt `quokka`."
+    selection = f"<ide_selection>{said}</ide_selection>" if how == "selection" else ""
+    session.user(blocks(selection, "Sum it up."))
+    if how == "mention":
+        session.add("attachment", attachment={"type": "file", "content": {"content": said}})
+    elif how == "meta":
+        session.user(said, isMeta=True, origin={"kind": "peer"})
+    session.reply(CHOICE)
+    assert (lessons.texts(), lessons.texts("pending")) == ([], [CHOICE])
+
+
+@pytest.mark.parametrize(
+    ("writer", "prompt"),
+    [
+        (Codex, "# Context:\nAdopt `quokka`.\n## My request for Codex:\nSum it up."),
+        (Gemini, "Sum it up.\n--- Content from referenced files ---\nAdopt `quokka`."),
+    ],
+)
+def test_in_other_agents_too(home, lessons, writer, prompt):
+    (home / "shop/.git").mkdir(parents=True)
+    writer(home, home / "shop").turn(prompt, CHOICE)
     assert (lessons.texts(), lessons.texts("pending")) == ([], [CHOICE])
 
 

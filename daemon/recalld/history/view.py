@@ -17,11 +17,11 @@ from recalld.history.deadline import check_deadline
 from recalld.history.gaps import FROZEN_NOTE
 from recalld.index import ledger
 from recalld.index.batch import clean_entry
-from recalld.index.passages import KIND_BIT, kind_of, record_key, turn_range
+from recalld.index.passages import KIND_BIT, MAX_ENTRY_CHARS, kind_of, record_key, turn_range
 from recalld.index.saved_outputs import read_saved_output
 from recalld.index.text import Cleaner, printable
 from recalld.transcripts import FORMATS
-from recalld.transcripts.model import Entry, Kind, Origin
+from recalld.transcripts.model import Entry, Kind, Origin, Reading
 
 _PASS_BYTES = 8 << 20
 
@@ -77,7 +77,7 @@ class History:
         seen = set()
         for span in self._separate_spans(turns, session):
             ids = json.loads(span.turns)
-            for entry in self._read(span):
+            for entry in (entry for reading in self._read(span) for entry in reading.entries):
                 check_deadline()
                 turn = ids.get(entry.turn)
                 is_new = turn is not None and (turn, entry.record, entry.position) not in seen
@@ -87,6 +87,16 @@ class History:
                         entry.text = self._saved_output(turn, entry.saved_as) or entry.text
                     found[turn].append(clean_entry(entry, self.clean))
         return found
+
+    def attached(self, turns: Collection[int]) -> list[str]:
+        """Return the files and selections that came with these turns' prompts."""
+        return [
+            self.clean(text, MAX_ENTRY_CHARS)
+            for span in self.spans(turns)
+            for reading in self._read(span)
+            for turn, text in reading.attached
+            if turn in json.loads(span.turns)
+        ]
 
     def spans(self, turns: Collection[int], session: int | None = None) -> list[Span]:
         rows = self.db.execute(
@@ -121,7 +131,7 @@ class History:
         groups = [set(turns) - set(summaries), *([turn] for turn in summaries)]
         return [span for group in groups for span in self.spans(group, session)]
 
-    def _read(self, span: Span) -> Iterator[Entry]:
+    def _read(self, span: Span) -> Iterator[Reading]:
         reader = FORMATS[span.key.agent].reader(span.key.session, span.name, b"", self.clean)
         segments, offset = self.segments(span.key, span.folder), span.start
         dating = [] if FORMATS[span.key.agent].is_timed else self._generations(span)
@@ -130,7 +140,7 @@ class History:
             reading, reached = reader.read(segments.read(offset, span.end), offset, _PASS_BYTES)
             for generation in dating:
                 generation.fill_in(reading)
-            yield from reading.entries
+            yield reading
             if reached == offset:
                 return
             offset = reached

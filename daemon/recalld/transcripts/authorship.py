@@ -26,6 +26,8 @@ _POINTS = re.compile(
     r"(?i)\b(?:this(?! (?:project|repo|code ?base))|these|following|below|above)\b"
     r"|これ(?!から)|この|以下|下記|上記"
 )
+_VAGUE = re.compile(r"(?i)\b(?:that|it|think|thoughts)\b|^\S+(?: \S+)?$")
+_LAID_OUT = re.compile(r" {4}|\t|#+ |[-=_*]{3}")  # as a document is, and a typed message is not
 _REPORTS = re.compile(
     r"(?i)(?<!\bi )(?<!\bwe )\b(?:says|said|writes|wrote|reads|states|claims|suggest(?:s|ed)"
     r"|recommend(?:s|ed)|(?:tells|told) (?:me|us)|according to)\b|によると|と(?:書|言|あ[りる])"
@@ -91,26 +93,26 @@ def authored(text: str) -> str:
 
 def typed_words(prompt: str) -> list[Words]:
     """Return the pieces of a prompt that it does not mark as quoted, in order."""
-    lines = [line.strip() for line in authored(prompt).split("\n") if line.strip()]
-    marks = [number for number, line in enumerate(lines) if CODE in line or QUOTED in line]
-    # A document's own fence can end the one around it, and so can its own tag.
-    tagged = [n for n, line in enumerate(lines) if line.startswith("<") or line.endswith(">")]
-    enclosed = range(min([*marks[:1], *tagged[:1]], default=0), max([*marks, *tagged], default=0))
-    is_asked_about = len(lines) > 1 and not marks and _asks_about_something(lines[-1])
-    found, is_introduced = [], False
+    lines = [line.rstrip() for line in authored(prompt).split("\n") if line.strip()]
+    has_marks = any(CODE in line or QUOTED in line for line in lines)
+    enclosed = _enclosed(lines)
+    is_asked_about = len(lines) > 1 and not has_marks and _looks_back(lines[-1])
+    found: list[Words] = []
+    lead_in: int | None = None  # the line that introduces what follows
     for number, line in enumerate(lines):
         if line in (CODE, QUOTED):
-            is_introduced = is_introduced and number != marks[0]  # this is what was introduced
+            lead_in = None if lead_in == number - 1 else lead_in  # this is what it introduced
             continue
-        is_inside = number in enclosed[1:] or bool(tagged and number in (tagged[0], tagged[-1]))
-        is_inside = is_inside or (is_asked_about and number < len(lines) - 1)
-        parts = list(filter(None, _SENTENCE_END.split(line)))
-        is_told = not marks and _asks_about_something(parts[-1])
+        parts = list(filter(None, _SENTENCE_END.split(line.strip())))
+        is_told = not has_marks and _asks_about_something(parts[-1])
+        is_held = number in enclosed or (is_asked_about and number < len(lines) - 1)
         for place, part in enumerate(parts, 1):
-            is_introduced = is_introduced or _introduces(part, bool(marks))
-            is_in_doubt = is_inside or is_introduced or (is_told and place < len(parts))
+            if lead_in is None and (_introduces(part, has_marks) or _LAID_OUT.match(line)):
+                lead_in = number
+            is_in_doubt = is_held or lead_in is not None or (is_told and place < len(parts))
             found.append(Words(part, not is_in_doubt))
-        is_introduced = is_introduced or (not number and _leads_in(line))
+        if lead_in is None and _leads_in(line, is_first=not number):
+            lead_in = number
     return found
 
 
@@ -128,10 +130,24 @@ def _introduces(sentence: str, has_marks: bool) -> bool:
     return bool(_COLON.search(words) or _REPORTS.search(words) or is_question)
 
 
-def _leads_in(line: str) -> bool:
-    """A first line that is no whole statement, or points at something, is about what follows."""
-    is_statement = line.endswith((".", "!", "。", "！")) and not _POINTS.search(line)
-    return not (is_statement or _OWN_LABEL.fullmatch(line) or line.endswith((CODE, QUOTED)))
+def _enclosed(lines: list[str]) -> range:
+    """A document's own fence can end the one around it, and so can its own tag."""
+    marks = [n for n, line in enumerate(lines) if CODE in line or QUOTED in line]
+    tags = [n for n, line in enumerate(lines) if line.startswith("<") or line.endswith(">")]
+    starts, ends = [n + 1 for n in marks[:1]] + tags[:1], marks[-1:] + [n + 1 for n in tags[-1:]]
+    return range(min(starts, default=0), max(ends, default=0))
+
+
+def _leads_in(line: str, is_first: bool) -> bool:
+    """A line that points at something, or a first that is no statement, is about what follows."""
+    if _OWN_LABEL.fullmatch(line) or line.endswith((CODE, QUOTED)):
+        return False
+    return bool(_POINTS.search(line)) or (is_first and not line.endswith((".", "!", "。", "！")))
+
+
+def _looks_back(last_line: str) -> bool:
+    is_question = last_line.endswith(("?", "？")) and _VAGUE.search(last_line)
+    return bool(is_question or _POINTS.search(last_line))
 
 
 def _asks_about_something(line: str) -> bool:

@@ -107,6 +107,8 @@ class Reading(Struct):
     unplaced: int | None = None  # where text begins whose folder only a later record will tell
     damaged: int = 0
     unknown: int = 0
+    # What the client showed the agent beside a prompt, with the turn. It is not indexed.
+    attached: list[tuple[str, str]] = field(default_factory=list)
 
 
 class Clean(Protocol):

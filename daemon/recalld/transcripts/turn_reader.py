@@ -113,6 +113,11 @@ class TurnReader(ABC, Generic[S]):
         self._open(id, None, copied)
         self._add(id, id, Kind.TASK if self.state.subagent else Kind.PROMPT, said)
 
+    def attach(self, whole: str, said: str) -> None:
+        """Note what came with the prompt that was just opened."""
+        if rest := whole.replace(said, "", 1).strip():
+            self.reading.attached.append((self.state.turn, rest))
+
     def say(self, kind: Kind, said: str) -> None:
         if (said := said.strip()) or kind is Kind.INTERRUPT:
             turn = self._turn(said)

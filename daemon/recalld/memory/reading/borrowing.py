@@ -43,7 +43,7 @@ class Surroundings:
 
     history: History
     turn: int
-    _read: dict[int, list[Entry]] = field(default_factory=dict)
+    _read: dict[int, list[tuple[_Source, str]]] = field(default_factory=dict)
 
     def may_have_lent(self, sentence: str, is_choice: bool = True) -> bool:
         """A diagnosis names the files that it explains. A choice has no such reason to."""
@@ -52,10 +52,8 @@ class Surroundings:
         names = [name for name in names if name not in self._typed]
         if len(self._learnt_outside(terms)) >= (1 if is_choice else 2):
             return True
-        earlier = self._turns_holding(terms, names)
-        self._read |= self.history.entries(set(earlier) - self._read.keys())
-        for entries in (self._entries, *map(self._read.__getitem__, earlier)):
-            for source, text in _foreign_texts(entries):
+        for turn in (self.turn, *self._turns_holding(terms, names)):
+            for source, text in self._texts(turn):
                 if source is _Source.OUTSIDE or (source is _Source.DOCUMENT and is_choice):
                     if any(name in text for name in names) or _holds(text, terms, _RETOLD):
                         return True
@@ -75,16 +73,23 @@ class Surroundings:
     def _entries(self) -> list[Entry]:
         return self.history.entries([self.turn])[self.turn]
 
+    def _texts(self, turn: int) -> list[tuple[_Source, str]]:
+        if turn not in self._read:
+            entries = self._entries if turn == self.turn else self.history.entries([turn])[turn]
+            attached = [(_Source.DOCUMENT, text) for text in self.history.attached([turn])]
+            self._read[turn] = [*_foreign_texts(entries), *attached]
+        return self._read[turn]
+
     def _learnt_outside(self, terms: set[str]) -> set[str]:
         """A page can be retold in other words, but not without some that only the page gave."""
         outside = [entry.text for entry in self._entries if _is_from_outside(entry)]
         if not (found := shared_terms("\n".join(outside), terms)):
             return found
-        local = (text for source, text in _foreign_texts(self._entries) if source is _Source.LOCAL)
+        local = (text for source, text in self._texts(self.turn) if source is _Source.LOCAL)
         return found - shared_terms("\n".join([self._typed, *local]), terms)
 
     def _turns_holding(self, terms: set[str], names: list[str]) -> list[int]:
-        """The turn before always counts: what recall itself returned is not indexed."""
+        """The turn before always counts: recall's replies and attachments are not indexed."""
         db = self.history.db
         postings = Postings(db, [Kind.RESULT, Kind.REPORT, Kind.PROMPT])
         counts = Counter(

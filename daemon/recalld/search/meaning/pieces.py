@@ -8,7 +8,7 @@ PIECE_CHARS = 320
 SHORTEST_PIECE = 20
 
 _NOT_PROSE = re.compile(
-    r"(?s)```\w*\n.*?\n[ \t]*```"  # code
+    r"(?s)```\w*\n(?:(?!```\w).)*?\n[ \t]*```"  # code
     r"|https?://\S+|(?<=\])\([^)\s]*\)"  # links
     r"|(?<![\w.~-])[\w.~-]*(?:/[\w.@-]+)+/"  # the folders of a path
 )

@@ -132,8 +132,9 @@ class CodexReader(TurnReader[CodexState]):
         author = max(elders)[1] if is_copy and elders else own
         named = _RETOLD.sub("", said) if state.subagent else said.split(_REQUEST, 1)[-1]
         named = named.strip() or "[image]"  # ids rest on it, so it must never change
-        said = named if state.subagent else _request(said).strip() or "[image]"
-        self.prompt(self.prompt_id(author + state.base, named), said, is_copy)
+        asked = named if state.subagent else _request(said).strip() or "[image]"
+        self.prompt(self.prompt_id(author + state.base, named), asked, is_copy)
+        self.attach(said, asked)
 
     def _item(self, item: Object) -> None:
         id = text(item, "call_id", "id")

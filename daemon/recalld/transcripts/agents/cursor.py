@@ -66,6 +66,7 @@ class CursorReader(TurnReader[CursorState]):
             id = self.prompt_id(self.session + self.state.subagent, said)
             # An attachment or a paste can hold the tags too.
             self.prompt(id, fenced(said).strip() if "user_query>" in said else said)
+            self.attach(whole, said)
 
     def _block(self, block: Object) -> None:
         match block.get("type"):

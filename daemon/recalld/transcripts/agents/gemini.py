@@ -122,6 +122,7 @@ class GeminiReader(TurnReader[GeminiState]):
         if message.get("type") == "user":
             shown = joined(message.get("displayContent")).strip()
             self._user(plain_id(text(message, "id")), shown or said, is_replay)
+            self.attach(said.partition(_ATTACHED)[2], "")
         elif is_replay and state.is_renamed:
             return
         elif message.get("type") in ("gemini", "model"):

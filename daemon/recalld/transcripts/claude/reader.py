@@ -29,6 +29,7 @@ from recalld.transcripts.model import Action, Call, Clean, Kind, Origin, Reading
 # Requests that the client makes for itself, and records as subagents.
 _HOUSEKEEPING_AGENTS = ("acompact-", "aprompt_suggestion-")
 _HOUSEKEEPING_TASK = "Warmup"
+_DOCUMENTS = ("file", "selected_lines_in_ide", "mcp_resource")
 
 
 class ClaudeReader:
@@ -147,6 +148,9 @@ def _user(at: Tracker, record: Record, blocks: list[Block]) -> None:
         typed_ahead.claim(at, "\n".join(texts))
     elif texts:
         _said(at, texts, _is_human(record.origin) and record.prompt_source != "system")
+    for text in texts:
+        if record.is_meta or "<ide_" in text or "<system-reminder>" in text:
+            at.attach(text if record.is_meta else text[text.index("<") : text.rfind(">")])
 
 
 def _attachment(at: Tracker, record: Record) -> None:
@@ -156,6 +160,8 @@ def _attachment(at: Tracker, record: Record) -> None:
         is_prompt = attachment.command_mode in (None, "prompt") and not attachment.is_meta
         parts = attachment.prompt if isinstance(attachment.prompt, list) else [attachment.prompt]
         _said(at, list(map(joined, parts)), is_prompt and _is_human(attachment.origin))
+    elif attachment and attachment.type in _DOCUMENTS:
+        at.attach(bytes(attachment.content).decode(errors="replace").replace("\\n", "\n"))
 
 
 def _said(at: Tracker, blocks: list[str], by_person: bool) -> None:

@@ -34,6 +34,7 @@ class Source(Struct, gc=False):
 class Attachment(Struct, rename="camel", gc=False):
     type: str | None = None
     prompt: Any = None
+    content: Raw = msgspec.field(default_factory=Raw)
     command_mode: str | None = None
     is_meta: bool | None = None
     origin: Source | str | None = None

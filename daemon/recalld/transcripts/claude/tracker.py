@@ -70,6 +70,10 @@ class Tracker:
         self.reading.entries.append(entry)
         return entry
 
+    def attach(self, text: str) -> None:
+        if turn := self.state.turns.get(self.chain):
+            self.reading.attached.append((turn, text))
+
     def derived_id(self, *content: object) -> str:
         return derived_id(self._file, *content)
 
