@@ -50,7 +50,7 @@ def _list(options: argparse.Namespace) -> None:
         print(
             styled(secret["id"], "bold"), secret["kind"].ljust(width), " to ".join(times), sep="  "
         )
-        projects = _some([project_name(path) for path in secret["projectPaths"]])
+        projects = _some(sorted(set(map(project_name, secret["projectPaths"]))))
         sessions = _some([short_id(id) for id in secret["sessionIds"]])
         print(styled(f"    {projects}: {sessions}", "dim"))
     if reply["results"]:
