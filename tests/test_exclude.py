@@ -4,9 +4,11 @@ import json
 import os
 import shutil
 import unicodedata
+from pathlib import Path
 
 import pytest
 from support.damage import files_holding
+from support.other_transcripts import LegacyGemini
 
 from recalld.archive import capture
 from recalld.archive.capture import state_path
@@ -134,6 +136,20 @@ def test_a_command_that_codex_runs_in_a_private_folder(engine, home):
             print(json.dumps({"type": type, "payload": payload}), file=file)
         assert engine.counts().files == 1, count
     assert files_holding(engine.folder, "zzprivate") == set()
+
+
+def test_a_chat_that_records_no_folder_is_held_back_until_there_is_a_clue(recall, home):
+    chat = LegacyGemini(home, Path("/work/shop"))
+    chat.turn("needle")
+    [clue] = home.glob(".gemini/tmp/*/.project_root")
+    hidden = clue.rename(home / "hidden")
+    recall.folder.mkdir()
+    (recall.folder / "config.toml").write_text('exclude = ["/work/diary"]')
+    assert recall.json("status", "--wait")["sessions"] == 0
+    assert f"{chat.id} is held back" in recall.run("doctor").stdout
+    hidden.rename(clue)
+    status = recall.json("reindex")
+    assert (status["sessions"], status["problems"]) == (1, [])
 
 
 @pytest.mark.parametrize("step", [60_000, 400 * 86_400_000])

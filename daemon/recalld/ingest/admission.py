@@ -34,6 +34,7 @@ Rule = Callable[[Place], bool]
 class Verdict(Enum):
     CAPTURE = auto()
     PASS_OVER = auto()  # for now; it is judged again when it changes, and at each start
+    NO_FOLDER = auto()  # passed over, because nothing tells whether a rule covers it
     FROZEN = auto()
 
 
@@ -93,7 +94,7 @@ def _apply_rules(
             is_certain = places.is_known or is_unowned(key.session)
             return Judgement(_freeze(capture, key, gap, is_certain))
     if capture.exclude and places.is_excluded(globs_of(capture.exclude)):
-        return Judgement(Verdict.PASS_OVER)
+        return Judgement(Verdict.NO_FOLDER if places.is_lost else Verdict.PASS_OVER)
 
     cut = {
         path: stamp._replace(size=placed)
@@ -127,6 +128,11 @@ class _Places:
     def is_known(self) -> bool:
         return bool(self._places)
 
+    @property
+    def is_lost(self) -> bool:
+        """Its format leaves the folder to be worked out, and no clue to it was found."""
+        return not self._places and bool(FORMATS[self._key.agent].working_folder)
+
     def is_in(self, gap: Gap) -> bool:
         return self._is_under([glob.escape(gap.project)], lambda place: gap.covers([place]))
 
@@ -143,6 +149,8 @@ class _Places:
     def _is_under(self, globs: list[str], covers: Rule) -> bool:
         if any(map(covers, chain(list(self._places), self._coming))):
             return True
+        if self.is_lost:
+            return True
         if not self._places and any(
             _seems_under(change, pattern, lambda folder: covers(self._place(folder)))
             for change in self._changes
@@ -158,7 +166,7 @@ class _Places:
             manifest = self.session.load()
         except ArchiveDamage:
             manifest = Manifest(self._key.session)
-        self._places += manifest.repositories.items()
+        self._places += [place for place in manifest.repositories.items() if place[0]]
         yield from list(self._places)
         # What could not be read when it was first seen may be readable now.
         unsure = [folder for folder, found in self._places if not found.confirmed]

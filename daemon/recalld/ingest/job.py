@@ -74,6 +74,7 @@ class Outcome(Struct):
     rewritten: list[str] = field(default_factory=list)  # the names of such side files
     passed_over: list[Change] = field(default_factory=list)
     is_held_back: bool = False  # only the ends of those files were passed over
+    has_no_folder: bool = False
     frozen: bool = False
     is_archived: bool = False  # otherwise the index is to know nothing of it
     is_stale: bool = False  # the archive has changed under the index, which must read it again
@@ -89,6 +90,7 @@ def run(job: Job) -> Outcome:
         verdict, judged, held_back = judge(job.capture, key, job.changes, job.sources, job.progress)
         outcome.passed_over = [change for change in job.changes if change.path in held_back]
         outcome.is_held_back = bool(held_back)
+        outcome.has_no_folder = verdict is Verdict.NO_FOLDER and any(c.now for c in job.changes)
         outcome.frozen = verdict is Verdict.FROZEN
         if verdict is not Verdict.CAPTURE:
             outcome.passed_over = [change for change in job.changes if change.now]

@@ -62,6 +62,7 @@ class Pipeline:
         self.damage = ledger.load_damage(index.writer)
         self.capture = Capture.load(archive, rules.exclude)
         self._held: dict[SessionKey, float] = {}  # when each one's held-back end falls due
+        self.without_folder: set[SessionKey] = set()
         self._stalled: dict[SessionKey, int] = {}  # the bytes that its problems hold up
         self._stale: set[SessionKey] = set()
         self._edits: list[ledger.Edit] = []  # not yet committed
@@ -245,6 +246,10 @@ class Pipeline:
             self.sources.record(outcome.key, path, stamp)
         for change in outcome.passed_over:  # not in the index, so that a new start judges anew
             self.sources.record(outcome.key, change.path, change.now)
+        if outcome.has_no_folder:
+            self.without_folder.add(outcome.key)
+        elif outcome.stamps:
+            self.without_folder.discard(outcome.key)
         if outcome.is_held_back:
             self._held[outcome.key] = time.time() + HOLD_SECONDS
         self._edits += outcome.edits

@@ -75,7 +75,12 @@ class Ingest:
 
     def problems(self) -> list[str]:
         damage = [text for texts in list(self._pipeline.damage.values()) for text in texts]
-        return [*self.obstacles(), *filter(None, [self._lookout.failure]), *damage]
+        held = [
+            f"{key.agent} session {key.session} is held back: it does not record its folder, so "
+            "`exclude` may cover it"
+            for key in sorted(self._pipeline.without_folder.copy())
+        ]
+        return [*self.obstacles(), *filter(None, [self._lookout.failure]), *damage, *held]
 
     def obstacles(self) -> list[str]:
         """Return what keeps something from being captured, against the user's wishes."""

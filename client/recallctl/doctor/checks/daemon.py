@@ -7,6 +7,7 @@ from recallctl.doctor.facts import Facts, Verdict, ok, problem, warning
 from recallctl.service.manager import where_to_look
 
 _NO_WATCH = "cannot watch"
+_NO_FOLDER = "does not record its folder"
 _FIXES = {
     ("no space", "disk is full", "quota"): "free some space; the daemon then catches up by itself",
     ("read-only", "readonly"): "make the folder writable; the daemon then catches up by itself",
@@ -35,6 +36,8 @@ def check(facts: Facts) -> Iterator[Verdict]:
                     "raise the sysctls fs.inotify.max_user_watches and max_user_instances, then "
                     "`recallctl stop && recallctl start`",
                 )
+            elif _NO_FOLDER in trouble:
+                yield warning(trouble, "open the agent in that folder, then `recallctl reindex`")
             elif not trouble.endswith(STILL_IN_FORCE):  # the check `config` has that one
                 yield problem(trouble, _fix(trouble) or f"see {log}")
 
