@@ -380,7 +380,7 @@ def test_the_period_is_a_week_unless_given(claude, digest):
         digest(until="2026-03-01")
 
 
-def test_the_command_covers_last_week_in_all_projects(recall):
+def test_the_command_covers_last_week_in_the_project_or_else_in_all(recall):
     today = (datetime.now(UTC) - START) / timedelta(days=1)
     for folder, age in [(recall.cwd, 1), ("/work/blog", 2), ("/work/old", 8)]:
         recall.claude.session(folder, today - age).turn("Add a wishlist page")
@@ -388,7 +388,8 @@ def test_the_command_covers_last_week_in_all_projects(recall):
     def projects(reply):
         return {project["projectPath"] for project in reply["projects"]}
 
-    assert projects(recall.json("digest")) == {recall.cwd, "/work/blog"}
+    assert projects(recall.json("digest")) == {recall.cwd}
+    assert projects(recall.json("digest", cwd="/")) == {recall.cwd, "/work/blog"}
     assert projects(recall.json("digest", "--project-dir", "/work/blog")) == {"/work/blog"}
     with recall.http() as http:
         assert len(projects(http.get("/v1/digest", params={"since": "2w"}).json())) == 3

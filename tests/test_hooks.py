@@ -122,7 +122,8 @@ def test_the_digest_costs_the_same_for_long_sessions(claude, engine):
         counted = []
         with engine.history() as history:
             event = Event(name="SessionStart", session="new", folder=folder)
-            project, state = find_project(history.db, folder), State(engine.folder / "state.db")
+            state = State(engine.folder / "state.db")
+            project = find_project(history.db, state, folder)
             history.db.set_progress_handler(lambda: bool(counted.append(1)), 1)
             assert digest(Occasion(event, history, state, project, set())).entries
             history.db.set_progress_handler(None)

@@ -145,12 +145,12 @@ def test_filters_that_leave_nothing_are_named(claude, engine):
     assert notes == ["No turn here passes the filters (since, branch)."]
 
 
-def test_only_the_default_scope_widens_when_a_folder_has_no_history(claude, engine):
+def test_a_folder_with_no_history_widens_only_on_request(claude, engine):
     claude.session().turn("needle")
-    widened = engine.search("needle", project_dir="/work/new")
+    widened = engine.search("needle", project_dir="/work/new", all_outside_projects=True)
     assert (widened.scope, widened.count) == ("all", 1)
-    assert "No history for /work/new" in widened.notes[0]
-    asked = engine.search("needle", project_dir="/work/new", sessions="project")
+    assert "/work/new is no project" in widened.notes[0]
+    asked = engine.search("needle", project_dir="/work/new")
     assert (asked.scope, asked.count) == ("project", 0)
 
 

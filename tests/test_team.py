@@ -497,3 +497,20 @@ def test_no_shape_of_a_signed_piece_breaks_its_reader(sharer, reader, store):
     for text in ("why did we move retries", "Error: retries", "git commit"):
         hits = ask(reader, asking.find, Query(text, limit=50), Filters()).results
         assert hits and all(said(reader, hit.recall_id) and hit.author == "sharer" for hit in hits)
+
+
+@pytest.mark.parametrize("remotes", [(None, None), ("a/one", None), (None, "b/two")])
+def test_sharing_covers_no_other_repository_at_the_same_path(home, member, remotes):
+    sharer, reader, app = member("sharer"), member("reader"), home / "app"
+    for number, remote in enumerate([remotes[1], *remotes]):
+        shutil.rmtree(app, ignore_errors=True)
+        repository = Repository(app)
+        repository.git("commit", "--amend", "--allow-empty", "-m", f"Repository {number}")
+        if remote:
+            repository.git("remote", "add", "origin", f"git@example.com:{remote}")
+        sharer.claude.session(str(app), day=number).turn(f"Work {number}")
+        sharer.settle()
+        if number == 1:
+            sharer.team.share(str(app), confirm=True)
+    sync(sharer, reader)
+    assert [number for number in range(3) if found(reader, f"Work {number}")] == [1]

@@ -294,7 +294,7 @@ def test_a_commit_out_of_scope_or_ambiguous_is_said_to_be(claude, why):
     committing(session, "One", "4f1c9ab")
     committing(session, "Two", "4f1c0cd")
     assert why("7777bbb").notes == [
-        "7777bbb was made by a session in /work/blog; try --sessions all."
+        "7777bbb was made by a session in another project; try --sessions all."
     ]
     with pytest.raises(BadRequest, match="starts 4f1c9ab and 4f1c0cd"):
         why("4f1c")

@@ -12,6 +12,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     import argparse
 
+# What the agents set for the commands that they run.
+_AGENT_VARIABLES = (
+    *("CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "GEMINI_CLI", "CURSOR_AGENT"),
+    *("CODEX_THREAD_ID", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED"),
+)
+
 
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
@@ -28,7 +34,7 @@ def add_bulk(parser: argparse.ArgumentParser) -> None:
 
 def add_scope(
     parser: argparse.ArgumentParser,
-    default: str = "the project, or all if the folder has no history",
+    default: str = "the project",
 ) -> None:
     add = parser.add_argument_group("where and when").add_argument
     add("--sessions", choices=["this", "project", "all"], help=f"default: {default}")
@@ -63,6 +69,12 @@ def scope_parameters(options: argparse.Namespace) -> dict[str, object]:
         "session_id": session,
         "tz": local_zone(),
     }
+
+
+def widening(options: argparse.Namespace) -> dict[str, object]:
+    """Only a person who is in no project, and names none, is answered from all of them."""
+    is_person = not any(map(os.environ.get, _AGENT_VARIABLES))
+    return {"all_outside_projects": (is_person and not options.project_dir) or None}
 
 
 def project_dir(given: str | None) -> str:

@@ -50,7 +50,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--explain", action="store_true", help="show the parts of each score")
     flags.add_bulk(parser)
     flags.add_json(parser)
-    flags.add_scope(parser)
+    flags.add_scope(parser, default="the project, or all if you are in none")
 
 
 def run(options: argparse.Namespace) -> None:
@@ -63,7 +63,7 @@ def run(options: argparse.Namespace) -> None:
         raise UsageError(f"the text is over {MAX_QUERY_CHARS:,} characters; give the telling part")
     asked = {name: getattr(options, name) for name in _PASSED_ON.split()}
     asked |= {"q": text, "in": options.fields, **flags.scope_parameters(options)}
-    reply = wire.post("/v1/search", **asked)
+    reply = wire.post("/v1/search", **asked, **flags.widening(options))
     if options.json:
         terminal.print_json(reply)
         return

@@ -16,7 +16,7 @@ from recallctl.zone import local_zone
 
 Scope = Annotated[
     Literal["project", "all"] | None,
-    Field(description="By default the current project, or all if it has no history."),
+    Field(description="By default the current project. Use `all` if the user means others too."),
 ]
 Since = Annotated[
     str | None, Field(description="Such as 2026-03-02, yesterday, last week, 3 days ago or 2w.")

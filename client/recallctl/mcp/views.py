@@ -83,9 +83,7 @@ def sessions(reply: Json) -> str:
 def report(lines: list[str], remedy: str) -> str:
     """A command's output. Its last line is recall's own advice, so it is not quoted."""
     *body, advice = "\n".join(lines).strip().split("\n")
-    for flag, parameter in _IN_TOOLS_WORDS.items():
-        advice = advice.replace(flag, parameter)
-    advice = clipped(" ".join(safe(advice).split()), 300)
+    advice = clipped(" ".join(safe(_for_tools(advice)).split()), 300)
     return "\n".join([one_page("\n".join(body), remedy), advice] if body else [advice])
 
 
@@ -129,4 +127,10 @@ def _name(text: str) -> str:
 
 
 def _notes(reply: Json) -> list[str]:
-    return [clipped(note, 300) for note in remarks(reply["notes"], reply["pending"])]
+    return [clipped(_for_tools(note), 300) for note in remarks(reply["notes"], reply["pending"])]
+
+
+def _for_tools(advice: str) -> str:
+    for flag, parameter in _IN_TOOLS_WORDS.items():
+        advice = advice.replace(flag, parameter)
+    return advice

@@ -30,8 +30,8 @@ class Parameters(BaseModel):
 class ScopeParameters(Parameters):
     sessions: ScopeName | None = Field(
         None,
-        description="Where to look. By default the project of `project_dir` (or all, if it has "
-        "no history), or else the session `session_id`, or else all.",
+        description="Where to look. By default the project of `project_dir`, or else the "
+        "session `session_id`, or else all.",
     )
     project_dir: Folder | None = Field(None, description="A folder of the project meant.")
     session_id: str | None = Field(None, description="What `sessions=this` means.")
@@ -49,6 +49,9 @@ class ScopeParameters(Parameters):
         False, description="Only turns where the user rejected, interrupted or corrected the agent."
     )
     tz: str | None = Field(None, description="An IANA zone or an offset; default the daemon's.")
+    all_outside_projects: bool = Field(
+        False, description="Cover all if `project_dir` is in no repository and has no history."
+    )
 
     def filters(self) -> Filters:
         return Filters(**{name: getattr(self, name) for name in ScopeParameters.model_fields})

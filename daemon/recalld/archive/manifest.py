@@ -74,6 +74,9 @@ class Repository(Struct, rename="camel", frozen=True):
     root: str
     remote: str = ""
     confirmed: bool = False  # a `.git` was found; otherwise `root` is inferred from the path
+    # What tells it from another repository that takes the same path; empty if unknown.
+    clone: str = ""  # marks this one `.git`, whatever becomes of its remote
+    first_commit: str = ""
 
 
 class Manifest(Struct, rename="camel"):

@@ -1,4 +1,4 @@
-"""Finds the repository that a working folder belongs to, without running git."""
+"""Finds the repository that a working folder belongs to."""
 
 import os
 import re
@@ -7,11 +7,15 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from recalld.archive.manifest import Repository
+from recalld.git_process import run_git
 
 _WORKTREES = re.compile(r"[/\\](?:\.claude[/\\]worktrees|\.worktrees)[/\\]")
 _REMOTE = re.compile(r'^\[remote "([^"\n]+)"\][^\[]*?^[ \t]*url\s*=\s*(\S+)', re.M)
 _CREDENTIALS = re.compile(r"(?<=://)[^/]*@")
+_first_commits: dict[tuple[str, str], str] = {}
 
 
 def find_repository(folder: str) -> Repository:
@@ -51,7 +55,7 @@ def _on_disk(folder: str) -> Repository | None:
         marker = Path(folder, ".git")
         with suppress(FileNotFoundError, NotADirectoryError):
             if stat.S_ISDIR(mode := marker.stat().st_mode):
-                return Repository(folder, _remote(marker), confirmed=True)
+                return _described(Path(folder), marker)
             if stat.S_ISREG(mode):
                 return _linked(Path(folder), marker)
         if (folder := os.path.dirname(folder)) in limits:
@@ -63,10 +67,33 @@ def _linked(folder: Path, marker: Path) -> Repository:
     link = os.fsdecode(marker.read_bytes()).removeprefix("gitdir:").strip()
     git = (folder / link).resolve()
     if git.parent.name != "worktrees":
-        return Repository(str(folder), _remote(git), confirmed=True)
+        return _described(folder, git)
     common = git.parent.parent
     root = common.parent if common.name in (".git", ".bare") else common
-    return Repository(str(root), _remote(common), confirmed=True)
+    return _described(root, common)
+
+
+def _described(root: Path, git: Path) -> Repository:
+    clone = ""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        made = (git / "description").stat()  # written by `init` or `clone`, and then left alone
+        clone = f"{made.st_mtime_ns // 1_000_000}-{made.st_ino}"
+    return Repository(str(root), _remote(git), confirmed=True, clone=clone)
+
+
+def cloned_at(repository: Repository) -> int:
+    """Return when its `.git` was made, or 0."""
+    time = repository.clone.partition("-")[0]
+    return int(time) if time.isdecimal() else 0
+
+
+def with_first_commit(repository: Repository) -> Repository:
+    """Only this runs git, and once for each clone that has a commit."""
+    key = repository.root, repository.clone
+    if repository.clone and not _first_commits.get(key):
+        first = ("rev-list", "--max-parents=0", "--first-parent", "HEAD", "--")
+        _first_commits[key] = run_git(Path(repository.root), *first).strip()
+    return replace(repository, first_commit=_first_commits.get(key, ""))
 
 
 def _remote(git: Path) -> str:

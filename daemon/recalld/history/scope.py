@@ -7,12 +7,12 @@ from typing import Any
 import apsw
 
 from recallctl.types.search import ScopeName
-from recalld.archive.repositories import find_repository
+from recalld.archive.repositories import read_repository
 from recalld.errors import BadRequest
 from recalld.history.gaps import gap_notes
+from recalld.history.membership import project_members
 from recalld.history.pushback import PUSHBACK_TURNS
 from recalld.history.when import parse_when, parse_zone
-from recalld.index.projects import comparable, enclosing
 from recalld.remotes import repository_name as repository_name
 from recalld.transcripts import FORMATS
 
@@ -36,6 +36,7 @@ class Filters:
     branch: str | None = None
     pushback: bool = False
     tz: str | None = None
+    all_outside_projects: bool = False
 
 
 @dataclass
@@ -45,6 +46,7 @@ class Scope:
     conditions: list[str] = field(default_factory=list)
     values: dict[str, Any] = field(default_factory=dict)  # their named parameters
     narrowed_by: list[str] = field(default_factory=list)  # filters other than the place
+    strangers: list[int] = field(default_factory=list)  # other repositories' folders at its paths
 
     @property
     def where(self) -> str:
@@ -61,9 +63,17 @@ class Scope:
         return [*self.notes, f"No turn here passes the filters ({', '.join(self.narrowed_by)})."]
 
     def in_any_project(self) -> "Scope":
-        """Return a scope with the same times and filters, but no bound on the place."""
+        """Return a scope with the same times and filters, for all that may touch its files."""
         conditions = [condition for condition in self.conditions if condition != _IN_PROJECT]
-        return replace(self, conditions=conditions, values=dict(self.values))
+        scope = replace(self, conditions=conditions, values=dict(self.values))
+        if self.strangers:
+            scope.require(f"turns.folder NOT IN ({', '.join(map(str, self.strangers))})")
+        return scope
+
+    def in_other_projects(self) -> "Scope":
+        """Return a scope with the same times and filters, for all but the project in scope."""
+        conditions = [f"NOT {c}" if c == _IN_PROJECT else c for c in self.conditions]
+        return Scope("all", conditions=conditions, values=dict(self.values))
 
     def projects(self, db: apsw.Connection) -> set[str] | None:
         """Return the root of each clone of the project in scope, or None for any project."""
@@ -130,37 +140,6 @@ def resolve_scope(db: apsw.Connection, filters: Filters) -> Scope:
     return scope
 
 
-def project_folders(db: apsw.Connection, directory: str) -> list[int]:
-    """Return the working folders of the project that `directory` lies in, clones included."""
-    here = find_repository(directory)
-    rows = list(db.execute("SELECT id, path, project, remote, confirmed FROM folders"))
-    known = {project for _, _, project, _, _ in rows}
-    if here.confirmed:
-        projects = {here.root} | {
-            project
-            for _, _, project, _, confirmed in rows
-            if not confirmed and enclosing(project, [here.root])
-        }
-    else:
-        wanted = comparable(directory)
-        projects = {project for _, path, project, _, _ in rows if comparable(path) == wanted}
-        projects = projects or set(enclosing(here.root, known)[-1:])
-    remotes = {here.remote} | {remote for _, _, project, remote, _ in rows if project in projects}
-    remotes = {repository_name(remote) for remote in remotes if remote}
-    clones = {
-        id: project
-        for id, _, project, remote, _ in rows
-        if remote and repository_name(remote) in remotes
-    }
-    # A session that came from another machine names folders that have no repository here.
-    elsewhere = set(clones.values())
-    return [
-        id
-        for id, _, project, remote, _ in rows
-        if project in projects or id in clones or (project in elsewhere and not remote)
-    ]
-
-
 def _place(db: apsw.Connection, filters: Filters) -> Scope:
     default: ScopeName = (
         "project" if filters.project_dir else "this" if filters.session_id else "all"
@@ -173,13 +152,21 @@ def _place(db: apsw.Connection, filters: Filters) -> Scope:
     elif scope.name == "project":
         if not filters.project_dir:
             raise BadRequest("sessions=project needs project_dir")
-        folders = project_folders(db, filters.project_dir)
-        # Only the default widens: whoever asks for the project gets nothing from beyond it.
-        if not folders and not filters.sessions:
-            return Scope(
-                notes=[f"No history for {filters.project_dir}, so this covers all projects."]
-            )
-        if not folders:
-            scope.notes.append(f"No history for {filters.project_dir}; try --sessions all.")
-        scope.require(_IN_PROJECT, folders=json.dumps(folders))
+        members = project_members(db, filters.project_dir)
+        if not members.own:
+            may_widen = filters.all_outside_projects and not filters.sessions
+            if may_widen and not (members.others or _may_be_in_repository(filters.project_dir)):
+                return Scope(
+                    notes=[f"{filters.project_dir} is no project, so this covers all projects."]
+                )
+            scope.notes.append(f"No history for {filters.project_dir}. Try --sessions all.")
+        scope.strangers = [folder.id for folder in members.others]
+        scope.require(_IN_PROJECT, folders=json.dumps(members.ids))
     return scope
+
+
+def _may_be_in_repository(folder: str) -> bool:
+    try:
+        return read_repository(folder).confirmed
+    except PermissionError:
+        return True

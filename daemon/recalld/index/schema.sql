@@ -54,9 +54,11 @@ CREATE TABLE folders (
     root TEXT NOT NULL,
     remote TEXT NOT NULL,
     confirmed INTEGER NOT NULL,
+    clone TEXT NOT NULL,
+    first_commit TEXT NOT NULL,
     has_branch INTEGER NOT NULL,
     project TEXT NOT NULL,
-    UNIQUE (path, root, remote, confirmed)
+    UNIQUE (path, root, remote, confirmed, clone, first_commit)
 );
 CREATE INDEX folders_by_project ON folders (project);
 

@@ -21,6 +21,8 @@ class Folder(NamedTuple):
     root: str
     remote: str
     confirmed: bool
+    clone: str = ""
+    first_commit: str = ""
 
 
 class Writer:
@@ -193,13 +195,14 @@ class Writer:
     def _folder_id(self, folder: Folder, has_branch: bool) -> int:
         if (folder, has_branch) not in self._folders:
             self.db.execute(
-                """INSERT INTO folders VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?2)
-                   ON CONFLICT DO UPDATE SET has_branch = 1 WHERE ?5 AND NOT has_branch""",
+                """INSERT INTO folders VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?2)
+                   ON CONFLICT DO UPDATE SET has_branch = 1 WHERE ?7 AND NOT has_branch""",
                 (*folder, has_branch),
             )
             self._folders_changed |= bool(self.db.changes())
             self._folders[folder, has_branch] = self.db.execute(
-                "SELECT id FROM folders WHERE (path, root, remote, confirmed) = (?, ?, ?, ?)",
+                """SELECT id FROM folders WHERE (path, root, remote, confirmed, clone, first_commit)
+                                              = (?, ?, ?, ?, ?, ?)""",
                 folder,
             ).get
         return self._folders[folder, has_branch]

@@ -25,7 +25,9 @@ def record(
     def describe(folder: str) -> Folder:
         found = outcome.repositories[folder]
         path, root = without_controls(folder), without_controls(found.root)
-        return Folder(path, root, clean(found.remote), found.confirmed)
+        return Folder(
+            path, root, clean(found.remote), found.confirmed, found.clone, found.first_commit
+        )
 
     db = writer.db
     if outcome.frozen:

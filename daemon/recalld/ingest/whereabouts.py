@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from recalld.archive.manifest import Repository
 from recalld.archive.originals import first_bytes, open_original
-from recalld.archive.repositories import find_repository
+from recalld.archive.repositories import find_repository, with_first_commit
 from recalld.archive.store import SessionKey
 from recalld.index.projects import enclosing
 from recalld.index.text import without_controls
@@ -36,7 +36,8 @@ def place_turns(openings: list[Opening], repositories: dict[str, Repository]) ->
     """
     named = [_folders(opening) for opening in openings]
     unseen = {folder for folders in named for folder in folders} - repositories.keys()
-    repositories.update({folder: find_repository(folder) for folder in sorted(unseen)})
+    for folder in sorted(unseen):
+        repositories[folder] = with_first_commit(find_repository(folder))
     for opening, folders in zip(openings, named, strict=True):
         own, found = repositories[opening.folder], repositories[folders[-1]]
         is_clone = found.remote and found.remote == own.remote

@@ -29,6 +29,7 @@ from recalld.memory.lessons.store import Record
 from recalld.memory.lessons.uses import Use, record_uses
 from recalld.memory.masking import mask_stored
 from recalld.memory.model import Model
+from recalld.memory.project import find_project
 from recalld.memory.state import State, StateUnusable
 from recalld.search.query import CONFIDENT_AMONG, Query
 from recalld.transcripts import FORMATS
@@ -88,7 +89,9 @@ class Memory:
     ) -> None:
         """Rank lessons among a search's results, and count what it recalled as used."""
         self.notice_request()
-        hits.add_lessons(self._shelf, history, query, scope, folder or "", reply)
+        is_project = scope.name == "project"
+        projects = find_project(history.db, self.state, folder or "").paths if is_project else None
+        hits.add_lessons(self._shelf, history, query, scope, projects, reply)
         user = session or time.strftime("%Y-%m-%d")
         for place, hit in enumerate(reply.results[:CONFIDENT_AMONG]):
             is_recalled = hit.confident and not hit.superseded_by and hit.session_id != session

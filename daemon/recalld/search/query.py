@@ -1,7 +1,7 @@
 """Answers a query: ranked, exact, as a list of titles, or by id."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, tzinfo
 
 from recallctl.types.search import Category, Hit, SearchResult, Successor, TitleRow, Titles
@@ -68,6 +68,17 @@ def search(
     if query.secrets:
         reply.masked, reply.notes = True, [*reply.notes, HELD_AND_MASKED]
     return reply
+
+
+def notes_on_other_projects(history: History, query: Query, scope: Scope) -> list[str]:
+    """Say that an answer lies beyond the project in scope, and nothing of what it is."""
+    if scope.name != "project":
+        return []
+    brief = replace(query, limit=CONFIDENT_AMONG, include=frozenset(), explain=False)
+    others = scope.in_other_projects()
+    if not (others.session_count(history.db) and search(history, brief, others, 0).confident):
+        return []
+    return ["Other projects have hits. Try --sessions all."]
 
 
 def list_titles(history: History, query: Query, scope: Scope, pending: int) -> Titles:

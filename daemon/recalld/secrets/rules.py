@@ -100,6 +100,8 @@ def _is_not_words(value: str) -> bool:
 
 
 def _is_credential(value: str) -> bool:
+    if len(value) >= JUDGED_LENGTH:
+        return True
     is_odd = has_digit(value) or looks_random(value) or value.endswith("=") or len(value) >= 24
     return is_odd and not (is_words(value) and not looks_random(value)) and is_literal(value)
 

@@ -3,20 +3,13 @@
 What a user typed reaches git only after `--` or `--end-of-options`, and never through a shell.
 """
 
-import os
 import re
-import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
+from recalld.git_process import run_git
+
 CLOCK_SLACK_MS = 2000  # git keeps whole seconds
-_TIMEOUT_SECONDS = 10
-# The user's settings must not start helpers, or change what is printed.
-_GIT = (
-    *("git", "--no-optional-locks", "--literal-pathspecs"),
-    *("-c", "core.fsmonitor=false", "-c", "log.showSignature=false", "-c", "log.follow=false"),
-    *("-c", "core.quotePath=false", "-c", "i18n.logOutputEncoding=UTF-8"),
-)
 _FORMAT = "--format=%H%x00%at%x00%ct%x00%s%x00%b%x00"
 _RENAME = re.compile(r"(?<!\d)(\d+)\0\nR\d+\0([^\0]+)\0([^\0]+)")
 
@@ -52,7 +45,7 @@ def former_names(root: Path, path: str, since: int) -> list[tuple[str, int]]:
     """Return what a file was called before, newest first, each with when it was renamed."""
     options = ("--follow", "--name-status", "-z", "--format=%ct", f"--max-age={since // 1000}")
     names = []
-    for time, old, new in _RENAME.findall(_run(root, "log", *options, "HEAD", "--", path)):
+    for time, old, new in _RENAME.findall(run_git(root, "log", *options, "HEAD", "--", path)):
         if new == path:  # git also follows a copy to its source, which is another file
             names.append((old, int(time) * 1000))
             path = old
@@ -61,20 +54,20 @@ def former_names(root: Path, path: str, since: int) -> list[tuple[str, int]]:
 
 def changed_files(root: Path, hash: str) -> list[str]:
     options = ("-r", "-z", "--root", "--name-only", "--no-commit-id", "--end-of-options")
-    return _run(root, "diff-tree", *options, hash).split("\0")[:-1]
+    return run_git(root, "diff-tree", *options, hash).split("\0")[:-1]
 
 
 def blame(root: Path, path: str, line: int) -> Blame | None:
     """Return None also for a line that is not committed yet."""
     options = ("--porcelain", "--no-textconv", "-w", "-M", f"-L{line:d},{line:d}")
-    header, *fields = _run(root, "blame", *options, "--", path).split("\n")
+    header, *fields = run_git(root, "blame", *options, "--", path).split("\n")
     hash = header.partition(" ")[0]
     names = [field.removeprefix("filename ") for field in fields if field.startswith("filename ")]
     return Blame(hash, names[0]) if hash.strip("0") and names else None
 
 
 def _log(root: Path, *arguments: str) -> list[GitCommit]:
-    fields = _run(root, "log", _FORMAT, *arguments).split("\0")
+    fields = run_git(root, "log", _FORMAT, *arguments).split("\0")
     rows = zip(*[iter(fields)] * 5, strict=False)
     return [
         GitCommit(
@@ -82,20 +75,3 @@ def _log(root: Path, *arguments: str) -> list[GitCommit]:
         )
         for hash, authored, committed, subject, body in rows
     ]
-
-
-def _run(root: Path, *arguments: str) -> str:
-    # A daemon that was started from a git hook has inherited that repository's GIT_DIR.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    try:
-        return subprocess.run(
-            [*_GIT, *arguments],
-            cwd=root,
-            env={**environment, "GIT_NO_LAZY_FETCH": "1"},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_TIMEOUT_SECONDS,
-            check=True,
-        ).stdout.decode(errors="replace")
-    except (OSError, ValueError, subprocess.SubprocessError):
-        return ""

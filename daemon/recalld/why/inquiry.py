@@ -70,6 +70,11 @@ class Inquiry:
         """Return a note on a turn that would have been the answer."""
         cited = cite(self.db, [turn], Scope())[turn]
         projects = self.scope.projects(self.db)
-        if self.scope.name == "this" or (projects is not None and cited.project not in projects):
-            return f"{what} by a session in {cited.project}; try --sessions all."
+        if self.scope.name == "this":
+            return f"{what} by another session; try --sessions all."
+        folder = self.db.execute("SELECT folder FROM turns WHERE id = ?", (turn,)).get
+        if projects is not None and (
+            cited.project not in projects or folder in self.scope.strangers
+        ):
+            return f"{what} by a session in another project; try --sessions all."
         return f"{what} by a turn that the filters leave out."

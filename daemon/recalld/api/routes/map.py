@@ -98,6 +98,8 @@ def write_rules(daemon: Daemon, request: Request, asked: RulesParameters) -> Res
 
 
 def _lessons(daemon: Services, project: ProjectMap) -> dict[str, list[Item]]:
-    with daemon.history() as past, daemon.memory.state.read() as db:
-        found = lessons_by_file(db, past.db, find_project(past.db, project.root).paths)
+    with daemon.history() as past:
+        paths = find_project(past.db, daemon.memory.state, project.root).paths
+        with daemon.memory.state.read() as db:
+            found = lessons_by_file(db, past.db, paths)
     return {path: [lesson_item(r, daemon.clean) for r in held] for path, held in found.items()}

@@ -119,7 +119,7 @@ def add_note(daemon: Daemon, asked: AddParameters) -> Response:
             folder, source = capture(history, folder, asked.source, asked.query)
             sources.append(source)
             text = text or source.quote
-        project = find_project(history.db, folder)
+        project = find_project(history.db, daemon.memory.state, folder)
         is_in_doubt = bool(asked.by_agent or asked.session_id) and vetting.is_borrowed(
             history, clean(text), vetting.turns_behind(history, project, sources)
         )
@@ -166,7 +166,7 @@ def show_lesson(daemon: Daemon, asked: Annotated[LessonParameters, Query()]) -> 
 def search_memory(daemon: Daemon, asked: Annotated[MemorySearchParameters, Query()]) -> Response:
     """Rank a project's approved lessons, notes and modules."""
     with daemon.index.read() as db:
-        projects = find_project(db, asked.project_dir).paths
+        projects = find_project(db, daemon.memory.state, asked.project_dir).paths
     with daemon.memory.state.read() as db:
         cards = project_cards(
             db, daemon.memory.state, asked.project_dir, store.records(db, projects)
@@ -220,7 +220,7 @@ def drop_lessons(daemon: Daemon, asked: ChoiceParameters) -> Response:
 def prune_lessons(daemon: Daemon, asked: PruneParameters) -> Response:
     """Name the lessons that go first, and with `confirm` remove those beyond `keep`."""
     with daemon.index.read() as db:
-        projects = find_project(db, asked.project_dir).paths
+        projects = find_project(db, daemon.memory.state, asked.project_dir).paths
     daemon.memory.flush()
     with daemon.memory.state.write() as db:
         loose, entries = ageing.weakest_first(db, projects)
@@ -242,7 +242,11 @@ def list_injections(daemon: Daemon, asked: Annotated[InjectionParameters, Query(
 
 def _projects(daemon: Services, asked: ProjectParameters) -> list[str] | None:
     with daemon.index.read() as db:
-        return find_project(db, asked.project_dir).paths if asked.project_dir else None
+        return (
+            find_project(db, daemon.memory.state, asked.project_dir).paths
+            if asked.project_dir
+            else None
+        )
 
 
 def _change(daemon: Services, ids: list[str], verb: str, **values: Any) -> LessonList:

@@ -97,9 +97,14 @@ def demote(daemon: Daemon, request: Request, asked: DemoteParameters) -> Respons
 def list_promotions(daemon: Daemon, asked: Annotated[ProjectParameters, Query()]) -> Response:
     """List what recall has written to files, and flag what no longer holds."""
     problems: list[str] = []
-    with daemon.history() as past, daemon.memory.state.read() as db:
-        projects = find_project(past.db, asked.project_dir).paths if asked.project_dir else None
-        found = standing.promotions(db, past, projects, problems)
+    with daemon.history() as past:
+        projects = (
+            find_project(past.db, daemon.memory.state, asked.project_dir).paths
+            if asked.project_dir
+            else None
+        )
+        with daemon.memory.state.read() as db:
+            found = standing.promotions(db, past, projects, problems)
     return reply(PromotionList(len(found), found, problems))
 
 
@@ -107,9 +112,10 @@ def list_promotions(daemon: Daemon, asked: Annotated[ProjectParameters, Query()]
 def suggest_promotions(daemon: Daemon, asked: Annotated[SuggestParameters, Query()]) -> Response:
     """List what different sessions keep recalling, with the file that would suit it."""
     daemon.memory.flush()
-    with daemon.history() as past, daemon.memory.state.read() as db:
-        project = find_project(past.db, asked.project_dir)
-        found = list(islice(suggesting.suggestions(db, past, project), asked.limit))
+    with daemon.history() as past:
+        project = find_project(past.db, daemon.memory.state, asked.project_dir)
+        with daemon.memory.state.read() as db:
+            found = list(islice(suggesting.suggestions(db, past, project), asked.limit))
     for suggestion in found:
         suggestion.to = daemon.clean(suggestion.to)
         suggestion.paths = list(map(daemon.clean, suggestion.paths))
@@ -146,4 +152,4 @@ def _project(daemon: Services, asked: HistoryParameters) -> Project:
     if not asked.project_dir:
         raise BadRequest("give file or project_dir")
     with daemon.index.read() as db:
-        return find_project(db, asked.project_dir)
+        return find_project(db, daemon.memory.state, asked.project_dir)

@@ -17,7 +17,7 @@ from recalld.history.scope import resolve_scope
 from recalld.history.secrets import masked_in
 from recalld.history.when import parse_zone
 from recalld.search.fields import parse_fields
-from recalld.search.query import Query, fetch_turn, list_titles
+from recalld.search.query import Query, fetch_turn, list_titles, notes_on_other_projects
 from recalld.search.query import search as find
 from recalld.sync.team import asking
 from recalld.transcripts.model import Kind
@@ -103,8 +103,12 @@ def _answer_from_own(daemon: Daemon, asked: SearchParameters) -> Response:
         if asked.show == "titles":
             return reply(list_titles(history, query, scope, pending))
         if query.exact:
-            return reply(find(history, query, scope, pending))
-        found = find(history, query, scope, pending, daemon.semantic.meaning_of(query.text))
-        found.notes += daemon.semantic.notes()
-        daemon.memory.add_lessons(history, query, scope, found, asked.project_dir, asked.session_id)
+            found = find(history, query, scope, pending)
+        else:
+            found = find(history, query, scope, pending, daemon.semantic.meaning_of(query.text))
+            found.notes += daemon.semantic.notes()
+            folder, session = asked.project_dir, asked.session_id
+            daemon.memory.add_lessons(history, query, scope, found, folder, session)
+        if not found.confident:
+            found.notes += notes_on_other_projects(history, query, scope)
         return reply(found)

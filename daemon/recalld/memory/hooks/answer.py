@@ -38,9 +38,9 @@ def answer(
         "SELECT max(time) FROM sessions JOIN compactions ON session = id WHERE uuid = ?",
         (event.session,),
     ).get
-    project = find_project(history.db, event.folder)
+    project = find_project(history.db, state, event.folder)
     if not project.folders and (outer := _session_folder_above(history, event)):
-        event, project = replace(event, folder=outer), find_project(history.db, outer)
+        event, project = replace(event, folder=outer), find_project(history.db, state, outer)
     occasion = Occasion(event, history, state, project, log.shown(event, compacted or 0))
     if event.name in SNAPSHOT_EVENTS and switches.snapshot:
         try:

@@ -92,6 +92,9 @@ class Distiller:
 
     def _take(self, due: Due, given: list[Yield], epoch: int) -> list[Record]:
         added = []
+        with self.index.read() as index:
+            named = {found.cited.project for found in given}
+            paths = {name: find_project(index, self.state, name).paths for name in named}
         with self.index.read() as index, self.state.write() as db:
             # Asked inside the transaction, which a `forget` comes wholly before or after.
             is_allowed = self.may_store(due.project, due.session) and all(
@@ -99,8 +102,8 @@ class Distiller:
             )
             if self.index.epoch != epoch or not is_allowed:
                 raise Interrupted
-            for project in {found.cited.project for found in given}:
-                projects = [project, *find_project(index, project).paths]
+            for project in named:
+                projects = [project, *paths[project]]
                 intake = Intake(db, History(index, self.archive, self.clean), projects)
                 for found in given:
                     if found.cited.project == project:

@@ -10,7 +10,6 @@ from recalld.history.view import History
 from recalld.memory.lessons.finders.finding import LESSON_CHARS
 from recalld.memory.lessons.shelf import Shelf
 from recalld.memory.lessons.store import Record
-from recalld.memory.project import find_project
 from recalld.memory.reading.turns import request
 from recalld.memory.reading.wording import subject_terms
 from recalld.search import fields
@@ -32,14 +31,19 @@ _CATEGORIES: dict[str, Category] = {
 
 
 def add_lessons(
-    shelf: Shelf, history: History, query: Query, scope: Scope, folder: str, reply: SearchResult
+    shelf: Shelf,
+    history: History,
+    query: Query,
+    scope: Scope,
+    projects: list[str] | None,
+    reply: SearchResult,
 ) -> None:
     """A lesson joins the hit of its turn, or else becomes a hit of its own."""
     if not (query.kinds >= fields.TEXT and shelf.refresh()):
         return
     terms = subject_terms(query.text)
     hits, kept = reply.results, 0
-    matching = list(_matching(shelf, history, terms, scope, folder))
+    matching = list(_matching(shelf, terms, projects))
     for record, _ in matching:
         if record.invalidated and record.kind != "note":
             _mark_reversed(shelf, history, record, hits)
@@ -94,13 +98,10 @@ def note_hit(history: History, record: Record, terms: list[str], most: int | Non
 
 
 def _matching(
-    shelf: Shelf, history: History, terms: list[str], scope: Scope, folder: str
+    shelf: Shelf, terms: list[str], projects: list[str] | None
 ) -> Iterator[tuple[Record, float]]:
     found = shelf.holding(terms, _SHOWN * len(terms))
-    if found and scope.name == "project":
-        projects = scope.projects(history.db) or set()
-        if any(record.touched and record.project not in projects for record, _ in found):
-            projects.update(find_project(history.db, folder).paths)  # it may have no history
+    if projects is not None:
         found = [(record, count) for record, count in found if record.project in projects]
     found.sort(key=lambda f: (f[0].touched > 0, f[1], f[0].pinned, f[0].created), reverse=True)
     return ((record, count / len(terms)) for record, count in found)

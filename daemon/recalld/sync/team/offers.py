@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 import apsw
 
 from recalld.archive.exclusion import globs_of, is_named
-from recalld.archive.repositories import find_repository
+from recalld.archive.repositories import find_repository, with_first_commit
 from recalld.archive.store import SessionKey
 from recalld.errors import NotFound, Unavailable
 from recalld.history.citations import session_title
+from recalld.history.membership import Worked, period, repository_members, worked_folders
 from recalld.index import ledger
 from recalld.sync.parts import INDEX_WAIT_SECONDS, Parts
 from recalld.sync.team.layout import Turn
@@ -37,12 +38,12 @@ class Offer:
 
 def find_project(parts: Parts, directory: str) -> Project:
     """Never a folder above `directory` that is no repository: it may hold other projects."""
-    found = find_repository(directory)
+    found = with_first_commit(find_repository(directory))
     if not found.confirmed:
         with parts.index.read() as db:
             if not db.execute("SELECT 1 FROM folders WHERE project = ? LIMIT 1", (found.root,)).get:
                 raise NotFound(f"{directory} is neither in a repository nor a project with history")
-    return Project(found.root, parts.clean(found.remote))
+    return Project(found.root, parts.clean(found.remote), found.clone, found.first_commit)
 
 
 def settled_offers(parts: Parts, projects: list[Project]) -> list[Offer]:
@@ -62,13 +63,19 @@ def settled_offers(parts: Parts, projects: list[Project]) -> list[Offer]:
 def _shared_folders(db: apsw.Connection, parts: Parts, projects: Collection[Project]) -> set[int]:
     """An excluded folder may have turns from before it was, or of a session that moved there."""
     globs = globs_of(parts.exclude)
-    rows = db.execute("SELECT id, path, root, project, remote FROM folders")
-    return {
-        id
-        for id, path, root, project, remote in rows
-        if any(shared.covers(project, remote) for shared in projects)
-        and not is_named(globs, [path, root])
-    }
+    folders = worked_folders(db)
+    members = {id for project in projects for id in _members(db, project, folders)}
+    rows = db.execute("SELECT id, path, root FROM folders")
+    return {id for id, path, root in rows if id in members and not is_named(globs, [path, root])}
+
+
+def _members(db: apsw.Connection, project: Project, folders: list[Worked]) -> list[int]:
+    """A share that recorded no more than a path means what was first seen there."""
+    repository = project.repository
+    marked = [f for f in folders if f.project == project.root and (f.remote or f.clone)]
+    if marked and not (project.remote or project.clone):
+        repository = min(marked, key=lambda folder: period(db, folder)[0]).repository
+    return repository_members(db, repository, folders).ids
 
 
 def _before_excluded(offers: list[Offer], globs: list[str]) -> list[Offer]:

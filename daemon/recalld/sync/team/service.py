@@ -103,7 +103,7 @@ class Team:
         shared = {project.root: project for project in self._required().projects}
         project = shared.get(directory) or find_project(self._parts, directory)
         with self._changing() as settings:
-            kept = [p for p in settings.projects if not p.covers(project.root, project.remote)]
+            kept = [p for p in settings.projects if not p.covers(project)]
             if kept == settings.projects:
                 raise NotFound(f"{project.root} is not shared; `recallctl team` lists what is")
             settings.projects = kept

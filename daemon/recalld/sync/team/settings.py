@@ -4,7 +4,9 @@ import re
 
 from msgspec import Struct, field
 
+from recalld.archive.manifest import Repository
 from recalld.errors import BadRequest
+from recalld.history.membership import is_same
 from recalld.remotes import repository_name
 from recalld.sync.settings import Target
 
@@ -26,12 +28,21 @@ class Member(Struct, frozen=True):
 class Project(Struct, frozen=True):
     root: str
     remote: str
+    clone: str = ""
+    first_commit: str = ""
 
-    def covers(self, root: str, remote: str) -> bool:
+    @property
+    def repository(self) -> Repository:
+        return Repository(self.root, self.remote, True, self.clone, self.first_commit)
+
+    def covers(self, other: "Project") -> bool:
         """Every clone counts, and another repository that takes the same path does not."""
-        if self.remote and remote:
-            return repository_name(remote) == repository_name(self.remote)
-        return root == self.root
+        if self.remote and repository_name(other.remote) == repository_name(self.remote):
+            return True
+        is_unmarked = not (self.clone or self.remote)
+        return other.root == self.root and (
+            is_unmarked or is_same(self.repository, other.repository)
+        )
 
 
 class Settings(Struct):
@@ -47,7 +58,7 @@ class Settings(Struct):
         return [self.me, *self.teammates]
 
     def shares(self, project: Project) -> bool:
-        return any(shared.covers(project.root, project.remote) for shared in self.projects)
+        return any(shared.covers(project) for shared in self.projects)
 
 
 def parse_card(card: str) -> Member:

@@ -31,6 +31,7 @@ CREATE TABLE pieces (
 CREATE INDEX pieces_by_file ON pieces (file);
 CREATE TABLE heads (author TEXT PRIMARY KEY, tokens TEXT NOT NULL);  -- as last fetched in full
 """
+_NOT_OURS = "teammate"  # as a clone's mark: a teammate's folder is not ours for having its path
 
 
 class Shelf:
@@ -110,7 +111,9 @@ class Shelf:
         author, stream = name.partition("/")[0], stream_of(name)
         batch = prepare(unpack(piece, author, clean), clean)
         folders = {
-            turn.folder: Folder(clean(turn.folder), clean(turn.project), clean(turn.remote), True)
+            turn.folder: Folder(
+                clean(turn.folder), clean(turn.project), clean(turn.remote), True, _NOT_OURS
+            )
             for turn in piece.turns
         }
         writer = Writer(db := self._index.writer)
