@@ -113,7 +113,9 @@ def test_a_project_or_a_range_of_dates_takes_whole_sessions(claude, recall):
     assert set(ids(recall.json("forget", *dates, "--yes"))) == {sessions[1].id, sessions[2].id}
     project = recall.json("forget", "--project-dir", "/work/shop", "--with-derived", input="y")
     assert ids(project) == [sessions[0].id]
-    assert [s["sessionId"] for s in recall.json("sessions")["results"]] == [sessions[3].id]
+    assert [s["sessionId"] for s in recall.json("sessions", "--sessions", "all")["results"]] == [
+        sessions[3].id
+    ]
     assert files_holding(recall.folder, SECRET) == set()
 
 

@@ -136,8 +136,9 @@ def test_a_purge_is_logged_marked_and_counted(claude, recall):
     purged.path.unlink()
     subagent.path.unlink()
     assert recall.json("status", "--wait")["purged"] == 1
-    assert [session["purged"] for session in recall.json("sessions")["results"]] == [True, False]
-    assert "[purged]" in recall.run("sessions").stdout
+    listed = recall.json("sessions", "--sessions", "all")["results"]
+    assert [session["purged"] for session in listed] == [True, False]
+    assert "[purged]" in recall.run("sessions", "--sessions", "all").stdout
     log = (recall.folder / "run/recalld.log").read_text()
     assert [log.count(f"{gone.path} is gone") for gone in (purged, subagent, kept)] == [1, 1, 0]
 
