@@ -223,3 +223,12 @@ def test_a_denied_read_holds_sessions_back_and_doctor_says_why(claude, unprivile
     status = recall.json("status", "--wait")
     assert (status["sessions"], status["problems"]) == (1, [])
     assert files_holding(recall.folder, "zzdiary") == set()
+
+
+def test_with_no_rule_a_denied_read_stops_nothing_and_is_named(claude, unprivileged, home):
+    (home / "shop/.git").mkdir(parents=True)
+    (home / "shop/.git").chmod(0)
+    claude.session(str(home / "shop")).turn("needle")
+    status = unprivileged.json("status", "--wait")
+    assert status["sessions"] == 1
+    assert f"cannot read {home}/shop/.git" in status["problems"][0]

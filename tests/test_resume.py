@@ -303,3 +303,18 @@ def test_a_session_that_went_on_elsewhere_is_told_of_by_its_turns_here(claude, e
     assert "holiday" in resumed(engine, id=session.id).text
     [listed] = engine.sessions(project_dir="/work/shop")
     assert (listed.project_path, listed.turns) == ("/work/shop", 1)
+
+
+def test_a_wrong_clock_does_not_decide_where_the_work_stopped(claude, recall):
+    claude.session(day=40_000).turn("Migrate the ledger to cents")
+    claude.session(day=1).turn("Rename the basket module")
+    last = claude.session(day=2)
+    last.turn("Fix the rounding of refunds")
+    last.time = last.time.replace(year=2400)
+    last.turn("Test the rounding of refunds")
+    recall.run("status", "--wait")
+    assert recall.json("resume", "--project-dir", "/work/shop")["session"]["sessionId"] == last.id
+    hook = {"hook_event_name": "SessionStart", "cwd": "/work/shop", "source": "startup"}
+    with recall.http() as http:
+        said = http.post("/v1/hooks", json=hook).text
+    assert said.index("refunds") < said.index("basket") < said.index("ledger")

@@ -7,9 +7,17 @@ from typing import NamedTuple
 import apsw
 
 from recalld.archive.manifest import Repository
-from recalld.archive.repositories import cloned_at, find_repository, with_first_commit
+from recalld.archive.repositories import (
+    cloned_at,
+    find_repository,
+    read_repository,
+    why_denied,
+    with_first_commit,
+)
 from recalld.index.projects import comparable, enclosing
 from recalld.remotes import repository_name
+
+_PROBED_FOLDERS = 50
 
 
 class Worked(NamedTuple):
@@ -41,6 +49,18 @@ class Members:
 def worked_folders(db: apsw.Connection) -> list[Worked]:
     sql = "SELECT id, path, project, remote, confirmed, clone, first_commit FROM folders"
     return [Worked(*row) for row in db.execute(sql)]
+
+
+def unreadable_folders(db: apsw.Connection) -> list[str]:
+    """Say which of the user's recent projects recall may not read, and so cannot tell apart."""
+    home, problems = os.path.join(os.path.expanduser("~"), ""), []
+    sql = "SELECT path FROM folders WHERE NOT confirmed AND instr(path, ?) = 1 ORDER BY id DESC"
+    for (path,) in db.execute(f"{sql} LIMIT {_PROBED_FOLDERS}", (home,)):
+        try:
+            read_repository(path)
+        except PermissionError as error:
+            problems.append(f"cannot tell which repository {path} is in: {why_denied(error)}")
+    return problems
 
 
 def period(db: apsw.Connection, folder: Worked) -> tuple[int, int]:

@@ -19,6 +19,11 @@ from recalld.transcripts import FORMATS
 # One row for each copy of each turn. A scope is a condition on it.
 COPIES = """copies JOIN turns ON turns.id = copies.turn
             JOIN sessions ON sessions.id = copies.session"""
+# When a session ended, leaving out the turns that a wrong clock has dated after tomorrow.
+_TOMORROW = "(unixepoch() + 86400) * 1000"
+LAST_ACTIVE = f"""iif(sessions.ended <= {_TOMORROW}, sessions.ended, (
+    SELECT max(t.ended) FROM copies c JOIN turns t ON t.id = c.turn
+    WHERE c.session = sessions.id AND t.ended <= {_TOMORROW}))"""
 _NARROWING = ("since", "until", "agent", "branch", "pushback")
 _IN_PROJECT = "turns.folder IN (SELECT value FROM json_each(:folders))"
 
@@ -92,7 +97,7 @@ class Scope:
 
     def newest_sessions(self, db: apsw.Connection, limit: int) -> list[int]:
         """Of a session that several machines hold, return the copy that ends last."""
-        sql = f"""SELECT sessions.id, max(sessions.ended) AS last FROM {COPIES} WHERE {self.where}
+        sql = f"""SELECT sessions.id, max({LAST_ACTIVE}) AS last FROM {COPIES} WHERE {self.where}
                   GROUP BY sessions.uuid, sessions.agent
                   ORDER BY last DESC, sessions.uuid LIMIT :limit"""
         return [id for id, _ in db.execute(sql, {**self.values, "limit": limit})]

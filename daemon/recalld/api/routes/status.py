@@ -13,6 +13,7 @@ from recallctl.types.status import Health, SkippedFile, Status
 from recalld.api.parameters import Parameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
+from recalld.history.membership import unreadable_folders
 from recalld.index.counts import count, files_with_skips
 from recalld.index.database import IndexDamaged
 from recalld.index.text import printable
@@ -70,8 +71,9 @@ def _status(daemon: Services, idle: bool) -> Status:
     pending = daemon.ingest.pending  # read first, so that the counts are at least as new
     with daemon.index.read() as db:
         counts, skips = count(db), files_with_skips(db, MAX_LISTED)
+        unreadable = unreadable_folders(db)
     problems = [*filter(None, [daemon.config_mistake(), State(daemon.home.state).problem()])]
-    problems += [*daemon.ingest.problems(), *daemon.sync.problems()]
+    problems += [*daemon.ingest.problems(), *unreadable, *daemon.sync.problems()]
     semantic, memory = daemon.semantic.status(), daemon.memory.status()
     problems[:0] = filter(None, [semantic.problem if semantic else None, memory.problem])
     index_bytes = 0

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import apsw
 
 from recalld.history.citations import find_session, working_folder
+from recalld.history.scope import LAST_ACTIVE
 from recalld.history.view import kind_mask
 from recalld.index.passages import KIND_BIT, kind_of, turn_range
 from recalld.memory.reading.wording import subject_terms
@@ -51,10 +52,10 @@ def identify(db: apsw.Connection, prefix: str) -> tuple[str, str]:
 def newest_sessions(db: apsw.Connection, folders: list[int]) -> Iterator[int]:
     """Yield the sessions that ended in these folders, newest first."""
     rows = db.execute(
-        """SELECT id FROM sessions WHERE (
+        f"""SELECT id FROM sessions WHERE (
                SELECT folder FROM turns
                WHERE id = (SELECT max(turn) FROM copies WHERE session = sessions.id)
-           ) IN (SELECT value FROM json_each(?)) ORDER BY ended DESC, uuid""",
+           ) IN (SELECT value FROM json_each(?)) ORDER BY {LAST_ACTIVE} DESC, uuid""",
         (json.dumps(folders),),
     )
     return (id for (id,) in list(rows))
