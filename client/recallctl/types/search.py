@@ -78,7 +78,7 @@ class Hit(Reply):
 class SearchResult(Reply):
     """`sessions` counts those in scope, and `pending` the bytes not yet indexed.
 
-    `masked` is true if the text is a secret that history holds.
+    `masked` is there, and true, if the text is a secret that history holds.
     """
 
     sessions: int
@@ -89,7 +89,7 @@ class SearchResult(Reply):
     results: list[Hit]
     notes: list[str]
     total_matched: int | UnsetType = UNSET
-    masked: bool = False
+    masked: bool | UnsetType = UNSET
 
 
 class TitleRow(Reply):

@@ -65,7 +65,7 @@ class Name(NamedTuple):
 
 _KIND_ENDINGS = [(kind, re.compile(rf"(?:{kind.value})\d*$")) for kind in Kind]
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|[ _-]+")
-_STAGES = re.compile(r"(?:_(?:\d+|base|value|string|prod|production|staging|dev|test|live))+$")
+_STAGES = re.compile(r"(?:_(?:\d+|base|value|string|prod|production|staging|dev|test|live)){1,4}$")
 _ABOUT_A_SECRET = re.compile(
     r"id|hash|hashed|sha\d*|digest|arn|name|path|file|dir|url|uri|version|commit|type|fingerprint"
     r"|ref|prefix|pattern|regex|field|label|error|policy|algorithm|header|hint|message"

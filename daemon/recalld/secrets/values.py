@@ -9,7 +9,8 @@ _PLACEHOLDER = re.compile(
     | REDACTED | [A-Z_]+>$ | [A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+$
     | (?i: (?:[a-z_-]*[-_.])?x{3,}$ | change[-_]?me$
          # Words that say what belongs here.
-         | (?:[a-z]+[-_ ])*(?:your|example|dummy|fake|placeholder|here|redacted)(?:[-_ ][a-z]+)*$
+         | (?:[a-z]+[-_ ]){0,9}(?:your|example|dummy|fake|placeholder|here|redacted)
+           (?:[-_ ][a-z]+)*$
          | (?:true|false|null|nil|none|undefined|yes|no|on|off|masked|required|optional|hidden
              |str|string|text|bytes|int|integer|number|bool|boolean|any|unknown|object|inherit
              |read|write|include|omit|same-origin|empty|unset|enabled|disabled|missing|invalid
@@ -33,7 +34,8 @@ _NUMBERED_NAME = re.compile(r"[a-z]++(?:\d*+[A-Z_][a-z]{2,}+)++\d{0,3}|[A-Z][a-z
 _TYPE = re.compile(r".*(?:Str|String|Type|Field|Input|Ref|Array|Buffer|Bytes|Data|Config|Value)")
 _WORDS = re.compile(r"[A-Za-z]++(?:[-_.:/ ]++(?:v\d++|[A-Za-z]++))*+")
 _LABEL = re.compile(
-    r"[-_.:/](?i:pass(?:word)?|secret|token|key)$|^(?:test|mock|wrong)[-_]|[.:/].*(?:Passw|Secret)"
+    r"[-_.:/](?i:pass(?:word)?|secret|token|key)$|^(?:test|mock|wrong)[-_]|"
+    r"[.:/].{0,100}(?:Passw|Secret)"
     r"|^[a-z]+(?:Password|Token)$|^password[A-Z]"
 )
 _DESCRIPTION = re.compile(
