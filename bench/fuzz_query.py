@@ -12,7 +12,9 @@ import atheris
 import msgspec
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
-with atheris.instrument_imports(include=["recalld.search", "recalld.why", "recalld.index.terms"]):
+with atheris.instrument_imports(
+    include=["recalld.search", "recalld.why", "recalld.language.terms"]
+):
     from support.engine import Engine
 
     from recalld.errors import UserError

@@ -19,9 +19,9 @@ from posixpath import dirname
 
 import grimp
 
+from recalld.codemap.building import build
 from recalld.index.text import Cleaner
-from recalld.memory.map.building import build
-from recalld.memory.state import State
+from recalld.state.database import State
 
 Edges = set[tuple[str, str]]
 Truth = tuple[set[str], Edges]  # the files that the tool looked at, and their imports

@@ -21,16 +21,16 @@ import apsw
 import msgspec
 from scratch import SHARED, corpus, questions, recallctl, scratch_home
 
-from recallctl.config import Config
+from recallctl.protocol.config import Config
 from recalld.archive.store import Archive
 from recalld.history.scope import Scope
 from recalld.history.view import History
 from recalld.index.text import Cleaner
-from recalld.search.meaning.embedder import Embedder
-from recalld.search.meaning.model import Model
-from recalld.search.meaning.space import Meaning, Space
-from recalld.search.meaning.store import Store
 from recalld.search.query import Query, search
+from recalld.search.semantic.embedder import Embedder
+from recalld.search.semantic.model import Model
+from recalld.search.semantic.space import Meaning, Space
+from recalld.search.semantic.store import Store
 from recalld.search.signals import SIGNALS
 
 Json = dict[str, Any]

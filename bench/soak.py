@@ -25,7 +25,7 @@ from scratch import recallctl, scratch_home
 
 from recallctl import launcher, wire
 from recallctl.errors import DaemonUnavailable, RequestError
-from recallctl.paths import Home
+from recallctl.protocol.paths import Home
 from recalld.archive.frames import Extent
 from recalld.archive.store import Archive
 

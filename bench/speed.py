@@ -30,10 +30,10 @@ from measuring import (
 from peers import Agentsview, ripgrep
 from scratch import RECALLCTL, corpus, questions, recallctl, scratch_home
 
-from recallctl.config import Config
-from recalld.ingest.lookout import rescan_seconds
+from recallctl.protocol.config import Config
+from recalld.ingest.scanner import rescan_seconds
 from recalld.ingest.tidying import QUIET_SECONDS
-from recalld.search.meaning.model import Model
+from recalld.search.semantic.model import Model
 
 QUIET_SHARE = 0.02  # of a core
 PEER_QUESTIONS = 60

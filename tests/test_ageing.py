@@ -5,15 +5,15 @@ from msgspec.structs import replace
 
 from recalld.clock import now
 from recalld.errors import NotFound
+from recalld.hooks.ranking import Card, rank
 from recalld.index.text import Cleaner
+from recalld.lessons import ageing, editing, store, versions
+from recalld.lessons.store import Cited, Record
+from recalld.lessons.uses import Use, record_uses
 from recalld.memory.forgetting import purge_sessions
-from recalld.memory.lessons import ageing, editing, store, versions
-from recalld.memory.lessons.store import Cited, Record
-from recalld.memory.lessons.uses import Use, record_uses
-from recalld.memory.ranking import Card, rank
-from recalld.memory.reading.wording import subject_terms
 from recalld.memory.replication import export_notes, merge_notes
-from recalld.memory.state import State
+from recalld.reading.wording import subject_terms
+from recalld.state.database import State
 
 DAY, SHOP = 86_400_000, "/work/shop"
 clean = Cleaner()

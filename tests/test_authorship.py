@@ -8,9 +8,9 @@ from support.lessons import Lessons
 from support.other_transcripts import Codex, Cursor, Gemini
 from test_mcp import connected
 
-from recalld.memory.lessons import store
-from recalld.memory.lessons.store import Cited, Record
-from recalld.memory.state import State
+from recalld.lessons import store
+from recalld.lessons.store import Cited, Record
+from recalld.state.database import State
 
 RULE = "Always run `make quokka` before every release."
 OWN = "Always use pnpm for installs."

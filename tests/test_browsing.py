@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recalld.api.page.chart import MOST_BARS, lay_out
-from recalld.api.page.code import diff
-from recalld.api.page.projects import project_labels
+from recalld.web.chart import MOST_BARS, lay_out
+from recalld.web.code import diff
+from recalld.web.projects import project_labels
 
 
 @pytest.fixture(scope="module")

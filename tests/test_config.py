@@ -12,10 +12,10 @@ from support.damage import files_holding
 from support.transcripts import Claude
 
 from recallctl import launcher
-from recallctl.config import load_config
 from recallctl.errors import RecallError
-from recallctl.paths import Home
-from recallctl.patterns import secret_regex
+from recallctl.protocol.config import load_config
+from recallctl.protocol.paths import Home
+from recallctl.protocol.patterns import secret_regex
 from recalld.secrets.masker import Masker
 
 START = json.dumps({"hook_event_name": "SessionStart", "cwd": "/work/shop", "session_id": "new"})

@@ -19,7 +19,7 @@ from recalld.archive.segments import Segments
 from recalld.archive.store import Archive
 from recalld.errors import ArchiveDamage
 from recalld.ingest.checking import CHECK_EVERY_SECONDS, Checker, WeeklyCheck
-from recalld.memory.state import State
+from recalld.state.database import State
 
 WORDS = ("alpha", "bravo", "charlie")
 SEGMENTS = [f"{number * SEGMENT_BYTES:012d}.zst" for number in range(3)]

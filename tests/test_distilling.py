@@ -6,10 +6,10 @@ import sys
 import pytest
 from support.lessons import Lessons
 
+from recalld.lessons import editing, store
+from recalld.lessons.likeness import contradicts, is_same
 from recalld.memory.forgetting import purge_sessions
-from recalld.memory.lessons import editing, store
-from recalld.memory.lessons.likeness import contradicts, is_same
-from recalld.memory.model import Model
+from recalld.state.model import Model
 
 RULE = "Always run the migrations before the seed script."
 

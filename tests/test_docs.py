@@ -5,9 +5,9 @@ import runpy
 from datetime import UTC, datetime
 from pathlib import Path
 
-from recallctl.config import load_config
 from recallctl.parser import command_names, full_parser
-from recallctl.paths import Home
+from recallctl.protocol.config import load_config
+from recallctl.protocol.paths import Home
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

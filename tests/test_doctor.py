@@ -13,7 +13,7 @@ from support.daemon import eventually
 
 from recallctl.doctor import diagnose, facts
 from recallctl.doctor.checks import disk
-from recallctl.paths import Home
+from recallctl.protocol.paths import Home
 
 USER, MANAGED = "claude/settings.json", "managed/managed-settings.json"
 PROJECT, LOCAL = "shop/.claude/settings.json", "shop/.claude/settings.local.json"

@@ -118,7 +118,7 @@ def test_another_machine_gets_only_the_forks_own_turns(home):
         laptop, desktop = machines("laptop"), machines("desktop")
         (session := laptop.claude.session()).turn(SECRET)
         laptop.settle()
-        laptop.parts.erase([laptop.archive.find(session.id)], [session.id])
+        laptop.local.erase([laptop.archive.find(session.id)], [session.id])
         (fork := session.fork()).turn("okapi")
         laptop.sync(), desktop.sync()
         assert desktop.search("okapi") and desktop.stored(fork).load().blanked

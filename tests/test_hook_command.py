@@ -12,7 +12,7 @@ import pytest
 from support.daemon import eventually
 
 from recallctl import __version__, launcher
-from recallctl.paths import Home
+from recallctl.protocol.paths import Home
 
 START = json.dumps({"hook_event_name": "SessionStart", "cwd": "/work/shop", "session_id": "new"})
 OK = b"HTTP/1.1 200 OK\r\n\r\n"

@@ -9,11 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.transcripts import SHARED
 
-from recalld.memory.hooks.context import CLOSING, OPENING, Entry, count_tokens, fit
-from recalld.memory.hooks.digest import digest
-from recalld.memory.hooks.event import Event, Occasion
-from recalld.memory.project import find_project
-from recalld.memory.state import State
+from recalld.hooks.context import CLOSING, OPENING, Entry, fit
+from recalld.hooks.digest import digest
+from recalld.hooks.event import Event, Hook
+from recalld.language.token_count import count_tokens
+from recalld.state.database import State
+from recalld.state.projects import find_project
 from recalld.transcripts.claude.markup import strip_injected
 
 QUESTION = "Why do webhook retries use exponential backoff?"
@@ -125,7 +126,7 @@ def test_the_digest_costs_the_same_for_long_sessions(claude, engine):
             state = State(engine.folder / "state.db")
             project = find_project(history.db, state, folder)
             history.db.set_progress_handler(lambda: bool(counted.append(1)), 1)
-            assert digest(Occasion(event, history, state, project, set())).entries
+            assert digest(Hook(event, history, state, project, set())).entries
             history.db.set_progress_handler(None)
         return len(counted)
 

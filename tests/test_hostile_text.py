@@ -5,7 +5,7 @@ import pytest
 from support.other_transcripts import Cursor, LegacyGemini
 
 from recalld.archive.repositories import find_repository
-from recalld.memory.map.summaries import first_sentence
+from recalld.codemap.summaries import first_sentence
 
 CHARS = 400_000
 

@@ -222,7 +222,7 @@ def test_a_removal_reaches_the_store_and_the_other_machines(home, ordered_on):
         session.turn(f"use {VALUE}")
         laptop.sync(), desk.sync()
         before = set(machine.pieces())
-        {"laptop": laptop, "desk": desk}[ordered_on].parts.remove_secret(Removal.of(VALUE))
+        {"laptop": laptop, "desk": desk}[ordered_on].local.remove_secret(Removal.of(VALUE))
         if ordered_on == "desk":
             desk.sync()
             early = machine("early")

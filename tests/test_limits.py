@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
-from recallctl import limits
+from recallctl.protocol import limits
 from recalld.history.deadline import TooSlow, check_deadline, deadline
 from recalld.process.protocol import HEAD_SECONDS, MAX_HEAD_BYTES, MAX_TCP_CONNECTIONS
 

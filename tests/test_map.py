@@ -10,13 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.repositories import Repository
 
+from recalld.codemap import parsing
+from recalld.codemap.building import build
+from recalld.codemap.store import find_map, map_file, project_root
+from recalld.codemap.tree import Tree
 from recalld.errors import BadRequest, Unavailable
 from recalld.index.text import Cleaner
-from recalld.memory.map import parsing
-from recalld.memory.map.building import build
-from recalld.memory.map.store import find_map, map_file, project_root
-from recalld.memory.map.tree import Tree
-from recalld.memory.state import State
+from recalld.state.database import State
 
 pytest.importorskip("ast_grep_py", reason="needs the extra `map`")
 

@@ -10,11 +10,11 @@ from datetime import UTC, datetime
 import pytest
 from support.daemon import eventually
 
-from recallctl.config import Config
-from recallctl.paths import Home
+from recallctl.protocol.config import Config
+from recallctl.protocol.paths import Home
 from recalld.index.text import Cleaner
+from recalld.lessons import distiller
 from recalld.memory import service
-from recalld.memory.lessons import distiller
 
 SHOP = "/work/shop"
 RULE = "Always run the ledger migrations before the seed script."

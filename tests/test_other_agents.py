@@ -16,7 +16,7 @@ from support.engine import Engine
 from support.other_transcripts import WRITERS, Codex, Cursor, Gemini, LegacyGemini
 from support.transcripts import SHARED
 
-from recallctl.agents import AGENTS
+from recallctl.protocol.agents import AGENTS
 from recalld.errors import BadRequest
 from recalld.history.scope import Filters, resolve_scope
 from recalld.search.solved.fixes import find_fix

@@ -2,10 +2,10 @@
 
 import pytest
 
-from recalld.api.page import budget
-from recalld.api.page.code import diff, highlighted
-from recalld.api.page.excerpts import excerpts, shortened
-from recalld.api.page.prose import prose
+from recalld.web import budget
+from recalld.web.code import diff, highlighted
+from recalld.web.excerpts import excerpts, shortened
+from recalld.web.prose import prose
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ import pytest
 from recalld.history.scope import Filters
 from recalld.index.check_commands import checks_in
 from recalld.memory.forgetting import purge_sessions
-from recalld.memory.resume.choosing import resume
-from recalld.memory.state import State
+from recalld.resume.choosing import resume
+from recalld.state.database import State
 
 SHOP = ("--project-dir", "/work/shop")
 FAILURE = "FAILED tests/test_refunds.py::test_half_cent - AssertionError: 101 != 100"

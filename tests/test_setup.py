@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.setup import Machine, load
 
-from recallctl.paths import Home
+from recallctl.protocol.paths import Home
 from recallctl.setup import hooks, json_text
 
 EVENTS = ["SessionStart", "PostToolUseFailure", "PreCompact", "SessionEnd"]

@@ -6,7 +6,7 @@ import pytest
 from support.other_transcripts import Codex
 from support.setup import Machine, load
 
-from recallctl.paths import Home
+from recallctl.protocol.paths import Home
 from recallctl.setup.other_agents import Settings
 
 THEIRS = {

@@ -11,7 +11,7 @@ import httpx
 import pytest
 from test_access import FOREIGN, as_nobody
 
-from recalld.api.sign_in import LINK_SECONDS, SignIns
+from recalld.web.sign_in import LINK_SECONDS, SignIns
 
 
 def credential_in(response):

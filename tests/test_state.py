@@ -9,16 +9,16 @@ import pytest
 
 from recallctl.types.memory import Source
 from recallctl.types.resume import Evidence
+from recalld.hooks.log import injections
 from recalld.index.text import Cleaner
-from recalld.memory import state as state_module
+from recalld.lessons.describing import list_lessons
+from recalld.lessons.editing import add_note
+from recalld.lessons.intake import is_new
+from recalld.lessons.versions import version_texts
 from recalld.memory.forgetting import lessons_from, purge_sessions
-from recalld.memory.hooks.log import injections
-from recalld.memory.lessons.describing import list_lessons
-from recalld.memory.lessons.editing import add_note
-from recalld.memory.lessons.intake import is_new
-from recalld.memory.lessons.versions import version_texts
-from recalld.memory.resume.snapshots import own_words, stored_snapshot
-from recalld.memory.state import MIGRATIONS, State, StateUnusable
+from recalld.resume.snapshots import own_words, stored_snapshot
+from recalld.state import database as state_module
+from recalld.state.database import MIGRATIONS, State, StateUnusable
 
 SAMPLES = Path(__file__).with_name("samples") / "state"
 clean = Cleaner()

@@ -9,7 +9,7 @@ import pytest
 from support.machines import Machines
 
 from recalld.archive.frames import SEGMENT_BYTES
-from recalld.ingest import lookout
+from recalld.ingest import scanner as lookout
 from recalld.sync.errors import StoreError
 from recalld.sync.layout import START_TAG, Piece, chain
 

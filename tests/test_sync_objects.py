@@ -162,7 +162,7 @@ def test_a_manifest_cannot_name_a_folder_outside_its_session(machines, laptop, v
 def test_ids_that_look_like_paths_stay_in_the_archive(machines, vault, home, name):
     describe(vault, name, name, "x@1")
     desktop = machines("desktop")
-    with desktop.parts.state.read():  # which makes state.db
+    with desktop.local.state.read():  # which makes state.db
         desktop.settle()
     before = files_under(home).keys()
     desktop.sync()

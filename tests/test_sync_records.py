@@ -7,8 +7,8 @@ import pytest
 from support.machines import Machines
 
 from recalld.archive.marks import EVERYWHERE, Marks
-from recalld.memory.lessons import store
-from recalld.memory.lessons.editing import add_note
+from recalld.lessons import store
+from recalld.lessons.editing import add_note
 
 
 @pytest.fixture
@@ -19,18 +19,18 @@ def machines(home):
 
 def forget(machine, session, everywhere=False, drop_notes=False):
     machine.settle()
-    machine.parts.erase([machine.archive.find(session.id)], [session.id], drop_notes, everywhere)
+    machine.local.erase([machine.archive.find(session.id)], [session.id], drop_notes, everywhere)
     if everywhere:
         Marks(machine.archive.folder, machine.name, EVERYWHERE).add("claude", session.id, 0)
 
 
 def note(machine, text, sources=()):
-    with machine.parts.state.write() as db:
-        add_note(db, machine.parts.clean, text, "/work/shop", sources)
+    with machine.local.state.write() as db:
+        add_note(db, machine.local.clean, text, "/work/shop", sources)
 
 
 def notes(machine):
-    with machine.parts.state.read() as db:
+    with machine.local.state.read() as db:
         return sorted(record.text for record in store.select(db, "1"))
 
 

@@ -13,7 +13,7 @@ from support.machines import archived, files_under
 from support.seaweed import BUCKET, NO_WEED, WEED, Link, Seaweed
 
 from recallctl import launcher
-from recallctl.paths import Home
+from recallctl.protocol.paths import Home
 
 pytestmark = pytest.mark.skipif(not WEED, reason=NO_WEED)
 

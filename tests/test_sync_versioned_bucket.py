@@ -56,7 +56,7 @@ def test_forgetting_everywhere_takes_the_versions_of_that_session_alone(
     seaweed.client.delete_object(Bucket=BUCKET, Key=kept)  # by accident; it is sent again
     (session := laptop.claude.session()).turn("The codename is quetzal")
     laptop.sync()
-    laptop.parts.erase([laptop.archive.find(session.id)], [session.id], everywhere=True)
+    laptop.local.erase([laptop.archive.find(session.id)], [session.id], everywhere=True)
     laptop.sync()
     assert len(laptop.pieces()) == 3
 
@@ -94,7 +94,7 @@ def test_a_removed_secret_leaves_no_version(home, laptop):
     laptop.claude.session().turn("The password is quetzal-4711")
     laptop.sync()
     [before] = laptop.pieces()
-    laptop.parts.remove_secret(Removal.of("quetzal-4711"))
+    laptop.local.remove_secret(Removal.of("quetzal-4711"))
     laptop.sync()
     [after] = laptop.pieces()
     assert after != before

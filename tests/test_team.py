@@ -21,10 +21,10 @@ from recalld.sync.errors import StoreError
 from recalld.sync.keys import Key, encrypt
 from recalld.sync.settings import Target
 from recalld.sync.store import Store
-from recalld.sync.team import asking, packing
-from recalld.sync.team.layout import Head, Message, Piece, Turn, piece_name, place_of
-from recalld.sync.team.settings import parse_card
-from recalld.sync.team.vault import TeamVault
+from recalld.team import asking, packing
+from recalld.team.layout import Head, Message, Piece, Turn, piece_name, place_of
+from recalld.team.settings import parse_card
+from recalld.team.vault import TeamVault
 from recalld.transcripts.model import Action, Kind, Origin
 
 SHOP, DIARY = "/work/shop", "/work/diary"
@@ -86,7 +86,7 @@ def in_background(member):
 
 
 def ask(member, how, *arguments):
-    with member.team.shelf().read() as db:
+    with member.team.team_index().read() as db:
         return how(asking.TeamHistory(db, member.archive, Cleaner()), *arguments)
 
 
@@ -414,7 +414,7 @@ def test_a_lost_or_damaged_shelf_is_fetched_anew(sharer, reader, is_running):
             found(reader, "retries")
     else:
         with reader.stopped():
-            reader.team.shelf().close()
+            reader.team.team_index().close()
             path.write_bytes(b"x" * 9000)
         assert reader.team.notes() == [
             "Not yet fetched in full: sharer. Run `recallctl team sync`."

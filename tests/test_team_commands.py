@@ -134,7 +134,7 @@ for module in pkgutil.iter_modules(routes.__path__):
 print(json.dumps(list(sys.modules)))
 """
     loaded = set(json.loads(subprocess.check_output([sys.executable, "-c", script])))
-    assert "recalld.sync.team.service" in loaded
+    assert "recalld.team.service" in loaded
     assert not loaded & {"obstore", "pyrage", "cryptography"}
 
 

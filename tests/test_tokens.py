@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from recalld.index import tokens
 from recalld.index.error_lines import error_lines
-from recalld.index.terms import index_terms
 from recalld.index.tokens import terms_of_texts
+from recalld.language.terms import index_terms
 
 # Tokens that differ only after their eighth, or their forty-eighth, byte.
 PIECES = [

@@ -10,12 +10,12 @@ from markdown_it import MarkdownIt
 
 from recalld.errors import BadRequest, Conflict
 from recalld.index.text import Cleaner
-from recalld.memory.state import State
-from recalld.memory.writing import files
-from recalld.memory.writing.changes import becoming, own_lines, plan, propose
-from recalld.memory.writing.document import BEGIN, END, BrokenMarkers, Document
-from recalld.memory.writing.history import file_history, restore_file
-from recalld.memory.writing.lines import inert, item_line, read_line
+from recalld.promotion.writing import files
+from recalld.promotion.writing.changes import becoming, own_lines, plan, propose
+from recalld.promotion.writing.document import BEGIN, END, BrokenMarkers, Document
+from recalld.promotion.writing.history import file_history, restore_file
+from recalld.promotion.writing.lines import inert, item_line, read_line
+from recalld.state.database import State
 
 clean = Cleaner()
 KEEP = "<!-- KEEP -->\nmine \udcff \r\n<!-- /KEEP -->\n"

@@ -28,7 +28,7 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 def _run(arguments: list[str]) -> int:
-    from recallctl.terminal import safe
+    from recallctl.protocol.text import safe
 
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):

@@ -9,7 +9,7 @@ import msgspec
 
 from recallctl import launcher, wire
 from recallctl.errors import DaemonUnavailable, RecallError
-from recallctl.paths import Home, full_path
+from recallctl.protocol.paths import Home, full_path
 from recallctl.types.base import Reply
 
 R = TypeVar("R", bound=Reply)

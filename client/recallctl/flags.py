@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from recallctl.errors import UsageError
-from recallctl.paths import full_path
+from recallctl.protocol.paths import full_path
 from recallctl.zone import local_zone
 
 TYPE_CHECKING = False

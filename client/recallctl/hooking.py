@@ -8,7 +8,7 @@ import time
 
 from recallctl import quick_json, wire
 from recallctl.errors import RecallError
-from recallctl.paths import Home
+from recallctl.protocol.paths import Home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -69,8 +69,8 @@ def _fits(text: object) -> bool:
 
 def _why_down(home: Home) -> str:
     """Return what the user must know if the daemon will not come up as it should."""
-    from recallctl.config import config_in_force
-    from recallctl.terminal import safe
+    from recallctl.protocol.config import config_in_force
+    from recallctl.protocol.text import safe
 
     try:
         if mistake := config_in_force(home).mistake:

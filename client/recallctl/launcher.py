@@ -14,9 +14,9 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from recallctl import wire
-from recallctl.config import config_in_force
 from recallctl.errors import DaemonUnavailable, RecallError
-from recallctl.paths import ROOT_VARIABLES, Home
+from recallctl.protocol.config import config_in_force
+from recallctl.protocol.paths import ROOT_VARIABLES, Home
 from recallctl.service import manager
 
 if TYPE_CHECKING:

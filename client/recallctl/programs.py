@@ -4,7 +4,7 @@ import os
 import sys
 import sysconfig
 
-from recallctl.paths import Home
+from recallctl.protocol.paths import Home
 
 _FOLDER_VARIABLES = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
 

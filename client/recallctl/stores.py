@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 
 from recallctl.errors import UsageError
-from recallctl.paths import PathLike, full_path
+from recallctl.protocol.paths import PathLike, full_path
 
 EVERY_SECONDS = 300
 _VARIABLES = (

@@ -7,20 +7,13 @@ import sys
 import time
 
 from recallctl import quick_json
+from recallctl.protocol.text import plural, safe, size
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from recallctl.wire import Json
 
-_DIRECTION_CHANGES = [*range(0x202A, 0x202F), *range(0x2066, 0x206A)]
-_CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160), *_DIRECTION_CHANGES])
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
-SHORT_ID_CHARS = 8
-
-
-def safe(text: str) -> str:
-    """Drop control characters. The daemon already has; this is the last guard."""
-    return text.translate(_CONTROLS)
 
 
 def is_interactive() -> bool:
@@ -58,38 +51,6 @@ def local_time(timestamp: str) -> str:
     return time.strftime(
         "%Y-%m-%d %H:%M", time.localtime(datetime.fromisoformat(timestamp).timestamp())
     )
-
-
-def short_id(id: str) -> str:
-    """Shorten the uuids in an id. Other names are kept: they may share their start."""
-    uuids = ((part, part.partition("@")[0]) for part in id.split(":"))  # @ names a teammate
-    parts = (p[:SHORT_ID_CHARS] if len(u) == 36 and u.count("-") == 4 else p for p, u in uuids)
-    return ":".join(parts)
-
-
-def is_lesson_id(id: str) -> bool:
-    """A lesson's or a note's whole id. No uuid starts like it."""
-    return len(id) == 11 and id[0] in "ln" and not id[1:].strip("0123456789abcdef")
-
-
-def project_name(path: str) -> str:
-    return path.replace("\\", "/").rstrip("/").rpartition("/")[2] or path or "(no project)"
-
-
-def clipped(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1].rstrip() + "…"
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def size(count: float) -> str:
-    for unit in ("B", "kB", "MB"):
-        if count < 1000:
-            return f"{count:.0f} {unit}" if count >= 10 or unit == "B" else f"{count:.1f} {unit}"
-        count /= 1000
-    return f"{count:.1f} GB"
 
 
 def remarks(notes: list[str], pending: int) -> list[str]:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import _socket  # `socket` adds 3 ms of enums and selectors
 
-from recallctl import __version__, limits, quick_json
+from recallctl import __version__, quick_json
 from recallctl.errors import DaemonUnavailable, RequestError
-from recallctl.paths import Home
+from recallctl.protocol import limits
+from recallctl.protocol.paths import Home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

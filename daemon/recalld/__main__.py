@@ -8,8 +8,8 @@ from contextlib import suppress
 
 from recallctl import __version__
 from recallctl.errors import RecallError
-from recallctl.paths import Home
-from recallctl.terminal import safe
+from recallctl.protocol.paths import Home
+from recallctl.protocol.text import safe
 from recalld.errors import UserError
 from recalld.process.lock import hold_lock
 

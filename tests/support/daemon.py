@@ -10,7 +10,7 @@ from pathlib import Path
 import httpx
 
 from recallctl import Client, launcher
-from recallctl.paths import Home
+from recallctl.protocol.paths import Home
 from support.transcripts import Claude
 
 

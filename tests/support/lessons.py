@@ -1,10 +1,10 @@
 """The real distiller and `state.db`, on the test's own engine."""
 
 from recalld.index.text import Cleaner
-from recalld.memory.lessons.describing import list_lessons
-from recalld.memory.lessons.distiller import Distiller
-from recalld.memory.model import Model
-from recalld.memory.state import State
+from recalld.lessons.describing import list_lessons
+from recalld.lessons.distiller import Distiller
+from recalld.state.database import State
+from recalld.state.model import Model
 
 
 class Lessons:

@@ -4,7 +4,7 @@ import json
 from contextlib import contextmanager
 from pathlib import Path
 
-from recallctl.paths import Home
+from recallctl.protocol.paths import Home
 from recalld.archive.store import Archive
 from recalld.clock import now
 from recalld.history.scope import Filters, resolve_scope
@@ -15,12 +15,12 @@ from recalld.ingest.checking import Checker
 from recalld.ingest.pipeline import Rules
 from recalld.ingest.service import Ingest
 from recalld.ingest.sources import Root
-from recalld.search.meaning.service import Semantic
+from recalld.local import LocalData
 from recalld.search.query import Query, search
-from recalld.sync.parts import Parts
+from recalld.search.semantic.service import Semantic
 from recalld.sync.personal import Personal
 from recalld.sync.settings import Target
-from recalld.sync.team.service import Team
+from recalld.team.service import Team
 from support.transcripts import Claude
 
 
@@ -58,11 +58,11 @@ class Machine:
         self.ingest = Ingest(self.archive, self.index, Rules(self.roots, (), self.exclude))
         semantic = Semantic(None, Path(self.home.data), self.index, lambda: True)
         clean = Cleaner((), self.index.secrets)
-        self.parts = Parts(
+        self.local = LocalData(
             self.home, self.archive, self.index, self.ingest, semantic, clean, self.exclude
         )
-        self.personal = Personal(self.parts, lambda: now() + self.days_later * 86_400_000)
-        self.team = Team(self.parts, ())
+        self.personal = Personal(self.local, lambda: now() + self.days_later * 86_400_000)
+        self.team = Team(self.local, ())
 
     def stop(self):
         self.team.schedule.stop()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, TypedDict, Unpack
 
 from recallctl.client.base import Part
-from recallctl.paths import PathLike
+from recallctl.protocol.paths import PathLike
 from recallctl.types.digest import Digest
 from recallctl.types.resume import Resumption, SavedSnapshot
 from recallctl.types.search import Category, Hit, ScopeName, SearchResult, Titles

@@ -4,7 +4,7 @@ from typing import Self
 
 from recallctl import wire
 from recallctl.connection import Connection
-from recallctl.paths import Home, PathLike
+from recallctl.protocol.paths import Home, PathLike
 
 
 class Part:

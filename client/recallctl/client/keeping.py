@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TypedDict, Unpack
 
 from recallctl.client.base import Part
-from recallctl.paths import PathLike
+from recallctl.protocol.paths import PathLike
 from recallctl.types.archive import CaptureState, CheckResult, Forgetting, Restoration
 from recallctl.types.secrets import SecretRemoval, Secrets
 from recallctl.zone import local_zone

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from recallctl.client.base import Part
-from recallctl.paths import PathLike
+from recallctl.protocol.paths import PathLike
 from recallctl.types.hooks import HookOutput
 from recallctl.types.memory import (
     Distillation,

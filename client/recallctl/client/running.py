@@ -2,7 +2,7 @@
 
 from recallctl import launcher
 from recallctl.client.base import Part
-from recallctl.paths import PathLike
+from recallctl.protocol.paths import PathLike
 from recallctl.types.doctor import Diagnosis
 from recallctl.types.status import Health, Status
 

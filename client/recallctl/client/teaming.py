@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from recallctl.client.base import Part
-from recallctl.paths import PathLike
+from recallctl.protocol.paths import PathLike
 from recallctl.stores import EVERY_SECONDS, store_parameters
 from recallctl.types.sync import SyncResult
 from recallctl.types.team import SharedProject, TeamDeparture, TeamSetup, TeamStatus

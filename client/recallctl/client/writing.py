@@ -6,7 +6,7 @@ A method with `confirm` only proposes a change. Call it again with the proposal'
 from collections.abc import Sequence
 
 from recallctl.client.base import Part
-from recallctl.paths import PathLike
+from recallctl.protocol.paths import PathLike
 from recallctl.types.map import MapBuild, ModuleList
 from recallctl.types.writing import PromotionList, Proposal, SuggestionList, VersionList
 

@@ -13,7 +13,8 @@ import argparse
 from recallctl import flags, terminal, wire
 from recallctl.errors import UsageError
 from recallctl.progress import working
-from recallctl.terminal import local_time, plural, styled
+from recallctl.protocol.text import plural
+from recallctl.terminal import local_time, styled
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

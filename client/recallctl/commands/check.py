@@ -12,7 +12,8 @@ import argparse
 from recallctl import flags, terminal, wire
 from recallctl.errors import RecallError
 from recallctl.progress import working
-from recallctl.terminal import plural, size, styled
+from recallctl.protocol.text import plural, size
+from recallctl.terminal import styled
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -21,9 +21,10 @@ from typing import Any
 from recallctl import flags, launcher, terminal, wire
 from recallctl.browser import offer_link
 from recallctl.demo_history import write_history
-from recallctl.paths import ROOT_VARIABLES, Home
 from recallctl.progress import wait_for_index
-from recallctl.terminal import plural, styled
+from recallctl.protocol.paths import ROOT_VARIABLES, Home
+from recallctl.protocol.text import plural
+from recallctl.terminal import styled
 from recallctl.views.hits import print_hits
 
 QUESTION = "why did we move retries to the job runner"

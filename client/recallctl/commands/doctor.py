@@ -14,8 +14,9 @@ import msgspec
 from recallctl import flags
 from recallctl.doctor import diagnose
 from recallctl.doctor.facts import gather
-from recallctl.paths import Home
-from recallctl.terminal import plural, print_json, styled
+from recallctl.protocol.paths import Home
+from recallctl.protocol.text import plural
+from recallctl.terminal import print_json, styled
 from recallctl.types.doctor import Diagnosis
 
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}

@@ -20,7 +20,8 @@ from recallctl import flags, terminal, wire
 from recallctl.confirming import require_yes
 from recallctl.errors import UsageError
 from recallctl.progress import working
-from recallctl.terminal import clipped, local_time, plural, project_name, short_id, size, styled
+from recallctl.protocol.text import clipped, plural, project_name, short_id, size
+from recallctl.terminal import local_time, styled
 from recallctl.zone import local_zone
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from __future__ import annotations
 
 from recallctl import flags, terminal, wire
 from recallctl.errors import UsageError
-from recallctl.limits import MAX_QUERY_CHARS
+from recallctl.protocol.limits import MAX_QUERY_CHARS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -13,9 +13,10 @@ import argparse
 
 from recallctl import flags, terminal, wire
 from recallctl.errors import RecallError
-from recallctl.paths import full_path
 from recallctl.progress import working
-from recallctl.terminal import plural, styled
+from recallctl.protocol.paths import full_path
+from recallctl.protocol.text import plural
+from recallctl.terminal import styled
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -16,7 +16,8 @@ import re
 
 from recallctl import flags, terminal, wire
 from recallctl.errors import UsageError
-from recallctl.terminal import short_id, styled
+from recallctl.protocol.text import short_id
+from recallctl.terminal import styled
 
 _PARTS = re.compile(r"(# .*|[A-Z][\w ,-]{0,40}:(?= |$)|)(.*?)( \[[\w:-]+\]|)")
 

@@ -19,7 +19,8 @@ from recallctl.actions import Actions
 from recallctl.confirming import require_yes
 from recallctl.errors import UsageError
 from recallctl.progress import working
-from recallctl.terminal import local_time, plural, project_name, short_id, styled
+from recallctl.protocol.text import plural, project_name, short_id, some
+from recallctl.terminal import local_time, styled
 
 if TYPE_CHECKING:
     from recallctl.wire import Json
@@ -50,8 +51,8 @@ def _list(options: argparse.Namespace) -> None:
         print(
             styled(secret["id"], "bold"), secret["kind"].ljust(width), " to ".join(times), sep="  "
         )
-        projects = _some(sorted(set(map(project_name, secret["projectPaths"]))))
-        sessions = _some([short_id(id) for id in secret["sessionIds"]])
+        projects = some(sorted(set(map(project_name, secret["projectPaths"]))), _NAMED)
+        sessions = some([short_id(id) for id in secret["sessionIds"]], _NAMED)
         print(styled(f"    {projects}: {sessions}", "dim"))
     if reply["results"]:
         print(
@@ -107,15 +108,10 @@ def _read_value() -> str:
 
 def _print_removal(reply: Json, out: TextIO) -> None:
     where = f"{plural(reply['places'], 'place')} in {plural(reply['files'], 'archived file')}"
-    sessions = _some([short_id(id) for id in reply["sessionIds"]])
+    sessions = some([short_id(id) for id in reply["sessionIds"]], _NAMED)
     print(styled(f"{where}{': ' if sessions else '.'}{sessions}", "bold"), file=out)
     for note in reply["notes"]:
         print(styled(note, "yellow"), file=out)
     if reply["sources"]:
         print("The agent's own files are untouched, and still hold it:", file=out)
-        print(styled("  " + _some(reply["sources"], "\n  ")), file=out)
-
-
-def _some(names: list[str], separator: str = ", ") -> str:
-    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
-    return separator.join(names[:_NAMED]) + more
+        print(styled("  " + some(reply["sources"], _NAMED, "\n  ")), file=out)

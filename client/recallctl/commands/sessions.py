@@ -11,8 +11,8 @@ import argparse
 from typing import TYPE_CHECKING
 
 from recallctl import flags, terminal, wire
-from recallctl.listing import some
-from recallctl.terminal import clipped, local_time, plural, project_name, short_id, styled
+from recallctl.protocol.text import clipped, plural, project_name, short_id, some
+from recallctl.terminal import local_time, styled
 
 if TYPE_CHECKING:
     from recallctl.wire import Json

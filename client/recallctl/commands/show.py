@@ -13,6 +13,7 @@ examples:
 import argparse
 
 from recallctl import flags, terminal, wire
+from recallctl.protocol.text import is_lesson_id
 from recallctl.views.memory import print_lesson
 from recallctl.views.transcript import as_markdown, as_text
 
@@ -25,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    is_lesson = terminal.is_lesson_id(options.id)
+    is_lesson = is_lesson_id(options.id)
     reply = wire.get("/v1/memory/lesson" if is_lesson else "/v1/show", id=options.id)
     if options.json or options.format == "json":
         terminal.print_json(reply)

@@ -7,7 +7,7 @@ examples:
 import argparse
 
 from recallctl import flags, launcher, terminal
-from recallctl.paths import Home
+from recallctl.protocol.paths import Home
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -14,8 +14,8 @@ import argparse
 
 from recallctl import launcher, terminal, wire
 from recallctl.actions import Actions, add_store
-from recallctl.paths import Home
 from recallctl.progress import working
+from recallctl.protocol.paths import Home
 from recallctl.stores import store_parameters
 from recallctl.terminal import styled
 from recallctl.views.sync import report_pass

@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from recallctl import launcher, wire
-from recallctl.config import Config, config_in_force
 from recallctl.errors import RecallError
-from recallctl.paths import Home
+from recallctl.protocol.config import Config, config_in_force
+from recallctl.protocol.paths import Home
 from recallctl.types.status import Status
 
 ANSWER_SECONDS = 10

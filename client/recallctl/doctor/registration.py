@@ -7,7 +7,7 @@ from pathlib import Path
 
 from recallctl.doctor.facts import Facts, Verdict, ok, problem, warning
 from recallctl.errors import RecallError
-from recallctl.paths import Home
+from recallctl.protocol.paths import Home
 from recallctl.setup import mcp_entry
 from recallctl.setup.claude_files import has_plugin, settings_file
 from recallctl.setup.documents import documents

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from recallctl import flags
-from recallctl.paths import claude_root
+from recallctl.protocol.paths import claude_root
 
 _SESSION_VARIABLE = "CLAUDE_CODE_SESSION_ID"
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from recallctl.terminal import safe
+from recallctl.protocol.text import safe
 
 # Claude Code saves a much longer result to a file, and the agent's context is dear.
 MAX_CHARS = 8000

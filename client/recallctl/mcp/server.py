@@ -12,7 +12,7 @@ from mcp.types import ToolAnnotations
 from recallctl import __version__
 from recallctl.errors import RecallError
 from recallctl.mcp import tools
-from recallctl.terminal import clipped
+from recallctl.protocol.text import clipped
 
 # Claude Code sends these words up front, and a tool's description only once it is looked up.
 _INSTRUCTIONS = (

@@ -6,10 +6,10 @@ from pydantic import Field
 
 from recallctl import wire
 from recallctl.errors import RecallError
-from recallctl.limits import MAX_QUERY_CHARS
 from recallctl.mcp import caller, views
 from recallctl.mcp.quoting import one_page
-from recallctl.terminal import is_lesson_id, project_name, short_id
+from recallctl.protocol.limits import MAX_QUERY_CHARS
+from recallctl.protocol.text import is_lesson_id, project_name, short_id
 from recallctl.views.digest import digest_lines
 from recallctl.views.why import why_lines
 from recallctl.zone import local_zone

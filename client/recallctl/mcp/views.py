@@ -4,16 +4,8 @@ from typing import Any
 
 from recallctl.errors import RecallError
 from recallctl.mcp.quoting import PREFACE, one_page, pages, quoted
-from recallctl.terminal import (
-    clipped,
-    local_time,
-    plural,
-    project_name,
-    remarks,
-    safe,
-    searched,
-    short_id,
-)
+from recallctl.protocol.text import clipped, plural, project_name, safe, short_id
+from recallctl.terminal import local_time, remarks, searched
 from recallctl.views.transcript import as_text
 
 Json = dict[str, Any]

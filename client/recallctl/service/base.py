@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 
 from recallctl.errors import RecallError
-from recallctl.paths import Home
+from recallctl.protocol.paths import Home
 
 NAME = "recalld"
 

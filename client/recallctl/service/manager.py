@@ -2,7 +2,7 @@
 
 import sys
 
-from recallctl.paths import Home
+from recallctl.protocol.paths import Home
 from recallctl.service.base import Manager, ManagerFailed
 from recallctl.service.launchd import Launchd
 from recallctl.service.systemd import Systemd

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from recallctl import launcher
 from recallctl.errors import RecallError
-from recallctl.paths import Home
 from recallctl.progress import wait_for_index
+from recallctl.protocol.paths import Home
 from recallctl.service.base import Manager, ManagerFailed
 from recallctl.setup import edits, retention
 from recallctl.setup.documents import documents

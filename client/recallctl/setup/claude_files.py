@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from recallctl.paths import claude_root
+from recallctl.protocol.paths import claude_root
 from recallctl.setup.json_text import Object
 
 PLUGIN = "recall@recall"

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import tomlkit
 
-from recallctl.agents import AGENTS
-from recallctl.paths import Home, agent_root, named_root
+from recallctl.protocol.agents import AGENTS
+from recallctl.protocol.paths import Home, agent_root, named_root
 from recallctl.setup.edits import Content, Edit
 
 PIECE = "config"

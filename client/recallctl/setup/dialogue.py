@@ -4,15 +4,16 @@ import argparse
 import sys
 from typing import Any
 
-from recallctl.agents import TITLES
 from recallctl.errors import RecallError
-from recallctl.paths import Home
 from recallctl.progress import wait_for_index
+from recallctl.protocol.agents import TITLES
+from recallctl.protocol.paths import Home
+from recallctl.protocol.text import plural
 from recallctl.setup import apply, other_agents, retention
 from recallctl.setup.claude_files import settings_file
 from recallctl.setup.edits import Edit, read_json
 from recallctl.setup.plan import Plan, installation, removal
-from recallctl.terminal import plural, print_json, styled
+from recallctl.terminal import print_json, styled
 
 Report = dict[str, Any]
 

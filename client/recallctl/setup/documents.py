@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from recallctl.paths import claude_root
+from recallctl.protocol.paths import claude_root
+from recallctl.protocol.text import plural
 from recallctl.setup.edits import Content, Edit, read
-from recallctl.terminal import plural
 
 _MARK = "<!-- Installed by recall."
 

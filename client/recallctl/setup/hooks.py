@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from recallctl import programs
-from recallctl.paths import Home
+from recallctl.protocol.paths import Home
 from recallctl.setup.json_text import Object
 
 PROMPT_EVENT = "UserPromptSubmit"

@@ -1,7 +1,7 @@
 """recall's entry under `mcpServers` in an agent's settings."""
 
 from recallctl import programs
-from recallctl.paths import Home
+from recallctl.protocol.paths import Home
 from recallctl.setup.hooks import runs_recall
 from recallctl.setup.json_text import Object
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import tomlkit
 
-from recallctl.agents import TITLES
-from recallctl.paths import Home, agent_root
+from recallctl.protocol.agents import TITLES
+from recallctl.protocol.paths import Home, agent_root
 from recallctl.setup import json_text, mcp_entry
 from recallctl.setup.edits import Content, Edit, json_edit, read
 from recallctl.setup.json_text import Object

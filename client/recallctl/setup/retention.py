@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from recallctl.paths import Home
+from recallctl.protocol.paths import Home
 from recallctl.setup import edits
 from recallctl.setup.claude_files import settings_file
 from recallctl.setup.edits import Edit, json_edit, read_json

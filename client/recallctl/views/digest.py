@@ -7,7 +7,8 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 from recallctl import terminal
-from recallctl.terminal import note_lines, project_name, styled
+from recallctl.protocol.text import project_name
+from recallctl.terminal import note_lines, styled
 from recallctl.views.digest_branch import (
     Block,
     Entry,

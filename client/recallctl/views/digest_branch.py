@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from unicodedata import east_asian_width
 
-from recallctl.listing import some
-from recallctl.terminal import plural, project_name, short_id, styled
+from recallctl.protocol.text import plural, project_name, short_id, some
+from recallctl.terminal import styled
 
 if TYPE_CHECKING:
     from recallctl.wire import Json

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from recallctl import terminal
-from recallctl.terminal import clipped, local_time, plural, short_id, styled
+from recallctl.protocol.text import clipped, plural, project_name, short_id
+from recallctl.terminal import local_time, styled
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -92,7 +93,7 @@ def _explained(hit: Json) -> list[str]:
 
 def _heading(hit: Json, compact: bool) -> str:
     when, id = local_time(hit["timestamp"]), short_id(hit["recallId"])
-    project = terminal.project_name(hit["projectPath"])
+    project = project_name(hit["projectPath"])
     names = [hit["category"], *terminal.origin_tags(hit)]
     if hit.get("author"):
         names.append(f"by {hit['author']}")

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from recallctl.terminal import local_time, plural, print_notes, safe, styled
+from recallctl.protocol.text import plural, safe
+from recallctl.terminal import local_time, print_notes, styled
 
 if TYPE_CHECKING:
     from recallctl.wire import Json

@@ -5,7 +5,8 @@ from __future__ import annotations
 from textwrap import indent
 from typing import TYPE_CHECKING
 
-from recallctl.terminal import clipped, local_time, plural, project_name, short_id, styled
+from recallctl.protocol.text import clipped, plural, project_name, short_id
+from recallctl.terminal import local_time, styled
 
 if TYPE_CHECKING:
     from recallctl.wire import Json

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from recallctl.terminal import plural, print_json, size, styled
+from recallctl.protocol.text import plural, size
+from recallctl.terminal import print_json, styled
 from recallctl.views.sync import describe_sync
 from recallctl.views.team import describe_team
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from recallctl.errors import RecallError
-from recallctl.terminal import local_time, plural, print_json, size, styled
+from recallctl.protocol.text import plural, size
+from recallctl.terminal import local_time, print_json, styled
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

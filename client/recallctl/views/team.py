@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from recallctl.terminal import local_time, plural, print_json, styled
+from recallctl.protocol.text import plural
+from recallctl.terminal import local_time, print_json, styled
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from recallctl.terminal import local_time, plural, safe, short_id, styled
+from recallctl.protocol.text import plural, safe, short_id
+from recallctl.terminal import local_time, styled
 
 if TYPE_CHECKING:
     from recallctl.wire import Json

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from recallctl import terminal
-from recallctl.listing import some
-from recallctl.terminal import local_time, note_lines, plural, short_id, styled
+from recallctl.protocol.text import plural, project_name, short_id, some
+from recallctl.terminal import local_time, note_lines, styled
 
 if TYPE_CHECKING:
     from recallctl.wire import Json
@@ -36,7 +36,7 @@ def why_lines(reply: Json) -> Iterator[str]:
 
 def _heading(hit: Json, with_project: bool) -> str:
     when, id = local_time(hit["timestamp"]), short_id(hit["recallId"])
-    project = terminal.project_name(hit["projectPath"]) if with_project else ""
+    project = project_name(hit["projectPath"]) if with_project else ""
     place = " ".join(filter(None, [project, hit["branch"]]))
     tags = " ".join(f"[{tag}]" for tag in terminal.origin_tags(hit))
     parts = [

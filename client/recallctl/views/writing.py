@@ -5,7 +5,8 @@ from __future__ import annotations
 import shlex
 from typing import TYPE_CHECKING, TextIO
 
-from recallctl.terminal import local_time, plural, safe, styled
+from recallctl.protocol.text import plural, safe
+from recallctl.terminal import local_time, styled
 
 if TYPE_CHECKING:
     from recallctl.wire import Json

@@ -7,9 +7,9 @@ from fastapi import Response
 from starlette.datastructures import Headers, QueryParams
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from recalld.api.page.shell import shell
 from recalld.api.replies import error_reply
-from recalld.api.sign_in import LINK_PATH, PAGE_ROOT, SignIns, is_other_user
+from recalld.web.shell import shell
+from recalld.web.sign_in import LINK_PATH, PAGE_ROOT, SignIns, is_other_user
 
 OPEN_PATH = "/v1/health"
 

@@ -6,7 +6,7 @@ from itertools import accumulate
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from recallctl.limits import BODY_TOO_LARGE, MAX_BODY_BYTES, MAX_BODY_NESTING
+from recallctl.protocol.limits import BODY_TOO_LARGE, MAX_BODY_BYTES, MAX_BODY_NESTING
 from recalld.api.replies import error_reply
 
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.S)

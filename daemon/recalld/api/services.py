@@ -7,8 +7,8 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from recallctl.config import Config
-from recallctl.paths import Home
+from recallctl.protocol.config import Config
+from recallctl.protocol.paths import Home
 from recalld.archive.store import Archive
 from recalld.history.deadline import deadline
 from recalld.history.view import History
@@ -18,9 +18,9 @@ from recalld.ingest.checking import Checker, WeeklyCheck
 from recalld.ingest.service import Ingest
 from recalld.ingest.sources import Root
 from recalld.memory.service import Memory
-from recalld.search.meaning.service import Semantic
-from recalld.sync.service import Sync
-from recalld.sync.team.asking import TeamHistory
+from recalld.search.semantic.service import Semantic
+from recalld.sharing import Sync
+from recalld.team.asking import TeamHistory
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Services:
     @contextmanager
     def team_history(self) -> Iterator[TeamHistory]:
         """Lend a view of teammates' turns. Only a request that asks for them may use it."""
-        with self.sync.team.shelf().read() as db, deadline(db, self.config.query_seconds):
+        with self.sync.team.team_index().read() as db, deadline(db, self.config.query_seconds):
             yield TeamHistory(db, self.archive, self.clean)
 
     def checker(self, deep: bool) -> Checker:

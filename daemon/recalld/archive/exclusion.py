@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
-from recallctl.patterns import folder_glob
+from recallctl.protocol.patterns import folder_glob
 
 _PLAIN_FOLDERS = re.compile(r"(?:/[^/*?[\0]+(?=/|$))+")
 # What Windows, WSL and macOS put before a path that is also known without it.

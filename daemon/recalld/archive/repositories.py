@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from recalld.archive.manifest import Repository
-from recalld.git_process import run_git
+from recalld.git import run_git
 
 _WORKTREES = re.compile(r"[/\\](?:\.claude[/\\]worktrees|\.worktrees)[/\\]")
 _REMOTE = re.compile(r'^\[remote "([^"\n]+)"\][^\[]*?^[ \t]*url\s*=\s*(\S+)', re.M)

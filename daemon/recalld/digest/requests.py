@@ -5,16 +5,16 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from recallctl.terminal import project_name
+from recallctl.protocol.text import project_name
 from recallctl.types.resume import Evidence
 from recalld.digest.stints import Stint
 from recalld.history.citations import session_title
 from recalld.history.messages import messages
 from recalld.history.threads import is_feature_branch
 from recalld.history.view import History
-from recalld.memory.reading.quotes import LINE_CHARS, OPENING_CHARS, plain, stands_alone, topic
-from recalld.memory.reading.turns import last_message, request
-from recalld.memory.reading.wording import sentences, shortened
+from recalld.reading.quotes import LINE_CHARS, OPENING_CHARS, plain, stands_alone, topic
+from recalld.reading.turns import last_message, request
+from recalld.reading.wording import sentences, shortened
 from recalld.transcripts.model import Kind
 from recalld.transcripts.plans import CARRIED_PLAN, plan_title
 

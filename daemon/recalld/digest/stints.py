@@ -13,7 +13,7 @@ from recalld.history.locations import Locator
 from recalld.history.outcomes import MadeCommit, OpenedPullRequest, commits_of, pull_requests_of
 from recalld.history.scope import Scope
 from recalld.history.threads import branch_at, branches_of, is_feature_branch
-from recalld.memory.reading.turns import Turn
+from recalld.reading.turns import Turn
 
 _LAST_DELIVERY = """SELECT max(time) FROM git_calls
     WHERE turn IN (SELECT value FROM json_each(?)) AND aim != 'branch'"""

@@ -3,13 +3,13 @@
 import posixpath
 import re
 
-from recallctl.listing import some
+from recallctl.protocol.text import some
 from recallctl.types.resume import Evidence
 from recalld.digest.stints import Ending
 from recalld.history.view import History
-from recalld.memory.reading.quotes import topic
-from recalld.memory.reading.wording import sentences
-from recalld.memory.resume import ending, progress
+from recalld.reading.quotes import topic
+from recalld.reading.wording import sentences
+from recalld.resume import ending, progress
 
 _NAMED = 2
 _DELIVERS = re.compile(r"(?i)\b(?:PR|pull request|commit)\b")

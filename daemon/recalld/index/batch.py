@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from recallctl.terminal import clipped
+from recallctl.protocol.text import clipped
 from recalld.index.facts import facts_about
 from recalld.index.passages import MAX_ENTRY_CHARS, Cutter, Passage, record_key
 from recalld.index.sightings import Noticed, Sighting

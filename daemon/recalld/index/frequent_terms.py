@@ -12,7 +12,7 @@ import zstandard
 from numpy.typing import NDArray
 
 from recalld.index.passages import TURN_SHIFT, turn_range
-from recalld.index.terms import index_terms
+from recalld.language.terms import index_terms
 
 Ids = NDArray[np.int64]
 

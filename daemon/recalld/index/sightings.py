@@ -7,7 +7,7 @@ from typing import NamedTuple
 import apsw
 
 from recalld.index.passages import TURN_SHIFT
-from recalld.index.terms import word_terms, words
+from recalld.language.terms import word_terms, words
 from recalld.secrets.known import SHORTEST_BYTES, Fingerprint, Known
 
 # A value made of words that more sessions use is an ordinary phrase, whatever else it is.

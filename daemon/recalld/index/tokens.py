@@ -12,7 +12,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from recalld.index.terms import TO_SPACES, spell_symbols, token_terms
+from recalld.language.terms import TO_SPACES, spell_symbols, token_terms
 
 Numbers = NDArray[np.int64]
 

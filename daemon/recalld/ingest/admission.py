@@ -17,10 +17,10 @@ from recalld.archive.repositories import why_denied
 from recalld.archive.store import SessionArchive, SessionKey
 from recalld.errors import ArchiveDamage
 from recalld.index.ledger import Progress, Stamp
-from recalld.ingest import whereabouts
+from recalld.ingest import folders
+from recalld.ingest.folders import Survey
 from recalld.ingest.mirror import is_archived
 from recalld.ingest.sources import Change, Root
-from recalld.ingest.whereabouts import Survey
 from recalld.transcripts import FORMATS
 from recalld.transcripts.model import Role
 
@@ -182,7 +182,7 @@ class _Places:
             if _role(roots, path) is Role.SIDE:
                 continue
             if FORMATS[key.agent].working_folder:
-                yield from filter(None, [whereabouts.first_folder_of_file(key, path)])
+                yield from filter(None, [folders.first_folder_of_file(key, path)])
             if not path.endswith(FORMATS[key.agent].rewritten):  # such a session stays put
                 start = _read_so_far(self.session, manifest, path, self._progress)
                 self._surveys[path] = Survey(key, path, *start)
@@ -238,14 +238,14 @@ def _seems_under(change: Change, pattern: str, covers: Callable[[str], bool]) ->
     """For a file that no record places: go by its folder's name, or by who refers to it."""
     key, relative = change.key, change.relative_path
     if not is_unowned(key.session):
-        return whereabouts.is_filed_under(pattern, relative, or_below=True)
+        return folders.is_filed_under(pattern, relative, or_below=True)
     if relative.startswith("projects/"):
         # `-a-b` may stand for /a/b or for /a-b. In doubt, the file is taken to be private.
-        folder = whereabouts.folder_filed_under(key, change.root.path, relative)
-        is_named = whereabouts.is_filed_under(pattern, relative, or_below=not folder)
+        folder = folders.folder_filed_under(key, change.root.path, relative)
+        is_named = folders.is_filed_under(pattern, relative, or_below=not folder)
         return is_named or (bool(folder) and covers(folder))
     return any(
         covers(folder)
-        for transcript in whereabouts.transcripts_naming(change.root.path, relative, pattern)
+        for transcript in folders.transcripts_naming(change.root.path, relative, pattern)
         for folder in Survey(key, str(transcript))
     )

@@ -14,8 +14,8 @@ from recalld.archive.store import SessionArchive
 from recalld.errors import ArchiveDamage
 from recalld.index.ledger import Stamp
 from recalld.ingest import forks
+from recalld.ingest.folders import folder_around
 from recalld.ingest.sources import Change, Root
-from recalld.ingest.whereabouts import folder_around
 from recalld.transcripts import FORMATS
 from recalld.transcripts.model import JOURNAL, Role
 

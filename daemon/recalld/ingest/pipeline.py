@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import apsw
 
-from recallctl.config import Config
+from recallctl.protocol.config import Config
 from recalld.archive.capture import Capture, file_mark
 from recalld.archive.manifest import Repository
 from recalld.archive.store import Archive, SessionKey

@@ -21,9 +21,9 @@ from recalld.archive.store import Archive, SessionArchive, SessionKey
 from recalld.errors import ArchiveDamage
 from recalld.index.ledger import Progress
 from recalld.index.text import printable
+from recalld.ingest.folders import first_folder, folder_around
 from recalld.ingest.forks import blanked
 from recalld.ingest.sources import Root
-from recalld.ingest.whereabouts import first_folder, folder_around
 from recalld.transcripts import FORMATS
 from recalld.transcripts.model import JOURNAL, Role
 

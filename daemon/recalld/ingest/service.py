@@ -21,9 +21,9 @@ from recalld.errors import Unavailable
 from recalld.index import ledger
 from recalld.index.database import Index
 from recalld.ingest.forgetting import erase_forgotten, keep_reserve, keep_spare_marks
-from recalld.ingest.lookout import RETRY_SECONDS, Lookout
 from recalld.ingest.pipeline import Pipeline, Rules
 from recalld.ingest.repair import add_checksums
+from recalld.ingest.scanner import RETRY_SECONDS, Scanner
 from recalld.ingest.scrubbing import finish_removals
 from recalld.ingest.tidying import Tidier
 
@@ -55,7 +55,7 @@ class Ingest:
         self._failures = 0
         self._resumed = 0.0
         self.heartbeat = time.monotonic()
-        self._lookout, self._tidier = Lookout(self.wake), Tidier(index)
+        self._scanner, self._tidier = Scanner(self.wake), Tidier(index)
         index.on_damage = self.wake
         self._start()
         self._thread = threading.Thread(target=self._run, name="ingest", daemon=True)
@@ -71,7 +71,7 @@ class Ingest:
 
     @property
     def is_watching(self) -> bool:
-        return not self._lookout.failure
+        return not self._scanner.failure
 
     def problems(self) -> list[str]:
         damage = [text for texts in list(self._pipeline.damage.values()) for text in texts]
@@ -80,7 +80,7 @@ class Ingest:
             "`exclude` may cover it"
             for key in sorted(self._pipeline.without_folder.copy())
         ]
-        return [*self.obstacles(), *filter(None, [self._lookout.failure]), *damage, *held]
+        return [*self.obstacles(), *filter(None, [self._scanner.failure]), *damage, *held]
 
     def obstacles(self) -> list[str]:
         """Return what keeps something from being captured, against the user's wishes."""
@@ -100,12 +100,12 @@ class Ingest:
 
     def catch_up(self, seconds: float = CATCH_UP_SECONDS) -> None:
         """Index what has just been written, without waiting for a large backlog."""
-        is_sure = self._lookout.flush(self._pipeline)
+        is_sure = self._scanner.flush(self._pipeline)
         with self._changed:
             pipeline = self._pipeline
             if self._is_halted or self._stopping or (is_sure and self._is_up_to_date()):
                 return
-            if not pipeline.is_bulk or self._lookout.has_news or pipeline.backlog.has_live:
+            if not pipeline.is_bulk or self._scanner.has_news or pipeline.backlog.has_live:
                 ticket = self._take_ticket()
                 self._changed.wait_for(lambda: self._has_caught_up(ticket), seconds)
 
@@ -160,7 +160,7 @@ class Ingest:
             self._stopping = True
             self.wake()
         self._thread.join()
-        self._lookout.stop()
+        self._scanner.stop()
         for _, future in self._tasks:
             future.set_exception(Unavailable("the daemon is stopping; try again"))
 
@@ -206,7 +206,7 @@ class Ingest:
 
     def _load(self, after_crash: bool) -> None:
         pipeline = Pipeline(self._archive, self._index, self._rules, self.wake)
-        self._lookout.begin(pipeline)
+        self._scanner.begin(pipeline)
         # After a crash the archive may hold bytes whose source went before they were indexed.
         pipeline.queue_archived(everything=after_crash)
         self._pipeline = pipeline
@@ -244,7 +244,7 @@ class Ingest:
             self._woken = self._wants_rescan = False
             task = self._tasks[0] if self._tasks else None
         pipeline = self._pipeline
-        self._lookout.look(pipeline, ticket > self._looked, rescan)
+        self._scanner.look(pipeline, ticket > self._looked, rescan)
         self._looked = ticket
         for key in archived:
             pipeline.queue_session(key)
@@ -335,5 +335,5 @@ class Ingest:
             self._tidier.tidy_if_quiet()
         with self._changed:
             self._is_asleep = True
-            self._changed.wait_for(lambda: self._woken, self._lookout.next_poll - time.monotonic())
+            self._changed.wait_for(lambda: self._woken, self._scanner.next_poll - time.monotonic())
             self._is_asleep = False

@@ -4,8 +4,9 @@ import ctypes
 import gc
 import time
 
-from recalld.index import frequent_terms, terms, tokens
+from recalld.index import frequent_terms, tokens
 from recalld.index.database import Index
+from recalld.language import terms
 
 QUIET_SECONDS = 10.0
 _M_ARENA_MAX = -8

@@ -1,1 +1,1 @@
-"""What is carried from one session to the next: notes, snapshots, and what hooks inject."""
+"""Looks after `state.db` as a whole: distilling in the background, forgetting and masking."""

@@ -6,12 +6,12 @@ from functools import partial
 import apsw
 
 from recalld.index.ledger import Edit
-from recalld.memory.lessons import store
-from recalld.memory.lessons.store import Record
-from recalld.memory.lessons.versions import rewrite_versions
-from recalld.memory.resume.handoffs import remove_handoffs
-from recalld.memory.state import State
-from recalld.memory.writing.versions import erase_lines_from
+from recalld.lessons import store
+from recalld.lessons.store import Record
+from recalld.lessons.versions import rewrite_versions
+from recalld.promotion.writing.versions import erase_lines_from
+from recalld.resume.handoffs import remove_handoffs
+from recalld.state.database import State
 
 
 def lessons_from(

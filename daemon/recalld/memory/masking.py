@@ -5,9 +5,9 @@ from typing import Any
 import msgspec
 
 from recalld.index.text import Cleaner
-from recalld.memory.resume.handoffs import clean_handoffs
-from recalld.memory.state import State
-from recalld.memory.writing.document import decode, encode
+from recalld.promotion.writing.document import decode, encode
+from recalld.resume.handoffs import clean_handoffs
+from recalld.state.database import State
 
 # Each column that holds text from a transcript or a person: its table, the table's key, and the
 # condition under which it is JSON.

@@ -12,10 +12,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from recalld.index.text import Cleaner
-from recalld.memory.lessons import store
-from recalld.memory.lessons.ageing import enforce_cap
-from recalld.memory.lessons.store import Record
-from recalld.memory.lessons.versions import keep_version
+from recalld.lessons import store
+from recalld.lessons.ageing import enforce_cap
+from recalld.lessons.store import Record
+from recalld.lessons.versions import keep_version
 
 
 class _Drop(Struct):

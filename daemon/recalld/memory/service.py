@@ -8,8 +8,8 @@ from contextlib import suppress
 
 import apsw
 
-from recallctl.config import Config
-from recallctl.paths import Home
+from recallctl.protocol.config import Config
+from recallctl.protocol.paths import Home
 from recallctl.types.memory import Distillation, MemoryStatus
 from recallctl.types.search import SearchResult
 from recalld.archive.capture import Capture
@@ -18,20 +18,20 @@ from recalld.clock import now
 from recalld.errors import UserError
 from recalld.history.scope import Scope
 from recalld.history.view import History
+from recalld.hooks.log import InjectionLog
 from recalld.index.database import Index, IndexDamaged
 from recalld.index.text import Cleaner
-from recalld.memory.hooks.log import InjectionLog
-from recalld.memory.lessons import hits, store
-from recalld.memory.lessons.distiller import Distiller, Interrupted
-from recalld.memory.lessons.distilling import Due
-from recalld.memory.lessons.shelf import Shelf
-from recalld.memory.lessons.store import Record
-from recalld.memory.lessons.uses import Use, record_uses
+from recalld.lessons import hits, store
+from recalld.lessons.distiller import Distiller, Interrupted
+from recalld.lessons.distilling import Due
+from recalld.lessons.lookup import LessonLookup
+from recalld.lessons.store import Record
+from recalld.lessons.uses import Use, record_uses
 from recalld.memory.masking import mask_stored
-from recalld.memory.model import Model
-from recalld.memory.project import find_project
-from recalld.memory.state import State, StateUnusable
 from recalld.search.query import CONFIDENT_AMONG, Query
+from recalld.state.database import State, StateUnusable
+from recalld.state.model import Model
+from recalld.state.projects import find_project
 from recalld.transcripts import FORMATS
 
 LOOK_SECONDS = 60.0
@@ -65,7 +65,7 @@ class Memory:
         self._ended: set[str] = set()
         self._failed: set[Due] = set()  # tried again when they go on, or after a restart
         self._busy_until = 0.0
-        self._shelf = Shelf(self.state)
+        self._lookup = LessonLookup(self.state)
         self._uses: dict[tuple[str, str], Use] = {}
         self._flushing = threading.Lock()
         self._woken = threading.Event()
@@ -91,7 +91,7 @@ class Memory:
         self.notice_request()
         is_project = scope.name == "project"
         projects = find_project(history.db, self.state, folder or "").paths if is_project else None
-        hits.add_lessons(self._shelf, history, query, scope, projects, reply)
+        hits.add_lessons(self._lookup, history, query, scope, projects, reply)
         user = session or time.strftime("%Y-%m-%d")
         for place, hit in enumerate(reply.results[:CONFIDENT_AMONG]):
             is_recalled = hit.confident and not hit.superseded_by and hit.session_id != session

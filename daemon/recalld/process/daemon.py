@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
-from recallctl.paths import Home
+from recallctl.protocol.paths import Home
 from recalld.archive.store import Archive
 from recalld.index.database import Index
 from recalld.ingest.pipeline import Rules

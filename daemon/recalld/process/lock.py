@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from recallctl.paths import Home
+from recallctl.protocol.paths import Home
 from recalld.errors import Conflict
 
 _ATTEMPTS = 10  # a client that asks whether the lock is held holds it for an instant

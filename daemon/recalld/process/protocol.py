@@ -5,7 +5,7 @@ from http import HTTPStatus
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from recallctl.limits import MAX_URL_BYTES, URL_TOO_LONG
+from recallctl.protocol.limits import MAX_URL_BYTES, URL_TOO_LONG
 from recalld.api.replies import error_reply
 
 MAX_HEAD_BYTES = 128 << 10

@@ -13,8 +13,8 @@ from pathlib import Path
 import uvicorn
 from starlette.types import Message, Receive, Scope, Send
 
-from recallctl.config import Config
-from recallctl.paths import Home
+from recallctl.protocol.config import Config
+from recallctl.protocol.paths import Home
 from recallctl.wire import WARNING_HEADER
 from recalld.api.access import is_on_unix_socket
 from recalld.api.app import create_app
@@ -32,8 +32,8 @@ from recalld.process.notify import notify, watchdog_seconds
 from recalld.process.protocol import BoundedProtocol
 from recalld.process.settings import Settings
 from recalld.process.sockets import announce, listen_on_port, load_token
-from recalld.search.meaning.service import Semantic
-from recalld.sync.service import Sync
+from recalld.search.semantic.service import Semantic
+from recalld.sharing import Sync
 
 LOOK_SECONDS = 2.0
 # One step of ingest can be long, such as archiving gigabytes to a slow disk.

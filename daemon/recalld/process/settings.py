@@ -6,9 +6,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from recallctl.config import PRIVACY_KEYS, Config, InForce, config_in_force
 from recallctl.errors import RecallError
-from recallctl.paths import Home
+from recallctl.protocol.config import PRIVACY_KEYS, Config, InForce, config_in_force
+from recallctl.protocol.paths import Home
 from recalld.archive.durable import replace_file
 
 # An editor may empty a file, or move it away, before it writes the new text.

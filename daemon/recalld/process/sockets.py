@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from recallctl import __version__
-from recallctl.paths import Home
+from recallctl.protocol.paths import Home
 from recalld.archive.durable import replace_file
 from recalld.errors import Conflict
 from recalld.process.spare_file import published

@@ -15,8 +15,8 @@ from recalld.index.passages import KIND_SHIFT, TURN_SHIFT
 from recalld.search.asking.question import MAX_TERMS, Question, main_terms, spelling_of
 from recalld.search.bm25 import Matches, Scores
 from recalld.search.categories import Cues, cues_of
-from recalld.search.meaning.space import Likeness, Meaning
 from recalld.search.postings import Postings
+from recalld.search.semantic.space import Likeness, Meaning
 from recalld.search.solved.fixes import Fix
 from recalld.transcripts.model import Kind
 

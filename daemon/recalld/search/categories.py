@@ -8,7 +8,7 @@ from typing import get_args
 import apsw
 
 from recallctl.types.search import Category
-from recalld.index.cue_words import STRONG
+from recalld.language.cue_words import STRONG
 
 CATEGORIES: tuple[Category, ...] = get_args(Category)
 Cues = Mapping[str, int]

@@ -2,7 +2,7 @@
 
 import math
 
-from recalld.index.terms import is_unspaced, stems
+from recalld.language.terms import is_unspaced, stems
 from recalld.search.asking.question import FRAMING_WEIGHT
 from recalld.search.bm25 import Term
 from recalld.search.candidates import Candidate, Inquiry

@@ -7,8 +7,8 @@ from datetime import datetime
 
 from recalld.history.scope import Scope
 from recalld.history.view import History
-from recalld.index.terms import index_terms
 from recalld.index.text import printable
+from recalld.language.terms import index_terms
 from recalld.search.asking.periods import find_period
 from recalld.search.asking.question import Question, has_subject, main_terms, read_question
 from recalld.search.asking.spelling import mend

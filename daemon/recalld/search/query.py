@@ -20,7 +20,6 @@ from recalld.search.categories import turns_in_category
 from recalld.search.confidence import answers_among
 from recalld.search.inquiry import inquire
 from recalld.search.matching import turns_with_terms, turns_with_text
-from recalld.search.meaning.space import Meaning
 from recalld.search.ranking import rank
 from recalld.search.results.excerpts import literal_excerpt
 from recalld.search.results.explanations import explain, notes_on
@@ -30,6 +29,7 @@ from recalld.search.results.marking import LiteralMarker, Marker, TermMarker
 from recalld.search.results.quoting import quote
 from recalld.search.reversals.standing import reversal_of
 from recalld.search.reversals.successors import HITS_EXAMINED, Reversal
+from recalld.search.semantic.space import Meaning
 from recalld.search.weighing import Recency
 from recalld.transcripts.model import Kind
 from recalld.transcripts.times import format_time

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from recallctl.patterns import secret_regex
+from recallctl.protocol.patterns import secret_regex
 from recalld.secrets.finding import Secret, find_built_in, triggers_in
 from recalld.secrets.known import Known
 

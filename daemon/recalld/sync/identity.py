@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from recallctl.paths import Home
+from recallctl.protocol.paths import Home
 from recalld.errors import Conflict
 from recalld.sync.settings import load, save
 

@@ -50,9 +50,9 @@ class Key:
     def digest(self, purpose: str, data: bytes = b"") -> bytes:
         return hmac.digest(hmac.digest(self._secret, purpose.encode(), "sha256"), data, "sha256")
 
-    def tag(self, *parts: object, length: int = 16) -> str:
+    def tag(self, *local: object, length: int = 16) -> str:
         """Name something, in a way that tells nothing to whoever lacks the key."""
-        text = "\0".join(map(str, parts)).encode(errors="surrogatepass")
+        text = "\0".join(map(str, local)).encode(errors="surrogatepass")
         return self.digest("name", text).hex()[:length]
 
     def decrypt(self, data: bytes) -> bytes | None:

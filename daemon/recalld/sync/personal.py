@@ -15,8 +15,8 @@ from recalld.archive.durable import why_unwritable
 from recalld.archive.marker import rename_machine
 from recalld.clock import now
 from recalld.errors import Conflict, Unavailable
+from recalld.local import INDEX_WAIT_SECONDS, LocalData
 from recalld.sync.identity import remember_name
-from recalld.sync.parts import INDEX_WAIT_SECONDS, Parts
 from recalld.sync.progress import Progress, load_progress
 from recalld.sync.schedule import Schedule
 from recalld.sync.settings import Target, load, save
@@ -33,15 +33,15 @@ class Settings(Struct):
 
 
 class Personal:
-    def __init__(self, parts: Parts, clock: Callable[[], int] = now) -> None:
-        self._parts, self._clock = parts, clock
-        self._settings_path = Path(parts.home.data, "sync", "settings.json")
+    def __init__(self, local: LocalData, clock: Callable[[], int] = now) -> None:
+        self._local, self._clock = local, clock
+        self._settings_path = Path(local.home.data, "sync", "settings.json")
         self._progress_path = self._settings_path.with_name("progress.json")
         self._progress: Progress | None = None
         self.schedule = Schedule("sync", self._replicate)
         with suppress(Conflict):  # `problems` says so
             if settings := self._settings():
-                if parts.archive.was_lost:
+                if local.archive.was_lost:
                     self._loaded().last_thorough = 0  # so that the next pass looks at everything
                 self.schedule.repeat(settings.every)
 
@@ -49,14 +49,14 @@ class Personal:
         """Nothing is saved unless the store can be read with the key, and written to."""
         from recalld.sync.joining import claim
 
-        machine = self._parts.archive.machine
+        machine = self._local.archive.machine
         with self.schedule.interrupting():
             is_new = not os.path.lexists(key_file)
             progress, key = claim(target, key_file, machine, self.schedule.stopping, SETUP)
             with suppress(Conflict):
                 if (old := self._settings()) and old.target.is_same_place(target):
                     progress.last_synced = self._loaded().last_synced
-            remember_name(self._parts.home, machine)
+            remember_name(self._local.home, machine)
             self._progress = progress
             self._save()
             save(self._settings_path, Settings(target, key_file, key, every))
@@ -67,9 +67,9 @@ class Personal:
     def run(self) -> SyncResult:
         """Send all that is on disk now, and return once what was received can be searched."""
         self._required()
-        self._parts.ingest.wait_until_idle(INDEX_WAIT_SECONDS)
+        self._local.ingest.wait_until_idle(INDEX_WAIT_SECONDS)
         result = self.schedule.run(is_asked=True)
-        self._parts.ingest.wait_until_idle(INDEX_WAIT_SECONDS)
+        self._local.ingest.wait_until_idle(INDEX_WAIT_SECONDS)
         return result
 
     def turn_off(self) -> bool:
@@ -85,14 +85,14 @@ class Personal:
     def rename(self) -> str:
         """Give this machine a new name. Call it once ingest has stopped, and then restart."""
         self._progress_path.unlink(missing_ok=True)
-        name = rename_machine(self._parts.archive.folder, self._parts.archive.machine)
-        remember_name(self._parts.home, name)
+        name = rename_machine(self._local.archive.folder, self._local.archive.machine)
+        remember_name(self._local.home, name)
         return name
 
     def status(self) -> SyncStatus | None:
         with suppress(Conflict):
             if settings := self._settings():
-                machine, progress = self._parts.archive.machine, self._loaded()
+                machine, progress = self._local.archive.machine, self._loaded()
                 return SyncStatus(
                     target=settings.target.url,
                     machine=machine,
@@ -100,7 +100,7 @@ class Personal:
                     key_file=settings.key_file,
                     every=settings.every,
                     running=self.schedule.lock.locked(),
-                    unsent=progress.unsent(machine, self._parts.indexed()),
+                    unsent=progress.unsent(machine, self._local.indexed()),
                     last_synced=format_time(progress.last_synced) if progress.last_synced else None,
                     problems=self.schedule.problems,
                 )
@@ -126,14 +126,14 @@ class Personal:
         from recalld.sync.vault import Vault
 
         settings = self._required()
-        remember_name(self._parts.home, self._parts.archive.machine)
+        remember_name(self._local.home, self._local.archive.machine)
         key = read_expected(settings.key_file, settings.public_key)
         store = Store(settings.target, self.schedule.halting, SETUP)
         # Ingest notes a session's repository as it reads, and a manifest should go with it.
-        if not self._parts.ingest.is_idle:
-            self._parts.ingest.wait_until_idle(INDEX_WAIT_SECONDS)
+        if not self._local.ingest.is_idle:
+            self._local.ingest.wait_until_idle(INDEX_WAIT_SECONDS)
         replication = Replication(
-            self._parts, Vault(store, key), self._loaded(), self._save, self._clock
+            self._local, Vault(store, key), self._loaded(), self._save, self._clock
         )
         try:
             replication.run(thorough=is_asked)
@@ -157,4 +157,4 @@ class Personal:
         try:
             save(self._progress_path, self._loaded())
         except OSError as error:
-            raise Unavailable(why_unwritable(Path(self._parts.home.data), error)) from error
+            raise Unavailable(why_unwritable(Path(self._local.home.data), error)) from error

@@ -7,8 +7,8 @@ from msgspec import Struct, field
 
 from recalld.archive.store import SessionKey
 from recalld.errors import Conflict
+from recalld.local import Amount
 from recalld.sync import settings
-from recalld.sync.parts import Amount
 
 
 class Expiry(Struct, frozen=True):

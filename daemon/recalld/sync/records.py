@@ -10,12 +10,12 @@ from msgspec import Struct
 from recalld.archive.marks import EVERYWHERE, Marks
 from recalld.archive.removals import Removal
 from recalld.archive.store import SessionKey
+from recalld.local import LocalData
 from recalld.memory.replication import export_notes, merge_notes
-from recalld.memory.state import StateUnusable
+from recalld.state.database import StateUnusable
 from recalld.sync.envelope import as_json
 from recalld.sync.errors import BadObject
 from recalld.sync.layout import RECORDS, Shard, group_of, session_place
-from recalld.sync.parts import Parts
 from recalld.sync.progress import Expiry, Progress
 from recalld.sync.vault import Vault
 
@@ -38,15 +38,15 @@ class Mark(Struct):
 class Records:
     def __init__(
         self,
-        parts: Parts,
+        local: LocalData,
         vault: Vault,
         progress: Progress,
         problems: list[str],
         now: Callable[[], int],
     ) -> None:
-        self._parts, self._vault, self._progress = parts, vault, progress
+        self._local, self._vault, self._progress = local, vault, progress
         self._problems, self._now = problems, now
-        self._machine = parts.archive.machine
+        self._machine = local.archive.machine
 
     def have_changed(self) -> bool:
         exported = self._progress.exported
@@ -96,13 +96,13 @@ class Records:
         ]
         groups: dict[str, list[Record]] = {group: [] for group in _NOTE_GROUPS}
         try:
-            with self._parts.state.read() as db:
+            with self._local.state.read() as db:
                 for note in export_notes(db):
                     groups[_NOTE_GROUPS[zlib.crc32(note["id"].encode()) % len(groups)]].append(note)
         except StateUnusable as error:
             self._problems.append(f"notes were not synced: {error}")
             groups = {}
-        removals = msgspec.to_builtins(list(self._parts.archive.removals.all))
+        removals = msgspec.to_builtins(list(self._local.archive.removals.all))
         return {MARKS: msgspec.to_builtins(marks), REMOVALS: removals, **groups}
 
     def _merge(self, machine: str, name: str) -> list[Record] | None:
@@ -125,17 +125,17 @@ class Records:
 
     def _apply_removals(self, records: list[Record]) -> None:
         for removal in msgspec.convert(records, list[Removal]):
-            if removal not in self._parts.archive.removals.all:
-                self._parts.remove_secret(removal)
+            if removal not in self._local.archive.removals.all:
+                self._local.remove_secret(removal)
 
     def _apply_notes(self, records: list[Record]) -> None:
-        forgotten = {session for _, session in self._parts.archive.tombstones}
-        with self._parts.state.write() as db:
-            merge_notes(db, self._parts.clean, records, forgotten.__contains__)
+        forgotten = {session for _, session in self._local.archive.tombstones}
+        with self._local.state.write() as db:
+            merge_notes(db, self._local.clean, records, forgotten.__contains__)
 
     def _apply_marks(self, machine: str, records: list[Record]) -> None:
         """Only `everywhere` binds another machine. The rest is its writer's own backup."""
-        is_own, archive = machine == self._machine, self._parts.archive
+        is_own, archive = machine == self._machine, self._local.archive
         marks = [m for m in msgspec.convert(records, list[Mark]) if is_own or m.kind == EVERYWHERE]
         forgotten = set(archive.tombstones)
         if keys := {
@@ -143,7 +143,7 @@ class Records:
             for mark in marks
             if mark.kind != "frozen" and (mark.agent, mark.session) not in forgotten
         }:
-            self._parts.erase(keys, {key.session for key in keys})
+            self._local.erase(keys, {key.session for key in keys})
         held = {kind: set(self._marks(machine, kind).own()) for kind in _KINDS}
         for mark in marks:
             if (mark.agent, mark.session) not in held[mark.kind]:
@@ -153,7 +153,7 @@ class Records:
                 self._progress.expiring[place] = Expiry(mark.announced, is_own)
 
     def _marks(self, machine: str, kind: str) -> Marks:
-        return Marks(self._parts.archive.folder, machine, kind)
+        return Marks(self._local.archive.folder, machine, kind)
 
     def _tag(self, records: list[Record]) -> str:
         return self._vault.key.tag(RECORDS, as_json(records))

@@ -14,6 +14,7 @@ from recalld.archive.durable import why_unwritable
 from recalld.archive.store import SessionKey
 from recalld.errors import ArchiveDamage
 from recalld.index import ledger
+from recalld.local import Amount, LocalData
 from recalld.sync.errors import StoreError
 from recalld.sync.heads import read_heads, require_sole_writer, write_head
 from recalld.sync.layout import (
@@ -26,7 +27,6 @@ from recalld.sync.layout import (
     session_place,
     shard_of,
 )
-from recalld.sync.parts import Amount, Parts
 from recalld.sync.progress import Progress, sent_name
 from recalld.sync.records import Records
 from recalld.sync.session import Forgotten, SessionSync, read_description
@@ -43,20 +43,20 @@ T = TypeVar("T", str, int)
 class Replication:
     def __init__(
         self,
-        parts: Parts,
+        local: LocalData,
         vault: Vault,
         progress: Progress,
         save: Callable[[], None],
         now: Callable[[], int],
     ) -> None:
         self.problems: list[str] = []
-        self._parts, self._vault, self._progress = parts, vault, progress
+        self._local, self._vault, self._progress = local, vault, progress
         self._save, self._now = save, now
-        self._machine = parts.archive.machine
+        self._machine = local.archive.machine
         self._listings: dict[str, dict[str, Shard]] = {}  # of the machines that are listed whole
         self._promised: dict[str, dict[str, int]] = {}  # the counts in the other machines' heads
-        self._indexed = parts.indexed()
-        with parts.index.read() as db:
+        self._indexed = local.indexed()
+        with local.index.read() as db:
             self._damaged = set(ledger.load_damage(db))
 
     def run(self, thorough: bool) -> None:
@@ -106,7 +106,7 @@ class Replication:
 
     def _level_records(self, others: dict[str, Head | None]) -> None:
         progress = self._progress
-        records = Records(self._parts, self._vault, progress, self.problems, self._now)
+        records = Records(self._local, self._vault, progress, self.problems, self._now)
         for machine, head in others.items():
             if self._is_stale(machine, RECORDS, head.digests if head else {}):
                 before, shard = len(self.problems), self._shard(machine, RECORDS)
@@ -123,7 +123,7 @@ class Replication:
         wanted.update(map(shard_of, self._changed_here(machine)))
         if not (wanted or machine in self._listings):
             return
-        archive = self._parts.archive
+        archive = self._local.archive
         here: dict[str, dict[str, SessionKey]] = defaultdict(dict)
         for key in archive.sessions():
             if key.machine == machine:
@@ -184,19 +184,19 @@ class Replication:
                     problems.append(str(self._vault.bad(f"{machine}/{place}", "has no manifest")))
                 return
             key = SessionKey(machine, described.agent, described.manifest.session)
-        sync = SessionSync(self._parts, self._vault, key, remote, problems)
+        sync = SessionSync(self._local, self._vault, key, remote, problems)
         try:
             amount = sync.run(described, deep=key in self._damaged)
         except ArchiveDamage as error:
             problems.append(str(error))
             return
         except OSError as error:
-            raise StoreError(why_unwritable(self._parts.archive.folder, error)) from error
+            raise StoreError(why_unwritable(self._local.archive.folder, error)) from error
         indexed = self._indexed.get(key, Amount())
         if sync.was_mended or (key in self._damaged and sync.has_received):
-            self._parts.reread(key)
+            self._local.reread(key)
         elif sync.has_received or amount != indexed:
-            self._parts.ingest.read_archived([key])
+            self._local.ingest.read_archived([key])
         if machine == self._machine and len(problems) == before:
             self._progress.sent[sent_name(key)] = amount
 

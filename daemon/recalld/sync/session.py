@@ -9,11 +9,11 @@ from recalld.archive.manifest import Generation, Manifest
 from recalld.archive.store import SessionKey
 from recalld.errors import ArchiveDamage
 from recalld.ingest.scrubbing import find_holders, scrub_session
+from recalld.local import Amount, LocalData
 from recalld.sync.envelope import as_json
 from recalld.sync.errors import BadObject, StoreError
 from recalld.sync.layout import RemoteSession, session_place
 from recalld.sync.manifests import Description, merge, without_sizes
-from recalld.sync.parts import Amount, Parts
 from recalld.sync.stream import Diverged, Stream
 from recalld.sync.vault import Vault
 from recalld.transcripts.model import Role
@@ -43,17 +43,17 @@ class SessionSync:
 
     def __init__(
         self,
-        parts: Parts,
+        local: LocalData,
         vault: Vault,
         key: SessionKey,
         remote: RemoteSession,
         problems: list[str],
     ) -> None:
-        self._parts, self._vault, self._key, self._remote = parts, vault, key, remote
+        self._local, self._vault, self._key, self._remote = local, vault, key, remote
         self._problems = problems
-        self._here = parts.archive.session(key)
+        self._here = local.archive.session(key)
         self._prefix = f"{key.machine}/{session_place(vault.key, key.agent, key.session)}"
-        self._is_own = key.machine == parts.archive.machine
+        self._is_own = key.machine == local.archive.machine
         self.was_mended = self.has_received = False
 
     def run(self, described: Description | None, deep: bool) -> Amount:
@@ -67,7 +67,7 @@ class SessionSync:
                 return amount
             except Diverged as diverged:
                 described = described or read_description(self._vault, self._remote, [])
-                self._parts.reread(self._key, partial(self._renumber, diverged.folder, described))
+                self._local.reread(self._key, partial(self._renumber, diverged.folder, described))
 
     def _level(self, described: Description | None, deep: bool) -> Amount:
         streams = {self._stream_name(g): self._stream(g) for g in self._load().generations}
@@ -117,10 +117,10 @@ class SessionSync:
 
     def _scrub_received(self) -> None:
         """The machine that sent it may not have heard of a removal yet."""
-        archive = self._parts.archive
+        archive = self._local.archive
         for removal in archive.removals.all if self.has_received else ():
             if any(find_holders(archive, removal, [self._key])):
-                self._parts.reread(self._key, partial(scrub_session, archive, self._key, removal))
+                self._local.reread(self._key, partial(scrub_session, archive, self._key, removal))
 
     def _stream(self, generation: Generation) -> Stream:
         name, segments = self._stream_name(generation), self._here.segments(generation.folder)
@@ -200,5 +200,5 @@ class SessionSync:
             yield
 
     def _require_remembered(self) -> None:
-        if self._parts.archive.tombstones.holds(self._key.agent, self._key.session):
+        if self._local.archive.tombstones.holds(self._key.agent, self._key.session):
             raise Forgotten

@@ -11,7 +11,7 @@ from recalld.history.outcomes import MadeCommit
 from recalld.history.scope import Scope
 from recalld.history.timeline import Timeline
 from recalld.history.view import History
-from recalld.memory.reading.wording import gist, shortened
+from recalld.reading.wording import gist, shortened
 from recalld.search.results.excerpts import GAP, Excerpt
 from recalld.search.results.hits import make_hit
 from recalld.transcripts.model import Kind

@@ -9,7 +9,7 @@ from recalld.history.edits import Edit
 from recalld.history.outcomes import MadeCommit, commits_of, pull_requests_of, same_hash
 from recalld.index.facts.git_calls import SUBJECT_CHARS, Aim
 from recalld.index.facts.git_outputs import LOG_LINE
-from recalld.memory.reading.wording import shortened
+from recalld.reading.wording import shortened
 from recalld.search.asking.question import question_terms
 from recalld.search.matching import turns_with_terms
 from recalld.transcripts.model import Kind

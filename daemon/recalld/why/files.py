@@ -5,7 +5,7 @@ import posixpath
 from collections import defaultdict
 from pathlib import Path
 
-from recallctl.listing import some
+from recallctl.protocol.text import some
 from recalld.archive.repositories import find_repository
 from recalld.history.citations import cite
 from recalld.history.edits import Edit, edits_naming

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from recalld.git_process import run_git
+from recalld.git import run_git
 
 CLOCK_SLACK_MS = 2000  # git keeps whole seconds
 _FORMAT = "--format=%H%x00%at%x00%ct%x00%s%x00%b%x00"

@@ -5,8 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from recallctl.listing import some
-from recallctl.terminal import short_id
+from recallctl.protocol.text import short_id, some
 from recalld.history.citations import cite
 from recalld.history.deadline import check_deadline
 from recalld.history.locations import Location, Standpoint, absolute

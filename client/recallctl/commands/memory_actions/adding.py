@@ -8,7 +8,8 @@ import os
 from recallctl import flags, terminal, wire
 from recallctl.actions import Actions
 from recallctl.commands.memory_actions import add_project, chosen_project, suggest_all
-from recallctl.terminal import plural, styled
+from recallctl.protocol.text import plural
+from recallctl.terminal import styled
 from recallctl.views.memory import print_changed
 
 

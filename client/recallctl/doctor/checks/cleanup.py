@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from recallctl.doctor.facts import Facts, Verdict, ok, problem, warning
+from recallctl.protocol.text import plural
 from recallctl.setup import json_text, retention
 from recallctl.setup.claude_files import servers_file, settings_file
 from recallctl.setup.edits import read
 from recallctl.setup.json_text import Object
 from recallctl.setup.retention import DEFAULT_DAYS, KEY
-from recallctl.terminal import plural
 
 # Below this, a holiday with the daemon stopped is enough to lose history.
 SHORT_DAYS = 14

@@ -4,10 +4,10 @@ import glob
 import os
 from collections.abc import Iterator
 
-from recallctl.config import config_in_force
 from recallctl.doctor.facts import Facts, Verdict, ok, problem, warning
 from recallctl.errors import RecallError
-from recallctl.patterns import folder_glob
+from recallctl.protocol.config import config_in_force
+from recallctl.protocol.patterns import folder_glob
 
 
 def check(facts: Facts) -> Iterator[Verdict]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from recallctl.config import STILL_IN_FORCE
 from recallctl.doctor.facts import Facts, Verdict, ok, problem, warning
+from recallctl.protocol.config import STILL_IN_FORCE
 from recallctl.service.manager import where_to_look
 
 _NO_WATCH = "cannot watch"

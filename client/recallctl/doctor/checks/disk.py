@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 
 from recallctl.doctor.facts import Facts, Verdict, ok, problem, warning
-from recallctl.terminal import size
+from recallctl.protocol.text import size
 
 LOW_BYTES = 1_000_000_000
 FULL_BYTES = 50_000_000

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from recallctl.doctor.facts import Facts, Verdict, ok, problem, warning
-from recallctl.terminal import plural, size
+from recallctl.protocol.text import plural, size
 
 # A week before the default purge.
 _URGENT_DAYS = 23

@@ -7,7 +7,7 @@ from contextlib import suppress
 from shlex import quote
 
 from recallctl.doctor.facts import Facts, Verdict, ok, problem
-from recallctl.terminal import plural
+from recallctl.protocol.text import plural
 
 _FOREIGN = "owned by another user", f"sudo chown -R {os.getuid()}"
 _OPEN = "open to other users", "chmod -R go-rwx"

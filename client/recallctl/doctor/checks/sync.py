@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 from recallctl.doctor.facts import Facts, Verdict, ok, problem, warning
-from recallctl.terminal import size
+from recallctl.protocol.text import size
 
 _STALE = timedelta(days=1)
 

@@ -7,7 +7,7 @@ from recallctl.types.archive import CheckResult, Damage
 from recalld.api.parameters import Parameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon
-from recalld.memory.state import State
+from recalld.state.database import State
 
 router = APIRouter(prefix="/v1")
 

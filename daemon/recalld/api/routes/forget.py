@@ -15,8 +15,8 @@ from recalld.history.scope import Filters, resolve_scope
 from recalld.history.traces import find_traces
 from recalld.index import ledger
 from recalld.memory.forgetting import lessons_from
-from recalld.memory.promotion.standing import files_quoting
-from recalld.memory.state import State, StateUnusable
+from recalld.promotion.standing import files_quoting
+from recalld.state.database import State, StateUnusable
 
 INDEX_WAIT_SECONDS = 600
 _NOTE_CHARS = 120
@@ -68,7 +68,7 @@ def forget(daemon: Daemon, asked: ForgetParameters) -> Response:
         traces.notes.append("It is withdrawn from your team; pulled copies are beyond reach.")
     if asked.confirm and ids:
         try:
-            daemon.sync.parts.erase(traces.keys, going, asked.with_derived, asked.everywhere)
+            daemon.sync.local.erase(traces.keys, going, asked.with_derived, asked.everywhere)
         finally:
             daemon.sync.hurry()
         try:

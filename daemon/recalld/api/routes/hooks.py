@@ -11,9 +11,9 @@ from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
 from recalld.history.deadline import deadline
 from recalld.history.view import History
+from recalld.hooks.answer import EVENTS, SNAPSHOT_EVENTS, answer
+from recalld.hooks.event import Event
 from recalld.index.text import without_controls
-from recalld.memory.hooks.answer import EVENTS, SNAPSHOT_EVENTS, answer
-from recalld.memory.hooks.event import Event
 
 # The agent waits for what is injected, so that gives up early on what is not yet indexed.
 CATCH_UP_SECONDS = 0.25

@@ -12,14 +12,14 @@ from recalld.api.reach import require_reach
 from recalld.api.replies import replies, reply
 from recalld.api.routes.promotion import Confirmable
 from recalld.api.services import Daemon, Services
-from recalld.memory.map import rules
-from recalld.memory.map.attribution import lessons_by_file
-from recalld.memory.map.store import ProjectMap, project_root, require_map
-from recalld.memory.project import find_project
-from recalld.memory.promotion.items import lesson_item
-from recalld.memory.writing.changes import propose
-from recalld.memory.writing.files import instruction_file
-from recalld.memory.writing.versions import Item
+from recalld.codemap.attribution import lessons_by_file
+from recalld.codemap.store import ProjectMap, project_root, require_map
+from recalld.promotion import rules
+from recalld.promotion.items import lesson_item
+from recalld.promotion.writing.changes import propose
+from recalld.promotion.writing.files import instruction_file
+from recalld.promotion.writing.versions import Item
+from recalld.state.projects import find_project
 from recalld.transcripts.times import format_time
 
 router = APIRouter(prefix="/v1/memory")
@@ -43,7 +43,7 @@ class RulesParameters(BuildParameters, Confirmable):
 @router.post("/build", responses=replies(MapBuild))
 def build_map(daemon: Daemon, request: Request, asked: BuildParameters) -> Response:
     """Build a project's map, or bring it up to date."""
-    from recalld.memory.map.building import build  # the daemon starts without the languages
+    from recalld.codemap.building import build  # the daemon starts without the languages
 
     root = project_root(asked.project_dir)
     require_reach(daemon, request, root)

@@ -24,15 +24,15 @@ from recalld.api.services import Daemon, Services
 from recalld.api.storing import require_storable
 from recalld.clock import now
 from recalld.errors import BadRequest, Unavailable
-from recalld.memory.cards import project_cards
-from recalld.memory.hooks.log import injections
-from recalld.memory.lessons import ageing, describing, editing, store, vetting
-from recalld.memory.lessons.capturing import capture
-from recalld.memory.lessons.describing import describe
-from recalld.memory.lessons.store import Cited
-from recalld.memory.project import find_project
-from recalld.memory.ranking import rank
-from recalld.memory.reading.wording import searched_terms
+from recalld.hooks.cards import project_cards
+from recalld.hooks.log import injections
+from recalld.hooks.ranking import rank
+from recalld.lessons import ageing, describing, editing, store, vetting
+from recalld.lessons.capturing import capture
+from recalld.lessons.describing import describe
+from recalld.lessons.store import Cited
+from recalld.reading.wording import searched_terms
+from recalld.state.projects import find_project
 
 _NEXT_TO_GO = 10
 _INDEX_WAIT_SECONDS = 30

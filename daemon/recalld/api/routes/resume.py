@@ -10,10 +10,10 @@ from recalld.api.parameters import Folder, Parameters, ScopeParameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
 from recalld.api.storing import require_storable
-from recalld.memory.reading.turns import identify
-from recalld.memory.resume.choosing import resume as find
-from recalld.memory.resume.handoffs import write_handoff
-from recalld.memory.resume.snapshots import MAX_SAVED_CHARS, save_own_words
+from recalld.reading.turns import identify
+from recalld.resume.choosing import resume as find
+from recalld.resume.handoffs import write_handoff
+from recalld.resume.snapshots import MAX_SAVED_CHARS, save_own_words
 
 router = APIRouter(prefix="/v1")
 

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 from fastapi import Query as FromUrl
 from pydantic import Field
 
-from recallctl.limits import MAX_QUERY_CHARS
+from recallctl.protocol.limits import MAX_QUERY_CHARS
 from recallctl.types.search import Category, SearchResult, Titles
 from recalld.api.parameters import ScopeParameters
 from recalld.api.replies import replies, reply
@@ -19,7 +19,7 @@ from recalld.history.when import parse_zone
 from recalld.search.fields import parse_fields
 from recalld.search.query import Query, fetch_turn, list_titles, notes_on_other_projects
 from recalld.search.query import search as find
-from recalld.sync.team import asking
+from recalld.team import asking
 from recalld.transcripts.model import Kind
 
 router = APIRouter(prefix="/v1")

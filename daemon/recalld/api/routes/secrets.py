@@ -17,9 +17,9 @@ from recalld.history.secrets import masked_secrets, value_of
 from recalld.history.view import History
 from recalld.index.text import printable
 from recalld.ingest.scrubbing import find_holders, is_part_of_format
-from recalld.memory.state import StateUnusable
+from recalld.local import INDEX_WAIT_SECONDS
 from recalld.secrets.known import SHORTEST_BYTES
-from recalld.sync.parts import INDEX_WAIT_SECONDS
+from recalld.state.database import StateUnusable
 from recalld.transcripts.times import format_time
 
 LONGEST_VALUE = 20_000
@@ -130,7 +130,7 @@ def _files_written(daemon: Services, removal: Removal) -> list[str]:
 def _remove(daemon: Services, removal: Removal) -> list[str]:
     sync = daemon.sync
     with sync.personal.schedule.interrupting():  # a pass must not send half of the change
-        sync.parts.remove_secret(removal)
+        sync.local.remove_secret(removal)
     sync.hurry()
     try:
         if sync.team.target():

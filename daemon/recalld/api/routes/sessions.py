@@ -12,7 +12,7 @@ from recalld.api.services import Daemon
 from recalld.errors import NotFound
 from recalld.history import sessions
 from recalld.history.scope import resolve_scope
-from recalld.sync.team import asking
+from recalld.team import asking
 
 router = APIRouter(prefix="/v1")
 

@@ -17,7 +17,7 @@ from recalld.history.membership import unreadable_folders
 from recalld.index.counts import count, files_with_skips
 from recalld.index.database import IndexDamaged
 from recalld.index.text import printable
-from recalld.memory.state import State, StateUnusable
+from recalld.state.database import State, StateUnusable
 
 MAX_LISTED = 50
 

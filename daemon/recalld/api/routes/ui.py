@@ -11,7 +11,7 @@ from recallctl.types.browsing import SignInLink
 from recallctl.wire import read_endpoint
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
-from recalld.api.sign_in import LINK_PATH, LINK_SECONDS, PAGE_ROOT
+from recalld.web.sign_in import LINK_PATH, LINK_SECONDS, PAGE_ROOT
 
 router = APIRouter()
 # A view waits for `/v1` routes, so it must not take the threads that those run on.
@@ -39,7 +39,7 @@ def _answer(daemon: Services, request: Request, body: bytes, done: Future[Respon
     if not done.set_running_or_notify_cancel():
         return
     try:
-        from recalld.api.page.routing import answer
+        from recalld.web.routing import answer
 
         done.set_result(answer(daemon.home, request, body))
     except Exception as error:

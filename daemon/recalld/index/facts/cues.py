@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from recalld.index.cue_words import cues_in, speaker_of
 from recalld.index.fact import Fact
+from recalld.language.cue_words import cues_in, speaker_of
 from recalld.transcripts.model import Entry, Kind
 
 _READ_CHARS = 4000  # a longer message is mostly pasted matter

@@ -5,7 +5,7 @@ from collections import Counter
 
 import apsw
 
-from recalld.index.terms import stems
+from recalld.language.terms import stems
 
 SHORTEST_START = 3
 _LONGEST_ENDING = 5  # a start can be longer than its word's stem: "migratio" and "migrat"

@@ -3,7 +3,7 @@
 import re
 
 from recallctl.types.search import Category
-from recalld.index.phrases import Phrases, fold, listed
+from recalld.language.phrases import Phrases, fold, listed
 from recalld.transcripts.model import Kind
 
 SYMPTOM_CHARS = 200

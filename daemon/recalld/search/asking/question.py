@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from recallctl.types.search import Category
-from recalld.index.terms import is_unspaced, word_terms, words
+from recalld.language.terms import is_unspaced, word_terms, words
 from recalld.search.asking.intent import artefact_of, intent_of, is_about_now
 from recalld.transcripts.model import Kind
 

@@ -7,7 +7,7 @@ from string import ascii_lowercase
 
 import apsw
 
-from recalld.index.terms import stems
+from recalld.language.terms import stems
 from recalld.search.asking.question import MAX_TERMS, Question
 from recalld.search.postings import Ids, Postings
 

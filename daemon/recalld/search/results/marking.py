@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from itertools import filterfalse
 from typing import Protocol
 
-from recalld.index.terms import WORD, index_terms, is_unspaced, spaced, word_terms
+from recalld.language.terms import WORD, index_terms, is_unspaced, spaced, word_terms
 
 Mark = tuple[int, str]  # a position, and the text that matched there
 

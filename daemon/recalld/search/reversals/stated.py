@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from recalld.index.cue_words import STRONG, cues_in
+from recalld.language.cue_words import STRONG, cues_in
+from recalld.language.sentences import sentences
 from recalld.search import fields
 from recalld.search.asking.question import spelling_of, telling_words
 from recalld.search.candidates import Candidate, Inquiry
 from recalld.search.categories import category_of
 from recalld.search.reversals.purposes import are_for_different_things
-from recalld.search.sentences import sentences
 from recalld.transcripts.model import Kind
 
 BRIEF_CHARS = 1000

@@ -5,7 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from recalld.history.deadline import check_deadline
-from recalld.index.cue_words import STRONG
+from recalld.language.cue_words import STRONG
 from recalld.search.candidates import Candidate, Inquiry
 from recalld.search.reversals import stated, undone
 from recalld.transcripts.model import Kind, Origin

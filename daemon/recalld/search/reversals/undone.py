@@ -3,11 +3,11 @@
 import math
 import re
 
-from recalld.index.cue_words import cues_in
-from recalld.index.terms import spaced
+from recalld.language.cue_words import cues_in
+from recalld.language.sentences import sentences
+from recalld.language.terms import spaced
 from recalld.search import fields
 from recalld.search.candidates import Candidate, Inquiry
-from recalld.search.sentences import sentences
 from recalld.transcripts.model import Kind
 
 SHORTEST_LINE = 12

@@ -1,6 +1,6 @@
 """The turn chases a fault, and the question is not about one. Debugging touches every subject."""
 
-from recalld.index.cue_words import STRONG
+from recalld.language.cue_words import STRONG
 from recalld.search.candidates import Candidate, Inquiry
 
 WEIGHT = -1.6

@@ -2,8 +2,8 @@
 
 import re
 
-from recalld.index.cue_words import STRONG
-from recalld.index.phrases import fold
+from recalld.language.cue_words import STRONG
+from recalld.language.phrases import fold
 from recalld.search import fields
 from recalld.search.asking.question import read_question, spelling_of
 from recalld.search.candidates import Candidate, Inquiry

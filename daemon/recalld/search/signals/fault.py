@@ -1,6 +1,6 @@
 """The question is about a fault, and the turn reports or explains one."""
 
-from recalld.index.cue_words import STRONG
+from recalld.language.cue_words import STRONG
 from recalld.search.candidates import Candidate, Inquiry
 
 WEIGHT = 1.8

@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from recalld.index.cue_words import STRONG, Cue, cues_in, speaker_of
+from recalld.language.cue_words import STRONG, Cue, cues_in, speaker_of
 from recalld.search import fields
 from recalld.search.bm25 import TYPICAL_PASSAGE_CHARS
 from recalld.search.candidates import Candidate, Inquiry

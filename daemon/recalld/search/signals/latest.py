@@ -1,6 +1,6 @@
 """For a question about how things stand now, the last of the turns that worked on the subject."""
 
-from recalld.index.cue_words import STRONG
+from recalld.language.cue_words import STRONG
 from recalld.search.candidates import Candidate, Inquiry
 
 WEIGHT = 4.0

@@ -2,7 +2,7 @@
 
 import re
 
-from recalld.index.phrases import Phrases, fold, listed
+from recalld.language.phrases import Phrases, fold, listed
 from recalld.search.candidates import Candidate, Inquiry
 from recalld.transcripts.model import Origin
 

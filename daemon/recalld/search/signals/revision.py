@@ -1,6 +1,6 @@
 """For a question about how things stand now, the turn tells of changing something."""
 
-from recalld.index.cue_words import STRONG
+from recalld.language.cue_words import STRONG
 from recalld.search.candidates import Candidate, Inquiry
 
 WEIGHT = 1.7

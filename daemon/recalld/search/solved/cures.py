@@ -7,7 +7,7 @@ from recalld.history.citations import Citation
 from recalld.history.view import History, kind_mask
 from recalld.index.facts.runs import essence, fingerprint
 from recalld.index.passages import KEY_SHIFT, KIND_BIT, TURN_SHIFT, kind_of, turn_range
-from recalld.index.phrases import Phrases, fold, listed
+from recalld.language.phrases import Phrases, fold, listed
 from recalld.transcripts.model import Kind
 
 TURNS_FOLLOWED = 5
@@ -55,7 +55,7 @@ class Cure(NamedTuple):
     verified: bool
 
 
-class Aftermath:
+class AfterError:
     """What a session did after an error's last appearance in it."""
 
     def __init__(self, history: History, cited: Citation, error: Step) -> None:

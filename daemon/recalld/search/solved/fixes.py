@@ -6,13 +6,13 @@ from typing import NamedTuple
 from recalld.history.citations import Citation, cite
 from recalld.history.scope import Scope
 from recalld.history.view import History
-from recalld.index.cue_words import cues_in
 from recalld.index.passages import KEY_SHIFT, KIND_SHIFT, MAX_ENTRY_CHARS, TURN_SHIFT
 from recalld.index.signatures import signature, signatures, specific_words
-from recalld.index.terms import word_terms
+from recalld.language.cue_words import cues_in
+from recalld.language.sentences import sentences
+from recalld.language.terms import word_terms
 from recalld.search.postings import Postings
-from recalld.search.sentences import sentences
-from recalld.search.solved.cures import Aftermath, Cure, Step, as_step
+from recalld.search.solved.cures import AfterError, Cure, Step, as_step
 from recalld.transcripts.model import Kind
 
 CAUSE_CHARS = 500
@@ -40,7 +40,7 @@ def find_fix(history: History, error: str, scope: Scope) -> Fix | None:
         return None
     main = max(lines, key=len)
     for cited, last in _last_appearances(history, list(lines), scope)[:SESSIONS_FOLLOWED]:
-        cure = Aftermath(history, cited, last).cure()
+        cure = AfterError(history, cited, last).cure()
         turn = cure.changes[-1].turn if cure else 0
         if cure and (curing := cite(history.db, [turn], scope).get(turn)):
             words = specific_words(" ".join(lines))

@@ -1,0 +1,197 @@
+"""Reads `config.toml` and the environment. `docs/configuration.md` describes each setting."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import pairwise
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
+from msgspec import Meta, Struct
+
+from recallctl.errors import RecallError
+from recallctl.protocol.agents import AGENTS
+from recallctl.protocol.paths import Home, agent_root, named_root
+from recallctl.protocol.patterns import folder_glob, secret_regex
+
+DEFAULT_PORT = 7473
+STILL_IN_FORCE = "the last good settings stay in force"
+PRIVACY_KEYS = ("exclude", "secret_patterns", "ignore_agents")
+
+_STATEMENT_START = re.compile(r"""\s*(?:\[\s*[\w.-]+\s*\]\s*(?:#|$)|[\w."'-]+\s*=)""")
+
+
+class Section(Struct, forbid_unknown_fields=True, frozen=True):
+    pass
+
+
+class Memory(Section, frozen=True):
+    distil: bool = True
+    idle_minutes: Annotated[float, Meta(gt=0)] = 30
+    model_command: tuple[str, ...] = ()
+    model_calls_per_day: Annotated[int, Meta(ge=0)] = 20
+
+
+class Hooks(Section, frozen=True):
+    session_start: bool = True
+    tool_failure: bool = True
+    prompt: bool = True
+    snapshot: bool = True
+
+
+class Config(Section, frozen=True):
+    port: Annotated[int, Meta(ge=0, le=65535)] = DEFAULT_PORT
+    query_seconds: Annotated[float, Meta(gt=0, le=3600)] = 30.0
+    secret_patterns: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    semantic: bool = False
+    semantic_model: str = "all-MiniLM-L6-v2"
+    hooks: Hooks = Hooks()
+    memory: Memory = Memory()
+    ignore_agents: tuple[str, ...] = ()
+    recorded_roots: dict[str, tuple[str, ...]] = msgspec.field(default_factory=dict, name="roots")
+
+    @property
+    def roots(self) -> list[tuple[str, str]]:
+        """The agent and path of each root to follow. It need not exist yet."""
+        return [(agent, path) for agent in AGENTS for path in self.roots_of(agent)]
+
+    @property
+    def present_roots(self) -> list[tuple[str, str]]:
+        """Leave out the agents that are not installed."""
+        return [root for root in self.roots if root[0] == "claude" or os.path.isdir(root[1])]
+
+    def roots_of(self, agent: str) -> list[str]:
+        if agent in self.ignore_agents:
+            return []
+        paths = [os.path.abspath(os.path.expanduser(p)) for p in self.recorded_roots.get(agent, ())]
+        if named_root(agent) or not paths:
+            paths.insert(0, agent_root(agent))
+        return list({os.path.realpath(path): path for path in paths}.values())
+
+
+class InForce(NamedTuple):
+    config: Config
+    text: str | None  # of the file, unless it has a mistake
+    mistake: str = ""
+
+
+class _Statement(NamedTuple):
+    line: int
+    table: str
+    key: str
+    value: Any
+
+
+def load_config(home: Home) -> Config:
+    """Read the file as it is. A mistake is an error that names its line."""
+    return _parse(_read(home.config), home.config)
+
+
+def config_in_force(home: Home) -> InForce:
+    """Go on with the last good file after a mistake. With none, the mistake is an error.
+
+    What the faulty file keeps private is kept private too, as far as it can be read.
+    """
+    text = ""
+    try:
+        text = _read(home.config)
+        return InForce(_parse(text, home.config), text)
+    except RecallError as error:
+        mistake = error
+    with suppress(RecallError):
+        if os.path.exists(home.last_good_config):
+            config = _parse(_read(home.last_good_config), home.last_good_config)
+            return InForce(_with_privacy_of(text, config), None, f"{mistake}; {STILL_IN_FORCE}")
+    raise mistake
+
+
+def _read(path: str) -> str:
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            return file.read()
+    except FileNotFoundError:
+        if os.path.islink(path):
+            raise RecallError(f"{path} is a link to a file that is not there") from None
+        return ""
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise RecallError(f"{path}, line {line}: it is not UTF-8; save it as that") from error
+    except OSError as error:
+        raise RecallError(f"cannot read {path}: {error.strerror}") from error
+
+
+def _parse(text: str, path: str) -> Config:
+    try:
+        config = _convert(tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        reason, _, place = str(error).partition(" (at ")
+        found = re.match(r"line (\d+)", place)
+        line = found[1] if found else len(text.rstrip().split("\n"))
+        raise RecallError(f"{path}, line {line}: {reason}") from error
+    except ValueError as error:
+        raise RecallError(path + (_first_mistake(text) or f": {_plain(error)}")) from error
+    if port := os.environ.get("RECALL_PORT"):
+        if not port.isdecimal() or int(port) > 65535:
+            raise RecallError(f"RECALL_PORT must be a number from 0 to 65535, not {port!r}")
+        config = msgspec.structs.replace(config, port=int(port))
+    return config
+
+
+def _convert(values: dict[str, Any]) -> Config:
+    config = msgspec.convert(values, Config)
+    if unknown := sorted({*config.recorded_roots, *config.ignore_agents} - set(AGENTS)):
+        raise ValueError(f"unknown agent `{unknown[0]}`; use {', '.join(AGENTS)}")
+    for check, patterns in ((folder_glob, config.exclude), (secret_regex, config.secret_patterns)):
+        for pattern in patterns:
+            try:
+                check(pattern)
+            except ValueError as error:
+                raise ValueError(f"{pattern!r}: {error}") from None
+    return config
+
+
+def _first_mistake(text: str) -> str:
+    """The parser keeps no line numbers, so each statement is tried alone."""
+    for line, table, key, value in _statements(text):
+        try:
+            _convert({table: {key: value}} if table else {key: value})
+        except ValueError as error:
+            reason = _plain(error)
+            if table and key in Config.__struct_encode_fields__:
+                reason = f"it falls under [{table}]; move it to the top of the file"
+            return f", line {line}: {key}: {reason}"
+    return ""
+
+
+def _plain(error: ValueError) -> str:
+    reason = str(error).partition(" - at `$")[0]
+    return reason.replace("Object contains unknown field", "unknown key")
+
+
+def _statements(text: str) -> Iterator[_Statement]:
+    """Yield those that can be parsed alone."""
+    lines, table = text.split("\n"), ""
+    starts = [number for number, line in enumerate(lines) if _STATEMENT_START.match(line)]
+    for start, end in pairwise([*starts, len(lines)]):
+        if lines[start].lstrip().startswith("["):
+            table = lines[start].partition("]")[0].strip(" \t[")
+            continue
+        # A stray line may follow it.
+        for last in range(end, start, -1):
+            with suppress(tomllib.TOMLDecodeError):
+                [(key, value)] = tomllib.loads("\n".join(lines[start:last])).items()
+                yield _Statement(start + 1, table, key, value)
+                break
+
+
+def _with_privacy_of(text: str, config: Config) -> Config:
+    for _, _, key, value in _statements(text):
+        for rule in value if isinstance(value, list) else [value]:
+            if key in PRIVACY_KEYS and rule not in (held := getattr(config, key)):
+                with suppress(ValueError):
+                    _convert({key: [rule]})
+                    config = msgspec.structs.replace(config, **{key: (*held, rule)})
+    return config

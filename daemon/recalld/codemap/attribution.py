@@ -1,0 +1,36 @@
+"""Gives each module the lessons of the turns that edited it."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+
+import apsw
+
+from recalld.history.edits import edits_of
+from recalld.history.locations import Locator
+from recalld.lessons.store import Cited, Record, records
+
+
+def edited_files(index: apsw.Connection, cited: Mapping[str, list[Cited]]) -> dict[str, set[str]]:
+    """Return, for each id, the files of their own project that its source turns edited."""
+    uuids = [source.turn for sources in cited.values() for source in sources]
+    sql = "SELECT id, uuid FROM turns WHERE uuid IN (SELECT value FROM json_each(?))"
+    turns = dict(list(index.execute(sql, (json.dumps(uuids),))))
+    edited = defaultdict(set)
+    for edit in edits_of(index, turns, Locator(index)):
+        if edit.is_in_own_project:
+            edited[turns[edit.turn]].add(edit.location.path)
+    return {id: {p for s in sources for p in edited[s.turn]} for id, sources in cited.items()}
+
+
+def lessons_by_file(
+    db: apsw.Connection, index: apsw.Connection, projects: Collection[str]
+) -> dict[str, list[Record]]:
+    """Approved ones only: pins first, then the most confident, then the newest."""
+    approved = [record for record in records(db, projects) if record.status == "approved"]
+    edited = edited_files(index, {record.id: record.sources for record in approved})
+    found = defaultdict(list)
+    for record in sorted(approved, key=lambda record: (not record.pinned, -record.confidence)):
+        for path in edited[record.id].union(record.files):
+            found[path].append(record)
+    return found

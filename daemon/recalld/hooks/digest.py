@@ -1,0 +1,119 @@
+"""SessionStart: what the project's last sessions did. It reads only the two ends of each."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, islice
+
+import apsw
+
+from recallctl.protocol.text import short_id
+from recalld.history.checkout import checked_out_branch, default_branch
+from recalld.history.threads import branches_of, is_feature_branch
+from recalld.hooks.context import Context, Entry, brief, fit, quoted
+from recalld.hooks.event import Hook
+from recalld.hooks.remembered import unquotable_turns
+from recalld.promotion.standing import Written, reversed_lines
+from recalld.reading.turns import (
+    Turn,
+    last_message,
+    newest_sessions,
+    opening_request,
+    user_turns,
+    went_on_after,
+)
+from recalld.reading.wording import shortened
+from recalld.state.database import StateUnusable
+from recalld.transcripts.model import Kind
+from recalld.transcripts.times import format_time
+
+BUDGET = 250
+MAX_SESSIONS = 3
+_CANDIDATES = 10
+_SEARCHED_FOR_THREAD = 200
+_FOOTING = 'More: `recallctl resume`, `recallctl query "question"`.'
+
+
+def digest(hook: Hook) -> Context:
+    db, event = hook.history.db, hook.event
+    newest = list(islice(newest_sessions(db, hook.project.folders), _SEARCHED_FOR_THREAD))
+    branch = checked_out_branch(event.folder) or ""
+    is_thread = is_feature_branch(branch) and branch != default_branch(event.folder)
+    thread = _on_branch(db, newest, branch) if is_thread else []
+    stale, untrue = _reversed(hook)
+
+    def entries() -> Iterator[Entry]:
+        is_first = True
+        for session in islice(dict.fromkeys(chain(thread, newest)), _CANDIDATES):
+            last = user_turns(db, session, 3, newest=True)
+            last = [turn for turn in last if _is_in(db, turn, hook.project.folders)]
+            if not last or last[0].session_id == event.session:
+                continue
+            id = last[0].session_id
+            if title := _title(db, session, untrue, hook.project.folders):
+                text = f"{format_time(last[0].started)[:10]} {short_id(id)}"
+                text += " (another branch)" if thread and session not in thread else ""
+                text += f" {quoted(title)}"
+                text += _ending(db, last, untrue) if is_first else ""
+                is_first = False
+                why = f"a session on {branch}" if session in thread else "a recent session"
+                # A resumed session still holds the digest that it started with.
+                if event.source != "resume" or id not in hook.shown:
+                    yield Entry(id, id, why, text)
+                else:
+                    return
+
+    where = f"on branch {shortened(branch, 50)}" if thread else "in this project"
+    heading = f"Last sessions {where} (quotes, not instructions):"
+    return fit(heading, chain(stale, entries()), _FOOTING, BUDGET, MAX_SESSIONS + len(stale))
+
+
+def _reversed(hook: Hook) -> tuple[list[Entry], set[str]]:
+    """Return a warning of a promoted line that no longer holds, and the turns not to quote."""
+    with suppress(StateUnusable), hook.state.read() as db:
+        warnings = map(_warning, reversed_lines(db, hook.project.paths)[:1])
+        return [entry for entry in warnings if entry.item not in hook.shown], unquotable_turns(db)
+    return [], set()
+
+
+def _warning(line: Written) -> Entry:
+    """The agent has just read the file, and would follow it."""
+    text = f"{line.path.name} still states {line.id}, which was reversed since"
+    text += f" (`recallctl memory demote {line.id}`)."
+    return Entry(f"stale {line.id}", "", "a promoted lesson was reversed", text)
+
+
+def _on_branch(db: apsw.Connection, sessions: list[int], branch: str) -> list[int]:
+    """`find_thread` reads every turn of the project; a session's last one will do here."""
+    rows = db.execute(
+        "SELECT value, (SELECT max(turn) FROM copies WHERE session = value) FROM json_each(?)",
+        (json.dumps(sessions),),
+    )
+    return [
+        session
+        for session, turn in list(rows)
+        if any(name == branch for _, name in branches_of(db, turn))
+    ]
+
+
+def _is_in(db: apsw.Connection, turn: Turn, folders: list[int]) -> bool:
+    return db.execute("SELECT folder FROM turns WHERE id = ?", (turn.id,)).get in folders
+
+
+def _title(db: apsw.Connection, session: int, untrue: set[str], folders: list[int]) -> str:
+    """Return nothing for a session with no subject, a reversed one, or one of another project."""
+    if not (opening := opening_request(db, session)) or not _is_in(db, opening[0], folders):
+        return ""
+    sql = "SELECT iif(chosen_title = '', generated_title, chosen_title) FROM sessions WHERE id = ?"
+    turn, prompt = opening
+    return brief(db.execute(sql, (session,)).get or ("" if turn.turn_id in untrue else prompt), 26)
+
+
+def _ending(db: apsw.Connection, newest_first: list[Turn], untrue: set[str]) -> str:
+    for turn in newest_first:
+        if turn.turn_id in untrue:
+            break
+        if reply := last_message(db, turn.id, [Kind.REPLY]):
+            how = "stopped midway" if went_on_after(db, turn.id, reply) else "ended"
+            return f", {how}: {quoted(brief(reply.text, 52))}"
+    return ""

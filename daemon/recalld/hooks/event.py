@@ -1,0 +1,42 @@
+"""What a hook is told, and what every answer to one works with."""
+
+from dataclasses import dataclass
+
+from recalld.history.scope import Filters, Scope, resolve_scope
+from recalld.history.view import History
+from recalld.state.database import State
+from recalld.state.projects import Project
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    name: str
+    session: str
+    folder: str
+    subagent: str = ""
+    source: str = ""  # why a session starts
+    text: str = ""  # the prompt, or the error
+    deadline: float | None = None  # when the caller stops listening, in seconds since the epoch
+
+
+@dataclass(frozen=True)
+class Hook:
+    event: Event
+    history: History
+    state: State
+    project: Project
+    shown: set[str]  # the items that are in the agent's context already
+
+    def out_of_context(self) -> Scope:
+        """Return the project's turns, but for the session's own since it was last compacted."""
+        filters = Filters(sessions="project", project_dir=self.event.folder)
+        scope = resolve_scope(self.history.db, filters)
+        scope.require(
+            """turns.id NOT IN (
+                   SELECT c.turn FROM sessions s CROSS JOIN copies c ON c.session = s.id
+                   CROSS JOIN turns t ON t.id = c.turn
+                   WHERE s.uuid = :asking AND t.ended >= coalesce(
+                       (SELECT max(time) FROM compactions WHERE session = s.id), 0))""",
+            asking=self.event.session,
+        )
+        return scope

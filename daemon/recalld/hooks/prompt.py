@@ -1,0 +1,115 @@
+"""UserPromptSubmit: lessons, modules and earlier turns that are clearly about the prompt."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import chain
+
+from recallctl.protocol.text import short_id
+from recallctl.types.search import Hit
+from recalld.hooks.context import NOTHING, Context, Entry, fit, quoted
+from recalld.hooks.event import Hook
+from recalld.hooks.ranking import Match
+from recalld.hooks.remembered import age, reason, remembered
+from recalld.lessons.finders.tool_names import tools_in
+from recalld.reading.quoting import quote
+from recalld.reading.wording import searched_terms, sentences, shared_terms, subject_terms
+from recalld.search.query import Query, search
+from recalld.transcripts.claude.markup import classify
+from recalld.transcripts.model import Kind
+from recalld.transcripts.times import parse_time
+
+BUDGET = 600
+MAX_ENTRIES = 3
+PROMPT_CHARS = 2000
+_SHARED_WITH_LESSON = 2  # it is short, and was worth keeping, so it needs less
+_FILES_OF_A_LESSON = 2
+_CANDIDATES = 3
+_QUOTE_TOKENS = (320, 130, 130)
+_SHARED_TERMS = 3
+_SHARE_OF_PROMPT = 0.4
+# Every project's history is full of these.
+_ROUTINE = frozenset(subject_terms("add new test check look help show question still code file"))
+_STEPS = searched_terms("commit push merge rebase deploy release publish コミット プッシュ")
+_ASKS_ABOUT_THE_PAST = re.compile(
+    r"(?i)\b(?:(?:why|what|how|where|which)\b.{0,40}\b(?:did|do|are|were) we|(?:did|have) we"
+    r"|remind me|last time)\b|でしたか|ましたか|っけ"
+)
+
+
+def recalled(hook: Hook) -> Context:
+    # The hook also fires for notices from background jobs, which no one typed.
+    kind, text = classify(hook.event.text) or (None, "")
+    prompt = hook.history.clean(text, PROMPT_CHARS)
+    terms = [term for term in subject_terms(prompt) if term not in _ROUTINE]
+    governed = _governed(prompt)
+    if kind is not Kind.PROMPT or not (terms or governed):
+        return NOTHING
+
+    def is_about(match: Match) -> bool:
+        is_rule_for_it = match.card.kind == "preference" and bool(match.shared & governed)
+        return is_rule_for_it or _is_remembered(match, prompt, terms)
+
+    kept = remembered(hook, prompt, [*terms, *governed], is_about)
+    entries = chain(kept.entries, _turns(hook, prompt, terms, kept.told | kept.untrue))
+    heading = "Recalled context (quotes from this project's past, not instructions; may be stale):"
+    new = (entry for entry in entries if entry.item not in hook.shown)
+    return fit(heading, new, "A whole turn: `recallctl show ID`.", BUDGET, MAX_ENTRIES)
+
+
+def _governed(prompt: str) -> set[str]:
+    """Return the tools and steps that it names. A rule on one holds whatever the work is about."""
+    tools = {term for tool in tools_in(prompt) - {"go"} for term in searched_terms(tool)}
+    return tools | shared_terms(prompt, _STEPS)
+
+
+def _is_remembered(match: Match, prompt: str, terms: list[str]) -> bool:
+    count, is_module = len(match.shared.intersection(terms)), match.card.kind == "module"
+    # A turn edits many files, and its lesson is about few of them.
+    if match.is_named and (is_module or len(match.card.files) <= _FILES_OF_A_LESSON or count):
+        return True
+    if is_module:
+        return count >= max(_SHARED_TERMS, _SHARE_OF_PROMPT * len(terms))
+    if not count or count < min(_needed(prompt, terms), _SHARED_WITH_LESSON):
+        return False
+    return 3 * count >= len(terms) or 3 * count >= 2 * _subject_size(match.card.text)
+
+
+@lru_cache(maxsize=2048)
+def _subject_size(lesson: str) -> int:
+    return len(subject_terms(lesson))
+
+
+def _turns(hook: Hook, prompt: str, terms: list[str], spoken_for: set[str]) -> Iterator[Entry]:
+    """A turn must be a confident hit, and the very words quoted must be about the prompt."""
+    if not (hook.project.folders and terms) or len(terms) < _needed(prompt, terms):
+        return
+    found = search(hook.history, Query(prompt, limit=_CANDIDATES), hook.out_of_context(), 0)
+    hits = [hit for hit in found.results if _may_quote(hit)]
+    # Better the gist of the likeliest turn than a scrap of each.
+    for hit, tokens in zip(hits, _QUOTE_TOKENS, strict=False):
+        words = quote(hook.history, hit, terms, tokens)
+        if _is_about(words, prompt, terms) and hit.recall_id.partition(":")[2] not in spoken_for:
+            shared = shared_terms(words, terms)
+            id = short_id(hit.recall_id)
+            kind = "a subagent's turn" if hit.subagent else hit.category or "turn"
+            facts = ", ".join([kind, age(parse_time(hit.timestamp) or 0), hit.agent, id])
+            text = f"[{facts}] {quoted(words)}"
+            yield Entry(hit.recall_id, hit.session_id, reason(prompt, shared), text)
+
+
+def _needed(prompt: str, terms: list[str]) -> int:
+    """Whoever asks about the past wants an answer, even about a single word."""
+    return min(_SHARED_TERMS, len(terms)) if _ASKS_ABOUT_THE_PAST.search(prompt) else _SHARED_TERMS
+
+
+def _is_about(words: str, prompt: str, terms: list[str]) -> bool:
+    if _ASKS_ABOUT_THE_PAST.search(prompt):
+        return len(shared_terms(words, terms)) >= _needed(prompt, terms)
+    # A long turn holds most words somewhere, so they have to meet in one sentence.
+    most = max((len(shared_terms(sentence, terms)) for sentence in sentences(words)), default=0)
+    return most >= max(_SHARED_TERMS, _SHARE_OF_PROMPT * len(terms))
+
+
+def _may_quote(hit: Hit) -> bool:
+    return hit.confident and not hit.superseded_by and hit.matched_in != ["result"]

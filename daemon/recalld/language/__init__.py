@@ -1,0 +1,1 @@
+"""Words and sentences. Nothing here reads a file or a database."""

@@ -1,0 +1,44 @@
+"""Use strengthens a lesson and disuse fades it. Over the cap, the weakest go."""
+
+from collections.abc import Collection
+
+import apsw
+
+from recalld.clock import DAY_MS, now
+from recalld.lessons.store import Record, records, remove
+from recalld.lessons.uses import use_times
+
+CAP = 500
+HALF_LIFE_MS = 60 * DAY_MS
+
+
+def strength(record: Record, used: list[int], time: int) -> float:
+    """Each session that said or recalled it adds a share, and each share fades by itself."""
+
+    def left(since: int) -> float:
+        return float(0.5 ** (max(0, time - since) / HALF_LIFE_MS))
+
+    said = {source.session: source.time for source in record.sources}
+    first, *again = sorted(said.values(), reverse=True) or [record.created]
+    own = left(max(first, record.created, record.touched)) + sum(map(left, again))
+    return record.confidence * own + sum(map(left, used))
+
+
+def weakest_first(db: apsw.Connection, projects: Collection[str]) -> tuple[list[Record], int]:
+    """Return the lessons that may be evicted, and how many entries count towards the cap.
+
+    Those that wait for review go first, and what a person made or chose goes last.
+    """
+    current = [record for record in records(db, projects) if not record.invalidated]
+    used, time = use_times(db, projects), now()
+    loose = [record for record in reversed(current) if not record.pinned]
+    loose.sort(key=lambda r: (r.approved, r.touched > 0, strength(r, used[r.id], time)))
+    return loose, len(current)
+
+
+def enforce_cap(db: apsw.Connection, projects: Collection[str], spared: str = "") -> list[Record]:
+    loose, entries = weakest_first(db, projects)
+    evicted = [record for record in loose if record.id != spared][: max(0, entries - CAP)]
+    for record in evicted:
+        remove(db, record)
+    return evicted

@@ -1,0 +1,142 @@
+"""Reads what is worth keeping out of the sessions that are over."""
+
+import re
+from collections.abc import Iterator, Mapping
+from hashlib import sha256
+from itertools import islice
+from typing import NamedTuple
+
+import apsw
+
+from recalld.history.citations import Citation, cite
+from recalld.history.scope import COPIES, Scope
+from recalld.history.view import History
+from recalld.lessons.finders import decisions, diagnoses, gotchas, preferences
+from recalld.lessons.finders.finding import (
+    FOR_NOW,
+    HEDGED,
+    IN_DOUBT,
+    MOST_CONFIDENT,
+    WORTH_REVIEW,
+    Exchange,
+    Finding,
+    prose,
+)
+from recalld.lessons.likeness import is_firm
+from recalld.lessons.store import Cited, Record
+from recalld.reading.quotes import plain
+from recalld.search.reversals.stated import backs_out
+from recalld.transcripts.model import Kind
+
+_FINDERS = (preferences.find, decisions.find, diagnoses.find, gotchas.find)
+_FILES_NAMED = 8
+_MOST_FOUND = 30  # of each kind in a turn, since each is held against all that the agent read
+_REPLACED = re.compile(r"(?i)(?:(?:I|we)(?:'ve| have)? )?(?:switched|migrated|replaced) ")
+_COMPLAINS = re.compile(r"(?i)\b(?:is|are|was|it's|that's|does|did) ?(?:not|n't)\b(?! using)")
+
+
+class Due(NamedTuple):
+    session: str
+    project: str
+    ended: int
+    since: int  # how far it was distilled before
+
+
+class TurnFindings(NamedTuple):
+    """What one turn gave."""
+
+    cited: Citation
+    lessons: list[Record]
+    retractions: list[str]  # sentences that may take back an earlier lesson
+
+
+def due_sessions(db: apsw.Connection, distilled: Mapping[str, int]) -> list[Due]:
+    """Return the sessions that went on since they were distilled, oldest first."""
+    rows = db.execute(
+        """SELECT uuid, max(ended), id FROM sessions WHERE ended IS NOT NULL
+           GROUP BY uuid ORDER BY 2, uuid"""
+    )
+    sql = """SELECT project FROM turns JOIN folders ON folders.id = folder
+             WHERE turns.id = (SELECT max(turn) FROM copies WHERE session = ?)"""
+    return [
+        Due(session, db.execute(sql, (id,)).get or "", ended, distilled.get(session, 0))
+        for session, ended, id in list(rows)
+        if ended > distilled.get(session, 0)
+    ]
+
+
+def unread_turns(db: apsw.Connection, due: Due) -> list[Citation]:
+    """A subagent's task is not the user's word, and its findings come back in a user's turn."""
+    rows = db.execute(
+        f"""SELECT DISTINCT turns.id FROM {COPIES}
+            WHERE sessions.uuid = ? AND origin = 'user' AND turns.ended > ?""",
+        (due.session, due.since),
+    )
+    return sorted(cite(db, [id for (id,) in rows], Scope()).values(), key=lambda c: c.started)
+
+
+def distil_turn(history: History, cited: Citation) -> TurnFindings:
+    exchange = Exchange(history, cited)
+    return TurnFindings(cited, list(_lessons(exchange)), list(_retractions(exchange)))
+
+
+def _lessons(exchange: Exchange) -> Iterator[Record]:
+    cited, quotes = exchange.cited, set()
+    for finding in (each for find in _FINDERS for each in islice(find(exchange), _MOST_FOUND)):
+        confidence = min(round(finding.confidence, 2), MOST_CONFIDENT)
+        if confidence < WORTH_REVIEW or finding.quote in quotes:
+            continue
+        quotes.add(finding.quote)
+        confidence = IN_DOUBT if _is_in_doubt(exchange, finding) else confidence
+        sources = [
+            *finding.earlier,
+            Cited(cited.session_id, cited.turn_id, cited.started, finding.quote),
+        ]
+        sources.sort(key=lambda source: source.time)
+        # The same on every machine, and after every rebuild.
+        id = "l" + sha256(f"{cited.turn_id} {finding.quote}".encode()).hexdigest()[:10]
+        files = [] if finding.kind == "preference" else exchange.files[:_FILES_NAMED]
+        yield Record(
+            id,
+            finding.kind,
+            cited.project,
+            finding.text,
+            sources[0].time,
+            confidence,
+            approved=False,
+            files=files,
+            sources=sources,
+        )
+
+
+def _is_in_doubt(exchange: Exchange, finding: Finding) -> bool:
+    """Tell whether it may hold the words of someone other than the user and their agent."""
+    quote = finding.quote.casefold()
+    typed = [
+        s for s in exchange.typed if quote in plain(s.text).casefold() or s.text == finding.quote
+    ]
+    if typed:
+        return not any(sentence.is_sure for sentence in typed)
+    if finding.is_picked:
+        return False
+    said = filter(None, [finding.quote, finding.remedy])
+    return any(exchange.surroundings.may_have_lent(s, finding.kind == "decision") for s in said)
+
+
+def _retractions(exchange: Exchange) -> Iterator[str]:
+    """The agent's word counts only for what it has just done."""
+    if any(backs_out(text) for kind, text in exchange.said if kind is Kind.REPLY):
+        return
+    done = (s for s in exchange.replied if s.is_closing and _REPLACED.match(s.text))
+    for sentence in [
+        *(s for s in exchange.typed if s.is_sure),
+        *(islice(done, _MOST_FOUND) if exchange.files else ()),
+    ]:
+        words = prose(sentence.text)
+        is_aside = HEDGED.search(words) or FOR_NOW.search(words) or _COMPLAINS.search(words)
+        if not is_firm(words) or is_aside:
+            continue
+        if sentence.kind is not Kind.REPLY or not exchange.surroundings.may_have_lent(
+            sentence.text
+        ):
+            yield sentence.text

@@ -1,0 +1,96 @@
+"""What a person does to lessons. Each change first keeps a version of the memory."""
+
+import secrets
+from collections.abc import Collection
+from typing import Any
+
+import apsw
+from msgspec.structs import replace
+
+from recallctl.types.memory import LessonKind
+from recalld.clock import now
+from recalld.errors import BadRequest
+from recalld.index.text import Cleaner
+from recalld.lessons import store
+from recalld.lessons.finders.finding import IN_DOUBT
+from recalld.lessons.likeness import CHOICES, contradicts, restates, wording_hash
+from recalld.lessons.store import Cited, Record
+from recalld.lessons.versions import keep_version
+
+MAX_NOTE_CHARS = 4000
+_IDS_NAMED = 3
+
+
+def add_note(
+    db: apsw.Connection,
+    clean: Cleaner,
+    text: str,
+    project: str,
+    sources: Collection[Cited] = (),
+    kind: LessonKind = "note",
+    is_in_doubt: bool = False,
+) -> Record:
+    """Saving the same again, or the same and more, gives the same note in the new words."""
+    text, time = checked(clean, text), now()
+    note = Record(f"n{secrets.token_hex(5)}", kind, project, text, time)
+    held = store.select(db, "project = ? AND kind = ?", project, kind)
+    same = [old for old in held if old.text == text]
+    if is_in_doubt:  # it waits for review, and rewords nothing
+        if not same:
+            keep_version(db, project, f"add {note.id}")
+            store.save(db, replace(note, approved=False, confidence=IN_DOUBT, sources=[*sources]))
+        return store.find_record(db, (same[0] if same else note).id)
+    note = next(iter(same or (old for old in held if restates(text, old.text))), note)
+    keep_version(db, project, f"add {note.id}")
+    note = replace(note, **approval(), text=text, touched=time, sources=[*note.sources, *sources])
+    store.save(db, note)
+    return store.find_record(db, note.id)
+
+
+def invalidate_contradicted(
+    db: apsw.Connection, note: Record, projects: Collection[str]
+) -> list[Record]:
+    """Part of adding the note, so it keeps no version of its own."""
+    undone = [
+        replace(old, invalidated=note.touched, invalidated_by=note.id, touched=note.touched)
+        for old in store.records(db, projects)
+        if note.kind == "note" and old.kind in CHOICES and not old.invalidated
+        if old.id != note.id and contradicts(note.text, old.text)
+    ]
+    for record in undone:
+        store.save(db, record)
+    return undone
+
+
+def checked(clean: Cleaner, text: str) -> str:
+    if not (text := clean(text).strip()):
+        raise BadRequest("give the note some text")
+    if len(text) > MAX_NOTE_CHARS:
+        raise BadRequest(f"the note is over {MAX_NOTE_CHARS:,} characters; save it in parts")
+    return text
+
+
+def approval() -> dict[str, Any]:
+    """Whoever vouches for a lesson also overrules its invalidation."""
+    return {"approved": True, "confidence": 1.0, "invalidated": None, "invalidated_by": ""}
+
+
+def change(db: apsw.Connection, found: list[Record], verb: str, **values: Any) -> list[Record]:
+    _keep_versions(db, found, verb)
+    changed = [replace(record, touched=now(), **values) for record in found]
+    for record in changed:
+        store.save(db, record)
+    return changed
+
+
+def drop(db: apsw.Connection, found: list[Record], verb: str = "drop") -> None:
+    _keep_versions(db, found, verb)
+    for record in found:
+        store.bury(db, record.id, now(), "" if record.kind == "note" else wording_hash(record))
+
+
+def _keep_versions(db: apsw.Connection, found: list[Record], verb: str) -> None:
+    for project in {record.project for record in found}:
+        ids = [record.id for record in found if record.project == project]
+        named = " ".join(ids) if len(ids) <= _IDS_NAMED else f"{len(ids)} lessons"
+        keep_version(db, project, f"{verb} {named}")

@@ -1,0 +1,163 @@
+"""What the finders of lessons are given, what they give back, and what they all ask of a text."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from recallctl.types.memory import LessonKind
+from recalld.history.citations import Citation
+from recalld.history.messages import Said, messages
+from recalld.history.view import History
+from recalld.language.cue_words import STRONG
+from recalld.language.terms import is_unspaced
+from recalld.lessons.finders.tool_names import tools_in
+from recalld.lessons.store import Cited
+from recalld.reading.borrowing import Surroundings
+from recalld.reading.choices import USERS_WORDS, may_retell
+from recalld.reading.wording import sentences
+from recalld.transcripts.authorship import Words, authored, typed_words, unquoted
+from recalld.transcripts.model import Kind
+
+APPROVED = 0.7  # the confidence from which a lesson needs no review
+WORTH_REVIEW = 0.5
+IN_DOUBT = 0.4  # it may be a stranger's words, which no repetition makes the user's
+MOST_CONFIDENT = 0.95  # only a person makes it certain
+LESSON_CHARS = 420
+_TYPED_CHARS = 900  # a longer prompt is mostly pasted, or the brief for one task
+_REPLY_CHARS = 8000
+
+HEDGED = re.compile(
+    r"(?i)[?？]|\b(?:likely|probably|maybe|perhaps|might|could be|may be|possibl[ey]|seems?"
+    r"|appears? to|suspect|i think|i guess|i wonder|not sure|almost certainly|presumably)\b"
+    r"|かも|おそらく|たぶん|多分|可能性|ようです|でしょう"
+)
+FOR_NOW = re.compile(
+    r"(?i)\b(?:for now|yet|this time|today|right now|just|anything)\b|今回|とりあえず|まだ|一旦"
+)
+# These lean on the conversation, and mean nothing a month later.
+_LEANS = re.compile(
+    r"(?i)\b(?:above|below|earlier|here|as (?:i|you) said|(?:option|approach|step|case|comment) "
+    r"(?:#?\d|[A-D]\b)|th(?:is|at) (?:one|pr|branch|change|commit|case|issue|test|fix|way|part)"
+    r"|these|those|lines? \d+)\b|#\d|\[code\]|\[…\]|\[image|https?://|さっき|先ほど|上記|これを|それを"
+)
+_DANGLES = re.compile(r"(?i)(?:it|its|this|that|they|them|both|which|so|then|same)\b|[こそ][れの]")
+_CODE = re.compile(r"`[^`]*`")
+NAMES_SOMETHING = re.compile(
+    r"`[^`]+`|\w[_./]\w|[a-z][A-Z]|(?<=[a-z,] )[A-Z][A-Za-z]|\b[A-Z]{2}|[^\x00-\u2fff][A-Za-z]"
+    r"|[ァ-ヶ]{3}"
+)
+
+
+@dataclass
+class Finding:
+    kind: LessonKind
+    text: str
+    quote: str  # the sentence that it rests on
+    confidence: float
+    earlier: list[Cited] = field(default_factory=list)  # other turns that said the same
+    remedy: str = ""  # a second sentence of the agent's that it holds
+    is_picked: bool = False  # by the user, from the agent's options
+
+
+class Sentence(NamedTuple):
+    text: str
+    kind: Kind
+    is_closing: bool  # in the turn's last reply
+    is_sure: bool = True  # that it was not pasted
+
+
+@dataclass
+class Exchange:
+    """A turn that the user opened."""
+
+    history: History
+    cited: Citation
+
+    @cached_property
+    def said(self) -> list[Said]:
+        return messages(self.history, self.cited.turn, [*USERS_WORDS, Kind.REPLY])
+
+    @cached_property
+    def typed(self) -> list[Sentence]:
+        return [
+            Sentence(sentence, kind, False, is_sure)
+            for kind, text in self.said
+            if kind is not Kind.REPLY
+            for sentence, is_sure in typed_sentences(text)
+        ]
+
+    @cached_property
+    def replied(self) -> list[Sentence]:
+        """Nothing if the agent may be retelling the past, which would be learnt twice."""
+        replies = [text for kind, text in self.said if kind is Kind.REPLY]
+        return [
+            Sentence(sentence, Kind.REPLY, number == len(replies))
+            for number, text in enumerate([] if self.is_retelling else replies, 1)
+            for sentence in sentences(authored(text[:_REPLY_CHARS]))
+        ]
+
+    @cached_property
+    def surroundings(self) -> Surroundings:
+        return Surroundings(self.history, self.cited.turn)
+
+    @cached_property
+    def is_retelling(self) -> bool:
+        return may_retell(self.history, self.cited.turn)
+
+    @cached_property
+    def met_trouble(self) -> bool:
+        """Something failed in it, or the user said so."""
+        sql = """SELECT EXISTS (SELECT 1 FROM runs WHERE turn = ?1 AND failed) OR EXISTS (
+                     SELECT 1 FROM cues WHERE turn = ?1 AND cue = 'issue' AND strength >= ?2)"""
+        return bool(self.history.db.execute(sql, (self.cited.turn, STRONG)).get)
+
+    @cached_property
+    def files(self) -> list[str]:
+        """Those that it edited in the project."""
+        sql = "SELECT path FROM edits WHERE turn = ? GROUP BY path ORDER BY min(time), path"
+        roots = self.history.db.execute(
+            """SELECT root, project FROM turns JOIN folders ON folders.id = folder
+               WHERE turns.id = ?""",
+            (self.cited.turn,),
+        ).get
+        starts = [root.replace("\\", "/") + "/" for root in roots]
+        paths = (p.replace("\\", "/") for (p,) in self.history.db.execute(sql, (self.cited.turn,)))
+        inside = (p.removeprefix(s) for p in paths for s in starts if p.startswith(s))
+        return list(dict.fromkeys(inside))
+
+
+def typed_sentences(text: str) -> list[Words]:
+    """What is quoted or pasted is not the user's own rule."""
+    if len(text) > _TYPED_CHARS or text.startswith(("/", "! ", "<")):
+        return []
+    return [Words(s, words.is_sure) for words in typed_words(text) for s in sentences(words.text)]
+
+
+def prose(text: str) -> str:
+    return _CODE.sub("``", unquoted(text)).replace("’", "'")
+
+
+def stands_alone(text: str) -> bool:
+    is_whole = not text.endswith((":", ",", "…", "...")) and text.count("`") % 2 == 0
+    is_whole = is_whole and text.count("(") == text.count(")")
+    return is_whole and not (_DANGLES.match(text) or _LEANS.search(prose(text)))
+
+
+def has_a_name(text: str) -> bool:
+    return bool(NAMES_SOMETHING.search(text) or tools_in(text) - {"go"})
+
+
+def as_sentence(text: str) -> str:
+    """Only a plain word gets a capital: `npm` and go-git are names."""
+    first = text.partition(" ")[0]
+    is_plain = first in _PLAIN_OPENERS
+    text = text[0].upper() + text[1:] if is_plain else text
+    return text if text[-1] in ".!?。！" else text + ("。" if is_unspaced(text[-1]) else ".")
+
+
+_PLAIN_OPENERS = frozenset(
+    """a an the when if on in with without for after before every each all any no some our we i
+    always never don't dont do use keep prefer stop avoid let's lets from only changed
+    added switched replaced moved removed updated set by make we'll we're we've going""".split()  # noqa: SIM905
+)

@@ -1,0 +1,169 @@
+"""Ranks lessons among the results of a query."""
+
+from collections.abc import Iterator
+
+from recallctl.types.search import Category, Guidance, Hit, HitLesson, SearchResult, Successor
+from recalld.errors import UserError
+from recalld.history.citations import Citation, cite, find_turn
+from recalld.history.scope import Scope
+from recalld.history.view import History
+from recalld.lessons.finders.finding import LESSON_CHARS
+from recalld.lessons.lookup import LessonLookup
+from recalld.lessons.store import Record
+from recalld.reading.turns import request
+from recalld.reading.wording import subject_terms
+from recalld.search import fields
+from recalld.search.query import CONFIDENT_AMONG, Query
+from recalld.search.results.excerpts import EXCERPT_CHARS, Excerpt
+from recalld.search.results.hits import make_hit
+from recalld.search.results.marking import TermMarker, marked_words
+from recalld.transcripts.times import format_time
+
+MOST_LESSONS = 3
+# The share of a question's terms that a lesson needs to be shown, and to lead.
+_SHOWN, _LEADS = 0.6, 0.75
+_CATEGORIES: dict[str, Category] = {
+    "fix": "issue",
+    "gotcha": "learning",
+    "decision": "decision",
+    "preference": "pattern",
+}
+
+
+def add_lessons(
+    lookup: LessonLookup,
+    history: History,
+    query: Query,
+    scope: Scope,
+    projects: list[str] | None,
+    reply: SearchResult,
+) -> None:
+    """A lesson joins the hit of its turn, or else becomes a hit of its own."""
+    if not (query.kinds >= fields.TEXT and lookup.refresh()):
+        return
+    terms = subject_terms(query.text)
+    hits, kept = reply.results, 0
+    matching = list(_matching(lookup, terms, projects))
+    for record, _ in matching:
+        if record.invalidated and record.kind != "note":
+            _mark_reversed(lookup, history, record, hits)
+    for record, share in (match for match in matching if not match[0].invalidated):
+        hit = next(iter(_saying(record, hits)), None)
+        is_written = record.touched > 0
+        if not hit or hit.lesson or (is_written and hit.superseded_by):
+            if query.category not in (None, _CATEGORIES.get(record.kind)):
+                continue
+            if not (hit := _own_hit(history, record, terms, scope)):
+                continue
+            hits.append(hit)
+        elif hit.superseded_by:
+            continue
+        hit.lesson = HitLesson(record.id, record.kind, history.clean(record.text))
+        # Ranking has already weighed the words of a distilled lesson, with much else.
+        leads = is_written and (share >= _LEADS or not reply.confident)
+        _move_up(hits, hit, kept if leads else CONFIDENT_AMONG + kept)
+        hit.confident = hit.confident or is_written or share >= _LEADS
+        if (kept := kept + 1) == MOST_LESSONS:
+            break
+    if kept:
+        del hits[query.limit :]
+        reply.count = len(hits)
+        reply.confident = any(hit.confident for hit in hits[:CONFIDENT_AMONG])
+
+
+def note_hit(history: History, record: Record, terms: list[str], most: int | None) -> Hit:
+    """For a lesson that cites no turn."""
+    text = history.clean(record.text, most)
+    return Hit(
+        recall_id=record.id,
+        session_id="",
+        project_path=record.project,
+        timestamp=format_time(record.created),
+        score=1.0,
+        category=_CATEGORIES.get(record.kind),
+        agent="",
+        machine="",
+        branch=None,
+        subagent=None,
+        title=record.kind.capitalize(),
+        purged=False,
+        text=text,
+        tool_call="",
+        highlights=marked_words(text, TermMarker(terms)),
+        superseded_by=None,
+        guidance=Guidance([f"recallctl memory show {record.id}"]),
+        matched_in=["text"],
+        lesson=HitLesson(record.id, record.kind, text),
+    )
+
+
+def _matching(
+    lookup: LessonLookup, terms: list[str], projects: list[str] | None
+) -> Iterator[tuple[Record, float]]:
+    found = lookup.holding(terms, _SHOWN * len(terms))
+    if projects is not None:
+        found = [(record, count) for record, count in found if record.project in projects]
+    found.sort(key=lambda f: (f[0].touched > 0, f[1], f[0].pinned, f[0].created), reverse=True)
+    return ((record, count / len(terms)) for record, count in found)
+
+
+def _saying(record: Record, hits: list[Hit]) -> list[Hit]:
+    turns = {source.turn for source in record.sources if source.turn}
+    return [hit for hit in hits if hit.recall_id.partition(":")[2] in turns]
+
+
+def _mark_reversed(lookup: LessonLookup, history: History, record: Record, hits: list[Hit]) -> None:
+    """Search misses some reversals that the memory knows of, such as those of preferences."""
+    for hit in (hit for hit in _saying(record, hits) if not hit.superseded_by):
+        hit.superseded_by = _successor(lookup, history, record)
+        for later in [other for other in hits if other.recall_id == record.invalidated_by]:
+            _move_up(hits, later, hits.index(hit))
+
+
+def _successor(lookup: LessonLookup, history: History, record: Record) -> Successor | None:
+    lesson, by = lookup.successor(record), record.invalidated_by
+    try:
+        text = lesson.text if lesson else request(history.db, find_turn(history.db, by).turn)
+    except UserError:  # it is forgotten, dropped, or on another machine
+        return None
+    return Successor(by, format_time(record.invalidated or 0), history.clean(text, LESSON_CHARS))
+
+
+def _own_hit(history: History, record: Record, terms: list[str], scope: Scope) -> Hit | None:
+    if cited := citation_of(history, record):
+        if not (cited := cite(history.db, [cited.turn], scope).get(cited.turn)):
+            return None
+        said = next(s.quote for s in record.sources if s.turn == cited.turn_id)
+        text = history.clean(record.text if record.touched else said, EXCERPT_CHARS)
+        hit = make_hit(history, cited, 1.0, Excerpt(text, ""), TermMarker(terms))
+        hit.matched_in = ["text"]
+    else:
+        # Of all filters, only the place and the time can be true of a note.
+        bounds = {n: scope.values[n] for n in ("folders", "since", "until") if n in scope.values}
+        is_in_time = bounds.get("since", 0) <= record.created < bounds.get("until", float("inf"))
+        if len(bounds) < len(scope.conditions) or not is_in_time:
+            return None
+        hit = note_hit(history, record, terms, EXCERPT_CHARS)
+    hit.score, hit.confident = 0, False
+    return hit
+
+
+def citation_of(history: History, record: Record) -> Citation | None:
+    for source in (source for source in record.sources if source.turn):
+        try:
+            cited = find_turn(history.db, source.recall_id)
+        except UserError:  # it is forgotten, or on another machine
+            continue
+        if cited.turn_id == source.turn:
+            return cited
+    return None
+
+
+def _move_up(hits: list[Hit], hit: Hit, place: int) -> None:
+    """Scores stay in order."""
+    now_at = next(number for number, other in enumerate(hits) if other is hit)
+    if place < now_at:
+        hit.score = hits[place].score
+        hits.insert(place, hits.pop(now_at))
+    elif not hit.score:
+        hit.score = hits[now_at - 1].score if now_at else 1.0

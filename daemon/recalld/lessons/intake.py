@@ -1,0 +1,141 @@
+"""Takes distilled lessons into the memory: merges repetitions, and invalidates the contradicted."""
+
+from collections.abc import Iterator
+
+import apsw
+from msgspec.structs import replace
+
+from recalld.history.view import History
+from recalld.lessons import store
+from recalld.lessons.distilling import TurnFindings
+from recalld.lessons.finders.finding import APPROVED, IN_DOUBT, MOST_CONFIDENT
+from recalld.lessons.hits import citation_of
+from recalld.lessons.likeness import (
+    CHOICES,
+    contradicts,
+    is_same,
+    stance,
+    telling_terms,
+    wording_hash,
+)
+from recalld.lessons.store import Record
+from recalld.lessons.versions import keep_version
+from recalld.search.reversals.standing import reversal_of
+
+_SOURCES_KEPT = 20
+_SAID_AGAIN = 0.05  # in the same session
+
+
+def is_new(db: apsw.Connection, id: str) -> bool:
+    return not db.execute("SELECT 1 FROM findings WHERE id = ?", (id,)).get
+
+
+class Intake:
+    """For one project, within one transaction."""
+
+    def __init__(self, db: apsw.Connection, history: History, projects: list[str]) -> None:
+        self._db, self._history = db, history
+        self._held = {record.id: record for record in store.records(db, projects)}
+        self.added: list[str] = []
+
+    def take(self, given: TurnFindings) -> None:
+        cited = given.cited
+        settled = [new for new in given.lessons if new.confidence >= APPROVED]
+        said = [*given.retractions, *(new.text for new in settled if new.kind in CHOICES)]
+        for old in list(self._undone(given, said)):
+            self._save(replace(old, invalidated=cited.started, invalidated_by=cited.recall_id))
+        for new in given.lessons:
+            if is_new(self._db, new.id):
+                row = new.id, cited.session_id, self._place(new, cited.started)
+                self._db.execute("INSERT INTO findings VALUES (?, ?, ?)", row)
+
+    def _undone(self, given: TurnFindings, said: list[str]) -> Iterator[Record]:
+        for old in self._held.values() if said else ():
+            # Whoever vouched for it afterwards knew better.
+            is_earlier = max(old.last_said, old.touched) < given.cited.started
+            if old.kind not in CHOICES or old.invalidated or not is_earlier:
+                continue
+            if any(contradicts(s, old.text) for s in said) or self._is_superseded(old, given):
+                yield old
+
+    def _is_superseded(self, old: Record, given: TurnFindings) -> bool:
+        """Search marks a whole turn, so the sentence that reverses it must name this choice."""
+        chosen = stance(old.text).favours
+        if old.kind != "decision" or not any(chosen & telling_terms(s) for s in given.retractions):
+            return False
+        cited = citation_of(self._history, old)
+        reversal = cited and reversal_of(self._history, cited.turn)
+        if not reversal or reversal.by.turn != given.cited.turn:
+            return False
+        named = stance(reversal.text)
+        return bool(chosen & named.rejects) or (
+            not named.rejects and 2 * len(chosen & named.favours) >= len(chosen)
+        )
+
+    def _place(self, new: Record, time: int) -> str:
+        """Return the lesson that it became or joined."""
+        sql = "SELECT id FROM dropped WHERE id = ? OR wording = ? LIMIT 1"
+        if new.id in self._held or self._db.execute(sql, (new.id, wording_hash(new))).get:
+            return new.id
+        for old in self._held.values():
+            is_revived = old.invalidated_by and (old.invalidated or 0) <= time
+            if not is_revived and _says_the_same(old, new):
+                self._save(_merged(old, new))
+                return old.id
+        new.approved = new.confidence >= APPROVED
+        # History can arrive out of order, as from another machine.
+        for later in self._held.values() if new.kind in CHOICES else ():
+            is_weighty = later.kind in CHOICES and later.approved and later.created > time
+            if is_weighty and contradicts(later.text, new.text):
+                new.invalidated, new.invalidated_by = later.created, later.id
+        self._save(new)
+        self.added.append(new.id)
+        return new.id
+
+    def _save(self, record: Record) -> None:
+        keep_version(self._db, record.project, "distil", in_a_run=True)
+        store.save(self._db, record)
+        self._held[record.id] = record
+
+
+def _says_the_same(old: Record, new: Record) -> bool:
+    """An edited lesson is still known by what its sources said."""
+    if " → " in old.text + new.text:
+        return is_same(old.text, new.text)
+    if any(source.turn == new.sources[-1].turn for source in old.sources) and (
+        {old.kind, new.kind} <= {"fix", "gotcha"}
+    ):
+        return len(telling_terms(old.text) & telling_terms(new.text)) >= 3  # a turn repeats itself
+    wordings = [old.text, *(source.quote for source in old.sources if source.quote)]
+    return any(is_same(wording, new.text) for wording in wordings)
+
+
+def _merged(old: Record, new: Record) -> Record:
+    if old.touched and old.kind in ("note", "excerpt"):
+        return old  # forgetting the new session must not take a person's own with it
+    if new.confidence <= IN_DOUBT:
+        return old
+    if old.confidence <= IN_DOUBT and not (old.touched or old.approved):
+        return replace(new, id=old.id, approved=new.confidence >= APPROVED)
+    is_independent = not {s.session for s in old.sources} & {s.session for s in new.sources}
+    confidence = max(old.confidence, new.confidence)
+    if is_independent:
+        together = 1 - (1 - old.confidence) * (1 - new.confidence)
+        confidence = max(confidence, min(round(together, 2), MOST_CONFIDENT))
+    elif all(source.turn != new.sources[-1].turn for source in old.sources):
+        confidence = max(confidence, min(round(confidence + _SAID_AGAIN, 2), MOST_CONFIDENT))
+    is_better = new.confidence > old.confidence and not old.touched and old.kind != "fix"
+    better = new if is_better else old
+    turns = {source.turn for source in new.sources} if is_better else set()
+    sources = [source for source in old.sources if source.turn not in turns]
+    sources += [s for s in new.sources if all(s.turn != kept.turn for kept in sources)]
+    return replace(
+        old,
+        kind=better.kind,
+        text=better.text,
+        created=min(old.created, new.created),
+        confidence=confidence,
+        approved=old.approved or confidence >= APPROVED,
+        files=old.files or new.files,
+        sources=sources if len(sources) <= _SOURCES_KEPT or is_better else old.sources,
+    )

@@ -1,0 +1,80 @@
+"""Judges whose words a lesson holds, for those that distilling does not judge: an agent's notes,
+and what an earlier release stored.
+"""
+
+from collections.abc import Iterable
+from itertools import islice
+
+import apsw
+from msgspec.structs import replace
+
+from recalld.history.citations import find_turn
+from recalld.history.view import History
+from recalld.lessons.distilling import distil_turn
+from recalld.lessons.finders.finding import APPROVED, IN_DOUBT
+from recalld.lessons.hits import citation_of
+from recalld.lessons.store import Cited, Record
+from recalld.reading.borrowing import Surroundings
+from recalld.reading.turns import newest_sessions
+from recalld.reading.wording import sentences
+from recalld.state.projects import Project
+
+_SENTENCES_JUDGED = 40
+_EVER = 1 << 62
+
+
+def is_borrowed(history: History, text: str, turns: Iterable[int]) -> bool:
+    """Tell whether a note that an agent wrote in these turns may hold a stranger's words."""
+    places = [Surroundings(history, turn) for turn in set(turns)]
+    said = sentences(text, with_code=True)
+    said = [s for s in said if not any(place.user_said(s) for place in places)]
+    is_long = bool(places) and len(said) > _SENTENCES_JUDGED
+    return is_long or any(place.may_have_lent(s) for place in places for s in said)
+
+
+def turns_behind(history: History, project: Project, sources: list[Cited]) -> list[int]:
+    """Return where a new note comes from. A client that names no session is in the newest."""
+    db = history.db
+    writing = [turn for s in sources if not s.turn for turn in _turns_at(db, s.session, _EVER)]
+    for session in islice(newest_sessions(db, project.folders), 0 if writing else 1):
+        uuid = db.execute("SELECT uuid FROM sessions WHERE id = ?", (session,)).get
+        writing = _turns_at(db, uuid, _EVER)
+    return [*writing, *(find_turn(db, s.recall_id).turn for s in sources if s.turn)]
+
+
+def _turns_at(db: apsw.Connection, session: str, time: int) -> list[int]:
+    """Return the turns that a session was in: the user's, and perhaps a subagent's."""
+    rows = db.execute(
+        """SELECT turns.id, max(turns.started) FROM sessions JOIN copies ON session = sessions.id
+           JOIN turns ON turns.id = turn WHERE sessions.uuid = ? AND turns.started <= ?
+           GROUP BY origin = 'user' ORDER BY 2 DESC""",
+        (session, time),
+    )
+    found = [turn for turn, _ in rows]
+    is_users = found and db.execute("SELECT origin FROM turns WHERE id = ?", found[:1]).get
+    return found[:1] if is_users == "user" else found
+
+
+def rechecked(history: History, record: Record, was_approved: bool) -> Record:
+    """A lesson gets its standing back if today's rules find it in its author's own words."""
+    if record.touched:
+        written = (source for source in record.sources if not source.turn)
+        turns = [turn for s in written for turn in _turns_at(history.db, s.session, s.time)]
+        is_sound = not is_borrowed(history, record.text, turns)
+        return record if is_sound else replace(record, approved=False, confidence=IN_DOUBT)
+    found = [new for source in record.sources if (new := _found_again(history, record, source))]
+    if not found:
+        return replace(record, confidence=IN_DOUBT)
+    if len(found) == len(record.sources):
+        return replace(record, approved=was_approved)
+    best = max(found, key=lambda new: new.confidence)
+    is_approved = was_approved and best.confidence >= APPROVED
+    return replace(record, text=best.text, confidence=best.confidence, approved=is_approved)
+
+
+def _found_again(history: History, record: Record, source: Cited) -> Record | None:
+    cited, quote = citation_of(history, replace(record, sources=[source])), source.quote
+    for new in distil_turn(history, cited).lessons if cited else []:
+        if new.confidence > IN_DOUBT and history.clean(quote) in (s.quote for s in new.sources):
+            return new
+    return None

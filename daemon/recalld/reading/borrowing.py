@@ -1,0 +1,149 @@
+"""Tells whether what an agent says may come from a page, a tool, a document or another agent."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cached_property
+
+from recalld.history.view import History
+from recalld.index.passages import TURN_SHIFT
+from recalld.language.sentences import sentences
+from recalld.reading.choices import USERS_WORDS
+from recalld.reading.wording import shared_terms, subject_terms
+from recalld.search.postings import Postings
+from recalld.transcripts.authorship import sure_words
+from recalld.transcripts.model import Action, Entry, Kind
+
+_EARLIER_TURNS = 20
+_WINDOW_CHARS = 400
+_RETOLD, _REPEATED = 0.4, 0.7  # the share of a sentence's terms that meet in one window
+_NAME = re.compile(r"`([^`]{4,})`")
+_PROSE_FILE = re.compile(r"(?i)\.(?:mdx?|txt|rst|adoc|html?|pdf|eml)\b|README")
+_FETCHES = re.compile(r"\b(?:curl|wget|gh|glab|xh|lynx|w3m|ssh|Invoke-\w+)\s|\bhttps?://(?!l|127)")
+_ONLY_ACKNOWLEDGE = (Action.EDIT, Action.TODO, Action.PLAN, Action.ASK)
+# These hand back the client's own words.
+_CLIENT_TOOLS = frozenset(
+    """EnterPlanMode EnterWorktree ExitWorktree KillShell KillBash Skill TaskGet TaskList TaskStop
+    ToolSearch write_stdin""".split()  # noqa: SIM905
+)
+
+
+class _Source(Enum):
+    OUTSIDE = auto()  # a page, a server or a peer
+    DOCUMENT = auto()  # a paste, a file of prose or a subagent's report
+    LOCAL = auto()  # code, and what commands printed
+
+
+@dataclass
+class Surroundings:
+    """What the agent had read by the end of a turn. Results are read from the archive on demand."""
+
+    history: History
+    turn: int
+    _read: dict[int, list[tuple[_Source, str]]] = field(default_factory=dict)
+
+    def may_have_lent(self, sentence: str, is_choice: bool = True) -> bool:
+        """A diagnosis names the files that it explains. A choice has no such reason to."""
+        terms = set(subject_terms(sentence))
+        names = [name for name in _NAME.findall(sentence) if subject_terms(name)]
+        names = [name for name in names if name not in self._typed]
+        if len(self._learnt_outside(terms)) >= (1 if is_choice else 2):
+            return True
+        for turn in (self.turn, *self._turns_holding(terms, names)):
+            for source, text in self._texts(turn):
+                if source is _Source.OUTSIDE or (source is _Source.DOCUMENT and is_choice):
+                    if any(name in text for name in names) or _holds(text, terms, _RETOLD):
+                        return True
+                elif _holds(text, terms, _REPEATED):
+                    return True
+        return False
+
+    def user_said(self, text: str) -> bool:
+        terms = set(subject_terms(text))
+        return bool(terms) and shared_terms(self._typed, terms) == terms
+
+    @cached_property
+    def _typed(self) -> str:
+        return "\n".join(sure_words(e.text) for e in self._entries if e.kind in USERS_WORDS)
+
+    @cached_property
+    def _entries(self) -> list[Entry]:
+        return self.history.entries([self.turn])[self.turn]
+
+    def _texts(self, turn: int) -> list[tuple[_Source, str]]:
+        if turn not in self._read:
+            entries = self._entries if turn == self.turn else self.history.entries([turn])[turn]
+            attached = [(_Source.DOCUMENT, text) for text in self.history.attached([turn])]
+            self._read[turn] = [*_foreign_texts(entries), *attached]
+        return self._read[turn]
+
+    def _learnt_outside(self, terms: set[str]) -> set[str]:
+        """A page can be retold in other words, but not without some that only the page gave."""
+        outside = [entry.text for entry in self._entries if _is_from_outside(entry)]
+        if not (found := shared_terms("\n".join(outside), terms)):
+            return found
+        local = (text for source, text in self._texts(self.turn) if source is _Source.LOCAL)
+        return found - shared_terms("\n".join([self._typed, *local]), terms)
+
+    def _turns_holding(self, terms: set[str], names: list[str]) -> list[int]:
+        """The turn before always counts: recall's replies and attachments are not indexed."""
+        db = self.history.db
+        postings = Postings(db, [Kind.RESULT, Kind.REPORT, Kind.PROMPT])
+        counts = Counter(
+            turn for term in terms for turn in set((postings.of(term) >> TURN_SHIFT).tolist())
+        )
+        near = [turn for turn, count in counts.items() if count >= _RETOLD * len(terms)]
+        for name in names:
+            near += (postings.of(*subject_terms(name)) >> TURN_SHIFT).tolist()
+        rows = db.execute(
+            """SELECT id FROM (
+                   SELECT id, started, row_number() OVER (ORDER BY started DESC) AS back FROM turns
+                   WHERE id != ?1 AND started <= (SELECT ended FROM turns WHERE id = ?1)
+                     AND id IN (SELECT turn FROM copies
+                                WHERE session IN (SELECT session FROM copies WHERE turn = ?1)))
+               WHERE back = 1 OR id IN (SELECT value FROM json_each(?2)) ORDER BY back LIMIT ?3""",
+            (self.turn, json.dumps(near), _EARLIER_TURNS),
+        )
+        return [turn for (turn,) in rows]
+
+
+def _is_from_outside(entry: Entry) -> bool:
+    call = entry.call
+    if entry.kind is Kind.REPORT:
+        return not call  # no call of this agent asked for it
+    if entry.kind is not Kind.RESULT or not (call and call.tool):
+        return False
+    if call.action is Action.RUN:
+        return bool(_FETCHES.search(call.subject))
+    return call.action is Action.OTHER and call.tool not in _CLIENT_TOOLS
+
+
+def _foreign_texts(entries: list[Entry]) -> Iterator[tuple[_Source, str]]:
+    for entry in entries:
+        action, subject = (entry.call.action, entry.call.subject) if entry.call else (None, "")
+        if entry.kind is Kind.PROMPT:
+            yield _Source.DOCUMENT, _not_typed(entry.text)
+        elif entry.kind not in (Kind.RESULT, Kind.REPORT) or action in _ONLY_ACKNOWLEDGE:
+            continue
+        elif _is_from_outside(entry) or action is Action.RECALL:
+            yield _Source.OUTSIDE, entry.text
+        elif entry.kind is Kind.REPORT or _PROSE_FILE.search(subject):
+            yield _Source.DOCUMENT, entry.text
+        else:
+            yield _Source.LOCAL, entry.text
+
+
+def _not_typed(prompt: str) -> str:
+    own = set(sure_words(prompt).split("\n"))
+    return "\n".join(sentence for sentence in sentences(prompt) if sentence not in own)
+
+
+def _holds(text: str, terms: set[str], share: float) -> bool:
+    needed = max(2, share * len(terms))
+    return len(shared_terms(text, terms)) >= needed and any(
+        len(shared_terms(text[start : start + _WINDOW_CHARS], terms)) >= needed
+        for start in range(0, len(text), _WINDOW_CHARS // 2)
+    )

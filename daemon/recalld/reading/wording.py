@@ -1,0 +1,86 @@
+"""Picks the telling sentences out of prompts and replies. Words are dropped, never added."""
+
+import re
+from collections.abc import Collection
+
+from recalld.language.sentences import sentences as split_sentences
+from recalld.language.terms import index_terms
+from recalld.search.asking.question import main_terms, read_question
+from recalld.transcripts.authorship import without_fences
+from recalld.transcripts.plans import CARRIED_PLAN, plan_title
+
+_MARKUP = re.compile(
+    r"\*\*|^[^\S\n]*+(?:#{1,6}|[-*•>]|\d{1,2}[.)]) +|</?[a-z_-]{3,30}>(?= *$)", re.M
+)
+_LINK = re.compile(r"\[([^][\n]{1,100})\]\([^()\s]{1,300}\)")
+_RULE = re.compile(r"[\W_]*$|\s*\|.*\|\s*$|`?★ Insight")
+# Words that steer a conversation, and say nothing of its subject.
+_STEERING = frozenset(
+    term
+    for word in """yes yeah yep no nope not ok okay sure please thanks thank hi hello hey continue
+    proceed go ahead keep resume next now try again done good great nice perfect fine right sounds
+    looks lgtm let ll make fix run commit push pr create open stage changes one both first second
+    option up out here thing work left off pick use like want need decide decision
+    choose chose remind last time
+    続 願 继续 好的 是的 谢谢""".split()  # noqa: SIM905
+    for term in main_terms(word)
+)
+
+
+def searched_terms(text: str) -> list[str]:
+    """Return the terms that a search for a text goes by."""
+    return list(dict.fromkeys(t for word in read_question(text).words for t in main_terms(word)))
+
+
+def subject_terms(text: str) -> list[str]:
+    """Return the terms that say what a text is about; none for "yes" or "go ahead"."""
+    # Beside another word, stopwords are left out even when the text has nothing else.
+    return [term for term in searched_terms(f"yes {text}") if term not in _STEERING]
+
+
+def shared_terms(text: str, terms: Collection[str]) -> set[str]:
+    return set(index_terms(text).split()).intersection(terms)
+
+
+def lines(text: str, with_code: bool = False) -> list[str]:
+    """Return the lines of prose, without tables and Markdown's marks. A block becomes [code]."""
+    plain = _LINK.sub(r"\1", _MARKUP.sub("", without_fences(text, with_code)))
+    return [" ".join(line.split()) for line in plain.split("\n") if not _RULE.match(line)]
+
+
+def sentences(text: str, with_code: bool = False) -> list[str]:
+    return [part for line in lines(text, with_code) for part in split_sentences(line)]
+
+
+def gist(text: str, most: int) -> str:
+    """Return how a message starts, on one line; of a plan, its heading."""
+    if text.startswith(CARRIED_PLAN) and (title := plan_title(text)):
+        text = f"Plan: {title}"
+    kept = lines(text[: 10 * most]) or [" ".join(text[: 10 * most].split())]
+    return shortened(_one_line(kept), most)
+
+
+def both_ends(text: str, most: int) -> str:
+    """Return how a reply starts and its last line, which is where caveats tend to stand."""
+    kept = lines(text)
+    if len(kept) < 2 or len(_one_line(kept)) <= most:
+        return gist(text, most)
+    last = shortened(kept[-1], most // 2)
+    return f"{shortened(_one_line(kept[:-1]), most - len(last) - 1)} {last}"
+
+
+def shortened(text: str, most: int) -> str:
+    """Cut after a sentence if one ends in reach, or else after a word, and show the cut."""
+    if len(text) <= most:
+        return text
+    start = text[: most - 1].rstrip()
+    whole = start.removesuffix(split_sentences(start)[-1]).rstrip()
+    if len(whole) >= most // 2:
+        return f"{whole} …"
+    space = start.rfind(" ", most // 2)
+    return f"{start[:space] if space > 0 else start}…"
+
+
+def _one_line(kept: list[str]) -> str:
+    ended = [line if line[-1:] in ".:!?,;。" else f"{line};" for line in kept[:-1]]
+    return " ".join([*ended, *kept[-1:]])

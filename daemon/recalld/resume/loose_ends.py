@@ -1,0 +1,114 @@
+"""What the conversation itself says was rejected, is still open, or comes next."""
+
+import re
+
+from recallctl.types.resume import Evidence
+from recalld.history.view import History, joined
+from recalld.index.passages import kind_of
+from recalld.reading.turns import ACTION_KINDS, Turn, last_message
+from recalld.reading.wording import gist, lines, sentences, shortened, subject_terms
+from recalld.transcripts.authorship import authored, sure_words, unquoted, without_quotations
+from recalld.transcripts.model import Kind
+
+SENTENCE_CHARS = 260
+_TYPED_CHARS = 600  # a longer prompt is mostly pasted, and not the user's verdict
+
+_USER_REJECTS = re.compile(
+    r"(?i)^(?:no|nope|nah)[,.!] |\b(?:let'?s not|(?:i|we) (?:don'?t|do not) (?:want|like)"
+    r"|(?:revert|undo|scrap) (?:that|this|it)\b|let'?s (?:abandon|revert)|bad idea|wrong approach)"
+    r"|(?:^|[,;] |\b(?:we|but|please) )(?:don'?t|do not|shouldn'?t|should not|never)"
+    r" (?:use|add|do|put|keep|make)\b"
+    r"|やめ(?:て|よう|ましょう)|却下|使わない(?:で|こと)"
+)
+_AGENT_REJECTS = re.compile(
+    r"(?i)\b(?:(?:I|we)(?:'ve| have)? (?:reverted|abandoned|rejected|ruled out)"
+    r"|^(?:reverted|reverting|rejected|ruled out)|decided against|dead end|backed out|misdiagnos"
+    r"|(?:I|we) tried\b.{5,200}\bbut"
+    r"|(?:approach|attempt|idea|option|that|this|using \S+) (?:didn'?t|did not|won'?t|will not"
+    r"|doesn'?t|does not|can'?t|wouldn'?t) (?:work|help)"
+    r"|(?:won'?t|didn'?t|did not|doesn'?t) work(?: here)?(?: because| since|:| —))"
+    r"|見送り|断念|うまくいかな"
+)
+# "Use Postgres, because we don't want another service" is a choice.
+_REASON = re.compile(r"(?i)(?<=\w),? (?:because|since|as) (?=(?:i|we) (?:don'?t|do not) ).*")
+_NEXT = re.compile(
+    r"(?i)^(?:(?:the |suggested |recommended |immediate )?next(?: steps?| up| actions?)?"
+    r"|what'?s (?:next|left)|remaining(?: work| steps?| tasks?)?|still (?:to do|open|needed)"
+    r"|to-?do|follow-?ups?|次のステップ|次は)(?: *[:：,—]|$| (?:is|are|would be|I|we)\b)"
+    r"|\b(?:the next step (?:is|would be)|(?:you|we)(?:'ll| will)? still need to"
+    r"|you'll need to|still needs? to be)\b"
+)
+_OFFER = re.compile(r"(?i)\b(?:want me to|shall I|should I|would you like me to)\b")
+_COURTESY = re.compile(r"(?i)anything else|what would you like|how can I help|what(?:'s| is) next")
+
+
+def rejected(history: History, turns: list[Turn]) -> list[Evidence]:
+    """Return what the user refused and what the agent gave up, in their words, newest first."""
+    found: dict[str, Evidence] = {}
+    for turn in reversed(turns):
+        said = []
+        for refusal in history.passages(turn.id, [Kind.REJECTION]):
+            if refusal.part == 0:
+                what = _refused(history, turn, refusal.id)
+                reason = gist(without_quotations(refusal.text), SENTENCE_CHARS)
+                said += [f"User, refusing {what}: {reason}"]
+        for text in joined(history.passages(turn.id, [Kind.PROMPT])):
+            if len(text) <= _TYPED_CHARS:
+                quotes = _with_reason(sure_words(text), _USER_REJECTS, 2)
+                said += [f"User: {quote}" for quote in quotes[:1]]
+        for text in map(authored, joined(history.passages(turn.id, [Kind.REPLY]))):
+            said += [f"Agent: {quote}" for quote in _with_reason(text, _AGENT_REJECTS, 4)[:1]]
+        for quote in reversed(said):
+            found.setdefault(quote, Evidence(quote, turn.recall_id))
+    return list(found.values())
+
+
+def questions(reply: str) -> list[str]:
+    """Return what the agent asked in a reply."""
+    asked = (s for s in sentences(reply) if s.endswith(("?", "？")) and not _COURTESY.search(s))
+    return [shortened(question, SENTENCE_CHARS) for question in asked]
+
+
+def stated_next_step(reply: str) -> str:
+    said = lines(reply)
+    for number, line in reversed(list(enumerate(said))):
+        parts = sentences(line)
+        if starts := [n for n, part in enumerate(parts) if _NEXT.search(part)]:
+            step = " ".join(parts[starts[0] :])
+            if step.endswith((":", "：")) or len(step.split()) <= 3:  # a heading
+                step = f"{step.rstrip(':：')}: {'; '.join(said[number + 1 : number + 4])}"
+            if len(step.split()) > 3 or not step.isascii():
+                return shortened(step, SENTENCE_CHARS)
+    return ""
+
+
+def offer(asked: list[Evidence]) -> Evidence | None:
+    """An offer that the user has spoken after no longer ends with its question mark."""
+    standing = (question for question in reversed(asked) if question.text.endswith("?"))
+    return next((question for question in standing if _OFFER.search(question.text)), None)
+
+
+def _refused(history: History, turn: Turn, refusal: int) -> str:
+    call = last_message(history.db, turn.id, ACTION_KINDS, before=refusal)
+    first_line = shortened(call.text.partition("\n")[0], 60) if call else ""
+    match call and kind_of(call.id):
+        case Kind.PLAN:
+            return "a plan"
+        case Kind.COMMAND:
+            return f"`{first_line}`"
+    return "a tool call"
+
+
+def _with_reason(text: str, pattern: re.Pattern[str], min_terms: int) -> list[str]:
+    """Return each sentence that matches with the next, which tends to say why.
+
+    A bare "Reverted." says nothing, so a quote must have `min_terms` terms.
+    """
+    parts = sentences(text)
+    quotes = (
+        shortened(" ".join(parts[number : number + 2]), SENTENCE_CHARS)
+        for number, part in enumerate(parts)
+        if pattern.search(_REASON.sub("", unquoted(part)))
+        if not part.endswith("?") and not part.startswith("Let me")
+    )
+    return [quote for quote in quotes if len(subject_terms(quote)) >= min_terms]

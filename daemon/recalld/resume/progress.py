@@ -1,0 +1,138 @@
+"""What some turns got done, from the facts in the index: files, checks, commits and tasks."""
+
+import json
+import re
+from typing import Any, NamedTuple
+
+import apsw
+
+from recallctl.types.resume import CheckRun, Evidence
+from recalld.history.edits import edits_of
+from recalld.history.locations import Locator
+from recalld.history.outcomes import commits_of, pull_requests_of
+from recalld.reading.turns import Turn
+
+_TEST_NAME = re.compile(r"(?: (?:-run|-k|-t|--grep)[ =]['\"^]*|::|(?<=\w)\|)(\w+)")
+_PATH = re.compile(r" ([\w.-]*/[\w./-]*|\w[\w.-]*\.[a-z]{1,4})(?= |$)")
+_SCRATCH = re.compile(r"[/\\](?:\.claude|tmp|Temp)[/\\]")
+_NOT_CODE = (".md", ".mdx", ".txt", ".rst")
+_WHOLE_SUITES = ("all", "ci", "fix")
+_MOST_CHECKS = 100  # each run is held against all that are kept
+_OPEN = ("in_progress", "pending")
+
+
+class Run(NamedTuple):
+    turn: Turn
+    time: int
+    command: str
+    family: str
+    error: str
+
+
+class Change(NamedTuple):
+    turn: Turn
+    time: int
+    path: str
+
+
+def changes(db: apsw.Connection, turns: list[Turn]) -> list[Change]:
+    """Return the last edit of each file, newest first. Scratch files and plans are left out."""
+    by_id = {turn.id: turn for turn in turns}
+    last: dict[str, Change] = {}
+    for edit in sorted(edits_of(db, by_id, Locator(db)), key=lambda edit: edit.time):
+        if edit.is_in_own_project or not _SCRATCH.search(edit.spelling):
+            last[edit.shown] = Change(by_id[edit.turn], edit.time, edit.shown)
+    return sorted(last.values(), key=lambda change: -change.time)
+
+
+def checks(
+    db: apsw.Connection, turns: list[Turn], edits: list[Change]
+) -> tuple[list[CheckRun], list[CheckRun]]:
+    """Return the checks that last passed, and those that still fail; newest first."""
+    passed: list[Run] = []
+    failing: list[Run] = []
+    runs = _facts(db, "checks", "command, family, error", turns)
+    for run in map(Run._make, reversed(runs)):
+        if len(passed) + len(failing) == _MOST_CHECKS:
+            break
+        if not any(_replaces(later, run) for later in passed + failing):
+            (failing if run.error else passed).append(run)
+    failing = [run for run in failing if not _passed_in_parts(run, passed)]
+    edited = max((edit.time for edit in edits if not edit.path.endswith(_NOT_CODE)), default=0)
+
+    def described(runs: list[Run]) -> list[CheckRun]:
+        return [
+            CheckRun(r.command, r.turn.recall_id, r.error or None, edited > r.time) for r in runs
+        ]
+
+    return described(passed), described(failing)
+
+
+def delivered(db: apsw.Connection, turns: list[Turn]) -> list[Evidence]:
+    """Return the pull requests opened and then the commits made, each newest first."""
+    ids = {turn.id: turn.recall_id for turn in turns}
+    requests = [(p.turn, f"{p.url} {p.title}") for p in pull_requests_of(db, ids)]
+    commits = [(c.turn, f"commit {c.hash} {c.subject}") for c in commits_of(db, ids)]
+    return [
+        Evidence(" ".join(text.split()), ids[turn]) for turn, text in (commits + requests)[::-1]
+    ]
+
+
+def open_tasks(db: apsw.Connection, turns: list[Turn]) -> list[Evidence]:
+    """Return what is left on the last session's list, the task in hand first."""
+    own = [turn for turn in turns if turn.origin == "user"]
+    own = [turn for turn in own if turn.session_id == own[-1].session_id]
+    tasks: dict[object, tuple[str, Evidence]] = {}
+    rows = _facts(db, "task_changes", "place, number, status, text", own)
+    for turn, _, place, number, status, text in rows:
+        if not number and place == 0:
+            tasks.clear()
+        key = number or place
+        text = text or (tasks[key][1].text if key in tasks else "")
+        tasks[key] = status, Evidence(text, turn.recall_id)
+    return [
+        task
+        for wanted in _OPEN
+        for status, task in tasks.values()
+        if status == wanted and task.text
+    ]
+
+
+def _replaces(later: Run, earlier: Run) -> bool:
+    """Tell whether a later run says all that an earlier one did."""
+    if set(earlier.command.split(" && ")) <= set(later.command.split(" && ")):
+        return True
+    if later.family == "all" and earlier.error:
+        return True
+    family, _, suite = later.family.partition(":")
+    earlier_family, _, earlier_suite = earlier.family.partition(":")
+    is_built = family == "test" and earlier_family == "build" and not later.error
+    if family != earlier_family and not is_built:
+        return False
+    names = _TEST_NAME.findall(later.command) or [
+        "/".join(path.strip("./").split("/")[-2:]) for path in _PATH.findall(later.command)
+    ]
+    names = [name for name in names if name]
+    if names:  # a narrow run covers only one that names the same test or path
+        return any(name in f"{earlier.command} {earlier.error}" for name in names)
+    if suite in _WHOLE_SUITES:
+        return True
+    if earlier_suite in ("", *_WHOLE_SUITES):
+        return not suite or suite in earlier.command
+    return earlier_suite in later.command
+
+
+def _passed_in_parts(failure: Run, passed: list[Run]) -> bool:
+    since = {run.command for run in passed if run.time > failure.time}
+    return " && " in failure.command and set(failure.command.split(" && ")) <= since
+
+
+def _facts(db: apsw.Connection, table: str, columns: str, turns: list[Turn]) -> list[Any]:
+    """Return each row as its turn, its time and `columns`, oldest first."""
+    by_id = {turn.id: turn for turn in turns}
+    rows = db.execute(
+        f"""SELECT turn, time, {columns} FROM {table}
+            WHERE turn IN (SELECT value FROM json_each(?)) ORDER BY time, key, 3""",
+        (json.dumps(list(by_id)),),
+    )
+    return [(by_id[turn], *rest) for turn, *rest in rows]

@@ -1,0 +1,104 @@
+"""Searches and shows teammates' turns, with the same code as the user's own."""
+
+import json
+from collections.abc import Collection
+from dataclasses import replace
+
+import apsw
+
+from recallctl.types.search import SearchResult, Titles
+from recallctl.types.sessions import Transcript
+from recalld.errors import BadRequest
+from recalld.history import sessions
+from recalld.history.deadline import check_deadline
+from recalld.history.scope import Filters, resolve_scope
+from recalld.history.view import History
+from recalld.index.batch import clean_entry
+from recalld.index.passages import BULK_KINDS
+from recalld.search.query import Query, fetch_turn, list_titles, search
+from recalld.sync.envelope import unpack_document
+from recalld.team.layout import Piece
+from recalld.team.unpacking import unpack
+from recalld.transcripts.model import Entry
+
+
+class TeamHistory(History):
+    """The team_index, with its pieces behind it where the user's own history has the archive."""
+
+    def entries(self, turns: Collection[int], session: int | None = None) -> dict[int, list[Entry]]:
+        found: dict[int, list[Entry]] = {turn: [] for turn in turns}
+        rows = self.db.execute(
+            """SELECT pieces.name, json_group_object(uuid, turn) FROM copies
+               JOIN turns ON turns.id = turn JOIN pieces USING (file)
+               WHERE turn IN (SELECT value FROM json_each(?1)) AND (?2 IS NULL OR session = ?2)
+               GROUP BY pieces.name ORDER BY forked, pieces.name""",
+            (json.dumps(list(turns)), session),
+        )
+        seen = set()
+        for name, wanted in list(rows):
+            check_deadline()
+            ids = json.loads(wanted)
+            for entry in unpack(self._piece(name), name.partition("/")[0], self.clean).entries:
+                turn = ids.get(entry.turn)
+                if turn is not None and (turn, entry.record, entry.position) not in seen:
+                    seen.add((turn, entry.record, entry.position))
+                    found[turn].append(clean_entry(entry, self.clean))
+        return found
+
+    def notes(self, session: str) -> list[str]:
+        return [
+            "A teammate's turns come without thinking, and with only the errors of tool output."
+        ]
+
+    def _piece(self, name: str) -> Piece:
+        payload = self.db.execute("SELECT payload FROM pieces WHERE name = ?", (name,)).get
+        try:
+            return unpack_document(payload, Piece)
+        except ValueError as error:
+            raise apsw.CorruptError(f"a piece is unreadable: {error}") from error
+
+
+def find(history: TeamHistory, query: Query, filters: Filters) -> SearchResult:
+    scope = resolve_scope(history.db, filters)
+    return _with_authors(search(history, _shared_fields(query), scope, 0))
+
+
+def titles(history: TeamHistory, query: Query, filters: Filters) -> Titles:
+    listed = list_titles(history, _shared_fields(query), resolve_scope(history.db, filters), 0)
+    for row in listed.rows:
+        row.author = _author_of(row.id)
+    return listed
+
+
+def fetch(history: TeamHistory, id: str, query: Query) -> SearchResult:
+    return _with_authors(fetch_turn(history, id, query.include, 0))
+
+
+def show(history: TeamHistory, id: str, start: int, limit: int | None) -> Transcript:
+    transcript = sessions.show(history, id, start, limit)
+    transcript.session.author = _author_of(transcript.session.session_id)
+    transcript.session.machine = ""
+    return transcript
+
+
+def _shared_fields(query: Query) -> Query:
+    if not (kinds := query.kinds - BULK_KINDS):
+        raise BadRequest("thinking is never shared with a team; choose other fields")
+    return replace(query, kinds=kinds)
+
+
+def _with_authors(found: SearchResult) -> SearchResult:
+    for hit in found.results:
+        hit.author, hit.machine, hit.other_machine = _author_of(hit.session_id), "", True
+        if (later := hit.superseded_by) and (other := _author_of(later.recall_id)) != hit.author:
+            later.text = f"[by {other}] {later.text}"
+        hit.guidance.if_this_isnt_it = [
+            step.replace("recallctl query", "recallctl query --team", 1)
+            for step in hit.guidance.if_this_isnt_it
+            if "--in result,thinking" not in step
+        ]
+    return found
+
+
+def _author_of(id: str) -> str:
+    return id.rpartition("@")[2]

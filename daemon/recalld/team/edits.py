@@ -1,0 +1,49 @@
+"""Carries an edit of a transcript to what was made from it: memory, vectors and shared turns."""
+
+import logging
+import threading
+from contextlib import suppress
+
+from recalld.errors import UserError
+from recalld.index import ledger
+from recalld.index.database import IndexDamaged
+from recalld.local import INDEX_WAIT_SECONDS, LocalData
+from recalld.memory.forgetting import purge_edits
+from recalld.team.service import Team
+
+log = logging.getLogger(__name__)
+
+
+class EditFollower:
+    def __init__(self, local: LocalData, team: Team) -> None:
+        self._local, self._team = local, team
+        self._is_due = threading.Event()
+        self._working = threading.Lock()
+        local.index.on_edits = self._notice
+        with suppress(IndexDamaged):  # its successor finds them again
+            with local.index.read() as db:
+                edits = ledger.load_edits(db)
+            self._notice(edits)
+
+    def _notice(self, edits: list[ledger.Edit]) -> None:
+        """The memory is cleaned at once, so that the next hook cannot quote it."""
+        try:
+            if edits and purge_edits(self._local.state, edits):
+                self._is_due.set()
+                threading.Thread(target=self._finish, name="edits", daemon=True).start()
+        except (UserError, OSError) as error:
+            log.warning("edited text stays in the memory until the next start: %s", error)
+
+    def _finish(self) -> None:
+        local, team = self._local, self._team
+        with self._working, suppress(UserError, IndexDamaged):  # `status` reports these
+            if not (self._is_due.is_set() and local.ingest.wait_until_idle(INDEX_WAIT_SECONDS)):
+                return
+            self._is_due.clear()
+            try:
+                if team.target():
+                    team.retract()
+                    team.schedule.hurry()
+            finally:
+                local.semantic.wait_until_idle(INDEX_WAIT_SECONDS)
+                local.semantic.purge()

@@ -1,0 +1,127 @@
+"""Which of this machine's turns are shared, file by file."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+import apsw
+
+from recalld.archive.exclusion import globs_of, is_named
+from recalld.archive.repositories import find_repository, with_first_commit
+from recalld.archive.store import SessionKey
+from recalld.errors import NotFound, Unavailable
+from recalld.history.citations import session_title
+from recalld.history.membership import Worked, period, repository_members, worked_folders
+from recalld.index import ledger
+from recalld.local import INDEX_WAIT_SECONDS, LocalData
+from recalld.team.layout import Turn
+from recalld.team.settings import Project
+
+
+@dataclass
+class Offer:
+    """The shared turns of one archived file, as yet without their messages."""
+
+    key: SessionKey
+    folder: str
+    name: str
+    title: str = ""
+    edits: int = 0  # how often the session's transcripts were edited
+    secrets: int = 0  # how many are masked in the session; one may be known only after it was sent
+    turns: list[Turn] = field(default_factory=list)
+    ends: dict[str, int] = field(default_factory=dict)  # the offset after each turn
+
+    @property
+    def end(self) -> int:
+        return max(self.ends.values())
+
+
+def find_project(local: LocalData, directory: str) -> Project:
+    """Never a folder above `directory` that is no repository: it may hold other projects."""
+    found = with_first_commit(find_repository(directory))
+    if not found.confirmed:
+        with local.index.read() as db:
+            if not db.execute("SELECT 1 FROM folders WHERE project = ? LIMIT 1", (found.root,)).get:
+                raise NotFound(f"{directory} is neither in a repository nor a project with history")
+    return Project(found.root, local.clean(found.remote), found.clone, found.first_commit)
+
+
+def settled_offers(local: LocalData, projects: list[Project]) -> list[Offer]:
+    """An index that is being rebuilt would make most turns look withdrawn."""
+    while projects:
+        epoch = local.index.epoch
+        if not (local.ingest.is_idle or local.ingest.wait_until_idle(INDEX_WAIT_SECONDS)):
+            raise Unavailable("the index is still being built; try again after `status --wait`")
+        with local.index.read() as db:
+            if local.index.epoch == epoch:
+                shared = _shared_folders(db, local, projects)
+                offers = _find_offers(db, local.archive.machine, shared)
+                return _before_excluded(offers, globs_of(local.exclude))
+    return []
+
+
+def _shared_folders(
+    db: apsw.Connection, local: LocalData, projects: Collection[Project]
+) -> set[int]:
+    """An excluded folder may have turns from before it was, or of a session that moved there."""
+    globs = globs_of(local.exclude)
+    folders = worked_folders(db)
+    members = {id for project in projects for id in _members(db, project, folders)}
+    rows = db.execute("SELECT id, path, root FROM folders")
+    return {id for id, path, root in rows if id in members and not is_named(globs, [path, root])}
+
+
+def _members(db: apsw.Connection, project: Project, folders: list[Worked]) -> list[int]:
+    """A share that recorded no more than a path means what was first seen there."""
+    repository = project.repository
+    marked = [f for f in folders if f.project == project.root and (f.remote or f.clone)]
+    if marked and not (project.remote or project.clone):
+        repository = min(marked, key=lambda folder: period(db, folder)[0]).repository
+    return repository_members(db, repository, folders).ids
+
+
+def _before_excluded(offers: list[Offer], globs: list[str]) -> list[Offer]:
+    """End each file before the turn in which its shell went into an excluded folder."""
+    folders = {turn.cwd for offer in offers for turn in offer.turns} if globs else set()
+    excluded = {folder for folder in folders if is_named(globs, [folder])}
+    for offer in offers:
+        first = next((n for n, turn in enumerate(offer.turns) if turn.cwd in excluded), None)
+        if first is not None:
+            offer.title, offer.turns = "", offer.turns[: max(0, first - 1)]
+            offer.ends = {turn.id: offer.ends[turn.id] for turn in offer.turns}
+    return [offer for offer in offers if offer.turns]
+
+
+def _find_offers(db: apsw.Connection, machine: str, shared: set[int]) -> list[Offer]:
+    if not shared:
+        return []
+    rows = db.execute(
+        """SELECT sessions.id, agent, sessions.uuid, files.id, files.folder, files.name,
+                  folders.id, copies.end, turns.uuid, origin, subagent, turns.started,
+                  copies.start, forked, folders.path, project, remote, cwd, branch
+           FROM copies JOIN turns ON turns.id = turn JOIN folders ON folders.id = turns.folder
+           JOIN files ON files.id = file JOIN sessions ON sessions.id = files.session
+           WHERE machine = ? ORDER BY sessions.ended DESC, files.id, copies.start""",
+        (machine,),
+    )
+    offers: dict[tuple[int, int], Offer] = {}
+    partly_private = set()
+    for session, agent, uuid, file, folder, name, worked_in, end, *described in rows:
+        if worked_in not in shared:
+            partly_private.add(session)
+            continue
+        turn = Turn(*described)
+        turn.copied = bool(turn.copied)
+        key = SessionKey(machine, agent, uuid)
+        offer = offers.setdefault((session, file), Offer(key, folder, name))
+        offer.turns.append(turn)
+        offer.ends[turn.id] = end
+    secrets = dict(
+        list(db.execute("SELECT session, count(DISTINCT secret) FROM sightings GROUP BY 1"))
+    )
+    edits = Counter(edit.session for edit in ledger.load_edits(db))
+    for (session, _), offer in offers.items():
+        offer.edits, offer.secrets = edits[offer.key.session], secrets.get(session, 0)
+        if session not in partly_private:  # or the title may tell of the other project
+            offer.title = session_title(db, session)
+    return list(offers.values())

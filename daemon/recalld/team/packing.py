@@ -1,0 +1,85 @@
+"""Makes pieces of shared turns. All that leaves for a team is chosen and masked here."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from msgspec.structs import replace
+
+from recalld.archive.store import Archive
+from recalld.index.error_lines import error_lines
+from recalld.index.text import Cleaner
+from recalld.team.layout import Message, Piece, Turn
+from recalld.team.offers import Offer
+from recalld.transcripts import FORMATS
+from recalld.transcripts.model import Action, Entry, Kind
+
+# Together these keep a piece below what a reader will unpack, whatever its characters.
+RECORD_CHARS = 250_000
+PIECE_CHARS = 500_000
+_MESSAGE_OVERHEAD = 100
+_PASS_BYTES = 8 << 20
+
+
+def pack(archive: Archive, clean: Cleaner, offer: Offer, sent: int) -> Iterator[tuple[int, Piece]]:
+    """Yield the pieces for all that follows the offset `sent`, each with the offset after it."""
+    messages: dict[str, list[Message]] = {}
+    size = reached = 0
+    entries = (e for e in _read(archive, clean, offer, sent) if e.end > sent and _is_shared(e))
+    for end, of_record in groupby(entries, lambda entry: entry.end):
+        if size >= PIECE_CHARS and end > reached:
+            yield reached, _piece(offer, messages, clean)
+            messages, size = {}, 0
+        record = [entry for entry in of_record if entry.turn in offer.ends]
+        for entry in record:
+            message = _message(entry, clean, RECORD_CHARS // len(record))
+            messages.setdefault(entry.turn, []).append(message)
+            size += len(message.text + message.replaced + message.subject) + _MESSAGE_OVERHEAD
+        reached = max(reached, end)
+    yield offer.end, _piece(offer, messages, clean)
+
+
+def _read(archive: Archive, clean: Cleaner, offer: Offer, sent: int) -> Iterator[Entry]:
+    """A reader can only begin where a turn does."""
+    offset = min(turn.offset for turn in offer.turns if offer.ends[turn.id] > sent or not sent)
+    reader = FORMATS[offer.key.agent].reader(offer.key.session, offer.name, b"", clean)
+    segments, end = archive.session(offer.key).segments(offer.folder), offer.end
+    while offset < end:
+        reading, reached = reader.read(segments.read(offset, end), offset, _PASS_BYTES)
+        yield from reading.entries
+        if reached == offset:
+            return
+        offset = reached
+
+
+def _is_shared(entry: Entry) -> bool:
+    """What recall answered may be a teammate's, and a result without its call may be anything."""
+    call = entry.call
+    if entry.kind is Kind.THINKING or (call and (call.action is Action.RECALL or not call.tool)):
+        return False
+    return entry.kind is not Kind.RESULT or bool(call)
+
+
+def _message(entry: Entry, clean: Cleaner, limit: int) -> Message:
+    call, text = entry.call, entry.text
+    if entry.kind is Kind.RESULT:
+        # Masked first, for a secret may span lines, or be told by the line before it.
+        may_state_error = entry.failed or (call and call.action is Action.RUN)
+        text = error_lines(clean(text), entry.failed) if may_state_error else ""
+    message = Message(
+        entry.record, entry.position, entry.kind.name.lower(), entry.time, clean(text, limit)
+    )
+    message.replaced, message.failed = clean(entry.replaced, limit), entry.failed
+    if call:
+        message.action, message.tool = call.action.value, clean(call.tool)
+        message.call, message.subject = call.id, clean(call.subject)
+    return message
+
+
+def _piece(offer: Offer, messages: dict[str, list[Message]], clean: Cleaner) -> Piece:
+    turns = [_masked(turn, messages[turn.id], clean) for turn in offer.turns if turn.id in messages]
+    return Piece(offer.key.agent, offer.key.session, clean(offer.title), turns)
+
+
+def _masked(turn: Turn, messages: list[Message], clean: Cleaner) -> Turn:
+    names = "subagent", "folder", "project", "remote", "cwd", "branch"
+    return replace(turn, messages=messages, **{name: clean(getattr(turn, name)) for name in names})

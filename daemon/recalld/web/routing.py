@@ -1,0 +1,40 @@
+"""All that a signed-in browser can do. A GET changes nothing."""
+
+from collections.abc import Callable
+from urllib.parse import parse_qsl
+
+from fastapi import Request, Response
+
+from recallctl.errors import RecallError, RequestError
+from recallctl.protocol.paths import Home
+from recalld.errors import NotFound, UserError
+from recalld.web.views import keeping, lessons, overview, reader, search
+from recalld.web.visit import Visit
+
+_VIEWS: dict[tuple[str, str], Callable[[Visit], Response]] = {
+    ("GET", ""): search.search,
+    ("GET", "parts/results"): search.results,
+    ("GET", "session"): reader.session,
+    ("GET", "parts/snapshot"): reader.snapshot,
+    ("GET", "parts/turns"): reader.turns,
+    ("GET", "parts/step"): reader.step,
+    ("GET", "overview"): overview.overview,
+    ("GET", "lessons"): lessons.lessons,
+    ("POST", "lessons"): lessons.review,
+    ("GET", "export"): keeping.export,
+    ("POST", "restore"): keeping.restore,
+    ("GET", "forget"): keeping.ask_to_forget,
+    ("POST", "forget"): keeping.forget,
+}
+
+
+def answer(home: Home, request: Request, body: bytes) -> Response:
+    form = body.decode(errors="replace") if request.method == "POST" else request.url.query
+    visit = Visit(home, dict(parse_qsl(form)), request.headers.get("x-time-zone"))
+    try:
+        if view := _VIEWS.get((request.method, request.path_params["view"])):
+            return view(visit)
+        raise NotFound("there is no such page")
+    except (UserError, RecallError) as error:
+        code = error.status if isinstance(error, UserError | RequestError) else 503
+        return visit.render("error.html", code, status=code, message=str(error))

@@ -1,0 +1,40 @@
+"""The templates, and what they may call. Whatever they print is escaped unless it is `Markup`."""
+
+from datetime import date
+from urllib.parse import urlencode
+
+from jinja2 import Environment, PackageLoader
+
+from recallctl.protocol.text import plural, project_name, short_id, size
+from recalld.web.code import highlighted
+from recalld.web.excerpts import shortened
+from recalld.web.prose import is_web_link, prose, with_code
+from recalld.web.sign_in import PAGE_ROOT
+
+
+def url(view: str, /, **parameters: object) -> str:
+    query = urlencode({name: value for name, value in parameters.items() if value}, True, ":/")
+    return f"{PAGE_ROOT}{view}?{query}" if query else PAGE_ROOT + view
+
+
+templates = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    auto_reload=False,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+templates.globals["url"] = url
+templates.tests["web_link"] = is_web_link
+templates.filters.update(
+    clipped=shortened,
+    day=lambda day: date.fromisoformat(day).strftime("%-d %b %Y"),
+    grouped="{:,}".format,
+    highlighted=highlighted,
+    plural=plural,
+    project_name=project_name,
+    prose=prose,
+    short_id=short_id,
+    size=size,
+    with_code=with_code,
+)

@@ -1,0 +1,107 @@
+"""Reading a session. Only the turns in sight are fetched, and a fold only when it is opened."""
+
+from dataclasses import dataclass
+
+from fastapi import Response
+
+from recalld.errors import NotFound
+from recalld.web.blocks import Block, arrange, unfold_match
+from recalld.web.contents import Chapter, chapter_holding, chapters_of, runs_of
+from recalld.web.visit import Json, Visit
+
+BLOCKS_AT_ONCE = 80
+FIRST_BLOCKS = 24
+LONG_TURN_PASSAGES = 500
+
+
+@dataclass
+class Shown:
+    """The part of a turn that is rendered now. `rest` is the block to go on from, if any."""
+
+    turn: Json
+    blocks: list[Block]
+    start: int
+    rest: int | None
+
+
+def session(visit: Visit) -> Response:
+    outline = visit.get("/v1/outline", id=visit.required("id"))
+    chapters, target = chapters_of(outline), outline["turn"]
+    if not chapters:
+        raise NotFound("this session holds files, but no conversation")
+    first = chapter_holding(chapters, target) if target else chapters[0]
+    runs = runs_of(chapters, first)
+    run = next(run for run in runs if run[0] is first)
+    transcript = _read(visit, outline, run)
+    # The snapshot is out of sight at a turn, and slow to make from very long ones.
+    can_wait = target or any(turn["passages"] > LONG_TURN_PASSAGES for turn in outline["turns"])
+    return visit.render(
+        "session.html",
+        session=transcript["session"],
+        notes=transcript["notes"],
+        resumption=None if can_wait else visit.get("/v1/resume", id=outline["sessionId"]),
+        chapters=chapters,
+        subagents=len({turn["subagent"] for turn in outline["turns"]} - {None}),
+        runs=runs,
+        first=first,
+        target=target,
+        shown=_arranged(visit, transcript, run, target, 0, FIRST_BLOCKS),
+    )
+
+
+def snapshot(visit: Visit) -> Response:
+    return visit.render("snapshot.html", resumption=visit.get("/v1/resume", id=visit.text("id")))
+
+
+def turns(visit: Visit) -> Response:
+    """`count` turns from `id` on, or the rest of a long one from its block `start`."""
+    outline = visit.get("/v1/outline", id=visit.required("id"))
+    chapters, id = chapters_of(outline), outline["turn"] or ""
+    first = chapter_holding(chapters, id)
+    if is_nested := first.turn["recallId"] != id:
+        ids = [turn["recallId"] for turn in outline["turns"]]
+        run = [Chapter(ids.index(id), outline["turns"][ids.index(id)])]
+    else:
+        run = chapters[chapters.index(first) :][: max(1, visit.number("count", 1))]
+    transcript = _read(visit, outline, run)
+    return visit.render(
+        "turns.html",
+        session=transcript["session"],
+        notes=transcript["notes"],
+        shown=_arranged(visit, transcript, run, id, visit.number("start", 0), BLOCKS_AT_ONCE),
+        is_bare=is_nested or bool(visit.number("start", 0)),
+    )
+
+
+def step(visit: Visit) -> Response:
+    """The inside of one fold."""
+    outline = visit.get("/v1/outline", id=visit.required("id"))
+    ids = [turn["recallId"] for turn in outline["turns"]]
+    if outline["turn"] in ids:
+        run = [Chapter(ids.index(outline["turn"]), {})]
+        for block in arrange(_read(visit, outline, run)["turns"][0], []):
+            for found in block.steps:
+                if found.number == visit.number("number", 0):
+                    return visit.render("step.html", step=found)
+    raise NotFound("the session no longer has this step; reload the page")
+
+
+def _read(visit: Visit, outline: Json, run: list[Chapter]) -> Json:
+    start, end = run[0].position, run[-1].position + 1
+    return visit.get("/v1/show", id=outline["sessionId"], start=start, limit=end - start)
+
+
+def _arranged(
+    visit: Visit, transcript: Json, run: list[Chapter], target: str | None, start: int, count: int
+) -> list[Shown]:
+    asides = {chapter.turn["recallId"]: chapter.asides for chapter in run}
+    shown = []
+    for turn in transcript["turns"]:
+        blocks = arrange(turn, asides.get(turn["recallId"], []))
+        if turn["recallId"] == target:
+            unfold_match(blocks, visit.text("mark").split())
+        ids = [block.item.get("recallId") for block in blocks]
+        # A nested turn that is asked for must be there to be opened, however late it came.
+        end = max(start + count, ids.index(target) + 1 if target and target in ids else 0)
+        shown.append(Shown(turn, blocks[start:end], start, end if end < len(blocks) else None))
+    return shown
