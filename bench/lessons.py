@@ -17,7 +17,7 @@ from typing import Any
 from measuring import cpu_seconds
 from scratch import corpus, recallctl, scratch_home
 
-from recalld.reading.wording import lines
+from recalld.language.wording import lines
 
 Json = dict[str, Any]
 

@@ -7,12 +7,12 @@ from recalld.clock import now
 from recalld.errors import NotFound
 from recalld.hooks.ranking import Card, rank
 from recalld.index.text import Cleaner
+from recalld.language.wording import subject_terms
 from recalld.lessons import ageing, editing, store, versions
+from recalld.lessons.ageing import Use, record_uses
 from recalld.lessons.store import Cited, Record
-from recalld.lessons.uses import Use, record_uses
 from recalld.memory.forgetting import purge_sessions
 from recalld.memory.replication import export_notes, merge_notes
-from recalld.reading.wording import subject_terms
 from recalld.state.database import State
 
 DAY, SHOP = 86_400_000, "/work/shop"

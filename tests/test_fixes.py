@@ -4,7 +4,7 @@ import pytest
 
 from recalld.history.scope import Filters, resolve_scope
 from recalld.index.signatures import signatures
-from recalld.search.solved.fixes import find_fix
+from recalld.search.fixes import find_fix
 
 ERROR = "src/db/pool.py:41: PoolTimeout: could not acquire connection after 30.2s (pool 7f3a91c0)"
 AGAIN = "/ci/9/db/pool.py:57: PoolTimeout: could not acquire connection after 5.0s (pool 0b44de12)"

@@ -8,8 +8,8 @@ import apsw
 import pytest
 from support.daemon import eventually
 
+from recalld.search.semantic.embedder import pieces
 from recalld.search.semantic.model import Model
-from recalld.search.semantic.pieces import pieces
 
 pytest.importorskip("onnxruntime")
 

@@ -19,7 +19,7 @@ from support.transcripts import SHARED
 from recallctl.protocol.agents import AGENTS
 from recalld.errors import BadRequest
 from recalld.history.scope import Filters, resolve_scope
-from recalld.search.solved.fixes import find_fix
+from recalld.search.fixes import find_fix
 from recalld.transcripts import FORMATS
 
 SAMPLES = SHARED / "samples/other-agents"

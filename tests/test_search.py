@@ -10,7 +10,7 @@ from support.engine import Engine
 from support.transcripts import Claude
 
 from recalld.errors import BadRequest
-from recalld.search.results.excerpts import EXCERPT_CHARS, GAP
+from recalld.search.excerpts import EXCERPT_CHARS, GAP
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from recalld.codemap.summaries import MAX_CHARS
 from recalld.codemap.tree import Tree
 from recalld.index.text import Cleaner
-from recalld.reading.wording import shortened
+from recalld.language.wording import shortened
 
 Ask = Callable[[str], str | None]
 

@@ -3,8 +3,7 @@
 import re
 
 from recalld.codemap.outline import Outline
-from recalld.language.sentences import sentences
-from recalld.reading.wording import shortened
+from recalld.language.wording import shortened, split_sentences
 
 MAX_CHARS = 160
 NOTHING_TO_SAY = "Defines no public names."
@@ -19,7 +18,7 @@ _DECORATION = re.compile(
 def first_sentence(doc: str) -> str:
     paragraphs = re.split(r"\n\s*\n", _DECORATION.sub("", _JSDOC_LINK.sub(r"\1", doc)).strip())
     prose = next((paragraph for paragraph in paragraphs if not _DIAGRAM.search(paragraph)), "")
-    found = sentences(" ".join(prose.split()))
+    found = split_sentences(" ".join(prose.split()))
     return shortened(found[0], MAX_CHARS) if found else ""
 
 

@@ -9,10 +9,9 @@ from recalld.history.messages import messages
 from recalld.history.scope import Filters, resolve_scope
 from recalld.history.view import History
 from recalld.language.cue_words import cues_in
+from recalld.language.wording import plain, shared_terms, subject_terms
 from recalld.reading.choices import USERS_WORDS, choices, may_retell
-from recalld.reading.quotes import plain
 from recalld.reading.turns import Turn
-from recalld.reading.wording import shared_terms, subject_terms
 from recalld.search.query import Query, search
 from recalld.transcripts.model import Kind
 

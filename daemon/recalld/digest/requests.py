@@ -12,9 +12,16 @@ from recalld.history.citations import session_title
 from recalld.history.messages import messages
 from recalld.history.threads import is_feature_branch
 from recalld.history.view import History
-from recalld.reading.quotes import LINE_CHARS, OPENING_CHARS, plain, stands_alone, topic
+from recalld.language.wording import (
+    LINE_CHARS,
+    OPENING_CHARS,
+    plain,
+    sentences,
+    shortened,
+    stands_alone,
+    topic,
+)
 from recalld.reading.turns import last_message, request
-from recalld.reading.wording import sentences, shortened
 from recalld.transcripts.model import Kind
 from recalld.transcripts.plans import CARRIED_PLAN, plan_title
 

@@ -7,8 +7,7 @@ from recallctl.protocol.text import some
 from recallctl.types.resume import Evidence
 from recalld.digest.stints import Ending
 from recalld.history.view import History
-from recalld.reading.quotes import topic
-from recalld.reading.wording import sentences
+from recalld.language.wording import sentences, topic
 from recalld.resume import ending, progress
 
 _NAMED = 2

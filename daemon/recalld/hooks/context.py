@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from recalld.language.token_count import CHARS_PER_TOKEN, count_tokens
-from recalld.reading.wording import gist
+from recalld.language.wording import gist
 
 # The transcript reader strips this tag, so what is injected is never indexed.
 OPENING, CLOSING = "<recalled-context>", "</recalled-context>"

@@ -13,6 +13,7 @@ from recalld.history.threads import branches_of, is_feature_branch
 from recalld.hooks.context import Context, Entry, brief, fit, quoted
 from recalld.hooks.event import Hook
 from recalld.hooks.remembered import unquotable_turns
+from recalld.language.wording import shortened
 from recalld.promotion.standing import Written, reversed_lines
 from recalld.reading.turns import (
     Turn,
@@ -22,7 +23,6 @@ from recalld.reading.turns import (
     user_turns,
     went_on_after,
 )
-from recalld.reading.wording import shortened
 from recalld.state.database import StateUnusable
 from recalld.transcripts.model import Kind
 from recalld.transcripts.times import format_time

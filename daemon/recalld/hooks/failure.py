@@ -6,8 +6,8 @@ from recalld.hooks.event import Hook
 from recalld.hooks.remembered import remembered
 from recalld.index.passages import MAX_ENTRY_CHARS
 from recalld.index.signatures import signatures, specific_words
-from recalld.reading.wording import shortened, subject_terms
-from recalld.search.solved.fixes import Fix, find_fix
+from recalld.language.wording import shortened, subject_terms
+from recalld.search.fixes import Fix, find_fix
 from recalld.transcripts.times import format_time
 
 BUDGET = 600

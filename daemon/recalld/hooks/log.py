@@ -12,8 +12,8 @@ from recalld.clock import now
 from recalld.hooks.context import Entry
 from recalld.hooks.event import Event
 from recalld.index.text import Cleaner
+from recalld.lessons.ageing import Use, record_uses
 from recalld.lessons.store import AMONG_PROJECTS, among
-from recalld.lessons.uses import Use, record_uses
 from recalld.state.database import State, StateUnusable
 from recalld.transcripts.times import format_time
 

@@ -11,9 +11,9 @@ from recalld.hooks.context import NOTHING, Context, Entry, fit, quoted
 from recalld.hooks.event import Hook
 from recalld.hooks.ranking import Match
 from recalld.hooks.remembered import age, reason, remembered
-from recalld.lessons.finders.tool_names import tools_in
+from recalld.language.tool_names import tools_in
+from recalld.language.wording import searched_terms, sentences, shared_terms, subject_terms
 from recalld.reading.quoting import quote
-from recalld.reading.wording import searched_terms, sentences, shared_terms, subject_terms
 from recalld.search.query import Query, search
 from recalld.transcripts.claude.markup import classify
 from recalld.transcripts.model import Kind

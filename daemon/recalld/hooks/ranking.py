@@ -7,7 +7,14 @@ from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+import apsw
+
+from recalld.clock import now
+from recalld.codemap.store import find_map
 from recalld.language.terms import index_terms
+from recalld.lessons.ageing import strength, use_times
+from recalld.lessons.store import Record
+from recalld.state.database import State
 
 _K1, _B = 1.2, 0.75
 # With the usual 60, a few hundred entries score so alike that importance would outvote words.
@@ -101,3 +108,24 @@ def _bm25(held: list[frozenset[str]], wanted: frozenset[str]) -> dict[int, float
 
 def _fused(ranks: dict[str, int]) -> float:
     return sum(_WEIGHTS[name] / (_RANK_OFFSET + place) for name, place in ranks.items())
+
+
+def project_cards(
+    db: apsw.Connection, state: State, directory: str, lessons: list[Record]
+) -> list[Card]:
+    """A module takes the confidence of its best lesson, and a lesson its modules' importance."""
+    used, time = use_times(db, {record.project for record in lessons}), now()
+    mapped = find_map(state, directory)
+    modules = {
+        m.path: Card(m.path, "module", m.summary, (m.path,), m.importance, also=" ".join(m.names))
+        for m in (mapped.modules if mapped else [])
+    }
+    cards = []
+    for record in (record for record in lessons if record.status == "approved"):
+        standing = float("inf") if record.pinned else strength(record, used[record.id], time)
+        edited = [modules[path] for path in record.files if path in modules]
+        importance = max((module.importance for module in edited), default=0)
+        cards.append(Card(record.id, record.kind, record.text, record.files, importance, standing))
+        for module in edited:
+            modules[module.id] = module._replace(confidence=max(module.confidence, standing))
+    return [*cards, *modules.values()]

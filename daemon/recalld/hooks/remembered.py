@@ -8,13 +8,12 @@ import apsw
 
 from recallctl.protocol.text import plural
 from recalld.clock import DAY_MS, now
-from recalld.hooks.cards import project_cards
 from recalld.hooks.context import Entry, quoted
 from recalld.hooks.event import Hook
-from recalld.hooks.ranking import Match, rank
+from recalld.hooks.ranking import Match, project_cards, rank
 from recalld.lessons.finders.finding import IN_DOUBT
 from recalld.lessons.store import Record, doubted_turns, records, untrue_turns
-from recalld.search.results.marking import TermMarker
+from recalld.search.excerpts import TermMarker
 from recalld.state.database import StateUnusable
 
 _CANDIDATES = 8

@@ -7,9 +7,8 @@ import apsw
 from recallctl.types.memory import Lesson, LessonStatus, Source
 from recalld.clock import now
 from recalld.index.text import Cleaner
-from recalld.lessons.ageing import strength
+from recalld.lessons.ageing import strength, use_times
 from recalld.lessons.store import Record, records
-from recalld.lessons.uses import use_times
 from recalld.transcripts.times import format_time
 
 

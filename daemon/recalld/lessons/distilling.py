@@ -11,7 +11,8 @@ import apsw
 from recalld.history.citations import Citation, cite
 from recalld.history.scope import COPIES, Scope
 from recalld.history.view import History
-from recalld.lessons.finders import decisions, diagnoses, gotchas, preferences
+from recalld.language.wording import plain
+from recalld.lessons.finders import decisions, fixes, gotchas, preferences
 from recalld.lessons.finders.finding import (
     FOR_NOW,
     HEDGED,
@@ -24,11 +25,10 @@ from recalld.lessons.finders.finding import (
 )
 from recalld.lessons.likeness import is_firm
 from recalld.lessons.store import Cited, Record
-from recalld.reading.quotes import plain
 from recalld.search.reversals.stated import backs_out
 from recalld.transcripts.model import Kind
 
-_FINDERS = (preferences.find, decisions.find, diagnoses.find, gotchas.find)
+_FINDERS = (preferences.find, decisions.find, fixes.find, gotchas.find)
 _FILES_NAMED = 8
 _MOST_FOUND = 30  # of each kind in a turn, since each is held against all that the agent read
 _REPLACED = re.compile(r"(?i)(?:(?:I|we)(?:'ve| have)? )?(?:switched|migrated|replaced) ")

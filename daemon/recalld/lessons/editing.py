@@ -9,16 +9,28 @@ from msgspec.structs import replace
 
 from recallctl.types.memory import LessonKind
 from recalld.clock import now
-from recalld.errors import BadRequest
+from recalld.errors import BadRequest, NotFound
+from recalld.history.citations import find_turn
+from recalld.history.scope import Filters, Scope, resolve_scope
+from recalld.history.view import History
 from recalld.index.text import Cleaner
+from recalld.language.wording import both_ends, gist, subject_terms
 from recalld.lessons import store
 from recalld.lessons.finders.finding import IN_DOUBT
 from recalld.lessons.likeness import CHOICES, contradicts, restates, wording_hash
 from recalld.lessons.store import Cited, Record
 from recalld.lessons.versions import keep_version
+from recalld.reading.quoting import quote
+from recalld.reading.turns import last_message, request
+from recalld.search.query import Query, search
+from recalld.transcripts.model import Kind
 
 MAX_NOTE_CHARS = 4000
 _IDS_NAMED = 3
+
+_REQUEST_CHARS = 200
+_REPLY_CHARS = 400
+_QUOTE_TOKENS = 170
 
 
 def add_note(
@@ -94,3 +106,34 @@ def _keep_versions(db: apsw.Connection, found: list[Record], verb: str) -> None:
         ids = [record.id for record in found if record.project == project]
         named = " ".join(ids) if len(ids) <= _IDS_NAMED else f"{len(ids)} lessons"
         keep_version(db, project, f"{verb} {named}")
+
+
+def excerpt(history: History, turn: int) -> str:
+    """Return what a turn asked and how it ended."""
+    reply = last_message(history.db, turn, [Kind.REPLY])
+    asked = gist(request(history.db, turn), _REQUEST_CHARS)
+    return " → ".join(filter(None, [asked, reply and both_ends(reply.text, _REPLY_CHARS)]))
+
+
+def capture(
+    history: History, folder: str, source: str | None, query: str | None
+) -> tuple[str, Cited]:
+    """Return the project of a turn, named or searched for, and the turn as a source."""
+    cited, said = find_turn(history.db, source) if source else None, ""
+    if query:
+        if cited:
+            scope = Scope(conditions=["turns.id = :turn"], values={"turn": cited.turn})
+        else:
+            scope = resolve_scope(history.db, Filters(sessions="project", project_dir=folder))
+        for hit in search(history, Query(query, limit=1), scope, 0).results:
+            if cited or hit.confident:
+                cited = cited or find_turn(history.db, hit.recall_id)
+                said = quote(history, hit, subject_terms(query), _QUOTE_TOKENS)
+    if not cited:
+        raise NotFound(
+            "no turn of this project looks like an answer to that query; find one with "
+            "`recallctl query`, and name it with --source"
+        )
+    said = history.clean(said or excerpt(history, cited.turn))
+    asked = history.clean(query or "")
+    return cited.project, Cited(cited.session_id, cited.turn_id, cited.started, said, asked)

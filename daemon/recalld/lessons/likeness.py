@@ -5,9 +5,9 @@ from functools import lru_cache
 from hashlib import sha256
 from typing import NamedTuple
 
+from recalld.language.questions import main_terms, telling_words
+from recalld.language.wording import subject_terms
 from recalld.lessons.store import Record
-from recalld.reading.wording import subject_terms
-from recalld.search.asking.question import main_terms, telling_words
 
 CHOICES = ("note", "decision", "preference")  # what a change of mind can undo
 

@@ -10,13 +10,13 @@ from msgspec.structs import replace
 
 from recalld.history.citations import find_turn
 from recalld.history.view import History
+from recalld.language.wording import sentences
 from recalld.lessons.distilling import distil_turn
 from recalld.lessons.finders.finding import APPROVED, IN_DOUBT
 from recalld.lessons.hits import citation_of
 from recalld.lessons.store import Cited, Record
 from recalld.reading.borrowing import Surroundings
 from recalld.reading.turns import newest_sessions
-from recalld.reading.wording import sentences
 from recalld.state.projects import Project
 
 _SENTENCES_JUDGED = 40

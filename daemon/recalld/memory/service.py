@@ -22,11 +22,11 @@ from recalld.hooks.log import InjectionLog
 from recalld.index.database import Index, IndexDamaged
 from recalld.index.text import Cleaner
 from recalld.lessons import hits, store
+from recalld.lessons.ageing import Use, record_uses
 from recalld.lessons.distiller import Distiller, Interrupted
 from recalld.lessons.distilling import Due
-from recalld.lessons.lookup import LessonLookup
+from recalld.lessons.hits import LessonLookup
 from recalld.lessons.store import Record
-from recalld.lessons.uses import Use, record_uses
 from recalld.memory.masking import mask_stored
 from recalld.search.query import CONFIDENT_AMONG, Query
 from recalld.state.database import State, StateUnusable

@@ -7,7 +7,7 @@ from recalld.errors import Conflict, NotFound
 from recalld.history.citations import find_turn
 from recalld.history.view import History
 from recalld.index.text import Cleaner
-from recalld.lessons.capturing import excerpt
+from recalld.lessons.editing import excerpt
 from recalld.lessons.store import Cited, Record, find_record
 from recalld.promotion.writing.versions import Item
 from recalld.transcripts.times import format_time

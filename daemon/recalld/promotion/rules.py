@@ -13,12 +13,12 @@ from recalld.codemap.summaries import NOTHING_TO_SAY
 from recalld.errors import Conflict
 from recalld.index.text import Cleaner
 from recalld.language.token_count import count_tokens
+from recalld.language.wording import shortened
 from recalld.promotion.writing import loading
 from recalld.promotion.writing.changes import Change, becoming, own_lines, plan
 from recalld.promotion.writing.document import BEGIN, END
 from recalld.promotion.writing.lines import glob_for, inert, paths_header
 from recalld.promotion.writing.versions import Item
-from recalld.reading.wording import shortened
 
 RULES_FOLDER = ".claude/rules/recall-map"
 INDEX_TOKENS = 250

@@ -12,8 +12,8 @@ from recalld.clock import DAY_MS, now
 from recalld.codemap.attribution import edited_files
 from recalld.errors import UserError
 from recalld.history.view import History
+from recalld.lessons.ageing import use_times
 from recalld.lessons.store import records
-from recalld.lessons.uses import use_times
 from recalld.promotion.items import find_item
 from recalld.promotion.rules import RULES_FOLDER
 from recalld.promotion.standing import later_reversal, written_lines

@@ -10,10 +10,9 @@ from functools import cached_property
 
 from recalld.history.view import History
 from recalld.index.passages import TURN_SHIFT
-from recalld.language.sentences import sentences
+from recalld.language.wording import shared_terms, split_sentences, subject_terms
 from recalld.reading.choices import USERS_WORDS
-from recalld.reading.wording import shared_terms, subject_terms
-from recalld.search.postings import Postings
+from recalld.search.matching import Postings
 from recalld.transcripts.authorship import sure_words
 from recalld.transcripts.model import Action, Entry, Kind
 
@@ -138,7 +137,7 @@ def _foreign_texts(entries: list[Entry]) -> Iterator[tuple[_Source, str]]:
 
 def _not_typed(prompt: str) -> str:
     own = set(sure_words(prompt).split("\n"))
-    return "\n".join(sentence for sentence in sentences(prompt) if sentence not in own)
+    return "\n".join(sentence for sentence in split_sentences(prompt) if sentence not in own)
 
 
 def _holds(text: str, terms: set[str], share: float) -> bool:

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 
 from recalld.history.messages import Said
 from recalld.history.view import History
-from recalld.reading.quotes import plain, topic
+from recalld.language.wording import plain, sentences, subject_terms, topic
 from recalld.reading.turns import request
-from recalld.reading.wording import sentences, subject_terms
 from recalld.transcripts.authorship import authored, sure_words, unquoted
 from recalld.transcripts.model import Kind
 

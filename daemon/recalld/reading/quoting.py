@@ -7,9 +7,9 @@ from recalld.history.citations import find_turn
 from recalld.history.messages import messages
 from recalld.history.view import History
 from recalld.language.token_count import count_tokens
+from recalld.language.wording import lines, sentences, shared_terms, shortened
 from recalld.reading.choices import USERS_WORDS
-from recalld.reading.wording import lines, sentences, shared_terms, shortened
-from recalld.search.results.excerpts import GAP
+from recalld.search.excerpts import GAP
 from recalld.transcripts.authorship import sure_words, without_quoted_lines
 from recalld.transcripts.model import Kind
 

@@ -10,7 +10,7 @@ from recalld.history.citations import find_session, working_folder
 from recalld.history.scope import LAST_ACTIVE
 from recalld.history.view import kind_mask
 from recalld.index.passages import KIND_BIT, kind_of, turn_range
-from recalld.reading.wording import subject_terms
+from recalld.language.wording import subject_terms
 from recalld.transcripts.authorship import without_quotations, without_quoted_lines
 from recalld.transcripts.model import Kind
 

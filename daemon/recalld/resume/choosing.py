@@ -14,8 +14,8 @@ from recalld.history.scope import Filters, Scope, resolve_scope
 from recalld.history.sessions import describe_session
 from recalld.history.threads import Thread, find_thread, is_feature_branch
 from recalld.history.view import History
+from recalld.language.wording import shared_terms, subject_terms
 from recalld.reading.turns import Turn, opening_request
-from recalld.reading.wording import shared_terms, subject_terms
 from recalld.resume.report import as_markdown
 from recalld.resume.snapshots import own_words, take_snapshot, turns_in
 from recalld.search.query import Query, search

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import apsw
 
 from recallctl.types.resume import Evidence
+from recalld.language.wording import gist, shared_terms, subject_terms
 from recalld.reading.turns import ACTION_KINDS, Message, Turn, last_message, request
-from recalld.reading.wording import gist, shared_terms, subject_terms
 from recalld.resume import loose_ends
 from recalld.transcripts.model import Kind
 

@@ -5,8 +5,8 @@ import re
 from recallctl.types.resume import Evidence
 from recalld.history.view import History, joined
 from recalld.index.passages import kind_of
+from recalld.language.wording import gist, lines, sentences, shortened, subject_terms
 from recalld.reading.turns import ACTION_KINDS, Turn, last_message
-from recalld.reading.wording import gist, lines, sentences, shortened, subject_terms
 from recalld.transcripts.authorship import authored, sure_words, unquoted, without_quotations
 from recalld.transcripts.model import Kind
 

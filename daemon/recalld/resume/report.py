@@ -7,7 +7,7 @@ from recallctl.protocol.text import short_id
 from recallctl.types.resume import CheckRun, Evidence, Resumption, Snapshot
 from recallctl.types.sessions import Session
 from recalld.history.gaps import utc_minute
-from recalld.reading.wording import gist, shortened
+from recalld.language.wording import gist, shortened
 from recalld.transcripts.times import parse_time
 
 MISSING = "none recorded"

@@ -9,6 +9,7 @@ from recalld.errors import BadRequest
 from recalld.history.scope import COPIES, Scope
 from recalld.history.view import History
 from recalld.index.text import Cleaner
+from recalld.language.wording import both_ends, gist
 from recalld.reading.turns import (
     COMPACT,
     TURN_COLUMNS,
@@ -18,7 +19,6 @@ from recalld.reading.turns import (
     telling_request,
     went_on_after,
 )
-from recalld.reading.wording import both_ends, gist
 from recalld.resume import ending, loose_ends, progress
 from recalld.transcripts.model import Kind
 from recalld.transcripts.times import format_time

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recalld.index.passages import KIND_SHIFT, TURN_SHIFT, typical_size
-from recalld.search.postings import Ids, Postings
+from recalld.search.matching import Ids, Postings
 from recalld.transcripts.model import Kind
 
 Scores = NDArray[np.float64]

@@ -2,8 +2,8 @@
 
 import math
 
+from recalld.language.questions import FRAMING_WEIGHT
 from recalld.language.terms import is_unspaced, stems
-from recalld.search.asking.question import FRAMING_WEIGHT
 from recalld.search.bm25 import Term
 from recalld.search.candidates import Candidate, Inquiry
 from recalld.search.reversals.successors import Reversal

@@ -1,18 +1,50 @@
-"""Finds turns without ranking them: by a literal text, or by any of some terms."""
+"""Finds turns without ranking them: by their terms, by a literal text, or by their category."""
 
 import json
 import re
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
 from itertools import groupby
+from typing import get_args
 
+import apsw
+import numpy as np
+
+from recallctl.types.search import Category
 from recalld.history.deadline import check_deadline
 from recalld.history.view import History, joined, kind_mask
-from recalld.index.passages import BULK_KINDS, KIND_BIT, TURN_SHIFT
-from recalld.search.postings import Postings
+from recalld.index.frequent_terms import Ids as Ids
+from recalld.index.frequent_terms import ids_of, matching_ids
+from recalld.index.passages import BULK_KINDS, KIND_BIT, KIND_SHIFT, TURN_SHIFT
+from recalld.language.cue_words import STRONG
 from recalld.transcripts.model import Action, Kind
 
 # Passages are cut at spaces where there are any in reach, so a word this short is never split.
 _UNSPLIT_CHARS = 200
+
+CATEGORIES: tuple[Category, ...] = get_args(Category)
+Cues = Mapping[str, int]
+
+
+class Postings:
+    def __init__(self, db: apsw.Connection, kinds: Collection[Kind]) -> None:
+        self._db = db
+        self._wanted = np.array([kind in kinds for kind in Kind])
+        self._tables = sorted({"bulk_terms" if kind in BULK_KINDS else "terms" for kind in kinds})
+        self._fetched: dict[tuple[str, ...], Ids] = {}
+
+    def of(self, *terms: str) -> Ids:
+        """Return the passages that hold all of the terms, in ascending order."""
+        if terms not in self._fetched:
+            lists = [self._fetch(table, list(terms)) for table in self._tables]
+            ids = lists[0] if len(lists) == 1 else np.sort(np.concatenate(lists), kind="stable")
+            self._fetched[terms] = ids.compress(self._wanted.take(ids >> KIND_SHIFT & 15))
+        return self._fetched[terms]
+
+    def _fetch(self, table: str, terms: list[str]) -> Ids:
+        if table == "terms" and len(terms) == 1:
+            return ids_of(self._db, terms[0])
+        return matching_ids(self._db, table, terms)
 
 
 def turns_with_terms(history: History, terms: Iterable[str], kinds: Collection[Kind]) -> set[int]:
@@ -91,3 +123,27 @@ def _holds(clue: bytes, chunks: Iterable[bytes]) -> bool:
             return True
         edge = chunk[-len(clue) :]
     return False
+
+
+def cues_of(db: apsw.Connection, turns: Collection[int] | None) -> dict[int, dict[str, int]]:
+    """Return each cue's strength in the turn's message that gives it most. None is all turns."""
+    where = "" if turns is None else "WHERE turn IN (SELECT value FROM json_each(?))"
+    rows = db.execute(
+        f"SELECT turn, cue, max(strength) FROM cues {where} GROUP BY turn, cue",
+        () if turns is None else (json.dumps(list(turns)),),
+    )
+    cues: dict[int, dict[str, int]] = defaultdict(dict)
+    for turn, cue, strength in rows:
+        cues[turn][cue] = strength
+    return cues
+
+
+def category_of(cues: Cues) -> Category | None:
+    strongest = max(CATEGORIES, key=lambda category: cues.get(category, 0))
+    return strongest if cues.get(strongest, 0) >= STRONG else None
+
+
+def turns_in_category(
+    db: apsw.Connection, category: Category, turns: Collection[int] | None
+) -> list[int]:
+    return [turn for turn, cues in cues_of(db, turns).items() if category_of(cues) == category]

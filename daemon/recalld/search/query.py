@@ -13,20 +13,20 @@ from recalld.history.secrets import turns_holding
 from recalld.history.view import History
 from recalld.index.passages import BULK_KINDS
 from recalld.index.text import printable
+from recalld.language.questions import question_terms
 from recalld.search import fields
-from recalld.search.asking.question import question_terms
-from recalld.search.candidates import Candidate
-from recalld.search.categories import turns_in_category
+from recalld.search.candidates import Candidate, inquire
 from recalld.search.confidence import answers_among
-from recalld.search.inquiry import inquire
-from recalld.search.matching import turns_with_terms, turns_with_text
+from recalld.search.excerpts import (
+    LiteralMarker,
+    Marker,
+    TermMarker,
+    literal_excerpt,
+    ranked_excerpt,
+)
+from recalld.search.hits import add_bulk, add_next_steps, explain, make_hit, notes_on, whole
+from recalld.search.matching import turns_in_category, turns_with_terms, turns_with_text
 from recalld.search.ranking import rank
-from recalld.search.results.excerpts import literal_excerpt
-from recalld.search.results.explanations import explain, notes_on
-from recalld.search.results.guidance import add_next_steps
-from recalld.search.results.hits import add_bulk, make_hit, whole
-from recalld.search.results.marking import LiteralMarker, Marker, TermMarker
-from recalld.search.results.quoting import quote
 from recalld.search.reversals.standing import reversal_of
 from recalld.search.reversals.successors import HITS_EXAMINED, Reversal
 from recalld.search.semantic.space import Meaning
@@ -112,7 +112,7 @@ def _search_ranked(
     answers = answers_among(inquiry, shown, reversals)
     for found in shown:
         check_deadline()
-        quoted = quote(inquiry, found, mark)
+        quoted = ranked_excerpt(inquiry, found, mark)
         hit = make_hit(history, citations[found.turn], found.score, quoted, mark, found)
         hit.confident, hit.matched_in = found.turn in answers, _matched_in(found)
         hit.superseded_by = _successor(history, reversals.get(found.turn))

@@ -1,7 +1,7 @@
 """Orders turns: BM25 picks some candidates, the signals weigh them, and reversals go first."""
 
 from recalld.search.candidates import Candidate, Inquiry
-from recalld.search.categories import category_of, turns_in_category
+from recalld.search.matching import category_of, turns_in_category
 from recalld.search.reversals.standing import reversal_of
 from recalld.search.reversals.stated import BRIEF_CHARS
 from recalld.search.reversals.successors import Reversal, current_first, find_reversals, later_turns

@@ -11,9 +11,9 @@ from recalld.history.outcomes import MadeCommit
 from recalld.history.scope import Scope
 from recalld.history.timeline import Timeline
 from recalld.history.view import History
-from recalld.reading.wording import gist, shortened
-from recalld.search.results.excerpts import GAP, Excerpt
-from recalld.search.results.hits import make_hit
+from recalld.language.wording import gist, shortened
+from recalld.search.excerpts import GAP, Excerpt
+from recalld.search.hits import make_hit
 from recalld.transcripts.model import Kind
 from recalld.transcripts.times import format_time
 from recalld.why.commits import why_commit

@@ -9,8 +9,8 @@ from recalld.history.edits import Edit
 from recalld.history.outcomes import MadeCommit, commits_of, pull_requests_of, same_hash
 from recalld.index.facts.git_calls import SUBJECT_CHARS, Aim
 from recalld.index.facts.git_outputs import LOG_LINE
-from recalld.reading.wording import shortened
-from recalld.search.asking.question import question_terms
+from recalld.language.questions import question_terms
+from recalld.language.wording import shortened
 from recalld.search.matching import turns_with_terms
 from recalld.transcripts.model import Kind
 from recalld.why import git

@@ -6,7 +6,7 @@ from pathlib import Path
 from recalld.errors import BadRequest
 from recalld.history.messages import messages
 from recalld.history.outcomes import same_hash
-from recalld.reading.wording import shortened
+from recalld.language.wording import shortened
 from recalld.transcripts.model import Entry, Kind
 from recalld.why import git
 from recalld.why.attribution import add_commits

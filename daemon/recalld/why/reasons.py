@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import filterfalse
 
 from recalld.history.messages import Said
-from recalld.reading.wording import lines, sentences, shared_terms, subject_terms
+from recalld.language.wording import lines, sentences, shared_terms, subject_terms
 from recalld.transcripts.model import Kind
 
 REASON_CHARS = 400

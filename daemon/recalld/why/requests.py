@@ -5,9 +5,8 @@ from itertools import islice
 from recalld.history.citations import Citation
 from recalld.history.timeline import Timeline
 from recalld.history.view import History
-from recalld.reading.quotes import topic
+from recalld.language.wording import gist, subject_terms, topic
 from recalld.reading.turns import request
-from recalld.reading.wording import gist, subject_terms
 
 REQUEST_CHARS = 400
 _PROMPTS_BACK = 8

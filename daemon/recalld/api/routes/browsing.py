@@ -13,7 +13,7 @@ from recalld.history.activity import count_activity
 from recalld.history.outline import outline_session
 from recalld.history.scope import resolve_scope
 from recalld.history.when import parse_zone
-from recalld.search.asking.completion import complete_word
+from recalld.search.spelling import complete_word
 
 router = APIRouter(prefix="/v1")
 

@@ -24,14 +24,13 @@ from recalld.api.services import Daemon, Services
 from recalld.api.storing import require_storable
 from recalld.clock import now
 from recalld.errors import BadRequest, Unavailable
-from recalld.hooks.cards import project_cards
 from recalld.hooks.log import injections
-from recalld.hooks.ranking import rank
+from recalld.hooks.ranking import project_cards, rank
+from recalld.language.wording import searched_terms
 from recalld.lessons import ageing, describing, editing, store, vetting
-from recalld.lessons.capturing import capture
 from recalld.lessons.describing import describe
+from recalld.lessons.editing import capture
 from recalld.lessons.store import Cited
-from recalld.reading.wording import searched_terms
 from recalld.state.projects import find_project
 
 _NEXT_TO_GO = 10

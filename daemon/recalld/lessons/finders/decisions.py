@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from recalld.language.wording import plain, subject_terms
 from recalld.lessons.finders.finding import (
     FOR_NOW,
     HEDGED,
@@ -18,8 +19,6 @@ from recalld.lessons.finders.finding import (
     stands_alone,
 )
 from recalld.reading.choices import choices
-from recalld.reading.quotes import plain
-from recalld.reading.wording import subject_terms
 from recalld.transcripts.model import Kind
 
 _PICKED = " → "

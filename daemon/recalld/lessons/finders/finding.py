@@ -11,11 +11,11 @@ from recalld.history.messages import Said, messages
 from recalld.history.view import History
 from recalld.language.cue_words import STRONG
 from recalld.language.terms import is_unspaced
-from recalld.lessons.finders.tool_names import tools_in
+from recalld.language.tool_names import tools_in
+from recalld.language.wording import sentences
 from recalld.lessons.store import Cited
 from recalld.reading.borrowing import Surroundings
 from recalld.reading.choices import USERS_WORDS, may_retell
-from recalld.reading.wording import sentences
 from recalld.transcripts.authorship import Words, authored, typed_words, unquoted
 from recalld.transcripts.model import Kind
 

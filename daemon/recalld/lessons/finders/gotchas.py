@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from recalld.language.tool_names import TOOLS
+from recalld.language.wording import subject_terms
 from recalld.lessons.finders.finding import (
     HEDGED,
     Exchange,
@@ -15,8 +17,6 @@ from recalld.lessons.finders.finding import (
     prose,
     stands_alone,
 )
-from recalld.lessons.finders.tool_names import TOOLS
-from recalld.reading.wording import subject_terms
 
 _CLAIM_CHARS = 300
 

@@ -21,7 +21,7 @@ from recalld.lessons.finders.finding import (
 )
 from recalld.lessons.likeness import is_same, telling_terms
 from recalld.lessons.store import Cited
-from recalld.search.postings import Postings
+from recalld.search.matching import Postings
 from recalld.transcripts.model import Kind
 
 _RULE_CHARS = 240

@@ -2,7 +2,7 @@
 
 import re
 
-from recalld.search.asking.question import spelling_of, telling_words
+from recalld.language.questions import spelling_of, telling_words
 
 _PHRASE = (
     r"((?:(?! (?:to|from|off|with|and|but|instead|rather|anymore|uses?|runs?)\b|[.:,;(—]).){1,60})"

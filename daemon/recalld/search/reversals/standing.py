@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from recalld.history.scope import Scope
 from recalld.history.view import History
 from recalld.search import fields
-from recalld.search.inquiry import inquire
+from recalld.search.candidates import inquire
 from recalld.search.reversals.stated import BRIEF_CHARS
 from recalld.search.reversals.successors import Reversal, find_reversals, later_turns
 from recalld.search.weighing import scored, weigh

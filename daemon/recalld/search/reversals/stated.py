@@ -6,11 +6,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from recalld.language.cue_words import STRONG, cues_in
-from recalld.language.sentences import sentences
+from recalld.language.questions import spelling_of, telling_words
+from recalld.language.wording import split_sentences
 from recalld.search import fields
-from recalld.search.asking.question import spelling_of, telling_words
 from recalld.search.candidates import Candidate, Inquiry
-from recalld.search.categories import category_of
+from recalld.search.matching import category_of
 from recalld.search.reversals.purposes import are_for_different_things
 from recalld.transcripts.model import Kind
 
@@ -85,7 +85,7 @@ def choice(inquiry: Inquiry, candidate: Candidate) -> str:
         sentence
         for text in _prose(candidate)
         if cues_in(text, "user")["decision"] >= STRONG
-        for sentence in sentences(text)
+        for sentence in split_sentences(text)
         if inquiry.share_in(sentence) >= TOUCHES_TOPIC
         if cues_in(sentence, "user")["decision"] >= STRONG
     )
@@ -103,14 +103,14 @@ def statements(inquiry: Inquiry, candidate: Candidate) -> list[Statement]:
         return [
             found._replace(context=before)
             for passage in said
-            for before, sentence in pairwise(["", *sentences(passage.text)])
+            for before, sentence in pairwise(["", *split_sentences(passage.text)])
             for found in _read(sentence)
         ]
     asked = {word.spelling for word in inquiry.words.values()}
     return [
         statement
         for text in _prose(candidate)
-        for sentence in sentences(text)
+        for sentence in split_sentences(text)
         if inquiry.share_in(sentence) >= ON_TOPIC and cues_in(sentence, "user")["reversal"]
         for statement in _read(sentence)
         if not asked.issuperset(statement.given_up)
@@ -125,7 +125,7 @@ def backs_out(reply: str) -> bool:
 def stated_reversal(inquiry: Inquiry, chosen: str, said: list[Statement]) -> str:
     """Return the sentence of `said` that reverses a `choice`, if any."""
     # To give up again what the earlier turn gave up is to repeat it.
-    rejected = {word for s in sentences(chosen) for old in _read(s) for word in old.given_up}
+    rejected = {word for s in split_sentences(chosen) for old in _read(s) for word in old.given_up}
     for sentence, given_up, context in said:
         if given_up:
             named = [word for word in given_up if _names(chosen, word) and word not in rejected]
@@ -140,7 +140,7 @@ def stated_reversal(inquiry: Inquiry, chosen: str, said: list[Statement]) -> str
 
 def _is_one_use(chosen: str, said: list[Statement], thing: list[str]) -> bool:
     later = [found.sentence for found in said if set(thing) & set(found.given_up)]
-    return not are_for_different_things(sentences(chosen), later)
+    return not are_for_different_things(split_sentences(chosen), later)
 
 
 def _is_brief(candidate: Candidate) -> bool:

@@ -4,8 +4,8 @@ import math
 import re
 
 from recalld.language.cue_words import cues_in
-from recalld.language.sentences import sentences
 from recalld.language.terms import spaced
+from recalld.language.wording import split_sentences
 from recalld.search import fields
 from recalld.search.candidates import Candidate, Inquiry
 from recalld.transcripts.model import Kind
@@ -72,7 +72,7 @@ def margin(inquiry: Inquiry, new: Candidate, gone: list[str]) -> float:
 
 def announcement(inquiry: Inquiry, candidate: Candidate) -> str:
     """Return the sentence on the subject in which a turn tells of a change, if it has one."""
-    said = (s for p in candidate.passages if p.kind in fields.TEXT for s in sentences(p.text))
+    said = (s for p in candidate.passages if p.kind in fields.TEXT for s in split_sentences(p.text))
     telling = (s for s in said if inquiry.share_in(s) >= TELLING and cues_in(s, "user")["reversal"])
     return max(telling, key=inquiry.share_in, default="")
 
@@ -81,4 +81,4 @@ def taking_back(inquiry: Inquiry, candidate: Candidate) -> str:
     """Return the "revert that" or "Reverted." with which a turn undoes the one before it."""
     said = inquiry.history.passages(candidate.turn, [Kind.PROMPT, Kind.REPLY])
     openings = (p.text for p in said[:1] + said[-2:] if p.part == 0)
-    return next((sentences(text)[0] for text in openings if _TAKES_BACK.match(text)), "")
+    return next((split_sentences(text)[0] for text in openings if _TAKES_BACK.match(text)), "")

@@ -1,11 +1,19 @@
-"""Brings a space up to date with the index, a few passages at a time."""
+"""Cuts prose into pieces, and embeds those of the turns that have no vectors yet."""
+
+import re
 
 import apsw
 
 from recalld.history.view import kind_mask
-from recalld.index.passages import KIND_SHIFT, MAX_POSITION, passage_id, position_of, turn_range
+from recalld.index.passages import (
+    KIND_SHIFT,
+    MAX_POSITION,
+    passage_id,
+    position_of,
+    split,
+    turn_range,
+)
 from recalld.search import fields
-from recalld.search.semantic.pieces import pieces
 from recalld.search.semantic.space import Space
 from recalld.search.semantic.store import Store
 from recalld.transcripts.model import Kind
@@ -21,6 +29,16 @@ _WORTH_EMBEDDING = f"""1 << (id >> {KIND_SHIFT} & 15) & {_PROSE}
     AND length(text) >= 20
     AND NOT (id >> {KIND_SHIFT} & 15 = {Kind.REPLY:d} AND length(text) < 200
              AND (text LIKE '%:' OR text LIKE '%let me %'))"""
+
+PIECE_CHARS = 320
+SHORTEST_PIECE = 20
+
+_NOT_PROSE = re.compile(
+    r"(?s)```\w*\n(?:(?!```\w).)*?\n[ \t]*```"  # code
+    r"|https?://\S+|(?<=\])\([^)\s]*\)"  # links
+    r"|(?<![\w.~-])[\w.~-]*(?:/[\w.@-]+)+/"  # the folders of a path
+)
+_MARKUP = re.compile(r"[\s*`#|\[\]\u2500-\u257f]+|[-=]{2,}")
 
 
 class Embedder:
@@ -69,3 +87,9 @@ class Embedder:
 def embedded_texts(db: apsw.Connection) -> list[str]:
     rows = db.execute(f"SELECT text FROM passages WHERE {_WORTH_EMBEDDING}")
     return [piece for (text,) in rows for piece in pieces(text)]
+
+
+def pieces(passage: str) -> list[str]:
+    cut = split(_NOT_PROSE.sub(" ", passage), PIECE_CHARS)
+    plain = (" ".join(_MARKUP.sub(" ", piece).split()) for piece in cut)
+    return [piece for piece in plain if len(piece) >= SHORTEST_PIECE]

@@ -4,8 +4,8 @@ import re
 
 from recalld.language.cue_words import STRONG
 from recalld.language.phrases import fold
+from recalld.language.questions import read_question, spelling_of
 from recalld.search import fields
-from recalld.search.asking.question import read_question, spelling_of
 from recalld.search.candidates import Candidate, Inquiry
 from recalld.transcripts.model import Kind
 

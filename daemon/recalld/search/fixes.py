@@ -1,17 +1,39 @@
-"""Follows a session on from an error, to the change that made it go away."""
+"""From an error to the turn that made it go away. A wrong answer is worse than none."""
 
 import json
 from typing import Any, NamedTuple
 
-from recalld.history.citations import Citation
+from recalld.history.citations import Citation, cite
+from recalld.history.scope import Scope
 from recalld.history.view import History, kind_mask
 from recalld.index.facts.runs import essence, fingerprint
-from recalld.index.passages import KEY_SHIFT, KIND_BIT, TURN_SHIFT, kind_of, turn_range
+from recalld.index.passages import (
+    KEY_SHIFT,
+    KIND_BIT,
+    KIND_SHIFT,
+    MAX_ENTRY_CHARS,
+    TURN_SHIFT,
+    kind_of,
+    turn_range,
+)
+from recalld.index.signatures import signature, signatures, specific_words
+from recalld.language.cue_words import cues_in
 from recalld.language.phrases import Phrases, fold, listed
+from recalld.language.terms import word_terms
+from recalld.language.wording import split_sentences
+from recalld.search.matching import Postings
 from recalld.transcripts.model import Kind
 
+CAUSE_CHARS = 500
+CHANGE_CHARS = 400
+BRIEF_CHARS = 800
+SAME_ERROR_SHARE = 0.6
+PASSAGES_READ = 60
+SESSIONS_FOLLOWED = 6
+WORDS_LOOKED_UP = 6
+
 TURNS_FOLLOWED = 5
-MOST_CURING_COMMANDS = 3
+MOST_FIXING_COMMANDS = 3
 
 _CLAIMS = Phrases(
     listed(
@@ -48,11 +70,110 @@ class Run(NamedTuple):
     failed: int
 
 
-class Cure(NamedTuple):
+class Repair(NamedTuple):
+    """The steps that a fix took."""
+
     changes: list[Step]  # the edits that it took, or else one command
     files: list[str]
-    replies: list[Step]  # what the agent said from the error on, to the end of the curing turn
+    replies: list[Step]  # what the agent said from the error on, to the end of the fixing turn
     verified: bool
+
+
+class Fix(NamedTuple):
+    cited: Citation
+    error: str  # the line that was recognised
+    cause: str  # in the agent's words; empty if it gave none
+    change: str  # an edit's path and new text, or a command
+    files: list[str]
+    verified: bool  # the failing command was seen to pass afterwards
+
+
+def find_fix(history: History, error: str, scope: Scope) -> Fix | None:
+    """Return the newest fix for this error. `error` may be a command's whole output."""
+    lines = signatures(history.clean(error, MAX_ENTRY_CHARS))
+    if not lines:
+        return None
+    main = max(lines, key=len)
+    for cited, last in _last_appearances(history, list(lines), scope)[:SESSIONS_FOLLOWED]:
+        repair = AfterError(history, cited, last).repair()
+        turn = repair.changes[-1].turn if repair else 0
+        if repair and (fixing := cite(history.db, [turn], scope).get(turn)):
+            words = specific_words(" ".join(lines))
+            if repair.verified or last.kind is Kind.PROMPT or _is_about(repair, words):
+                cause, change = _cause(repair, words), _change(repair, words)
+                return Fix(fixing, lines[main], cause, change, repair.files, repair.verified)
+    return None
+
+
+def _last_appearances(
+    history: History, signed: list[str], scope: Scope
+) -> list[tuple[Citation, Step]]:
+    """Return where each session last met the error, newest first: raised, or pasted by the user."""
+    db = history.db
+    words = sorted(specific_words(max(signed, key=len)), key=len)[-WORDS_LOOKED_UP:]
+    terms = [term for word in words for term in word_terms(word)[:1]]
+    ids = Postings(db, [Kind.ERROR, Kind.PROMPT]).of(*terms).tolist() if terms else []
+    if not ids:
+        return []
+    citations = cite(db, {id >> TURN_SHIFT for id in ids}, scope)
+    rows = db.execute(
+        f"""SELECT passages.id, passages.key, time, part, text FROM json_each(?) AS wanted
+            CROSS JOIN passages ON passages.id = wanted.value
+            WHERE iif(passages.id >> {KIND_SHIFT} & 15 = {Kind.PROMPT:d},
+                NOT EXISTS (SELECT 1 FROM recalls WHERE turn = passages.id >> {TURN_SHIFT}),
+                EXISTS (SELECT 1 FROM runs WHERE turn = passages.id >> {TURN_SHIFT}
+                        AND runs.key = passages.key >> {KEY_SHIFT} << {KEY_SHIFT}))
+            ORDER BY time DESC, passages.key LIMIT ?""",
+        (json.dumps([id for id in ids if id >> TURN_SHIFT in citations]), PASSAGES_READ),
+    )
+    last: dict[int, tuple[Citation, Step]] = {}
+    for step in [as_step(*row) for row in rows]:
+        cited = citations[step.turn]
+        if cited.session not in last and _is_same_error(signed, step.text):
+            last[cited.session] = cited, step
+    return list(last.values())
+
+
+def _is_same_error(signed: list[str], text: str) -> bool:
+    seen = f" {signature(text)} "
+    shared = sum(len(line) for line in signed if f" {line} " in seen)
+    return shared >= SAME_ERROR_SHARE * sum(map(len, signed))
+
+
+def _is_about(repair: Repair, words: list[str]) -> bool:
+    """A long turn meets many errors, and "fixed" may speak of any of them."""
+    return any(2 * _shared(step.text, words) >= len(words) for step in repair.replies)
+
+
+def _shared(text: str, words: list[str]) -> int:
+    lowered = text.lower()
+    return sum(word in lowered for word in words)
+
+
+def _change(repair: Repair, words: list[str]) -> str:
+    step = max(reversed(repair.changes), key=lambda step: _shared(step.text, words))
+    return step.text[:CHANGE_CHARS].strip()
+
+
+def _cause(repair: Repair, words: list[str]) -> str:
+    """Quote from the sentence that best explains, among what was said around the change."""
+    changed = repair.changes[-1].time
+    before = [step for step in repair.replies if step.time <= changed]
+    after = repair.replies[len(before) :]
+    # The summary of a long turn tells of other fixes too, so it must name this error.
+    is_brief = sum(len(step.text) for step in after) <= BRIEF_CHARS
+    near = [step for step in before[-3:] if step.turn == repair.changes[-1].turn]
+    near += [step for step in after if is_brief or _shared(step.text, words)]
+    quotes = [
+        (min(_shared(sentence, words), 2) + cues_in(sentence, "agent")["issue"], step, sentence)
+        for step in near
+        for sentence in split_sentences(step.text)
+    ]
+    if not quotes:
+        return ""
+    _, step, sentence = max(quotes, key=lambda quote: (quote[0], len(quote[2])))
+    start = step.text.index(sentence) if len(step.text) > CAUSE_CHARS else 0
+    return step.text[start : start + CAUSE_CHARS].strip()
 
 
 class AfterError:
@@ -73,7 +194,7 @@ class AfterError:
         )
         self._steps = [step for turn in self._turns for step in self._read(turn)]
 
-    def cure(self) -> Cure | None:
+    def repair(self) -> Repair | None:
         failure = next((run for run in self._runs if run.entry == self._error.entry), None)
         if not failure:
             return self._claimed(self._turns)
@@ -89,12 +210,12 @@ class AfterError:
             if run.command == failure.command or (now and now <= was):
                 return self._verified(run, commands)
             if again and failure.failed and was < now and not self._edits(run.time):
-                return Cure([again], [], self._replies(again.turn), verified=True)
+                return Repair([again], [], self._replies(again.turn), verified=True)
         is_open = any(run.failed and run.command == failure.command for run in reruns)
         return None if is_open else self._claimed(self._turns[:1])
 
-    def _verified(self, passing: Run, commands: dict[int, Step]) -> Cure | None:
-        """With no change between failing and passing, the check is flaky and nothing cured it."""
+    def _verified(self, passing: Run, commands: dict[int, Step]) -> Repair | None:
+        """With no change between failing and passing, the check is flaky and nothing fixed it."""
         if edits := self._edits(passing.time):
             return self._by_edits(edits, verified=True)
         between = [
@@ -103,11 +224,11 @@ class AfterError:
             if self._error.time < run.time < passing.time and not run.failed
             if run.command in commands and run.program != passing.program
         ]
-        if len(between) > MOST_CURING_COMMANDS:
+        if len(between) > MOST_FIXING_COMMANDS:
             return None  # there is no telling which of them helped
-        return Cure(between[-1:], [], self._replies(between[-1].turn), True) if between else None
+        return Repair(between[-1:], [], self._replies(between[-1].turn), True) if between else None
 
-    def _claimed(self, turns: list[int]) -> Cure | None:
+    def _claimed(self, turns: list[int]) -> Repair | None:
         """Without a rerun, take the agent's word, unless it or the next prompt says otherwise."""
         for turn, following in zip(turns, [*self._turns[1:], None], strict=False):
             edits = [step for step in self._edits(None) if step.turn == turn]
@@ -120,10 +241,10 @@ class AfterError:
                 return self._by_edits(edits, verified=False) if claims else None
         return None
 
-    def _by_edits(self, edits: list[Step], verified: bool) -> Cure:
+    def _by_edits(self, edits: list[Step], verified: bool) -> Repair:
         edits = [step for step in edits if step.turn == edits[-1].turn]
         files = list(dict.fromkeys(step.text.partition("\n")[0] for step in edits))
-        return Cure(edits, files, self._replies(edits[-1].turn), verified)
+        return Repair(edits, files, self._replies(edits[-1].turn), verified)
 
     def _edits(self, until: int | None) -> list[Step]:
         worked = {path for time, path in self._edited if time > self._error.time}

@@ -1,4 +1,4 @@
-"""Finds error-to-fix lessons. They rest on the agent's diagnosis.
+"""Finds error-to-fix lessons: the agent's diagnosis, or else what made the error go away.
 
 Most errors are slips that the next edit mends. What is worth keeping is the cause that outlives
 its fix: how a tool, a library or a platform behaves.
@@ -8,8 +8,12 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from recalld.index.signatures import signature, specific_words
-from recalld.lessons.finders.cures import BRIEF_REPLIES, cured_errors, plain_fixes, quotable
+from recalld.history.view import kind_mask
+from recalld.index.error_lines import states_error
+from recalld.index.passages import KIND_BIT, turn_range
+from recalld.index.signatures import signature, signatures, specific_words
+from recalld.language.tool_names import tools_in
+from recalld.language.wording import sentences, shared_terms, shortened, subject_terms
 from recalld.lessons.finders.finding import (
     APPROVED,
     HEDGED,
@@ -24,8 +28,8 @@ from recalld.lessons.finders.finding import (
     stands_alone,
 )
 from recalld.lessons.finders.gotchas import claim_in
-from recalld.lessons.finders.tool_names import tools_in
-from recalld.reading.wording import shared_terms, subject_terms
+from recalld.search.fixes import AfterError, Repair, as_step
+from recalld.transcripts.model import Kind
 
 _CAUSE_CHARS = 280
 _CAUSES_WEIGHED = 30  # each is held against the rest of its turn
@@ -86,6 +90,26 @@ _LASTING = re.compile(
     r"|仕様|デフォルト|対応していな|サポートしていな|必要|無視"
 )
 
+_BRIEF_REPLIES = 3
+_BRIEF_SENTENCES = 5
+_ACCOUNT_CHARS = 280
+_ERROR_CHARS = 110
+_ERRORS_FOLLOWED = 3
+
+_SUCCEEDED = re.compile(
+    r"(?i)\b(?:fixed(?= it| by| with|[.:!])|the fix|(?:re)?solved|pass(?:es)?|works|it \w+s now)\b"
+    r"|(?:修正|解決|解消)しました"
+)
+_VERDICT = re.compile(rf"{_SUCCEEDED.pattern}|\d+|\b(?:all|tests?|builds?|checks?|clean\w*)\b")
+_SETS_UP = re.compile(
+    r"\b(?:install|add|upgrade|rebuild|migrate|generate|tidy|chmod|chown|sysctl|ulimit)\b"
+)
+_CARELESS = re.compile(r"(?i)\b(?:my|typo|mistyped|forgot|lint\w*|unused)\b")
+_ROUTINE_ERROR = re.compile(
+    r"\.[A-Za-z]\w{0,3}(?::\d+|\(\d+,)|^\W*FAIL|(?i:lint|sibling tool|assert|could not apply"
+    r"|no upstream|failed to push|^conflict|pull request|pathspec)"
+)
+
 
 def find(exchange: Exchange) -> Iterator[Finding]:
     said = exchange.replied
@@ -96,7 +120,7 @@ def find(exchange: Exchange) -> Iterator[Finding]:
     if best and round(best.confidence, 2) >= WORTH_REVIEW:
         yield best
     else:
-        yield from islice(plain_fixes(exchange), 1)
+        yield from islice(_plain_fixes(exchange), 1)
 
 
 def _cause(said: list[Sentence], at: int) -> str:
@@ -169,14 +193,80 @@ def _remedy(following: list[Sentence], cause: str) -> str:
 def _error(exchange: Exchange, cause: str) -> tuple[str, bool]:
     """Return the error that a cause explains, and whether its command was seen to pass."""
     terms = subject_terms(cause)
-    for line, cure in cured_errors(exchange):
+    for line, repair in _fixed_errors(exchange):
         named = subject_terms(" ".join(specific_words(signature(line))))
         # In a long turn, the first thing said after an error may be about something else.
-        told = cure.replies[: 2 if len(cure.replies) <= BRIEF_REPLIES else 1]
+        told = repair.replies[: 2 if len(repair.replies) <= _BRIEF_REPLIES else 1]
         is_told = any(cause[:30] in step.text.replace("**", "") for step in told)
         shared = len(set(named) & set(terms))
-        if (is_told and (shared or len(told) > 1 or len(cure.replies) == 1)) or (
+        if (is_told and (shared or len(told) > 1 or len(repair.replies) == 1)) or (
             2 * shared > len(named)
         ):
-            return quotable(line), cure.verified
+            return _quotable(line), repair.verified
     return "", False
+
+
+def _plain_fixes(exchange: Exchange) -> Iterator[Finding]:
+    """None of these is approved by itself: nothing shows that it outlives its fix."""
+    for line, repair in _fixed_errors(exchange):
+        if (error := _quotable(line)) and (found := _rerun(line, repair) or _told(error, repair)):
+            yield found
+
+
+def _fixed_errors(exchange: Exchange) -> Iterator[tuple[str, Repair]]:
+    """Yield the turn's last few errors that went away, and one that the user pasted."""
+    db, turn = exchange.history.db, exchange.cited.turn
+    failed = {
+        key for (key,) in db.execute("SELECT key FROM runs WHERE turn = ? AND failed", (turn,))
+    }
+    rows = db.execute(
+        f"""SELECT id, key, time, part, text FROM passages
+            WHERE id BETWEEN ? AND ? AND {KIND_BIT} & ?""",
+        (*turn_range(turn), kind_mask([Kind.PROMPT, Kind.ERROR])),
+    )
+    steps = [as_step(*row) for row in rows]
+    raised = [step for step in steps if step.entry in failed][::-1][:_ERRORS_FOLLOWED]
+    pasted = [step for step in steps[:1] if step.kind is Kind.PROMPT]
+    for step in raised + pasted:
+        lines = [*signatures(step.text).values()]
+        lines = [line for line in lines if step.kind is Kind.ERROR or states_error(line)]
+        if lines and (repair := AfterError(exchange.history, exchange.cited, step).repair()):
+            yield max(lines, key=len), repair
+
+
+def _quotable(line: str) -> str:
+    """Return an error's line for a lesson; nothing for one that every day brings."""
+    if _ROUTINE_ERROR.search(line):
+        return ""
+    return shortened(" ".join(line.replace("`", "'").split()), _ERROR_CHARS)
+
+
+def _told(error: str, repair: Repair) -> Finding | None:
+    """A brief reply that reports success says what it took, in whatever words."""
+    if not 0 < len(repair.replies) <= _BRIEF_REPLIES or not _SUCCEEDED.search(
+        repair.replies[-1].text
+    ):
+        return None
+    said = sentences(repair.replies[-1].text)
+    told = [s for s in said if len(subject_terms(_VERDICT.sub("", s))) >= 2][:2]
+    account = " ".join(map(as_sentence, told))
+    if not told or len(said) > _BRIEF_SENTENCES or len(account) > _ACCOUNT_CHARS:
+        return None
+    is_gotcha = any(claim and claim.is_quirk for claim in map(claim_in, told))
+    is_doubtful = HEDGED.search(prose(account)) or _CARELESS.search(prose(account))
+    if is_gotcha or is_doubtful or not stands_alone(account):
+        return None
+    return Finding("fix", f"On `{error}`: {account}", told[0], 0.6 if repair.verified else 0.5)
+
+
+def _rerun(line: str, repair: Repair) -> Finding | None:
+    """A command that passes only with other arguments, or after another, speaks for itself."""
+    command = repair.changes[-1].text.partition("\n")[0].partition(" 2>")[0].strip()
+    is_plain = len(command) <= _ERROR_CHARS and "`" not in command and "<<" not in command
+    if not repair.verified or repair.files or not is_plain:
+        return None
+    is_about = shared_terms(command, subject_terms(" ".join(specific_words(line))))
+    if not is_about and (command.startswith("git ") or not _SETS_UP.search(command)):
+        return None
+    text = f"On `{_quotable(line)}`: it passed after `{command}`."
+    return Finding("fix", text, line, 0.6 if is_about else 0.5)

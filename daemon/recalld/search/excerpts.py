@@ -1,16 +1,26 @@
-"""Chooses what to quote from a ranked turn: the request, what matched, and how it ended."""
+"""Chooses what to quote from a turn: the request, what matched, and how it ended."""
 
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator
+from itertools import filterfalse
+from typing import NamedTuple, Protocol
 
-from recalld.history.view import StoredPassage, kind_mask
+from recalld.history.view import History, StoredPassage, joined, kind_mask
 from recalld.index.passages import KIND_BIT, position_of, split, turn_range
+from recalld.language.terms import WORD, index_terms, is_unspaced, spaced, word_terms
 from recalld.search import fields
 from recalld.search.candidates import Candidate, Inquiry
-from recalld.search.results.excerpts import EXCERPT_CHARS, GAP, Excerpt, window
-from recalld.search.results.marking import Marker
 from recalld.transcripts.model import Kind
+
+Mark = tuple[int, str]  # a position, and the text that matched there
+
+_SYMBOL_TERMS = {name: index_terms(name) for name in ("c++", "C++", "g++", "c#", "C#", "f#", "F#")}
+
+EXCERPT_CHARS = 2000
+REQUEST_CHARS = 250
+GAP = "\n…\n"
+
+_SPACE = re.compile(r"\s")
 
 PIECE_CHARS = 240
 TOOL_CHARS = 330
@@ -31,13 +41,122 @@ _PROSE = kind_mask(fields.TEXT)
 _EXPLAINS = re.compile("cause| so |he fix|he issue|he problem|ため|原因|理由")
 
 
+class Marker(Protocol):
+    def __call__(self, text: str) -> list[Mark]: ...
+
+
+class TermMarker:
+    def __init__(self, terms: Collection[str]) -> None:
+        self._literals = [term for term in terms if is_unspaced(term)]
+        self._terms = frozenset(terms).difference(self._literals)
+        self._literals += [name for name, term in _SYMBOL_TERMS.items() if term in terms]
+        # A stem starts its words, but for its last letter: "retri" stands for "retry".
+        self._starts = {term[: max(2, len(term) - 1)].encode() for term in self._terms}
+        # The hits of one query share most of their tokens, so each is judged once.
+        self._judged: set[bytes] = set()
+        self._matching: dict[bytes, list[str]] = {}
+
+    def __call__(self, text: str) -> list[Mark]:
+        return sorted((at, word) for word in self.words_in(text) for at in _find_all(text, word))
+
+    def words_in(self, text: str) -> list[str]:
+        """Return each word that matches once, in order."""
+        tokens = set(spaced(text).split())
+        for token in self._suspects(tokens - self._judged):
+            words = WORD.findall(token.decode())
+            if matching := [word for word in words if not self._terms.isdisjoint(word_terms(word))]:
+                self._matching[token] = matching
+        self._judged |= tokens
+        found = {word for token in tokens & self._matching.keys() for word in self._matching[token]}
+        found.update(filter(text.__contains__, self._literals))
+        return sorted(sorted(found), key=text.find)
+
+    def _suspects(self, tokens: set[bytes]) -> set[bytes]:
+        """Return the tokens that may match; stemming them all would take several times as long."""
+        listed = list(tokens)
+        # Without underscores, as a joined name matches its spelling with them.
+        folded = b" ".join(listed).lower().replace(b"_", b"")
+        suspects = set() if folded.isascii() else set(filterfalse(bytes.isascii, listed))
+        for start in self._starts:
+            number = 0
+            for before in folded.split(start)[:-1]:
+                number += before.count(b" ")
+                suspects.add(listed[number])
+        return suspects
+
+
+class LiteralMarker:
+    def __init__(self, literal: str) -> None:
+        self._literal = literal
+
+    def __call__(self, text: str) -> list[Mark]:
+        return [(at, self._literal) for at in _find_all(text, self._literal)]
+
+
+def _find_all(text: str, piece: str) -> Iterator[int]:
+    at = text.find(piece)
+    while at >= 0:
+        yield at
+        at = text.find(piece, at + len(piece))
+
+
+def marked_words(text: str, mark: Marker) -> list[str]:
+    if isinstance(mark, TermMarker):  # it can spare finding every place
+        return mark.words_in(text)
+    return list(dict.fromkeys(word for _, word in mark(text)))
+
+
+class Excerpt(NamedTuple):
+    text: str
+    tool_call: str
+
+
+def literal_excerpt(history: History, turn: int, kinds: frozenset[Kind], mark: Marker) -> Excerpt:
+    """Quote around a literal text, which may run across passages."""
+    tool_call = best_window(joined(history.passages(turn, kinds - fields.TEXT)), 900, mark)
+    messages = joined(history.passages(turn, fields.TEXT))
+    room = EXCERPT_CHARS - len(tool_call)
+    if not messages or mark(messages[0]):
+        return Excerpt(window("".join(messages[:1]), room, mark), tool_call)
+    request = window(messages[0], REQUEST_CHARS, mark)
+    match = best_window(messages[1:], room - len(request) - len(GAP), mark)
+    return Excerpt(GAP.join(filter(None, [request, match])), tool_call)
+
+
+def best_window(texts: Iterable[str], size: int, mark: Marker) -> str:
+    """Return a window on the text that matches most; nothing if none does."""
+    counted = ((len({word.lower() for _, word in mark(text)}), text) for text in texts)
+    count, text = max(counted, key=lambda pair: pair[0], default=(0, ""))
+    return window(text, size, mark) if count else ""
+
+
+def window(text: str, size: int, mark: Marker) -> str:
+    """Return at most `size` characters of `text`, from where its matches are densest."""
+    if len(text) <= size:
+        return text.strip()
+    marks = mark(text)[:200]
+    lead = size // 5
+
+    def variety(first: int) -> int:
+        return len({word.lower() for at, word in marks if 0 <= at - first < size - lead})
+
+    first, word = max(marks, key=lambda found: variety(found[0]), default=(0, ""))
+    start = max(0, min(first - min(lead, max(0, size - len(word))), len(text) - size))
+    end = start + size
+    if start and (gap := _SPACE.search(text, start - 1, min(first, start + 40))):
+        start = gap.end()
+    if end < len(text) and (space := text.rfind(" ", max(end - 40, first + len(word)), end)) >= 0:
+        end = space
+    return text[start:end].strip()
+
+
 class _Piece(NamedTuple):
     passage: StoredPassage
     start: int
     end: int
 
 
-def quote(inquiry: Inquiry, found: Candidate, mark: Marker) -> Excerpt:
+def ranked_excerpt(inquiry: Inquiry, found: Candidate, mark: Marker) -> Excerpt:
     tool_call = _tool_call(inquiry, found, mark)
     worth = _pieces(inquiry, found)
     chosen, room = [], EXCERPT_CHARS - len(tool_call)

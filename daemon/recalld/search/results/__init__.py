@@ -1,1 +1,0 @@
-"""Turns ranked turns into hits: excerpts, highlights, explanations and next steps."""

@@ -1,1 +1,0 @@
-"""Finds the turn that made an error go away."""
