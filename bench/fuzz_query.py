@@ -18,8 +18,8 @@ with atheris.instrument_imports(
     from support.engine import Engine
 
     from recalld.errors import UserError
-    from recalld.history.citations import find_turn
     from recalld.history.scope import Filters, resolve_scope
+    from recalld.history.turns import find_turn
     from recalld.history.view import History
     from recalld.search.fields import parse_fields
     from recalld.search.query import Query, list_titles, search

@@ -8,7 +8,7 @@ import msgspec
 from recalld.archive.repositories import find_repository
 from recalld.archive.restore import restore_session
 from recalld.archive.store import Archive
-from recalld.history import sessions
+from recalld.history import listing
 from recalld.history.scope import Filters, resolve_scope
 from recalld.history.view import History
 from recalld.index.counts import count
@@ -81,7 +81,7 @@ class Engine:
 
     def show(self, id):
         with self.history() as history:
-            return sessions.show(history, id)
+            return listing.show(history, id)
 
     def said(self, id):
         """Return each turn of a session as a list of (kind, text)."""
@@ -90,7 +90,7 @@ class Engine:
     def sessions(self, **filters):
         with self.history() as history:
             scope = resolve_scope(history.db, Filters(**filters))
-            return sessions.list_sessions(history.db, scope, 1000, 0).results
+            return listing.list_sessions(history.db, scope, 1000, 0).results
 
     def counts(self):
         with self.history() as history:

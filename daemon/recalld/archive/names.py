@@ -3,8 +3,11 @@
 import hashlib
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import quote
+
+from recalld.errors import BadRequest
 
 UNOWNED_PREFIX = "_"
 
@@ -40,3 +43,11 @@ def subfolders(folder: Path) -> list[str]:
 
 def _digest(text: str) -> str:
     return hashlib.sha256(os.fsencode(text)).hexdigest()[:24]
+
+
+def complete_id(prefix: str, ids: Iterable[str], what: str) -> str | None:
+    """Return the id that a user means: the one typed, or else the only one that starts so."""
+    matches = sorted({id for id in ids if prefix and id.startswith(prefix)})
+    if len(matches) > 1 and matches[0] != prefix:
+        raise BadRequest(f"{prefix!r} starts several {what} ({', '.join(matches[:3])}); type more")
+    return matches[0] if matches else None

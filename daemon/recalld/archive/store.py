@@ -15,11 +15,11 @@ from recalld.archive.documents import read_document, write_document
 from recalld.archive.durable import make_folder, replace_file, sync_folder
 from recalld.archive.manifest import Generation, Manifest
 from recalld.archive.marks import Marks
-from recalld.archive.names import folder_name, is_unowned, subfolders
+from recalld.archive.names import complete_id, folder_name, is_unowned, subfolders
 from recalld.archive.originals import open_original
 from recalld.archive.removals import Removals
 from recalld.archive.segments import Segments
-from recalld.errors import ArchiveDamage, BadRequest, NotFound
+from recalld.errors import ArchiveDamage, NotFound
 from recalld.transcripts import FORMATS
 from recalld.transcripts.model import Role
 
@@ -94,13 +94,8 @@ class Archive:
         if prefix in held | forgotten:
             return prefix
         for ids in (held, forgotten):
-            names = sorted(id for id in ids if prefix and id.startswith(prefix))
-            if len(names) > 1:
-                raise BadRequest(
-                    f"{prefix!r} starts several sessions ({', '.join(names[:3])}); type more"
-                )
-            if names:
-                return names[0]
+            if found := complete_id(prefix, ids, "sessions"):
+                return found
         raise NotFound(f"the archive has no session {prefix!r}; `recallctl sessions` lists them")
 
 

@@ -1,21 +1,20 @@
 """Gives each module the lessons of the turns that edited it."""
 
-import json
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 
 import apsw
 
-from recalld.history.edits import edits_of
+from recalld.history.actions import edits_of
 from recalld.history.locations import Locator
+from recalld.history.turns import turns_named
 from recalld.lessons.store import Cited, Record, records
 
 
 def edited_files(index: apsw.Connection, cited: Mapping[str, list[Cited]]) -> dict[str, set[str]]:
     """Return, for each id, the files of their own project that its source turns edited."""
     uuids = [source.turn for sources in cited.values() for source in sources]
-    sql = "SELECT id, uuid FROM turns WHERE uuid IN (SELECT value FROM json_each(?))"
-    turns = dict(list(index.execute(sql, (json.dumps(uuids),))))
+    turns = turns_named(index, uuids)
     edited = defaultdict(set)
     for edit in edits_of(index, turns, Locator(index)):
         if edit.is_in_own_project:

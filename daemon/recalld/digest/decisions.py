@@ -5,13 +5,13 @@ from itertools import islice
 from recallctl.types.digest import Decision
 from recallctl.types.search import Successor
 from recalld.digest.stints import Stint
-from recalld.history.messages import messages
+from recalld.history.messages import USERS_WORDS, messages
 from recalld.history.scope import Filters, resolve_scope
+from recalld.history.turns import Turn
 from recalld.history.view import History
 from recalld.language.cue_words import cues_in
 from recalld.language.wording import plain, shared_terms, subject_terms
-from recalld.reading.choices import USERS_WORDS, choices, may_retell
-from recalld.reading.turns import Turn
+from recalld.reading.choices import choices, may_retell
 from recalld.search.query import Query, search
 from recalld.transcripts.model import Kind
 

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from recallctl.protocol.text import project_name
 from recallctl.types.resume import Evidence
 from recalld.digest.stints import Stint
-from recalld.history.citations import session_title
-from recalld.history.messages import messages
+from recalld.history.messages import last_message, messages, request
+from recalld.history.sessions import session_title
 from recalld.history.threads import is_feature_branch
+from recalld.history.turns import turns_of
 from recalld.history.view import History
 from recalld.language.wording import (
     LINE_CHARS,
@@ -21,7 +22,6 @@ from recalld.language.wording import (
     stands_alone,
     topic,
 )
-from recalld.reading.turns import last_message, request
 from recalld.transcripts.model import Kind
 from recalld.transcripts.plans import CARRIED_PLAN, plan_title
 
@@ -140,5 +140,4 @@ def _reports(history: History, stint: Stint, least_fit: float) -> Iterator[_Line
 
 def _is_prompt(history: History, stint: Stint, title: str) -> bool:
     """A session with no title of its own goes by its first prompt."""
-    sql = "SELECT 1 FROM copies JOIN turns ON turns.id = turn WHERE session = ? AND name = ?"
-    return bool(history.db.execute(sql, (stint.session, title)).get)
+    return any(turn.name == title for turn in turns_of(history.db, stint.session))

@@ -1,22 +1,24 @@
 """Divides sessions into stints: the part of one session that belongs to one branch."""
 
-import json
 from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import apsw
 
-from recalld.history.citations import Citation, cite
-from recalld.history.edits import Edit, edits_of
+from recalld.history.actions import Edit, edits_of
 from recalld.history.locations import Locator
-from recalld.history.outcomes import MadeCommit, OpenedPullRequest, commits_of, pull_requests_of
+from recalld.history.outcomes import (
+    MadeCommit,
+    OpenedPullRequest,
+    commits_of,
+    last_delivery,
+    pull_requests_of,
+)
 from recalld.history.scope import Scope
+from recalld.history.sessions import get_session
 from recalld.history.threads import branch_at, branches_of, is_feature_branch
-from recalld.reading.turns import Turn
-
-_LAST_DELIVERY = """SELECT max(time) FROM git_calls
-    WHERE turn IN (SELECT value FROM json_each(?)) AND aim != 'branch'"""
+from recalld.history.turns import Turn, cite
 
 
 class Ending(NamedTuple):
@@ -48,7 +50,7 @@ class Stint:
 
 def stints_in(db: apsw.Connection, scope: Scope) -> list[Stint]:
     """Return the stints, oldest first. A fork's copies of turns count for the original alone."""
-    by_session: dict[int, list[Citation]] = defaultdict(list)
+    by_session: dict[int, list[Turn]] = defaultdict(list)
     for cited in sorted(cite(db, scope.turn_ids(db) or [], scope).values(), key=_order):
         by_session[cited.session].append(cited)
     locator = Locator(db)
@@ -56,8 +58,8 @@ def stints_in(db: apsw.Connection, scope: Scope) -> list[Stint]:
     return sorted(stints, key=lambda stint: min(stint.times))
 
 
-def _divide(db: apsw.Connection, turns: list[Citation], locator: Locator) -> list[Stint]:
-    cited = {turn.turn: turn for turn in turns}
+def _divide(db: apsw.Connection, turns: list[Turn], locator: Locator) -> list[Stint]:
+    cited = {turn.id: turn for turn in turns}
     moves = {turn: branches_of(db, turn) for turn in cited}
     commits = [(c, c.branch or branch_at(moves[c.turn], c.time)) for c in commits_of(db, cited)]
     opened = [(r, branch_at(moves[r.turn], r.time)) for r in pull_requests_of(db, cited)]
@@ -65,19 +67,16 @@ def _divide(db: apsw.Connection, turns: list[Citation], locator: Locator) -> lis
     homes = _home_branches(turns, delivered | {c.turn: branch for c, branch in reversed(commits)})
     stints: dict[tuple[str, str], Stint] = {}
 
-    def stint_of(turn: Citation, branch: str, *times: int) -> Stint:
+    def stint_of(turn: Turn, branch: str, *times: int) -> Stint:
         key = turn.project, "" if branch == "HEAD" else branch
         stint = stints.setdefault(key, Stint(turn.session, turn.session_id, *key))
         stint.times += times
         return stint
 
     for turn in turns:
-        ended = db.execute("SELECT ended FROM turns WHERE id = ?", (turn.turn,)).get
-        stint_of(turn, homes[turn.turn], turn.started, ended).turns.append(
-            Turn(turn.turn, turn.session_id, turn.turn_id, turn.origin, turn.branch, turn.started)
-        )
-    started = db.execute("SELECT started FROM sessions WHERE id = ?", (turns[0].session,)).get
-    stint_of(turns[0], homes[turns[0].turn]).opens_session = turns[0].started == started
+        stint_of(turn, homes[turn.id], turn.started, turn.ended).turns.append(turn)
+    started = get_session(db, turns[0].session).started
+    stint_of(turns[0], homes[turns[0].id]).opens_session = turns[0].started == started
     for commit, branch in commits:
         turn = cited[commit.turn]
         stint_of(turn, branch, commit.time).commits.append((commit, turn.recall_id))
@@ -91,30 +90,30 @@ def _divide(db: apsw.Connection, turns: list[Citation], locator: Locator) -> lis
         following = (on for c, on in commits if c.turn == edit.turn and c.time >= edit.time)
         stint_of(turn, next(following, homes[edit.turn]), edit.time).edits.append(edit)
 
-    last = stint_of(turns[-1], homes[turns[-1].turn])
+    last = stint_of(turns[-1], homes[turns[-1].id])
     # A transcript may stop before the result of a commit, so trying is enough.
-    tried = db.execute(_LAST_DELIVERY, (json.dumps(list(cited)),)).get or 0
+    tried = last_delivery(db, cited)
     # Where the agent made no commit at all, the user commits by hand, out of sight.
     left = [(e, cited[e.turn].recall_id) for e in edits if commits and e.time > tried]
-    moved_to = moves[turns[-1].turn][-1][1]
+    moved_to = moves[turns[-1].id][-1][1]
     final = stint_of(turns[-1], moved_to, max(last.times)) if is_feature_branch(moved_to) else last
     final.ending = Ending(last.turns, tried, left)
     return list(stints.values())
 
 
-def _home_branches(turns: list[Citation], delivered: dict[int, str]) -> dict[int, str]:
+def _home_branches(turns: list[Turn], delivered: dict[int, str]) -> dict[int, str]:
     """Work often begins on the trunk and gets its branch when it is first committed."""
     homes, upcoming = {}, ""
     for turn in reversed(turns):
-        if turn.turn in delivered:
-            upcoming = delivered[turn.turn]
-            homes[turn.turn] = upcoming
+        if turn.id in delivered:
+            upcoming = delivered[turn.id]
+            homes[turn.id] = upcoming
         elif is_feature_branch(turn.branch):
-            homes[turn.turn] = upcoming = turn.branch
+            homes[turn.id] = upcoming = turn.branch
         else:
-            homes[turn.turn] = upcoming if is_feature_branch(upcoming) else turn.branch
+            homes[turn.id] = upcoming if is_feature_branch(upcoming) else turn.branch
     return homes
 
 
-def _order(turn: Citation) -> tuple[int, str]:
+def _order(turn: Turn) -> tuple[int, str]:
     return turn.started, turn.turn_id

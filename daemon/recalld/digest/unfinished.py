@@ -6,6 +6,7 @@ import re
 from recallctl.protocol.text import some
 from recallctl.types.resume import Evidence
 from recalld.digest.stints import Ending
+from recalld.history.actions import checks_of
 from recalld.history.view import History
 from recalld.language.wording import sentences, topic
 from recalld.resume import ending, progress
@@ -24,13 +25,12 @@ def unfinished(history: History, end: Ending, is_latest: bool) -> list[Evidence]
 
 def _failing(history: History, end: Ending) -> list[Evidence]:
     _, failing = progress.checks(history.db, end.turns, progress.changes(history.db, end.turns))
-    turns = {turn.recall_id: turn.id for turn in end.turns}
-    sql = "SELECT 1 FROM checks WHERE turn = ? AND command = ? AND time > ? LIMIT 1"
+    ids = {turn.id: turn.recall_id for turn in end.turns}
+    since = {(ids[c.turn], c.command) for c in checks_of(history.db, ids) if c.time > end.delivered}
     return [
         Evidence(f"Still failing: `{run.command}`", run.recall_id)
         for run in failing[:1]
-        if not run.edited_since
-        and history.db.execute(sql, (turns[run.recall_id], run.command, end.delivered)).get
+        if not run.edited_since and (run.recall_id, run.command) in since
     ]
 
 

@@ -88,6 +88,18 @@ def pull_requests_of(db: apsw.Connection, turns: Collection[int] | None) -> list
     return sorted(opened, key=lambda request: request.time)
 
 
+def last_delivery(db: apsw.Connection, turns: Collection[int]) -> int:
+    """Return when `turns` last tried to commit or to open a pull request; 0 if they never did."""
+    sql = """SELECT max(time) FROM git_calls
+             WHERE turn IN (SELECT value FROM json_each(?)) AND aim != 'branch'"""
+    return db.execute(sql, (json.dumps(list(turns)),)).get or 0
+
+
+def pull_request_links(db: apsw.Connection) -> list[tuple[int, str]]:
+    """Return each turn that its client tied to a pull request, with the URL."""
+    return list(db.execute("SELECT turn, url FROM pull_request_links"))
+
+
 def same_hash(one: str, other: str) -> bool:
     return bool(one and other) and (one.startswith(other) or other.startswith(one))
 

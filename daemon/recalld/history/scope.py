@@ -61,6 +61,29 @@ class Scope:
         self.conditions.append(condition)
         self.values.update(values)
 
+    def narrowed(self, condition: str, **values: Any) -> "Scope":
+        return replace(self, conditions=[*self.conditions, condition], values=self.values | values)
+
+    def only_turn(self, turn: int) -> "Scope":
+        return self.narrowed("turns.id = :turn", turn=turn)
+
+    def only_sessions(self, sessions: list[int]) -> "Scope":
+        return self.narrowed(f"sessions.id IN ({', '.join(map(str, sessions))})")
+
+    def without_session(self, session_id: str) -> "Scope":
+        return self.narrowed("sessions.uuid != :asking", asking=session_id)
+
+    def without_context_of(self, session_id: str) -> "Scope":
+        """Leave out the turns that a session has taken since it was last compacted."""
+        return self.narrowed(
+            """turns.id NOT IN (
+                   SELECT c.turn FROM sessions s CROSS JOIN copies c ON c.session = s.id
+                   CROSS JOIN turns t ON t.id = c.turn
+                   WHERE s.uuid = :asking AND t.ended >= coalesce(
+                       (SELECT max(time) FROM compactions WHERE session = s.id), 0))""",
+            asking=session_id,
+        )
+
     def notes_for(self, sessions: int) -> list[str]:
         """With no session in scope, other words will not help, and a wider place may not."""
         if sessions or not self.narrowed_by:

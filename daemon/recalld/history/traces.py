@@ -12,8 +12,8 @@ from recalld.archive.names import is_unowned, session_name
 from recalld.archive.segments import PatchedSegments
 from recalld.archive.store import Archive, SessionKey
 from recalld.errors import ArchiveDamage
-from recalld.history.citations import session_title
-from recalld.history.sessions import describe_session
+from recalld.history.listing import describe_session
+from recalld.history.sessions import session_title
 from recalld.index import ledger
 from recalld.index.removal import sharing_turns
 from recalld.transcripts.claude.folders import project_folder_of

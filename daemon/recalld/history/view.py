@@ -177,13 +177,3 @@ class History:
 
 def kind_mask(kinds: Collection[Kind]) -> int:
     return sum(1 << kind for kind in kinds)
-
-
-def joined(passages: list[StoredPassage]) -> list[str]:
-    """Put passages back together into the messages that they were cut from."""
-    messages: list[list[str]] = []
-    for passage in passages:
-        if passage.part == 0 or not messages:
-            messages.append([])
-        messages[-1].append(passage.text)
-    return ["".join(parts) for parts in messages]

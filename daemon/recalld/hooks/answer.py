@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from recallctl.protocol.config import Hooks
-from recalld.history.citations import working_folder
+from recalld.history.sessions import last_compaction, session_copies, working_folder
 from recalld.history.view import History
 from recalld.hooks import compaction
 from recalld.hooks.context import NOTHING, Context
@@ -34,14 +34,11 @@ def answer(
     """Return the text to inject, which is usually none."""
     if event.source == "compact":
         log.reset(event.session)
-    compacted = history.db.execute(
-        "SELECT max(time) FROM sessions JOIN compactions ON session = id WHERE uuid = ?",
-        (event.session,),
-    ).get
+    compacted = last_compaction(history.db, event.session)
     project = find_project(history.db, state, event.folder)
     if not project.folders and (outer := _session_folder_above(history, event)):
         event, project = replace(event, folder=outer), find_project(history.db, state, outer)
-    hook = Hook(event, history, state, project, log.shown(event, compacted or 0))
+    hook = Hook(event, history, state, project, log.shown(event, compacted))
     if event.name in SNAPSHOT_EVENTS and switches.snapshot:
         try:
             compaction.store(hook, may_store)
@@ -58,9 +55,8 @@ def answer(
 
 def _session_folder_above(history: History, event: Event) -> str | None:
     """A hook's folder follows the shell, into a submodule too; the session's turns do not."""
-    sql = "SELECT machine, agent, uuid FROM sessions WHERE uuid = ?"
-    keys = list(history.db.execute(sql, (event.session,)))
-    folders = filter(None, (working_folder(history.db, key) for key in keys))
+    copies = session_copies(history.db, event.session)
+    folders = filter(None, (working_folder(history.db, copy.key) for copy in copies))
     return next(iter(enclosing(event.folder, folders)), None)
 
 

@@ -5,10 +5,11 @@ from contextlib import suppress
 
 from recallctl.protocol.text import short_id
 from recallctl.types.resume import SavedSnapshot, Snapshot
-from recalld.history.citations import within_session
+from recalld.history.scope import Scope
+from recalld.history.sessions import session_copies
+from recalld.history.turns import turns_in, user_turns
 from recalld.hooks.context import NOTHING, Context, Entry, brief, fit, quoted
 from recalld.hooks.event import Hook
-from recalld.reading.turns import user_turns
 from recalld.resume import snapshots
 from recalld.resume.report import describe, sections
 from recalld.state.database import StateUnusable
@@ -24,7 +25,7 @@ def store(hook: Hook, may_store: Callable[[str], bool]) -> None:
     history, id = hook.history, hook.event.session
     if (session := _find(hook)) is None:
         return
-    turns = snapshots.turns_in(history.db, within_session(session))
+    turns = turns_in(history.db, Scope().only_sessions([session]))
     snapshot = snapshots.take_snapshot(history, turns)
     with hook.state.write() as db:
         if turns and may_store(id):
@@ -49,9 +50,9 @@ def give_back(hook: Hook) -> Context:
 
 
 def _find(hook: Hook) -> int | None:
-    sql = "SELECT id FROM sessions WHERE uuid = ? ORDER BY purged, ended DESC LIMIT 1"
-    session: int | None = hook.history.db.execute(sql, (hook.event.session,)).get
-    return session
+    """A session that is running has its transcript, so a purged copy is another machine's."""
+    copies = session_copies(hook.history.db, hook.event.session)
+    return min(copies, key=lambda copy: copy.purged).id if copies else None
 
 
 def _lines(snapshot: Snapshot, saved: SavedSnapshot | None) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """SessionStart: what the project's last sessions did. It reads only the two ends of each."""
 
-import json
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
@@ -9,20 +8,15 @@ import apsw
 
 from recallctl.protocol.text import short_id
 from recalld.history.checkout import checked_out_branch, default_branch
+from recalld.history.messages import last_message, opening_request, stopped_midway
+from recalld.history.sessions import Session, sessions_ending_in
 from recalld.history.threads import branches_of, is_feature_branch
+from recalld.history.turns import Turn, last_turn, user_turns
 from recalld.hooks.context import Context, Entry, brief, fit, quoted
 from recalld.hooks.event import Hook
 from recalld.hooks.remembered import unquotable_turns
 from recalld.language.wording import shortened
 from recalld.promotion.standing import Written, reversed_lines
-from recalld.reading.turns import (
-    Turn,
-    last_message,
-    newest_sessions,
-    opening_request,
-    user_turns,
-    went_on_after,
-)
 from recalld.state.database import StateUnusable
 from recalld.transcripts.model import Kind
 from recalld.transcripts.times import format_time
@@ -36,17 +30,17 @@ _FOOTING = 'More: `recallctl resume`, `recallctl query "question"`.'
 
 def digest(hook: Hook) -> Context:
     db, event = hook.history.db, hook.event
-    newest = list(islice(newest_sessions(db, hook.project.folders), _SEARCHED_FOR_THREAD))
+    newest = sessions_ending_in(db, hook.project.folders, _SEARCHED_FOR_THREAD)
     branch = checked_out_branch(event.folder) or ""
     is_thread = is_feature_branch(branch) and branch != default_branch(event.folder)
-    thread = _on_branch(db, newest, branch) if is_thread else []
+    thread = [session for session in newest if is_thread and _ended_on(db, session, branch)]
     stale, untrue = _reversed(hook)
 
     def entries() -> Iterator[Entry]:
         is_first = True
         for session in islice(dict.fromkeys(chain(thread, newest)), _CANDIDATES):
-            last = user_turns(db, session, 3, newest=True)
-            last = [turn for turn in last if _is_in(db, turn, hook.project.folders)]
+            last = user_turns(db, session.id, 3, newest=True)
+            last = [turn for turn in last if turn.folder in hook.project.folders]
             if not last or last[0].session_id == event.session:
                 continue
             id = last[0].session_id
@@ -83,30 +77,18 @@ def _warning(line: Written) -> Entry:
     return Entry(f"stale {line.id}", "", "a promoted lesson was reversed", text)
 
 
-def _on_branch(db: apsw.Connection, sessions: list[int], branch: str) -> list[int]:
+def _ended_on(db: apsw.Connection, session: Session, branch: str) -> bool:
     """`find_thread` reads every turn of the project; a session's last one will do here."""
-    rows = db.execute(
-        "SELECT value, (SELECT max(turn) FROM copies WHERE session = value) FROM json_each(?)",
-        (json.dumps(sessions),),
-    )
-    return [
-        session
-        for session, turn in list(rows)
-        if any(name == branch for _, name in branches_of(db, turn))
-    ]
+    turn = last_turn(db, session.id)
+    return bool(turn and any(name == branch for _, name in branches_of(db, turn.id)))
 
 
-def _is_in(db: apsw.Connection, turn: Turn, folders: list[int]) -> bool:
-    return db.execute("SELECT folder FROM turns WHERE id = ?", (turn.id,)).get in folders
-
-
-def _title(db: apsw.Connection, session: int, untrue: set[str], folders: list[int]) -> str:
+def _title(db: apsw.Connection, session: Session, untrue: set[str], folders: list[int]) -> str:
     """Return nothing for a session with no subject, a reversed one, or one of another project."""
-    if not (opening := opening_request(db, session)) or not _is_in(db, opening[0], folders):
+    if not (opening := opening_request(db, session.id)) or opening[0].folder not in folders:
         return ""
-    sql = "SELECT iif(chosen_title = '', generated_title, chosen_title) FROM sessions WHERE id = ?"
     turn, prompt = opening
-    return brief(db.execute(sql, (session,)).get or ("" if turn.turn_id in untrue else prompt), 26)
+    return brief(session.given_title or ("" if turn.turn_id in untrue else prompt), 26)
 
 
 def _ending(db: apsw.Connection, newest_first: list[Turn], untrue: set[str]) -> str:
@@ -114,6 +96,6 @@ def _ending(db: apsw.Connection, newest_first: list[Turn], untrue: set[str]) -> 
         if turn.turn_id in untrue:
             break
         if reply := last_message(db, turn.id, [Kind.REPLY]):
-            how = "stopped midway" if went_on_after(db, turn.id, reply) else "ended"
+            how = "stopped midway" if stopped_midway(db, turn.id) else "ended"
             return f", {how}: {quoted(brief(reply.text, 52))}"
     return ""

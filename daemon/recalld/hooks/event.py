@@ -30,13 +30,4 @@ class Hook:
     def out_of_context(self) -> Scope:
         """Return the project's turns, but for the session's own since it was last compacted."""
         filters = Filters(sessions="project", project_dir=self.event.folder)
-        scope = resolve_scope(self.history.db, filters)
-        scope.require(
-            """turns.id NOT IN (
-                   SELECT c.turn FROM sessions s CROSS JOIN copies c ON c.session = s.id
-                   CROSS JOIN turns t ON t.id = c.turn
-                   WHERE s.uuid = :asking AND t.ended >= coalesce(
-                       (SELECT max(time) FROM compactions WHERE session = s.id), 0))""",
-            asking=self.event.session,
-        )
-        return scope
+        return resolve_scope(self.history.db, filters).without_context_of(self.event.session)

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from recalld.archive.store import Archive
+from recalld.history.scope import Scope
+from recalld.history.turns import cite
 from recalld.history.view import History
 from recalld.index.database import Index
 from recalld.index.text import Cleaner
@@ -71,13 +73,13 @@ class Distiller:
                 history = History(db, self.archive, self.clean)
                 if self.index.epoch != epoch:  # its turns have other numbers now
                     raise Interrupted
-                if not db.execute("SELECT 1 FROM turns WHERE id = ?", (cited.turn,)).get:
+                if not cite(db, [cited.id], Scope()):
                     raise Interrupted  # it was forgotten meanwhile
                 found = distil_turn(history, cited)
                 if (found.lessons or found.retractions) and self._may_keep(found):
                     given.append(found)
                     worded = found.lessons if self.model.is_on else []
-                    drafts += [draft(history, cited.turn, lesson) for lesson in worded]
+                    drafts += [draft(history, cited.id, lesson) for lesson in worded]
         pause()
         with self._taking:  # so that no draft costs two calls of the model
             self._reword(drafts)

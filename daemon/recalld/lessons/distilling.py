@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import apsw
 
-from recalld.history.citations import Citation, cite
-from recalld.history.scope import COPIES, Scope
+from recalld.history.scope import Scope
+from recalld.history.sessions import all_sessions, session_copies
+from recalld.history.turns import Turn, cite, last_turn, turns_of
 from recalld.history.view import History
 from recalld.language.wording import plain
 from recalld.lessons.finders import decisions, fixes, gotchas, preferences
@@ -45,37 +46,32 @@ class Due(NamedTuple):
 class TurnFindings(NamedTuple):
     """What one turn gave."""
 
-    cited: Citation
+    cited: Turn
     lessons: list[Record]
     retractions: list[str]  # sentences that may take back an earlier lesson
 
 
 def due_sessions(db: apsw.Connection, distilled: Mapping[str, int]) -> list[Due]:
     """Return the sessions that went on since they were distilled, oldest first."""
-    rows = db.execute(
-        """SELECT uuid, max(ended), id FROM sessions WHERE ended IS NOT NULL
-           GROUP BY uuid ORDER BY 2, uuid"""
-    )
-    sql = """SELECT project FROM turns JOIN folders ON folders.id = folder
-             WHERE turns.id = (SELECT max(turn) FROM copies WHERE session = ?)"""
-    return [
-        Due(session, db.execute(sql, (id,)).get or "", ended, distilled.get(session, 0))
-        for session, ended, id in list(rows)
-        if ended > distilled.get(session, 0)
-    ]
+    by_end = sorted(all_sessions(db), key=lambda session: (session.ended, session.session_id))
+    furthest = {session.session_id: session for session in by_end}
+    due = []
+    for session in by_end:
+        since = distilled.get(session.session_id, 0)
+        if session.ended > since and session is furthest[session.session_id]:
+            last = last_turn(db, session.id)
+            due.append(Due(session.session_id, last.project if last else "", session.ended, since))
+    return due
 
 
-def unread_turns(db: apsw.Connection, due: Due) -> list[Citation]:
+def unread_turns(db: apsw.Connection, due: Due) -> list[Turn]:
     """A subagent's task is not the user's word, and its findings come back in a user's turn."""
-    rows = db.execute(
-        f"""SELECT DISTINCT turns.id FROM {COPIES}
-            WHERE sessions.uuid = ? AND origin = 'user' AND turns.ended > ?""",
-        (due.session, due.since),
-    )
-    return sorted(cite(db, [id for (id,) in rows], Scope()).values(), key=lambda c: c.started)
+    turns = (turn for copy in session_copies(db, due.session) for turn in turns_of(db, copy.id))
+    unread = [turn.id for turn in turns if turn.origin == "user" and turn.ended > due.since]
+    return sorted(cite(db, unread, Scope()).values(), key=lambda c: c.started)
 
 
-def distil_turn(history: History, cited: Citation) -> TurnFindings:
+def distil_turn(history: History, cited: Turn) -> TurnFindings:
     exchange = Exchange(history, cited)
     return TurnFindings(cited, list(_lessons(exchange)), list(_retractions(exchange)))
 

@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from recallctl.types.memory import LessonKind
 from recalld.clock import now
 from recalld.errors import BadRequest, NotFound
-from recalld.history.citations import find_turn
+from recalld.history.messages import last_message, request
 from recalld.history.scope import Filters, Scope, resolve_scope
+from recalld.history.turns import find_turn
 from recalld.history.view import History
 from recalld.index.text import Cleaner
 from recalld.language.wording import both_ends, gist, subject_terms
@@ -21,7 +22,6 @@ from recalld.lessons.likeness import CHOICES, contradicts, restates, wording_has
 from recalld.lessons.store import Cited, Record
 from recalld.lessons.versions import keep_version
 from recalld.reading.quoting import quote
-from recalld.reading.turns import last_message, request
 from recalld.search.query import Query, search
 from recalld.transcripts.model import Kind
 
@@ -122,7 +122,7 @@ def capture(
     cited, said = find_turn(history.db, source) if source else None, ""
     if query:
         if cited:
-            scope = Scope(conditions=["turns.id = :turn"], values={"turn": cited.turn})
+            scope = Scope().only_turn(cited.id)
         else:
             scope = resolve_scope(history.db, Filters(sessions="project", project_dir=folder))
         for hit in search(history, Query(query, limit=1), scope, 0).results:
@@ -134,6 +134,6 @@ def capture(
             "no turn of this project looks like an answer to that query; find one with "
             "`recallctl query`, and name it with --source"
         )
-    said = history.clean(said or excerpt(history, cited.turn))
+    said = history.clean(said or excerpt(history, cited.id))
     asked = history.clean(query or "")
     return cited.project, Cited(cited.session_id, cited.turn_id, cited.started, said, asked)

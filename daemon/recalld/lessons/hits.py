@@ -6,14 +6,14 @@ from contextlib import suppress
 
 from recallctl.types.search import Category, Guidance, Hit, HitLesson, SearchResult, Successor
 from recalld.errors import UserError
-from recalld.history.citations import Citation, cite, find_turn
+from recalld.history.messages import request
 from recalld.history.scope import Scope
+from recalld.history.turns import Turn, cite, find_turn
 from recalld.history.view import History
 from recalld.language.terms import index_terms
 from recalld.language.wording import subject_terms
 from recalld.lessons.finders.finding import LESSON_CHARS
 from recalld.lessons.store import Record, select
-from recalld.reading.turns import request
 from recalld.search import fields
 from recalld.search.excerpts import EXCERPT_CHARS, Excerpt, TermMarker, marked_words
 from recalld.search.hits import make_hit
@@ -171,7 +171,7 @@ def _mark_reversed(lookup: LessonLookup, history: History, record: Record, hits:
 def _successor(lookup: LessonLookup, history: History, record: Record) -> Successor | None:
     lesson, by = lookup.successor(record), record.invalidated_by
     try:
-        text = lesson.text if lesson else request(history.db, find_turn(history.db, by).turn)
+        text = lesson.text if lesson else request(history.db, find_turn(history.db, by).id)
     except UserError:  # it is forgotten, dropped, or on another machine
         return None
     return Successor(by, format_time(record.invalidated or 0), history.clean(text, LESSON_CHARS))
@@ -179,7 +179,7 @@ def _successor(lookup: LessonLookup, history: History, record: Record) -> Succes
 
 def _own_hit(history: History, record: Record, terms: list[str], scope: Scope) -> Hit | None:
     if cited := citation_of(history, record):
-        if not (cited := cite(history.db, [cited.turn], scope).get(cited.turn)):
+        if not (cited := cite(history.db, [cited.id], scope).get(cited.id)):
             return None
         said = next(s.quote for s in record.sources if s.turn == cited.turn_id)
         text = history.clean(record.text if record.touched else said, EXCERPT_CHARS)
@@ -196,7 +196,7 @@ def _own_hit(history: History, record: Record, terms: list[str], scope: Scope) -
     return hit
 
 
-def citation_of(history: History, record: Record) -> Citation | None:
+def citation_of(history: History, record: Record) -> Turn | None:
     for source in (source for source in record.sources if source.turn):
         try:
             cited = find_turn(history.db, source.recall_id)

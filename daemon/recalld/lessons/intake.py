@@ -64,8 +64,8 @@ class Intake:
         if old.kind != "decision" or not any(chosen & telling_terms(s) for s in given.retractions):
             return False
         cited = citation_of(self._history, old)
-        reversal = cited and reversal_of(self._history, cited.turn)
-        if not reversal or reversal.by.turn != given.cited.turn:
+        reversal = cited and reversal_of(self._history, cited.id)
+        if not reversal or reversal.by.turn != given.cited.id:
             return False
         named = stance(reversal.text)
         return bool(chosen & named.rejects) or (

@@ -6,12 +6,11 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
-from recalld.history.messages import messages
+from recalld.history.messages import USERS_WORDS, messages
 from recalld.history.view import History
 from recalld.language.wording import lines
 from recalld.lessons.finders.finding import LESSON_CHARS
 from recalld.lessons.store import Record
-from recalld.reading.choices import USERS_WORDS
 from recalld.state.model import Model
 from recalld.transcripts.authorship import authored
 from recalld.transcripts.model import Kind

@@ -3,20 +3,18 @@ and what an earlier release stored.
 """
 
 from collections.abc import Iterable
-from itertools import islice
 
-import apsw
 from msgspec.structs import replace
 
-from recalld.history.citations import find_turn
+from recalld.history.borrowing import Surroundings
+from recalld.history.sessions import sessions_ending_in
+from recalld.history.turns import find_turn, turns_at
 from recalld.history.view import History
 from recalld.language.wording import sentences
 from recalld.lessons.distilling import distil_turn
 from recalld.lessons.finders.finding import APPROVED, IN_DOUBT
 from recalld.lessons.hits import citation_of
 from recalld.lessons.store import Cited, Record
-from recalld.reading.borrowing import Surroundings
-from recalld.reading.turns import newest_sessions
 from recalld.state.projects import Project
 
 _SENTENCES_JUDGED = 40
@@ -35,31 +33,17 @@ def is_borrowed(history: History, text: str, turns: Iterable[int]) -> bool:
 def turns_behind(history: History, project: Project, sources: list[Cited]) -> list[int]:
     """Return where a new note comes from. A client that names no session is in the newest."""
     db = history.db
-    writing = [turn for s in sources if not s.turn for turn in _turns_at(db, s.session, _EVER)]
-    for session in islice(newest_sessions(db, project.folders), 0 if writing else 1):
-        uuid = db.execute("SELECT uuid FROM sessions WHERE id = ?", (session,)).get
-        writing = _turns_at(db, uuid, _EVER)
-    return [*writing, *(find_turn(db, s.recall_id).turn for s in sources if s.turn)]
-
-
-def _turns_at(db: apsw.Connection, session: str, time: int) -> list[int]:
-    """Return the turns that a session was in: the user's, and perhaps a subagent's."""
-    rows = db.execute(
-        """SELECT turns.id, max(turns.started) FROM sessions JOIN copies ON session = sessions.id
-           JOIN turns ON turns.id = turn WHERE sessions.uuid = ? AND turns.started <= ?
-           GROUP BY origin = 'user' ORDER BY 2 DESC""",
-        (session, time),
-    )
-    found = [turn for turn, _ in rows]
-    is_users = found and db.execute("SELECT origin FROM turns WHERE id = ?", found[:1]).get
-    return found[:1] if is_users == "user" else found
+    writing = [turn for s in sources if not s.turn for turn in turns_at(db, s.session, _EVER)]
+    for session in [] if writing else sessions_ending_in(db, project.folders, 1):
+        writing = turns_at(db, session.session_id, _EVER)
+    return [*writing, *(find_turn(db, s.recall_id).id for s in sources if s.turn)]
 
 
 def rechecked(history: History, record: Record, was_approved: bool) -> Record:
     """A lesson gets its standing back if today's rules find it in its author's own words."""
     if record.touched:
         written = (source for source in record.sources if not source.turn)
-        turns = [turn for s in written for turn in _turns_at(history.db, s.session, s.time)]
+        turns = [turn for s in written for turn in turns_at(history.db, s.session, s.time)]
         is_sound = not is_borrowed(history, record.text, turns)
         return record if is_sound else replace(record, approved=False, confidence=IN_DOUBT)
     found = [new for source in record.sources if (new := _found_again(history, record, source))]

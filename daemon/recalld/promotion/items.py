@@ -4,7 +4,7 @@ import apsw
 
 from recallctl.protocol.text import short_id
 from recalld.errors import Conflict, NotFound
-from recalld.history.citations import find_turn
+from recalld.history.turns import find_turn
 from recalld.history.view import History
 from recalld.index.text import Cleaner
 from recalld.lessons.editing import excerpt
@@ -38,5 +38,5 @@ def _turn(history: History, id: str) -> Item:
             f"no lesson, note or turn has the id {id!r}; see `recallctl memory list` or `query`"
         ) from None
     source = Cited(cited.session_id, cited.turn_id, cited.started)
-    text = history.clean(excerpt(history, cited.turn))
+    text = history.clean(excerpt(history, cited.id))
     return Item("".join(short_id(cited.recall_id).split()), text, cited.project, [source])

@@ -11,8 +11,8 @@ import apsw
 from recallctl.protocol.text import clipped, short_id
 from recallctl.types.writing import Promotion
 from recalld.errors import UserError
-from recalld.history.citations import cite, find_turn
 from recalld.history.scope import Scope
+from recalld.history.turns import cite, find_turn
 from recalld.history.view import History
 from recalld.lessons.store import AMONG_PROJECTS, Record, among, records
 from recalld.promotion.writing.changes import own_lines
@@ -87,7 +87,7 @@ def promotions(
 def later_reversal(history: History, turn: str, after: int = 0) -> str:
     """Say which turn reversed this one, if any did."""
     with suppress(UserError):
-        if reversal := reversal_of(history, find_turn(history.db, turn).turn):
+        if reversal := reversal_of(history, find_turn(history.db, turn).id):
             later = cite(history.db, [reversal.by.turn], Scope())[reversal.by.turn]
             said = clipped(" ".join(reversal.text.split()), _REASON_CHARS)
             if later.started > after:

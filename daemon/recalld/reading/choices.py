@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from recalld.history.messages import Said
+from recalld.history.actions import asked_recall
+from recalld.history.messages import Message, request
 from recalld.history.view import History
 from recalld.language.wording import plain, sentences, subject_terms, topic
-from recalld.reading.turns import request
 from recalld.transcripts.authorship import authored, sure_words, unquoted
 from recalld.transcripts.model import Kind
 
@@ -37,16 +37,15 @@ _ABOUT_THE_SESSION = re.compile(
 )
 _OPTION_NOTE = re.compile(r'(?s) ?\(Recommended\)|" (?:selected preview|user notes):.*')
 _LOOKS_BACK = re.compile(r"(?i)\b(?:(?:what|why|when|how) (?:did|had|have) (?:we|I)|remind me)\b")
-USERS_WORDS = (Kind.PROMPT, Kind.REJECTION, Kind.ANSWER)
 
 
 def may_retell(history: History, turn: int) -> bool:
     """An agent that was asked about the past, or asked recall, reports old decisions."""
-    recalled = history.db.execute("SELECT 1 FROM recalls WHERE turn = ? LIMIT 1", (turn,)).get
+    recalled = asked_recall(history.db, turn)
     return bool(recalled or _LOOKS_BACK.search(request(history.db, turn)[:_TYPED_CHARS]))
 
 
-def choices(said: list[Said], is_retelling: bool) -> Iterator[str]:
+def choices(said: list[Message], is_retelling: bool) -> Iterator[str]:
     for at, (kind, text) in enumerate(said):
         if kind is Kind.ANSWER:
             yield from _picked(said[at - 1].text if at else "", text)

@@ -3,12 +3,11 @@
 from collections.abc import Collection
 
 from recallctl.types.search import Hit
-from recalld.history.citations import find_turn
-from recalld.history.messages import messages
+from recalld.history.messages import USERS_WORDS, messages
+from recalld.history.turns import find_turn
 from recalld.history.view import History
 from recalld.language.token_count import count_tokens
 from recalld.language.wording import lines, sentences, shared_terms, shortened
-from recalld.reading.choices import USERS_WORDS
 from recalld.search.excerpts import GAP
 from recalld.transcripts.authorship import sure_words, without_quoted_lines
 from recalld.transcripts.model import Kind
@@ -41,7 +40,7 @@ def quote(history: History, hit: Hit, terms: Collection[str], tokens: int) -> st
 
 def _own_words(history: History, hit: Hit) -> str:
     """Return what the user and their agent said in a turn, without what either quoted."""
-    turn = find_turn(history.db, hit.recall_id).turn
+    turn = find_turn(history.db, hit.recall_id).id
     said = messages(history, turn, [*USERS_WORDS, Kind.PLAN, Kind.REPLY])
     texts = (sure_words(t) if kind in USERS_WORDS else without_quoted_lines(t) for kind, t in said)
     return " ".join(line for text in texts for line in lines(text, with_code=True))

@@ -9,15 +9,16 @@ import apsw
 from recallctl.protocol.text import short_id
 from recallctl.types.resume import Resumption
 from recalld.errors import NotFound
-from recalld.history.citations import find_session, working_folder
+from recalld.history.listing import describe_session
+from recalld.history.messages import opening_request
 from recalld.history.scope import Filters, Scope, resolve_scope
-from recalld.history.sessions import describe_session
+from recalld.history.sessions import find_session, session_copies, working_folder
 from recalld.history.threads import Thread, find_thread, is_feature_branch
+from recalld.history.turns import Turn, turns_in
 from recalld.history.view import History
 from recalld.language.wording import shared_terms, subject_terms
-from recalld.reading.turns import Turn, opening_request
 from recalld.resume.report import as_markdown
-from recalld.resume.snapshots import own_words, take_snapshot, turns_in
+from recalld.resume.snapshots import own_words, take_snapshot
 from recalld.search.query import Query, search
 from recalld.state.database import State, StateUnusable
 from recalld.transcripts import FORMATS
@@ -53,9 +54,9 @@ def resume(
 def _choose(history: History, filters: Filters, topic: str, id: str | None) -> Choice:
     db = history.db
     if id:
-        if (session := find_session(db, id.partition(":")[0])) is None:
+        if (named := find_session(db, id.partition(":")[0])) is None:
             raise NotFound(f"no session has the id {id!r}; `recallctl sessions` lists them")
-        return Choice([session], [])
+        return Choice([named.id], [])
     scope = _scope(db, replace(filters, since=None))
     if topic:
         return _by_topic(history, filters, scope, topic)
@@ -72,7 +73,7 @@ def _scope(db: apsw.Connection, filters: Filters) -> Scope:
     """The session that asks knows its own work, so it is left out, unless it is the only one."""
     scope = resolve_scope(db, filters)
     if filters.session_id and scope.name != "this" and scope.session_count(db) > 1:
-        scope.require("sessions.uuid != :asking", asking=filters.session_id)
+        return scope.without_session(filters.session_id)
     return scope
 
 
@@ -109,9 +110,8 @@ def _by_topic(history: History, filters: Filters, scope: Scope, topic: str) -> C
     # A session that keeps returning to the topic is about it, and one turn may be a mention.
     totals = {id: sum(s / 4**n for n, s in enumerate(own)) for id, own in scores.items()}
     near = [id for id, total in totals.items() if total >= _NEAR_EQUAL * max(totals.values())]
-    ends = "SELECT ended FROM sessions WHERE id = ?"
-    sessions = [s for id in near if (s := find_session(db, id)) is not None]
-    sessions.sort(key=lambda session: -db.execute(ends, (session,)).get)
+    copies = [session_copies(db, id)[0] for id in near]
+    sessions = [session.id for session in sorted(copies, key=lambda session: -session.ended)]
 
     best = next(hit for hit in found.results if hit.session_id in near)
     thread = find_thread(db, best.project_path, best.branch) if best.branch else None
@@ -131,8 +131,7 @@ def _describe(
     # A session that also worked in another project is told of by its turns in this one.
     project = filters.project_dir if filters.sessions in (None, "project") else None
     period = Filters(since=filters.since, until=filters.until, tz=filters.tz)
-    scope = resolve_scope(db, replace(period, project_dir=project))
-    scope.require(f"sessions.id IN ({', '.join(map(str, covered))})")
+    scope = resolve_scope(db, replace(period, project_dir=project)).only_sessions(covered)
     turns = turns_in(db, scope)
     turns = _of_thread(db, turns, choice.thread) if choice.thread else turns
     if not turns:

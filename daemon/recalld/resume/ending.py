@@ -7,8 +7,9 @@ from typing import NamedTuple
 import apsw
 
 from recallctl.types.resume import Evidence
+from recalld.history.messages import ACTION_KINDS, Message, last_message, request
+from recalld.history.turns import Turn
 from recalld.language.wording import gist, shared_terms, subject_terms
-from recalld.reading.turns import ACTION_KINDS, Message, Turn, last_message, request
 from recalld.resume import loose_ends
 from recalld.transcripts.model import Kind
 

@@ -3,10 +3,10 @@
 import re
 
 from recallctl.types.resume import Evidence
-from recalld.history.view import History, joined
-from recalld.index.passages import kind_of
+from recalld.history.messages import ACTION_KINDS, last_message, texts
+from recalld.history.turns import Turn
+from recalld.history.view import History
 from recalld.language.wording import gist, lines, sentences, shortened, subject_terms
-from recalld.reading.turns import ACTION_KINDS, Turn, last_message
 from recalld.transcripts.authorship import authored, sure_words, unquoted, without_quotations
 from recalld.transcripts.model import Kind
 
@@ -52,11 +52,11 @@ def rejected(history: History, turns: list[Turn]) -> list[Evidence]:
                 what = _refused(history, turn, refusal.id)
                 reason = gist(without_quotations(refusal.text), SENTENCE_CHARS)
                 said += [f"User, refusing {what}: {reason}"]
-        for text in joined(history.passages(turn.id, [Kind.PROMPT])):
+        for text in texts(history, turn.id, [Kind.PROMPT]):
             if len(text) <= _TYPED_CHARS:
                 quotes = _with_reason(sure_words(text), _USER_REJECTS, 2)
                 said += [f"User: {quote}" for quote in quotes[:1]]
-        for text in map(authored, joined(history.passages(turn.id, [Kind.REPLY]))):
+        for text in map(authored, texts(history, turn.id, [Kind.REPLY])):
             said += [f"Agent: {quote}" for quote in _with_reason(text, _AGENT_REJECTS, 4)[:1]]
         for quote in reversed(said):
             found.setdefault(quote, Evidence(quote, turn.recall_id))
@@ -91,7 +91,7 @@ def offer(asked: list[Evidence]) -> Evidence | None:
 def _refused(history: History, turn: Turn, refusal: int) -> str:
     call = last_message(history.db, turn.id, ACTION_KINDS, before=refusal)
     first_line = shortened(call.text.partition("\n")[0], 60) if call else ""
-    match call and kind_of(call.id):
+    match call and call.kind:
         case Kind.PLAN:
             return "a plan"
         case Kind.COMMAND:

@@ -1,16 +1,15 @@
 """What some turns got done, from the facts in the index: files, checks, commits and tasks."""
 
-import json
 import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import apsw
 
 from recallctl.types.resume import CheckRun, Evidence
-from recalld.history.edits import edits_of
+from recalld.history.actions import Check, checks_of, edits_of, task_changes_of
 from recalld.history.locations import Locator
 from recalld.history.outcomes import commits_of, pull_requests_of
-from recalld.reading.turns import Turn
+from recalld.history.turns import Turn
 
 _TEST_NAME = re.compile(r"(?: (?:-run|-k|-t|--grep)[ =]['\"^]*|::|(?<=\w)\|)(\w+)")
 _PATH = re.compile(r" ([\w.-]*/[\w./-]*|\w[\w.-]*\.[a-z]{1,4})(?= |$)")
@@ -19,14 +18,6 @@ _NOT_CODE = (".md", ".mdx", ".txt", ".rst")
 _WHOLE_SUITES = ("all", "ci", "fix")
 _MOST_CHECKS = 100  # each run is held against all that are kept
 _OPEN = ("in_progress", "pending")
-
-
-class Run(NamedTuple):
-    turn: Turn
-    time: int
-    command: str
-    family: str
-    error: str
 
 
 class Change(NamedTuple):
@@ -49,10 +40,10 @@ def checks(
     db: apsw.Connection, turns: list[Turn], edits: list[Change]
 ) -> tuple[list[CheckRun], list[CheckRun]]:
     """Return the checks that last passed, and those that still fail; newest first."""
-    passed: list[Run] = []
-    failing: list[Run] = []
-    runs = _facts(db, "checks", "command, family, error", turns)
-    for run in map(Run._make, reversed(runs)):
+    passed: list[Check] = []
+    failing: list[Check] = []
+    ids = {turn.id: turn.recall_id for turn in turns}
+    for run in reversed(checks_of(db, ids)):
         if len(passed) + len(failing) == _MOST_CHECKS:
             break
         if not any(_replaces(later, run) for later in passed + failing):
@@ -60,10 +51,8 @@ def checks(
     failing = [run for run in failing if not _passed_in_parts(run, passed)]
     edited = max((edit.time for edit in edits if not edit.path.endswith(_NOT_CODE)), default=0)
 
-    def described(runs: list[Run]) -> list[CheckRun]:
-        return [
-            CheckRun(r.command, r.turn.recall_id, r.error or None, edited > r.time) for r in runs
-        ]
+    def described(runs: list[Check]) -> list[CheckRun]:
+        return [CheckRun(r.command, ids[r.turn], r.error or None, edited > r.time) for r in runs]
 
     return described(passed), described(failing)
 
@@ -83,13 +72,13 @@ def open_tasks(db: apsw.Connection, turns: list[Turn]) -> list[Evidence]:
     own = [turn for turn in turns if turn.origin == "user"]
     own = [turn for turn in own if turn.session_id == own[-1].session_id]
     tasks: dict[object, tuple[str, Evidence]] = {}
-    rows = _facts(db, "task_changes", "place, number, status, text", own)
-    for turn, _, place, number, status, text in rows:
+    ids = {turn.id: turn.recall_id for turn in own}
+    for turn, _, place, number, status, text in task_changes_of(db, ids):
         if not number and place == 0:
             tasks.clear()
         key = number or place
         text = text or (tasks[key][1].text if key in tasks else "")
-        tasks[key] = status, Evidence(text, turn.recall_id)
+        tasks[key] = status, Evidence(text, ids[turn])
     return [
         task
         for wanted in _OPEN
@@ -98,7 +87,7 @@ def open_tasks(db: apsw.Connection, turns: list[Turn]) -> list[Evidence]:
     ]
 
 
-def _replaces(later: Run, earlier: Run) -> bool:
+def _replaces(later: Check, earlier: Check) -> bool:
     """Tell whether a later run says all that an earlier one did."""
     if set(earlier.command.split(" && ")) <= set(later.command.split(" && ")):
         return True
@@ -122,17 +111,6 @@ def _replaces(later: Run, earlier: Run) -> bool:
     return earlier_suite in later.command
 
 
-def _passed_in_parts(failure: Run, passed: list[Run]) -> bool:
+def _passed_in_parts(failure: Check, passed: list[Check]) -> bool:
     since = {run.command for run in passed if run.time > failure.time}
     return " && " in failure.command and set(failure.command.split(" && ")) <= since
-
-
-def _facts(db: apsw.Connection, table: str, columns: str, turns: list[Turn]) -> list[Any]:
-    """Return each row as its turn, its time and `columns`, oldest first."""
-    by_id = {turn.id: turn for turn in turns}
-    rows = db.execute(
-        f"""SELECT turn, time, {columns} FROM {table}
-            WHERE turn IN (SELECT value FROM json_each(?)) ORDER BY time, key, 3""",
-        (json.dumps(list(by_id)),),
-    )
-    return [(by_id[turn], *rest) for turn, *rest in rows]

@@ -6,19 +6,11 @@ import msgspec
 from recallctl.types.resume import Evidence, SavedSnapshot, Snapshot
 from recalld.clock import now
 from recalld.errors import BadRequest
-from recalld.history.scope import COPIES, Scope
+from recalld.history.messages import COMPACT, last_message, request, stopped_midway, telling_request
+from recalld.history.turns import Turn
 from recalld.history.view import History
 from recalld.index.text import Cleaner
 from recalld.language.wording import both_ends, gist
-from recalld.reading.turns import (
-    COMPACT,
-    TURN_COLUMNS,
-    Turn,
-    last_message,
-    request,
-    telling_request,
-    went_on_after,
-)
 from recalld.resume import ending, loose_ends, progress
 from recalld.transcripts.model import Kind
 from recalld.transcripts.times import format_time
@@ -27,16 +19,6 @@ GOAL_CHARS = 300
 REPLY_CHARS = 600
 MAX_SAVED_CHARS = 4000
 _TURNS_READ = 60  # for prose; facts come from all
-
-
-def turns_in(db: apsw.Connection, scope: Scope) -> list[Turn]:
-    """Return the turns in scope, oldest first, each under the newest session that holds it."""
-    rows = db.execute(
-        f"""SELECT {TURN_COLUMNS}, max(sessions.ended) FROM {COPIES} WHERE {scope.where}
-            GROUP BY turns.id ORDER BY turns.started, turns.id""",
-        scope.values,
-    )
-    return [Turn._make(row[:-1]) for row in rows]
 
 
 def take_snapshot(history: History, turns: list[Turn]) -> Snapshot:
@@ -104,7 +86,7 @@ def _add_ending(db: apsw.Connection, snapshot: Snapshot, newest_first: list[Turn
     turn, _, reply = next((e for e in exchanges if not ending.is_courtesy(e.prompt)), exchanges[0])
     if text := both_ends(reply.text, REPLY_CHARS):
         snapshot.last_reply = Evidence(text, turn.recall_id)
-    snapshot.cut_short = went_on_after(db, turn.id, reply)
+    snapshot.cut_short = stopped_midway(db, turn.id)
     if not snapshot.next_step:
         snapshot.open_questions = list(ending.open_questions(exchanges))
         snapshot.next_step = (

@@ -8,8 +8,9 @@ import apsw
 import numpy as np
 from numpy.typing import NDArray
 
+from recalld.index.frequent_terms import Ids
 from recalld.index.passages import KIND_SHIFT, TURN_SHIFT, typical_size
-from recalld.search.matching import Ids, Postings
+from recalld.index.postings import Postings
 from recalld.transcripts.model import Kind
 
 Scores = NDArray[np.float64]

@@ -12,10 +12,11 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from recalld.history.citations import TITLE
 from recalld.history.scope import Scope
+from recalld.history.sessions import TITLE
 from recalld.history.view import History, StoredPassage
 from recalld.index.passages import KIND_SHIFT, TURN_SHIFT
+from recalld.index.postings import Postings
 from recalld.index.text import printable
 from recalld.language.questions import (
     MAX_TERMS,
@@ -29,7 +30,7 @@ from recalld.language.terms import index_terms
 from recalld.search.asking.periods import find_period
 from recalld.search.bm25 import Matches, Scores, kinds_of
 from recalld.search.fixes import Fix, find_fix
-from recalld.search.matching import Cues, Postings, cues_of
+from recalld.search.matching import Cues, cues_of
 from recalld.search.semantic.space import Likeness, Meaning
 from recalld.search.spelling import mend
 from recalld.transcripts.model import Kind
@@ -77,7 +78,7 @@ class Inquiry:
         }
 
     def is_fix(self, turn: int) -> bool:
-        return bool(self.fix and self.fix.cited.turn == turn)
+        return bool(self.fix and self.fix.cited.id == turn)
 
     def allows(self, turn: int) -> bool:
         return self.eligible is None or turn in self.eligible
@@ -272,7 +273,7 @@ def inquire(
     matches = Matches(history.db, postings, question.terms, turns)
     eligible = None if turns is None else set(turns)
     fix = _fix_for(history, question, postings, scope) if Kind.ERROR in kinds else None
-    if fix and eligible is not None and fix.cited.turn not in eligible:
+    if fix and eligible is not None and fix.cited.id not in eligible:
         fix = None
     return Inquiry(history, question, postings, matches, eligible, fix)
 

@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import filterfalse
 from typing import NamedTuple, Protocol
 
-from recalld.history.view import History, StoredPassage, joined, kind_mask
+from recalld.history.messages import texts
+from recalld.history.view import History, StoredPassage, kind_mask
 from recalld.index.passages import KIND_BIT, position_of, split, turn_range
 from recalld.language.terms import WORD, index_terms, is_unspaced, spaced, word_terms
 from recalld.search import fields
@@ -113,8 +114,8 @@ class Excerpt(NamedTuple):
 
 def literal_excerpt(history: History, turn: int, kinds: frozenset[Kind], mark: Marker) -> Excerpt:
     """Quote around a literal text, which may run across passages."""
-    tool_call = best_window(joined(history.passages(turn, kinds - fields.TEXT)), 900, mark)
-    messages = joined(history.passages(turn, fields.TEXT))
+    tool_call = best_window(texts(history, turn, kinds - fields.TEXT), 900, mark)
+    messages = texts(history, turn, fields.TEXT)
     room = EXCERPT_CHARS - len(tool_call)
     if not messages or mark(messages[0]):
         return Excerpt(window("".join(messages[:1]), room, mark), tool_call)

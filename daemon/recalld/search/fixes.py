@@ -3,8 +3,8 @@
 import json
 from typing import Any, NamedTuple
 
-from recalld.history.citations import Citation, cite
 from recalld.history.scope import Scope
+from recalld.history.turns import Turn, cite
 from recalld.history.view import History, kind_mask
 from recalld.index.facts.runs import essence, fingerprint
 from recalld.index.passages import (
@@ -16,12 +16,12 @@ from recalld.index.passages import (
     kind_of,
     turn_range,
 )
+from recalld.index.postings import Postings
 from recalld.index.signatures import signature, signatures, specific_words
 from recalld.language.cue_words import cues_in
 from recalld.language.phrases import Phrases, fold, listed
 from recalld.language.terms import word_terms
 from recalld.language.wording import split_sentences
-from recalld.search.matching import Postings
 from recalld.transcripts.model import Kind
 
 CAUSE_CHARS = 500
@@ -80,7 +80,7 @@ class Repair(NamedTuple):
 
 
 class Fix(NamedTuple):
-    cited: Citation
+    cited: Turn
     error: str  # the line that was recognised
     cause: str  # in the agent's words; empty if it gave none
     change: str  # an edit's path and new text, or a command
@@ -105,9 +105,7 @@ def find_fix(history: History, error: str, scope: Scope) -> Fix | None:
     return None
 
 
-def _last_appearances(
-    history: History, signed: list[str], scope: Scope
-) -> list[tuple[Citation, Step]]:
+def _last_appearances(history: History, signed: list[str], scope: Scope) -> list[tuple[Turn, Step]]:
     """Return where each session last met the error, newest first: raised, or pasted by the user."""
     db = history.db
     words = sorted(specific_words(max(signed, key=len)), key=len)[-WORDS_LOOKED_UP:]
@@ -126,7 +124,7 @@ def _last_appearances(
             ORDER BY time DESC, passages.key LIMIT ?""",
         (json.dumps([id for id in ids if id >> TURN_SHIFT in citations]), PASSAGES_READ),
     )
-    last: dict[int, tuple[Citation, Step]] = {}
+    last: dict[int, tuple[Turn, Step]] = {}
     for step in [as_step(*row) for row in rows]:
         cited = citations[step.turn]
         if cited.session not in last and _is_same_error(signed, step.text):
@@ -179,7 +177,7 @@ def _cause(repair: Repair, words: list[str]) -> str:
 class AfterError:
     """What a session did after an error's last appearance in it."""
 
-    def __init__(self, history: History, cited: Citation, error: Step) -> None:
+    def __init__(self, history: History, cited: Turn, error: Step) -> None:
         self._db, self._error = history.db, error
         rows = self._db.execute(
             """SELECT DISTINCT turns.id, started FROM copies JOIN turns ON turns.id = turn
@@ -279,6 +277,20 @@ class AfterError:
             (*turn_range(turn), kinds),
         )
         return [as_step(*row) for row in rows]
+
+
+def errors_in(history: History, turn: int) -> tuple[list[Step], list[Step]]:
+    """Return the errors of a turn's failed runs, and its prompt, which may hold a pasted one."""
+    db = history.db
+    failed = set(db.execute("SELECT key FROM runs WHERE turn = ? AND failed", (turn,)))
+    rows = db.execute(
+        f"""SELECT id, key, time, part, text FROM passages
+            WHERE id BETWEEN ? AND ? AND {KIND_BIT} & ?""",
+        (*turn_range(turn), kind_mask([Kind.PROMPT, Kind.ERROR])),
+    )
+    steps = [as_step(*row) for row in rows]
+    raised = [step for step in steps if (step.entry,) in failed]
+    return raised, [step for step in steps[:1] if step.kind is Kind.PROMPT]
 
 
 def as_step(id: int, key: int, time: int, part: int, text: str) -> Step:

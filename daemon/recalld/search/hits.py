@@ -5,7 +5,8 @@ from collections.abc import Collection
 from datetime import datetime, tzinfo
 
 from recallctl.types.search import Explanation, Guidance, Hit
-from recalld.history.citations import Citation, session_title
+from recalld.history.sessions import session_title
+from recalld.history.turns import Turn
 from recalld.history.view import History
 from recalld.language.questions import Question
 from recalld.search import fields
@@ -24,7 +25,7 @@ MAX_REPEATED_CHARS = 300
 
 def make_hit(
     history: History,
-    cited: Citation,
+    cited: Turn,
     score: float,
     quoted: Excerpt,
     mark: Marker,
@@ -32,7 +33,7 @@ def make_hit(
 ) -> Hit:
     """What ranking has read of the turn is not read again."""
     db = history.db
-    cues = ranked.cues if ranked else cues_of(db, [cited.turn])[cited.turn]
+    cues = ranked.cues if ranked else cues_of(db, [cited.id])[cited.id]
     title = ranked.title if ranked and ranked.session == cited.session else None
     return Hit(
         recall_id=cited.recall_id,

@@ -8,14 +8,14 @@ from itertools import groupby
 from typing import get_args
 
 import apsw
-import numpy as np
 
 from recallctl.types.search import Category
 from recalld.history.deadline import check_deadline
-from recalld.history.view import History, joined, kind_mask
+from recalld.history.messages import texts
+from recalld.history.view import History, kind_mask
 from recalld.index.frequent_terms import Ids as Ids
-from recalld.index.frequent_terms import ids_of, matching_ids
-from recalld.index.passages import BULK_KINDS, KIND_BIT, KIND_SHIFT, TURN_SHIFT
+from recalld.index.passages import BULK_KINDS, KIND_BIT, TURN_SHIFT
+from recalld.index.postings import Postings
 from recalld.language.cue_words import STRONG
 from recalld.transcripts.model import Action, Kind
 
@@ -24,27 +24,6 @@ _UNSPLIT_CHARS = 200
 
 CATEGORIES: tuple[Category, ...] = get_args(Category)
 Cues = Mapping[str, int]
-
-
-class Postings:
-    def __init__(self, db: apsw.Connection, kinds: Collection[Kind]) -> None:
-        self._db = db
-        self._wanted = np.array([kind in kinds for kind in Kind])
-        self._tables = sorted({"bulk_terms" if kind in BULK_KINDS else "terms" for kind in kinds})
-        self._fetched: dict[tuple[str, ...], Ids] = {}
-
-    def of(self, *terms: str) -> Ids:
-        """Return the passages that hold all of the terms, in ascending order."""
-        if terms not in self._fetched:
-            lists = [self._fetch(table, list(terms)) for table in self._tables]
-            ids = lists[0] if len(lists) == 1 else np.sort(np.concatenate(lists), kind="stable")
-            self._fetched[terms] = ids.compress(self._wanted.take(ids >> KIND_SHIFT & 15))
-        return self._fetched[terms]
-
-    def _fetch(self, table: str, terms: list[str]) -> Ids:
-        if table == "terms" and len(terms) == 1:
-            return ids_of(self._db, terms[0])
-        return matching_ids(self._db, table, terms)
 
 
 def turns_with_terms(history: History, terms: Iterable[str], kinds: Collection[Kind]) -> set[int]:
@@ -81,8 +60,7 @@ def _in_passages(
         turn
         for turn, is_in_one_passage in rows
         if allowed is None or turn in allowed
-        if is_in_one_passage
-        or any(text in whole for whole in joined(history.passages(turn, kinds)))
+        if is_in_one_passage or any(text in whole for whole in texts(history, turn, kinds))
     }
 
 

@@ -6,10 +6,10 @@ from datetime import UTC, datetime, tzinfo
 
 from recallctl.types.search import Category, Hit, SearchResult, Successor, TitleRow, Titles
 from recalld.errors import BadRequest
-from recalld.history.citations import Citation, cite, find_turn
 from recalld.history.deadline import check_deadline
 from recalld.history.scope import Scope
 from recalld.history.secrets import turns_holding
+from recalld.history.turns import Turn, cite, find_turn
 from recalld.history.view import History
 from recalld.index.passages import BULK_KINDS
 from recalld.index.text import printable
@@ -90,9 +90,9 @@ def list_titles(history: History, query: Query, scope: Scope, pending: int) -> T
 
 def fetch_turn(history: History, id: str, include: frozenset[Kind], pending: int) -> SearchResult:
     cited = find_turn(history.db, id)
-    entries = history.entries([cited.turn])[cited.turn]
+    entries = history.entries([cited.id])[cited.id]
     hit = make_hit(history, cited, 1.0, whole(entries), lambda text: [])
-    hit.superseded_by = _successor(history, reversal_of(history, cited.turn))
+    hit.superseded_by = _successor(history, reversal_of(history, cited.id))
     add_bulk(hit, entries, include, None)
     return SearchResult(1, 1, "all", True, pending, [hit], [])
 
@@ -148,15 +148,15 @@ def _search_exactly(history: History, query: Query, scope: Scope, reply: SearchR
     mark = LiteralMarker(history.clean(query.text) if query.secrets else _literal(query))
     for cited in newest:
         check_deadline()
-        quoted = literal_excerpt(history, cited.turn, query.kinds, mark)
+        quoted = literal_excerpt(history, cited.id, query.kinds, mark)
         hit = make_hit(history, cited, 1.0, quoted, mark)
         if len(reply.results) < HITS_EXAMINED:
-            hit.superseded_by = _successor(history, reversal_of(history, cited.turn))
-        reply.results.append(_with_bulk(history, hit, cited.turn, query, mark))
+            hit.superseded_by = _successor(history, reversal_of(history, cited.id))
+        reply.results.append(_with_bulk(history, hit, cited.id, query, mark))
     reply.confident = bool(newest)
 
 
-def _unranked(history: History, query: Query, scope: Scope) -> tuple[int, list[Citation]]:
+def _unranked(history: History, query: Query, scope: Scope) -> tuple[int, list[Turn]]:
     """Return how many turns match, and the newest of them."""
     db, turns = history.db, _eligible(history, query, scope)
     if query.text.strip():

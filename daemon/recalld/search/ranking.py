@@ -48,7 +48,7 @@ def _worth_a_look(inquiry: Inquiry, limit: int) -> set[int]:
     question, db = inquiry.question, inquiry.history.db
     turns = set(inquiry.matches.best_turns(max(CANDIDATES, limit)))
     if inquiry.fix:
-        turns.add(inquiry.fix.cited.turn)
+        turns.add(inquiry.fix.cited.id)
     if meaning := inquiry.meaning:
         count = NEAR_WHEN_WORDS_FAIL if inquiry.unmatched_by(1) else NEAR_IN_MEANING
         turns.update(meaning.space.near(meaning.vector, inquiry.eligible, count))

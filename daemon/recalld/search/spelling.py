@@ -9,9 +9,10 @@ from string import ascii_lowercase
 
 import apsw
 
+from recalld.index.frequent_terms import Ids
+from recalld.index.postings import Postings
 from recalld.language.questions import MAX_TERMS, Question
 from recalld.language.terms import stems
-from recalld.search.matching import Ids, Postings
 
 SHORTEST_TYPO = 5
 LONGEST_TYPO = 30

@@ -10,7 +10,7 @@ from recalld.archive.names import is_unowned
 from recalld.archive.repositories import find_repository
 from recalld.archive.store import Archive, SessionKey
 from recalld.errors import ArchiveDamage
-from recalld.history.citations import working_folder
+from recalld.history.sessions import working_folder
 from recalld.remotes import repository_name
 from recalld.transcripts import FORMATS
 

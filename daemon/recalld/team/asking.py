@@ -9,7 +9,7 @@ import apsw
 from recallctl.types.search import SearchResult, Titles
 from recallctl.types.sessions import Transcript
 from recalld.errors import BadRequest
-from recalld.history import sessions
+from recalld.history import listing
 from recalld.history.deadline import check_deadline
 from recalld.history.scope import Filters, resolve_scope
 from recalld.history.view import History
@@ -75,7 +75,7 @@ def fetch(history: TeamHistory, id: str, query: Query) -> SearchResult:
 
 
 def show(history: TeamHistory, id: str, start: int, limit: int | None) -> Transcript:
-    transcript = sessions.show(history, id, start, limit)
+    transcript = listing.show(history, id, start, limit)
     transcript.session.author = _author_of(transcript.session.session_id)
     transcript.session.machine = ""
     return transcript

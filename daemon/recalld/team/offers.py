@@ -10,8 +10,8 @@ from recalld.archive.exclusion import globs_of, is_named
 from recalld.archive.repositories import find_repository, with_first_commit
 from recalld.archive.store import SessionKey
 from recalld.errors import NotFound, Unavailable
-from recalld.history.citations import session_title
 from recalld.history.membership import Worked, period, repository_members, worked_folders
+from recalld.history.sessions import session_title
 from recalld.index import ledger
 from recalld.local import INDEX_WAIT_SECONDS, LocalData
 from recalld.team.layout import Turn

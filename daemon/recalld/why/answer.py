@@ -6,7 +6,7 @@ from msgspec.structs import asdict
 
 from recallctl.types.sessions import Commit
 from recallctl.types.why import WhyHit, WhyResult
-from recalld.history.messages import Said, messages
+from recalld.history.messages import Message, messages
 from recalld.history.outcomes import MadeCommit
 from recalld.history.scope import Scope
 from recalld.history.timeline import Timeline
@@ -79,13 +79,13 @@ def _as_revision(inquiry: Inquiry, name: str) -> Findings | None:
 def _hit(inquiry: Inquiry, finding: Finding) -> WhyHit:
     history, cited = inquiry.history, finding.cited
     timeline = inquiry.timeline(cited.session)
-    said = messages(history, cited.turn, _TOLD)
+    said = messages(history, cited.id, _TOLD)
     request = gist(said[0].text, REQUEST_CHARS) if said and said[0].kind in _REQUESTS else ""
     paths = {edit.spelling for edit in finding.edits}
 
     proposal = ""
-    if is_go_ahead(request) and (before := timeline.prompts_before(cited.turn)):
-        proposal = _proposal(history, before[0].turn)
+    if is_go_ahead(request) and (before := timeline.prompts_before(cited.id)):
+        proposal = _proposal(history, before[0].id)
     about = " ".join(commit.subject for commit in finding.commits)
     reason = shortened(stated_reason(said, paths, about, proposal), REASON_CHARS)
     files = list(dict.fromkeys(edit.location.path for edit in finding.edits))
@@ -114,7 +114,7 @@ def _proposal(history: History, turn: int) -> str:
     return said[-1].text
 
 
-def _first_edit(said: list[Said], paths: set[str]) -> str:
+def _first_edit(said: list[Message], paths: set[str]) -> str:
     edits = (message.text for message in said if message.kind is Kind.EDIT)
     return next((text for text in edits if text.partition("\n")[0] in paths), "")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from recalld.errors import BadRequest
-from recalld.history.edits import Edit
+from recalld.history.actions import Edit
 from recalld.history.outcomes import MadeCommit, commits_of, pull_requests_of, same_hash
 from recalld.index.facts.git_calls import SUBJECT_CHARS, Aim
 from recalld.index.facts.git_outputs import LOG_LINE

@@ -1,7 +1,7 @@
 """The turns that led to a commit: those since the commit before it."""
 
+from recalld.history.actions import previous_editor
 from recalld.history.outcomes import MadeCommit
-from recalld.history.scope import COPIES
 from recalld.why.attribution import could_hold
 from recalld.why.inquiry import Finding, Inquiry
 from recalld.why.requests import is_go_ahead
@@ -13,9 +13,9 @@ def with_discussion(inquiry: Inquiry, found: list[Finding]) -> list[Finding]:
     """Return `found`, then the turns that led to each, newest first."""
     led: dict[int, Finding] = {}
     for finding in found:
-        led |= {earlier.cited.turn: earlier for earlier in _leading_to(inquiry, finding)}
+        led |= {earlier.cited.id: earlier for earlier in _leading_to(inquiry, finding)}
     for finding in found:
-        led.pop(finding.cited.turn, None)
+        led.pop(finding.cited.id, None)
     return found + sorted(led.values(), key=lambda finding: -finding.cited.started)
 
 
@@ -23,23 +23,17 @@ def _leading_to(inquiry: Inquiry, finding: Finding) -> list[Finding]:
     cited = finding.cited
     made = [commit for commit in finding.commits if isinstance(commit, MadeCommit)]
     until = max(outcome.time for outcome in made or finding.pull_requests)
-    found, is_complete = _since_last_commit(inquiry, cited.session, cited.turn, until, made)
-    own = [edit for earlier in found if earlier.cited.turn == cited.turn for edit in earlier.edits]
+    found, is_complete = _since_last_commit(inquiry, cited.session, cited.id, until, made)
+    own = [edit for earlier in found if earlier.cited.id == cited.id for edit in earlier.edits]
     before = [
         c.time for c in inquiry.timeline(cited.session).commits if made and c.time < made[0].time
     ]
     finding.edits = [edit for edit in own if edit.time > max(before, default=0)] or own
     # A session that only commits was handed its work by the one before it.
     if not is_complete and not any(earlier.edits for earlier in found):
-        previous = inquiry.db.execute(
-            f"""SELECT sessions.id FROM {COPIES} JOIN turns here ON here.id = ?1
-                WHERE turns.folder = here.folder AND turns.branch = here.branch
-                AND sessions.id != ?2 AND turns.started BETWEEN ?3 AND here.started
-                AND turns.id IN (SELECT turn FROM edits) ORDER BY turns.started DESC LIMIT 1""",
-            (cited.turn, cited.session, cited.started - _HANDED_OVER_WITHIN_MS),
-        ).get
+        previous = previous_editor(inquiry.db, cited, cited.started - _HANDED_OVER_WITHIN_MS)
         if previous is not None:
-            handed, _ = _since_last_commit(inquiry, previous, cited.turn, until, made)
+            handed, _ = _since_last_commit(inquiry, previous, cited.id, until, made)
             found += [earlier for earlier in handed if earlier.edits]
     return found
 
@@ -59,13 +53,13 @@ def _since_last_commit(
         if not made or any(could_hold(commit, edit.location.path) for commit in made)
     ]
     talk = [
-        moment.turn
-        for moment in timeline.prompts
-        if since < moment.started <= until and not is_go_ahead(moment.name)
+        prompt.id
+        for prompt in timeline.prompts
+        if since < prompt.started <= until and not is_go_ahead(prompt.name)
     ]
     citations = inquiry.cite([*talk, *(edit.turn for edit in edits)])
     found = [
-        Finding(cited, "led", [edit for edit in edits if edit.turn == cited.turn])
+        Finding(cited, "led", [edit for edit in edits if edit.turn == cited.id])
         for cited in citations.values()
     ]
     return found, bool(earlier)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from recallctl.protocol.text import some
 from recalld.archive.repositories import find_repository
-from recalld.history.citations import cite
-from recalld.history.edits import Edit, edits_naming
+from recalld.history.actions import Edit, edits_naming
 from recalld.history.locations import Location, Standpoint, absolute
+from recalld.history.turns import cite, history_start
 from recalld.index.projects import is_windows
 from recalld.why import git
 from recalld.why.attribution import add_commits
@@ -32,14 +32,14 @@ def _add_former_names(inquiry: Inquiry, findings: Findings, typed: str) -> None:
     place = inquiry.in_checkout(typed)
     if not place or Path(*place).is_dir():
         return
-    since = inquiry.db.execute("SELECT min(started) FROM turns").get or 0
+    since = history_start(inquiry.db)
     for name, renamed in git.former_names(*place, since):
-        path, known = str(place[0] / name), {finding.cited.turn for finding in findings.found}
+        path, known = str(place[0] / name), {finding.cited.id for finding in findings.found}
         earlier = [
             finding
             for finding in find_changes(inquiry, path).found
             # Later on the name may be another file's. Git keeps whole seconds.
-            if finding.edits[0].time < renamed + 1000 and finding.cited.turn not in known
+            if finding.edits[0].time < renamed + 1000 and finding.cited.id not in known
         ]
         add_commits(inquiry, earlier[: inquiry.limit], path)
         findings.found += earlier

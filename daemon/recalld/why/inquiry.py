@@ -6,20 +6,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from recallctl.types.why import Role, TargetKind
+from recalld.history.actions import Edit
 from recalld.history.checkout import checkout_root
-from recalld.history.citations import Citation, cite
-from recalld.history.edits import Edit
 from recalld.history.locations import Locator
 from recalld.history.outcomes import MadeCommit, OpenedPullRequest
 from recalld.history.scope import Scope
 from recalld.history.timeline import Timeline
+from recalld.history.turns import Turn, cite
 from recalld.history.view import History
 from recalld.why.git import GitCommit
 
 
 @dataclass
 class Finding:
-    cited: Citation
+    cited: Turn
     role: Role
     edits: list[Edit] = field(default_factory=list)  # those that bear on the question
     commits: list[MadeCommit | GitCommit] = field(default_factory=list)  # likewise
@@ -44,7 +44,7 @@ class Inquiry:
         self.checkout: Path | None = checkout_root(folder) if folder else None
         self._timelines: dict[int, Timeline] = {}
 
-    def cite(self, turns: Iterable[int]) -> dict[int, Citation]:
+    def cite(self, turns: Iterable[int]) -> dict[int, Turn]:
         """Describe those of `turns` that are in scope."""
         return cite(self.db, set(turns), self.scope)
 
@@ -72,9 +72,8 @@ class Inquiry:
         projects = self.scope.projects(self.db)
         if self.scope.name == "this":
             return f"{what} by another session; try --sessions all."
-        folder = self.db.execute("SELECT folder FROM turns WHERE id = ?", (turn,)).get
         if projects is not None and (
-            cited.project not in projects or folder in self.scope.strangers
+            cited.project not in projects or cited.folder in self.scope.strangers
         ):
             return f"{what} by a session in another project; try --sessions all."
         return f"{what} by a turn that the filters leave out."

@@ -111,9 +111,9 @@ def _writer(
 ) -> Finding | None:
     # The index has what each edit wrote; what it replaced is read back for the few that may fit.
     likely = {
-        finding.cited.turn: finding
+        finding.cited.id: finding
         for finding in found
-        for said in messages(inquiry.history, finding.cited.turn, [Kind.EDIT])
+        for said in messages(inquiry.history, finding.cited.id, [Kind.EDIT])
         if line.fit(said.text.partition("\n")[2]) is not None
     }
     edits = [

@@ -1,8 +1,14 @@
 """The turn that opened a pull request, and the work on its branch before that."""
 
-from recalld.history.citations import Citation
-from recalld.history.outcomes import MadeCommit, OpenedPullRequest, commits_of, pull_requests_of
+from recalld.history.outcomes import (
+    MadeCommit,
+    OpenedPullRequest,
+    commits_of,
+    pull_request_links,
+    pull_requests_of,
+)
 from recalld.history.threads import branch_at, branches_of, is_feature_branch
+from recalld.history.turns import Turn
 from recalld.why.discussion import with_discussion
 from recalld.why.inquiry import Finding, Findings, Inquiry
 from recalld.why.targets import PullRequestTarget, pull_request_named
@@ -21,7 +27,7 @@ def why_pull_request(inquiry: Inquiry, target: PullRequestTarget) -> Findings:
         found = {r.turn: Finding(citations[r.turn], "opened", pull_requests=[r]) for r in opened}
         for request in opened:
             for cited, commit in _commits_before(inquiry, request, citations[request.turn]):
-                found.setdefault(cited.turn, Finding(cited, "committed")).commits.append(commit)
+                found.setdefault(cited.id, Finding(cited, "committed")).commits.append(commit)
         first, *rest = with_discussion(inquiry, list(found.values()))
         rest.sort(key=lambda finding: (finding.role != "opened", -finding.cited.started))
         findings.found = [first, *rest]
@@ -43,8 +49,8 @@ def _is_meant(url: str, target: PullRequestTarget) -> bool:
 
 
 def _commits_before(
-    inquiry: Inquiry, request: OpenedPullRequest, cited: Citation
-) -> list[tuple[Citation, MadeCommit]]:
+    inquiry: Inquiry, request: OpenedPullRequest, cited: Turn
+) -> list[tuple[Turn, MadeCommit]]:
     """Return the commits on the request's branch, in any session of its project."""
     branch = branch_at(branches_of(inquiry.db, request.turn), request.time)
     commits = [commit for commit in commits_of(inquiry.db, None) if commit.time <= request.time]
@@ -59,9 +65,9 @@ def _commits_before(
     ]
 
 
-def _linked(inquiry: Inquiry, target: PullRequestTarget) -> list[Citation]:
+def _linked(inquiry: Inquiry, target: PullRequestTarget) -> list[Turn]:
     """Return the first turn of each session that its client tied to the pull request."""
-    links = inquiry.db.execute("SELECT turn, url FROM pull_request_links")
+    links = pull_request_links(inquiry.db)
     citations = inquiry.cite([turn for turn, url in links if _is_meant(url, target)]).values()
     newest_first = sorted(citations, key=lambda cited: -cited.started)
     return sorted({c.session: c for c in newest_first}.values(), key=lambda cited: cited.started)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import filterfalse
 
-from recalld.history.messages import Said
+from recalld.history.messages import Message
 from recalld.language.wording import lines, sentences, shared_terms, subject_terms
 from recalld.transcripts.model import Kind
 
@@ -37,13 +37,13 @@ _MAX_CHANGE_CHARS = 20_000
 _NEAR_MESSAGES = 12
 
 
-def stated_reason(said: list[Said], paths: set[str], about: str, proposal: str) -> str:
+def stated_reason(said: list[Message], paths: set[str], about: str, proposal: str) -> str:
     """Return nothing unless a line is tied to the change, by what it names or where it stands.
 
     `paths` are the files changed, as the agent spelt them. `about` is a commit's subject, and
     `proposal` the message that the turn was told to go ahead with.
     """
-    said = [Said(Kind.PLAN, proposal), *said]
+    said = [Message(Kind.PLAN, proposal), *said]
     edits = [at for at, message in enumerate(said) if _is_edit(message, paths)]
     changed = "\n".join(said[at].text.partition("\n")[2] for at in edits)[:_MAX_CHANGE_CHARS]
     names = {name for name in _NAME.findall(changed) if _IDENTIFIER.search(name)}
@@ -85,7 +85,7 @@ def _file_name(path: str) -> str:
     return re.split(r"[/\\]", path)[-1]
 
 
-def _is_edit(message: Said, paths: set[str]) -> bool:
+def _is_edit(message: Message, paths: set[str]) -> bool:
     return message.kind is Kind.EDIT and message.text.partition("\n")[0] in paths
 
 

@@ -2,11 +2,11 @@
 
 from itertools import islice
 
-from recalld.history.citations import Citation
+from recalld.history.messages import request
 from recalld.history.timeline import Timeline
+from recalld.history.turns import Turn
 from recalld.history.view import History
 from recalld.language.wording import gist, subject_terms, topic
-from recalld.reading.turns import request
 
 REQUEST_CHARS = 400
 _PROMPTS_BACK = 8
@@ -20,7 +20,7 @@ def is_go_ahead(prompt: str) -> bool:
 
 
 def earlier_request(
-    history: History, timeline: Timeline, cited: Citation, prompt: str, change: str
+    history: History, timeline: Timeline, cited: Turn, prompt: str, change: str
 ) -> str | None:
     """Return the request behind a turn whose own prompt does not tell why it made a change.
 
@@ -30,7 +30,7 @@ def earlier_request(
     leans = bool(cited.subagent) or is_go_ahead(prompt)
     if not leans and (own & about or len(own) > _BRIEF_TERMS):
         return None
-    before = (m.turn for m in timeline.prompts_before(cited.turn) if not is_go_ahead(m.name))
+    before = (m.id for m in timeline.prompts_before(cited.id) if not is_go_ahead(m.name))
     asked = [gist(request(history.db, t), REQUEST_CHARS) for t in islice(before, _PROMPTS_BACK)]
     related = [text for text in asked if len(topic(text) & about) >= _SHARED_TERMS]
     if leans and asked and (topic(asked[0]) & about or not related):

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 
 from recallctl.protocol.text import short_id, some
-from recalld.history.citations import cite
 from recalld.history.deadline import check_deadline
 from recalld.history.locations import Location, Standpoint, absolute
 from recalld.history.messages import messages
+from recalld.history.turns import cite
 from recalld.index.shell import commands
 from recalld.search.matching import turns_with_text
 from recalld.transcripts.model import Kind
@@ -25,14 +25,14 @@ def shell_notes(inquiry: Inquiry, findings: Findings, spellings: set[str]) -> li
     `spellings` are the paths within a project that may be meant."""
     name = posixpath.basename(findings.target)
     naming = turns_with_text(inquiry.history, name, [Kind.COMMAND], None) if name else set()
-    turns = naming - {finding.cited.turn for finding in findings.found}
+    turns = naming - {finding.cited.id for finding in findings.found}
     cited = cite(inquiry.db, turns, inquiry.scope).values()
     ids = []
     for turn in sorted(cited, key=lambda turn: -turn.started):
         check_deadline()
-        cwd = inquiry.db.execute("SELECT cwd FROM turns WHERE id = ?", (turn.turn,)).get
+        cwd = turn.cwd
         here = Standpoint(cwd, turn.project, turn.branch)
-        scripts = (said.text for said in messages(inquiry.history, turn.turn, [Kind.COMMAND]))
+        scripts = (said.text for said in messages(inquiry.history, turn.id, [Kind.COMMAND]))
         paths = (path for script in scripts if name in script for path in _written(script, cwd))
         places = {inquiry.locator.locate(path, here) for path in paths}
         if any(Location(turn.project, path) in places for path in spellings):

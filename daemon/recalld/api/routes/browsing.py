@@ -10,7 +10,7 @@ from recalld.api.parameters import Parameters, ScopeParameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon
 from recalld.history.activity import count_activity
-from recalld.history.outline import outline_session
+from recalld.history.listing import outline_session
 from recalld.history.scope import resolve_scope
 from recalld.history.when import parse_zone
 from recalld.search.spelling import complete_word

@@ -16,7 +16,7 @@ from recalld.archive.names import is_unowned, session_name
 from recalld.archive.restore import restore_session
 from recalld.archive.store import SessionKey
 from recalld.errors import BadRequest, NotFound
-from recalld.history.citations import working_folder
+from recalld.history.sessions import working_folder
 from recalld.index import ledger
 from recalld.sync.relocation import furthest_copies, local_folder, local_paths
 from recalld.transcripts import FORMATS

@@ -10,7 +10,7 @@ from recalld.api.parameters import Folder, Parameters, ScopeParameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
 from recalld.api.storing import require_storable
-from recalld.reading.turns import identify
+from recalld.history.sessions import find_session, working_folder
 from recalld.resume.choosing import resume as find
 from recalld.resume.handoffs import write_handoff
 from recalld.resume.snapshots import MAX_SAVED_CHARS, save_own_words
@@ -49,7 +49,9 @@ def hand_off(daemon: Daemon, asked: ResumeParameters) -> Response:
 def save_snapshot(daemon: Daemon, asked: SnapshotParameters) -> Response:
     """Save the agent's own account of where a session stands, in place of its last one."""
     with daemon.history() as history:
-        session, folder = identify(history.db, asked.session_id)
+        found = find_session(history.db, asked.session_id)
+        folder = working_folder(history.db, found.key) if found else None
+    session = found.session_id if found else asked.session_id  # it may not be indexed yet
     places = [place for place in (folder, asked.project_dir) if place]
     with daemon.memory.state.write() as db:
         for place in places or [""]:  # with no folder, the session itself is still checked

@@ -10,7 +10,7 @@ from recalld.api.parameters import MAX_COUNT, Parameters, ScopeParameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon
 from recalld.errors import NotFound
-from recalld.history import sessions
+from recalld.history import listing
 from recalld.history.scope import resolve_scope
 from recalld.team import asking
 
@@ -32,7 +32,7 @@ def list_sessions(daemon: Daemon, asked: Annotated[ListParameters, Query()]) -> 
     """List sessions, oldest first."""
     with daemon.history() as history:
         scope = resolve_scope(history.db, asked.filters())
-        return reply(sessions.list_sessions(history.db, scope, asked.limit, daemon.ingest.pending))
+        return reply(listing.list_sessions(history.db, scope, asked.limit, daemon.ingest.pending))
 
 
 @router.get("/show", responses=replies(Transcript))
@@ -40,7 +40,7 @@ def show(daemon: Daemon, asked: Annotated[ShowParameters, Query()]) -> Response:
     """Read a whole session or turn; a teammate's, if none of the user's has the id."""
     try:
         with daemon.history() as history:
-            return reply(sessions.show(history, asked.id, asked.start, asked.limit))
+            return reply(listing.show(history, asked.id, asked.start, asked.limit))
     except NotFound:
         if not daemon.sync.team.target():
             raise

@@ -6,16 +6,16 @@ from functools import cached_property
 from typing import NamedTuple
 
 from recallctl.types.memory import LessonKind
-from recalld.history.citations import Citation
-from recalld.history.messages import Said, messages
+from recalld.history.actions import files_edited, met_trouble
+from recalld.history.borrowing import Surroundings
+from recalld.history.messages import USERS_WORDS, Message, messages
+from recalld.history.turns import Turn
 from recalld.history.view import History
-from recalld.language.cue_words import STRONG
 from recalld.language.terms import is_unspaced
 from recalld.language.tool_names import tools_in
 from recalld.language.wording import sentences
 from recalld.lessons.store import Cited
-from recalld.reading.borrowing import Surroundings
-from recalld.reading.choices import USERS_WORDS, may_retell
+from recalld.reading.choices import may_retell
 from recalld.transcripts.authorship import Words, authored, typed_words, unquoted
 from recalld.transcripts.model import Kind
 
@@ -72,11 +72,11 @@ class Exchange:
     """A turn that the user opened."""
 
     history: History
-    cited: Citation
+    cited: Turn
 
     @cached_property
-    def said(self) -> list[Said]:
-        return messages(self.history, self.cited.turn, [*USERS_WORDS, Kind.REPLY])
+    def said(self) -> list[Message]:
+        return messages(self.history, self.cited.id, [*USERS_WORDS, Kind.REPLY])
 
     @cached_property
     def typed(self) -> list[Sentence]:
@@ -99,32 +99,21 @@ class Exchange:
 
     @cached_property
     def surroundings(self) -> Surroundings:
-        return Surroundings(self.history, self.cited.turn)
+        return Surroundings(self.history, self.cited.id)
 
     @cached_property
     def is_retelling(self) -> bool:
-        return may_retell(self.history, self.cited.turn)
+        return may_retell(self.history, self.cited.id)
 
     @cached_property
     def met_trouble(self) -> bool:
         """Something failed in it, or the user said so."""
-        sql = """SELECT EXISTS (SELECT 1 FROM runs WHERE turn = ?1 AND failed) OR EXISTS (
-                     SELECT 1 FROM cues WHERE turn = ?1 AND cue = 'issue' AND strength >= ?2)"""
-        return bool(self.history.db.execute(sql, (self.cited.turn, STRONG)).get)
+        return met_trouble(self.history.db, self.cited.id)
 
     @cached_property
     def files(self) -> list[str]:
         """Those that it edited in the project."""
-        sql = "SELECT path FROM edits WHERE turn = ? GROUP BY path ORDER BY min(time), path"
-        roots = self.history.db.execute(
-            """SELECT root, project FROM turns JOIN folders ON folders.id = folder
-               WHERE turns.id = ?""",
-            (self.cited.turn,),
-        ).get
-        starts = [root.replace("\\", "/") + "/" for root in roots]
-        paths = (p.replace("\\", "/") for (p,) in self.history.db.execute(sql, (self.cited.turn,)))
-        inside = (p.removeprefix(s) for p in paths for s in starts if p.startswith(s))
-        return list(dict.fromkeys(inside))
+        return files_edited(self.history.db, self.cited.id)
 
 
 def typed_sentences(text: str) -> list[Words]:

@@ -8,9 +8,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from recalld.history.view import kind_mask
 from recalld.index.error_lines import states_error
-from recalld.index.passages import KIND_BIT, turn_range
 from recalld.index.signatures import signature, signatures, specific_words
 from recalld.language.tool_names import tools_in
 from recalld.language.wording import sentences, shared_terms, shortened, subject_terms
@@ -28,7 +26,7 @@ from recalld.lessons.finders.finding import (
     stands_alone,
 )
 from recalld.lessons.finders.gotchas import claim_in
-from recalld.search.fixes import AfterError, Repair, as_step
+from recalld.search.fixes import AfterError, Repair, errors_in
 from recalld.transcripts.model import Kind
 
 _CAUSE_CHARS = 280
@@ -215,19 +213,8 @@ def _plain_fixes(exchange: Exchange) -> Iterator[Finding]:
 
 def _fixed_errors(exchange: Exchange) -> Iterator[tuple[str, Repair]]:
     """Yield the turn's last few errors that went away, and one that the user pasted."""
-    db, turn = exchange.history.db, exchange.cited.turn
-    failed = {
-        key for (key,) in db.execute("SELECT key FROM runs WHERE turn = ? AND failed", (turn,))
-    }
-    rows = db.execute(
-        f"""SELECT id, key, time, part, text FROM passages
-            WHERE id BETWEEN ? AND ? AND {KIND_BIT} & ?""",
-        (*turn_range(turn), kind_mask([Kind.PROMPT, Kind.ERROR])),
-    )
-    steps = [as_step(*row) for row in rows]
-    raised = [step for step in steps if step.entry in failed][::-1][:_ERRORS_FOLLOWED]
-    pasted = [step for step in steps[:1] if step.kind is Kind.PROMPT]
-    for step in raised + pasted:
+    raised, pasted = errors_in(exchange.history, exchange.cited.id)
+    for step in raised[::-1][:_ERRORS_FOLLOWED] + pasted:
         lines = [*signatures(step.text).values()]
         lines = [line for line in lines if step.kind is Kind.ERROR or states_error(line)]
         if lines and (repair := AfterError(exchange.history, exchange.cited, step).repair()):

@@ -4,10 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from recalld.history.citations import cite
 from recalld.history.messages import messages
 from recalld.history.scope import Scope
+from recalld.history.turns import cite
 from recalld.index.passages import TURN_SHIFT
+from recalld.index.postings import Postings
 from recalld.lessons.finders.finding import (
     FOR_NOW,
     HEDGED,
@@ -21,7 +22,6 @@ from recalld.lessons.finders.finding import (
 )
 from recalld.lessons.likeness import is_same, telling_terms
 from recalld.lessons.store import Cited
-from recalld.search.matching import Postings
 from recalld.transcripts.model import Kind
 
 _RULE_CHARS = 240
@@ -127,18 +127,16 @@ def _said_before(exchange: Exchange, rule: str) -> list[Cited]:
     postings = Postings(history.db, [Kind.PROMPT, Kind.REJECTION])
     counts = Counter(id for term in sorted(terms) for id in postings.of(term).tolist())
     near = [id for id, count in counts.most_common() if count >= max(2, len(terms) / 2)]
-    scope = Scope()
-    scope.require(
-        "origin = 'user' AND project = :project AND turns.started < :started",
-        project=cited.project,
-        started=cited.started,
-    )
-    turns = cite(history.db, {id >> TURN_SHIFT for id in near}, scope)
+    turns = {
+        id: turn
+        for id, turn in cite(history.db, {id >> TURN_SHIFT for id in near}, Scope()).items()
+        if turn.origin == "user" and turn.project == cited.project and turn.started < cited.started
+    }
     near = [id for id in near if id >> TURN_SHIFT in turns][:_REPEATS_READ]
     return [
         Cited(turn.session_id, turn.turn_id, turn.started, sentence)
         for turn in map(turns.__getitem__, dict.fromkeys(id >> TURN_SHIFT for id in near))
-        for _, text in messages(history, turn.turn, [Kind.PROMPT, Kind.REJECTION])
+        for _, text in messages(history, turn.id, [Kind.PROMPT, Kind.REJECTION])
         for sentence, is_sure in typed_sentences(text)
         if is_sure and (before := _rule(sentence)) and is_same(before, rule)
     ]

@@ -1,6 +1,5 @@
 """Tells whether what an agent says may come from a page, a tool, a document or another agent."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -8,11 +7,12 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 
+from recalld.history.messages import USERS_WORDS
+from recalld.history.turns import turns_before
 from recalld.history.view import History
 from recalld.index.passages import TURN_SHIFT
+from recalld.index.postings import Postings
 from recalld.language.wording import shared_terms, split_sentences, subject_terms
-from recalld.reading.choices import USERS_WORDS
-from recalld.search.matching import Postings
 from recalld.transcripts.authorship import sure_words
 from recalld.transcripts.model import Action, Entry, Kind
 
@@ -97,16 +97,7 @@ class Surroundings:
         near = [turn for turn, count in counts.items() if count >= _RETOLD * len(terms)]
         for name in names:
             near += (postings.of(*subject_terms(name)) >> TURN_SHIFT).tolist()
-        rows = db.execute(
-            """SELECT id FROM (
-                   SELECT id, started, row_number() OVER (ORDER BY started DESC) AS back FROM turns
-                   WHERE id != ?1 AND started <= (SELECT ended FROM turns WHERE id = ?1)
-                     AND id IN (SELECT turn FROM copies
-                                WHERE session IN (SELECT session FROM copies WHERE turn = ?1)))
-               WHERE back = 1 OR id IN (SELECT value FROM json_each(?2)) ORDER BY back LIMIT ?3""",
-            (self.turn, json.dumps(near), _EARLIER_TURNS),
-        )
-        return [turn for (turn,) in rows]
+        return turns_before(db, self.turn, near, _EARLIER_TURNS)
 
 
 def _is_from_outside(entry: Entry) -> bool:
