@@ -21,9 +21,10 @@ COPIES = """copies JOIN turns ON turns.id = copies.turn
             JOIN sessions ON sessions.id = copies.session"""
 # When a session ended, leaving out the turns that a wrong clock has dated after tomorrow.
 _TOMORROW = "(unixepoch() + 86400) * 1000"
-LAST_ACTIVE = f"""iif(sessions.ended <= {_TOMORROW}, sessions.ended, (
-    SELECT max(t.ended) FROM copies c JOIN turns t ON t.id = c.turn
-    WHERE c.session = sessions.id AND t.ended <= {_TOMORROW}))"""
+LAST_ACTIVE = f"""CASE WHEN sessions.ended <= {_TOMORROW} THEN sessions.ended
+    WHEN sessions.started <= {_TOMORROW} THEN (
+        SELECT max(t.ended) FROM copies c JOIN turns t ON t.id = c.turn
+        WHERE c.session = sessions.id AND t.ended <= {_TOMORROW}) END"""
 _NARROWING = ("since", "until", "agent", "branch", "pushback")
 _IN_PROJECT = "turns.folder IN (SELECT value FROM json_each(:folders))"
 
