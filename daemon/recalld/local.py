@@ -12,6 +12,7 @@ from recallctl.protocol.paths import Home
 from recalld.archive.removals import Removal
 from recalld.archive.store import Archive, SessionKey
 from recalld.errors import Unavailable
+from recalld.index import ledger
 from recalld.index.database import Index
 from recalld.index.removal import remove_sessions
 from recalld.index.text import Cleaner
@@ -48,11 +49,8 @@ class LocalData:
     def indexed(self) -> dict[SessionKey, Amount]:
         """Return how much of each session ingest has seen, without a look at the archive."""
         with self.index.read() as db:
-            rows = db.execute(
-                """SELECT machine, agent, uuid, sum(size), count(*)
-                   FROM files JOIN sessions ON sessions.id = session GROUP BY session"""
-            )
-            return {SessionKey(*row[:3]): Amount(*row[3:]) for row in rows}
+            sizes = ledger.session_sizes(db)
+        return {SessionKey(*key): Amount(*size) for key, size in sizes.items()}
 
     def reread(self, key: SessionKey, change: Callable[[], object] = lambda: None) -> None:
         """Make a `change` to bytes that the index has read, and have it read them again."""

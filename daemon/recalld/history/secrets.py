@@ -65,6 +65,12 @@ def turns_holding(db: apsw.Connection, digests: Sequence[bytes]) -> set[int]:
     return {turn for (turn,) in rows}
 
 
+def secret_counts(db: apsw.Connection) -> dict[int, int]:
+    """Return how many secrets are masked in each session that has any."""
+    sql = "SELECT session, count(DISTINCT secret) FROM sightings GROUP BY 1"
+    return dict(list(db.execute(sql)))
+
+
 def value_of(history: History, patterns: Sequence[str], known: Known, digest: bytes) -> str:
     """Read a secret back from the archive, which alone has it."""
     values: dict[bytes, str] = {}

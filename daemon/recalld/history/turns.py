@@ -1,7 +1,7 @@
 """A turn, and the ways to find one: by its id, in a scope, or within a session."""
 
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 import apsw
@@ -10,8 +10,9 @@ from recalld.archive.names import complete_id
 from recalld.errors import NotFound
 from recalld.history.scope import COPIES, Scope
 
-_COLUMNS = """turns.id, turns.uuid, name, origin, subagent, branch, turns.started, turns.ended,
-              turns.folder, cwd, project, sessions.id, sessions.uuid, agent, machine, purged"""
+_COLUMNS = """turns.id, turns.uuid, turns.name, origin, subagent, branch, turns.started,
+              turns.ended, turns.folder, cwd, project, sessions.id, sessions.uuid, agent, machine,
+              purged"""
 _FOLDER = "CROSS JOIN folders ON folders.id = turns.folder"
 # Copies share their times, so the original is the unmarked one, or else the one that ended first.
 _EARLIEST_FIRST = "copies.forked, sessions.started, sessions.ended, sessions.uuid, machine"
@@ -40,6 +41,19 @@ class Turn(NamedTuple):
     @property
     def recall_id(self) -> str:
         return f"{self.session_id}:{self.turn_id}"
+
+
+class Copy(NamedTuple):
+    """Where one archived file holds a turn."""
+
+    turn: Turn
+    file_folder: str  # in the session's archive
+    file_name: str
+    start: int
+    end: int
+    forked: int
+    path: str  # of the turn's folder
+    remote: str
 
 
 def cite(db: apsw.Connection, turns: Iterable[int], scope: Scope) -> dict[int, Turn]:
@@ -154,6 +168,18 @@ def turns_before(db: apsw.Connection, turn: int, among: Collection[int], limit: 
         (turn, json.dumps(list(among)), limit),
     )
     return [id for (id,) in rows]
+
+
+def copies_on(db: apsw.Connection, machine: str) -> Iterator[Copy]:
+    """Yield every copy that a machine archived: newest session first, and each file in order."""
+    rows = db.execute(
+        f"""SELECT {_COLUMNS}, files.folder, files.name, start, end, forked, folders.path, remote
+            FROM {COPIES} JOIN files ON files.id = file {_FOLDER}
+            WHERE machine = ? ORDER BY sessions.ended DESC, files.id, start""",
+        (machine,),
+    )
+    width = len(Turn._fields)
+    return (Copy(Turn._make(row[:width]), *row[width:]) for row in rows)
 
 
 def history_start(db: apsw.Connection) -> int:

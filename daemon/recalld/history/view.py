@@ -21,9 +21,8 @@ from recalld.index.passages import KIND_BIT, MAX_ENTRY_CHARS, kind_of, record_ke
 from recalld.index.saved_outputs import read_saved_output
 from recalld.index.text import Cleaner, printable
 from recalld.transcripts import FORMATS
-from recalld.transcripts.model import Entry, Kind, Origin, Reading
-
-_PASS_BYTES = 8 << 20
+from recalld.transcripts.model import Clean, Entry, Kind, Origin, Reading
+from recalld.transcripts.passes import only_cut, passes
 
 
 class StoredPassage(NamedTuple):
@@ -132,18 +131,13 @@ class History:
         return [span for group in groups for span in self.spans(group, session)]
 
     def _read(self, span: Span) -> Iterator[Reading]:
-        reader = FORMATS[span.key.agent].reader(span.key.session, span.name, b"", self.clean)
-        segments, offset = self.segments(span.key, span.folder), span.start
+        segments = self.segments(span.key, span.folder)
         dating = [] if FORMATS[span.key.agent].is_timed else self._generations(span)
-        while offset < span.end:
+        for reading in readings(span.key, span.name, segments, span.end, span.start, self.clean):
             check_deadline()
-            reading, reached = reader.read(segments.read(offset, span.end), offset, _PASS_BYTES)
             for generation in dating:
                 generation.fill_in(reading)
             yield reading
-            if reached == offset:
-                return
-            offset = reached
 
     def _generations(self, span: Span) -> list[Generation]:
         """Return the one that the span lies in; none if the manifest is damaged."""
@@ -173,6 +167,20 @@ class History:
             return ""
         segments = self.segments(SessionKey(*row[:3]), row[3])
         return read_saved_output(segments.read, row[4])
+
+
+def readings(
+    key: SessionKey,
+    name: str,
+    segments: Segments,
+    end: int,
+    start: int = 0,
+    clean: Clean = only_cut,
+) -> Iterator[Reading]:
+    """Read a stretch of an archived file. It must start where a turn does."""
+    reader = FORMATS[key.agent].reader(key.session, name, b"", clean)
+    for reading, _ in passes(reader, lambda offset: segments.read(offset, end), start, end):
+        yield reading
 
 
 def kind_mask(kinds: Collection[Kind]) -> int:

@@ -78,6 +78,15 @@ def sessions_by_id(db: apsw.Connection) -> dict[int, Key]:
     return {id: (sys.intern(machine), sys.intern(agent), uuid) for id, machine, agent, uuid in rows}
 
 
+def session_sizes(db: apsw.Connection) -> dict[Key, tuple[int, int]]:
+    """Return the bytes and the number of files that were seen of each session."""
+    rows = db.execute(
+        """SELECT machine, agent, uuid, sum(size), count(*)
+           FROM files JOIN sessions ON sessions.id = session GROUP BY session"""
+    )
+    return {row[:3]: row[3:] for row in rows}
+
+
 def unsettled_sessions(db: apsw.Connection) -> list[Key]:
     return list(
         db.execute(

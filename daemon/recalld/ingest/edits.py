@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from recalld.archive.manifest import Generation, Manifest
 from recalld.archive.segments import FILLER_END, PatchedSegments
 from recalld.archive.store import SessionArchive, SessionKey
+from recalld.history.view import readings
 from recalld.index.ledger import Progress
-from recalld.ingest.readings import readings
 from recalld.transcripts import FORMATS
 from recalld.transcripts.model import Entry, Role
 

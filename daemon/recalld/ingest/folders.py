@@ -23,6 +23,7 @@ from recalld.transcripts.claude.folders import (
     project_folder_pattern,
 )
 from recalld.transcripts.model import Opening, Reading
+from recalld.transcripts.passes import passes
 
 _PASS_BYTES = 64 << 10
 _SEARCHED_TAIL_BYTES = 1 << 20
@@ -100,12 +101,7 @@ def _readings(
     key: SessionKey, read_from: Callable[[int], Iterable[bytes]], offset: int, state: bytes
 ) -> Iterator[tuple[Reading, int]]:
     reader = FORMATS[key.agent].reader(key.session, "", state, _unmasked)
-    while True:
-        reading, reached = reader.read(read_from(offset), offset, _PASS_BYTES)
-        yield reading, reached
-        if reached == offset:
-            return
-        offset = reached
+    return passes(reader, read_from, offset, budget=_PASS_BYTES)
 
 
 def folder_around(agent: str, path: str, head: bytes) -> str:

@@ -19,9 +19,9 @@ from msgspec.structs import replace
 from recalld.archive.marks import Marks
 from recalld.archive.segments import PatchedSegments
 from recalld.archive.store import Archive, SessionKey
-from recalld.ingest.readings import only_cut
 from recalld.transcripts import FORMATS
 from recalld.transcripts.model import Kind, Lineage
+from recalld.transcripts.passes import only_cut, passes
 
 _DIGEST_BYTES = 8
 _STEP_BYTES = 64 << 10
@@ -132,17 +132,18 @@ class _Blanked(RawIOBase):
 
 def _first_own_prompt(key: SessionKey, source: BinaryIO) -> int:
     """For a format whose copies only its reader can tell. Return 0 while there is none."""
-    reader, offset = FORMATS[key.agent].reader(key.session, "", b"", only_cut), 0
-    while True:
+
+    def read_from(offset: int) -> Iterator[bytes]:
         source.seek(offset)
-        reading, reached = reader.read(_chunks(source), offset, _STEP_BYTES)
+        return _chunks(source)
+
+    reader = FORMATS[key.agent].reader(key.session, "", b"", only_cut)
+    for reading, _ in passes(reader, read_from, budget=_STEP_BYTES):
         prompts = {entry.turn for entry in reading.entries if entry.kind is Kind.PROMPT}
         for opening in reading.openings:
             if opening.turn in prompts and not opening.copied:
                 return opening.offset
-        if reached == offset:
-            return 0
-        offset = reached
+    return 0
 
 
 def _forgotten(tombstones: Marks, agent: str) -> _Forgotten:

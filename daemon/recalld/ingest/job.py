@@ -24,13 +24,13 @@ from recalld.ingest.admission import Undecided, Verdict, judge
 from recalld.ingest.edits import find_edits
 from recalld.ingest.folders import place_turns
 from recalld.ingest.mirror import is_purged, mirror
-from recalld.ingest.readings import PASS_BYTES
 from recalld.ingest.repair import Inspection, describe_damage
 from recalld.ingest.rescue import add_rescued
 from recalld.ingest.sources import Change, Root
 from recalld.secrets.known import Fingerprint, Known
 from recalld.transcripts import FORMATS
 from recalld.transcripts.model import Role
+from recalld.transcripts.passes import PASS_BYTES
 
 # A file this fresh could be written again without its time changing.
 _FRESH_NS = 2_000_000_000

@@ -2,7 +2,6 @@
 
 import logging
 from contextlib import suppress
-from itertools import groupby
 
 import apsw
 from msgspec import Struct, field
@@ -11,9 +10,10 @@ from recalld.archive.documents import read_document, write_document
 from recalld.archive.durable import make_folder
 from recalld.archive.segments import PatchedSegments
 from recalld.archive.store import Archive, SessionArchive, SessionKey
+from recalld.history.view import readings
 from recalld.index import ledger
-from recalld.index.passages import KEY_SHIFT, kind_of, record_key, turn_range
-from recalld.ingest.readings import readings
+from recalld.index.passages import KEY_SHIFT, record_key
+from recalld.index.salvage import files_of, lost_entries, openings_in
 from recalld.ingest.repair import Inspection
 from recalld.ingest.sources import Root
 from recalld.transcripts import FORMATS
@@ -53,7 +53,7 @@ def rescue_all(archive: Archive, roots: list[Root], db: apsw.Connection) -> None
             is_foreign = not session.folder.parents[1].is_dir()  # it is another archive's index
             if is_foreign or archive.tombstones.holds(key.agent, key.session):
                 continue
-            inspection = Inspection(session, key, _files(db, key), roots, archive.tombstones)
+            inspection = Inspection(session, key, files_of(db, key), roots, archive.tombstones)
             with suppress(OSError), session.locked():
                 inspection.everything(inspection.manifest(mend=True), deep=False, mend=True)
             if key in known or not all(damage.mended for damage in inspection.found):
@@ -67,7 +67,7 @@ def rescue(archive: Archive, db: apsw.Connection, key: SessionKey) -> None:
         return
     try:
         session.set_damaged(True)
-        for file in _files(db, key).values():
+        for file in files_of(db, key).values():
             if file.offset and (turns := _lost_turns(db, session, key, file)):
                 make_folder(session.folder / file.folder)
                 turns = [*_load(session, file.folder), *turns]
@@ -91,17 +91,6 @@ def add_rescued(session: SessionArchive, folder: str, reading: Reading) -> None:
             )
 
 
-def _files(db: apsw.Connection, key: SessionKey) -> dict[str, ledger.Progress]:
-    """Read only the columns that every release's index has."""
-    rows = db.execute(
-        """SELECT folder, name, path, superseded, size, stored, seen, offset
-           FROM files JOIN sessions ON sessions.id = session
-           WHERE (machine, agent, uuid) = (?, ?, ?)""",
-        key,
-    )
-    return {row[0]: ledger.Progress(row[0], row[1], row[2], bool(row[3]), *row[4:]) for row in rows}
-
-
 def _load(session: SessionArchive, folder: str) -> list[Turn]:
     with suppress(FileNotFoundError, ValueError):  # the damage that it stands for is reported
         return read_document(session.rescued_path(folder), Rescued).turns
@@ -116,42 +105,17 @@ def _lost_turns(
     kept = _keys(rescued)
     for reading in readings(key, file.name, segments, file.offset):
         kept |= _keys(reading)
-    rows = db.execute(
-        """SELECT turns.id, turns.uuid, origin, turns.started, start, folders.path, cwd, branch,
-                  subagent
-           FROM sessions JOIN files ON files.session = sessions.id JOIN copies ON file = files.id
-           JOIN turns ON turns.id = turn JOIN folders ON folders.id = turns.folder
-           WHERE (machine, agent, sessions.uuid, files.folder) = (?, ?, ?, ?) ORDER BY start""",
-        (*key, file.folder),
-    )
-    turns = [
-        Turn(uuid, Origin(origin), time, start, folder, cwd, branch, who, _messages(db, id, kept))
-        for id, uuid, origin, time, start, folder, cwd, branch, who in rows
-        if segments.lost
-    ]
-    held = {(turn.id, *_said(m)) for turn in _load(session, file.folder) for m in turn.messages}
-    for turn in turns:
-        turn.messages = [m for m in turn.messages if (turn.id, *_said(m)) not in held]
-    return [turn for turn in turns if turn.messages]
-
-
-def _said(message: Message) -> tuple[str, int]:
-    return message.kind, message.time
+    held = {
+        (turn.id, m.kind, m.time) for turn in _load(session, file.folder) for m in turn.messages
+    }
+    turns = []
+    for id, o in openings_in(db, key, file.folder) if segments.lost else []:
+        lost = (Message(k.name.lower(), time, text) for k, time, text in lost_entries(db, id, kept))
+        if messages := [m for m in lost if (o.turn, m.kind, m.time) not in held]:
+            place = o.folder, o.cwd, o.branch, o.subagent
+            turns.append(Turn(o.turn, o.origin, o.time, o.offset, *place, messages))
+    return turns
 
 
 def _keys(reading: Reading) -> set[int]:
     return {record_key(entry.record, entry.position) >> KEY_SHIFT for entry in reading.entries}
-
-
-def _messages(db: apsw.Connection, turn: int, kept: set[int]) -> list[Message]:
-    rows = db.execute(
-        f"""SELECT key >> {KEY_SHIFT}, id, time, text FROM passages
-            WHERE id BETWEEN ? AND ? AND text IS NOT NULL""",
-        turn_range(turn),
-    )
-    lost = (row for row in rows if row[0] not in kept)
-    messages = (list(parts) for _, parts in groupby(lost, lambda row: row[0]))
-    return [
-        Message(kind_of(parts[0][1]).name.lower(), parts[0][2], "".join(p[3] for p in parts))
-        for parts in messages
-    ]

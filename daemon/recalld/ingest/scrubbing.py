@@ -19,9 +19,9 @@ from recalld.archive.removals import Removal, Scrubber
 from recalld.archive.segments import PatchedSegments, Segments
 from recalld.archive.store import Archive, SessionKey
 from recalld.errors import ArchiveDamage
+from recalld.history.view import readings
 from recalld.index.database import Index
 from recalld.ingest.forgetting import erase_from_index
-from recalld.ingest.readings import readings
 from recalld.transcripts import FORMATS
 from recalld.transcripts.model import Role
 

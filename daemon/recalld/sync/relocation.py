@@ -10,7 +10,7 @@ from recalld.archive.names import is_unowned
 from recalld.archive.repositories import find_repository
 from recalld.archive.store import Archive, SessionKey
 from recalld.errors import ArchiveDamage
-from recalld.history.sessions import working_folder
+from recalld.history.sessions import all_sessions, working_folder
 from recalld.remotes import repository_name
 from recalld.transcripts import FORMATS
 
@@ -49,8 +49,7 @@ def local_paths(archive: Archive, key: SessionKey, folder: str | None) -> dict[s
 
 def furthest_copies(db: apsw.Connection, own: str, keys: list[SessionKey]) -> list[SessionKey]:
     """Of each session keep the copy that ends last, and of equals this machine's."""
-    rows = db.execute("SELECT machine, agent, uuid, coalesce(ended, 0) FROM sessions")
-    ended = {row[:3]: row[3] for row in rows}
+    ended = {session.key: session.ended for session in all_sessions(db)}
     ordered = sorted(keys, key=lambda key: (ended.get(key, 0), key.machine == own, key))
     best = {(key.agent, key.session): key for key in ordered}
     return sorted(best.values(), key=lambda key: (key.machine != own, key))

@@ -1,6 +1,5 @@
 """Searches and shows teammates' turns, with the same code as the user's own."""
 
-import json
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -17,6 +16,7 @@ from recalld.index.batch import clean_entry
 from recalld.index.passages import BULK_KINDS
 from recalld.search.query import Query, fetch_turn, list_titles, search
 from recalld.sync.envelope import unpack_document
+from recalld.team.index import pieces_holding
 from recalld.team.layout import Piece
 from recalld.team.unpacking import unpack
 from recalld.transcripts.model import Entry
@@ -27,17 +27,9 @@ class TeamHistory(History):
 
     def entries(self, turns: Collection[int], session: int | None = None) -> dict[int, list[Entry]]:
         found: dict[int, list[Entry]] = {turn: [] for turn in turns}
-        rows = self.db.execute(
-            """SELECT pieces.name, json_group_object(uuid, turn) FROM copies
-               JOIN turns ON turns.id = turn JOIN pieces USING (file)
-               WHERE turn IN (SELECT value FROM json_each(?1)) AND (?2 IS NULL OR session = ?2)
-               GROUP BY pieces.name ORDER BY forked, pieces.name""",
-            (json.dumps(list(turns)), session),
-        )
         seen = set()
-        for name, wanted in list(rows):
+        for name, ids in pieces_holding(self.db, turns, session):
             check_deadline()
-            ids = json.loads(wanted)
             for entry in unpack(self._piece(name), name.partition("/")[0], self.clean).entries:
                 turn = ids.get(entry.turn)
                 if turn is not None and (turn, entry.record, entry.position) not in seen:

@@ -145,3 +145,17 @@ class TeamIndex:
 
     def close(self) -> None:
         self._index.close()
+
+
+def pieces_holding(
+    db: apsw.Connection, turns: Collection[int], session: int | None
+) -> list[tuple[str, dict[str, int]]]:
+    """Return the name of each piece with some of these turns, and those turns' rows by id."""
+    rows = db.execute(
+        """SELECT pieces.name, json_group_object(uuid, turn) FROM copies
+           JOIN turns ON turns.id = turn JOIN pieces USING (file)
+           WHERE turn IN (SELECT value FROM json_each(?1)) AND (?2 IS NULL OR session = ?2)
+           GROUP BY pieces.name ORDER BY forked, pieces.name""",
+        (json.dumps(list(turns)), session),
+    )
+    return [(name, json.loads(ids)) for name, ids in rows]

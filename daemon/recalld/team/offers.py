@@ -11,7 +11,9 @@ from recalld.archive.repositories import find_repository, with_first_commit
 from recalld.archive.store import SessionKey
 from recalld.errors import NotFound, Unavailable
 from recalld.history.membership import Worked, period, repository_members, worked_folders
+from recalld.history.secrets import secret_counts
 from recalld.history.sessions import session_title
+from recalld.history.turns import copies_on
 from recalld.index import ledger
 from recalld.local import INDEX_WAIT_SECONDS, LocalData
 from recalld.team.layout import Turn
@@ -95,30 +97,22 @@ def _before_excluded(offers: list[Offer], globs: list[str]) -> list[Offer]:
 def _find_offers(db: apsw.Connection, machine: str, shared: set[int]) -> list[Offer]:
     if not shared:
         return []
-    rows = db.execute(
-        """SELECT sessions.id, agent, sessions.uuid, files.id, files.folder, files.name,
-                  folders.id, copies.end, turns.uuid, origin, subagent, turns.started,
-                  copies.start, forked, folders.path, project, remote, cwd, branch
-           FROM copies JOIN turns ON turns.id = turn JOIN folders ON folders.id = turns.folder
-           JOIN files ON files.id = file JOIN sessions ON sessions.id = files.session
-           WHERE machine = ? ORDER BY sessions.ended DESC, files.id, copies.start""",
-        (machine,),
-    )
-    offers: dict[tuple[int, int], Offer] = {}
+    offers: dict[tuple[int, str], Offer] = {}
     partly_private = set()
-    for session, agent, uuid, file, folder, name, worked_in, end, *described in rows:
-        if worked_in not in shared:
-            partly_private.add(session)
+    for copy in copies_on(db, machine):
+        turn = copy.turn
+        if turn.folder not in shared:
+            partly_private.add(turn.session)
             continue
-        turn = Turn(*described)
-        turn.copied = bool(turn.copied)
-        key = SessionKey(machine, agent, uuid)
-        offer = offers.setdefault((session, file), Offer(key, folder, name))
-        offer.turns.append(turn)
-        offer.ends[turn.id] = end
-    secrets = dict(
-        list(db.execute("SELECT session, count(DISTINCT secret) FROM sightings GROUP BY 1"))
-    )
+        key = SessionKey(machine, turn.agent, turn.session_id)
+        offer = offers.setdefault(
+            (turn.session, copy.file_folder), Offer(key, copy.file_folder, copy.file_name)
+        )
+        opening = turn.origin, turn.subagent, turn.started, copy.start, bool(copy.forked)
+        place = copy.path, turn.project, copy.remote, turn.cwd, turn.branch
+        offer.turns.append(Turn(turn.turn_id, *opening, *place))
+        offer.ends[turn.turn_id] = copy.end
+    secrets = secret_counts(db)
     edits = Counter(edit.session for edit in ledger.load_edits(db))
     for (session, _), offer in offers.items():
         offer.edits, offer.secrets = edits[offer.key.session], secrets.get(session, 0)

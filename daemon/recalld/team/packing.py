@@ -6,18 +6,17 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from recalld.archive.store import Archive
+from recalld.history.view import readings
 from recalld.index.error_lines import error_lines
 from recalld.index.text import Cleaner
 from recalld.team.layout import Message, Piece, Turn
 from recalld.team.offers import Offer
-from recalld.transcripts import FORMATS
 from recalld.transcripts.model import Action, Entry, Kind
 
 # Together these keep a piece below what a reader will unpack, whatever its characters.
 RECORD_CHARS = 250_000
 PIECE_CHARS = 500_000
 _MESSAGE_OVERHEAD = 100
-_PASS_BYTES = 8 << 20
 
 
 def pack(archive: Archive, clean: Cleaner, offer: Offer, sent: int) -> Iterator[tuple[int, Piece]]:
@@ -41,14 +40,9 @@ def pack(archive: Archive, clean: Cleaner, offer: Offer, sent: int) -> Iterator[
 def _read(archive: Archive, clean: Cleaner, offer: Offer, sent: int) -> Iterator[Entry]:
     """A reader can only begin where a turn does."""
     offset = min(turn.offset for turn in offer.turns if offer.ends[turn.id] > sent or not sent)
-    reader = FORMATS[offer.key.agent].reader(offer.key.session, offer.name, b"", clean)
-    segments, end = archive.session(offer.key).segments(offer.folder), offer.end
-    while offset < end:
-        reading, reached = reader.read(segments.read(offset, end), offset, _PASS_BYTES)
+    segments = archive.session(offer.key).segments(offer.folder)
+    for reading in readings(offer.key, offer.name, segments, offer.end, offset, clean):
         yield from reading.entries
-        if reached == offset:
-            return
-        offset = reached
 
 
 def _is_shared(entry: Entry) -> bool:
