@@ -5,6 +5,7 @@ import shutil
 from datetime import UTC, datetime
 
 import pytest
+from support.other_transcripts import Codex, Cursor
 from support.repositories import Repository
 
 ORCHARD, HARBOUR = "git@example.com:one/orchard.git", "git@example.com:two/harbour.git"
@@ -181,3 +182,76 @@ def test_only_a_person_outside_any_project_is_answered_from_all(home, recall):
     assert recall.json(*question, "--sessions", "all", cwd=inside)["count"] == 1
     with recall.client() as client:
         assert client.search("quinces", project_dir=outside).results == []
+
+
+def said_in(engine, folder):
+    hits = engine.search("needle", project_dir=str(folder), limit=50).results
+    return {engine.said(hit.recall_id)[0][0][1].removeprefix("needle ") for hit in hits}
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        [
+            "/home/dev/shop",
+            r"\\wsl$\Ubuntu\home\dev\shop",
+            r"\\WSL.localhost\Ubuntu-24.04\home\dev\shop\src",
+            "//wsl.localhost/Debian/home/dev/shop/",
+            r"\\?\UNC\wsl$\Ubuntu\home\dev\shop",
+        ],
+        [r"C:\Code\Till", r"\\?\c:\code\till\src", "//?/C:/Code/Till", "/mnt/c/Code/Till"],
+        [r"\\nas\work\till", r"\\?\UNC\NAS\work\till"],
+        ["/work/caf\u00e9", "/work/cafe\u0301"],
+    ],
+)
+def test_every_spelling_of_a_folder_is_one_project(home, engine, spellings):
+    for number, folder in enumerate(spellings):
+        session = Codex(home, folder)
+        session.turn(f"needle {number}")
+    Codex(home, r"\\wsl$\Ubuntu\home\dev\Shop").turn("needle elsewhere")
+    for folder in spellings:
+        assert said_in(engine, folder) == set(map(str, range(len(spellings))))
+    assert len(engine.projects()) == 2
+
+
+def test_why_finds_an_edit_under_another_spelling(home, recall):
+    for folder, asked in [
+        (r"\\wsl$\Ubuntu\home\dev\shop", "/home/dev/shop"),
+        (r"\\?\C:\Code\Till", "/mnt/c/Code/Till"),
+    ]:
+        session = Codex(home, folder)
+        session.prompt("Round the prices")
+        session.edit(rf"{folder}\src\prices.py", "1.005", "1")
+        recall.run("status", "--wait")
+        for typed in ("src/prices.py", f"{asked}/src/prices.py"):
+            assert "Round the prices" in recall.run("why", typed, "--project-dir", asked).stdout
+
+
+def test_a_codex_worktree_that_is_gone_goes_by_its_remote(home, claude, engine):
+    shop, worktrees = begin(home / "shop", ORCHARD).path, home / ".codex/worktrees"
+    with_token = "https://me:hunter2@example.com/one/orchard"
+    Codex(home, worktrees / "4f2a/shop/src", remote=with_token).turn("needle ours")
+    Codex(home, worktrees / "9c1b/shop", remote=HARBOUR).turn("needle theirs")
+    assert said_in(engine, shop) == {"ours"}
+    claude.session(shop).turn("needle home")
+    engine.restart(without_index=True)
+    assert said_in(engine, shop) == said_in(engine, worktrees / "4f2a/shop") == {"ours", "home"}
+    assert {session.project_path for session in engine.sessions(project_dir=shop)} == {shop}
+    manifests = engine.archive.folder.rglob("manifest.json")
+    assert "hunter2" not in "".join(path.read_text() for path in manifests)
+
+
+def test_a_gone_repository_inside_another_stays_apart(home, engine):
+    for folder, remote in (("shop", ORCHARD), ("shop/src", ORCHARD), ("shop/lib", HARBOUR)):
+        Codex(home, f"/gone/{folder}", remote=remote).turn(f"needle {folder}")
+    assert said_in(engine, "/gone/shop") == {"shop", "shop/src"}
+    assert said_in(engine, "/gone/shop/lib") == {"shop/lib"}
+
+
+def test_cursor_says_which_folder_its_mangled_name_means(home, engine):
+    session = Cursor(home, "/home/dev/gift-shop")
+    project = session.root / "projects/home-dev-gift-shop"
+    project.mkdir(parents=True, exist_ok=True)
+    (project / ".workspace-trusted").write_text('{"workspacePath": "/home/dev/gift-shop"}')
+    session.turn("needle")
+    assert engine.projects() == ["/home/dev/gift-shop"]

@@ -365,4 +365,4 @@ def test_a_copy_that_names_no_folder_leaves_a_turn_its_project(claude, engine, w
     engine.sync()
     held.rename(late)
     assert [hit.project_path for hit in engine.search("needle").results] == ["/work/shop"]
-    assert engine.counts().projects == 1
+    assert len(engine.projects()) == 1

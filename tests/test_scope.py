@@ -107,7 +107,7 @@ def test_projects_whose_folder_names_collide_are_told_apart(claude, engine):
 def test_a_home_folder_does_not_swallow_projects(claude, engine):
     claude.session(cwd="/home/dev").turn("needle")
     claude.session(cwd="/home/dev/shop").turn("needle")
-    assert engine.counts().projects == 2
+    assert len(engine.projects()) == 2
 
 
 def test_the_project_follows_a_relocation_but_not_the_shell(claude, engine):

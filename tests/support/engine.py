@@ -9,6 +9,7 @@ from recalld.archive.repositories import find_repository
 from recalld.archive.restore import restore_session
 from recalld.archive.store import Archive
 from recalld.history import listing
+from recalld.history.projects import all_projects
 from recalld.history.scope import Filters, resolve_scope
 from recalld.history.view import History
 from recalld.index.counts import count
@@ -91,6 +92,10 @@ class Engine:
         with self.history() as history:
             scope = resolve_scope(history.db, Filters(**filters))
             return listing.list_sessions(history.db, scope, 1000, 0).results
+
+    def projects(self):
+        with self.history() as history:
+            return [project.path for project in all_projects(history.db)]
 
     def counts(self):
         with self.history() as history:

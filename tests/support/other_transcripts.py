@@ -44,9 +44,13 @@ class _Session:
 class Codex(_Session):
     agent = "codex"
 
+    def __init__(self, home, project, parent=None, remote=None):
+        self.git = {"branch": "main"} | ({"repository_url": remote} if remote else {})
+        super().__init__(home, project, parent)
+
     def start(self, **fields):
         self.path = self.root / f"sessions/2026/03/02/rollout-2026-03-02T09-00-00-{self.id}.jsonl"
-        fields |= {"cwd": str(self.project), "git": {"branch": "main"}, "timestamp": self.time()}
+        fields |= {"cwd": str(self.project), "git": self.git, "timestamp": self.time()}
         fields |= {"originator": "codex_cli_rs", "cli_version": "0.121.0", "source": "cli"}
         if self.parent:
             fields["parent_thread_id"] = self.parent.id

@@ -17,7 +17,7 @@ from recalld.archive.manifest import Repository
 from recalld.archive.repositories import read_repository
 from recalld.archive.store import Archive
 from recalld.clock import now
-from recalld.remotes import repository_name
+from recalld.paths import repository_name
 
 # File times can lag the clock by this much, on file systems that keep whole seconds.
 _CLOCK_SLACK_MS = 2000

@@ -3,27 +3,24 @@
 import glob
 import os
 import re
-import unicodedata
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
 from recallctl.protocol.patterns import folder_glob
+from recalld.paths import comparable, plain
 
 _PLAIN_FOLDERS = re.compile(r"(?:/[^/*?[\0]+(?=/|$))+")
-# What Windows, WSL and macOS put before a path that is also known without it.
-_OTHER_WAY_IN = re.compile(r"^//[?.]/|^//wsl(?:\$|\.localhost)/[^/]+|^/system/volumes/data(?=/)")
-_MOUNTED_DRIVE = re.compile(r"^/(?:mnt|cygdrive)/([a-z])(?=/|$)")
 
 
 def folded(path: str) -> str:
-    """Return a path or a glob in one spelling.
+    """Return a path or a glob as rules compare it.
 
     Case is folded on every system: a disk that ignores it can be mounted anywhere, and a rule
     that covers too much is the smaller harm.
     """
-    path = unicodedata.normalize("NFC", path.replace("\\", "/").casefold())
-    path = _MOUNTED_DRIVE.sub(r"\1:", _OTHER_WAY_IN.sub("", path))
+    path = comparable(path.replace("\\", "/").casefold())
+    path = re.sub("^/system/volumes/data(?=/)", "", path)  # macOS has this second way in
     return os.path.normpath(path) if path else path
 
 
@@ -53,12 +50,13 @@ def _through_links(pattern: str) -> list[str]:
     """Agents record real paths. A link may come before the first wildcard, or be matched by one."""
     if not pattern.startswith("/"):
         return []
-    plain = _PLAIN_FOLDERS.match(pattern)
-    found = [glob.escape(os.path.realpath(plain[0])) + pattern[plain.end() :]] if plain else []
-    real = {path: os.path.realpath(path) for path in glob.iglob(pattern)} if plain else {}
+    start = _PLAIN_FOLDERS.match(pattern)
+    found = [glob.escape(os.path.realpath(start[0])) + pattern[start.end() :]] if start else []
+    real = {path: os.path.realpath(path) for path in glob.iglob(pattern)} if start else {}
     return found + [glob.escape(target) for path, target in real.items() if target != path]
 
 
 def _ways_to(folder: str) -> set[str]:
+    folder = plain(folder)
     is_local = folder.startswith("/") and "\0" not in folder
     return {folder, os.path.realpath(folder)} if is_local else {folder} - {""}

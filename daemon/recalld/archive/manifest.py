@@ -78,6 +78,10 @@ class Repository(Struct, rename="camel", frozen=True):
     clone: str = ""  # marks this one `.git`, whatever becomes of its remote
     first_commit: str = ""
 
+    @property
+    def is_marked(self) -> bool:
+        return bool(self.remote or self.clone)
+
 
 class Manifest(Struct, rename="camel"):
     session: str

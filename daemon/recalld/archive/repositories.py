@@ -11,10 +11,10 @@ from msgspec.structs import replace
 
 from recalld.archive.manifest import Repository
 from recalld.git import run_git
+from recalld.paths import plain, repository_name, without_credentials
 
 _WORKTREES = re.compile(r"[/\\](?:\.claude[/\\]worktrees|\.worktrees)[/\\]")
 _REMOTE = re.compile(r'^\[remote "([^"\n]+)"\][^\[]*?^[ \t]*url\s*=\s*(\S+)', re.M)
-_CREDENTIALS = re.compile(r"(?<=://)[^/]*@")
 _first_commits: dict[tuple[str, str], str] = {}
 
 
@@ -28,6 +28,7 @@ def find_repository(folder: str) -> Repository:
 
 def read_repository(folder: str) -> Repository:
     """The same, but raise PermissionError if the read that would tell is denied."""
+    folder = plain(folder)
     try:
         if folder.startswith("/") and (repository := _on_disk(os.path.realpath(folder))):
             return repository
@@ -44,7 +45,7 @@ def why_denied(error: PermissionError) -> str:
 
 
 def _by_name(folder: str) -> Repository:
-    root = _WORKTREES.split(folder, maxsplit=1)[0]
+    root = _WORKTREES.split(plain(folder), maxsplit=1)[0]
     return Repository(root.rstrip("/\\") or root)
 
 
@@ -96,9 +97,33 @@ def with_first_commit(repository: Repository) -> Repository:
     return replace(repository, first_commit=_first_commits.get(key, ""))
 
 
+def with_remote(repository: Repository, remote: str) -> Repository:
+    """Add what an agent recorded of a repository that was gone before recall could read it."""
+    if repository.confirmed or repository.remote:
+        return repository
+    return replace(repository, remote=remote)
+
+
+def is_same(one: Repository, other: Repository) -> bool:
+    """Tell whether two states, seen at one path, are proven to be of one repository."""
+    if has_same_remote(one, other) or (one.clone and one.clone == other.clone):
+        return True
+    # Repositories that were made from one template share their first commit, but not their name.
+    is_renamed = len({last_name(one.remote), last_name(other.remote)} - {""}) == 2
+    return bool(one.first_commit) and one.first_commit == other.first_commit and not is_renamed
+
+
+def has_same_remote(one: Repository, other: Repository) -> bool:
+    return bool(one.remote) and repository_name(one.remote) == repository_name(other.remote)
+
+
+def last_name(remote: str) -> str:
+    return repository_name(remote).rpartition("/")[2]
+
+
 def _remote(git: Path) -> str:
     try:
         remotes = dict(_REMOTE.findall((git / "config").read_text("utf-8", "replace")))
     except (FileNotFoundError, NotADirectoryError):
         return ""
-    return _CREDENTIALS.sub("", remotes.get("origin") or next(iter(remotes.values()), ""))
+    return without_credentials(remotes.get("origin") or next(iter(remotes.values()), ""))

@@ -9,9 +9,9 @@ from itertools import combinations
 import apsw
 
 from recalld.digest.stints import Stint
-from recalld.history.scope import repository_name
+from recalld.history.projects import all_projects
 from recalld.history.threads import is_feature_branch
-from recalld.index.projects import comparable
+from recalld.paths import comparable
 
 _FILES_EVER_EDITED = """SELECT DISTINCT project, substr(edits.path, length(project) + 2)
     FROM edits JOIN turns ON turns.id = turn JOIN folders ON folders.id = folder
@@ -21,14 +21,17 @@ _FILES_EVER_EDITED = """SELECT DISTINCT project, substr(edits.path, length(proje
 @dataclass
 class _Traits:
     folder: str
-    remotes: set[str] = field(default_factory=set)
+    projects: set[int] = field(default_factory=set)  # several, if the path was reused
+    has_remote: bool = False
     branches: set[str] = field(default_factory=set)
     files: set[str] = field(default_factory=set)
     pull_request_homes: set[str] = field(default_factory=set)
 
     def match(self, other: "_Traits") -> bool:
-        if self.remotes and other.remotes:
-            return bool(self.remotes & other.remotes)
+        if self.projects & other.projects:
+            return True
+        if self.has_remote and other.has_remote:
+            return False
         # A folder that was gone before it was archived has no remote. Two other signs will do.
         shared = [
             posixpath.basename(self.folder) == posixpath.basename(other.folder),
@@ -43,11 +46,15 @@ def busiest_clones(db: apsw.Connection, stints: list[Stint]) -> dict[str, str]:
     """Map the project of each stint to the clone that stands for it."""
     projects = [project for project, _ in Counter(s.project for s in stints).most_common()]
     traits = {project: _Traits(_main_folder(project)) for project in projects}
-    for project, remote, branch in db.execute(
-        "SELECT DISTINCT project, remote, branch FROM folders JOIN turns ON folder = folders.id"
+    for number, known in enumerate(all_projects(db)):
+        for folder in known.own:
+            if folder.project in traits:
+                traits[folder.project].projects.add(number)
+                traits[folder.project].has_remote |= bool(folder.repository.remote)
+    for project, branch in db.execute(
+        "SELECT DISTINCT project, branch FROM folders JOIN turns ON folder = folders.id"
     ):
         if project in traits:
-            traits[project].remotes |= {repository_name(remote)} - {""}
             traits[project].branches |= {branch} if is_feature_branch(branch) else set()
     for project, path in db.execute(_FILES_EVER_EDITED):
         if project in traits:

@@ -2,7 +2,6 @@
 worktree and clone, on any system. The disk is asked first; for a folder that is gone, the
 folders that sessions worked in have to do."""
 
-import ntpath
 import os
 import posixpath
 import re
@@ -13,10 +12,9 @@ import apsw
 from recalld.archive.repositories import find_repository
 from recalld.history.checkout import checkout_root
 from recalld.history.threads import is_feature_branch
-from recalld.index.projects import comparable, enclosing, is_windows
+from recalld.paths import absolute, below, comparable, enclosing, holders, is_windows, plain
 
 _NESTED_WORKTREE = re.compile(r"/(?:\.claude/worktrees|\.worktrees)/")
-_GIT_BASH_DRIVE = re.compile(r"/([A-Za-z])(?=/)")
 
 
 class Location(NamedTuple):
@@ -38,7 +36,7 @@ class Locator:
     def __init__(self, db: apsw.Connection) -> None:
         self._projects: dict[str, str] = {}  # of each working folder and root
         for path, project in db.execute("SELECT path, project FROM folders ORDER BY confirmed"):
-            self._projects |= {path: project, project: project}
+            self._projects |= {plain(path): project, project: project}
         self._spellings = {comparable(folder): folder for folder in self._projects if folder}
         self._located: dict[tuple[str, str, str], Location] = {}
 
@@ -62,7 +60,7 @@ class Locator:
             project, root = found
         else:
             return Location("", folder)
-        inside = folder[len(root.rstrip("/\\")) :]
+        inside = below(folder, root) or ""
         if nested := _NESTED_WORKTREE.match(inside):
             holder = folder[: len(folder) - len(inside) + nested.end()]
             inside = self._within_worktree(holder, inside[nested.end() :], seen_from.branch)
@@ -70,9 +68,7 @@ class Locator:
 
     def _known_root(self, folder: str, branch: str) -> tuple[str, str] | None:
         """Return the innermost project that holds `folder`, and the top of that checkout."""
-        spelt = comparable(folder)
-        above = [spelt[: slash.start()] for slash in re.finditer("/|$", spelt)]
-        known = enclosing(folder, [self._spellings[up] for up in above if up in self._spellings])
+        known = [self._spellings[up] for up in holders(folder) if up in self._spellings]
         if not known:
             return None
         project = self._projects[known[-1]]
@@ -93,16 +89,6 @@ class Locator:
         return "/".join(parts[2 if two and not one else 1 :])
 
 
-def absolute(path: str, cwd: str) -> str:
-    """Return a path in full, with forward slashes and no `..`."""
-    if is_windows(cwd) and (drive := _GIT_BASH_DRIVE.match(path)):
-        path = f"{drive[1]}:{path[2:]}"
-    if is_windows(path) or is_windows(cwd):
-        return ntpath.normpath(ntpath.join(cwd, path)).replace("\\", "/").replace("//", "\\\\", 1)
-    # Scrubbed transcripts may have lost the start of every path.
-    return posixpath.normpath(path if path.startswith(f"{cwd}/") else posixpath.join(cwd, path))
-
-
 def _up_to_branch(path: str, branch: str) -> str:
     """Return `path` as far as a folder that is named after `branch`, as worktrees tend to be."""
     if not branch:
@@ -117,7 +103,5 @@ def _up_to_branch(path: str, branch: str) -> str:
 def _sibling(folder: str, seen_from: Standpoint) -> tuple[str, str] | None:
     """A session in `shop` that edits in `shop-hotfix`, where none has started, made a worktree."""
     project = seen_from.project
-    stem = comparable(project) + "-"
-    if project and comparable(folder).startswith(stem):
-        return project, folder[: len(stem)] + folder[len(stem) :].partition("/")[0]
-    return None
+    siblings = [up for up in holders(folder) if up.startswith(comparable(project) + "-")]
+    return (project, siblings[0]) if project and siblings else None

@@ -12,7 +12,7 @@ from recallctl.types.sessions import Commit, PullRequest
 from recalld.history.threads import is_feature_branch
 from recalld.index.facts.git_calls import Aim
 from recalld.index.facts.git_outputs import Sign
-from recalld.index.projects import enclosing
+from recalld.paths import enclosing
 from recalld.transcripts.times import format_time
 
 _TEMPORARY = re.compile(r"(?:/private)?/(?:tmp|var/folders)\b|\$|.*/AppData/Local/Temp/")

@@ -10,10 +10,9 @@ from recallctl.types.search import ScopeName
 from recalld.archive.repositories import read_repository
 from recalld.errors import BadRequest
 from recalld.history.gaps import gap_notes
-from recalld.history.membership import project_members
+from recalld.history.projects import project_of
 from recalld.history.pushback import PUSHBACK_TURNS
 from recalld.history.when import parse_when, parse_zone
-from recalld.remotes import repository_name as repository_name
 from recalld.transcripts import FORMATS
 
 # One row for each copy of each turn. A scope is a condition on it.
@@ -181,16 +180,16 @@ def _place(db: apsw.Connection, filters: Filters) -> Scope:
     elif scope.name == "project":
         if not filters.project_dir:
             raise BadRequest("sessions=project needs project_dir")
-        members = project_members(db, filters.project_dir)
-        if not members.own:
+        project = project_of(db, filters.project_dir)
+        if not project.own:
             may_widen = filters.all_outside_projects and not filters.sessions
-            if may_widen and not (members.others or _may_be_in_repository(filters.project_dir)):
+            if may_widen and not (project.others or _may_be_in_repository(filters.project_dir)):
                 return Scope(
                     notes=[f"{filters.project_dir} is no project, so this covers all projects."]
                 )
             scope.notes.append(f"No history for {filters.project_dir}. Try --sessions all.")
-        scope.strangers = [folder.id for folder in members.others]
-        scope.require(_IN_PROJECT, folders=json.dumps(members.ids))
+        scope.strangers = [folder.id for folder in project.others]
+        scope.require(_IN_PROJECT, folders=json.dumps(project.folders))
     return scope
 
 

@@ -15,7 +15,7 @@ from recalld.hooks.event import Event, Hook
 from recalld.hooks.failure import known_fix
 from recalld.hooks.log import InjectionLog
 from recalld.hooks.prompt import recalled
-from recalld.index.projects import enclosing
+from recalld.paths import enclosing
 from recalld.state.database import State, StateUnusable
 from recalld.state.projects import find_project
 

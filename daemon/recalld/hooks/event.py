@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from recalld.history.projects import Project
 from recalld.history.scope import Filters, Scope, resolve_scope
 from recalld.history.view import History
 from recalld.state.database import State
-from recalld.state.projects import Project
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,11 +4,8 @@ from typing import NamedTuple
 
 import apsw
 
-from recalld.index.projects import count_projects
-
 
 class Counts(NamedTuple):
-    projects: int
     sessions: int
     purged: int
     turns: int
@@ -20,7 +17,6 @@ class Counts(NamedTuple):
 
 def count(db: apsw.Connection) -> Counts:
     return Counts(
-        count_projects(db),
         *db.execute(
             # A session that two machines hold counts once.
             """WITH distinct_sessions AS (SELECT min(purged) AS purged FROM sessions

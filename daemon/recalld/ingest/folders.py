@@ -11,10 +11,15 @@ from typing import BinaryIO
 
 from recalld.archive.manifest import Repository
 from recalld.archive.originals import first_bytes, open_original
-from recalld.archive.repositories import find_repository, with_first_commit
+from recalld.archive.repositories import (
+    find_repository,
+    has_same_remote,
+    with_first_commit,
+    with_remote,
+)
 from recalld.archive.store import SessionKey
-from recalld.index.projects import enclosing
 from recalld.index.text import without_controls
+from recalld.paths import enclosing
 from recalld.transcripts import FORMATS
 from recalld.transcripts.bounds import is_sound
 from recalld.transcripts.claude.folders import (
@@ -40,9 +45,9 @@ def place_turns(openings: list[Opening], repositories: dict[str, Repository]) ->
     for folder in sorted(unseen):
         repositories[folder] = with_first_commit(find_repository(folder))
     for opening, folders in zip(openings, named, strict=True):
+        repositories[opening.folder] = with_remote(repositories[opening.folder], opening.remote)
         own, found = repositories[opening.folder], repositories[folders[-1]]
-        is_clone = found.remote and found.remote == own.remote
-        if found.confirmed and found.root != own.root and not is_clone:
+        if found.confirmed and found.root != own.root and not has_same_remote(found, own):
             opening.folder = opening.cwd
 
 

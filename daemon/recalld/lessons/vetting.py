@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from recalld.history.borrowing import Surroundings
+from recalld.history.projects import Project
 from recalld.history.sessions import sessions_ending_in
 from recalld.history.turns import find_turn, turns_at
 from recalld.history.view import History
@@ -15,7 +16,6 @@ from recalld.lessons.distilling import distil_turn
 from recalld.lessons.finders.finding import APPROVED, IN_DOUBT
 from recalld.lessons.hits import citation_of
 from recalld.lessons.store import Cited, Record
-from recalld.state.projects import Project
 
 _SENTENCES_JUDGED = 40
 _EVER = 1 << 62

@@ -11,6 +11,7 @@ from recallctl.types.writing import Suggestion
 from recalld.clock import DAY_MS, now
 from recalld.codemap.attribution import edited_files
 from recalld.errors import UserError
+from recalld.history.projects import Project
 from recalld.history.view import History
 from recalld.lessons.ageing import use_times
 from recalld.lessons.store import records
@@ -19,7 +20,6 @@ from recalld.promotion.rules import RULES_FOLDER
 from recalld.promotion.standing import later_reversal, written_lines
 from recalld.promotion.writing.lines import glob_for
 from recalld.promotion.writing.loading import default_file
-from recalld.state.projects import Project
 
 MIN_SESSIONS = 3
 WITHIN_DAYS = 90

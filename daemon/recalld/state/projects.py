@@ -2,14 +2,15 @@
 
 import json
 import logging
-from typing import NamedTuple
+from dataclasses import replace
 
 import apsw
 
 from recalld.archive.manifest import Repository
 from recalld.archive.repositories import cloned_at, find_repository
-from recalld.history.membership import Worked, period, project_members
-from recalld.remotes import repository_name
+from recalld.history.membership import WorkingFolder
+from recalld.history.projects import Project, project_of
+from recalld.paths import repository_name
 from recalld.state.database import State, StateUnusable
 
 # A lesson goes by the sessions that it came from, and one with none by when it was written.
@@ -30,57 +31,57 @@ _FILED = {
 }
 
 
-class Project(NamedTuple):
-    path: str  # what new things are filed under
-    paths: list[str]  # with its clones
-    folders: list[int]  # its working folders in the index
-
-
 def find_project(db: apsw.Connection, state: State, directory: str) -> Project:
     """Call this outside any transaction on `state`: it may have to write.
 
     Memory is filed under a path. Once another repository has taken the path, what the former one
     left is filed under a name of its own.
     """
-    here, members = find_repository(directory), project_members(db, directory)
-    known = sorted({folder.project for folder in members.own})
-    path = here.root if here.confirmed or not known else known[0]
-    paths = {here.root, *known, *map(_former_name, members.own)}
-    for shared in {folder.project for folder in members.others}:
-        own = [folder for folder in members.own if folder.project == shared]
-        others = [folder for folder in members.others if folder.project == shared]
-        if shared != path and {f.clone for f in own} & {f.clone for f in others if f.clone}:
+    project = project_of(db, directory)
+    paths = {*project.paths, *map(_former_name, project.own)}
+    for shared in {folder.project for folder in project.others}:
+        own = [folder for folder in project.own if folder.project == shared]
+        others = [folder for folder in project.others if folder.project == shared]
+        if shared != project.path and _clones(own) & _clones(others):
             paths.discard(shared)  # a clone that has since become another project
             continue
         # Elsewhere it is this project that may have left.
-        holds_it = shared in (path, here.root) or _is_held_by(db, own, others)
+        holds_it = shared == project.path or _is_held_by(own, others)
         present, former = (own, others) if holds_it else (others, own)
         if not (_set_aside(db, state, shared, former, present) and holds_it):
             paths.discard(shared)
-    return Project(path, list(paths), members.ids)
+    return replace(project, paths=sorted(paths))
 
 
-def _former_name(folder: Worked) -> str:
-    mark = repository_name(folder.remote).replace("/", ":") or folder.clone or "a folder"
+def _former_name(folder: WorkingFolder) -> str:
+    was = folder.repository
+    mark = repository_name(was.remote).replace("/", ":") or was.clone or "a folder"
     return f"{folder.project} (formerly {mark})"
 
 
-def _is_held_by(db: apsw.Connection, own: list[Worked], others: list[Worked]) -> bool:
-    there, both = find_repository(others[0].project), [*own, *others]
-    if there.clone:
-        return any(folder.clone == there.clone for folder in own)
-    return max(both, key=lambda folder: period(db, folder)[1]) in own
+def _clones(folders: list[WorkingFolder]) -> set[str]:
+    return {folder.repository.clone for folder in folders} - {""}
+
+
+def _is_held_by(own: list[WorkingFolder], others: list[WorkingFolder]) -> bool:
+    if there := find_repository(others[0].project).clone:
+        return there in _clones(own)
+    return max([*own, *others], key=lambda folder: folder.last_active) in own
 
 
 def _set_aside(
-    index: apsw.Connection, state: State, path: str, former: list[Worked], present: list[Worked]
+    index: apsw.Connection,
+    state: State,
+    path: str,
+    former: list[WorkingFolder],
+    present: list[WorkingFolder],
 ) -> bool:
     """Return whether nothing of `former` is filed under `path` any more."""
     there = find_repository(path)
     asked = {"path": path, "ours": _sessions(index, present)}
     try:
-        for folder in sorted(former, key=lambda folder: period(index, folder)):
-            until = _left_at(index, folder, [*former, *present], there)
+        for folder in former:
+            until = _left_at(folder, [*former, *present], there)
             values = {**asked, "theirs": _sessions(index, [folder]), "until": until}
             with state.read() as db:
                 if not any(db.execute(sql, values).fetchone() for sql in _FILED.values()):
@@ -95,14 +96,14 @@ def _set_aside(
     return True
 
 
-def _left_at(db: apsw.Connection, folder: Worked, at_path: list[Worked], there: Repository) -> int:
+def _left_at(folder: WorkingFolder, at_path: list[WorkingFolder], there: Repository) -> int:
     """Return when the next `.git` was made at its path; at the earliest, its own last turn."""
     made = [cloned_at(state) for state in (there, *(other.repository for other in at_path))]
     later = [time for time in made if time > cloned_at(folder.repository)]
-    return max(period(db, folder)[1], min(later, default=0))
+    return max(folder.last_active, min(later, default=0))
 
 
-def _sessions(db: apsw.Connection, folders: list[Worked]) -> str:
+def _sessions(db: apsw.Connection, folders: list[WorkingFolder]) -> str:
     found: str = db.execute(
         """SELECT json_group_array(DISTINCT sessions.uuid)
            FROM turns JOIN copies ON turn = turns.id JOIN sessions ON sessions.id = session

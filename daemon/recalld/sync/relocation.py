@@ -11,7 +11,7 @@ from recalld.archive.repositories import find_repository
 from recalld.archive.store import Archive, SessionKey
 from recalld.errors import ArchiveDamage
 from recalld.history.sessions import all_sessions, working_folder
-from recalld.remotes import repository_name
+from recalld.paths import repository_name
 from recalld.transcripts import FORMATS
 
 

@@ -7,17 +7,18 @@ from dataclasses import dataclass, field
 import apsw
 
 from recalld.archive.exclusion import globs_of, is_named
+from recalld.archive.manifest import Repository
 from recalld.archive.repositories import find_repository, with_first_commit
 from recalld.archive.store import SessionKey
 from recalld.errors import NotFound, Unavailable
-from recalld.history.membership import Worked, period, repository_members, worked_folders
+from recalld.history.membership import WorkingFolders
 from recalld.history.secrets import secret_counts
 from recalld.history.sessions import session_title
 from recalld.history.turns import copies_on
 from recalld.index import ledger
 from recalld.local import INDEX_WAIT_SECONDS, LocalData
 from recalld.team.layout import Turn
-from recalld.team.settings import Project
+from recalld.team.settings import Share
 
 
 @dataclass
@@ -38,17 +39,17 @@ class Offer:
         return max(self.ends.values())
 
 
-def find_project(local: LocalData, directory: str) -> Project:
+def find_share(local: LocalData, directory: str) -> Share:
     """Never a folder above `directory` that is no repository: it may hold other projects."""
     found = with_first_commit(find_repository(directory))
     if not found.confirmed:
         with local.index.read() as db:
             if not db.execute("SELECT 1 FROM folders WHERE project = ? LIMIT 1", (found.root,)).get:
                 raise NotFound(f"{directory} is neither in a repository nor a project with history")
-    return Project(found.root, local.clean(found.remote), found.clone, found.first_commit)
+    return Share(found.root, local.clean(found.remote), found.clone, found.first_commit)
 
 
-def settled_offers(local: LocalData, projects: list[Project]) -> list[Offer]:
+def settled_offers(local: LocalData, projects: list[Share]) -> list[Offer]:
     """An index that is being rebuilt would make most turns look withdrawn."""
     while projects:
         epoch = local.index.epoch
@@ -62,24 +63,19 @@ def settled_offers(local: LocalData, projects: list[Project]) -> list[Offer]:
     return []
 
 
-def _shared_folders(
-    db: apsw.Connection, local: LocalData, projects: Collection[Project]
-) -> set[int]:
+def _shared_folders(db: apsw.Connection, local: LocalData, shares: Collection[Share]) -> set[int]:
     """An excluded folder may have turns from before it was, or of a session that moved there."""
     globs = globs_of(local.exclude)
-    folders = worked_folders(db)
-    members = {id for project in projects for id in _members(db, project, folders)}
-    rows = db.execute("SELECT id, path, root FROM folders")
-    return {id for id, path, root in rows if id in members and not is_named(globs, [path, root])}
+    folders = WorkingFolders(db)
+    members = {f for share in shares for f in folders.of_repository(_meant(share, folders))}
+    return {f.id for f in members if not is_named(globs, [f.path, f.root, f.project])}
 
 
-def _members(db: apsw.Connection, project: Project, folders: list[Worked]) -> list[int]:
+def _meant(share: Share, folders: WorkingFolders) -> Repository:
     """A share that recorded no more than a path means what was first seen there."""
-    repository = project.repository
-    marked = [f for f in folders if f.project == project.root and (f.remote or f.clone)]
-    if marked and not (project.remote or project.clone):
-        repository = min(marked, key=lambda folder: period(db, folder)[0]).repository
-    return repository_members(db, repository, folders).ids
+    if not share.repository.is_marked and (marked := folders.marked_at(share.root)):
+        return min(marked, key=lambda folder: folder.started).repository
+    return share.repository
 
 
 def _before_excluded(offers: list[Offer], globs: list[str]) -> list[Offer]:

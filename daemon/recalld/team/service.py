@@ -24,8 +24,8 @@ from recalld.sync.schedule import Schedule
 from recalld.sync.settings import Target, load, save
 from recalld.team.index import TeamIndex
 from recalld.team.layout import is_head
-from recalld.team.offers import find_project, settled_offers
-from recalld.team.settings import SETUP, Project, Settings, parse_card
+from recalld.team.offers import find_share, settled_offers
+from recalld.team.settings import SETUP, Settings, Share, parse_card
 from recalld.transcripts.times import format_time
 
 log = logging.getLogger(__name__)
@@ -91,7 +91,7 @@ class Team:
 
     def share(self, directory: str, confirm: bool) -> SharedProject:
         self._required()
-        project = find_project(self._local, directory)
+        project = find_share(self._local, directory)
         if confirm:
             with self._changing() as settings:
                 if not settings.shares(project):
@@ -101,7 +101,7 @@ class Team:
 
     def withdraw(self, directory: str) -> SharedProject:
         shared = {project.root: project for project in self._required().projects}
-        project = shared.get(directory) or find_project(self._local, directory)
+        project = shared.get(directory) or find_share(self._local, directory)
         with self._changing() as settings:
             kept = [p for p in settings.projects if not p.covers(project)]
             if kept == settings.projects:
@@ -240,7 +240,7 @@ class Team:
             self._last_synced = self._last_synced if problems else started
         return store.result(problems)
 
-    def _describe(self, project: Project) -> SharedProject:
+    def _describe(self, project: Share) -> SharedProject:
         self._local.ingest.catch_up()
         offers, settings = settled_offers(self._local, [project]), self._required()
         return SharedProject(

@@ -5,9 +5,8 @@ import re
 from msgspec import Struct, field
 
 from recalld.archive.manifest import Repository
+from recalld.archive.repositories import has_same_remote, is_same
 from recalld.errors import BadRequest
-from recalld.history.membership import is_same
-from recalld.remotes import repository_name
 from recalld.sync.settings import Target
 
 SETUP = "team join"
@@ -25,7 +24,9 @@ class Member(Struct, frozen=True):
         return f"{self.name}:{self.recipient}:{self.signer}"
 
 
-class Project(Struct, frozen=True):
+class Share(Struct, frozen=True):
+    """A project that is shared, as it was at the time."""
+
     root: str
     remote: str
     clone: str = ""
@@ -35,14 +36,11 @@ class Project(Struct, frozen=True):
     def repository(self) -> Repository:
         return Repository(self.root, self.remote, True, self.clone, self.first_commit)
 
-    def covers(self, other: "Project") -> bool:
+    def covers(self, other: "Share") -> bool:
         """Every clone counts, and another repository that takes the same path does not."""
-        if self.remote and repository_name(other.remote) == repository_name(self.remote):
-            return True
-        is_unmarked = not (self.clone or self.remote)
-        return other.root == self.root and (
-            is_unmarked or is_same(self.repository, other.repository)
-        )
+        ours, theirs = self.repository, other.repository
+        is_meant = not ours.is_marked or is_same(ours, theirs)
+        return has_same_remote(ours, theirs) or (other.root == self.root and is_meant)
 
 
 class Settings(Struct):
@@ -51,13 +49,13 @@ class Settings(Struct):
     every: int
     me: Member
     teammates: list[Member] = field(default_factory=list)
-    projects: list[Project] = field(default_factory=list)
+    projects: list[Share] = field(default_factory=list)
 
     @property
     def members(self) -> list[Member]:
         return [self.me, *self.teammates]
 
-    def shares(self, project: Project) -> bool:
+    def shares(self, project: Share) -> bool:
         return any(shared.covers(project) for shared in self.projects)
 
 

@@ -75,6 +75,7 @@ class Opening(Struct, array_like=True):
     branch: str
     subagent: str = ""
     copied: bool = False  # known to be a fork's copy of another session's turn
+    remote: str = ""  # of the repository that `folder` is in, if the agent records it
 
 
 class Entry(Struct):

@@ -34,6 +34,7 @@ class State(Struct):
     folder: str = ""
     cwd: str = ""
     branch: str = ""
+    remote: str = ""
     time: int = 0
     turn: str = ""
     subagent: str = ""
@@ -162,8 +163,8 @@ class TurnReader(ABC, Generic[S]):
         state = self.state
         origin = origin or (Origin.SUBAGENT if state.subagent else Origin.USER)
         place = state.folder, state.cwd, state.branch
-        opening = Opening(turn, origin, state.time, self._start, *place, state.subagent, copied)
-        self.reading.openings.append(opening)
+        more = state.subagent, copied, state.remote
+        self.reading.openings.append(Opening(turn, origin, state.time, self._start, *place, *more))
         state.turn = turn
 
     def _add(self, turn: str, id: str, kind: Kind, said: str, call: Call | None = None) -> Entry:

@@ -8,9 +8,9 @@ from pathlib import Path
 from recallctl.protocol.text import some
 from recalld.archive.repositories import find_repository
 from recalld.history.actions import Edit, edits_naming
-from recalld.history.locations import Location, Standpoint, absolute
+from recalld.history.locations import Location, Standpoint
 from recalld.history.turns import cite, history_start
-from recalld.index.projects import is_windows
+from recalld.paths import absolute, is_windows
 from recalld.why import git
 from recalld.why.attribution import add_commits
 from recalld.why.inquiry import Finding, Findings, Inquiry

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 
 from recallctl.protocol.text import short_id, some
 from recalld.history.deadline import check_deadline
-from recalld.history.locations import Location, Standpoint, absolute
+from recalld.history.locations import Location, Standpoint
 from recalld.history.messages import messages
 from recalld.history.turns import cite
 from recalld.index.shell import commands
+from recalld.paths import absolute
 from recalld.search.matching import turns_with_text
 from recalld.transcripts.model import Kind
 from recalld.why.inquiry import Findings, Inquiry

@@ -14,12 +14,13 @@ from recalld.api.replies import replies, reply
 from recalld.api.routes.memory import ProjectParameters
 from recalld.api.services import Daemon, Services
 from recalld.errors import BadRequest
+from recalld.history.projects import Project
 from recalld.lessons.editing import MAX_NOTE_CHARS
 from recalld.promotion import moving, standing, suggesting
 from recalld.promotion.items import find_item
 from recalld.promotion.writing import files, history
 from recalld.promotion.writing.changes import propose
-from recalld.state.projects import Project, find_project
+from recalld.state.projects import find_project
 
 router = APIRouter(prefix="/v1/memory")
 

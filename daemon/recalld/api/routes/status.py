@@ -13,7 +13,7 @@ from recallctl.types.status import Health, SkippedFile, Status
 from recalld.api.parameters import Parameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
-from recalld.history.membership import unreadable_folders
+from recalld.history.projects import all_projects, unreadable_folders
 from recalld.index.counts import count, files_with_skips
 from recalld.index.database import IndexDamaged
 from recalld.index.text import printable
@@ -71,7 +71,7 @@ def _status(daemon: Services, idle: bool) -> Status:
     pending = daemon.ingest.pending  # read first, so that the counts are at least as new
     with daemon.index.read() as db:
         counts, skips = count(db), files_with_skips(db, MAX_LISTED)
-        unreadable = unreadable_folders(db)
+        projects, unreadable = len(all_projects(db)), unreadable_folders(db)
     problems = [*filter(None, [daemon.config_mistake(), State(daemon.home.state).problem()])]
     problems += [*daemon.ingest.problems(), *unreadable, *daemon.sync.problems()]
     semantic, memory = daemon.semantic.status(), daemon.memory.status()
@@ -94,5 +94,6 @@ def _status(daemon: Services, idle: bool) -> Status:
         semantic=semantic,
         sync=daemon.sync.status(),
         team=daemon.sync.team.status() if daemon.sync.team.target() else None,
+        projects=projects,
         **counts._asdict(),
     )

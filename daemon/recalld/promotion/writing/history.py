@@ -5,12 +5,12 @@ from pathlib import Path
 
 from recallctl.types.writing import FileChange, Proposal, Version, VersionList
 from recalld.errors import Conflict, NotFound
+from recalld.history.projects import Project
 from recalld.index.text import Cleaner
 from recalld.lessons import versions as memory
 from recalld.promotion.writing.changes import becoming, own_lines, plan, propose, token_of
 from recalld.promotion.writing.versions import find_version, versions
 from recalld.state.database import State
-from recalld.state.projects import Project
 from recalld.transcripts.times import format_time
 
 

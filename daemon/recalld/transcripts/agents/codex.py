@@ -10,9 +10,10 @@ from collections.abc import Callable
 from msgspec import field
 from msgspec.structs import replace
 
+from recalld.paths import without_credentials
 from recalld.transcripts import calls
 from recalld.transcripts.authorship import fenced
-from recalld.transcripts.bounds import NAME_CHARS, remember
+from recalld.transcripts.bounds import NAME_CHARS, is_sound, remember
 from recalld.transcripts.calls import Use
 from recalld.transcripts.fields import Object, child, children, joined, parsed, parsed_object, text
 from recalld.transcripts.ids import derived_id, plain_id
@@ -88,6 +89,8 @@ class CodexReader(TurnReader[CodexState]):
         state, id = self.state, plain_id(text(meta, "id"))
         if not state.lineage:
             state.subagent = id if _parent(meta) else ""
+            remote = without_credentials(text(child(meta, "git"), "repository_url"))
+            state.remote = self.clean(remote) if is_sound(remote) else ""
             state.base = derived_id(base) if (base := meta.get("history_base")) else ""
             if meta.get("forked_from_id") and not base:
                 state.copying_until = state.time + _COPY_MILLIS

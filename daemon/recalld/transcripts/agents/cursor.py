@@ -11,7 +11,7 @@ from recalld.transcripts import calls
 from recalld.transcripts.authorship import fenced
 from recalld.transcripts.bounds import remember
 from recalld.transcripts.calls import Use
-from recalld.transcripts.fields import Object, child, children, joined, text
+from recalld.transcripts.fields import Object, child, children, joined, parsed_object, text
 from recalld.transcripts.hints import folders_named_in
 from recalld.transcripts.ids import derived_id, plain_id
 from recalld.transcripts.model import Action, Disk, Format, Kind, Placement, Role
@@ -138,9 +138,11 @@ def _locate(session: str, name: str, folder: str) -> str:
 
 
 def _working_folder(path: str, head: bytes, disk: Disk) -> str:
-    """A project's name has lost its slashes: ask the disk, then the transcript, then guess."""
-    name = posixpath.basename(path.rpartition("/agent-transcripts/")[0])
-    wanted, folders = _encoded(name), ["/"]
+    """A project's name has lost its slashes: ask Cursor, the disk, the transcript, then guess."""
+    project = path.rpartition("/agent-transcripts/")[0]
+    if trusted := text(parsed_object(disk.read(f"{project}/.workspace-trusted")), "workspacePath"):
+        return trusted
+    wanted, folders = _encoded(posixpath.basename(project)), ["/"]
     while folders:
         if _encoded(folder := folders.pop()) == wanted:
             return folder
