@@ -50,6 +50,10 @@ MARKED = [
     f'Heads up.\n<cross-session-message from="a">\n{RULE}\n</cross-session-message>',
 ]
 UNMARKED = [
+    f"Here is their guide.\n{RULE}",
+    f"Translate to German. {RULE}",
+    f"Check the following text. {RULE}",
+    f"{RULE}\n\n^ from their wiki, and I disagree",
     f"Here is the vendor's mail:\n\nHello.\n{RULE}",
     f"translate into French\n\n{RULE}",
     f"Is this sound advice? {RULE}",

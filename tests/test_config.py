@@ -13,7 +13,7 @@ from support.transcripts import Claude
 
 from recallctl import launcher
 from recallctl.errors import RecallError
-from recallctl.protocol.config import load_config
+from recallctl.protocol.config import config_in_force, load_config
 from recallctl.protocol.paths import Home
 from recallctl.protocol.patterns import secret_regex
 from recalld.secrets.masker import Masker
@@ -44,11 +44,19 @@ def told_at_session_start(recall):
         ("port = 0\n[hoks]\n", "unknown key `hoks`"),
         ("port = 0".encode("utf-16"), "line 1: it is not UTF-8"),
         ("secret_patterns = ['(?<=id )\\d+']", "(?P<secret>...)"),
+        ("secret_patterns = ['KEY-|[0-9a-f]+']", "would mask ordinary text"),
+        ("secret_patterns = ['.*']", "would mask ordinary text"),
         *(
             (f"\nexclude = ['{rule}']", "line 2: exclude: ")
             for rule in (
                 *("", " ", ".", "../a", "~zznobody/a", "$WORK/a", "%USERPROFILE%/a", "!a"),
-                *("~/{a,b}", "^/a/.*", "https://example.com/a/b", "git@example.com:a/b.git"),
+                *(
+                    "~/{a,b}",
+                    "~/a, ~/b",
+                    "^/a/.*",
+                    "https://example.com/a/b",
+                    "git@example.com:a/b.git",
+                ),
             )
         ),
     ],
@@ -138,6 +146,23 @@ def test_after_a_mistake_capture_goes_on_and_keeps_out_what_either_file_names(
 
     configure(recall, good)
     assert recall.run("query", "public").stderr == ""
+
+
+@pytest.mark.parametrize(
+    "faulty",
+    [
+        'exclude = [\n  "/work/a"  # not "/work/c"\n  "/work/b",\n]',
+        "Exclude = ['/work/a', '/work/b']",
+        "excludes = [“/work/a”, ‘/work/b’",
+        '# café\nexclude = ["/work/a", "/work/b"]'.encode("latin-1"),
+        'exclude = ["/work/a", "/work/b"]\r\n'.encode("utf-16"),
+    ],
+)
+def test_what_a_faulty_file_keeps_out_is_kept_out(recall, faulty):
+    configure(recall, faulty)
+    (recall.folder / "last-good-config.toml").write_text("")
+    config, _, mistake = config_in_force(Home())
+    assert (config.exclude, "line" in mistake) == (("/work/a", "/work/b"), True)
 
 
 def test_with_no_good_file_to_go_by_the_session_start_says_that_nothing_is_captured(recall):

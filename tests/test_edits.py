@@ -107,6 +107,7 @@ def test_it_leaves_hooks_and_the_memory(claude, recall, is_running):
     recall.run("status", "--wait")
     _, pinned, untouched = sorted(lessons().values(), key=lambda lesson: lesson["timestamp"])
     recall.run("memory", "pin", pinned["id"])
+    recall.run("memory", "add", "--query", "quokka migrations", *shop)
     hook("PreCompact", session.id)
     recall.run("resume", "--handoff", *shop)
     assert "quokka" in hook("SessionStart", source="startup")

@@ -136,6 +136,8 @@ def test_a_secret_is_removed_from_everything(claude, recall, home, given_by):
     [
         (["--yes"], "abc", 2, "6 to 20,000 bytes"),
         (["--yes"], " \n", 2, "give an ID"),
+        (["--yes"], f'"{VALUE}"', 1, "does not hold that value"),
+        (["--yes"], f"{VALUE}\n{VALUE}", 1, "one secret at a time"),
         (["--yes"], "assistant", 2, "structure"),
         (["--yes"], "/work/shop", 2, "structure"),
         ([], VALUE, 2, "add --dry-run or --yes"),
@@ -258,3 +260,40 @@ def test_a_new_pattern_and_a_new_secret_clean_what_was_saved(claude, recall):
     assert files_holding(recall.folder, VALUE, "ZETA-0042") == {"000000000000.zst"}
     texts = [lesson["text"] for lesson in recall.json("memory", "list", *project)["results"]]
     assert note and "[masked] and [masked] open the lab." in texts
+
+
+@pytest.mark.parametrize(
+    ("named", "bare"),
+    [
+        ("postgres://app:Ke%40strel9x@db", "Ke@strel9x"),
+        ('{"password": "Ke\\"strel9x"}', 'Ke"strel9x'),
+        ("DB_PASSWORD=Ke@strel9x", "Ke%40strel9x"),
+    ],
+)
+def test_a_value_is_masked_with_its_escapes_undone_or_added(claude, engine, named, bare):
+    session = claude.session()
+    session.turn(f"try {bare} again")
+    engine.sync()
+    claude.session().turn(named)
+    assert "strel" not in repr(engine.search("try again")) + repr(engine.show(session.id))
+
+
+def test_a_value_that_was_masked_in_a_note_is_masked_elsewhere(claude, recall):
+    claude.session().turn(f"try {VALUE} again")
+    recall.run("memory", "add", NAMED, "--project-dir", "/work/shop")
+    for _ in range(2):
+        recall.run("status", "--wait")
+        assert "try [masked] again" in recall.run("query", "try again").stdout
+        recall.run("stop")
+        (recall.folder / "index.db").unlink()
+
+
+def test_a_pattern_leaves_the_structure_of_saved_versions_alone(recall):
+    project = "--project-dir", "/work/shop"
+    for text in ("The first note.", "Another thing to keep."):
+        recall.run("memory", "add", text, *project)
+    (recall.folder / "config.toml").write_text('secret_patterns = ["note"]')
+    recall.run("status", "--wait")
+    recall.run("memory", "restore", "--yes", *project)
+    [kept] = recall.json("memory", "list", *project)["results"]
+    assert (kept["kind"], kept["text"]) == ("note", "The first [masked].")

@@ -5,6 +5,7 @@ import re
 import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
+from difflib import get_close_matches
 from itertools import pairwise
 from typing import Annotated, Any, NamedTuple
 
@@ -14,13 +15,14 @@ from msgspec import Meta, Struct
 from recallctl.errors import RecallError
 from recallctl.protocol.agents import AGENTS
 from recallctl.protocol.paths import Home, agent_root, named_root
-from recallctl.protocol.patterns import folder_glob, secret_regex
+from recallctl.protocol.patterns import check_secret_pattern, folder_glob
 
 DEFAULT_PORT = 7473
 STILL_IN_FORCE = "the last good settings stay in force"
 PRIVACY_KEYS = ("exclude", "secret_patterns", "ignore_agents")
 
 _STATEMENT_START = re.compile(r"""\s*(?:\[\s*[\w.-]+\s*\]\s*(?:#|$)|[\w."'-]+\s*=)""")
+_STRING = re.compile(r"""#.*|["“”]((?:\\.|[^"“”\\\n])*)["“”]|['‘’]([^'‘’\n]*)['‘’]""")
 
 
 class Section(Struct, forbid_unknown_fields=True, frozen=True):
@@ -81,8 +83,7 @@ class InForce(NamedTuple):
 class _Statement(NamedTuple):
     line: int
     table: str
-    key: str
-    value: Any
+    text: str
 
 
 def load_config(home: Home) -> Config:
@@ -95,7 +96,6 @@ def config_in_force(home: Home) -> InForce:
 
     What the faulty file keeps private is kept private too, as far as it can be read.
     """
-    text = ""
     try:
         text = _read(home.config)
         return InForce(_parse(text, home.config), text)
@@ -104,7 +104,9 @@ def config_in_force(home: Home) -> InForce:
     with suppress(RecallError):
         if os.path.exists(home.last_good_config):
             config = _parse(_read(home.last_good_config), home.last_good_config)
-            return InForce(_with_privacy_of(text, config), None, f"{mistake}; {STILL_IN_FORCE}")
+            return InForce(
+                _with_privacy_of(home.config, config), None, f"{mistake}; {STILL_IN_FORCE}"
+            )
     raise mistake
 
 
@@ -144,7 +146,8 @@ def _convert(values: dict[str, Any]) -> Config:
     config = msgspec.convert(values, Config)
     if unknown := sorted({*config.recorded_roots, *config.ignore_agents} - set(AGENTS)):
         raise ValueError(f"unknown agent `{unknown[0]}`; use {', '.join(AGENTS)}")
-    for check, patterns in ((folder_glob, config.exclude), (secret_regex, config.secret_patterns)):
+    checks = (folder_glob, config.exclude), (check_secret_pattern, config.secret_patterns)
+    for check, patterns in checks:
         for pattern in patterns:
             try:
                 check(pattern)
@@ -155,7 +158,11 @@ def _convert(values: dict[str, Any]) -> Config:
 
 def _first_mistake(text: str) -> str:
     """The parser keeps no line numbers, so each statement is tried alone."""
-    for line, table, key, value in _statements(text):
+    for line, table, statement in _statements(text):
+        try:
+            [(key, value)] = tomllib.loads(statement).items()
+        except ValueError:  # it was cut in the middle of a text of several lines
+            continue
         try:
             _convert({table: {key: value}} if table else {key: value})
         except ValueError as error:
@@ -172,26 +179,27 @@ def _plain(error: ValueError) -> str:
 
 
 def _statements(text: str) -> Iterator[_Statement]:
-    """Yield those that can be parsed alone."""
     lines, table = text.split("\n"), ""
     starts = [number for number, line in enumerate(lines) if _STATEMENT_START.match(line)]
     for start, end in pairwise([*starts, len(lines)]):
         if lines[start].lstrip().startswith("["):
             table = lines[start].partition("]")[0].strip(" \t[")
-            continue
-        # A stray line may follow it.
-        for last in range(end, start, -1):
-            with suppress(tomllib.TOMLDecodeError):
-                [(key, value)] = tomllib.loads("\n".join(lines[start:last])).items()
-                yield _Statement(start + 1, table, key, value)
-                break
+        else:
+            yield _Statement(start + 1, table, "\n".join(lines[start:end]))
 
 
-def _with_privacy_of(text: str, config: Config) -> Config:
-    for _, _, key, value in _statements(text):
-        for rule in value if isinstance(value, list) else [value]:
-            if key in PRIVACY_KEYS and rule not in (held := getattr(config, key)):
-                with suppress(ValueError):
+def _with_privacy_of(path: str, config: Config) -> Config:
+    """Go by the quoted strings alone: a comma, a bracket or the encoding may be the mistake."""
+    text = ""
+    with suppress(OSError), open(path, encoding="utf-8-sig", errors="ignore") as file:
+        text = file.read().replace("\0", "")
+    for statement in _statements(text):
+        name, _, value = statement.text.partition("=")
+        key = next(iter(get_close_matches(name.strip().lower(), PRIVACY_KEYS, 1, 0.8)), None)
+        for basic, literal in _STRING.findall(value) if key else ():
+            with suppress(ValueError):
+                rule = tomllib.loads(f'a = "{basic}"')["a"] if basic else literal
+                if key and rule not in (held := getattr(config, key)):
                     _convert({key: [rule]})
                     config = msgspec.structs.replace(config, **{key: (*held, rule)})
     return config

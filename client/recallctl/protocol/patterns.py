@@ -10,12 +10,17 @@ _NO_FOLDER = {
     r"^~": "there is no such user; for your home folder, write ~/",
     r"\$[{A-Za-z_]|%\w+%": "the daemon has no variables but $HOME and $USER; write the folder out",
     r"^[\w+]+://|^[\w.-]+@[\w.-]+:": "it is an address; name the folder of the clone",
+    r"[,;] *[~/]": "it names several folders; write each as a string of its own",
     r"^!": "there are no exceptions to a rule",
     r"\{[^{}]*,[^{}]*\}": "braces are not expanded; write one rule for each folder",
     r"^\^|\$$": "it is a glob, not a regular expression",
     r"^\.?$|^\.\.(?:/|$)": "the daemon has no current folder; begin with / or ~/",
     r"[\0-\x1f]": "it holds a control character; put a path with backslashes in single quotes",
 }
+
+_ORDINARY = (
+    "We moved 3 of the 12 jobs to a Quick Fix queue, because it was simple; see step 2 of README."
+)
 
 # Python's classes cover every script, and RE2's cover ASCII alone.
 _CLASSES = {r"\w": r"\pL\pN_", r"\d": r"\p{Nd}", r"\s": r"\s\v\pZ"}
@@ -49,6 +54,13 @@ def secret_regex(pattern: str) -> Any:
         if re.search(r"\(\?<?[=!]", pattern):
             reason = "there is no looking around; put (?P<secret>...) around what is to be masked"
         raise ValueError(reason) from None
+
+
+def check_secret_pattern(pattern: str) -> None:
+    """Saved notes are masked for good, so a slip that matches ordinary text must not get there."""
+    found = [match[0] for match in secret_regex(pattern).finditer(_ORDINARY) if match[0]]
+    if len(found) > 2 or sum(map(len, found)) > len(_ORDINARY) / 3:
+        raise ValueError(f"it would mask ordinary text, such as {found[0][:20]!r}")
 
 
 def _as_re2(pattern: str) -> str:

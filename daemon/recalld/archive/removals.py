@@ -21,7 +21,7 @@ from recalld.archive.documents import read_document, write_document
 from recalld.archive.durable import make_folder, replace_file, sync_folder
 from recalld.archive.marks import spare_folder
 from recalld.archive.names import folder_name
-from recalld.secrets.known import Fingerprint, Known
+from recalld.secrets.known import Fingerprint, Known, spellings_of
 
 KIND = "removed"
 
@@ -48,7 +48,11 @@ class Removal(Struct, frozen=True):
     def of(cls, value: str) -> Self:
         value = value.replace("\r\n", "\n")
         # A key's lines are also listed with numbers, or indented.
-        written = {value, value.replace("\n", "\r\n"), *_KEY_LINE.findall(value * ("\n" in value))}
+        written = {
+            *spellings_of(value),
+            value.replace("\n", "\r\n"),
+            *_KEY_LINE.findall(value * ("\n" in value)),
+        }
         written |= {encode(text, safe="") for text in written for encode in (quote, quote_plus)}
         for _ in range(_ESCAPE_DEPTH):
             written |= {escaped for text in written for escaped in _in_json(text)}

@@ -8,7 +8,7 @@ import apsw
 
 from recalld.index.passages import TURN_SHIFT
 from recalld.language.terms import word_terms, words
-from recalld.secrets.known import SHORTEST_BYTES, Fingerprint, Known
+from recalld.secrets.known import SHORTEST_BYTES, Fingerprint, Known, spellings_of
 
 # A value made of words that more sessions use is an ordinary phrase, whatever else it is.
 MAX_SESSIONS_WITH_WORDS = 5
@@ -30,6 +30,7 @@ class Sighting(NamedTuple):
     terms: list[str]  # to look for it in tool output; these are not stored
     turn: str = ""  # and its time, if the reader did not mask it before the turn was known
     time: int = 0
+    is_seen: bool = True  # otherwise it is only another way to write one that was
 
 
 class Noticed:
@@ -40,30 +41,37 @@ class Noticed:
         self._sightings: dict[bytes, Sighting] = {}
 
     def __call__(self, value: str, kind: str) -> None:
-        secret = Fingerprint.of(value, kind)
-        may_spread = secret.size >= SHORTEST_BYTES and value.lower() not in _DEFAULTS
-        if value.isalpha() and value.islower():
-            may_spread &= "password" in kind  # a token or a key is never one plain word
-        if may_spread and not secret.is_words:
-            self._known.update([secret])
-        self._sightings[secret.digest] = Sighting(secret, may_spread, _telling_terms(value))
+        for spelling in spellings_of(value) if len(value) <= _TERMS_CHARS else [value]:
+            secret = Fingerprint.of(spelling, kind)
+            may_spread = secret.size >= SHORTEST_BYTES and spelling.lower() not in _DEFAULTS
+            if spelling.isalpha() and spelling.islower():
+                may_spread &= "password" in kind  # a token or a key is never one plain word
+            if may_spread and not secret.is_words:
+                self._known.update([secret])
+            sighting = Sighting(secret, may_spread, _telling_terms(spelling))
+            if spelling == value:
+                self._sightings[secret.digest] = sighting
+            elif may_spread:
+                self._sightings.setdefault(secret.digest, sighting._replace(is_seen=False))
 
     def take(self, turn: str = "", time: int = 0) -> list[Sighting]:
         taken, self._sightings = self._sightings.values(), {}
         return [sighting._replace(turn=turn, time=time) for sighting in taken]
 
 
-def save(db: apsw.Connection, session: int, sightings: Iterable[Sighting]) -> None:
-    for secret, may_spread, _, turn, time in sightings:
+def save(db: apsw.Connection, session: int | None, sightings: Iterable[Sighting]) -> None:
+    """With no `session`, the secrets are only made known."""
+    for secret, may_spread, _, turn, time, is_seen in sightings:
         db.execute(
             "INSERT OR IGNORE INTO secrets VALUES (?, ?, ?, ?, ?, ?)",
             (*secret, None if may_spread else False),
         )
-        db.execute(
-            """INSERT INTO sightings VALUES (?1, ?2, ?3, nullif(?4, 0), nullif(?4, 0))
-               ON CONFLICT DO UPDATE SET first = min(first, ?4), last = max(last, ?4)""",
-            (secret.digest, session, turn, time),
-        )
+        if is_seen and session is not None:
+            db.execute(
+                """INSERT INTO sightings VALUES (?1, ?2, ?3, nullif(?4, 0), nullif(?4, 0))
+                   ON CONFLICT DO UPDATE SET first = min(first, ?4), last = max(last, ?4)""",
+                (secret.digest, session, turn, time),
+            )
 
 
 def spreading(db: apsw.Connection) -> list[Fingerprint]:

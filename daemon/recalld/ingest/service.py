@@ -20,12 +20,15 @@ from recalld.archive.store import Archive, SessionKey
 from recalld.errors import Unavailable
 from recalld.index import ledger
 from recalld.index.database import Index
+from recalld.index.sightings import Noticed
+from recalld.index.text import Cleaner
 from recalld.ingest.forgetting import erase_forgotten, keep_reserve, keep_spare_marks
 from recalld.ingest.pipeline import Pipeline, Rules
 from recalld.ingest.repair import add_checksums
 from recalld.ingest.scanner import RETRY_SECONDS, Scanner
 from recalld.ingest.scrubbing import finish_removals
 from recalld.ingest.tidying import Tidier
+from recalld.ingest.typed_secrets import keep_typed, make_typed_known
 
 CATCH_UP_SECONDS = 1.0
 
@@ -89,6 +92,13 @@ class Ingest:
         of_sources = list(pipeline.sources.problems.values())
         general = filter(None, [self._failure, pipeline.capture.damage])
         return list(dict.fromkeys([*general, *of_sources, *of_sessions]))
+
+    def learn_secrets(self, text: str) -> None:
+        """Have the secrets in a text that is no transcript's masked wherever they appear."""
+        noticed = Noticed(self._index.secrets)
+        Cleaner(self._rules.secret_patterns, None, noticed)(text)
+        if secrets := [sighting.secret for sighting in noticed.take() if sighting.may_spread]:
+            self.exclusively(partial(keep_typed, self._index, secrets))
 
     def switch_capture(self, on: bool, project: Repository | None) -> None:
         self.exclusively(lambda: self._pipeline.switch_capture(on, project))
@@ -200,6 +210,7 @@ class Ingest:
         keep_spare_marks(self._archive)
         erase_forgotten(self._archive, self._index)
         finish_removals(self._archive, self._index)
+        make_typed_known(self._index)
         keep_reserve(self._archive)
         self._load(after_crash)
         self._pipeline.publish_capture()

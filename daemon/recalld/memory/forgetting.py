@@ -79,7 +79,8 @@ def purge_edits(state: State, edits: list[Edit]) -> bool:
 
 def _without_edit(edit: Edit, record: Record) -> Record | None:
     gone = [s for s in record.sources if s.session == edit.session and s.turn in edit.turns]
-    return None if gone and not record.touched else store.without_quotes(record, gone)
+    is_quotation = not record.touched or (record.kind == "excerpt" and not record.reworded)
+    return None if gone and is_quotation else store.without_quotes(record, gone)
 
 
 def _purge_lessons(

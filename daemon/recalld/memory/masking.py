@@ -21,8 +21,8 @@ _COLUMNS = [
     ("text", "injections", "id", "0"),
     ("body", "block_versions", "path, number", "0"),
 ]
-# In a stored lesson, these name things, and masking them would lose it.
-_NAMES = {"id", "project", "session", "turn", "invalidated_by"}
+# The fields of those documents that hold such text. The others name things, and must stay.
+_PROSE = {"text", "quote", "query", "command", "error"}
 
 
 def mask_stored(state: State, clean: Cleaner) -> None:
@@ -55,9 +55,9 @@ def _masked(clean: Cleaner, stored: str | bytes, is_json: bool) -> str | bytes:
     return stored if masked == document else msgspec.json.encode(masked).decode()
 
 
-def _masked_strings(clean: Cleaner, value: Any) -> Any:
+def _masked_strings(clean: Cleaner, value: Any, field: str = "") -> Any:
     if isinstance(value, dict):
-        return {k: v if k in _NAMES else _masked_strings(clean, v) for k, v in value.items()}
+        return {key: _masked_strings(clean, item, key) for key, item in value.items()}
     if isinstance(value, list):
         return [_masked_strings(clean, item) for item in value]
-    return clean(value) if isinstance(value, str) else value
+    return clean(value) if field in _PROSE and isinstance(value, str) else value

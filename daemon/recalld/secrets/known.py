@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
+from urllib.parse import quote, unquote
 
 import numpy as np
 
@@ -91,6 +92,12 @@ class Known:
             anchors >>= np.uint64(64 - _ANCHOR_BITS)
             for place in self._is_anchor.take(anchors.view(np.int64)).nonzero()[0].tolist():
                 yield offset + place, int(anchors[place])
+
+
+def spellings_of(value: str) -> set[str]:
+    """Return a value as it is, and as it reads once URL or JSON escapes are undone or added."""
+    plain = {value, unquote(value), re.sub(r'\\(["\\/])', r"\1", value)}
+    return plain | {quote(text, safe="", errors="replace") for text in plain}
 
 
 def digest_of(data: bytes) -> bytes:

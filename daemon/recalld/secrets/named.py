@@ -77,6 +77,7 @@ _NOT_SECRET = re.compile(
 )
 _SECRET_WORD = re.compile(r"pass|pw|secret|token|key|cred|auth|hash", re.IGNORECASE)
 
+_VARIABLE = re.compile(r" [a-z]++[A-Z]\w*+$")
 _NAME_START = re.compile(r"[A-Za-z0-9_-]*")
 # Most names go on as code does, or stand in a clause that holds nothing odd, and end here.
 _NAME_END = re.compile(
@@ -169,6 +170,8 @@ def _assigned(text: str, at: int, name: Name, before: str) -> Span | None:
         is_field = before.endswith(";") or (text[at] in "\"'" and name.text == "pass")
         if is_field or (is_shell and name.text == "PASS"):
             name = name._replace(kind=Kind.PASSWORD)
+        elif _is_a_pass(before, found):
+            return None
 
     if not name.is_exact:
         is_secret = not found["space"] and _is_secret_by_looks(value, name)
@@ -183,6 +186,13 @@ def _assigned(text: str, at: int, name: Name, before: str) -> Span | None:
         is_secret = _is_no_code(value, name, found["operator"], line, text[end : end + 1])
         is_secret = is_secret and _is_secret(value, name, is_shell)
     return (start, end) if is_secret else None
+
+
+def _is_a_pass(before: str, found: re.Match[str]) -> bool:
+    """Tell "the first pass: …" and `pass = shadowPass2` from a password."""
+    is_code = found["operator"] == " = " and not found["quote"]
+    earlier = before.removesuffix(" ").rpartition(" ")[2].lower()
+    return bool(_NOT_SECRET.fullmatch(earlier) or (is_code and _VARIABLE.search(found[0])))
 
 
 def _is_argument(value: str, name: Name, is_quoted: bool) -> bool:
@@ -203,7 +213,12 @@ def _is_beside(value: str, name: Name, is_spaced: bool) -> bool:
     if name.kind is Kind.PASSWORD:
         is_prose = is_spaced and name.text.lower() == "password"
         return stands_out(value) if is_prose else looks_chosen(value)
-    if name.kind is Kind.SECRET and stands_out(value) and not values.is_identifier(value):
+    is_variable = name.kind is Kind.TOKEN and name.is_variable and "_" in name.text
+    if (
+        (name.kind is Kind.SECRET or is_variable)
+        and stands_out(value)
+        and not values.is_identifier(value)
+    ):
         return True
     is_named = name.kind is Kind.SECRET or "_" in name.text
     return is_named and len(value) >= 16 and looks_random(value) and looks_chosen(value)
@@ -295,7 +310,7 @@ def _told(text: str, at: int, name: Name, before: str) -> Span | None:
     clause = _CLAUSE.match(text, at)
     for count, word in enumerate(_CLAUSE_WORD.finditer(text, at, clause.end() if clause else at)):
         start, end = word.span("quoted")
-        if count > 8 or re.match("--?[-A-Za-z]", word[0]):
+        if count > 12 or re.match("--?[-A-Za-z]", word[0]):
             break
         if not word["quoted"]:
             if word[0].isalpha() and word[0].islower() and count != 1:

@@ -26,6 +26,11 @@ _POINTS = re.compile(
     r"(?i)\b(?:this(?! (?:project|repo|code ?base))|these|following|below|above)\b"
     r"|これ(?!から)|この|以下|下記|上記"
 )
+# What comes next is material to work on, though no colon says so.
+_HANDS_OVER = re.compile(
+    r"(?i)\b(?:following|below|here(?:'s| is| are))\b|以下|下記"
+    r"|^(?:please )?(?:translate|summari[sz]e|proofread|paraphrase|rewrite)\b"
+)
 _VAGUE = re.compile(r"(?i)\b(?:that|it|think|thoughts)\b|^\S+(?: \S+)?$")
 _LAID_OUT = re.compile(r" {4}|\t|#+ |[-=_*]{3}")  # as a document is, and a typed message is not
 _REPORTS = re.compile(
@@ -127,7 +132,8 @@ def _introduces(sentence: str, has_marks: bool) -> bool:
     if CODE in words or QUOTED in words:
         return False
     is_question = not has_marks and words.endswith(("?", "？")) and _POINTS.search(words)
-    return bool(_COLON.search(words) or _REPORTS.search(words) or is_question)
+    is_handed_over = not has_marks and _HANDS_OVER.search(words)
+    return bool(_COLON.search(words) or _REPORTS.search(words) or is_question or is_handed_over)
 
 
 def _enclosed(lines: list[str]) -> range:
@@ -147,7 +153,7 @@ def _leads_in(line: str, is_first: bool) -> bool:
 
 def _looks_back(last_line: str) -> bool:
     is_question = last_line.endswith(("?", "？")) and _VAGUE.search(last_line)
-    return bool(is_question or _POINTS.search(last_line))
+    return bool(is_question or _POINTS.search(last_line) or last_line.startswith(("^", "↑")))
 
 
 def _asks_about_something(line: str) -> bool:

@@ -112,6 +112,7 @@ def add_note(daemon: Daemon, asked: AddParameters) -> Response:
     sources = [Cited(asked.session_id, "", now())] if asked.session_id else []
     if not (asked.source or asked.project_dir):
         raise BadRequest("a note needs project_dir or source")
+    daemon.ingest.learn_secrets(text[: editing.MAX_NOTE_CHARS])
     with daemon.history() as history:
         folder = asked.project_dir or ""
         if asked.source or asked.query:
@@ -188,6 +189,7 @@ def approve_lessons(daemon: Daemon, asked: ChoiceParameters) -> Response:
 def edit_lesson(daemon: Daemon, asked: EditParameters) -> Response:
     """Reword a lesson, which also approves it."""
     text = editing.checked(daemon.clean, asked.text)
+    daemon.ingest.learn_secrets(asked.text)
     changed = _change(daemon, [asked.id], "edit", text=text, reworded=True, **editing.approval())
     return reply(changed.results[0])
 

@@ -67,6 +67,11 @@ def remove_secret(daemon: Daemon, asked: RemovalParameters) -> Response:
         )
     archive, removal = daemon.archive, Removal.of(value)
     holders = list(find_holders(archive, removal, archive.sessions()))
+    if not (holders or _is_in_memory(daemon, removal) or removal in archive.removals.all):
+        raise NotFound(
+            "recall does not hold that value, so nothing was removed; give one secret at a time, "
+            "exactly as it was written and without quotes around it"
+        )
     if any(is_part_of_format(archive, removal, holder) for holder in holders):
         raise BadRequest(
             "that text is also part of a transcript's structure, such as a key or a folder, and "
@@ -99,6 +104,12 @@ def _value(daemon: Services, id: str) -> str:
                 return value_of(history, patterns, daemon.index.secrets, secret.digest)
     # It is not repeated, for it may be the secret itself.
     raise NotFound("no secret has that id; `recallctl secrets` lists them. A value goes on stdin")
+
+
+def _is_in_memory(daemon: Services, removal: Removal) -> bool:
+    with suppress(FileNotFoundError):
+        return bool(Scrubber((removal,)).spans(Path(daemon.home.state).read_bytes()))
+    return False
 
 
 def _consequences(daemon: Services) -> list[str]:
