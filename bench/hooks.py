@@ -16,7 +16,8 @@ from typing import Any
 
 from scratch import RECALLCTL, corpus, questions, recallctl, scratch_home
 
-from recallctl import Client, wire
+from recallctl import Client
+from recallctl.types.base import as_json
 
 SAMPLED = 600
 TIMED = 60
@@ -31,7 +32,7 @@ def event(name: str, folder: str, **fields: str) -> dict[str, str]:
 
 
 def injected(folder: str, prompt: str) -> str:
-    output = wire.post("/v1/hooks", **event("UserPromptSubmit", folder, prompt=prompt))
+    output = as_json(Client().hook(event("UserPromptSubmit", folder, prompt=prompt)))
     return str(output.get("hookSpecificOutput", {}).get("additionalContext", ""))
 
 

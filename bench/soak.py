@@ -23,15 +23,21 @@ from typing import Any
 import apsw
 from scratch import recallctl, scratch_home
 
-from recallctl import launcher, wire
+from recallctl import launcher
 from recallctl.errors import DaemonUnavailable, RequestError
+from recallctl.protocol import wire
 from recallctl.protocol.paths import Home
 from recalld.archive.frames import Extent
 from recalld.archive.store import Archive
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
+from urllib.parse import urlencode
+
 from support.index_content import index_content
 from support.transcripts import Claude
+
+from recallctl import Client
+from recallctl.types.base import as_json
 
 WORDS = ["retry", "queue", "cache", "schema", "socket", "token", "deploy", "lock", "budget", "tls"]
 MOST_ACTIONS = 3000  # for each writer, which bounds the disk space on a slow machine
@@ -134,7 +140,9 @@ def ask(home: Home, seed: str, stopping: threading.Event) -> Counter[str]:
             ]
         )
         try:
-            reply = wire.send(wire.read_endpoint(home), "GET", path, values, 60)
+            reply = wire.send(
+                wire.read_endpoint(home), "GET", f"{path}?{urlencode(values)}", {}, 60
+            )
         except DaemonUnavailable:
             statuses["down"] += 1
         except RequestError as error:
@@ -195,7 +203,7 @@ def archive_faults(
         for (folder, size), checksum in promised.items()
         if zlib.crc32(held.get(folder, b"")[:size]) != checksum
     ]
-    checked = wire.post("/v1/check", None, deep=True)
+    checked = as_json(Client().check(deep=True))
     return faults + [f"{found['path']}: {found['problem']}" for found in checked["damage"]]
 
 

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from recallctl.parser import command_names, command_parser
+from recallctl.commands import COMMANDS
+from recallctl.parser import command_parser
 
 PAGE = Path(__file__).with_name("commands.md")
 INTRODUCTION = """# Commands
@@ -15,7 +16,7 @@ stderr. `--json` prints one object, the same as the [HTTP API](api.md) returns.
 
 
 def page() -> str:
-    helps = ((name, command_parser(name).format_help()) for name in command_names())
+    helps = ((name, command_parser(name).format_help()) for name in COMMANDS)
     return INTRODUCTION + "".join(f"\n## {name}\n\n```\n{help}```\n" for name, help in helps)
 
 

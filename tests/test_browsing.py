@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from recalld.web.chart import MOST_BARS, lay_out
 from recalld.web.code import diff
-from recalld.web.projects import project_labels
+from recalld.web.templating import project_labels
 
 
 @pytest.fixture(scope="module")

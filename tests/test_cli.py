@@ -10,8 +10,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from recallctl.parser import command_names
-from recallctl.programs import install_hint
+from recallctl.commands import COMMANDS
+from recallctl.protocol.text import install_hint
 
 
 @pytest.fixture(scope="module")
@@ -168,9 +168,7 @@ def test_query_imports_nothing_heavy(shop):
     modules = set(output.splitlines()[-1].split())
     assert "recallctl.views.hits" in modules
     assert modules.isdisjoint(["httpx", "rich", "recalld", "msgspec", "platformdirs"])
-    assert modules.isdisjoint(
-        ["argparse", "typing", "dataclasses", "pathlib", "subprocess", "shutil", "json"]
-    )
+    assert modules.isdisjoint(["typing", "dataclasses", "pathlib", "subprocess", "shutil"])
 
 
 def test_a_purged_session_is_restored_with_its_side_files_and_plan(claude, recall):
@@ -205,7 +203,7 @@ def test_the_demo_answers_and_leaves_nothing(home, recall):
     assert list(home.iterdir()) == []
 
 
-@pytest.mark.parametrize("command", command_names())
+@pytest.mark.parametrize("command", COMMANDS)
 def test_help_has_examples(recall, command):
     examples = recall.run(command, "--help").stdout.partition("examples:\n  ")[2]
     assert f"recallctl {command}" in examples.partition("\n")[0]

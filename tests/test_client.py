@@ -1,18 +1,41 @@
 """The Python client reaches everything that the daemon offers."""
 
 import inspect
-import re
 from pathlib import Path
 
-from recallctl import Client
+import httpx
+import pytest
 
 
-def test_every_route_has_a_method(recall):
+class Sent(Exception):
+    pass
+
+
+def test_every_route_has_a_method(recall, monkeypatch):
     with recall.http() as http:
         paths = set(http.get("/openapi.json").json()["paths"])
-    source = "".join(map(inspect.getsource, Client.__bases__))
+    client, reached = recall.client(), set()
+
+    def note_the_path(_, request):
+        reached.add(request.url.path)
+        raise Sent
+
+    monkeypatch.setattr(httpx.HTTPTransport, "handle_request", note_the_path)
+    for name, method in inspect.getmembers(client, inspect.ismethod):
+        if name.startswith("_") or name in ("close", "stop"):
+            continue
+        needed = {
+            parameter.name: {} if parameter.name == "event" else "x"
+            for parameter in inspect.signature(method).parameters.values()
+            if parameter.default is parameter.empty
+            and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+        }
+        with pytest.raises(Sent):
+            method(**needed)
+    with pytest.raises(Sent):
+        client.resume(handoff=True)
     # `stop` goes through the launcher, which also waits for the process to end.
-    assert paths - set(re.findall(r'"(/v1/[\w/]+)"', source)) == {"/v1/stop"}
+    assert paths - reached == {"/v1/stop"}
 
 
 def test_asking_about_work(claude, recall):

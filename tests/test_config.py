@@ -11,9 +11,9 @@ from support.daemon import eventually
 from support.damage import files_holding
 from support.transcripts import Claude
 
-from recallctl import launcher
 from recallctl.errors import RecallError
 from recallctl.protocol.config import config_in_force, load_config
+from recallctl.protocol.lock import is_locked
 from recallctl.protocol.paths import Home
 from recallctl.protocol.patterns import secret_regex
 from recalld.secrets.masker import Masker
@@ -201,13 +201,13 @@ def test_a_daemon_whose_files_are_deleted_is_still_the_one_that_obeys(claude, re
     assert files_holding(recall.folder, "zzprivate") == set()
     shutil.rmtree(recall.folder / "run")
     assert recall.json("stop")["stopped"]
-    assert not launcher.is_locked(Home(recall.folder))
+    assert not is_locked(Home(recall.folder))
 
 
 def test_a_daemon_whose_home_is_moved_away_stops(recall):
     recall.run("start")
     moved = recall.folder.rename(recall.folder.with_name("moved"))
-    eventually(lambda: not launcher.is_locked(Home(moved)))
+    eventually(lambda: not is_locked(Home(moved)))
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,8 @@ import runpy
 from datetime import UTC, datetime
 from pathlib import Path
 
-from recallctl.parser import command_names, full_parser
+from recallctl.commands import COMMANDS
+from recallctl.parser import full_parser
 from recallctl.protocol.config import load_config
 from recallctl.protocol.paths import Home
 
@@ -32,8 +33,8 @@ def test_commands_that_the_docs_name_exist():
         for page in PAGES
         for name in re.findall(r"(?m)(?:^|`|\$ )recallctl ([a-z]+)\b", page.read_text())
     }
-    assert named <= set(command_names())
-    assert all(name in full_parser().format_help() for name in command_names())
+    assert named <= set(COMMANDS)
+    assert all(name in full_parser().format_help() for name in COMMANDS)
 
 
 def test_links_lead_somewhere_and_the_readme_lists_every_page():

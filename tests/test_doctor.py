@@ -11,8 +11,7 @@ import time
 import pytest
 from support.daemon import eventually
 
-from recallctl.doctor import diagnose, facts
-from recallctl.doctor.checks import disk
+from recallctl.doctor import diagnose, facts, health
 from recallctl.protocol.paths import Home
 
 USER, MANAGED = "claude/settings.json", "managed/managed-settings.json"
@@ -142,8 +141,8 @@ def test_a_downloaded_model_need_not_be_private(recall, home):
 )
 def test_disk_space(home, monkeypatch, low, full, level):
     free = shutil.disk_usage(home).free
-    monkeypatch.setattr(disk, "LOW_BYTES", free * low)
-    monkeypatch.setattr(disk, "FULL_BYTES", free * full)
+    monkeypatch.setattr(health, "LOW_BYTES", free * low)
+    monkeypatch.setattr(health, "FULL_BYTES", free * full)
     assert [f.level for f in found("disk", home)] == [level]
 
 

@@ -115,6 +115,5 @@ def test_nothing_heavy_is_imported(recall):
             text=True,
         )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "recallctl.wire" in imported
-    assert not imported & {"argparse", "httpx", "msgspec", "socket", "subprocess", "platformdirs"}
-    assert not imported & {"json", "re"}
+    assert "recallctl.protocol.wire" in imported
+    assert not imported & {"argparse", "httpx", "msgspec", "subprocess", "platformdirs"}

@@ -9,7 +9,8 @@ from typing import get_args
 
 import recallctl
 from recallctl import types
-from recallctl.parser import command_names, command_parser
+from recallctl.commands import COMMANDS
+from recallctl.parser import command_parser
 from recallctl.types.base import Reply
 from recalld.api.app import Api
 
@@ -57,7 +58,7 @@ def python():
 
 
 def interface():
-    offered = [pair for name in command_names() for pair in commands(command_parser(name))]
+    offered = [pair for name in COMMANDS for pair in commands(command_parser(name))]
     return dict([*offered, *routes(), *python()])
 
 

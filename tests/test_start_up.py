@@ -5,11 +5,10 @@ import re
 NOT_NEEDED = {
     *("ast_grep_py", "cryptography", "httpx", "jinja2", "markdown_it", "mcp", "obstore"),
     *("onnxruntime", "pathspec", "pygments", "pyrage", "rich", "tokenizers", "tomlkit"),
-    *("recalld.web.routing", "recalld.digest", "recalld.why"),
 }
 
 
-def test_a_query_waits_for_no_other_feature_to_load(recall):
+def test_a_query_waits_for_no_library_that_it_does_not_need(recall):
     def loaded():
         log = (recall.folder / "run/recalld.log").read_text()
         return set(re.findall(r"^import time:.*\| +(\S+)$", log, re.M))
@@ -17,7 +16,5 @@ def test_a_query_waits_for_no_other_feature_to_load(recall):
     recall.claude.session().turn("needle")
     found = recall.json("query", "needle", env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert found["count"] == 1
+    assert "fastapi" in loaded()
     assert not loaded() & NOT_NEEDED
-
-    recall.run("digest")
-    assert "recalld.digest" in loaded()

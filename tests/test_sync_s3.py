@@ -12,7 +12,7 @@ from support.daemon import Recall, eventually
 from support.machines import archived, files_under
 from support.seaweed import BUCKET, NO_WEED, WEED, Link, Seaweed
 
-from recallctl import launcher
+from recallctl.protocol.lock import is_locked
 from recallctl.protocol.paths import Home
 
 pytestmark = pytest.mark.skipif(not WEED, reason=NO_WEED)
@@ -61,7 +61,7 @@ def interrupt(recall, requests, kill):
     error = recall.error("sync")
     recall.link.allowance = None
     if kill:
-        eventually(lambda: not launcher.is_locked(Home(recall.folder)))
+        eventually(lambda: not is_locked(Home(recall.folder)))
     else:
         assert "cannot reach http://127.0.0.1" in error
 

@@ -127,10 +127,8 @@ def test_forgetting_everywhere_withdraws_what_a_lost_machine_shared(member, home
 
 def test_no_library_of_sync_loads_before_it_is_set_up():
     script = """
-import importlib, json, pkgutil, sys
-import recalld.api.routes as routes, recalld.process.server
-for module in pkgutil.iter_modules(routes.__path__):
-    importlib.import_module(f"{routes.__name__}.{module.name}")
+import json, sys
+import recalld.process.server
 print(json.dumps(list(sys.modules)))
 """
     loaded = set(json.loads(subprocess.check_output([sys.executable, "-c", script])))

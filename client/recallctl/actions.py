@@ -1,12 +1,13 @@
 """The actions of a command, such as `sync init`."""
 
 import argparse
+import sys
 from collections.abc import Callable
 from inspect import cleandoc
 from textwrap import indent
 
 from recallctl import flags
-from recallctl.stores import EVERY_SECONDS
+from recallctl.errors import RecallError
 
 Act = Callable[[argparse.Namespace], int | None]
 Add = Callable[..., argparse.Action]
@@ -36,13 +37,22 @@ class Actions:
         return own.add_argument
 
 
-def add_store(add: Add) -> None:
-    add("target", metavar="TARGET", help="s3://BUCKET/PREFIX, or a folder")
-    add("--key", metavar="FILE", required=True, help="an age key; made if it is missing")
-    add(
-        "--every",
-        type=int,
-        default=EVERY_SECONDS,
-        metavar="SECONDS",
-        help=f"the pause between background passes (default: {EVERY_SECONDS}; 0 for none)",
-    )
+def add_project(add: Add, or_all: bool = False) -> None:
+    add("--project-dir", metavar="DIR", help="the project meant (default: the current folder)")
+    if or_all:
+        add("--all", action="store_true", help="in every project")
+
+
+def chosen_project(options: argparse.Namespace) -> str | None:
+    """For an action that takes `--all`."""
+    return None if options.all else flags.project_dir(options.project_dir)
+
+
+def require_yes(question: str, outcome: str) -> None:
+    sys.stdout.flush()
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    answer = sys.stdin.readline()
+    if not (answer and sys.stdin.isatty()):
+        print(file=sys.stderr)
+    if answer.strip().lower() not in ("y", "yes"):
+        raise RecallError(f"{outcome}; answer y, or pass --yes")

@@ -14,6 +14,14 @@ class DaemonUnavailable(RecallError):
     pass
 
 
+class NotListening(DaemonUnavailable):
+    """No daemon read the request, so it is safe to start a daemon and try again."""
+
+    @classmethod
+    def because(cls, error: Exception) -> "NotListening":
+        return cls(f"cannot reach the daemon ({error}); try `recallctl start`")
+
+
 class RequestError(RecallError):
     def __init__(self, status: int, code: str, message: str) -> None:
         super().__init__(message)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 import os
 
 from recallctl.errors import UsageError
@@ -10,7 +11,7 @@ from recallctl.zone import local_zone
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    import argparse
+    from typing import Any
 
 # What the agents set for the commands that they run.
 _AGENT_VARIABLES = (
@@ -57,7 +58,7 @@ def add_scope(
     )
 
 
-def scope_parameters(options: argparse.Namespace) -> dict[str, object]:
+def scope_parameters(options: argparse.Namespace) -> dict[str, Any]:
     session = os.environ.get("CLAUDE_CODE_SESSION_ID") or None
     if options.sessions == "this" and not session:
         raise UsageError("--sessions this needs CLAUDE_CODE_SESSION_ID, which Claude Code sets")
@@ -71,7 +72,7 @@ def scope_parameters(options: argparse.Namespace) -> dict[str, object]:
     }
 
 
-def widening(options: argparse.Namespace) -> dict[str, object]:
+def widening(options: argparse.Namespace) -> dict[str, Any]:
     """Only a person who is in no project, and names none, is answered from all of them."""
     is_person = not any(map(os.environ.get, _AGENT_VARIABLES))
     return {"all_outside_projects": (is_person and not options.project_dir) or None}
@@ -88,7 +89,5 @@ def well_formed(text: str) -> str:
 
 def count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
-        from argparse import ArgumentTypeError
-
-        raise ArgumentTypeError(f"{text!r} is not a whole number above 0")
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
     return int(text)

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import _signal  # type: ignore[import-not-found]  # `signal` imports enum
+import json
 import os
+import signal
 import time
 
-from recallctl import quick_json, wire
-from recallctl.errors import RecallError
+from recallctl.errors import NotListening, RecallError
+from recallctl.protocol import wire
 from recallctl.protocol.paths import Home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
 
-    from recallctl.wire import Json
+    from recallctl.protocol.wire import Json
 
 # The rest of the second is for starting Python on a busy machine.
 DEADLINE_SECONDS = 0.75
@@ -28,10 +29,10 @@ _RELAYED = ("hook_event_name", "session_id", "cwd", "agent_id", "source", "is_in
 def answer_and_exit() -> NoReturn:
     try:
         # One alarm bounds every wait: for stdin, the disk, the daemon and stdout.
-        for number in (_signal.SIGALRM, _signal.SIGTERM):
-            _signal.signal(number, lambda *_: os._exit(0))
-        _signal.pthread_sigmask(_signal.SIG_UNBLOCK, [_signal.SIGALRM])
-        _signal.setitimer(_signal.ITIMER_REAL, DEADLINE_SECONDS)
+        for number in (signal.SIGALRM, signal.SIGTERM):
+            signal.signal(number, lambda *_: os._exit(0))
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
+        signal.setitimer(signal.ITIMER_REAL, DEADLINE_SECONDS)
         _relay(time.time() + DEADLINE_SECONDS)
     finally:
         os._exit(0)
@@ -46,11 +47,8 @@ def _relay(deadline: float) -> None:
             is_long = len(text) > 2 * _TEXT_CHARS
             body[name] = f"{text[:_TEXT_CHARS]}\n{text[-_TEXT_CHARS:]}" if is_long else text
     try:
-        endpoint = wire.read_endpoint(home)
-        if wire.is_older(endpoint):
-            raise wire.NotListening("the daemon is out of date")
-        reply = wire.send(endpoint, "POST", "/v1/hooks", body, DEADLINE_SECONDS)
-    except wire.NotListening:
+        reply = wire.send(wire.current_endpoint(home), "POST", "/v1/hooks", body, DEADLINE_SECONDS)
+    except NotListening:
         _start_in_background(home)
         reply = {"systemMessage": _why_down(home)} if event == "SessionStart" else {}
     # Built again, so that nothing else that answers on the socket can steer the agent.
@@ -60,7 +58,7 @@ def _relay(deadline: float) -> None:
     if _fits(message := reply.get("systemMessage")):
         output["systemMessage"] = message
     if output:
-        os.write(1, quick_json.dumps(output).encode() + b"\n")
+        os.write(1, json.dumps(output).encode() + b"\n")
 
 
 def _fits(text: object) -> bool:
@@ -90,9 +88,7 @@ def _read_input() -> Json:
         data += chunk
         if chunk.rstrip().endswith(b"}"):
             try:
-                return dict(
-                    quick_json.loads(data.decode(errors="replace").lstrip("\ufeff").encode())
-                )
+                return dict(json.loads(data.decode(errors="replace").lstrip("\ufeff")))
             except ValueError:
                 continue
     raise ValueError("stdin held no JSON object")
@@ -109,6 +105,7 @@ def _start_in_background(home: Home) -> None:
         os.dup2(nowhere, descriptor)
     os.closerange(3, 1024)
     from recallctl import launcher
+    from recallctl.protocol.lock import START_SECONDS
 
-    _signal.alarm(2 * launcher.START_SECONDS)
+    signal.alarm(2 * START_SECONDS)
     launcher.ensure_running(home)

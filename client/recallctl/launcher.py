@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import fcntl
 import os
-import signal
 import subprocess
 import sys
 import threading
@@ -13,19 +12,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from recallctl import wire
 from recallctl.errors import DaemonUnavailable, RecallError
+from recallctl.protocol import wire
 from recallctl.protocol.config import config_in_force
+from recallctl.protocol.lock import (
+    POLL_SECONDS,
+    START_SECONDS,
+    free_the_lock,
+    is_locked,
+    stop_daemon,
+)
 from recallctl.protocol.paths import ROOT_VARIABLES, Home
 from recallctl.service import manager
 
 if TYPE_CHECKING:
-    from recallctl.wire import Json
+    from recallctl.protocol.wire import Json
 
-START_SECONDS = 60
-STOP_SECONDS = 30
 MAX_LOG_BYTES = 2 << 20
-_POLL_SECONDS = 0.02
 
 
 def ensure_running(home: Home) -> Json:
@@ -35,7 +38,7 @@ def ensure_running(home: Home) -> Json:
         if endpoint and not wire.is_older(endpoint):
             return endpoint
         if endpoint:
-            _stop(home, endpoint)
+            stop_daemon(home, endpoint)
         return _start(home)
 
 
@@ -48,17 +51,6 @@ def stop(home: Home) -> bool:
     return True
 
 
-def free_the_lock(home: Home) -> None:
-    """End whichever daemon holds it. This waits for no client, as one may be waiting for us."""
-    deadline = time.monotonic() + START_SECONDS
-    while is_locked(home):
-        with suppress(wire.NotListening):
-            _stop(home, wire.read_endpoint(home))
-        if time.monotonic() > deadline:
-            raise RecallError(f"a daemon holds {home.data}, but is not answering in {home.run}")
-        time.sleep(_POLL_SECONDS)
-
-
 def running_endpoint(home: Home) -> Json | None:
     try:
         endpoint = wire.read_endpoint(home)
@@ -66,20 +58,6 @@ def running_endpoint(home: Home) -> Json | None:
     except RecallError:
         return None
     return endpoint
-
-
-def is_locked(home: Home) -> bool:
-    """Tell whether a daemon is alive, be it starting, serving or stopping."""
-    for path in (home.daemon_lock, home.data):  # the first may be deleted under it
-        with suppress(FileNotFoundError, NotADirectoryError):
-            descriptor = os.open(path, os.O_RDONLY)
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return True
-            finally:
-                os.close(descriptor)
-    return False
 
 
 def spawn(home: Home) -> subprocess.Popen[bytes]:
@@ -130,40 +108,9 @@ def _start(home: Home) -> Json:
             process, has_asked = None if manager.start(home) else spawn(home), True
         elif process and process.returncode is not None and not is_locked(home):
             raise DaemonUnavailable(f"the daemon could not start: {_last_words(home)}")
-        time.sleep(_POLL_SECONDS)
+        time.sleep(POLL_SECONDS)
     log = manager.where_to_look(home)
     raise DaemonUnavailable(f"the daemon is not answering; see {log}, or run `recallctl stop`")
-
-
-def _stop(home: Home, endpoint: Json) -> None:
-    try:
-        wire.send(endpoint, "POST", "/v1/stop", {}, 5)
-    except wire.NotListening:
-        return  # it is still starting or already leaving, and the pid may be a stale one
-    except RecallError:
-        _signal(endpoint, signal.SIGTERM)
-    for last_chance in (False, True):
-        deadline = time.monotonic() + STOP_SECONDS
-        while time.monotonic() < deadline:
-            if not is_locked(home) or _was_replaced(home, endpoint):
-                return
-            time.sleep(_POLL_SECONDS)
-        if not last_chance:
-            _signal(endpoint, signal.SIGKILL)  # safe: nothing depends on a clean stop
-    raise RecallError(f"the daemon (pid {endpoint.get('pid')}) would not stop")
-
-
-def _was_replaced(home: Home, endpoint: Json) -> bool:
-    try:
-        return wire.read_endpoint(home).get("pid") != endpoint.get("pid")
-    except wire.NotListening:
-        return False
-
-
-def _signal(endpoint: Json, number: int) -> None:
-    if isinstance(pid := endpoint.get("pid"), int) and pid > 1:
-        with suppress(ProcessLookupError):
-            os.kill(pid, number)
 
 
 def _last_words(home: Home) -> str:

@@ -1,17 +1,17 @@
-"""Builds the argument parser from the modules in `commands`, loading only the one that is run."""
+"""Builds the argument parser from `COMMANDS`, loading only the module of the one that is run."""
 
 from __future__ import annotations
 
 import argparse
-import os
-import sys
+from importlib import import_module
+from textwrap import dedent
 
 from recallctl import __version__
+from recallctl.commands import COMMANDS
 from recallctl.errors import UsageError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import ModuleType
     from typing import Any, NoReturn
 
 _DESCRIPTION = "Search, read and restore what you and your coding agents have said and done."
@@ -35,18 +35,8 @@ class _Parser(argparse.ArgumentParser):
         raise UsageError(f"{message}; see `{self.prog} --help`")
 
 
-def command_names() -> list[str]:
-    files = os.listdir(os.path.join(os.path.dirname(__file__), "commands"))
-    return sorted(name[:-3] for name in files if name.endswith(".py") and name[0] != "_")
-
-
-def load_command(name: str) -> ModuleType:
-    __import__(f"recallctl.commands.{name}")
-    return sys.modules[f"recallctl.commands.{name}"]
-
-
 def parse(arguments: list[str]) -> argparse.Namespace:
-    if arguments and arguments[0] in command_names():
+    if arguments and arguments[0] in COMMANDS:
         return _parse_words_among_flags(command_parser(arguments[0]), arguments[1:])
     return full_parser().parse_args(arguments or ["--help"])
 
@@ -61,18 +51,25 @@ def full_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="recallctl", description=_DESCRIPTION, epilog=_EXAMPLES)
     parser.add_argument("--version", action="version", version=f"recallctl {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name in command_names():
-        summary = (load_command(name).__doc__ or "").partition("\n")[0]
-        _configure(commands.add_parser(name, help=summary), name)
+    for name in COMMANDS:
+        _configure(commands.add_parser(name, help=_help(name).partition("\n")[0]), name)
     return parser
 
 
 def _configure(parser: argparse.ArgumentParser, name: str) -> None:
-    command = load_command(name)
-    description, heading, examples = (command.__doc__ or "").partition("examples:")
+    description, heading, examples = _help(name).partition("examples:")
     parser.description, parser.epilog = description.strip(), heading + examples
-    parser.set_defaults(command=name)
-    command.configure(parser)
+    parser.set_defaults(run=_function("run", name))
+    _function("configure", name)(parser)
+
+
+def _function(verb: str, name: str) -> Any:
+    return getattr(import_module(f"recallctl.commands.{COMMANDS[name]}"), f"{verb}_{name}")
+
+
+def _help(name: str) -> str:
+    summary, _, rest = (_function("run", name).__doc__ or "").partition("\n")
+    return f"{summary}\n{dedent(rest)}"
 
 
 def _parse_words_among_flags(

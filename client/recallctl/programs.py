@@ -1,4 +1,4 @@
-"""How another program, with its own PATH and environment, runs or extends this installation."""
+"""How another program, with its own PATH and environment, runs this installation."""
 
 import os
 import sys
@@ -21,13 +21,3 @@ def environment(home: Home) -> dict[str, str]:
     names = ["RECALL_PORT", *([] if home.chosen else _FOLDER_VARIABLES)]
     inherited = {name: os.environ[name] for name in names if os.environ.get(name)}
     return {"RECALL_HOME": home.chosen, **inherited} if home.chosen else inherited
-
-
-def install_hint(extra: str) -> str:
-    """Name the installer that made this environment: pipx's and uv's have no pip of their own."""
-    receipts = {
-        "pipx_metadata.json": "pipx install --force",
-        "uv-receipt.toml": "uv tool install --force",
-    }
-    found = (how for name, how in receipts.items() if os.path.exists(f"{sys.prefix}/{name}"))
-    return f"`{next(found, 'pip install')} '.[{extra}]'` in the clone"

@@ -1,16 +1,11 @@
 """Shows long work on stderr, when that is a terminal."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
-from recallctl import wire
-
-if TYPE_CHECKING:
-    from recallctl.wire import Json
+from recallctl.client import Client
+from recallctl.types.base import Json, as_json
 
 _REFRESH_SECONDS = 0.25
 
@@ -62,4 +57,4 @@ def _work_left(status: Json) -> tuple[str, int]:
 
 
 def _status_after(seconds: float) -> Json:
-    return wire.get("/v1/status", wait=True, timeout=seconds)
+    return as_json(Client().status(wait=True, timeout=seconds))

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
+import json
 import os
 import sys
-import time
 
-from recallctl import quick_json
 from recallctl.protocol.text import plural, safe, size
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from recallctl.wire import Json
+    from recallctl.protocol.wire import Json
 
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
 
@@ -37,20 +36,9 @@ def styled(text: str, *styles: str) -> str:
 
 def print_json(value: object) -> None:
     if is_interactive():
-        import json
-
         print(safe(json.dumps(value, ensure_ascii=False, indent=2)))
     else:
-        print(quick_json.dumps(value))
-
-
-def local_time(timestamp: str) -> str:
-    """Turn the daemon's ISO time into the reader's, to the minute."""
-    from _datetime import datetime  # type: ignore[import-not-found]  # a quarter of the cost
-
-    return time.strftime(
-        "%Y-%m-%d %H:%M", time.localtime(datetime.fromisoformat(timestamp).timestamp())
-    )
+        print(json.dumps(value))
 
 
 def remarks(notes: list[str], pending: int) -> list[str]:

@@ -1,5 +1,34 @@
-"""Each module here is a command, by its presence.
+"""The commands, in the order of `--help`, each with the module here that holds it.
 
-Its docstring is its help, with examples. `configure(parser)` adds its arguments, and
-`run(options)` does it, returning an exit code or None for 0.
+That module has `configure_NAME(parser)`, which adds the arguments, and `run_NAME(options)`, which
+returns an exit code or None for 0. The docstring of `run_NAME` is the help, with examples.
+Modules are named and not imported, so that `query` loads only its own.
 """
+
+COMMANDS = {
+    "query": "query",
+    "sessions": "reading",
+    "show": "reading",
+    "resume": "reading",
+    "why": "reading",
+    "digest": "reading",
+    "memory": "memory",
+    "capture": "archive",
+    "restore": "archive",
+    "check": "archive",
+    "reindex": "archive",
+    "forget": "forget",
+    "secrets": "secrets",
+    "sync": "sharing",
+    "team": "sharing",
+    "status": "daemon",
+    "doctor": "daemon",
+    "start": "daemon",
+    "stop": "daemon",
+    "ui": "daemon",
+    "setup": "setup",
+    "hook": "setup",
+    "mcp": "setup",
+    "completion": "setup",
+    "demo": "demo",
+}

@@ -1,10 +1,4 @@
-"""Try recall on a small sample history, in a scratch folder. Your own files are not touched.
-
-examples:
-  recallctl demo
-  recallctl demo "connection refused port 5432"
-  recallctl demo --ui
-"""
+"""`recallctl demo`."""
 
 import argparse
 import os
@@ -18,32 +12,41 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from recallctl import flags, launcher, terminal, wire
-from recallctl.browser import offer_link
+from recallctl import flags, launcher, terminal
+from recallctl.client import Client
+from recallctl.commands.daemon import offer_link
 from recallctl.demo_history import write_history
 from recallctl.progress import wait_for_index
 from recallctl.protocol.paths import ROOT_VARIABLES, Home
 from recallctl.protocol.text import plural
 from recallctl.terminal import styled
+from recallctl.types.base import as_json
 from recallctl.views.hits import print_hits
 
 QUESTION = "why did we move retries to the job runner"
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure_demo(parser: argparse.ArgumentParser) -> None:
     flags.add_text(parser, "a question of your own")
     parser.add_argument("--ui", action="store_true", help="show the web page, until Ctrl-C")
     parser.add_argument("--no-browser", action="store_true", help="with --ui, only print the link")
     flags.add_json(parser)
 
 
-def run(options: argparse.Namespace) -> None:
+def run_demo(options: argparse.Namespace) -> None:
+    """Try recall on a small sample history, in a scratch folder. Your own files are not touched.
+
+    examples:
+      recallctl demo
+      recallctl demo "connection refused port 5432"
+      recallctl demo --ui
+    """
     if options.ui:
         _show_page(options)
         return
     question = flags.well_formed(" ".join(options.words)) or QUESTION
     with _sample_daemon() as status:
-        reply = wire.post("/v1/search", q=question, limit=3)
+        reply = as_json(Client().search(question, limit=3))
 
     if options.json:
         terminal.print_json(reply)
@@ -62,7 +65,7 @@ def _show_page(options: argparse.Namespace) -> None:
         signal.signal(number, signal.default_int_handler)
     own_home = os.path.expanduser("~")
     with suppress(KeyboardInterrupt), _sample_daemon():
-        link = wire.post("/v1/ui/link")
+        link = as_json(Client().sign_in_link())
         os.environ["HOME"] = own_home  # where the browser keeps its profile
         offer_link(link, options.json, not options.no_browser)
         print("Serving the sample history. Ctrl-C stops, and removes it.", file=sys.stderr)

@@ -1,36 +1,23 @@
-"""Erase a session, or those of a project or a range of dates, for good.
-
-It shows what will go, with the lessons drawn from it, and asks. The agent's own files are not
-touched, and are never captured again. Forks, memory files and the lessons that you pinned,
-edited or wrote are listed, and stay. So do synced copies, unless you add --everywhere.
-
-examples:
-  recallctl forget 5d1f0a2e
-  recallctl forget --project-dir ~/clients/acme --with-derived
-  recallctl forget --since 2026-03-01 --until 2026-03-08 --dry-run
-"""
-
-from __future__ import annotations
+"""`recallctl forget`."""
 
 import argparse
 import sys
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
 
-from recallctl import flags, terminal, wire
-from recallctl.confirming import require_yes
+from recallctl import flags, terminal
+from recallctl.actions import require_yes
+from recallctl.client import Client
 from recallctl.errors import UsageError
 from recallctl.progress import working
-from recallctl.protocol.text import clipped, plural, project_name, short_id, size
-from recallctl.terminal import local_time, styled
+from recallctl.protocol.text import clipped, local_time, plural, project_name, short_id, size
+from recallctl.terminal import styled
+from recallctl.types.base import Json, as_json
 from recallctl.zone import local_zone
-
-if TYPE_CHECKING:
-    from recallctl.wire import Json
 
 _SOURCES_NAMED = 5
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure_forget(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("session", nargs="?", metavar="SESSION", help="its id, or a unique start of it")
     add("--project-dir", metavar="DIR", help="the sessions of the project that DIR lies in")
@@ -44,7 +31,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     flags.add_json(parser)
 
 
-def run(options: argparse.Namespace) -> None:
+def run_forget(options: argparse.Namespace) -> None:
+    """Erase a session, or those of a project or a range of dates, for good.
+
+    It shows what will go, with the lessons drawn from it, and asks. The agent's own files are not
+    touched, and are never captured again. Forks, memory files and the lessons that you pinned,
+    edited or wrote are listed, and stay. So do synced copies, unless you add --everywhere.
+
+    examples:
+      recallctl forget 5d1f0a2e
+      recallctl forget --project-dir ~/clients/acme --with-derived
+      recallctl forget --since 2026-03-01 --until 2026-03-08 --dry-run
+    """
     if options.project_dir == "":  # an unset shell variable must not mean the current project
         raise UsageError("--project-dir needs a folder")
     asked = {
@@ -57,7 +55,7 @@ def run(options: argparse.Namespace) -> None:
         "everywhere": options.everywhere,
     }
     with working("Forgetting" if options.yes else "Looking"):
-        reply = wire.post("/v1/forget", None, confirm=options.yes, **asked)
+        reply = as_json(Client().forget(confirm=options.yes, **asked))
     is_asking = reply["sessions"] and not (options.yes or options.dry_run)
     if is_asking or not options.json:
         _print_list(reply, sys.stderr if options.json else sys.stdout)
@@ -68,15 +66,13 @@ def run(options: argparse.Namespace) -> None:
         shown = [session["sessionId"] for session in reply["sessions"]]
         files = [d["id"] for d in reply["derived"] if d["kind"] == "file" and options.with_derived]
         with working("Forgetting"):
-            done = wire.post(
-                "/v1/forget",
-                None,
+            done = Client().forget(
                 session_ids=shown + files,
                 with_derived=options.with_derived,
                 everywhere=options.everywhere,
                 confirm=True,
             )
-        news = [note for note in done["notes"] if note not in reply["notes"]]
+        news = [note for note in done.notes if note not in reply["notes"]]
         reply |= {"forgotten": True, "notes": reply["notes"] + news}
         terminal.print_notes([] if options.json else news, 0)
     if options.json:

@@ -1,30 +1,25 @@
-"""Find the turns that answer a question.
-
-TEXT is plain words, a question or a pasted error. Any word may match, there is no syntax,
-and -- ends the flags.
-
-examples:
-  recallctl query "why did we move retries to the job runner"
-  recallctl query --since "last week" --sessions all flaky checkout test
-  recallctl query --exact --in tool -- --no-verify
-  recallctl query --show titles --since today
-"""
+"""`recallctl query`."""
 
 from __future__ import annotations
 
-from recallctl import flags, terminal, wire
-from recallctl.errors import UsageError
+import argparse
+
+from recallctl import flags, terminal
+from recallctl.errors import NotListening, UsageError
+from recallctl.protocol import wire
 from recallctl.protocol.limits import MAX_QUERY_CHARS
+from recallctl.protocol.paths import Home
+from recallctl.views.hits import print_hits, print_titles
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    import argparse
+    from recallctl.protocol.wire import Json
 
 _PASSED_ON = """exact show id limit category explain include_tool_result include_thinking
     recency_boost no_recency team"""
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure_query(parser: argparse.ArgumentParser) -> None:
     flags.add_text(parser, "what to look for")
     add = parser.add_argument
     add(
@@ -53,7 +48,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     flags.add_scope(parser, default="the project, or all if you are in none")
 
 
-def run(options: argparse.Namespace) -> None:
+def run_query(options: argparse.Namespace) -> None:
+    """Find the turns that answer a question.
+
+    TEXT is plain words, a question or a pasted error. Any word may match, there is no syntax,
+    and -- ends the flags.
+
+    examples:
+      recallctl query "why did we move retries to the job runner"
+      recallctl query --since "last week" --sessions all flaky checkout test
+      recallctl query --exact --in tool -- --no-verify
+      recallctl query --show titles --since today
+    """
     text = flags.well_formed(" ".join(options.words))
     if options.pushback and not (text.strip() or options.id or options.show):
         options.show = "titles"
@@ -63,14 +69,21 @@ def run(options: argparse.Namespace) -> None:
         raise UsageError(f"the text is over {MAX_QUERY_CHARS:,} characters; give the telling part")
     asked = {name: getattr(options, name) for name in _PASSED_ON.split()}
     asked |= {"q": text, "in": options.fields, **flags.scope_parameters(options)}
-    reply = wire.post("/v1/search", **asked, **flags.widening(options))
+    reply = _search(asked | flags.widening(options))
     if options.json:
         terminal.print_json(reply)
-        return
-
-    from recallctl.views.hits import print_hits, print_titles
-
-    if "rows" in reply:
+    elif "rows" in reply:
         print_titles(reply)
     else:
         print_hits(reply, whole=bool(options.id))
+
+
+def _search(asked: Json) -> Json:
+    """Ask as `Client.search` does, but without httpx."""
+    home, request = Home(), ("POST", "/v1/search", asked, wire.TIMEOUT_SECONDS)
+    try:
+        return wire.send(wire.current_endpoint(home), *request)
+    except NotListening:
+        from recallctl.launcher import ensure_running
+
+        return wire.send(ensure_running(home), *request)

@@ -1,46 +1,43 @@
-"""List the secrets that were masked, so that you know what to rotate. No value is ever shown.
-
-The archive is an exact copy, so it still holds them. `remove` takes one out of it.
-
-examples:
-  recallctl secrets
-  recallctl secrets remove 3f9a0c11
-"""
-
-from __future__ import annotations
+"""`recallctl secrets`."""
 
 import argparse
 import getpass
 import sys
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
 
-from recallctl import flags, terminal, wire
-from recallctl.actions import Actions
-from recallctl.confirming import require_yes
+from recallctl import flags, terminal
+from recallctl.actions import Actions, require_yes
+from recallctl.client import Client
 from recallctl.errors import UsageError
 from recallctl.progress import working
-from recallctl.protocol.text import plural, project_name, short_id, some
-from recallctl.terminal import local_time, styled
-
-if TYPE_CHECKING:
-    from recallctl.wire import Json
+from recallctl.protocol.text import local_time, plural, project_name, short_id, some
+from recallctl.terminal import styled
+from recallctl.types.base import Json, as_json
 
 _NAMED = 3
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure_secrets(parser: argparse.ArgumentParser) -> None:
     add = Actions(parser, _list).add("remove", _remove)
     add("id", nargs="?", metavar="ID", help="from the list; without it, stdin gives the value")
     add("--yes", action="store_true", help="do not ask")
     add("--dry-run", action="store_true", help="only show where it is")
 
 
-def run(options: argparse.Namespace) -> None:
+def run_secrets(options: argparse.Namespace) -> None:
+    """List the secrets that were masked, so that you know what to rotate. No value is ever shown.
+
+    The archive is an exact copy, so it still holds them. `remove` takes one out of it.
+
+    examples:
+      recallctl secrets
+      recallctl secrets remove 3f9a0c11
+    """
     options.act(options)
 
 
 def _list(options: argparse.Namespace) -> None:
-    reply = wire.get("/v1/secrets")
+    reply = as_json(Client().secrets())
     if options.json:
         terminal.print_json(reply)
         return
@@ -80,7 +77,7 @@ def _remove(options: argparse.Namespace) -> None:
     asked = {"id": options.id} if options.id else {"value": _read_value()}
     is_decided = options.yes and not options.dry_run
     with working("Removing" if is_decided else "Looking through the archive"):
-        reply = wire.post("/v1/secrets/remove", None, confirm=is_decided, **asked)
+        reply = as_json(Client().remove_secret(confirm=is_decided, **asked))
     is_asking = not (options.yes or options.dry_run)
     if is_asking or not options.json:
         _print_removal(reply, sys.stderr if options.json else sys.stdout)
@@ -88,7 +85,7 @@ def _remove(options: argparse.Namespace) -> None:
         require_yes("Remove it for good?", "nothing was removed")
         shown = reply["notes"]
         with working("Removing"):
-            reply = wire.post("/v1/secrets/remove", None, confirm=True, **asked)
+            reply = as_json(Client().remove_secret(confirm=True, **asked))
         terminal.print_notes([n for n in reply["notes"] if n not in shown and not options.json], 0)
     if options.json:
         terminal.print_json(reply)

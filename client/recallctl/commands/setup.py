@@ -1,22 +1,14 @@
-"""Install recall into Claude Code, start the daemon, and index your history.
-
-Installs the service, and registers the hooks, skill, subagent and MCP server. It shows its
-changes and asks first, keeps a backup of each file that it changes, and is safe to run again.
-
-examples:
-  recallctl setup
-  recallctl setup --dry-run
-  recallctl setup --yes --prompt-hook
-  recallctl setup --remove
-"""
+"""Commands that join recall to other programs: `setup`, `hook`, `mcp` and `completion`."""
 
 import argparse
 
 from recallctl import flags
 from recallctl.errors import UsageError
+from recallctl.hooking import answer_and_exit
+from recallctl.parser import full_parser
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure_setup(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--remove", action="store_true", help="undo the setup, and keep the data")
     add("--dry-run", action="store_true", help="show the changes, and make none")
@@ -31,7 +23,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     flags.add_json(parser)
 
 
-def run(options: argparse.Namespace) -> None:
+def run_setup(options: argparse.Namespace) -> None:
+    """Install recall into Claude Code, start the daemon, and index your history.
+
+    Installs the service, and registers the hooks, skill, subagent and MCP server. It shows its
+    changes and asks first, keeps a backup of each file that it changes, and is safe to run again.
+
+    examples:
+      recallctl setup
+      recallctl setup --dry-run
+      recallctl setup --yes --prompt-hook
+      recallctl setup --remove
+    """
     if options.remove and (options.prompt_hook is not None or options.semantic):
         raise UsageError("--remove goes with neither --prompt-hook nor --semantic")
     if options.json and not (options.yes or options.dry_run):
@@ -40,3 +43,54 @@ def run(options: argparse.Namespace) -> None:
     from recallctl.setup.dialogue import set_up  # `--help` loads every command
 
     set_up(options)
+
+
+def configure_hook(parser: argparse.ArgumentParser) -> None:
+    pass
+
+
+def run_hook(options: argparse.Namespace) -> None:
+    """Answer a Claude Code hook: its JSON on stdin, the answer on stdout.
+
+    `recallctl setup` registers it. It always exits 0 within a second, and prints nothing unless it
+    has something to inject. `recallctl memory injected` lists what it did inject.
+
+    examples:
+      echo '{"hook_event_name": "SessionStart", "cwd": "'$PWD'"}' | recallctl hook
+    """
+    answer_and_exit()
+
+
+def configure_mcp(parser: argparse.ArgumentParser) -> None:
+    pass
+
+
+def run_mcp(options: argparse.Namespace) -> None:
+    """Serve recall's tools to an agent over MCP, on stdin and stdout.
+
+    `recallctl setup` registers this with Claude Code. Any other MCP client can run it too.
+
+    examples:
+      recallctl mcp
+      claude mcp add --scope user recall -- recallctl mcp
+    """
+    from recallctl.mcp.server import serve
+
+    serve()
+
+
+def configure_completion(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("shell", choices=["bash", "zsh", "fish", "tcsh"])
+
+
+def run_completion(options: argparse.Namespace) -> None:
+    """Print a shell's completion script.
+
+    examples:
+      recallctl completion bash > ~/.local/share/bash-completion/completions/recallctl
+      recallctl completion zsh > "${fpath[1]}/_recallctl"
+      recallctl completion fish > ~/.config/fish/completions/recallctl.fish
+    """
+    import shtab
+
+    print(shtab.complete(full_parser(), options.shell))

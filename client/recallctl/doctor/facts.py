@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-import msgspec
-
-from recallctl import launcher, wire
+from recallctl.client import Client
 from recallctl.errors import RecallError
 from recallctl.protocol.config import Config, config_in_force
+from recallctl.protocol.lock import is_locked
 from recallctl.protocol.paths import Home
 from recallctl.types.status import Status
 
@@ -38,10 +37,10 @@ class Facts:
 
 def gather(home: Home, project_dir: str | None) -> Facts:
     try:
-        reply = wire.send(wire.read_endpoint(home), "GET", "/v1/status", {}, ANSWER_SECONDS)
-        return Facts(home, project_dir, msgspec.convert(reply, Status))
-    except (RecallError, msgspec.ValidationError) as error:
-        is_alive = os.access(home.data, os.R_OK) and launcher.is_locked(home)
+        client = Client(home.chosen, start=False, timeout=ANSWER_SECONDS)
+        return Facts(home, project_dir, client.status())
+    except RecallError as error:
+        is_alive = os.access(home.data, os.R_OK) and is_locked(home)
         return Facts(home, project_dir, None, str(error) if is_alive else None)
 
 

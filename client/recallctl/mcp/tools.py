@@ -1,18 +1,18 @@
 """The tools. Their docstrings and parameters are what the agent reads."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from recallctl import wire
+from recallctl.client import Client
 from recallctl.errors import RecallError
 from recallctl.mcp import caller, views
 from recallctl.mcp.quoting import one_page
 from recallctl.protocol.limits import MAX_QUERY_CHARS
 from recallctl.protocol.text import is_lesson_id, project_name, short_id
+from recallctl.types.base import as_json
 from recallctl.views.digest import digest_lines
 from recallctl.views.why import why_lines
-from recallctl.zone import local_zone
 
 Scope = Annotated[
     Literal["project", "all"] | None,
@@ -46,8 +46,10 @@ def search(
     sessions."""
     if not query.strip():
         raise RecallError("give some text to search for in `query`")
-    asked = {"q": query, "exact": exact, "limit": limit, "in": ["prompt"] if user_only else None}
-    return views.hits(wire.post("/v1/search", **asked, **_scope(scope, since, until)))
+    fields, where = ["prompt"] if user_only else [], _scope(scope, since, until)
+    return views.hits(
+        as_json(Client().search(query, exact=exact, limit=limit, fields=fields, **where))
+    )
 
 
 def show(
@@ -64,8 +66,8 @@ def show(
 
     Use it when an excerpt is not enough to tell how something ended."""
     if is_lesson_id(id):
-        return views.lesson(wire.get("/v1/memory/lesson", id=id))
-    reply = wire.get("/v1/show", id=id)
+        return views.lesson(as_json(Client().lesson(id)))
+    reply = as_json(Client().show(id))
     return views.transcript(reply, page, include_tool_calls, include_tool_result)
 
 
@@ -77,8 +79,8 @@ def sessions(
     limit: Annotated[int, Field(ge=1, le=50)] = 15,
 ) -> str:
     """List earlier sessions, newest first, with id, date, branch, title and files changed."""
-    asked = _scope(scope, since, until)
-    return views.sessions(wire.get("/v1/sessions", branch=branch, limit=limit, **asked))
+    asked: dict[str, Any] = {"branch": branch, **_scope(scope, since, until)}
+    return views.sessions(as_json(Client().sessions(limit=limit, **asked)))
 
 
 def resume(
@@ -92,9 +94,8 @@ def resume(
 
     Returns the goal, files changed, passing and failing checks, rejected approaches, open
     questions and next step, each with its turn's id. With `since`, only what changed since."""
-    asked = {"q": topic, "id": id, "since": since, **_caller()}
-    reply = wire.get("/v1/resume", **asked, tz=local_zone())
-    return one_page(reply["text"], "read the session with `show`")
+    reply = Client().resume(topic, id=id, **_scope(None, since, None))
+    return one_page(reply.text, "read the session with `show`")
 
 
 def why(
@@ -109,7 +110,7 @@ def why(
 
     Returns the turns that changed or made it, each with the request, the stated reason and the
     commit. Use it before you change code whose purpose is unclear."""
-    reply = wire.get("/v1/why", target=target, limit=limit, **_scope(scope, None, None))
+    reply = as_json(Client().why(target, limit=limit, **_scope(scope, None, None)))
     return views.report(list(why_lines(reply)), "name a line, or lower `limit`")
 
 
@@ -122,7 +123,7 @@ def digest(
     """Sum up a period's work by project and branch, as for a stand-up.
 
     Returns what was asked, decided, committed, opened as a pull request and left unfinished."""
-    reply = wire.get("/v1/digest", **_scope(scope, since, until))
+    reply = as_json(Client().digest(**_scope(scope, since, until)))
     return views.report(list(digest_lines(reply, full)), "ask for a shorter period")
 
 
@@ -141,27 +142,27 @@ def remember(
     if snapshot:
         if source or not caller.session_id():
             raise RecallError("a snapshot takes no `source`, and needs CLAUDE_CODE_SESSION_ID")
-        wire.post("/v1/snapshots", text=text, **_caller())
+        Client().save_snapshot(text=text, **_caller())
         return "Saved, in place of any earlier snapshot of yours. `resume` will show it."
-    note = wire.post("/v1/memory", text=text, source=source, by_agent=True, **_caller())
-    id = short_id(note["id"])
-    if note["status"] == "pending":
+    note = Client().add_note(text, source=source, by_agent=True, **_caller())
+    id = short_id(note.id)
+    if note.status == "pending":
         return (
             f"Saved as {id}, but not recalled yet: it may come from a page, a tool or another "
             "agent. Tell the user, who can approve it with: recallctl memory review"
         )
-    saved = f"Saved for {project_name(note['projectPath'])}."
-    if replaced := ", ".join(old["id"] for old in note["replaced"]):
+    saved = f"Saved for {project_name(note.project_path)}."
+    if replaced := ", ".join(old.id for old in note.replaced):
         saved += f" It contradicts {replaced}, now invalidated."
     return f"{saved} To undo: recallctl memory drop {id}"
 
 
-def _caller() -> dict[str, object]:
+def _caller() -> dict[str, Any]:
     return {"project_dir": caller.project_dir(), "session_id": caller.session_id()}
 
 
-def _scope(scope: str | None, since: str | None, until: str | None) -> dict[str, object]:
-    return {"sessions": scope, "since": since, "until": until, "tz": local_zone(), **_caller()}
+def _scope(scope: str | None, since: str | None, until: str | None) -> dict[str, Any]:
+    return {"sessions": scope, "since": since, "until": until, **_caller()}
 
 
 READING = (search, show, sessions, resume, why, digest)

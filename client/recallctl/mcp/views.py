@@ -1,14 +1,11 @@
 """Replies as text for an agent: compact, cited and quoted."""
 
-from typing import Any
-
 from recallctl.errors import RecallError
 from recallctl.mcp.quoting import PREFACE, one_page, pages, quoted
-from recallctl.protocol.text import clipped, plural, project_name, safe, short_id
-from recallctl.terminal import local_time, remarks, searched
+from recallctl.protocol.text import clipped, local_time, plural, project_name, safe, short_id
+from recallctl.terminal import remarks, searched
+from recallctl.types.base import Json
 from recallctl.views.transcript import as_text
-
-Json = dict[str, Any]
 
 _TOOL_KINDS = frozenset({"command", "edit", "call", "result"})
 _NAME_CHARS = 100

@@ -1,6 +1,10 @@
 """How the daemon and its clients both write ids, names and amounts."""
 
+import os
+import sys
+import time
 from collections.abc import Sequence
+from datetime import datetime
 
 _DIRECTION_CHANGES = [*range(0x202A, 0x202F), *range(0x2066, 0x206A)]
 _CONTROLS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160), *_DIRECTION_CHANGES])
@@ -47,3 +51,19 @@ def size(count: float) -> str:
 def some(items: Sequence[str], most: int, separator: str = ", ") -> str:
     more = len(items) - most
     return separator.join(items[:most]) + (f" and {more} more" if more > 0 else "")
+
+
+def local_time(timestamp: str) -> str:
+    """Turn the daemon's ISO time into the reader's, to the minute."""
+    seconds = datetime.fromisoformat(timestamp).timestamp()
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
+
+
+def install_hint(extra: str) -> str:
+    """Name the installer that made this environment: pipx's and uv's have no pip of their own."""
+    receipts = {
+        "pipx_metadata.json": "pipx install --force",
+        "uv-receipt.toml": "uv tool install --force",
+    }
+    found = (how for name, how in receipts.items() if os.path.exists(f"{sys.prefix}/{name}"))
+    return f"`{next(found, 'pip install')} '.[{extra}]'` in the clone"

@@ -8,10 +8,10 @@ from importlib.util import find_spec
 
 from recallctl import programs
 from recallctl.errors import RecallError
-from recallctl.programs import install_hint
 from recallctl.protocol.agents import AGENTS
 from recallctl.protocol.config import load_config
 from recallctl.protocol.paths import Home, agent_root, claude_root
+from recallctl.protocol.text import install_hint
 from recallctl.service import manager
 from recallctl.service.base import Manager
 from recallctl.setup import config_file, hooks, mcp_entry, other_agents, retention

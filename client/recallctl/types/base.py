@@ -1,6 +1,10 @@
 """What all replies share."""
 
-from msgspec import Struct
+from typing import Any
+
+from msgspec import Struct, to_builtins
+
+Json = dict[str, Any]
 
 
 class Reply(Struct, rename="camel"):
@@ -14,3 +18,8 @@ class ErrorDetail(Reply):
 
 class ErrorReply(Reply):
     error: ErrorDetail
+
+
+def as_json(reply: Reply) -> Json:
+    """Return the object that the API sent, and that `--json` prints."""
+    return dict(to_builtins(reply))

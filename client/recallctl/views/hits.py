@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from recallctl import terminal
-from recallctl.protocol.text import clipped, plural, project_name, short_id
-from recallctl.terminal import local_time, styled
+from recallctl.protocol.text import clipped, local_time, plural, project_name, short_id
+from recallctl.terminal import styled
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import re
 
-    from recallctl.wire import Json
+    from recallctl.protocol.wire import Json
 
 _GAP = "\n…\n"
 _INDENT = "    "

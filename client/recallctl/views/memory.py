@@ -1,15 +1,10 @@
 """Prints lessons, and the log of what hooks injected."""
 
-from __future__ import annotations
-
 from textwrap import indent
-from typing import TYPE_CHECKING
 
-from recallctl.protocol.text import clipped, plural, project_name, short_id
-from recallctl.terminal import local_time, styled
-
-if TYPE_CHECKING:
-    from recallctl.wire import Json
+from recallctl.protocol.text import clipped, local_time, plural, project_name, short_id
+from recallctl.terminal import styled
+from recallctl.types.base import Json
 
 _INDENT = "    "
 

@@ -1,22 +1,15 @@
 """Prints the daemon's status."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from recallctl.protocol.text import plural, size
 from recallctl.terminal import print_json, styled
-from recallctl.views.sync import describe_sync
-from recallctl.views.team import describe_team
-
-if TYPE_CHECKING:
-    from recallctl.wire import Json
+from recallctl.types.base import Json
+from recallctl.views.sharing import describe_sync, describe_team
 
 _FILES_NAMED = 10
 
 
-def report_status(status: Json, as_json: bool) -> None:
-    if as_json:
+def report_status(status: Json, wants_json: bool) -> None:
+    if wants_json:
         print_json(status)
         return
     how = "watching" if status["watching"] else "polling"

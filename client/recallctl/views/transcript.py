@@ -1,113 +1,24 @@
-"""Prints a session or a turn as text or Markdown."""
+"""Prints a session or a turn on a terminal."""
 
-from __future__ import annotations
-
-import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from recallctl.protocol.text import plural, safe, short_id
-from recallctl.terminal import local_time, styled
-
-if TYPE_CHECKING:
-    from recallctl.wire import Json
-
-RESULT_LINES = 6
-RESULT_CHARS = 600
-
-_SPEAKERS = {
-    "prompt": "User",
-    "rejection": "User rejected the call",
-    "answer": "User answered",
-    "interrupt": "User interrupted",
-    "task": "Task for a subagent",
-    "plan": "Plan",
-    "reply": "Agent",
-    "report": "Report",
-    "summary": "Summary at a compaction",
-    "thinking": "Thinking",
-    "pull_request": "Pull request",
-}
+from recallctl.protocol.text import safe
+from recallctl.protocol.transcript import about, heading, messages
+from recallctl.terminal import styled
+from recallctl.types.base import Json
 
 
 def as_text(transcript: Json, results: bool, thinking: bool) -> Iterator[str]:
     session = transcript["session"]
     yield styled(session["title"], "bold")
-    yield styled(_about(session), "dim")
+    yield styled(about(session), "dim")
     yield from (styled(note, "yellow") for note in transcript["notes"])
     for turn in transcript["turns"]:
-        yield "\n" + styled(f"── {_heading(turn)}", "green")
-        for label, text, is_prose in _messages(turn, results, thinking):
+        yield "\n" + styled(f"── {heading(turn)}", "green")
+        for label, text, is_prose in messages(turn, results, thinking):
             if is_prose:
                 yield "\n" + styled(label, "bold", "cyan")
                 yield from (safe(f"  {line}".rstrip()) for line in text.splitlines())
             else:
                 yield "  " + styled(label, "yellow")
                 yield from (styled(f"    {line}".rstrip(), "dim") for line in text.splitlines())
-
-
-def as_markdown(transcript: Json, results: bool, thinking: bool) -> Iterator[str]:
-    session = transcript["session"]
-    yield safe(f"# {session['title']}\n\n{_about(session)}")
-    yield from (safe(f"\n{note}") for note in transcript["notes"])
-    for turn in transcript["turns"]:
-        yield safe(f"\n## {_heading(turn)}")
-        for label, text, is_prose in _messages(turn, results, thinking):
-            yield safe(f"\n**{label}**\n")
-            if is_prose:
-                yield safe("\n".join(f"> {line}".rstrip() for line in text.splitlines()))
-            elif text:
-                fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-                yield safe(f"{fence}\n{text}\n{fence}")
-
-
-def _about(session: Json) -> str:
-    purged = "source purged" if session["purged"] else None
-    facts = (
-        session.get("author") and f"by {session['author']}",
-        session["projectPath"],
-        session["branch"],
-        session["agent"],
-        session["sessionId"],
-        purged,
-    )
-    return " · ".join(filter(None, facts))
-
-
-def _heading(turn: Json) -> str:
-    subagent = f"  subagent {turn['subagent']}" if turn["subagent"] else ""
-    return f"{local_time(turn['timestamp'])}  {short_id(turn['recallId'])}{subagent}"
-
-
-def _messages(turn: Json, results: bool, thinking: bool) -> Iterator[tuple[str, str, bool]]:
-    """Yield each message's label, its text, and whether it is prose."""
-    yield from _said(turn, results, thinking)
-    for commit in turn["commits"]:
-        yield "Committed", f"{commit['hash'] or ''} {commit['subject']}".strip(), True
-    for request in turn["pullRequests"]:
-        yield "Opened", f"{request['url']} {request['title']}".strip(), True
-
-
-def _said(turn: Json, results: bool, thinking: bool) -> Iterator[tuple[str, str, bool]]:
-    for message in turn["messages"]:
-        kind, text = message["kind"], message["text"]
-        if kind in _SPEAKERS:
-            if thinking or kind != "thinking":
-                yield _SPEAKERS[kind], text, True
-        elif kind == "result":
-            label = "Failed" if message["failed"] else "Result"
-            yield label, text if results else _start_of(text), False
-        elif kind == "edit":
-            removed = [f"- {line}" for line in (message["replaced"] or "").splitlines()]
-            added = [f"+ {line}" for line in text.splitlines()]
-            yield f"{message['tool']} {message['subject']}", "\n".join(removed + added), False
-        else:
-            yield message["tool"] or "Tool", text, False
-
-
-def _start_of(text: str) -> str:
-    start = "\n".join(text.split("\n", RESULT_LINES)[:RESULT_LINES])[:RESULT_CHARS]
-    if not text[len(start) :].strip():
-        return start
-    left_out = plural(max(1, text.count("\n", len(start))), "more line")
-    return f"{start}\n… {left_out} (--include-tool-result)"

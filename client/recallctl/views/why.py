@@ -1,17 +1,12 @@
 """Lays out the answer to `why`."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from recallctl import terminal
-from recallctl.protocol.text import plural, project_name, short_id, some
-from recallctl.terminal import local_time, note_lines, styled
-
-if TYPE_CHECKING:
-    from recallctl.wire import Json
+from recallctl.protocol.text import local_time, plural, project_name, short_id, some
+from recallctl.terminal import note_lines, styled
+from recallctl.types.base import Json
 
 _LABEL_COLUMNS = 13
 _LINES_PER_FIELD = 3

@@ -1,6 +1,7 @@
 """Parameters that several routes share."""
 
 import re
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -8,8 +9,10 @@ from pydantic_core import PydanticCustomError
 
 from recallctl.types.search import ScopeName
 from recalld.history.scope import Filters
+from recalld.index.text import Cleaner
 
 MAX_COUNT = 1_000_000
+_PROBLEMS_NAMED = 5
 _ROOTED = re.compile(r"/|[A-Za-z]:[/\\]|\\\\")  # history may have been recorded on Windows
 
 
@@ -67,3 +70,18 @@ class StoreParameters(Parameters):
     def variables(self) -> dict[str, str]:
         given = self.environment if isinstance(self.environment, dict) else {}
         return {name: value for name, value in given.items() if isinstance(value, str)}
+
+
+def describe_invalid(problems: Sequence[Any], clean: Cleaner) -> str:
+    return "; ".join(_describe(problem, clean) for problem in problems[:_PROBLEMS_NAMED])
+
+
+def _describe(problem: dict[str, Any], clean: Cleaner) -> str:
+    if problem["type"] == "json_invalid":
+        return f"the body is not valid JSON, at character {problem['loc'][1]}"
+    name = clean(".".join(map(str, problem["loc"][1:])), 60) or problem["loc"][0]
+    if problem["type"] == "extra_forbidden":
+        return f"{name}: unknown parameter"
+    value = problem.get("input")
+    got = f" (got {clean(str(value), 60)!r})" if isinstance(value, str | int | float) else ""
+    return f"{name}: {problem['msg']}{got}"

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+from recallctl.protocol.lock import free_the_lock
 from recallctl.protocol.paths import Home
 from recalld.errors import Conflict
 
@@ -21,8 +22,6 @@ def hold_lock(home: Home, replace: bool) -> Iterator[None]:
         file = stack.enter_context(open(home.daemon_lock, "a")).fileno()
         is_ours = _take(folder, file)
         if replace and not is_ours:
-            from recallctl.launcher import free_the_lock  # seldom needed, and slow to import
-
             free_the_lock(home)
             is_ours = _take(folder, file)
         if not is_ours:

@@ -3,10 +3,11 @@
 import asyncio
 from http import HTTPStatus
 
+import msgspec
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from recallctl.protocol.limits import MAX_URL_BYTES, URL_TOO_LONG
-from recalld.api.replies import error_reply
+from recallctl.types.base import ErrorDetail, ErrorReply
 
 MAX_HEAD_BYTES = 128 << 10
 HEAD_SECONDS = 10
@@ -79,7 +80,7 @@ class BoundedProtocol(HttpToolsProtocol):
     def _refuse(self, status: int, code: str, message: str) -> None:
         if self.transport.is_closing():
             return
-        body = bytes(error_reply(status, code, message).body)
+        body = msgspec.json.encode(ErrorReply(ErrorDetail(code, message)))
         head = (
             f"HTTP/1.1 {status} {HTTPStatus(status).phrase}\r\ncontent-type: application/json\r\n"
             f"content-length: {len(body)}\r\nconnection: close\r\n\r\n"

@@ -8,6 +8,7 @@ import signal
 import socket
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import uvicorn
@@ -15,7 +16,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from recallctl.protocol.config import Config
 from recallctl.protocol.paths import Home
-from recallctl.wire import WARNING_HEADER
+from recallctl.protocol.wire import WARNING_HEADER
 from recalld.api.access import is_on_unix_socket
 from recalld.api.app import create_app
 from recalld.api.services import Services
@@ -28,7 +29,6 @@ from recalld.ingest.pipeline import Rules
 from recalld.ingest.service import Ingest
 from recalld.logs import start_logging
 from recalld.memory.service import Memory
-from recalld.process.notify import notify, watchdog_seconds
 from recalld.process.protocol import BoundedProtocol
 from recalld.process.settings import Settings
 from recalld.process.sockets import announce, listen_on_port, load_token
@@ -121,18 +121,18 @@ class Server(uvicorn.Server):
         application, loop = self._application, asyncio.get_running_loop()
         for number in (signal.SIGINT, signal.SIGTERM):
             loop.add_signal_handler(number, application.stopping.set)
-        notify("READY=1")
-        seconds = min(LOOK_SECONDS, watchdog_seconds() or LOOK_SECONDS)
+        _notify("READY=1")
+        seconds = min(LOOK_SECONDS, _watchdog_seconds() or LOOK_SECONDS)
         while not self.should_exit:
             try:
                 await asyncio.wait_for(application.stopping.wait(), seconds)
                 self.should_exit = True
             except TimeoutError:
                 if time.monotonic() - application.ingest.heartbeat < STUCK_SECONDS:
-                    notify("WATCHDOG=1")
+                    _notify("WATCHDOG=1")
                 await self._look_around()
         if not self.is_moving:
-            notify("STOPPING=1")
+            _notify("STOPPING=1")
         # First, so that requests which wait for that work are answered.
         await asyncio.to_thread(application.stop)
 
@@ -193,3 +193,17 @@ def _server_config(application: Application) -> uvicorn.Config:
         date_header=False,
         timeout_graceful_shutdown=3,
     )
+
+
+def _notify(state: str) -> None:
+    """Tell systemd, if it started us: see sd_notify(3)."""
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:
+            channel.setblocking(False)
+            channel.sendto(state.encode(), "\0" + address[1:] if address[0] == "@" else address)
+
+
+def _watchdog_seconds() -> float | None:
+    """Return how often to show that we are alive; None if no one is watching."""
+    limit = os.environ.get("WATCHDOG_USEC", "")
+    return int(limit) / 3e6 if limit.isdecimal() and int(limit) else None

@@ -6,14 +6,13 @@ import secrets
 import socket
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from recallctl import __version__
 from recallctl.protocol.paths import Home
 from recalld.archive.durable import replace_file
 from recalld.errors import Conflict
-from recalld.process.spare_file import published
 
 _LONGEST_SOCKET_PATH = 103  # macOS; Linux allows four more
 
@@ -61,7 +60,7 @@ def announce(home: Home, sockets: list[socket.socket]) -> Iterator[None]:
         "socket": unix.getsockname(),
         "version": __version__,
     }
-    with published(Path(home.endpoint), json.dumps(endpoint).encode()):
+    with _published(Path(home.endpoint), json.dumps(endpoint).encode()):
         yield
 
 
@@ -70,3 +69,25 @@ def load_token(home: Home) -> str:
     if not path.exists() or not path.read_bytes().strip():
         replace_file(path, secrets.token_urlsafe(32).encode())
     return path.read_text("ascii", "replace").strip()
+
+
+@contextmanager
+def _published(path: Path, data: bytes) -> Iterator[None]:
+    """Put a small file up even on a full disk: its block is kept between runs."""
+    spare = path.with_suffix(".spare")
+    try:
+        replace_file(path, data)
+    except OSError:
+        with suppress(FileNotFoundError):
+            path.replace(spare)  # left by a daemon that was killed
+        if not spare.exists():
+            raise
+        with open(spare, "r+b") as file:
+            file.write(data)
+            file.truncate()
+        spare.replace(path)
+    try:
+        yield
+    finally:
+        with suppress(FileNotFoundError):
+            path.replace(spare)

@@ -5,10 +5,10 @@ from urllib.parse import parse_qsl
 
 from fastapi import Request, Response
 
-from recallctl.errors import RecallError, RequestError
-from recallctl.protocol.paths import Home
+from recallctl.types.base import Json
 from recalld.errors import NotFound, UserError
-from recalld.web.views import keeping, lessons, overview, reader, search
+from recalld.index.text import Cleaner
+from recalld.web.views import keeping, reader, search
 from recalld.web.visit import Visit
 
 _VIEWS: dict[tuple[str, str], Callable[[Visit], Response]] = {
@@ -18,9 +18,9 @@ _VIEWS: dict[tuple[str, str], Callable[[Visit], Response]] = {
     ("GET", "parts/snapshot"): reader.snapshot,
     ("GET", "parts/turns"): reader.turns,
     ("GET", "parts/step"): reader.step,
-    ("GET", "overview"): overview.overview,
-    ("GET", "lessons"): lessons.lessons,
-    ("POST", "lessons"): lessons.review,
+    ("GET", "overview"): keeping.overview,
+    ("GET", "lessons"): keeping.lessons,
+    ("POST", "lessons"): keeping.review,
     ("GET", "export"): keeping.export,
     ("POST", "restore"): keeping.restore,
     ("GET", "forget"): keeping.ask_to_forget,
@@ -28,13 +28,13 @@ _VIEWS: dict[tuple[str, str], Callable[[Visit], Response]] = {
 }
 
 
-def answer(home: Home, request: Request, body: bytes) -> Response:
+def answer(api: Callable[..., Json], clean: Cleaner, request: Request, body: bytes) -> Response:
     form = body.decode(errors="replace") if request.method == "POST" else request.url.query
-    visit = Visit(home, dict(parse_qsl(form)), request.headers.get("x-time-zone"))
+    visit = Visit(api, dict(parse_qsl(form)), request.headers.get("x-time-zone"))
     try:
         if view := _VIEWS.get((request.method, request.path_params["view"])):
             return view(visit)
         raise NotFound("there is no such page")
-    except (UserError, RecallError) as error:
-        code = error.status if isinstance(error, UserError | RequestError) else 503
-        return visit.render("error.html", code, status=code, message=str(error))
+    except UserError as error:
+        message = clean(str(error))
+        return visit.render("error.html", error.status, status=error.status, message=message)

@@ -1,26 +1,24 @@
 """One request for a view: what was asked, the API to ask, and templates to answer with."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime
-from typing import Any
 
 from fastapi import Response
 
-from recallctl import wire
-from recallctl.protocol.paths import Home
+from recallctl.types.base import Json
 from recalld.errors import BadRequest
 from recalld.history.when import parse_zone
 from recalld.index.text import printable
 from recalld.web.shell import HEADERS
 from recalld.web.templating import templates
 
-Json = dict[str, Any]
-
 
 class Visit:
-    def __init__(self, home: Home, asked: Mapping[str, str], zone_name: str | None) -> None:
+    def __init__(
+        self, api: Callable[..., Json], asked: Mapping[str, str], zone_name: str | None
+    ) -> None:
         self.asked = asked
-        self._endpoint = wire.read_endpoint(home)
+        self.api = api  # takes the name of a route that is open to views, and its parameters
         try:
             self.zone, self.zone_name = parse_zone(zone_name), zone_name
         except BadRequest:  # browsers know zones that the system does not
@@ -39,13 +37,6 @@ class Visit:
         if not (text.isascii() and text.isdecimal() and len(text) < 7):
             raise BadRequest(f"{name} must be a whole number under a million")
         return int(text)
-
-    def get(self, path: str, /, **parameters: object) -> Json:
-        """Ask through the socket, as `recallctl` does, so that all text is masked the same way."""
-        return wire.send(self._endpoint, "GET", path, parameters, wire.TIMEOUT_SECONDS)
-
-    def post(self, path: str, /, **body: object) -> Json:
-        return wire.send(self._endpoint, "POST", path, body, None)
 
     def render(self, template: str, /, code: int = 200, **values: object) -> Response:
         html = templates.get_template(template).render(

@@ -1,1 +1,35 @@
-"""Each module here has a `router`, and is served by its presence."""
+"""The routes, in the order of `/openapi.json`."""
+
+from recalld.api.routes import (
+    capture,
+    forget,
+    hooks,
+    map,
+    memory,
+    promotion,
+    restore,
+    search,
+    secrets,
+    sessions,
+    sharing,
+    status,
+    ui,
+    work,
+)
+
+ROUTERS = [
+    search.router,
+    sessions.router,
+    work.router,
+    hooks.router,
+    memory.router,
+    promotion.router,
+    map.router,
+    capture.router,
+    restore.router,
+    forget.router,
+    secrets.router,
+    sharing.router,
+    status.router,
+    ui.router,
+]

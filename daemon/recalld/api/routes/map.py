@@ -7,8 +7,8 @@ from pydantic import Field
 
 from recallctl.types.map import MapBuild, MapModule, ModuleLesson, ModuleList
 from recallctl.types.writing import Proposal
+from recalld.api.guards import require_reach
 from recalld.api.parameters import MAX_COUNT, Folder, Parameters
-from recalld.api.reach import require_reach
 from recalld.api.replies import replies, reply
 from recalld.api.routes.promotion import Confirmable
 from recalld.api.services import Daemon, Services

@@ -18,10 +18,10 @@ from recallctl.types.memory import (
     Pruning,
     SavedLesson,
 )
+from recalld.api.guards import require_storable
 from recalld.api.parameters import MAX_COUNT, Folder, Parameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
-from recalld.api.storing import require_storable
 from recalld.clock import now
 from recalld.errors import BadRequest, Unavailable
 from recalld.hooks.log import injections

@@ -8,8 +8,8 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
 from recallctl.types.writing import PromotionList, Proposal, SuggestionList, VersionList
+from recalld.api.guards import require_reach
 from recalld.api.parameters import MAX_COUNT, Folder, Parameters
-from recalld.api.reach import require_reach
 from recalld.api.replies import replies, reply
 from recalld.api.routes.memory import ProjectParameters
 from recalld.api.services import Daemon, Services

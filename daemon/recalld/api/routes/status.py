@@ -1,27 +1,34 @@
-"""The state of the daemon, and stopping it."""
+"""The state of the daemon and its data: status, check, doctor, reindex and stop."""
 
 import os
+import sys
 import time
 from contextlib import suppress
 from typing import Annotated
 
+import msgspec
+from anyio import CapacityLimiter, run_process
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from recallctl import __version__
+from recallctl.types.archive import CheckResult, Damage
+from recallctl.types.doctor import Diagnosis
 from recallctl.types.status import Health, SkippedFile, Status
-from recalld.api.parameters import Parameters
+from recalld.api.parameters import Folder, Parameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
+from recalld.errors import Unavailable
 from recalld.history.projects import all_projects, unreadable_folders
 from recalld.index.counts import count, files_with_skips
 from recalld.index.database import IndexDamaged
-from recalld.index.text import printable
+from recalld.index.text import printable, without_controls
 from recalld.state.database import State, StateUnusable
 
 MAX_LISTED = 50
 
 router = APIRouter(prefix="/v1")
+_one_doctor = CapacityLimiter(1)
 
 
 class StatusParameters(Parameters):
@@ -97,3 +104,34 @@ def _status(daemon: Services, idle: bool) -> Status:
         projects=projects,
         **counts._asdict(),
     )
+
+
+class CheckParameters(Parameters):
+    deep: bool = Field(False, description="Read every byte, and compare it with its checksum.")
+
+
+@router.post("/check", responses=replies(CheckResult))
+def check(daemon: Daemon, asked: CheckParameters) -> Response:
+    """Look for damage in the archive and the databases, and mend what can be mended."""
+    result = daemon.checker(asked.deep).run(daemon.ingest)
+    if problem := State(daemon.home.state).problem():
+        result.ok = False
+        result.damage.append(Damage(daemon.home.state, problem, mended=False))
+    return reply(result)
+
+
+class DoctorParameters(Parameters):
+    project_dir: Folder | None = Field(None, description="A project whose settings count too.")
+
+
+@router.get("/doctor", responses=replies(Diagnosis))
+async def doctor(daemon: Daemon, asked: Annotated[DoctorParameters, Query()]) -> Response:
+    """Look for problems, and say how to fix each."""
+    # The checks belong to the command, which must also work with the daemon down.
+    command = [sys.executable, "-P", "-m", "recallctl", "doctor", "--json"]
+    folder = without_controls(asked.project_dir or "/")
+    async with _one_doctor:
+        done = await run_process([*command, "--project-dir", folder], check=False)
+    if not done.stdout:
+        raise Unavailable(f"`recallctl doctor` failed: {done.stderr.decode(errors='replace')}")
+    return reply(msgspec.json.decode(done.stdout, type=Diagnosis))

@@ -1,21 +1,44 @@
 """The way in to the web page, whose code is loaded only when it is first asked for."""
 
-import asyncio
-import threading
-from concurrent.futures import Future
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
-from anyio import CapacityLimiter
+from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Request, Response
+from pydantic import ValidationError
 
+from recallctl.protocol.wire import read_endpoint
 from recallctl.types.browsing import SignInLink
-from recallctl.wire import read_endpoint
-from recalld.api.replies import replies, reply
+from recalld.api.parameters import Parameters, ScopeParameters, describe_invalid
+from recalld.api.replies import ReplyResponse, replies, reply
+from recalld.api.routes import forget, memory, restore, search, sessions, status, work
 from recalld.api.services import Daemon, Services
+from recalld.errors import BadRequest
 from recalld.web.sign_in import LINK_PATH, LINK_SECONDS, PAGE_ROOT
 
 router = APIRouter()
-# A view waits for `/v1` routes, so it must not take the threads that those run on.
+# Rendering can be slow, so views do not take the threads that hooks and queries run on.
 _view_threads = CapacityLimiter(8)
+# All that a signed-in browser can have a view ask.
+_OPEN_TO_VIEWS: dict[str, tuple[Callable[..., Response], type[Parameters]]] = {
+    "search": (search.search, search.SearchParameters),
+    "completion": (sessions.completion, sessions.CompletionParameters),
+    "sessions": (sessions.list_sessions, sessions.ListParameters),
+    "show": (sessions.show, sessions.ShowParameters),
+    "outline": (sessions.outline, sessions.OutlineParameters),
+    "activity": (sessions.activity, ScopeParameters),
+    "resume": (work.resume, work.ResumeParameters),
+    "status": (status.status, status.StatusParameters),
+    "restore": (restore.restore, restore.RestoreParameters),
+    "forget": (forget.forget, forget.ForgetParameters),
+    "lessons": (memory.list_lessons, memory.ListParameters),
+    "lesson": (memory.show_lesson, memory.LessonParameters),
+    "edit": (memory.edit_lesson, memory.EditParameters),
+    "pin": (memory.pin_lessons, memory.PinParameters),
+    "approve": (memory.approve_lessons, memory.ChoiceParameters),
+    "drop": (memory.drop_lessons, memory.ChoiceParameters),
+}
 
 
 @router.post("/v1/ui/link", responses=replies(SignInLink))
@@ -28,19 +51,23 @@ async def sign_in_link(daemon: Daemon, request: Request) -> Response:
 @router.api_route(PAGE_ROOT + "{view:path}", methods=["GET", "POST"], include_in_schema=False)
 async def page(daemon: Daemon, request: Request) -> Response:
     body = await request.body()
-    done: Future[Response] = Future()
-    async with _view_threads:
-        # A pool's thread would keep a stopped daemon alive, waiting for `/v1` to answer.
-        threading.Thread(target=_answer, args=(daemon, request, body, done), daemon=True).start()
-        return await asyncio.wrap_future(done)
+    return await to_thread.run_sync(_answer, daemon, request, body, limiter=_view_threads)
 
 
-def _answer(daemon: Services, request: Request, body: bytes, done: Future[Response]) -> None:
-    if not done.set_running_or_notify_cancel():
-        return
+def _answer(daemon: Services, request: Request, body: bytes) -> Response:
+    from recalld.web.routing import answer
+
+    return answer(partial(_ask, daemon), daemon.clean, request, body)
+
+
+def _ask(daemon: Services, name: str, /, **values: object) -> Any:
+    """Call a route, so that a view's question is checked and masked as any other is."""
+    route, parameters = _OPEN_TO_VIEWS[name]
     try:
-        from recalld.web.routing import answer
-
-        done.set_result(answer(daemon.home, request, body))
-    except Exception as error:
-        done.set_exception(error)
+        asked = parameters.model_validate({k: v for k, v in values.items() if v is not None})
+    except ValidationError as error:
+        problems = [{**problem, "loc": ("view", *problem["loc"])} for problem in error.errors()]
+        raise BadRequest(describe_invalid(problems, daemon.clean)) from error
+    response = route(daemon, asked)
+    assert isinstance(response, ReplyResponse)
+    return response.guarded(daemon.clean)

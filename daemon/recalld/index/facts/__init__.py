@@ -1,13 +1,34 @@
-"""Each module here defines one `FACT`, and is found by its presence."""
+"""What the index notices in messages. Each fact has a table of its own."""
 
 from functools import cache
-from importlib import import_module
-from pkgutil import iter_modules
 
 from recalld.index.fact import Fact
+from recalld.index.facts import (
+    checks,
+    cues,
+    edits,
+    git_calls,
+    git_outputs,
+    pull_request_links,
+    pushback,
+    recalls,
+    runs,
+    task_changes,
+)
 from recalld.transcripts.model import Action, Kind
 
-FACTS: list[Fact] = [import_module(f"{__name__}.{m.name}").FACT for m in iter_modules(__path__)]
+FACTS: list[Fact] = [
+    checks.FACT,
+    cues.FACT,
+    edits.FACT,
+    git_calls.FACT,
+    git_outputs.FACT,
+    pull_request_links.FACT,
+    pushback.FACT,
+    recalls.FACT,
+    runs.FACT,
+    task_changes.FACT,
+]
 
 
 @cache

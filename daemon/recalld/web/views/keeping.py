@@ -1,22 +1,97 @@
-"""Exporting, restoring and forgetting one session. The page can do none of them in bulk."""
+"""Looking after what is kept: the overview, lessons, and export, restore and forget.
+
+The page does the last three for one session, and never in bulk.
+"""
 
 import re
+from collections import Counter
+from datetime import date, datetime, timedelta
 from urllib.parse import quote
 
 from fastapi import Response
 
 from recallctl.protocol.text import short_id
-from recallctl.views.transcript import as_markdown
+from recallctl.protocol.transcript import as_markdown
 from recalld.errors import BadRequest
+from recalld.web.chart import COLOURS, lay_out
 from recalld.web.shell import HEADERS
+from recalld.web.templating import project_labels
 from recalld.web.visit import Visit
+
+RANGES = {30: "30 days", 90: "90 days", 365: "Year", 0: "All"}
+_LONGEST_DAYS = 3650  # one wrong clock must not squeeze the chart into a corner
+
+LESSONS_AT_ONCE = 100
+STATUSES = {"pending": "To review", "approved": "Approved", "invalidated": "No longer true"}
 
 _NAME_CHARS = 60
 
 
+def overview(visit: Visit) -> Response:
+    days, today = min(visit.number("days", 0), _LONGEST_DAYS), datetime.now(visit.zone).date()
+    first = today - timedelta(days=(days or _LONGEST_DAYS) - 1)
+    projects = visit.api(
+        "activity",
+        since=first.isoformat(),
+        until=(today + timedelta(days=2)).isoformat(),
+        tz=visit.zone_name,
+    )["projects"]
+    active = sorted(date.fromisoformat(day) for project in projects for day in project["days"])
+    chart = None
+    if active:
+        last = max(today, active[-1]) if days else active[-1]
+        chart = lay_out(projects, first if days else min(active[0], last - timedelta(13)), last)
+    return visit.render(
+        "overview.html",
+        status=visit.api("status"),
+        projects=projects,
+        labels=project_labels([project["projectPath"] for project in projects]),
+        chart=chart,
+        colours=COLOURS,
+        ranges=RANGES,
+        days=days,
+    )
+
+
+def lessons(visit: Visit) -> Response:
+    memory = visit.api("lessons")
+    everything, project = memory["results"], visit.text("project")
+    own = [lesson for lesson in everything if project in ("", lesson["projectPath"])]
+    counts = Counter(lesson["status"] for lesson in own)
+    status = visit.text("status") or ("pending" if counts["pending"] or not own else "approved")
+    listed = [lesson for lesson in own if lesson["status"] == status]
+    listed.sort(key=lambda lesson: not lesson["pinned"])
+    if visit.text("id"):
+        status, listed = "", [visit.api("lesson", id=visit.text("id"))]
+    limit = visit.number("limit", LESSONS_AT_ONCE)
+    return visit.render(
+        "lessons.html",
+        lessons=listed[:limit],
+        more=limit + LESSONS_AT_ONCE if len(listed) > limit else None,
+        status=status,
+        statuses=STATUSES,
+        counts=counts,
+        distilling=memory["distilling"],
+        projects=project_labels(sorted({lesson["projectPath"] for lesson in everything})),
+    )
+
+
+def review(visit: Visit) -> Response:
+    id, verb = visit.required("id"), visit.text("verb")
+    if verb == "edit":
+        lesson = visit.api("edit", id=id, text=visit.text("text"))
+    elif verb in ("pin", "unpin"):
+        [lesson] = visit.api("pin", ids=[id], pinned=verb == "pin")["results"]
+    elif verb in ("approve", "drop"):
+        [lesson] = visit.api(verb, ids=[id])["results"]
+    else:
+        raise BadRequest("a lesson can be approved, edited, pinned, unpinned or dropped")
+    return visit.render("lesson.html", lesson=lesson, done=verb)
+
+
 def export(visit: Visit) -> Response:
     """What `recallctl show --format markdown` prints."""
-    transcript = visit.get("/v1/show", id=visit.required("id"))
+    transcript = visit.api("show", id=visit.required("id"))
     text = "".join(f"{line}\n" for line in as_markdown(transcript, False, False))
     session = transcript["session"]
     words = f"{session['title'][:_NAME_CHARS]} {short_id(session['sessionId'])}".lower()
@@ -26,20 +101,18 @@ def export(visit: Visit) -> Response:
 
 
 def restore(visit: Visit) -> Response:
-    return visit.render(
-        "restored.html", done=visit.post("/v1/restore", session=visit.required("id"))
-    )
+    return visit.render("restored.html", done=visit.api("restore", session=visit.required("id")))
 
 
 def ask_to_forget(visit: Visit) -> Response:
-    return visit.render("forget.html", plan=visit.post("/v1/forget", session=visit.required("id")))
+    return visit.render("forget.html", plan=visit.api("forget", session=visit.required("id")))
 
 
 def forget(visit: Visit) -> Response:
     if visit.text("confirm") != "yes":
         raise BadRequest("nothing was forgotten; tick the box to confirm")
-    done = visit.post(
-        "/v1/forget",
+    done = visit.api(
+        "forget",
         session=visit.required("id"),
         with_derived=visit.text("with_derived") == "yes",
         confirm=True,

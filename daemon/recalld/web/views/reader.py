@@ -4,10 +4,18 @@ from dataclasses import dataclass
 
 from fastapi import Response
 
+from recallctl.types.base import Json
 from recalld.errors import NotFound
-from recalld.web.blocks import Block, arrange, unfold_match
-from recalld.web.contents import Chapter, chapter_holding, chapters_of, runs_of
-from recalld.web.visit import Json, Visit
+from recalld.web.blocks import (
+    Block,
+    Chapter,
+    arrange,
+    chapter_holding,
+    chapters_of,
+    runs_of,
+    unfold_match,
+)
+from recalld.web.visit import Visit
 
 BLOCKS_AT_ONCE = 80
 FIRST_BLOCKS = 24
@@ -25,7 +33,7 @@ class Shown:
 
 
 def session(visit: Visit) -> Response:
-    outline = visit.get("/v1/outline", id=visit.required("id"))
+    outline = visit.api("outline", id=visit.required("id"))
     chapters, target = chapters_of(outline), outline["turn"]
     if not chapters:
         raise NotFound("this session holds files, but no conversation")
@@ -39,7 +47,7 @@ def session(visit: Visit) -> Response:
         "session.html",
         session=transcript["session"],
         notes=transcript["notes"],
-        resumption=None if can_wait else visit.get("/v1/resume", id=outline["sessionId"]),
+        resumption=None if can_wait else visit.api("resume", id=outline["sessionId"]),
         chapters=chapters,
         subagents=len({turn["subagent"] for turn in outline["turns"]} - {None}),
         runs=runs,
@@ -50,12 +58,12 @@ def session(visit: Visit) -> Response:
 
 
 def snapshot(visit: Visit) -> Response:
-    return visit.render("snapshot.html", resumption=visit.get("/v1/resume", id=visit.text("id")))
+    return visit.render("snapshot.html", resumption=visit.api("resume", id=visit.text("id")))
 
 
 def turns(visit: Visit) -> Response:
     """`count` turns from `id` on, or the rest of a long one from its block `start`."""
-    outline = visit.get("/v1/outline", id=visit.required("id"))
+    outline = visit.api("outline", id=visit.required("id"))
     chapters, id = chapters_of(outline), outline["turn"] or ""
     first = chapter_holding(chapters, id)
     if is_nested := first.turn["recallId"] != id:
@@ -75,7 +83,7 @@ def turns(visit: Visit) -> Response:
 
 def step(visit: Visit) -> Response:
     """The inside of one fold."""
-    outline = visit.get("/v1/outline", id=visit.required("id"))
+    outline = visit.api("outline", id=visit.required("id"))
     ids = [turn["recallId"] for turn in outline["turns"]]
     if outline["turn"] in ids:
         run = [Chapter(ids.index(outline["turn"]), {})]
@@ -88,7 +96,7 @@ def step(visit: Visit) -> Response:
 
 def _read(visit: Visit, outline: Json, run: list[Chapter]) -> Json:
     start, end = run[0].position, run[-1].position + 1
-    return visit.get("/v1/show", id=outline["sessionId"], start=start, limit=end - start)
+    return visit.api("show", id=outline["sessionId"], start=start, limit=end - start)
 
 
 def _arranged(

@@ -6,11 +6,12 @@ from typing import get_args
 
 from fastapi import Response
 
+from recallctl.types.base import Json
 from recallctl.types.search import Category
 from recalld.errors import BadRequest
 from recalld.web.excerpts import excerpts
-from recalld.web.projects import project_labels
-from recalld.web.visit import Json, Visit
+from recalld.web.templating import project_labels
+from recalld.web.visit import Visit
 
 PAGE_SIZE = 20
 PERIODS = {
@@ -26,7 +27,7 @@ _LAST_WORD = re.compile(r"(?:^| )([A-Za-z]{3,30})$")
 
 def search(visit: Visit) -> Response:
     """The form. Its results are a part of their own, so that a bad filter can be put right."""
-    activity = visit.get("/v1/activity")
+    activity = visit.api("activity")
     return visit.render(
         "search.html",
         projects=project_labels([project["projectPath"] for project in activity["projects"]]),
@@ -42,14 +43,14 @@ def results(visit: Visit) -> Response:
     is_filtered = any(scope.values()) or any(map(visit.text, ("category", "in")))
     paging = {"limit": limit, "more": limit + PAGE_SIZE, "is_filtered": is_filtered}
     if not question.strip():
-        listed = visit.get("/v1/sessions", limit=limit, tz=visit.zone_name, **scope)
-        roots = [] if listed["count"] or is_filtered else visit.get("/v1/status")["roots"]
+        listed = visit.api("sessions", limit=limit, tz=visit.zone_name, **scope)
+        roots = [] if listed["count"] or is_filtered else visit.api("status")["roots"]
         return visit.render("sessions.html", listed=listed, roots=roots, **paging)
 
     is_exact = visit.text("in") == "exact"
     word = None if is_exact else _completion(visit, question)
-    found = visit.post(
-        "/v1/search",
+    found = visit.api(
+        "search",
         q=f"{question.rpartition(' ')[0]} {word}".strip() if word else question,
         limit=limit,
         exact=is_exact,
@@ -63,7 +64,7 @@ def results(visit: Visit) -> Response:
 
 def _completion(visit: Visit, question: str) -> str | None:
     last = _LAST_WORD.search(question[-40:])
-    return visit.get("/v1/completion", start=last[1])["word"] if last else None
+    return visit.api("completion", start=last[1])["word"] if last else None
 
 
 def _scope(visit: Visit) -> Json:
