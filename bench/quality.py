@@ -10,7 +10,7 @@ import json
 import runpy
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from statistics import mean, median
@@ -26,12 +26,12 @@ from recalld.archive.store import Archive
 from recalld.history.scope import Scope
 from recalld.history.view import History
 from recalld.index.text import Cleaner
+from recalld.search import signals
 from recalld.search.query import Query, search
 from recalld.search.semantic.embedder import Embedder
 from recalld.search.semantic.model import Model
 from recalld.search.semantic.space import Meaning, Space
 from recalld.search.semantic.store import Store
-from recalld.search.signals import SIGNALS
 
 Json = dict[str, Any]
 Meanings = Callable[[str], Meaning]
@@ -96,18 +96,16 @@ def print_by_project(asked: list[Json], judged: list[Json]) -> None:
 
 
 def print_ablations(history: History, asked: list[Json], meanings: Meanings | None) -> None:
-    def measured() -> dict[str, float]:
-        figures = summarise(evaluate(history, [q for q in asked if q["gold"]], meanings))
+    def measured(without: Collection[str]) -> dict[str, float]:
+        # With no weight a signal is still measured, since others may read it.
+        kept = [s._replace(weight=0) if s.name in without else s for s in signals.SIGNALS]
+        with patch.object(signals, "SIGNALS", kept):
+            figures = summarise(evaluate(history, [q for q in asked if q["gold"]], meanings))
         return {name: figures[name] for name in ABLATED if name in figures}
 
-    rows = {"everything": measured()}
-    for name, signal in SIGNALS.items():
-        with patch.object(signal, "WEIGHT", 0):
-            rows[f"without {name}"] = measured()
-    with ExitStack() as stack:
-        for name in SIGNALS.keys() - {"words"}:
-            stack.enter_context(patch.object(SIGNALS[name], "WEIGHT", 0))
-        rows["words alone"] = measured()
+    names = [signal.name for signal in signals.SIGNALS]
+    rows = {"everything": measured([])} | {f"without {name}": measured([name]) for name in names}
+    rows["words alone"] = measured(set(names) - {"words"})
     print_table(rows)
 
 

@@ -6,8 +6,8 @@ import sys
 import pytest
 from support.lessons import Lessons
 
+from recalld.language.statements import is_same, superseding, tag
 from recalld.lessons import editing, store
-from recalld.lessons.likeness import contradicts, is_same
 from recalld.memory.forgetting import purge_sessions
 from recalld.state.model import Model
 
@@ -351,7 +351,7 @@ def test_repetitions_merge_and_add_confidence(claude, lessons):
     ],
 )
 def test_likeness(earlier, later, verdict):
-    found = is_same(earlier, later), contradicts(later, earlier)
+    found = is_same(earlier, later), bool(superseding([tag(later)], [tag(earlier)], False))
     assert found == (verdict == "same", verdict == "contradicts")
 
 

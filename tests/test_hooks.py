@@ -363,3 +363,25 @@ def test_a_reversed_decision_is_not_recalled(project):
     text = project.ask()
     assert "fixed delay" in text
     assert "gateway throttles" not in text
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer", "is_quoted"),
+    [
+        ("I would lowercase", "No, never that. Keep the first spelling.", True),
+        ("I would lowercase", "Brands rely on capitals, so the first spelling wins.", True),
+        ("Lowercase", "That breaks brands. Keep the first spelling.", True),
+        ("Lowercase", "それはだめです。first spelling を残して。", True),
+        ("Lowercase", "Publish the spelling guide for authors.", False),
+    ],
+)
+def test_a_proposal_is_quoted_with_the_users_answer(project, reply, answer, is_quoted):
+    session = project.session()
+    session.turn(
+        "Merging tags in merge_labels gives duplicate labels that differ in case. Ideas?",
+        f"{reply} every label in merge_labels, so duplicate labels that differ in case collapse.",
+    )
+    session.turn(answer, "Understood.")
+    said = project.ask("merge_labels still gives duplicate labels that differ in case")
+    assert "owercase every label" in said
+    assert ("spelling" in said) == is_quoted

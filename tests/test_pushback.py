@@ -2,7 +2,7 @@
 
 import pytest
 
-from recalld.index.facts.pushback import is_correction
+from recalld.language.statements import is_correction
 
 REFUSED = "The user doesn't want to proceed with this tool use. The tool use was rejected."
 STOPPED = "[Request interrupted by user]"

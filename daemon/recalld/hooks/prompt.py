@@ -7,7 +7,8 @@ from itertools import chain
 
 from recallctl.protocol.text import short_id
 from recallctl.types.search import Hit
-from recalld.hooks.context import NOTHING, Context, Entry, fit, quoted
+from recalld.history.turns import find_turn
+from recalld.hooks.context import NOTHING, Context, Entry, brief, fit, quoted
 from recalld.hooks.event import Hook
 from recalld.hooks.ranking import Match
 from recalld.hooks.remembered import age, reason, remembered
@@ -15,6 +16,7 @@ from recalld.language.tool_names import tools_in
 from recalld.language.wording import searched_terms, sentences, shared_terms, subject_terms
 from recalld.reading.quoting import quote
 from recalld.search.query import Query, search
+from recalld.search.superseding import user_verdict
 from recalld.transcripts.claude.markup import classify
 from recalld.transcripts.model import Kind
 from recalld.transcripts.times import parse_time
@@ -26,6 +28,7 @@ _SHARED_WITH_LESSON = 2  # it is short, and was worth keeping, so it needs less
 _FILES_OF_A_LESSON = 2
 _CANDIDATES = 3
 _QUOTE_TOKENS = (320, 130, 130)
+_VERDICT_TOKENS = 60
 _SHARED_TERMS = 3
 _SHARE_OF_PROMPT = 0.4
 # Every project's history is full of these.
@@ -95,6 +98,12 @@ def _turns(hook: Hook, prompt: str, terms: list[str], spoken_for: set[str]) -> I
             kind = "a subagent's turn" if hit.subagent else hit.category or "turn"
             facts = ", ".join([kind, age(parse_time(hit.timestamp) or 0), hit.agent, id])
             text = f"[{facts}] {quoted(words)}"
+            turn = find_turn(hook.history.db, hit.recall_id)
+            if verdict := user_verdict(hook.history, turn.id):
+                if not verdict.words:  # it was refused, in words that cannot be quoted
+                    continue
+                answer = brief(hook.history.clean(verdict.words), _VERDICT_TOKENS)
+                text += f" The user then said: {quoted(answer)}"
             yield Entry(hit.recall_id, hit.session_id, reason(prompt, shared), text)
 
 

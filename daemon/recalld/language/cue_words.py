@@ -4,15 +4,15 @@ from collections import Counter
 from typing import Literal
 
 from recalld.language.phrases import Phrases, fold, listed
+from recalld.language.statements import Speaker
 from recalld.transcripts.model import Kind
 
 Cue = Literal["decision", "issue", "pattern", "learning", "reversal"]
-Speaker = Literal["user", "agent", "anyone"]
 
 STRONG = 3
 WEAK = 1
 
-_WORDING: list[tuple[Cue, Speaker, int, str]] = [
+_WORDING: list[tuple[Cue, Speaker | Literal["anyone"], int, str]] = [
     (
         "decision",
         "anyone",

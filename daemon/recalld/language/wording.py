@@ -143,6 +143,10 @@ def topic(text: str) -> set[str]:
     return (terms - _ROUTINE) | set(re.findall(r"(?<!\d)\d+(?:\.\d+)+", text))
 
 
+def points_back(sentence: str) -> bool:
+    return bool(_LEANS_ON_CONTEXT.search(sentence))
+
+
 def stands_alone(sentence: str) -> bool:
-    is_poor = _LEANS_ON_CONTEXT.search(sentence) or _NOT_A_SENTENCE.search(sentence)
+    is_poor = points_back(sentence) or _NOT_A_SENTENCE.search(sentence)
     return not is_poor and len(topic(sentence)) >= 2

@@ -97,7 +97,7 @@ class Distiller:
         with self.index.read() as index:
             named = {found.cited.project for found in given}
             paths = {name: find_project(index, self.state, name).paths for name in named}
-        with self.index.read() as index, self.state.write() as db:
+        with self.index.read(), self.state.write() as db:
             # Asked inside the transaction, which a `forget` comes wholly before or after.
             is_allowed = self.may_store(due.project, due.session) and all(
                 map(self._may_keep, given)
@@ -106,7 +106,7 @@ class Distiller:
                 raise Interrupted
             for project in named:
                 projects = [project, *paths[project]]
-                intake = Intake(db, History(index, self.archive, self.clean), projects)
+                intake = Intake(db, projects)
                 for found in given:
                     if found.cited.project == project:
                         intake.take(found)

@@ -12,6 +12,7 @@ from recalld.history.scope import Scope
 from recalld.history.sessions import all_sessions, session_copies
 from recalld.history.turns import Turn, cite, last_turn, turns_of
 from recalld.history.view import History
+from recalld.language.statements import backs_out, tag
 from recalld.language.wording import plain
 from recalld.lessons.finders import decisions, fixes, gotchas, preferences
 from recalld.lessons.finders.finding import (
@@ -24,9 +25,8 @@ from recalld.lessons.finders.finding import (
     Finding,
     prose,
 )
-from recalld.lessons.likeness import is_firm
 from recalld.lessons.store import Cited, Record
-from recalld.search.reversals.stated import backs_out
+from recalld.search.superseding import user_verdict
 from recalld.transcripts.model import Kind
 
 _FINDERS = (preferences.find, decisions.find, fixes.find, gotchas.find)
@@ -83,6 +83,8 @@ def _lessons(exchange: Exchange) -> Iterator[Record]:
         if confidence < WORTH_REVIEW or finding.quote in quotes:
             continue
         quotes.add(finding.quote)
+        if _was_refused(exchange, finding):
+            confidence = WORTH_REVIEW
         confidence = IN_DOUBT if _is_in_doubt(exchange, finding) else confidence
         sources = [
             *finding.earlier,
@@ -103,6 +105,15 @@ def _lessons(exchange: Exchange) -> Iterator[Record]:
             files=files,
             sources=sources,
         )
+
+
+def _was_refused(exchange: Exchange, finding: Finding) -> bool:
+    """The agent's choice needs a review if the user's next words were a correction."""
+    quote = finding.quote.casefold()
+    if finding.kind != "decision" or not any(quote in s.text.casefold() for s in exchange.replied):
+        return False
+    verdict = user_verdict(exchange.history, exchange.cited.id)
+    return bool(verdict and verdict.is_refusal and not finding.is_picked)
 
 
 def _is_in_doubt(exchange: Exchange, finding: Finding) -> bool:
@@ -130,7 +141,7 @@ def _retractions(exchange: Exchange) -> Iterator[str]:
     ]:
         words = prose(sentence.text)
         is_aside = HEDGED.search(words) or FOR_NOW.search(words) or _COMPLAINS.search(words)
-        if not is_firm(words) or is_aside:
+        if not tag(words).settles or is_aside:
             continue
         if sentence.kind is not Kind.REPLY or not exchange.surroundings.may_have_lent(
             sentence.text

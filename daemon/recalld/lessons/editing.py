@@ -15,10 +15,11 @@ from recalld.history.scope import Filters, Scope, resolve_scope
 from recalld.history.turns import find_turn
 from recalld.history.view import History
 from recalld.index.text import Cleaner
+from recalld.language.statements import restates
 from recalld.language.wording import both_ends, gist, subject_terms
 from recalld.lessons import store
 from recalld.lessons.finders.finding import IN_DOUBT
-from recalld.lessons.likeness import CHOICES, contradicts, restates, wording_hash
+from recalld.lessons.fingerprint import fingerprint
 from recalld.lessons.store import Cited, Record
 from recalld.lessons.versions import keep_version
 from recalld.reading.quoting import quote
@@ -66,8 +67,8 @@ def invalidate_contradicted(
     undone = [
         replace(old, invalidated=note.touched, invalidated_by=note.id, touched=note.touched)
         for old in store.records(db, projects)
-        if note.kind == "note" and old.kind in CHOICES and not old.invalidated
-        if old.id != note.id and contradicts(note.text, old.text)
+        if note.kind == "note" and not old.invalidated
+        if old.id != note.id and old.is_superseded_by([note.text])
     ]
     for record in undone:
         store.save(db, record)
@@ -98,7 +99,7 @@ def change(db: apsw.Connection, found: list[Record], verb: str, **values: Any) -
 def drop(db: apsw.Connection, found: list[Record], verb: str = "drop") -> None:
     _keep_versions(db, found, verb)
     for record in found:
-        store.bury(db, record.id, now(), "" if record.kind == "note" else wording_hash(record))
+        store.bury(db, record.id, now(), "" if record.kind == "note" else fingerprint(record))
 
 
 def _keep_versions(db: apsw.Connection, found: list[Record], verb: str) -> None:

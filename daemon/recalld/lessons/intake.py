@@ -5,22 +5,13 @@ from collections.abc import Iterator
 import apsw
 from msgspec.structs import replace
 
-from recalld.history.view import History
+from recalld.language.statements import ANSWERED, is_same, telling_terms
 from recalld.lessons import store
 from recalld.lessons.distilling import TurnFindings
 from recalld.lessons.finders.finding import APPROVED, IN_DOUBT, MOST_CONFIDENT
-from recalld.lessons.hits import citation_of
-from recalld.lessons.likeness import (
-    CHOICES,
-    contradicts,
-    is_same,
-    stance,
-    telling_terms,
-    wording_hash,
-)
-from recalld.lessons.store import Record
+from recalld.lessons.fingerprint import fingerprint
+from recalld.lessons.store import CHOICES, Record
 from recalld.lessons.versions import keep_version
-from recalld.search.reversals.standing import reversal_of
 
 _SOURCES_KEPT = 20
 _SAID_AGAIN = 0.05  # in the same session
@@ -33,8 +24,8 @@ def is_new(db: apsw.Connection, id: str) -> bool:
 class Intake:
     """For one project, within one transaction."""
 
-    def __init__(self, db: apsw.Connection, history: History, projects: list[str]) -> None:
-        self._db, self._history = db, history
+    def __init__(self, db: apsw.Connection, projects: list[str]) -> None:
+        self._db = db
         self._held = {record.id: record for record in store.records(db, projects)}
         self.added: list[str] = []
 
@@ -53,29 +44,13 @@ class Intake:
         for old in self._held.values() if said else ():
             # Whoever vouched for it afterwards knew better.
             is_earlier = max(old.last_said, old.touched) < given.cited.started
-            if old.kind not in CHOICES or old.invalidated or not is_earlier:
-                continue
-            if any(contradicts(s, old.text) for s in said) or self._is_superseded(old, given):
+            if is_earlier and not old.invalidated and old.is_superseded_by(said):
                 yield old
-
-    def _is_superseded(self, old: Record, given: TurnFindings) -> bool:
-        """Search marks a whole turn, so the sentence that reverses it must name this choice."""
-        chosen = stance(old.text).favours
-        if old.kind != "decision" or not any(chosen & telling_terms(s) for s in given.retractions):
-            return False
-        cited = citation_of(self._history, old)
-        reversal = cited and reversal_of(self._history, cited.id)
-        if not reversal or reversal.by.turn != given.cited.id:
-            return False
-        named = stance(reversal.text)
-        return bool(chosen & named.rejects) or (
-            not named.rejects and 2 * len(chosen & named.favours) >= len(chosen)
-        )
 
     def _place(self, new: Record, time: int) -> str:
         """Return the lesson that it became or joined."""
         sql = "SELECT id FROM dropped WHERE id = ? OR wording = ? LIMIT 1"
-        if new.id in self._held or self._db.execute(sql, (new.id, wording_hash(new))).get:
+        if new.id in self._held or self._db.execute(sql, (new.id, fingerprint(new))).get:
             return new.id
         for old in self._held.values():
             is_revived = old.invalidated_by and (old.invalidated or 0) <= time
@@ -86,7 +61,7 @@ class Intake:
         # History can arrive out of order, as from another machine.
         for later in self._held.values() if new.kind in CHOICES else ():
             is_weighty = later.kind in CHOICES and later.approved and later.created > time
-            if is_weighty and contradicts(later.text, new.text):
+            if is_weighty and new.is_superseded_by([later.text]):
                 new.invalidated, new.invalidated_by = later.created, later.id
         self._save(new)
         self.added.append(new.id)
@@ -100,7 +75,7 @@ class Intake:
 
 def _says_the_same(old: Record, new: Record) -> bool:
     """An edited lesson is still known by what its sources said."""
-    if " → " in old.text + new.text:
+    if ANSWERED in old.text + new.text:
         return is_same(old.text, new.text)
     if any(source.turn == new.sources[-1].turn for source in old.sources) and (
         {old.kind, new.kind} <= {"fix", "gotcha"}

@@ -11,7 +11,9 @@ from msgspec import Struct, field
 from recallctl.types.memory import LessonKind, LessonStatus
 from recalld.clock import now
 from recalld.errors import BadRequest, NotFound
+from recalld.language.statements import superseding, tag
 
+CHOICES = ("note", "decision", "preference")  # the kinds that a change of mind can undo
 AMONG_PROJECTS = "(?1 IS NULL OR project IN (SELECT value FROM json_each(?1)))"
 
 
@@ -48,6 +50,10 @@ class Record(Struct):
     @property
     def status(self) -> LessonStatus:
         return "invalidated" if self.invalidated else "approved" if self.approved else "pending"
+
+    def is_superseded_by(self, said: list[str]) -> bool:
+        later, is_choice = [tag(text) for text in said], self.kind == "decision"
+        return self.kind in CHOICES and bool(superseding(later, [tag(self.text)], is_choice))
 
     @property
     def last_said(self) -> int:

@@ -17,7 +17,7 @@ from recalld.history.view import History
 from recalld.lessons.store import AMONG_PROJECTS, Record, among, records
 from recalld.promotion.writing.changes import own_lines
 from recalld.promotion.writing.lines import read_line
-from recalld.search.reversals.standing import reversal_of
+from recalld.search.superseding import reversal_of
 from recalld.transcripts.times import format_time
 
 _REASON_CHARS = 200

@@ -9,9 +9,11 @@ from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
+import apsw
 import numpy as np
 from msgspec import Struct
 
+from recalld.history.membership import project_members
 from recalld.history.scope import Scope
 from recalld.history.sessions import TITLE
 from recalld.history.view import History, StoredPassage
@@ -67,6 +69,7 @@ class Inquiry:
     candidates: list["Candidate"] = field(default_factory=list)
     meaning: Meaning | None = None
     best_in_session: dict[int, float] = field(default_factory=dict)  # how well a candidate matches
+    _folders: dict[int, set[int]] = field(default_factory=dict)
 
     @cached_property
     def words(self) -> dict[str, Word]:
@@ -82,6 +85,12 @@ class Inquiry:
 
     def allows(self, turn: int) -> bool:
         return self.eligible is None or turn in self.eligible
+
+    def project_folders(self, candidate: "Candidate") -> set[int]:
+        if candidate.folder not in self._folders:
+            found = project_folders(self.history.db, candidate.project, candidate.folder)
+            self._folders[candidate.folder] = found
+        return self._folders[candidate.folder]
 
     def share_in(self, text: str) -> float:
         """Return the share of the question's weight that a short text holds."""
@@ -139,6 +148,7 @@ class Candidate:
     started: int
     length: int
     project: str
+    folder: int
     session: int
     previous: int | None  # the turn before it in its conversation
     has_edits: bool
@@ -171,10 +181,16 @@ class Candidate:
         return max([match.share for match in self.matched if match.kind in kinds], default=0)
 
 
+def project_folders(db: apsw.Connection, project: str, folder: int) -> set[int]:
+    """Return the working folders of a folder's project, with those of its clones."""
+    folders = set(project_members(db, project).ids)
+    return folders if folder in folders else {folder}  # another repository has taken its path
+
+
 def load_candidates(inquiry: Inquiry, turns: Collection[int]) -> list[Candidate]:
     history, matches = inquiry.history, inquiry.matches
     rows = history.db.execute(
-        """SELECT turns.id, uuid, origin, name, started, length, project,
+        """SELECT turns.id, uuid, origin, name, started, length, project, turns.folder,
                   copies.session,
                   (SELECT turn FROM copies AS before
                    WHERE before.file = copies.file AND before.start < copies.start

@@ -6,7 +6,7 @@ from recalld.language.questions import FRAMING_WEIGHT
 from recalld.language.terms import is_unspaced, stems
 from recalld.search.bm25 import Term
 from recalld.search.candidates import Candidate, Inquiry
-from recalld.search.reversals.successors import Reversal
+from recalld.search.superseding import Reversal
 
 CONFIDENT = 0.5
 STEEPNESS = 10

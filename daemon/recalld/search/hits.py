@@ -116,7 +116,7 @@ def _whole_turn(recall_id: str) -> str:
 
 def explain(inquiry: Inquiry, found: Candidate) -> Explanation:
     terms = list(zip(inquiry.matches.terms, found.frequencies, strict=True))
-    parts = {name: SIGNALS[name].WEIGHT * measure for name, measure in found.measures.items()}
+    parts = {name: weight * found.measures[name] for name, weight, _ in SIGNALS}
     return Explanation(
         signals={name: round(points, 2) for name, points in parts.items() if points},
         terms={term.text: round(term.weight, 2) for term, count in terms if count},

@@ -27,10 +27,9 @@ from recalld.search.excerpts import (
 from recalld.search.hits import add_bulk, add_next_steps, explain, make_hit, notes_on, whole
 from recalld.search.matching import turns_in_category, turns_with_terms, turns_with_text
 from recalld.search.ranking import rank
-from recalld.search.reversals.standing import reversal_of
-from recalld.search.reversals.successors import HITS_EXAMINED, Reversal
 from recalld.search.semantic.space import Meaning
-from recalld.search.weighing import Recency
+from recalld.search.signals import Recency
+from recalld.search.superseding import HITS_EXAMINED, Reversal, reversal_of
 from recalld.transcripts.model import Kind
 from recalld.transcripts.times import format_time
 

@@ -2,10 +2,15 @@
 
 from recalld.search.candidates import Candidate, Inquiry
 from recalld.search.matching import category_of, turns_in_category
-from recalld.search.reversals.standing import reversal_of
-from recalld.search.reversals.stated import BRIEF_CHARS
-from recalld.search.reversals.successors import Reversal, current_first, find_reversals, later_turns
-from recalld.search.weighing import Recency, scored, weigh
+from recalld.search.signals import Recency, scored, weigh
+from recalld.search.superseding import (
+    BRIEF_CHARS,
+    Reversal,
+    current_first,
+    find_reversals,
+    later_turns,
+    reversal_of,
+)
 
 CANDIDATES = 20
 FROM_THE_PERIOD = 10

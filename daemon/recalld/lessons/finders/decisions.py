@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from recalld.language.lexicon import DECLARES
+from recalld.language.statements import ANSWERED
 from recalld.language.wording import plain, subject_terms
 from recalld.lessons.finders.finding import (
     FOR_NOW,
@@ -21,7 +23,6 @@ from recalld.lessons.finders.finding import (
 from recalld.reading.choices import choices
 from recalld.transcripts.model import Kind
 
-_PICKED = " → "
 _REASON = re.compile(r"(?i)\b(?:because|since|so that|to avoid|otherwise)\b|ため|ので|から、")
 _BEATS = re.compile(
     r"(?i)\b(?:instead of|rather than|in favou?r of|over|from \S+ to"
@@ -37,16 +38,6 @@ _SETTLES = re.compile(
 _TURNS_AWAY = re.compile(
     r"(?i)^(?:\w+, )?(?:let'?s |we(?:'ll| will)? )?(?:switch|move|migrate|stop using|drop|replace"
     r"|no longer use|go back to)\b|はやめて|に切り替え|に戻し"
-)
-_DECLARES = re.compile(
-    r"(?i)^(?:\w+,? )?(?:(?P<outright>(?:we|i)(?:'ve| have)? (?:decided (?:to|on|that|against)"
-    r"|settled on|agreed (?:on|to)|chose|went with)|decision:)"
-    r"|let'?s (?:(?:not )?use|go with|stick with|switch to|drop(?=.* instead))"
-    r"|we(?:'ll| will) (?:use|go with)|(?:we should )?use(?=.* because )"
-    r"|(?:we(?:'re| are)|i'm) (?:going with|sticking with"
-    r"|(?:switching|moving|migrating)(?: back)? to)) "
-    r"(?!(?:it|this|that|them|you)\b)"
-    r"|(?:ことに(?:し|決め)(?:ました|ます|た)|を採用します|で[い行](?:きましょう|きます|こう)|にします)。?$"
 )
 _EXPLAINS = re.compile(r", \S+ (?:is|are|was|has|breaks)\b")
 # How the work is run, and what is done first, is settled again in every session.
@@ -68,9 +59,9 @@ def find(exchange: Exchange) -> Iterator[Finding]:
     chosen = list(choices(exchange.said, exchange.is_retelling))
     answers = [text for kind, text in exchange.said if kind is Kind.ANSWER]
     for choice in chosen:
-        if _PICKED not in choice:
+        if ANSWERED not in choice:
             yield from _stated(choice, 0.45)
-        elif any(answer.startswith(choice.partition(_PICKED)[2]) for answer in answers):
+        elif any(answer.startswith(choice.partition(ANSWERED)[2]) for answer in answers):
             yield from _picked(choice)
     others = [s.text for s in exchange.typed if _TURNS_AWAY.search(s.text)]
     others += [s.text for s in exchange.replied if s.is_closing and _SETTLES.search(s.text)]
@@ -85,7 +76,7 @@ def find(exchange: Exchange) -> Iterator[Finding]:
 def _declared(sentence: str) -> Iterator[Finding]:
     """What the user settles in so many words is worth a review, even with no reason."""
     words = prose(sentence)
-    if not (match := _DECLARES.search(words)) or FOR_NOW.search(words):
+    if not (match := DECLARES.search(words)) or FOR_NOW.search(words):
         return
     text = plain(re.sub(r"(?i)^decision: *", "", sentence))
     is_weighty = match["outright"] or has_a_name(text) or _EXPLAINS.search(words)
@@ -96,7 +87,7 @@ def _declared(sentence: str) -> Iterator[Finding]:
 
 def _picked(choice: str) -> Iterator[Finding]:
     """The user chose among the agent's options."""
-    question, _, answer = choice.partition(_PICKED)
+    question, _, answer = choice.partition(ANSWERED)
     if len(choice) <= LESSON_CHARS and stands_alone(question):
         terms = len(subject_terms(question))
         # An option's label is a few words, so the question has to say what was at stake.

@@ -9,6 +9,7 @@ from recalld.history.scope import Scope
 from recalld.history.turns import cite
 from recalld.index.passages import TURN_SHIFT
 from recalld.index.postings import Postings
+from recalld.language.statements import is_same, telling_terms
 from recalld.lessons.finders.finding import (
     FOR_NOW,
     HEDGED,
@@ -20,7 +21,6 @@ from recalld.lessons.finders.finding import (
     stands_alone,
     typed_sentences,
 )
-from recalld.lessons.likeness import is_same, telling_terms
 from recalld.lessons.store import Cited
 from recalld.transcripts.model import Kind
 

@@ -1,15 +1,16 @@
-"""The turn only asks the question, or repeats what recall or its hooks told it."""
+"""Tells a turn that only asks a question, or repeats what recall told it, from an original."""
 
 import re
 
 from recalld.language.cue_words import STRONG
+from recalld.language.lexicon import LOOKS_BACK
 from recalld.language.phrases import fold
 from recalld.language.questions import read_question, spelling_of
+from recalld.language.statements import typed_statements
 from recalld.search import fields
 from recalld.search.candidates import Candidate, Inquiry
 from recalld.transcripts.model import Kind
 
-WEIGHT = -28.0
 OWN_WORK = 0.3
 BUILT_ON_SHARE = 0.15
 ASKING_CHARS = 600
@@ -33,11 +34,28 @@ _ATTRIBUTIONS = frozenset(
 )
 
 
-def measure(inquiry: Inquiry, candidate: Candidate) -> float:
-    if candidate.has_edits:
-        built_on_it = candidate.best_share([Kind.EDIT]) >= OWN_WORK
-        return candidate.has_recalled * (BUILT_ON_SHARE if built_on_it else 1)
-    return candidate.has_recalled or _only_asks(inquiry, candidate) or _repeats(inquiry, candidate)
+def echo(inquiry: Inquiry, candidate: Candidate) -> float:
+    """The turn only asks the question, or repeats what recall or its hooks told it."""
+    if not candidate.has_recalled:
+        return not candidate.has_edits and (
+            _only_asks(inquiry, candidate) or _repeats(inquiry, candidate)
+        )
+    if _user_settles(inquiry, candidate):
+        return 0
+    built_on_it = candidate.has_edits and candidate.best_share([Kind.EDIT]) >= OWN_WORK
+    return BUILT_ON_SHARE if built_on_it else 1
+
+
+def _user_settles(inquiry: Inquiry, candidate: Candidate) -> bool:
+    """What the user decides is new, whatever the agent looked up to carry it out."""
+    return any(
+        passage.kind is Kind.ANSWER
+        or any(
+            (said.settles or said.takes_back) and not LOOKS_BACK.search(said.text)
+            for said in typed_statements(passage.text)
+        )
+        for passage in inquiry.history.passages(candidate.turn, fields.PROMPT)
+    )
 
 
 def _only_asks(inquiry: Inquiry, candidate: Candidate) -> bool:

@@ -1,9 +1,9 @@
 """Reversals in deeds: a later turn takes out the lines on the subject that an earlier one wrote."""
 
 import math
-import re
 
 from recalld.language.cue_words import cues_in
+from recalld.language.lexicon import UNDOES_THE_LAST
 from recalld.language.terms import spaced
 from recalld.language.wording import split_sentences
 from recalld.search import fields
@@ -19,13 +19,6 @@ TELLING = 0.2
 # things stand now, where a stale answer does the most harm.
 ENOUGH = 7.5
 ENOUGH_FOR_THE_PRESENT = 4.0
-
-_TAKES_BACK = re.compile(
-    r"(?i)\W*(?:(?:ok|no|please|can you|let's|i|i've)\W+)*"
-    r"(?:revert(?:ed)?|undo|undid|roll(?:ed)? back)"
-    r"(?:[.!]| and\b| (?:this|that|it|(?:your|the|my) (?:last )?(?:changes?|commit))\b)"
-    r"|(?:やっぱり|やはり|今の|さっきの|変更[をは]|、)*(?:元に戻|取り消)し"
-)
 
 
 def may_undo(candidate: Candidate) -> bool:
@@ -81,4 +74,4 @@ def taking_back(inquiry: Inquiry, candidate: Candidate) -> str:
     """Return the "revert that" or "Reverted." with which a turn undoes the one before it."""
     said = inquiry.history.passages(candidate.turn, [Kind.PROMPT, Kind.REPLY])
     openings = (p.text for p in said[:1] + said[-2:] if p.part == 0)
-    return next((split_sentences(text)[0] for text in openings if _TAKES_BACK.match(text)), "")
+    return next((split_sentences(text)[0] for text in openings if UNDOES_THE_LAST.match(text)), "")

@@ -1,1 +1,0 @@
-"""Finds the hits that a later turn reversed, by what it said or by what it undid."""
