@@ -13,7 +13,7 @@ import apsw
 import numpy as np
 from msgspec import Struct
 
-from recalld.history.membership import project_members
+from recalld.history.projects import project_of
 from recalld.history.scope import Scope
 from recalld.history.sessions import TITLE
 from recalld.history.view import History, StoredPassage
@@ -183,7 +183,7 @@ class Candidate:
 
 def project_folders(db: apsw.Connection, project: str, folder: int) -> set[int]:
     """Return the working folders of a folder's project, with those of its clones."""
-    folders = set(project_members(db, project).ids)
+    folders = set(project_of(db, project).folders)
     return folders if folder in folders else {folder}  # another repository has taken its path
 
 
