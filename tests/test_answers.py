@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from support.transcripts import START
 
-from recalld.search.asking.periods import find_period
 from recalld.transcripts.times import format_time
+from recalld.when import find_period
 
 QUESTION = "what did we decide about webhook retries?"
 

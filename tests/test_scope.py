@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 import pytest
 
 from recalld.errors import BadRequest
-from recalld.history.when import parse_when, parse_zone
-from recalld.transcripts.times import format_time
+from recalld.transcripts.times import format_time, to_millis
+from recalld.when import find_period, parse_when, parse_zone
 
 NOW = datetime(2026, 3, 30, 1, 30, tzinfo=UTC)  # the day after Paris changed its clocks
 
@@ -40,10 +40,44 @@ def repository(folder):
         ("1h ago", "UTC", "2026-03-30T00:30"),
         ("2w", "UTC", "2026-03-16T01:30"),
         ("90s", "UTC", "2026-03-30T01:28"),
+        ("last month", "UTC", "2026-02-28T01:30"),
+        ("past hour", "UTC", "2026-03-30T00:30"),
+        ("9999-12-31", "UTC", "9999-01-01T00:00"),
+        ("this week", "Europe/Paris", "2026-03-29T22:00"),
+        ("this month", "Europe/Paris", "2026-02-28T23:00"),
+        ("Friday", "UTC", "2026-03-27T00:00"),
+        ("in December", "UTC", "2025-12-01T00:00"),
+        ("two weeks ago", "UTC", "2026-03-16T01:30"),
+        ("last 3 days", "UTC", "2026-03-27T01:30"),
+        ("昨日", "Asia/Tokyo", "2026-03-28T15:00"),
     ],
 )
 def test_times(text, zone, expected):
     assert format_time(parse_when(text, "since", parse_zone(zone), NOW)).startswith(expected)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        *("now", "today", "this week", "last year", "March", "Monday", "past month", "an hour ago"),
+        *("2w", "1.5 hours", "a few days ago", "2026-03-02", "2026-03-02T09:30Z", "3日前"),
+    ],
+)
+def test_a_flag_and_a_question_know_the_same_words(words):
+    (start, end), rest = find_period(f"what failed since {words}?", NOW)
+    assert start <= parse_when(words, "since", UTC, NOW) <= to_millis(NOW) < end
+    assert rest.split() == ["what", "failed", "?"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("timeout after 30s", "a last minute change", "since a second request fails"),
+        *("2026-03-02T09:30:00Z ERROR refused", "on 2026-13-45", "since now it fails"),
+    ],
+)
+def test_amounts_and_stamps_in_a_question_are_no_period(text):
+    assert find_period(text, NOW) == (None, text)
 
 
 @pytest.mark.parametrize(

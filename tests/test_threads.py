@@ -7,7 +7,7 @@ import pytest
 from support.repositories import Repository
 from support.transcripts import START
 
-from recalld.history.checkout import checked_out_branch
+from recalld.git import checked_out_branch
 from recalld.history.threads import find_thread
 
 pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="needs git")

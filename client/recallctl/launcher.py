@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 from recallctl.errors import DaemonUnavailable, RecallError
 from recallctl.protocol import wire
 from recallctl.protocol.config import config_in_force
+from recallctl.protocol.files import private
 from recallctl.protocol.lock import (
     POLL_SECONDS,
     START_SECONDS,
@@ -71,7 +72,7 @@ def spawn(home: Home) -> subprocess.Popen[bytes]:
     for name, _ in ROOT_VARIABLES.values():
         if root := environment.get(name):
             environment[name] = os.path.abspath(os.path.expanduser(root))
-    with open(home.log, "ab", opener=_private) as log:
+    with open(home.log, "ab", opener=private) as log:
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", "recalld"],
             stdin=subprocess.DEVNULL,
@@ -88,13 +89,9 @@ def spawn(home: Home) -> subprocess.Popen[bytes]:
 @contextmanager
 def _one_at_a_time(home: Home) -> Iterator[None]:
     home.create()
-    with open(home.start_lock, "ab", opener=_private) as lock:
+    with open(home.start_lock, "ab", opener=private) as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
-
-
-def _private(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
 
 
 def _start(home: Home) -> Json:

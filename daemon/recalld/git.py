@@ -1,10 +1,16 @@
-"""Runs git. Whatever goes wrong, it is taken to have no answer."""
+"""All that recall asks git. Whatever goes wrong, git is taken to have no answer.
+
+What a user typed reaches git only after `--` or `--end-of-options`, and never through a shell.
+"""
 
 import os
+import re
 import subprocess
 from pathlib import Path
+from typing import NamedTuple
 
 _TIMEOUT_SECONDS = 10
+_LISTING_SECONDS = 60
 # The user's settings must not start helpers, or change what is printed.
 _GIT = (
     *("git", "--no-optional-locks", "--literal-pathspecs"),
@@ -12,8 +18,18 @@ _GIT = (
     *("-c", "core.quotePath=false", "-c", "i18n.logOutputEncoding=UTF-8"),
 )
 
+CLOCK_SLACK_MS = 2000  # git keeps whole seconds
+_FORMAT = "--format=%H%x00%at%x00%ct%x00%s%x00%b%x00"
+_RENAME = re.compile(r"(?<!\d)(\d+)\0\nR\d+\0([^\0]+)\0([^\0]+)")
 
-def run_git(root: Path, *arguments: str) -> str:
+_BRANCHES = "refs/heads/"
+# During a rebase HEAD is detached, and these say which branch it will return to.
+_HEADS = ("HEAD", "rebase-merge/head-name", "rebase-apply/head-name")
+_REFTABLE_STUB = ".invalid"
+_MAX_BYTES = 4096
+
+
+def run_git(root: Path, *arguments: str, seconds: float = _TIMEOUT_SECONDS) -> str:
     # A daemon that was started from a git hook has inherited that repository's GIT_DIR.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     try:
@@ -23,8 +39,134 @@ def run_git(root: Path, *arguments: str) -> str:
             env={**environment, "GIT_NO_LAZY_FETCH": "1"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            timeout=_TIMEOUT_SECONDS,
+            timeout=seconds,
             check=True,
         ).stdout.decode(errors="replace")
     except (OSError, ValueError, subprocess.SubprocessError):
+        return ""
+
+
+def listed_files(root: Path) -> list[str]:
+    """Return the files that git would not ignore, if `root` is the top of a checkout."""
+    if not (root / ".git").exists():
+        return []
+    listing = run_git(root, "ls-files", "-zco", "--exclude-standard", seconds=_LISTING_SECONDS)
+    return listing.split("\0")[:-1]
+
+
+class GitCommit(NamedTuple):
+    hash: str
+    authored: int  # a rebase keeps this time
+    committed: int
+    subject: str
+    body: str
+
+
+class Blame(NamedTuple):
+    hash: str
+    path: str  # what the file was called then
+
+
+def describe(root: Path, revision: str) -> GitCommit | None:
+    found = _log(root, "-1", "--end-of-options", f"{revision}^{{commit}}", "--")
+    return found[0] if found else None
+
+
+def commits_touching(root: Path, path: str, since: int) -> list[GitCommit]:
+    return _log(root, "--no-merges", f"--max-age={since // 1000}", "HEAD", "--", path)
+
+
+def previous_change(root: Path, hash: str, path: str) -> GitCommit | None:
+    found = _log(root, "-1", "--end-of-options", f"{hash}^", "--", path)
+    return found[0] if found else None
+
+
+def former_names(root: Path, path: str, since: int) -> list[tuple[str, int]]:
+    """Return what a file was called before, newest first, each with when it was renamed."""
+    options = ("--follow", "--name-status", "-z", "--format=%ct", f"--max-age={since // 1000}")
+    names = []
+    for time, old, new in _RENAME.findall(run_git(root, "log", *options, "HEAD", "--", path)):
+        if new == path:  # git also follows a copy to its source, which is another file
+            names.append((old, int(time) * 1000))
+            path = old
+    return names
+
+
+def changed_files(root: Path, hash: str) -> list[str]:
+    options = ("-r", "-z", "--root", "--name-only", "--no-commit-id", "--end-of-options")
+    return run_git(root, "diff-tree", *options, hash).split("\0")[:-1]
+
+
+def blame(root: Path, path: str, line: int) -> Blame | None:
+    """Return None also for a line that is not committed yet."""
+    options = ("--porcelain", "--no-textconv", "-w", "-M", f"-L{line:d},{line:d}")
+    header, *fields = run_git(root, "blame", *options, "--", path).split("\n")
+    hash = header.partition(" ")[0]
+    names = [field.removeprefix("filename ") for field in fields if field.startswith("filename ")]
+    return Blame(hash, names[0]) if hash.strip("0") and names else None
+
+
+def _log(root: Path, *arguments: str) -> list[GitCommit]:
+    fields = run_git(root, "log", _FORMAT, *arguments).split("\0")
+    rows = zip(*[iter(fields)] * 5, strict=False)
+    return [
+        GitCommit(
+            hash.strip(), int(authored or 0) * 1000, int(committed or 0) * 1000, subject, body
+        )
+        for hash, authored, committed, subject, body in rows
+    ]
+
+
+# Hooks wait on the rest, so it reads git's own files and runs nothing.
+
+
+def checkout_root(folder: str) -> Path | None:
+    """Return the top of the clone or worktree that `folder` lies in."""
+    try:
+        if not os.path.isabs(folder):
+            return None
+        start = Path(os.path.realpath(folder))
+        for candidate in (start, *start.parents):
+            # A repository of dotfiles would otherwise swallow every project in the home folder.
+            if candidate != start and candidate in (Path.home(), Path("/")):
+                break
+            if os.path.exists(candidate / ".git"):
+                return candidate
+    except ValueError:
+        pass
+    return None
+
+
+def checked_out_branch(folder: str) -> str | None:
+    """Return None outside a repository, and on a detached HEAD."""
+    if git := _git_folder(folder):
+        for name in _HEADS:
+            reference = _read(git / name).removeprefix("ref: ")
+            if reference.startswith(_BRANCHES) and reference != _BRANCHES + _REFTABLE_STUB:
+                return reference.removeprefix(_BRANCHES)
+    return None
+
+
+def default_branch(folder: str) -> str | None:
+    """Return the branch that `origin` calls its main one, if the clone has noted it."""
+    git = _git_folder(folder)
+    head = _read(git / _read(git / "commondir") / "refs/remotes/origin/HEAD") if git else ""
+    return head.partition("refs/remotes/origin/")[2] or None
+
+
+def _git_folder(folder: str) -> Path | None:
+    if not (root := checkout_root(folder)):
+        return None
+    # In a worktree or a submodule, `.git` is a file that says where the real one is.
+    link = _read(root / ".git").removeprefix("gitdir:").strip()
+    return root / (link or ".git")
+
+
+def _read(path: Path) -> str:
+    try:
+        if not path.is_file():
+            return ""
+        with path.open("rb") as file:
+            return file.read(_MAX_BYTES).decode(errors="replace").strip()
+    except (OSError, ValueError):
         return ""

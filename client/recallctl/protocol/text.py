@@ -32,8 +32,13 @@ def project_name(path: str) -> str:
     return path.replace("\\", "/").rstrip("/").rpartition("/")[2] or path or "(no project)"
 
 
-def clipped(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1].rstrip() + "…"
+def clipped(text: str, most: int, reach: int = 0) -> str:
+    """Cut to `most` characters and show the cut: at a space, if one is within `reach` of it."""
+    if len(text) <= most:
+        return text
+    start = text[: most - 1].rstrip()
+    space = start.rfind(" ", max(0, most - reach))
+    return f"{start[:space] if space > 0 else start}…"
 
 
 def plural(count: int, noun: str) -> str:

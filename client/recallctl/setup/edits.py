@@ -3,7 +3,6 @@
 import copy
 import difflib
 import os
-import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from itertools import count
 from pathlib import Path
 
 from recallctl.errors import RecallError
+from recallctl.protocol.files import write_whole
 from recallctl.setup import json_text
 from recallctl.setup.json_text import Object
 
@@ -94,14 +94,9 @@ def write(path: Path, content: str) -> None:
     """Replace the file that `path` leads to, keeping its mode. A new file is private."""
     target = Path(os.path.realpath(path))
     target.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, temporary = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
-    try:
-        with open(descriptor, "wb") as file:
-            if target.exists():
-                os.fchmod(descriptor, target.stat().st_mode & 0o777)
-            file.write(content.encode())
-            file.flush()
-            os.fsync(descriptor)
-        os.replace(temporary, target)
-    finally:
-        Path(temporary).unlink(missing_ok=True)
+
+    def keep_mode(descriptor: int) -> None:
+        if target.exists():
+            os.fchmod(descriptor, target.stat().st_mode & 0o777)
+
+    write_whole(target, content.encode(), keep_mode)

@@ -9,6 +9,8 @@ from contextvars import ContextVar
 from itertools import count
 from pathlib import Path
 
+from recallctl.protocol.files import private, write_whole
+
 PARTIAL_SUFFIX = ".partial"
 _FULL_BELOW_BYTES = 1 << 20
 
@@ -48,27 +50,15 @@ def make_folder(folder: Path) -> None:
         sync_folder(folder.parent)
 
 
-def private(path: str, flags: int) -> int:
-    """An `opener` for files that only their owner may read."""
-    return os.open(path, flags, 0o600)
-
-
 def replace_file(path: Path, data: bytes) -> None:
-    """Leave either the old content or the new, whatever happens."""
-    partial = path.with_name(path.name + PARTIAL_SUFFIX)
-    try:
-        with open(partial, "wb", opener=private) as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-            # What a job adds can be archived again from its source. Nothing else can.
-            if _unsynced.get() is None or path.exists():
-                _flush_drive(file.fileno())
-        partial.replace(path)
-    except OSError:
-        with suppress(OSError):
-            partial.unlink()
-        raise
+    """Replace one of recall's own files. The next write clears away what a crash left."""
+
+    def finish(descriptor: int) -> None:
+        # What a job adds can be archived again from its source. Nothing else can.
+        if _unsynced.get() is None or path.exists():
+            _flush_drive(descriptor)
+
+    write_whole(path, data, finish, partial=path.with_name(path.name + PARTIAL_SUFFIX))
     sync_folder(path.parent)
 
 

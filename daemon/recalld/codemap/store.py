@@ -10,7 +10,7 @@ import msgspec
 from recalld.archive.durable import make_folder, replace_file, why_unwritable
 from recalld.archive.repositories import find_repository
 from recalld.errors import BadRequest, Conflict, NotFound
-from recalld.history.checkout import checkout_root
+from recalld.git import checkout_root
 from recalld.state.database import State
 
 FORMAT = 1  # raise it when the same file would give another outline

@@ -2,19 +2,18 @@
 
 import os
 import posixpath
-import subprocess
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from recalld.errors import BadRequest
+from recalld.git import listed_files
 
 MAX_FILES = 200_000
 MAX_FILE_BYTES = 1 << 20
 # Other people's code, even where it is committed.
 _FOREIGN = frozenset(["node_modules", "vendor", "site-packages"])
-_GIT_SECONDS = 60
 
 
 class Tree:
@@ -45,7 +44,7 @@ class Tree:
 
 
 def listed_paths(root: Path) -> Iterable[str]:
-    return _listed_by_git(root) or _walk(root, "", [])
+    return listed_files(root) or _walk(root, "", [])
 
 
 def join(*pieces: str) -> str:
@@ -58,24 +57,6 @@ def folders_above(path: str) -> Iterator[str]:
     """Yield a file's folder, and each above it up to the root."""
     while path:
         yield (path := posixpath.dirname(path))
-
-
-def _listed_by_git(root: Path) -> list[str]:
-    if not (root / ".git").exists():
-        return []
-    try:
-        listing = subprocess.run(
-            ["git", "-c", "core.fsmonitor=false", "ls-files", "-zco", "--exclude-standard"],
-            cwd=root,
-            env={name: value for name, value in os.environ.items() if not name.startswith("GIT_")},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_GIT_SECONDS,
-            check=True,
-        ).stdout
-    except (OSError, subprocess.SubprocessError):
-        return []
-    return os.fsdecode(listing).split("\0")[:-1]
 
 
 def _walk(root: Path, folder: str, rules: list[tuple[str, Any]]) -> Iterator[str]:

@@ -16,9 +16,9 @@ from recalld.errors import BadRequest
 from recalld.history.scope import Filters, resolve_scope
 from recalld.history.threads import is_feature_branch
 from recalld.history.view import History
-from recalld.history.when import parse_when, parse_zone
 from recalld.index.facts.git_calls import Aim
 from recalld.transcripts.times import format_time
+from recalld.when import parse_when, parse_zone
 
 _WEEK_MS = 7 * 24 * 3600 * 1000
 _Quoted = TypeVar("_Quoted", bound=Evidence)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import apsw
 
 from recalld.archive.repositories import find_repository
-from recalld.history.checkout import checkout_root
+from recalld.git import checkout_root
 from recalld.history.threads import is_feature_branch
 from recalld.paths import absolute, below, comparable, enclosing, holders, is_windows, plain
 

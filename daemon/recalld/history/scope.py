@@ -12,8 +12,8 @@ from recalld.errors import BadRequest
 from recalld.history.gaps import gap_notes
 from recalld.history.projects import project_of
 from recalld.history.pushback import PUSHBACK_TURNS
-from recalld.history.when import parse_when, parse_zone
 from recalld.transcripts import FORMATS
+from recalld.when import parse_when, parse_zone
 
 # One row for each copy of each turn. A scope is a condition on it.
 COPIES = """copies JOIN turns ON turns.id = copies.turn

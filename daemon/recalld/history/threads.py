@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import apsw
 
-from recalld.history.checkout import checked_out_branch, default_branch
+from recalld.git import checked_out_branch, default_branch
 from recalld.history.scope import Filters, Scope, resolve_scope
 
 # Unrelated pieces of work share these, so they tie no sessions together.

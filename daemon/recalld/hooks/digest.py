@@ -7,7 +7,7 @@ from itertools import chain, islice
 import apsw
 
 from recallctl.protocol.text import short_id
-from recalld.history.checkout import checked_out_branch, default_branch
+from recalld.git import checked_out_branch, default_branch
 from recalld.history.messages import last_message, opening_request, stopped_midway
 from recalld.history.sessions import Session, sessions_ending_in
 from recalld.history.threads import branches_of, is_feature_branch

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 
+from recallctl.protocol.text import clipped
 from recalld.language.questions import main_terms, read_question
 from recalld.language.terms import index_terms
 from recalld.transcripts.authorship import without_fences
@@ -98,10 +99,7 @@ def shortened(text: str, most: int) -> str:
         return text
     start = text[: most - 1].rstrip()
     whole = start.removesuffix(split_sentences(start)[-1]).rstrip()
-    if len(whole) >= most // 2:
-        return f"{whole} …"
-    space = start.rfind(" ", most // 2)
-    return f"{start[:space] if space > 0 else start}…"
+    return f"{whole} …" if len(whole) >= most // 2 else clipped(text, most, most - most // 2)
 
 
 def _one_line(kept: list[str]) -> str:

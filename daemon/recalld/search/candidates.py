@@ -29,13 +29,13 @@ from recalld.language.questions import (
     spelling_of,
 )
 from recalld.language.terms import index_terms
-from recalld.search.asking.periods import find_period
 from recalld.search.bm25 import Matches, Scores, kinds_of
 from recalld.search.fixes import Fix, find_fix
 from recalld.search.matching import Cues, cues_of
 from recalld.search.semantic.space import Likeness, Meaning
 from recalld.search.spelling import mend
 from recalld.transcripts.model import Kind
+from recalld.when import find_period
 
 PASSAGES_READ = 4
 ON_TOPIC = 0.6

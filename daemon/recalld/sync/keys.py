@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pyrage
 
-from recalld.archive.durable import make_folder, private, sync_folder
+from recallctl.protocol.files import private
+from recalld.archive.durable import make_folder, sync_folder
 from recalld.errors import Conflict
 
 _SECRET = re.compile(rb"^AGE-SECRET-KEY-1[0-9A-Z]+", re.M)

@@ -4,6 +4,8 @@ import re
 
 from markupsafe import Markup
 
+from recallctl.protocol.text import clipped
+
 PIECE_CHARS = 210
 _LEAD_CHARS = 50
 _LONGEST_WORD = 20
@@ -31,11 +33,9 @@ def excerpts(text: str, words: list[str], is_prose: bool = True) -> list[Markup]
 
 
 def shortened(text: str, most: int) -> str:
-    """Cut between words, if there is a gap near the end."""
-    if len(text) <= most:
-        return text
-    gap = text.rfind(" ", most - _LONGEST_WORD, most)
-    return text[: gap if gap > 0 else most - 1].rstrip(" .,:;·-…") + "…"
+    """Cut between words, and leave no mark or dot hanging."""
+    cut = clipped(text, most, _LONGEST_WORD)
+    return text if cut == text else cut.rstrip(" .,:;·-…") + "…"
 
 
 def _pattern(word: str, text: str) -> str:

@@ -7,10 +7,10 @@ from fastapi import Response
 
 from recallctl.types.base import Json
 from recalld.errors import BadRequest
-from recalld.history.when import parse_zone
 from recalld.index.text import printable
 from recalld.web.shell import HEADERS
 from recalld.web.templating import templates
+from recalld.when import parse_zone
 
 
 class Visit:

@@ -6,6 +6,7 @@ from msgspec.structs import asdict
 
 from recallctl.types.sessions import Commit
 from recallctl.types.why import WhyHit, WhyResult
+from recalld.git import GitCommit, describe
 from recalld.history.messages import Message, messages
 from recalld.history.outcomes import MadeCommit
 from recalld.history.scope import Scope
@@ -18,7 +19,6 @@ from recalld.transcripts.model import Kind
 from recalld.transcripts.times import format_time
 from recalld.why.commits import why_commit
 from recalld.why.files import why_file
-from recalld.why.git import GitCommit, describe
 from recalld.why.inquiry import Finding, Findings, Inquiry
 from recalld.why.lines import why_line
 from recalld.why.pull_requests import why_pull_request

@@ -3,8 +3,8 @@
 import posixpath
 from fnmatch import fnmatchcase
 
+from recalld import git
 from recalld.history.outcomes import MadeCommit
-from recalld.why import git
 from recalld.why.inquiry import Finding, Inquiry
 
 # A later commit is more likely to be other work than the late commit of this.

@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from recalld import git
 from recalld.errors import BadRequest
+from recalld.git import GitCommit
 from recalld.history.actions import Edit
 from recalld.history.outcomes import MadeCommit, commits_of, pull_requests_of, same_hash
 from recalld.index.facts.git_calls import SUBJECT_CHARS, Aim
@@ -13,10 +15,8 @@ from recalld.language.questions import question_terms
 from recalld.language.wording import shortened
 from recalld.search.matching import turns_with_terms
 from recalld.transcripts.model import Kind
-from recalld.why import git
 from recalld.why.discussion import with_discussion
 from recalld.why.files import changes, find_changes
-from recalld.why.git import GitCommit
 from recalld.why.inquiry import Finding, Findings, Inquiry
 from recalld.why.pull_requests import why_pull_request
 from recalld.why.targets import PullRequestTarget

@@ -6,12 +6,12 @@ from collections import defaultdict
 from pathlib import Path
 
 from recallctl.protocol.text import some
+from recalld import git
 from recalld.archive.repositories import find_repository
 from recalld.history.actions import Edit, edits_naming
 from recalld.history.locations import Location, Standpoint
 from recalld.history.turns import cite, history_start
 from recalld.paths import absolute, is_windows
-from recalld.why import git
 from recalld.why.attribution import add_commits
 from recalld.why.inquiry import Finding, Findings, Inquiry
 from recalld.why.shell_writes import shell_notes

@@ -6,15 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from recallctl.types.why import Role, TargetKind
+from recalld.git import GitCommit, checkout_root
 from recalld.history.actions import Edit
-from recalld.history.checkout import checkout_root
 from recalld.history.locations import Locator
 from recalld.history.outcomes import MadeCommit, OpenedPullRequest
 from recalld.history.scope import Scope
 from recalld.history.timeline import Timeline
 from recalld.history.turns import Turn, cite
 from recalld.history.view import History
-from recalld.why.git import GitCommit
 
 
 @dataclass

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from recalld import git
 from recalld.errors import BadRequest
 from recalld.history.messages import messages
 from recalld.history.outcomes import same_hash
 from recalld.language.wording import shortened
 from recalld.transcripts.model import Entry, Kind
-from recalld.why import git
 from recalld.why.attribution import add_commits
 from recalld.why.commits import why_commit
 from recalld.why.files import find_changes, why_file

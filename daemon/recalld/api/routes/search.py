@@ -15,12 +15,12 @@ from recalld.api.services import Daemon
 from recalld.errors import BadRequest, NotFound
 from recalld.history.scope import resolve_scope
 from recalld.history.secrets import masked_in
-from recalld.history.when import parse_zone
 from recalld.search.fields import parse_fields
 from recalld.search.query import Query, fetch_turn, list_titles, notes_on_other_projects
 from recalld.search.query import search as find
 from recalld.team import asking
 from recalld.transcripts.model import Kind
+from recalld.when import parse_zone
 
 router = APIRouter(prefix="/v1")
 

@@ -15,9 +15,9 @@ from recalld.history import listing
 from recalld.history.activity import count_activity
 from recalld.history.listing import outline_session
 from recalld.history.scope import resolve_scope
-from recalld.history.when import parse_zone
 from recalld.search.spelling import complete_word
 from recalld.team import asking
+from recalld.when import parse_zone
 
 router = APIRouter(prefix="/v1")
 

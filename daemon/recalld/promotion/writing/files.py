@@ -3,10 +3,10 @@
 import os
 import re
 import stat
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from recallctl.protocol.files import write_whole
 from recalld.archive.durable import sync_folder
 from recalld.errors import BadRequest, Conflict
 
@@ -89,20 +89,15 @@ def _write(path: Path, before: bytes | None, after: bytes) -> None:
         if not folder.exists():
             folder.mkdir()
             folder.chmod(0o755)  # the daemon's umask is meant for its own files
-    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".recall-")
-    try:
-        with open(descriptor, "wb") as file:
-            status = path.parent.stat() if before is None else path.stat()
-            with suppress(PermissionError):
-                os.fchown(descriptor, -1 if before is None else status.st_uid, status.st_gid)
-            os.fchmod(descriptor, 0o644 if before is None else stat.S_IMODE(status.st_mode))
-            file.write(after)
-            file.flush()
-            os.fsync(descriptor)
+
+    def finish(descriptor: int) -> None:
+        status = path.parent.stat() if before is None else path.stat()
+        with suppress(PermissionError):
+            os.fchown(descriptor, -1 if before is None else status.st_uid, status.st_gid)
+        os.fchmod(descriptor, 0o644 if before is None else stat.S_IMODE(status.st_mode))
         _require_unchanged(path, before)
-        os.replace(temporary, path)
-    finally:
-        Path(temporary).unlink(missing_ok=True)
+
+    write_whole(path, after, finish)
 
 
 def _require_unchanged(path: Path, before: bytes | None) -> None:

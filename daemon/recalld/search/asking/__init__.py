@@ -1,1 +1,0 @@
-"""Reads a question: its terms, intent, time words and spelling."""
