@@ -23,7 +23,7 @@ with atheris.instrument_imports(
     from recalld.history.view import History
     from recalld.search.fields import parse_fields
     from recalld.search.query import Query, list_titles, search
-    from recalld.why.targets import parse_target
+    from recalld.why.lookup import parse_target
 
 from support.transcripts import Claude
 from test_bad_lines import eventful

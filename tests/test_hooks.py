@@ -9,9 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.transcripts import SHARED
 
-from recalld.hooks.context import CLOSING, OPENING, Entry, fit
-from recalld.hooks.digest import digest
-from recalld.hooks.event import Event, Hook
+from recalld.hooks.hook import CLOSING, OPENING, Entry, Event, Hook, fit
+from recalld.hooks.session_start import digest
 from recalld.language.token_count import count_tokens
 from recalld.state.database import State
 from recalld.state.projects import find_project

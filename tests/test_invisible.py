@@ -12,7 +12,7 @@ from support.repositories import Repository
 from test_mcp import connected
 
 from recalld.index.text import Cleaner, printable
-from recalld.promotion.writing.document import BEGIN, END
+from recalld.promotion.document import BEGIN, END
 
 
 def tags(text):

@@ -9,7 +9,7 @@ from support.repositories import Repository
 
 from recallctl import RequestError
 from recalld.language.token_count import count_tokens
-from recalld.promotion.writing.document import BEGIN, END
+from recalld.promotion.document import BEGIN, END
 
 SECRET = "ghp_" + "a1B2c3D4e5F6" * 3
 OWN = "# Shop\n\nMy own words.\n"

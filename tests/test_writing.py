@@ -10,11 +10,18 @@ from markdown_it import MarkdownIt
 
 from recalld.errors import BadRequest, Conflict
 from recalld.index.text import Cleaner
-from recalld.promotion.writing import files
-from recalld.promotion.writing.changes import becoming, own_lines, plan, propose
-from recalld.promotion.writing.document import BEGIN, END, BrokenMarkers, Document
-from recalld.promotion.writing.history import file_history, restore_file
-from recalld.promotion.writing.lines import inert, item_line, read_line
+from recalld.promotion import files
+from recalld.promotion.changes import becoming, own_lines, plan, propose
+from recalld.promotion.document import (
+    BEGIN,
+    END,
+    BrokenMarkers,
+    Document,
+    inert,
+    item_line,
+    read_line,
+)
+from recalld.promotion.undo import file_history, restore_file
 from recalld.state.database import State
 
 clean = Cleaner()

@@ -7,15 +7,14 @@ from pathlib import Path
 from posixpath import splitext
 
 import msgspec
+import numpy as np
 
 from recalld.clock import now
-from recalld.codemap.importance import importance
 from recalld.codemap.languages import LANGUAGES
 from recalld.codemap.outline import Outline
 from recalld.codemap.parsing import Source, parse
-from recalld.codemap.rewording import Ask, reworded
 from recalld.codemap.store import Module, ProjectMap, map_file, save
-from recalld.codemap.summaries import first_sentence, summary
+from recalld.codemap.summaries import Ask, first_sentence, reworded, summary
 from recalld.codemap.tree import MAX_FILE_BYTES, Tree
 from recalld.index.text import Cleaner
 from recalld.state.database import State
@@ -27,6 +26,9 @@ _NAMES_SEARCHED = 40
 _SETTLED_MS = 50
 
 _building = threading.Lock()
+
+_DAMPING = 0.85
+_ROUNDS = 50
 
 
 class _Cache(msgspec.Struct):
@@ -128,3 +130,16 @@ def _imports(tree: Tree, outlines: dict[str, Outline]) -> dict[str, list[str]]:
             found = {target for imported in outline.imports for target in resolve(path, imported)}
             imports[path] = sorted(found - {path})
     return {path: imports[path] for path in outlines}
+
+
+def importance(imports: dict[str, list[str]]) -> dict[str, float]:
+    """PageRank over imports: a module matters if modules that matter import it."""
+    """The most important module gets 1."""
+    numbers = {path: number for number, path in enumerate(imports)}
+    edges = [(numbers[path], numbers[to]) for path, targets in imports.items() for to in targets]
+    sources, targets = np.array(edges, dtype=int).reshape(-1, 2).T
+    shares = _DAMPING / np.bincount(sources)[sources]
+    ranks = np.ones(len(numbers))
+    for _ in range(_ROUNDS):
+        ranks = 1 + np.bincount(targets, ranks[sources] * shares, len(numbers)).astype(float)
+    return dict(zip(imports, np.round(ranks / ranks.max(initial=1), 4).tolist(), strict=True))

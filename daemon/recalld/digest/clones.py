@@ -8,7 +8,7 @@ from itertools import combinations
 
 import apsw
 
-from recalld.digest.stints import Stint
+from recalld.digest.parts import SessionPart
 from recalld.history.projects import all_projects
 from recalld.history.threads import is_feature_branch
 from recalld.paths import comparable
@@ -42,9 +42,9 @@ class _Traits:
         return self.folder == other.folder or sum(map(bool, shared)) >= 2
 
 
-def busiest_clones(db: apsw.Connection, stints: list[Stint]) -> dict[str, str]:
-    """Map the project of each stint to the clone that stands for it."""
-    projects = [project for project, _ in Counter(s.project for s in stints).most_common()]
+def busiest_clones(db: apsw.Connection, parts: list[SessionPart]) -> dict[str, str]:
+    """Map the project of each part to the clone that stands for it."""
+    projects = [project for project, _ in Counter(s.project for s in parts).most_common()]
     traits = {project: _Traits(_main_folder(project)) for project in projects}
     for number, known in enumerate(all_projects(db)):
         for folder in known.own:
@@ -59,10 +59,10 @@ def busiest_clones(db: apsw.Connection, stints: list[Stint]) -> dict[str, str]:
     for project, path in db.execute(_FILES_EVER_EDITED):
         if project in traits:
             traits[project].files.add(path)
-    for stint in stints:
-        own = traits[stint.project]
-        own.files |= {edit.location.path for edit in stint.edits if "/" in edit.location.path}
-        own.pull_request_homes |= {r.url.rpartition("/")[0] for r, _ in stint.pull_requests}
+    for part in parts:
+        own = traits[part.project]
+        own.files |= {edit.location.path for edit in part.edits if "/" in edit.location.path}
+        own.pull_request_homes |= {r.url.rpartition("/")[0] for r, _ in part.pull_requests}
 
     leaders = {project: project for project in projects}
     for one, other in combinations(projects, 2):

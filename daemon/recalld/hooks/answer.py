@@ -9,12 +9,11 @@ from recallctl.protocol.config import Hooks
 from recalld.history.sessions import last_compaction, session_copies, working_folder
 from recalld.history.view import History
 from recalld.hooks import compaction
-from recalld.hooks.context import NOTHING, Context
-from recalld.hooks.digest import digest
-from recalld.hooks.event import Event, Hook
 from recalld.hooks.failure import known_fix
+from recalld.hooks.hook import NOTHING, Context, Event, Hook
 from recalld.hooks.log import InjectionLog
 from recalld.hooks.prompt import recalled
+from recalld.hooks.session_start import digest
 from recalld.paths import enclosing
 from recalld.state.database import State, StateUnusable
 from recalld.state.projects import find_project

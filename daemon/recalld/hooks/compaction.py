@@ -8,10 +8,9 @@ from recallctl.types.resume import SavedSnapshot, Snapshot
 from recalld.history.scope import Scope
 from recalld.history.sessions import session_copies
 from recalld.history.turns import turns_in, user_turns
-from recalld.hooks.context import NOTHING, Context, Entry, brief, fit, quoted
-from recalld.hooks.event import Hook
+from recalld.hooks.hook import NOTHING, Context, Entry, Hook, brief, fit, quoted
 from recalld.resume import snapshots
-from recalld.resume.report import describe, sections
+from recalld.resume.handoffs import describe, sections
 from recalld.state.database import StateUnusable
 
 BUDGET = 600

@@ -1,8 +1,7 @@
 """PostToolUseFailure: how the same error was cured before."""
 
 from recallctl.protocol.text import short_id
-from recalld.hooks.context import NOTHING, Context, Entry, brief, fit, quoted
-from recalld.hooks.event import Hook
+from recalld.hooks.hook import NOTHING, Context, Entry, Hook, brief, fit, quoted
 from recalld.hooks.remembered import remembered
 from recalld.index.passages import MAX_ENTRY_CHARS
 from recalld.index.signatures import signatures, specific_words

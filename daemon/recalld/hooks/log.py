@@ -9,8 +9,7 @@ import apsw
 
 from recallctl.types.memory import Injection
 from recalld.clock import now
-from recalld.hooks.context import Entry
-from recalld.hooks.event import Event
+from recalld.hooks.hook import Entry, Event
 from recalld.index.text import Cleaner
 from recalld.lessons.ageing import Use, record_uses
 from recalld.lessons.store import AMONG_PROJECTS, among

@@ -8,8 +8,7 @@ from itertools import chain
 from recallctl.protocol.text import short_id
 from recallctl.types.search import Hit
 from recalld.history.turns import find_turn
-from recalld.hooks.context import NOTHING, Context, Entry, brief, fit, quoted
-from recalld.hooks.event import Hook
+from recalld.hooks.hook import NOTHING, Context, Entry, Hook, brief, fit, quoted
 from recalld.hooks.ranking import Match
 from recalld.hooks.remembered import age, reason, remembered
 from recalld.language.tool_names import tools_in

@@ -8,8 +8,7 @@ import apsw
 
 from recallctl.protocol.text import plural
 from recalld.clock import DAY_MS, now
-from recalld.hooks.context import Entry, quoted
-from recalld.hooks.event import Hook
+from recalld.hooks.hook import Entry, Hook, quoted
 from recalld.hooks.ranking import Match, project_cards, rank
 from recalld.lessons.finders.finding import IN_DOUBT
 from recalld.lessons.store import Record, doubted_turns, records, untrue_turns

@@ -9,7 +9,7 @@ from recalld.index.ledger import Edit
 from recalld.lessons import store
 from recalld.lessons.store import Record
 from recalld.lessons.versions import rewrite_versions
-from recalld.promotion.writing.versions import erase_lines_from
+from recalld.promotion.versions import erase_lines_from
 from recalld.resume.handoffs import remove_handoffs
 from recalld.state.database import State
 

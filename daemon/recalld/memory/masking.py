@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from recalld.index.text import Cleaner
-from recalld.promotion.writing.document import decode, encode
+from recalld.promotion.document import decode, encode
 from recalld.resume.handoffs import clean_handoffs
 from recalld.state.database import State
 

@@ -14,11 +14,10 @@ from recalld.errors import Conflict
 from recalld.index.text import Cleaner
 from recalld.language.token_count import count_tokens
 from recalld.language.wording import shortened
-from recalld.promotion.writing import loading
-from recalld.promotion.writing.changes import Change, becoming, own_lines, plan
-from recalld.promotion.writing.document import BEGIN, END
-from recalld.promotion.writing.lines import glob_for, inert, paths_header
-from recalld.promotion.writing.versions import Item
+from recalld.promotion import files
+from recalld.promotion.changes import Change, becoming, own_lines, plan
+from recalld.promotion.document import BEGIN, END, glob_for, inert, paths_header
+from recalld.promotion.versions import Item
 
 RULES_FOLDER = ".claude/rules/recall-map"
 INDEX_TOKENS = 250
@@ -31,11 +30,11 @@ _LESSONS = 5
 
 def index_file(root: Path) -> Path:
     """The index stays where it is, so that it is never written twice or left behind."""
-    for path in (root / name for name in (*loading.OWN_FILES, "AGENTS.md", loading.RULE_FILE)):
+    for path in (root / name for name in (*files.OWN_FILES, "AGENTS.md", files.RULE_FILE)):
         with suppress(Conflict):
             if _INDEX_MARK + _INDEX_HEADING in own_lines(path):
                 return path
-    return loading.default_file(root)
+    return files.default_file(root)
 
 
 def index_change(db: apsw.Connection, path: Path, modules: list[Module], clean: Cleaner) -> Change:

@@ -17,7 +17,7 @@ from recalld.history.threads import Thread, find_thread, is_feature_branch
 from recalld.history.turns import Turn, turns_in
 from recalld.history.view import History
 from recalld.language.wording import shared_terms, subject_terms
-from recalld.resume.report import as_markdown
+from recalld.resume.handoffs import as_markdown
 from recalld.resume.snapshots import own_words, take_snapshot
 from recalld.search.query import Query, search
 from recalld.state.database import State, StateUnusable

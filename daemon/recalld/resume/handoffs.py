@@ -1,15 +1,104 @@
-"""Handoffs: files that tell a new session, of any agent, where the work stopped."""
+"""Words a snapshot as Markdown, and keeps it in a file for a new session of any agent."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from recallctl.protocol.text import short_id
+from recallctl.types.resume import CheckRun, Evidence, Resumption, Snapshot
+from recallctl.types.sessions import Session
 from recalld.archive.durable import replace_file
 from recalld.errors import UserError
+from recalld.history.gaps import utc_minute
 from recalld.index.text import Cleaner
+from recalld.language.wording import gist, shortened
 from recalld.state.database import State
+from recalld.transcripts.times import parse_time
+
+MISSING = "none recorded"
 
 PREAMBLE = "This is a record of earlier work, quoted from transcripts. Check it against the code."
+
+
+class Section(NamedTuple):
+    label: str
+    items: Sequence[Evidence | CheckRun]
+    most: int = 1
+    is_always_shown: bool = True  # so that missing evidence is seen to be missing
+
+
+def sections(snapshot: Snapshot) -> list[Section]:
+    """Return the parts of a snapshot, those first that matter most when room is short."""
+
+    def one(evidence: Evidence | None) -> list[Evidence]:
+        return [evidence] if evidence else []
+
+    stopped = "Last said, before it stopped mid-turn" if snapshot.cut_short else "Last reply"
+    return [
+        Section("Goal", one(snapshot.goal)),
+        Section("Latest request", one(snapshot.last_request), is_always_shown=False),
+        Section("Next step", one(snapshot.next_step)),
+        Section("Still failing", snapshot.checks_failing, 3),
+        Section("Open tasks", snapshot.open_tasks, 8),
+        Section("Open questions", snapshot.open_questions, 4),
+        Section("Rejected", snapshot.rejected, 5),
+        Section("Files changed", snapshot.files_changed, 12),
+        Section("Delivered", snapshot.delivered, 4, is_always_shown=False),
+        Section("Checks passed", snapshot.checks_passed, 4),
+        Section(stopped, one(snapshot.last_reply)),
+    ]
+
+
+def describe(item: Evidence | CheckRun) -> str:
+    if isinstance(item, Evidence):
+        return item.text
+    error = f": {item.error}" if item.error else ""
+    stale = " (not run since the last edit)" if item.edited_since else ""
+    return f"`{shortened(item.command, 100)}`{stale}{error}"
+
+
+def as_markdown(found: Resumption) -> str:
+    session, snapshot = found.session, found.snapshot
+    if not session or not snapshot:
+        return "\n".join(found.notes)
+    branch = found.branch or session.branch
+    facts = [session.project_path, branch, f"session {short_id(session.session_id)}"]
+    facts += [f"last active {utc_minute(parse_time(session.ended) or 0)}"]
+    lines = [f"# {_title(session)}", " · ".join(filter(None, facts))]
+    lines += [*found.notes, ""]
+    if saved := found.saved:
+        lines += [f"Saved by the agent, {utc_minute(parse_time(saved.timestamp) or 0)}:"]
+        lines += [*(f"> {line}" for line in saved.text.split("\n")), ""]
+    for section in sections(snapshot):
+        lines += _lines(section)
+    if found.earlier:
+        lines += ["", "Before it:"]
+        lines += [f"- {s.ended[:10]} {_title(s)} [{short_id(s.session_id)}]" for s in found.earlier]
+    lines += ["", "Read a turn with: recallctl show ID"]
+    if found.restore and found.session and not found.session.purged:
+        lines += [f"It ran on {found.session.machine}. To continue it here: {found.restore}"]
+    elif found.restore:
+        lines += [f"Its transcript was purged. Put it back with: {found.restore}"]
+    if found.resume:
+        lines += [f"Continue it with: {found.resume}"]
+    return "\n".join(lines)
+
+
+def _lines(section: Section) -> list[str]:
+    shown = [f"{describe(i)} [{short_id(i.recall_id)}]" for i in section.items[: section.most]]
+    if not shown:
+        return [f"{section.label}: {MISSING}"] if section.is_always_shown else []
+    if section.most == 1:
+        return [f"{section.label}: {shown[0].removeprefix(f'{section.label}: ')}"]
+    more = len(section.items) - len(shown)
+    shown += [f"and {more} more"] if more else []
+    return [f"{section.label}:", *(f"- {line}" for line in shown)]
+
+
+def _title(session: Session) -> str:
+    """A session with no title of its own is named by the start of its prompt, on one line."""
+    return gist(session.title.replace(" ## ", "\n"), 120) or "Untitled session"
 
 
 def write_handoff(state: State, session: str, text: str) -> Path:

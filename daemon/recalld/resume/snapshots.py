@@ -11,7 +11,7 @@ from recalld.history.turns import Turn
 from recalld.history.view import History
 from recalld.index.text import Cleaner
 from recalld.language.wording import both_ends, gist
-from recalld.resume import ending, loose_ends, progress
+from recalld.resume import loose_ends, progress
 from recalld.transcripts.model import Kind
 from recalld.transcripts.times import format_time
 
@@ -80,17 +80,19 @@ def _request(db: apsw.Connection, turns: list[Turn]) -> Evidence | None:
 
 def _add_ending(db: apsw.Connection, snapshot: Snapshot, newest_first: list[Turn]) -> None:
     snapshot.next_step = _unanswered(db, newest_first)
-    exchanges = ending.closing_exchanges(db, newest_first)
+    exchanges = loose_ends.closing_exchanges(db, newest_first)
     if not exchanges:
         return
-    turn, _, reply = next((e for e in exchanges if not ending.is_courtesy(e.prompt)), exchanges[0])
+    turn, _, reply = next(
+        (e for e in exchanges if not loose_ends.is_courtesy(e.prompt)), exchanges[0]
+    )
     if text := both_ends(reply.text, REPLY_CHARS):
         snapshot.last_reply = Evidence(text, turn.recall_id)
     snapshot.cut_short = stopped_midway(db, turn.id)
     if not snapshot.next_step:
-        snapshot.open_questions = list(ending.open_questions(exchanges))
+        snapshot.open_questions = list(loose_ends.open_questions(exchanges))
         snapshot.next_step = (
-            ending.next_step(exchanges)
+            loose_ends.next_step(exchanges)
             or next(iter(snapshot.open_tasks), None)
             or loose_ends.offer(snapshot.open_questions)
         )
@@ -101,6 +103,6 @@ def _unanswered(db: apsw.Connection, newest_first: list[Turn]) -> Evidence | Non
         if last_message(db, turn.id, [Kind.REPLY]):
             break
         asked = request(db, turn.id)
-        if asked and not asked.startswith(("! ", COMPACT)) and not ending.is_courtesy(asked):
+        if asked and not asked.startswith(("! ", COMPACT)) and not loose_ends.is_courtesy(asked):
             return Evidence(f"Not yet answered: {gist(asked, GOAL_CHARS)}", turn.recall_id)
     return None

@@ -10,21 +10,31 @@ from recalld.git import GitCommit, describe
 from recalld.history.messages import Message, messages
 from recalld.history.outcomes import MadeCommit
 from recalld.history.scope import Scope
-from recalld.history.timeline import Timeline
 from recalld.history.view import History
 from recalld.language.wording import gist, shortened
 from recalld.search.excerpts import GAP, Excerpt
 from recalld.search.hits import make_hit
 from recalld.transcripts.model import Kind
 from recalld.transcripts.times import format_time
-from recalld.why.commits import why_commit
+from recalld.why.commits import why_commit, why_pull_request
 from recalld.why.files import why_file
-from recalld.why.inquiry import Finding, Findings, Inquiry
 from recalld.why.lines import why_line
-from recalld.why.pull_requests import why_pull_request
-from recalld.why.reasons import REASON_CHARS, stated_reason
-from recalld.why.requests import REQUEST_CHARS, earlier_request, is_go_ahead
-from recalld.why.targets import CommitTarget, FileTarget, parse_target
+from recalld.why.lookup import (
+    CommitTarget,
+    FileTarget,
+    Finding,
+    Findings,
+    Lookup,
+    Timeline,
+    parse_target,
+)
+from recalld.why.reasons import (
+    REASON_CHARS,
+    REQUEST_CHARS,
+    earlier_request,
+    is_go_ahead,
+    stated_reason,
+)
 
 _TOOL_CHARS = 500
 _SHORT_HASH_CHARS = 8
@@ -36,9 +46,9 @@ def why(
     history: History, target: str, scope: Scope, folder: str | None, limit: int, pending: int
 ) -> WhyResult:
     """`folder` is where relative paths start, and where git is asked."""
-    inquiry = Inquiry(history, scope, folder, limit)
-    findings = _find(inquiry, target)
-    hits = [_hit(inquiry, finding) for finding in findings.found[:limit]]
+    lookup = Lookup(history, scope, folder, limit)
+    findings = _find(lookup, target)
+    hits = [_hit(lookup, finding) for finding in findings.found[:limit]]
     return WhyResult(
         sessions=scope.session_count(history.db),
         count=len(hits),
@@ -53,32 +63,32 @@ def why(
     )
 
 
-def _find(inquiry: Inquiry, text: str) -> Findings:
-    match parse_target(text, inquiry.folder):
+def _find(lookup: Lookup, text: str) -> Findings:
+    match parse_target(text, lookup.folder):
         case FileTarget(path, line):
             if line:
-                return why_line(inquiry, path, line)
-            findings = why_file(inquiry, path)
-            return findings if findings.found else _as_revision(inquiry, path) or findings
+                return why_line(lookup, path, line)
+            findings = why_file(lookup, path)
+            return findings if findings.found else _as_revision(lookup, path) or findings
         case CommitTarget(revision):
-            findings = why_commit(inquiry, revision)
+            findings = why_commit(lookup, revision)
             # A folder called `facade` or `feed` that is no longer on disk reads as a hash.
-            as_file = None if findings.found or findings.notes else why_file(inquiry, text.strip())
+            as_file = None if findings.found or findings.notes else why_file(lookup, text.strip())
             return as_file if as_file and as_file.found else findings
         case request:
-            return why_pull_request(inquiry, request)
+            return why_pull_request(lookup, request)
 
 
-def _as_revision(inquiry: Inquiry, name: str) -> Findings | None:
+def _as_revision(lookup: Lookup, name: str) -> Findings | None:
     """A branch or a tag stands for the commit that it points to."""
-    if inquiry.on_disk(name) or not (inquiry.checkout and describe(inquiry.checkout, name)):
+    if lookup.on_disk(name) or not (lookup.checkout and describe(lookup.checkout, name)):
         return None
-    return why_commit(inquiry, name)
+    return why_commit(lookup, name)
 
 
-def _hit(inquiry: Inquiry, finding: Finding) -> WhyHit:
-    history, cited = inquiry.history, finding.cited
-    timeline = inquiry.timeline(cited.session)
+def _hit(lookup: Lookup, finding: Finding) -> WhyHit:
+    history, cited = lookup.history, finding.cited
+    timeline = lookup.timeline(cited.session)
     said = messages(history, cited.id, _TOLD)
     request = gist(said[0].text, REQUEST_CHARS) if said and said[0].kind in _REQUESTS else ""
     paths = {edit.spelling for edit in finding.edits}

@@ -1,94 +1,108 @@
-"""The turns that changed a file."""
+"""The turns that changed a file, and the commits that took their edits in."""
 
 import os
 import posixpath
+import re
 from collections import defaultdict
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from pathlib import Path
 
-from recallctl.protocol.text import some
+from recallctl.protocol.text import short_id, some
 from recalld import git
 from recalld.archive.repositories import find_repository
 from recalld.history.actions import Edit, edits_naming
+from recalld.history.deadline import check_deadline
 from recalld.history.locations import Location, Standpoint
+from recalld.history.messages import messages
+from recalld.history.outcomes import MadeCommit
 from recalld.history.turns import cite, history_start
+from recalld.index.shell import commands
 from recalld.paths import absolute, is_windows
-from recalld.why.attribution import add_commits
-from recalld.why.inquiry import Finding, Findings, Inquiry
-from recalld.why.shell_writes import shell_notes
+from recalld.search.matching import turns_with_text
+from recalld.transcripts.model import Kind
+from recalld.why.lookup import Finding, Findings, Lookup
 
 _CHOICES_NAMED = 5
 
+# A later commit is more likely to be other work than the late commit of this.
+_COMMITTED_WITHIN_MS = 7 * 24 * 3600 * 1000
 
-def why_file(inquiry: Inquiry, typed: str) -> Findings:
-    findings = find_changes(inquiry, typed)
-    add_commits(inquiry, findings.found[: inquiry.limit], typed)
-    meant = {findings.target} if findings.found else {m.path for m in _meanings(inquiry, typed)}
-    findings.notes += shell_notes(inquiry, findings, meant)
-    _add_former_names(inquiry, findings, typed)
+_TURNS_NAMED = 5
+_IN_PLACE = re.compile(r"-[Enpr0]*i|--in-place")
+_REDIRECTION = re.compile(r"1?>>?(.*)")
+
+
+def why_file(lookup: Lookup, typed: str) -> Findings:
+    findings = find_changes(lookup, typed)
+    add_commits(lookup, findings.found[: lookup.limit], typed)
+    meant = {findings.target} if findings.found else {m.path for m in _meanings(lookup, typed)}
+    findings.notes += shell_notes(lookup, findings, meant)
+    _add_former_names(lookup, findings, typed)
     return findings
 
 
-def _add_former_names(inquiry: Inquiry, findings: Findings, typed: str) -> None:
-    place = inquiry.in_checkout(typed)
+def _add_former_names(lookup: Lookup, findings: Findings, typed: str) -> None:
+    place = lookup.in_checkout(typed)
     if not place or Path(*place).is_dir():
         return
-    since = history_start(inquiry.db)
+    since = history_start(lookup.db)
     for name, renamed in git.former_names(*place, since):
         path, known = str(place[0] / name), {finding.cited.id for finding in findings.found}
         earlier = [
             finding
-            for finding in find_changes(inquiry, path).found
+            for finding in find_changes(lookup, path).found
             # Later on the name may be another file's. Git keeps whole seconds.
             if finding.edits[0].time < renamed + 1000 and finding.cited.id not in known
         ]
-        add_commits(inquiry, earlier[: inquiry.limit], path)
+        add_commits(lookup, earlier[: lookup.limit], path)
         findings.found += earlier
         findings.notes += [f"Before a rename it was {name}."] if earlier else []
     findings.found.sort(key=lambda f: (f.cited.started, f.cited.turn_id), reverse=True)
 
 
-def find_changes(inquiry: Inquiry, typed: str) -> Findings:
+def find_changes(lookup: Lookup, typed: str) -> Findings:
     """`typed` may also be a folder, or just the end of a path."""
-    meanings = _meanings(inquiry, typed)
-    named = edits_naming(inquiry.db, posixpath.basename(meanings[0].path), inquiry.locator)
-    projects = _projects(inquiry)
+    meanings = _meanings(lookup, typed)
+    named = edits_naming(lookup.db, posixpath.basename(meanings[0].path), lookup.locator)
+    projects = _projects(lookup)
     # An edit belongs to the project of its file, wherever its session began.
     edits = [edit for edit in named if _is_among(edit.location, projects, meanings)]
     for meaning in meanings:
         if matching := [edit for edit in edits if _lies_at(edit.location, meaning.path)]:
-            return Findings("file", meaning.path or ".", changes(inquiry, matching))
+            return Findings("file", meaning.path or ".", changes(lookup, matching))
 
     findings = Findings("file", meanings[0].path)
-    if not inquiry.on_disk(typed):
+    if not lookup.on_disk(typed):
         ending = "/" + posixpath.normpath(typed.replace("\\", "/"))
         matching = [edit for edit in edits if edit.location.path.endswith(ending)]
         paths = sorted({edit.location.path for edit in matching})
         if len(paths) == 1:
-            return Findings("file", paths[0], changes(inquiry, matching))
+            return Findings("file", paths[0], changes(lookup, matching))
         if paths:
             listed = some(paths, _CHOICES_NAMED)
             findings.notes.append(f"Several files have that name: {listed}. Say which.")
     return findings
 
 
-def changes(inquiry: Inquiry, edits: list[Edit]) -> list[Finding]:
+def changes(lookup: Lookup, edits: list[Edit]) -> list[Finding]:
     """Group edits by turn, newest first."""
     by_turn: dict[int, list[Edit]] = defaultdict(list)
     for edit in edits:
         by_turn[edit.turn].append(edit)
-    citations = cite(inquiry.db, by_turn, inquiry.scope.in_any_project())
+    citations = cite(lookup.db, by_turn, lookup.scope.in_any_project())
     found = [Finding(cited, "changed", by_turn[turn]) for turn, cited in citations.items()]
     return sorted(found, key=lambda f: (f.cited.started, f.cited.turn_id), reverse=True)
 
 
-def _meanings(inquiry: Inquiry, typed: str) -> list[Location]:
+def _meanings(lookup: Lookup, typed: str) -> list[Location]:
     """A relative path is read from the current folder first, then from the project's top."""
-    folder, is_full = inquiry.folder or "", typed.startswith("/") or is_windows(typed)
-    if not is_full and "\\" in typed and not inquiry.on_disk(typed):
+    folder, is_full = lookup.folder or "", typed.startswith("/") or is_windows(typed)
+    if not is_full and "\\" in typed and not lookup.on_disk(typed):
         typed = typed.replace("\\", "/")
     meanings = []
     if folder or is_full:
-        here = inquiry.locator.locate_folder(absolute(typed, folder), Standpoint(folder))
+        here = lookup.locator.locate_folder(absolute(typed, folder), Standpoint(folder))
         meanings.append(here)
     is_here = folder and meanings[0].project and os.path.exists(os.path.join(folder, typed))
     if not is_full and not is_here:
@@ -96,10 +110,10 @@ def _meanings(inquiry: Inquiry, typed: str) -> list[Location]:
     return meanings
 
 
-def _projects(inquiry: Inquiry) -> set[str] | None:
-    projects = inquiry.scope.projects(inquiry.db)
-    if projects is not None and inquiry.folder:
-        projects.add(find_repository(inquiry.folder).root)
+def _projects(lookup: Lookup) -> set[str] | None:
+    projects = lookup.scope.projects(lookup.db)
+    if projects is not None and lookup.folder:
+        projects.add(find_repository(lookup.folder).root)
     return projects
 
 
@@ -114,3 +128,82 @@ def _lies_at(location: Location, path: str) -> bool:
     if not path:
         return bool(location.project)
     return inside == path or inside.startswith(f"{path}/")
+
+
+def add_commits(lookup: Lookup, found: list[Finding], typed: str) -> None:
+    """The session's own commit is preferred. One made by hand is known only to git."""
+    for finding in found:
+        finding.commits = [*_next_in_session(lookup, finding)]
+    uncommitted = [finding for finding in found if not finding.commits]
+    if uncommitted and (place := lookup.in_checkout(typed)):
+        log = git.commits_touching(*place, since=min(f.edits[-1].time for f in uncommitted) - 1000)
+        for finding in uncommitted:
+            edited = finding.edits[-1].time // 1000 * 1000  # git keeps whole seconds
+            later = (c for c in log if 0 <= c.authored - edited <= _COMMITTED_WITHIN_MS)
+            finding.commits += sorted(later, key=lambda commit: commit.authored)[:1]
+
+
+def could_hold(commit: MadeCommit, path: str) -> bool:
+    """What was staged is relative to a folder that is not known, so any part may match."""
+    for staged in commit.staged:
+        part = posixpath.normpath(staged.replace("\\", "/")).rpartition("../")[2]
+        if part in (".", "..", ":") or "$" in part or part.endswith(f"/{path}"):
+            return True
+        if fnmatchcase(f"/{path}/", f"*/{part.replace('[', '[[]')}/*"):
+            return True
+    return not commit.staged
+
+
+def _next_in_session(lookup: Lookup, finding: Finding) -> list[MadeCommit]:
+    """Return the commit after each edit: a long turn may change and commit a file many times."""
+    commits = lookup.timeline(finding.cited.session).commits
+    following: list[MadeCommit] = []
+    for edit in finding.edits:
+        later = (c for c in commits if c.time >= edit.time and could_hold(c, edit.location.path))
+        if edit.location.project and (commit := next(later, None)) and commit not in following:
+            following.append(commit)
+    return following
+
+
+def shell_notes(lookup: Lookup, findings: Findings, spellings: set[str]) -> list[str]:
+    """Name the turns, newest first, that wrote to the file by shell and made no edit to it.
+    `spellings` are the paths within a project that may be meant.
+
+    They are only pointed to, never counted as changes: `sed -i` succeeds when nothing matches,
+    and a script's result says little of each step.
+    """
+    name = posixpath.basename(findings.target)
+    naming = turns_with_text(lookup.history, name, [Kind.COMMAND], None) if name else set()
+    turns = naming - {finding.cited.id for finding in findings.found}
+    cited = cite(lookup.db, turns, lookup.scope).values()
+    ids = []
+    for turn in sorted(cited, key=lambda turn: -turn.started):
+        check_deadline()
+        cwd = turn.cwd
+        here = Standpoint(cwd, turn.project, turn.branch)
+        scripts = (said.text for said in messages(lookup.history, turn.id, [Kind.COMMAND]))
+        paths = (path for script in scripts if name in script for path in _written(script, cwd))
+        places = {lookup.locator.locate(path, here) for path in paths}
+        if any(Location(turn.project, path) in places for path in spellings):
+            ids.append(short_id(turn.recall_id))
+    return [f"Shell commands may have changed it in {some(ids, _TURNS_NAMED)}."] if ids else []
+
+
+def _written(script: str, cwd: str) -> Iterator[str]:
+    for command in commands(script):
+        program, *words = command.words[command.words[0] == "git" :] or [""]
+        plain = [word for word in words if not word.startswith("-") and ">" not in word]
+        paths = [
+            redirection[1] or following
+            for word, following in zip(words, [*words[1:], ""], strict=False)
+            if (redirection := _REDIRECTION.fullmatch(word))
+        ]
+        if program == "cd" and plain:
+            cwd = absolute(plain[0], cwd)
+        elif program == "cp":
+            paths += plain[-1:]
+        elif program in ("mv", "rm", "tee") or (
+            program in ("sed", "perl") and any(map(_IN_PLACE.match, words))
+        ):
+            paths += plain
+        yield from (absolute(path, cwd) for path in paths if "\n" not in path)

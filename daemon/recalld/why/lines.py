@@ -9,10 +9,9 @@ from recalld.history.messages import messages
 from recalld.history.outcomes import same_hash
 from recalld.language.wording import shortened
 from recalld.transcripts.model import Entry, Kind
-from recalld.why.attribution import add_commits
 from recalld.why.commits import why_commit
-from recalld.why.files import find_changes, why_file
-from recalld.why.inquiry import Finding, Findings, Inquiry
+from recalld.why.files import add_commits, find_changes, why_file
+from recalld.why.lookup import Finding, Findings, Lookup
 
 _MAX_FILE_BYTES = 32 << 20
 _NEIGHBOURS = 3  # on each side
@@ -44,37 +43,37 @@ class _Line:
         return best if best or self.is_distinctive else None
 
 
-def why_line(inquiry: Inquiry, typed: str, number: int) -> Findings:
-    file = inquiry.on_disk(typed)
+def why_line(lookup: Lookup, typed: str, number: int) -> Findings:
+    file = lookup.on_disk(typed)
     if not file:
-        findings = why_file(inquiry, typed)
+        findings = why_file(lookup, typed)
         findings.notes.append(f"{typed} is not on disk, so line {number} cannot be looked up.")
         findings.is_guess = True
         return findings
-    text, line = _read_line(inquiry, file, number)
-    changed = find_changes(inquiry, typed)
+    text, line = _read_line(lookup, file, number)
+    changed = find_changes(lookup, typed)
     findings = Findings("line", f"{changed.target}:{number}")
 
-    place = inquiry.in_checkout(typed)
+    place = lookup.in_checkout(typed)
     blamed = git.blame(*place, number) if place else None
     commit = git.describe(place[0], blamed.hash) if place and blamed else None
     if place and blamed and blamed.path != place[1]:
-        changed.found += find_changes(inquiry, str(place[0] / blamed.path)).found
+        changed.found += find_changes(lookup, str(place[0] / blamed.path)).found
     until = commit.committed + git.CLOCK_SLACK_MS if commit else None
 
-    if writer := _writer(inquiry, changed.found, line, until):
+    if writer := _writer(lookup, changed.found, line, until):
         writer.role, writer.quote = "wrote", text
-        add_commits(inquiry, [writer], typed)
+        add_commits(lookup, [writer], typed)
         if commit:
             writer.commits = [c for c in writer.commits if same_hash(c.hash, commit.hash)] or [
                 commit
             ]
         findings.found = [writer]
     elif commit and place:
-        inquiry.checkout = place[0]
-        behind = why_commit(inquiry, commit.hash)
+        lookup.checkout = place[0]
+        behind = why_commit(lookup, commit.hash)
         findings.found, findings.is_guess = behind.found, True
-        subject = shortened(inquiry.history.clean(commit.subject), 80)
+        subject = shortened(lookup.history.clean(commit.subject), 80)
         blames = f'git blames {commit.hash[:7]} "{subject}"'
         findings.notes = [f"No recorded edit wrote this line; {blames}.", *behind.notes]
     else:
@@ -82,7 +81,7 @@ def why_line(inquiry: Inquiry, typed: str, number: int) -> Findings:
     return findings
 
 
-def _read_line(inquiry: Inquiry, file: Path, number: int) -> tuple[str, _Line]:
+def _read_line(lookup: Lookup, file: Path, number: int) -> tuple[str, _Line]:
     try:
         if not file.is_file() or file.stat().st_size > _MAX_FILE_BYTES:
             raise BadRequest(f"{file} is not a file of at most {_MAX_FILE_BYTES >> 20} MiB")
@@ -95,7 +94,7 @@ def _read_line(inquiry: Inquiry, file: Path, number: int) -> tuple[str, _Line]:
         raise BadRequest(f"line {number} of {file} is blank; choose one with text")
 
     # Edits are stored with their secrets masked, so the line is compared in that form.
-    clean, reach = inquiry.history.clean, 4 * _NEIGHBOURS
+    clean, reach = lookup.history.clean, 4 * _NEIGHBOURS
     text = clean(lines[number - 1])
     before = _squeezed(clean("\n".join(lines[max(0, number - 1 - reach) : number - 1])))
     after = _squeezed(clean("\n".join(lines[number : number + reach])))
@@ -106,19 +105,17 @@ def _read_line(inquiry: Inquiry, file: Path, number: int) -> tuple[str, _Line]:
     return text.strip(), line
 
 
-def _writer(
-    inquiry: Inquiry, found: list[Finding], line: _Line, until: int | None
-) -> Finding | None:
+def _writer(lookup: Lookup, found: list[Finding], line: _Line, until: int | None) -> Finding | None:
     # The index has what each edit wrote; what it replaced is read back for the few that may fit.
     likely = {
         finding.cited.id: finding
         for finding in found
-        for said in messages(inquiry.history, finding.cited.id, [Kind.EDIT])
+        for said in messages(lookup.history, finding.cited.id, [Kind.EDIT])
         if line.fit(said.text.partition("\n")[2]) is not None
     }
     edits = [
         (edit, likely[turn])
-        for turn, entries in inquiry.history.entries(likely).items()
+        for turn, entries in lookup.history.entries(likely).items()
         for edit in _that_worked(entries, {edit.spelling for edit in likely[turn].edits})
         if until is None or edit.time <= until
     ]

@@ -15,7 +15,7 @@ from recalld.history.scope import Filters, resolve_scope
 from recalld.history.traces import find_traces
 from recalld.index import ledger
 from recalld.memory.forgetting import lessons_from
-from recalld.promotion.standing import files_quoting
+from recalld.promotion.review import files_quoting
 from recalld.state.database import State, StateUnusable
 
 INDEX_WAIT_SECONDS = 600

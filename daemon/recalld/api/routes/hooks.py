@@ -12,7 +12,7 @@ from recalld.api.services import Daemon, Services
 from recalld.history.deadline import deadline
 from recalld.history.view import History
 from recalld.hooks.answer import EVENTS, SNAPSHOT_EVENTS, answer
-from recalld.hooks.event import Event
+from recalld.hooks.hook import Event
 from recalld.index.text import without_controls
 
 # The agent waits for what is injected, so that gives up early on what is not yet indexed.

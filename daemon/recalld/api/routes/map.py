@@ -15,10 +15,10 @@ from recalld.api.services import Daemon, Services
 from recalld.codemap.attribution import lessons_by_file
 from recalld.codemap.store import ProjectMap, project_root, require_map
 from recalld.promotion import rules
-from recalld.promotion.items import lesson_item
-from recalld.promotion.writing.changes import propose
-from recalld.promotion.writing.files import instruction_file
-from recalld.promotion.writing.versions import Item
+from recalld.promotion.changes import propose
+from recalld.promotion.files import instruction_file
+from recalld.promotion.promoting import lesson_item
+from recalld.promotion.versions import Item
 from recalld.state.projects import find_project
 from recalld.transcripts.times import format_time
 

@@ -16,10 +16,9 @@ from recalld.api.services import Daemon, Services
 from recalld.errors import BadRequest
 from recalld.history.projects import Project
 from recalld.lessons.editing import MAX_NOTE_CHARS
-from recalld.promotion import moving, standing, suggesting
-from recalld.promotion.items import find_item
-from recalld.promotion.writing import files, history
-from recalld.promotion.writing.changes import propose
+from recalld.promotion import files, promoting, review, undo
+from recalld.promotion.changes import propose
+from recalld.promotion.promoting import find_item
 from recalld.state.projects import find_project
 
 router = APIRouter(prefix="/v1/memory")
@@ -67,8 +66,8 @@ def promote(daemon: Daemon, request: Request, asked: PromoteParameters) -> Respo
         item = find_item(db, past, asked.id)
         if asked.text is not None:
             item = item._replace(text=daemon.clean(asked.text))
-        change = moving.promotion(db, item, path, asked.paths)
-        reversal = ":" in item.id and standing.later_reversal(past, item.sources[0].recall_id)
+        change = promoting.promotion(db, item, path, asked.paths)
+        reversal = ":" in item.id and review.later_reversal(past, item.sources[0].recall_id)
     proposal = propose(state, daemon.clean, [change], f"promote {item.id}", asked.confirm)
     if reversal:
         proposal.notes.append(f"This turn was {reversal}")
@@ -85,8 +84,8 @@ def demote(daemon: Daemon, request: Request, asked: DemoteParameters) -> Respons
         if asked.file is not None:
             paths = [_reached(daemon, request, asked.file)]
         else:
-            paths = list({line.path: None for line in standing.written_lines(db, None, problems)})
-        changes = moving.demotion(db, asked.id, paths, problems)
+            paths = list({line.path: None for line in review.written_lines(db, None, problems)})
+        changes = promoting.demotion(db, asked.id, paths, problems)
     for change in changes:
         require_reach(daemon, request, change.path)
     proposal = propose(state, daemon.clean, changes, f"demote {asked.id}", asked.confirm)
@@ -105,7 +104,7 @@ def list_promotions(daemon: Daemon, asked: Annotated[ProjectParameters, Query()]
             else None
         )
         with daemon.memory.state.read() as db:
-            found = standing.promotions(db, past, projects, problems)
+            found = review.promotions(db, past, projects, problems)
     return reply(PromotionList(len(found), found, problems))
 
 
@@ -116,7 +115,7 @@ def suggest_promotions(daemon: Daemon, asked: Annotated[SuggestParameters, Query
     with daemon.history() as past:
         project = find_project(past.db, daemon.memory.state, asked.project_dir)
         with daemon.memory.state.read() as db:
-            found = list(islice(suggesting.suggestions(db, past, project), asked.limit))
+            found = list(islice(review.suggestions(db, past, project), asked.limit))
     for suggestion in found:
         suggestion.to = daemon.clean(suggestion.to)
         suggestion.paths = list(map(daemon.clean, suggestion.paths))
@@ -128,8 +127,8 @@ def list_versions(daemon: Daemon, asked: Annotated[HistoryParameters, Query()]) 
     """List the kept versions of recall's lines in a file, or of a project's memory."""
     state = daemon.memory.state
     if asked.file is None:
-        return reply(history.memory_history(state, _project(daemon, asked)))
-    return reply(history.file_history(state, files.real_file(files.instruction_file(asked.file))))
+        return reply(undo.memory_history(state, _project(daemon, asked)))
+    return reply(undo.file_history(state, files.real_file(files.instruction_file(asked.file))))
 
 
 @router.post("/restore", responses=replies(Proposal))
@@ -138,9 +137,9 @@ def restore_version(daemon: Daemon, request: Request, asked: RestoreVersionParam
     state, clean = daemon.memory.state, daemon.clean
     if asked.file is None:
         project = _project(daemon, asked)
-        return reply(history.restore_memory(state, clean, project, asked.version, asked.confirm))
+        return reply(undo.restore_memory(state, clean, project, asked.version, asked.confirm))
     path = files.real_file(_reached(daemon, request, asked.file))
-    return reply(history.restore_file(state, clean, path, asked.version, asked.confirm))
+    return reply(undo.restore_file(state, clean, path, asked.version, asked.confirm))
 
 
 def _reached(daemon: Services, request: Request, file: str) -> Path:

@@ -10,8 +10,7 @@ from recalld.clock import now
 from recalld.errors import NotFound
 from recalld.lessons.store import Cited
 from recalld.lessons.versions import KEPT
-from recalld.promotion.writing.document import decode, encode
-from recalld.promotion.writing.lines import item_line, read_line
+from recalld.promotion.document import decode, encode, item_line, read_line
 
 
 class Item(NamedTuple):

@@ -12,11 +12,10 @@ from recalld.history.messages import last_message, opening_request, stopped_midw
 from recalld.history.sessions import Session, sessions_ending_in
 from recalld.history.threads import branches_of, is_feature_branch
 from recalld.history.turns import Turn, last_turn, user_turns
-from recalld.hooks.context import Context, Entry, brief, fit, quoted
-from recalld.hooks.event import Hook
+from recalld.hooks.hook import Context, Entry, Hook, brief, fit, quoted
 from recalld.hooks.remembered import unquotable_turns
 from recalld.language.wording import shortened
-from recalld.promotion.standing import Written, reversed_lines
+from recalld.promotion.review import Written, reversed_lines
 from recalld.state.database import StateUnusable
 from recalld.transcripts.model import Kind
 from recalld.transcripts.times import format_time

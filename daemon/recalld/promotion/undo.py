@@ -8,8 +8,8 @@ from recalld.errors import Conflict, NotFound
 from recalld.history.projects import Project
 from recalld.index.text import Cleaner
 from recalld.lessons import versions as memory
-from recalld.promotion.writing.changes import becoming, own_lines, plan, propose, token_of
-from recalld.promotion.writing.versions import find_version, versions
+from recalld.promotion.changes import becoming, own_lines, plan, propose, token_of
+from recalld.promotion.versions import find_version, versions
 from recalld.state.database import State
 from recalld.transcripts.times import format_time
 

@@ -1,11 +1,19 @@
-"""Fits entries into a budget of tokens, inside a quoting that they cannot close."""
+"""What a hook is told, and what it gives back.
+
+Entries are fitted into a budget of tokens, inside a quoting that they cannot close.
+"""
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import NamedTuple
 
+from recalld.history.projects import Project
+from recalld.history.scope import Filters, Scope, resolve_scope
+from recalld.history.view import History
 from recalld.language.token_count import CHARS_PER_TOKEN, count_tokens
 from recalld.language.wording import gist
+from recalld.state.database import State
 
 # The transcript reader strips this tag, so what is injected is never indexed.
 OPENING, CLOSING = "<recalled-context>", "</recalled-context>"
@@ -14,6 +22,31 @@ OPENING, CLOSING = "<recalled-context>", "</recalled-context>"
 _TAG = re.compile(
     r"(?i)[<＜﹤](?=\W{0,20}(?:$|[/／]|system|human|user|assistant)|\W?[a-z]+[-_:][a-z])"
 )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    name: str
+    session: str
+    folder: str
+    subagent: str = ""
+    source: str = ""  # why a session starts
+    text: str = ""  # the prompt, or the error
+    deadline: float | None = None  # when the caller stops listening, in seconds since the epoch
+
+
+@dataclass(frozen=True)
+class Hook:
+    event: Event
+    history: History
+    state: State
+    project: Project
+    shown: set[str]  # the items that are in the agent's context already
+
+    def out_of_context(self) -> Scope:
+        """Return the project's turns, but for the session's own since it was last compacted."""
+        filters = Filters(sessions="project", project_dir=self.event.folder)
+        return resolve_scope(self.history.db, filters).without_context_of(self.event.session)
 
 
 class Entry(NamedTuple):

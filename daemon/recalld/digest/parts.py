@@ -1,4 +1,4 @@
-"""Divides sessions into stints: the part of one session that belongs to one branch."""
+"""Divides sessions into parts, each of which belongs to one project and one branch."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -30,7 +30,7 @@ class Ending(NamedTuple):
 
 
 @dataclass
-class Stint:
+class SessionPart:
     session: int
     session_id: str
     project: str
@@ -48,57 +48,57 @@ class Stint:
         return [turn for turn in self.turns if turn.origin == "user"]
 
 
-def stints_in(db: apsw.Connection, scope: Scope) -> list[Stint]:
-    """Return the stints, oldest first. A fork's copies of turns count for the original alone."""
+def session_parts(db: apsw.Connection, scope: Scope) -> list[SessionPart]:
+    """Return the parts, oldest first. A fork's copies of turns count for the original alone."""
     by_session: dict[int, list[Turn]] = defaultdict(list)
     for cited in sorted(cite(db, scope.turn_ids(db) or [], scope).values(), key=_order):
         by_session[cited.session].append(cited)
     locator = Locator(db)
-    stints = [stint for turns in by_session.values() for stint in _divide(db, turns, locator)]
-    return sorted(stints, key=lambda stint: min(stint.times))
+    parts = [part for turns in by_session.values() for part in _divide(db, turns, locator)]
+    return sorted(parts, key=lambda part: min(part.times))
 
 
-def _divide(db: apsw.Connection, turns: list[Turn], locator: Locator) -> list[Stint]:
+def _divide(db: apsw.Connection, turns: list[Turn], locator: Locator) -> list[SessionPart]:
     cited = {turn.id: turn for turn in turns}
     moves = {turn: branches_of(db, turn) for turn in cited}
     commits = [(c, c.branch or branch_at(moves[c.turn], c.time)) for c in commits_of(db, cited)]
     opened = [(r, branch_at(moves[r.turn], r.time)) for r in pull_requests_of(db, cited)]
     delivered = {r.turn: branch for r, branch in reversed(opened)}
     homes = _home_branches(turns, delivered | {c.turn: branch for c, branch in reversed(commits)})
-    stints: dict[tuple[str, str], Stint] = {}
+    parts: dict[tuple[str, str], SessionPart] = {}
 
-    def stint_of(turn: Turn, branch: str, *times: int) -> Stint:
+    def part_of(turn: Turn, branch: str, *times: int) -> SessionPart:
         key = turn.project, "" if branch == "HEAD" else branch
-        stint = stints.setdefault(key, Stint(turn.session, turn.session_id, *key))
-        stint.times += times
-        return stint
+        part = parts.setdefault(key, SessionPart(turn.session, turn.session_id, *key))
+        part.times += times
+        return part
 
     for turn in turns:
-        stint_of(turn, homes[turn.id], turn.started, turn.ended).turns.append(turn)
+        part_of(turn, homes[turn.id], turn.started, turn.ended).turns.append(turn)
     started = get_session(db, turns[0].session).started
-    stint_of(turns[0], homes[turns[0].id]).opens_session = turns[0].started == started
+    part_of(turns[0], homes[turns[0].id]).opens_session = turns[0].started == started
     for commit, branch in commits:
         turn = cited[commit.turn]
-        stint_of(turn, branch, commit.time).commits.append((commit, turn.recall_id))
+        part_of(turn, branch, commit.time).commits.append((commit, turn.recall_id))
     for request, branch in opened:
         turn = cited[request.turn]
-        stint_of(turn, branch, request.time).pull_requests.append((request, turn.recall_id))
+        part_of(turn, branch, request.time).pull_requests.append((request, turn.recall_id))
     edits = [edit for edit in edits_of(db, cited, locator) if edit.is_in_own_project]
     for edit in edits:
         turn = cited[edit.turn]
         # One long turn may work through many branches.
         following = (on for c, on in commits if c.turn == edit.turn and c.time >= edit.time)
-        stint_of(turn, next(following, homes[edit.turn]), edit.time).edits.append(edit)
+        part_of(turn, next(following, homes[edit.turn]), edit.time).edits.append(edit)
 
-    last = stint_of(turns[-1], homes[turns[-1].id])
+    last = part_of(turns[-1], homes[turns[-1].id])
     # A transcript may stop before the result of a commit, so trying is enough.
     tried = last_delivery(db, cited)
     # Where the agent made no commit at all, the user commits by hand, out of sight.
     left = [(e, cited[e.turn].recall_id) for e in edits if commits and e.time > tried]
     moved_to = moves[turns[-1].id][-1][1]
-    final = stint_of(turns[-1], moved_to, max(last.times)) if is_feature_branch(moved_to) else last
+    final = part_of(turns[-1], moved_to, max(last.times)) if is_feature_branch(moved_to) else last
     final.ending = Ending(last.turns, tried, left)
-    return list(stints.values())
+    return list(parts.values())
 
 
 def _home_branches(turns: list[Turn], delivered: dict[int, str]) -> dict[int, str]:

@@ -13,10 +13,9 @@ from recallctl.types.writing import FileChange, Proposal
 from recalld.errors import Conflict
 from recalld.index.invisible import visible
 from recalld.index.text import Cleaner
-from recalld.promotion.writing import files, loading, versions
-from recalld.promotion.writing.document import BEGIN, END, Document, decode, encode
-from recalld.promotion.writing.lines import header_of, seen_line
-from recalld.promotion.writing.versions import Item
+from recalld.promotion import files, versions
+from recalld.promotion.document import BEGIN, END, Document, decode, encode, header_of, seen_line
+from recalld.promotion.versions import Item
 from recalld.state.database import State
 
 Edit = Callable[[list[str]], list[str]]  # of recall's own lines
@@ -98,14 +97,14 @@ def plan(
 
 def _imports(path: Path, is_new: bool) -> str:
     """Return the lines with which a file keeps loading the AGENTS.md that it would turn off."""
-    turned_off = loading.turned_off_by(path)
-    lost = [file for file in turned_off if not loading.can_import(path, file)]
+    turned_off = files.turned_off_by(path)
+    lost = [file for file in turned_off if not files.can_import(path, file)]
     if lost and is_new:
         raise Conflict(
             f"with a new {path.name}, Claude Code would stop loading {lost[0]}; "
-            f"write to AGENTS.md or {loading.RULE_FILE} instead"
+            f"write to AGENTS.md or {files.RULE_FILE} instead"
         )
-    return "".join(loading.import_line(path, file) for file in turned_off if file not in lost)
+    return "".join(files.import_line(path, file) for file in turned_off if file not in lost)
 
 
 def propose(

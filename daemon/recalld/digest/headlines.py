@@ -1,4 +1,4 @@
-"""What each stint on a branch was about, in one line that stands without the conversation."""
+"""What each part of a session was about, in one line that stands without the conversation."""
 
 import math
 import re
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from recallctl.protocol.text import project_name
 from recallctl.types.resume import Evidence
-from recalld.digest.stints import Stint
+from recalld.digest.parts import SessionPart
 from recalld.history.messages import last_message, messages, request
 from recalld.history.sessions import session_title
 from recalld.history.threads import is_feature_branch
@@ -52,34 +52,34 @@ class _Line(NamedTuple):
 
 
 def asked_and_changed(
-    history: History, stints: list[Stint]
+    history: History, parts: list[SessionPart]
 ) -> tuple[list[Evidence], list[Evidence]]:
-    """Return at most a line for each stint; the best said, and the most worked on, first."""
+    """Return at most a line for each part; the best said, and the most worked on, first."""
     scored = []
-    for stint in stints:
-        if best := _best_line(history, stint, stints):
-            work = len({edit.location for edit in stint.edits}) + 3 * len(stint.commits)
+    for part in parts:
+        if best := _best_line(history, part, parts):
+            work = len({edit.location for edit in part.edits}) + 3 * len(part.commits)
             scored.append((best.worth + 0.7 * math.log1p(work), best))
     lines = [line for _, line in sorted(scored, key=lambda pair: -pair[0])]
     asked = [line.said for line in lines if not line.is_report]
     changed = [line.said for line in lines if line.is_report]
-    if is_feature_branch(stints[0].branch):  # one piece of work, which need be told only once
-        changed = [] if asked or any(stint.commits for stint in stints) else changed[:1]
+    if is_feature_branch(parts[0].branch):  # one piece of work, which need be told only once
+        changed = [] if asked or any(part.commits for part in parts) else changed[:1]
     return asked, changed
 
 
-def _best_line(history: History, stint: Stint, on_branch: list[Stint]) -> _Line | None:
-    is_feature = is_feature_branch(stint.branch)
-    named = topic(stint.branch.rpartition("/")[2]) if is_feature else set()
+def _best_line(history: History, part: SessionPart, on_branch: list[SessionPart]) -> _Line | None:
+    is_feature = is_feature_branch(part.branch)
+    named = topic(part.branch.rpartition("/")[2]) if is_feature else set()
     outcomes = " ".join(
-        [made.subject for s in (on_branch if is_feature else [stint]) for made, _ in s.commits]
-        + [opened.title for opened, _ in stint.pull_requests]
+        [made.subject for s in (on_branch if is_feature else [part]) for made, _ in s.commits]
+        + [opened.title for opened, _ in part.pull_requests]
     )
-    done, everywhere = topic(outcomes), topic(project_name(stint.project))
+    done, everywhere = topic(outcomes), topic(project_name(part.project))
     lines = [
-        *_headings(history, stint),
-        *_prompts(history, stint, bool(outcomes)),
-        *_reports(history, stint, _BRANCH_WORD if is_feature else 0),
+        *_headings(history, part),
+        *_prompts(history, part, bool(outcomes)),
+        *_reports(history, part, _BRANCH_WORD if is_feature else 0),
     ]
     scored = []
     for line in lines:
@@ -91,13 +91,13 @@ def _best_line(history: History, stint: Stint, on_branch: list[Stint]) -> _Line 
     return max(scored, key=lambda line: line.worth, default=None)
 
 
-def _headings(history: History, stint: Stint) -> Iterator[_Line]:
+def _headings(history: History, part: SessionPart) -> Iterator[_Line]:
     """The session's title and those of its plans were written to be read alone."""
-    title = session_title(history.db, stint.session)
-    if stint.prompts and stint.opens_session and not _is_prompt(history, stint, title):
-        least_fit = _COMMIT_WORD if stint.commits else 0  # or the commits tell it better
-        yield _Line(5.5, Evidence(title, stint.prompts[0].recall_id), least_fit)
-    for position, turn in enumerate(stint.prompts[:_PROMPTS_READ]):
+    title = session_title(history.db, part.session)
+    if part.prompts and part.opens_session and not _is_prompt(history, part, title):
+        least_fit = _COMMIT_WORD if part.commits else 0  # or the commits tell it better
+        yield _Line(5.5, Evidence(title, part.prompts[0].recall_id), least_fit)
+    for position, turn in enumerate(part.prompts[:_PROMPTS_READ]):
         plans = [plan.text for plan in messages(history, turn.id, [Kind.PLAN])[-1:]]
         if (prompt := request(history.db, turn.id)).startswith(CARRIED_PLAN):
             plans.append(prompt)
@@ -106,38 +106,38 @@ def _headings(history: History, stint: Stint) -> Iterator[_Line]:
             yield _Line(6 - min(1.0, 0.2 * position), said, 0)
 
 
-def _prompts(history: History, stint: Stint, has_outcomes: bool) -> Iterator[_Line]:
+def _prompts(history: History, part: SessionPart, has_outcomes: bool) -> Iterator[_Line]:
     """Orders count. So do an opening remark, and an opening question that led to no work."""
-    is_opening = stint.opens_session
-    for turn in stint.prompts[:_PROMPTS_READ]:
+    is_opening = part.opens_session
+    for turn in part.prompts[:_PROMPTS_READ]:
         prompt = request(history.db, turn.id)[:OPENING_CHARS]
-        parts = [] if prompt.startswith(CARRIED_PLAN) else sentences(prompt)[:4]
-        for at, text in enumerate(map(plain, parts)):
+        opening = [] if prompt.startswith(CARRIED_PLAN) else sentences(prompt)[:4]
+        for at, text in enumerate(map(plain, opening)):
             if not stands_alone(text) or _ERRAND.search(text):
                 continue
             said, is_long = Evidence(text, turn.recall_id), len(text) > _BRIEF_CHARS
             if _ORDER.match(text) and is_opening:
-                yield _Line(3 - is_long, said, _COMMIT_WORD * (has_outcomes and not stint.commits))
+                yield _Line(3 - is_long, said, _COMMIT_WORD * (has_outcomes and not part.commits))
             elif _ORDER.match(text):
                 yield _Line(2.5 - is_long, said, _BRANCH_WORD)
             elif is_opening and not (at or is_long) and len(topic(text)) > 2:
-                is_passing = "?" in text and (stint.edits or has_outcomes)
+                is_passing = "?" in text and (part.edits or has_outcomes)
                 yield from () if is_passing else [_Line(1, said, 2 * _COMMIT_WORD * has_outcomes)]
         is_opening = is_opening and not topic(prompt)
 
 
-def _reports(history: History, stint: Stint, least_fit: float) -> Iterator[_Line]:
+def _reports(history: History, part: SessionPart, least_fit: float) -> Iterator[_Line]:
     """Where no commit says what edits were for, the agent's word on finishing them does."""
-    edited = {edit.turn for edit in stint.edits}
-    for turn in [] if stint.commits else stint.prompts[:_PROMPTS_READ]:
+    edited = {edit.turn for edit in part.edits}
+    for turn in [] if part.commits else part.prompts[:_PROMPTS_READ]:
         if turn.id in edited and (reply := last_message(history.db, turn.id, [Kind.REPLY])):
             for report in filter(None, map(_REPORT.match, sentences(reply.text)[:5])):
                 if stands_alone(text := plain(report["deed"])) and len(topic(text)) > 2:
-                    is_first = stint.opens_session and turn.id == stint.edits[0].turn
+                    is_first = part.opens_session and turn.id == part.edits[0].turn
                     said = Evidence(text, turn.recall_id)
                     yield _Line(1.5, said, 0 if is_first else least_fit, is_report=True)
 
 
-def _is_prompt(history: History, stint: Stint, title: str) -> bool:
+def _is_prompt(history: History, part: SessionPart, title: str) -> bool:
     """A session with no title of its own goes by its first prompt."""
-    return any(turn.name == title for turn in turns_of(history.db, stint.session))
+    return any(turn.name == title for turn in turns_of(history.db, part.session))
