@@ -172,6 +172,8 @@ def test_an_unanswered_prompt_is_the_next_step(claude, engine):
         ("cargo test", "Command running in background with ID: 1", False, []),
         ("git commit -m 'run it; pytest passes'", "", False, []),
         ("cat > notes <<'EOF'\npytest\nEOF", "", False, []),
+        ("cat > notes <<'EOF'\npytest", "", False, []),
+        ("# it's slow\npytest  # isn't it", "3 passed", False, [("pytest", True)]),
         (
             "bun test | tail",
             "error: logged\nTask 2 failed\n9 pass\n0 fail",

@@ -3,13 +3,13 @@
 import re
 from typing import NamedTuple
 
+from recalld.index.shell import steps
+
 COMMAND_CHARS = 160
 ERROR_CHARS = 300
 _SCANNED_CHARS = 3000  # at each end
 
 _HINTS = re.compile("test|lint|build|check|vet|tsc|mypy|ruff|clippy|compile|spec|make|tox|ci|ver")
-_HEREDOC = re.compile(r"<<-? ?['\"]?(\w+).*?(?:\n\1\b|\Z)", re.S)
-_STEP = re.compile(r"""((?:'[^']*'|"[^"]*"|>&|\\\n|[^;&|\n])+)(&&|\|\||[;&|\n]|$)""")
 _WRAPPERS = re.compile(
     r"[\s(]*(?:(?:\w+=(?:\"[^\"]*\"|\S*+)|env|time|nice|rtk|timeout \d+\w?|npx|bunx|python3? -m"
     r"|(?:uv|poetry) run|(?:bundle|pnpm) exec|mise (?:exec|x) --) ++){0,9}(?:[\w.~/-]*/)?"
@@ -25,7 +25,7 @@ _CHECK = re.compile(
     r"|markdownlint[\w-]*)(?!\S)"
 )
 _REDIRECTION = re.compile(r"(?<! ) ++\d?>+&? ?\S+")
-_QUIET = re.compile(r"(?:cd|echo|export|source|\.|set|printf|pwd|true|gofmt|#)(?:\s|$)|\W*$|.*fmt")
+_QUIET = re.compile(r"(?:cd|echo|export|source|\.|set|printf|pwd|true|gofmt)(?:\s|$)|\W*$|.*fmt")
 _FAILED = re.compile(
     r"^(?:\[[\w:-]+\] )?[ \t]*(?:--- FAIL|FAIL(?:ED)?\b|panic: |\(fail\) |[✗✕] |E {3}|\*\* \("
     r"|error\[\w+\]: |(?:vet: )?\S+\.\w+(?::\d+:\d+:(?! warning| note)|\(\d+,\d+\): error"
@@ -64,11 +64,10 @@ def checks_in(command: str, output: str, failed: bool) -> list[Check]:
     """Return the checks whose outcome is known. A failure is laid to all of a line's checks."""
     if not _HINTS.search(command) or output.startswith(_NEVER_RAN):
         return []
-    steps = _STEP.findall(_HEREDOC.sub("", command) if "<<" in command else command)
     checks: list[Check] = []
     is_alone = sets_exit_code = True
     is_filtered = is_piped = False
-    for step, separator in steps:
+    for step, separator in steps(command):
         step = step[wrapped.end() :] if (wrapped := _WRAPPERS.match(step)) else step
         if is_piped:
             is_filtered |= not step.startswith(("tail", "head", "tee"))

@@ -8,10 +8,10 @@ from typing import NamedTuple
 _MAX_DOCUMENTS = 50
 _DOCUMENT_START = re.compile(r"""(?<!<)<<-?[ \t]*\\?(['"]?)([A-Za-z_][\w-]*)\1|@(['"])$""", re.M)
 # Cleaned text has no NUL, so one can mark where a document stood.
-_DOCUMENT_MARK = re.compile(r"\0(\d+)\0")
+_DOCUMENT_MARK = re.compile(r"(?:<<)?\0(\d+)\0")
 _QUOTED = r"""'(?P<single>[^']*+)'?|"(?P<double>(?:[^"\\]++|\\.)*+)"?"""
 _TOKEN = re.compile(
-    rf"""\\\n|\#[^\n]*+|(?P<end>[;&|()\n])
+    rf"""\\\n|(?P<comment>\#[^\n]*+)|(?P<end>&&|\|\||[;&|()\n])
        |(?P<word>(?:[<>]&|[^\s;&|()'"\\]|\\[^\n]|{_QUOTED})++)""",
     re.X | re.S,
 )
@@ -45,6 +45,24 @@ def commands(script: str) -> Iterator[Command]:
             words, input = [], ""
     if words:
         yield Command(words, input)
+
+
+def steps(script: str) -> Iterator[tuple[str, str]]:
+    """Yield each step as it was written, and what joins it to the next, such as `&&` or `|`.
+
+    Comments and here-documents are left out. Brackets stay in the step.
+    """
+    script, _ = _without_documents(script)
+    if unclosed := _DOCUMENT_START.search(script):  # a long script is stored without its end
+        script = script[: unclosed.start()]
+    start = 0
+    for token in _TOKEN.finditer(script):
+        if token["comment"] or token["end"] not in (None, "(", ")"):
+            if step := _DOCUMENT_MARK.sub("", script[start : token.start()]).strip():
+                yield step, token["end"] or "\n"
+            start = token.end()
+    if step := _DOCUMENT_MARK.sub("", script[start:]).strip():
+        yield step, ""
 
 
 def _unquoted(match: re.Match[str]) -> str:
