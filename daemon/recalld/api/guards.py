@@ -9,6 +9,7 @@ from recalld.api.access import is_on_unix_socket
 from recalld.api.services import Services
 from recalld.archive.repositories import find_repository
 from recalld.errors import Conflict, UserError
+from recalld.history.projects import project_paths
 
 
 class OutOfReach(UserError):
@@ -22,7 +23,7 @@ def require_reach(daemon: Services, request: Request, path: Path) -> None:
         return
     real = Path(os.path.realpath(path))
     with daemon.index.read() as db:
-        projects = {Path(project) for (project,) in db.execute("SELECT project FROM folders")}
+        projects = set(map(Path, project_paths(db)))
     projects -= {Path.home(), *Path.home().parents}
     if projects.isdisjoint([real, *real.parents, Path(find_repository(str(real)).root)]):
         raise OutOfReach(f"{path} is in no project with sessions; use `recallctl` for it")

@@ -9,13 +9,10 @@ from itertools import combinations
 import apsw
 
 from recalld.digest.parts import SessionPart
-from recalld.history.projects import all_projects
+from recalld.history.actions import deep_files_edited
+from recalld.history.projects import all_projects, branches_by_project
 from recalld.history.threads import is_feature_branch
 from recalld.paths import comparable
-
-_FILES_EVER_EDITED = """SELECT DISTINCT project, substr(edits.path, length(project) + 2)
-    FROM edits JOIN turns ON turns.id = turn JOIN folders ON folders.id = folder
-    WHERE edits.path GLOB project || '/*/*/*'"""
 
 
 @dataclass
@@ -51,12 +48,10 @@ def busiest_clones(db: apsw.Connection, parts: list[SessionPart]) -> dict[str, s
             if folder.project in traits:
                 traits[folder.project].projects.add(number)
                 traits[folder.project].has_remote |= bool(folder.repository.remote)
-    for project, branch in db.execute(
-        "SELECT DISTINCT project, branch FROM folders JOIN turns ON folder = folders.id"
-    ):
+    for project, branch in branches_by_project(db):
         if project in traits:
             traits[project].branches |= {branch} if is_feature_branch(branch) else set()
-    for project, path in db.execute(_FILES_EVER_EDITED):
+    for project, path in deep_files_edited(db):
         if project in traits:
             traits[project].files.add(path)
     for part in parts:

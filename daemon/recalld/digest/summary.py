@@ -17,6 +17,7 @@ from recalld.digest.headlines import asked_and_changed
 from recalld.digest.parts import Ending, SessionPart, session_parts
 from recalld.errors import BadRequest
 from recalld.history.actions import checks_of
+from recalld.history.choices import choices, may_retell
 from recalld.history.messages import USERS_WORDS, messages
 from recalld.history.scope import Filters, resolve_scope
 from recalld.history.threads import is_feature_branch
@@ -25,7 +26,6 @@ from recalld.history.view import History
 from recalld.index.facts.git_calls import Aim
 from recalld.language.cue_words import cues_in
 from recalld.language.wording import plain, sentences, shared_terms, subject_terms, topic
-from recalld.reading.choices import choices, may_retell
 from recalld.resume import loose_ends, progress
 from recalld.search.query import Query, search
 from recalld.transcripts.model import Kind

@@ -66,6 +66,14 @@ def files_edited(db: apsw.Connection, turn: int) -> list[str]:
     return list(dict.fromkeys(inside))
 
 
+def deep_files_edited(db: apsw.Connection) -> list[tuple[str, str]]:
+    """Return each project with each file that was edited two or more folders down in it."""
+    sql = """SELECT DISTINCT project, substr(edits.path, length(project) + 2)
+             FROM edits JOIN turns ON turns.id = turn JOIN folders ON folders.id = folder
+             WHERE edits.path GLOB project || '/*/*/*'"""
+    return list(db.execute(sql))
+
+
 def previous_editor(db: apsw.Connection, turn: Turn, since: int) -> int | None:
     """Return the other session that last made an edit in a turn's folder and branch before it."""
     session: int | None = db.execute(

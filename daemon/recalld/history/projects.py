@@ -49,6 +49,17 @@ def all_projects(db: apsw.Connection) -> list[Project]:
     return sorted(projects, key=lambda p: (-max(f.last_active for f in p.own), p.path))
 
 
+def project_paths(db: apsw.Connection) -> set[str]:
+    """Return the top folder of every project and clone that has sessions."""
+    return {project for (project,) in db.execute("SELECT project FROM folders")}
+
+
+def branches_by_project(db: apsw.Connection) -> list[tuple[str, str]]:
+    """Return each project with each branch that a turn of it began on."""
+    sql = "SELECT DISTINCT project, branch FROM folders JOIN turns ON folder = folders.id"
+    return list(db.execute(sql))
+
+
 def unreadable_folders(db: apsw.Connection) -> list[str]:
     """Say which of the user's recent projects recall may not read, and so cannot tell apart."""
     home, problems = os.path.join(os.path.expanduser("~"), ""), []

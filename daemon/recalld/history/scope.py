@@ -11,7 +11,6 @@ from recalld.archive.repositories import read_repository
 from recalld.errors import BadRequest
 from recalld.history.gaps import gap_notes
 from recalld.history.projects import project_of
-from recalld.history.pushback import PUSHBACK_TURNS
 from recalld.transcripts import FORMATS
 from recalld.when import parse_when, parse_zone
 
@@ -26,6 +25,41 @@ LAST_ACTIVE = f"""CASE WHEN sessions.ended <= {_TOMORROW} THEN sessions.ended
         WHERE c.session = sessions.id AND t.ended <= {_TOMORROW}) END"""
 _NARROWING = ("since", "until", "agent", "branch", "pushback")
 _IN_PROJECT = "turns.folder IN (SELECT value FROM json_each(:folders))"
+
+# Which turns `--pushback` keeps. The `pushback` table has the moments; their place matters too.
+_ANSWERED_WITHIN_MS = 10 * 60 * 1000
+_SAME_MOMENT_MS = 2000
+
+# Ending a plan in a fresh session leaves an interruption in both: after the plan in the old
+# one, and before any prompt in the new one. The user objected to nothing.
+_STOPPED = f"""
+    SELECT stop.turn FROM pushback stop CROSS JOIN turns t ON t.id = stop.turn
+    WHERE stop.kind = 'rejected' OR stop.kind = 'interrupted' AND t.name != '' AND NOT EXISTS (
+        SELECT 1 FROM pushback plan WHERE plan.turn = stop.turn AND plan.kind = 'handover'
+        AND stop.time - plan.time BETWEEN 0 AND {_SAME_MOMENT_MS})"""
+
+# "Don't touch the schema" corrects nobody as the first thing said in a session.
+_CORRECTED = """
+    SELECT said.turn FROM pushback said CROSS JOIN copies here ON here.turn = said.turn
+    WHERE said.kind = 'corrected' AND EXISTS (
+        SELECT 1 FROM copies earlier
+        WHERE earlier.file = here.file AND earlier.start < here.start)"""
+
+# An interruption has no words. They are in the prompt that follows, unless that just says to go on.
+_EXPLAINED = f"""
+    SELECT next.id FROM pushback stop
+    CROSS JOIN turns stopped ON stopped.id = stop.turn AND stopped.ended = stop.time
+    CROSS JOIN copies here ON here.turn = stop.turn
+    CROSS JOIN turns next ON next.id = (
+        SELECT later.turn FROM copies later CROSS JOIN turns t ON t.id = later.turn
+        WHERE later.file = here.file AND later.start > here.start AND t.origin = 'user'
+        ORDER BY later.start LIMIT 1)
+    WHERE stop.kind = 'interrupted' AND stopped.name != ''
+    AND next.started - stop.time < {_ANSWERED_WITHIN_MS}
+    AND NOT (length(next.name) < 30 AND (
+        next.name LIKE '%continue%' OR next.name LIKE '%go on%' OR next.name LIKE '%carry on%'))"""
+
+_PUSHBACK_TURNS = f"{_STOPPED} UNION {_CORRECTED} UNION {_EXPLAINED}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,6 +117,12 @@ class Scope:
                        (SELECT max(time) FROM compactions WHERE session = s.id), 0))""",
             asking=session_id,
         )
+
+    def admits_note(self, created: int) -> bool:
+        """Of all filters, only the place and the time can be true of a note, which has no turn."""
+        bounds = {n: self.values[n] for n in ("folders", "since", "until") if n in self.values}
+        is_in_time = bounds.get("since", 0) <= created < bounds.get("until", float("inf"))
+        return len(bounds) >= len(self.conditions) and bool(is_in_time)
 
     def notes_for(self, sessions: int) -> list[str]:
         """With no session in scope, other words will not help, and a wider place may not."""
@@ -144,7 +184,7 @@ def resolve_scope(db: apsw.Connection, filters: Filters) -> Scope:
     if filters.branch:
         scope.require("turns.branch = :branch", branch=filters.branch)
     if filters.pushback:
-        scope.require(f"turns.id IN ({PUSHBACK_TURNS})")
+        scope.require(f"turns.id IN ({_PUSHBACK_TURNS})")
     if filters.sessions_limit and filters.until is None:
         newest = json.dumps(scope.newest_sessions(db, filters.sessions_limit))
         scope.require(

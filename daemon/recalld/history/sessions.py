@@ -76,6 +76,16 @@ def sessions_ending_in(db: apsw.Connection, folders: list[int], limit: int) -> l
     return list(map(Session._make, rows))
 
 
+def session_ids_in(db: apsw.Connection, folders: list[int]) -> list[str]:
+    """Return the id of each session that has a turn in one of these folders."""
+    rows = db.execute(
+        f"""SELECT DISTINCT sessions.uuid FROM {COPIES}
+            WHERE folder IN (SELECT value FROM json_each(?))""",
+        (json.dumps(folders),),
+    )
+    return [session_id for (session_id,) in rows]
+
+
 def session_title(db: apsw.Connection, session: int) -> str:
     title: str = db.execute(f"SELECT {TITLE} FROM sessions WHERE id = ?", (session,)).get
     return title

@@ -13,8 +13,8 @@ from recalld.hooks.ranking import Match
 from recalld.hooks.remembered import age, reason, remembered
 from recalld.language.tool_names import tools_in
 from recalld.language.wording import searched_terms, sentences, shared_terms, subject_terms
-from recalld.reading.quoting import quote
 from recalld.search.query import Query, search
+from recalld.search.quoting import quote
 from recalld.search.superseding import user_verdict
 from recalld.transcripts.claude.markup import classify
 from recalld.transcripts.model import Kind

@@ -22,8 +22,8 @@ from recalld.lessons.finders.finding import IN_DOUBT
 from recalld.lessons.fingerprint import fingerprint
 from recalld.lessons.store import Cited, Record
 from recalld.lessons.versions import keep_version
-from recalld.reading.quoting import quote
 from recalld.search.query import Query, search
+from recalld.search.quoting import quote
 from recalld.transcripts.model import Kind
 
 MAX_NOTE_CHARS = 4000

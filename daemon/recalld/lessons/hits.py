@@ -186,10 +186,7 @@ def _own_hit(history: History, record: Record, terms: list[str], scope: Scope) -
         hit = make_hit(history, cited, 1.0, Excerpt(text, ""), TermMarker(terms))
         hit.matched_in = ["text"]
     else:
-        # Of all filters, only the place and the time can be true of a note.
-        bounds = {n: scope.values[n] for n in ("folders", "since", "until") if n in scope.values}
-        is_in_time = bounds.get("since", 0) <= record.created < bounds.get("until", float("inf"))
-        if len(bounds) < len(scope.conditions) or not is_in_time:
+        if not scope.admits_note(record.created):
             return None
         hit = note_hit(history, record, terms, EXCERPT_CHARS)
     hit.score, hit.confident = 0, False

@@ -10,6 +10,7 @@ from recalld.archive.manifest import Repository
 from recalld.archive.repositories import cloned_at, find_repository
 from recalld.history.membership import WorkingFolder
 from recalld.history.projects import Project, project_of
+from recalld.history.sessions import session_ids_in
 from recalld.paths import repository_name
 from recalld.state.database import State, StateUnusable
 
@@ -104,10 +105,4 @@ def _left_at(folder: WorkingFolder, at_path: list[WorkingFolder], there: Reposit
 
 
 def _sessions(db: apsw.Connection, folders: list[WorkingFolder]) -> str:
-    found: str = db.execute(
-        """SELECT json_group_array(DISTINCT sessions.uuid)
-           FROM turns JOIN copies ON turn = turns.id JOIN sessions ON sessions.id = session
-           WHERE folder IN (SELECT value FROM json_each(?))""",
-        (json.dumps([folder.id for folder in folders]),),
-    ).get
-    return found
+    return json.dumps(session_ids_in(db, [folder.id for folder in folders]))

@@ -10,6 +10,7 @@ from recalld.archive.names import is_unowned
 from recalld.archive.repositories import find_repository
 from recalld.archive.store import Archive, SessionKey
 from recalld.errors import ArchiveDamage
+from recalld.history.membership import WorkingFolders
 from recalld.history.sessions import all_sessions, working_folder
 from recalld.paths import repository_name
 from recalld.transcripts import FORMATS
@@ -19,15 +20,11 @@ def local_folder(db: apsw.Connection, key: SessionKey, near: str | None) -> str 
     """Return the folder here that matches a session's; in the clone at `near`, if that is one."""
     if not (folder := working_folder(db, key)):
         return None
-    sql = "SELECT root, remote FROM folders WHERE path = ? AND remote != '' LIMIT 1"
-    root, remote = db.execute(sql, (folder,)).get or ("", "")
-    if remote:
-        rows = db.execute(
-            """SELECT root, remote FROM folders ORDER BY
-               (SELECT max(started) FROM turns WHERE folder = folders.id) DESC"""
-        )
-        name = repository_name(remote)
-        known = [path for path, other in rows if repository_name(other) == name]
+    with_remote = [f for f in WorkingFolders(db).all if f.repository.remote]
+    if theirs := next((f for f in with_remote if f.path == folder), None):
+        root, name = theirs.root, repository_name(theirs.repository.remote)
+        latest_first = sorted(with_remote, key=lambda f: -f.last_active)
+        known = [f.root for f in latest_first if repository_name(f.repository.remote) == name]
         for clone in map(find_repository, filter(None, [near, *known])):
             if clone.confirmed and repository_name(clone.remote) == name:
                 within = clone.root + folder.removeprefix(root).replace("\\", "/")

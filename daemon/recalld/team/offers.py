@@ -12,6 +12,7 @@ from recalld.archive.repositories import find_repository, with_first_commit
 from recalld.archive.store import SessionKey
 from recalld.errors import NotFound, Unavailable
 from recalld.history.membership import WorkingFolders
+from recalld.history.projects import project_paths
 from recalld.history.secrets import secret_counts
 from recalld.history.sessions import session_title
 from recalld.history.turns import copies_on
@@ -44,7 +45,7 @@ def find_share(local: LocalData, directory: str) -> Share:
     found = with_first_commit(find_repository(directory))
     if not found.confirmed:
         with local.index.read() as db:
-            if not db.execute("SELECT 1 FROM folders WHERE project = ? LIMIT 1", (found.root,)).get:
+            if found.root not in project_paths(db):
                 raise NotFound(f"{directory} is neither in a repository nor a project with history")
     return Share(found.root, local.clean(found.remote), found.clone, found.first_commit)
 

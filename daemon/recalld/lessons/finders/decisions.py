@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from recalld.history.choices import choices
 from recalld.language.lexicon import DECLARES
 from recalld.language.statements import ANSWERED
 from recalld.language.wording import plain, subject_terms
@@ -20,7 +21,6 @@ from recalld.lessons.finders.finding import (
     prose,
     stands_alone,
 )
-from recalld.reading.choices import choices
 from recalld.transcripts.model import Kind
 
 _REASON = re.compile(r"(?i)\b(?:because|since|so that|to avoid|otherwise)\b|ため|ので|から、")

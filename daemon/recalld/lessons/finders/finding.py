@@ -8,6 +8,7 @@ from typing import NamedTuple
 from recallctl.types.memory import LessonKind
 from recalld.history.actions import files_edited, met_trouble
 from recalld.history.borrowing import Surroundings
+from recalld.history.choices import may_retell
 from recalld.history.messages import USERS_WORDS, Message, messages
 from recalld.history.turns import Turn
 from recalld.history.view import History
@@ -15,7 +16,6 @@ from recalld.language.terms import is_unspaced
 from recalld.language.tool_names import tools_in
 from recalld.language.wording import sentences
 from recalld.lessons.store import Cited
-from recalld.reading.choices import may_retell
 from recalld.transcripts.authorship import Words, authored, typed_words, unquoted
 from recalld.transcripts.model import Kind
 
