@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from recalld.history.actions import asked_recall
 from recalld.history.messages import Message, request
 from recalld.history.view import History
-from recalld.language.lexicon import LOOKS_BACK
+from recalld.language.lexicon import asking, deciding
 from recalld.language.statements import ANSWERED, TYPED_CHARS, Speaker, tag
 from recalld.language.wording import plain, sentences, subject_terms, topic
 from recalld.transcripts.authorship import authored, sure_words
@@ -14,26 +14,12 @@ from recalld.transcripts.model import Kind
 
 _CHOSEN_CHARS = 80  # a longer answer is a remark, not one of the options
 _LEAD_CHARS = 40
-_UNSURE = re.compile(r"(?i)[?？]|\b(?:maybe|perhaps|wonder|not sure|if we)\b|:$")
-_NO_CHOICE = re.compile(
-    r"(?:Next|Continue|Proceed|Skip|Other|Done|Ready|There|I|You|Everything|(?:In )?[Bb]oth)\b"
-    r"|[a-z]"
-)
-_ASKS_FOR_A_CHOICE = re.compile(
-    r"(?i)\bshould\b|^(?:which|how|where)\b.*\b(?:want|like|prefer)\b|どちら|どれ|どこ|どの"
-)
-_POINTS_BACK = re.compile(r" (?:it|this|that|these|those|them|option|#?\d|[A-D])\b| the [(\"]")
-# How the agent should go about it is no decision about the work.
-_ABOUT_THE_SESSION = re.compile(
-    r"(?i)\b(?:I|me|be committed|lint|proceed)\b|\b(?:it|them)\?|^(?:when|how \w+) should"
-)
-_OPTION_NOTE = re.compile(r'(?s) ?\(Recommended\)|" (?:selected preview|user notes):.*')
 
 
 def may_retell(history: History, turn: int) -> bool:
     """An agent that was asked about the past, or asked recall, reports old decisions."""
     recalled = asked_recall(history.db, turn)
-    return bool(recalled or LOOKS_BACK.search(request(history.db, turn)[:TYPED_CHARS]))
+    return bool(recalled or asking.LOOKS_BACK.search(request(history.db, turn)[:TYPED_CHARS]))
 
 
 def choices(said: list[Message], is_retelling: bool) -> Iterator[str]:
@@ -49,23 +35,28 @@ def choices(said: list[Message], is_retelling: bool) -> Iterator[str]:
 def _picked(asking: str, answer: str) -> Iterator[str]:
     """An option that the agent offered starts with a capital; what is typed is mostly a remark."""
     question = next((part for part in sentences(asking) if part.endswith(("?", "？"))), "")
-    answer = _OPTION_NOTE.sub("", answer).strip()
-    is_option = 0 < len(answer) <= _CHOSEN_CHARS and not _UNSURE.search(answer)
-    is_choice = _ASKS_FOR_A_CHOICE.search(question) and not _ABOUT_THE_SESSION.search(
-        f"{question} {answer}"
-    )
-    if is_option and is_choice and len(topic(question)) >= 2 and not _NO_CHOICE.match(answer):
+    answer = deciding.OPTION_NOTE.sub("", answer).strip()
+    is_option = 0 < len(answer) <= _CHOSEN_CHARS and not deciding.UNSURE.search(answer)
+    is_choice = deciding.ASKS_FOR_A_CHOICE.search(
+        question
+    ) and not deciding.ASKS_HOW_TO_PROCEED.search(f"{question} {answer}")
+    if (
+        is_option
+        and is_choice
+        and len(topic(question)) >= 2
+        and not deciding.NO_CHOICE.match(answer)
+    ):
         yield f"{question}{ANSWERED}{answer}"
 
 
 def _stated(text: str, speaker: Speaker) -> Iterator[str]:
     for sentence in sentences(text):
         match = tag(sentence, speaker).choosing
-        if not match or _UNSURE.search(sentence):
+        if not match or deciding.UNSURE.search(sentence):
             continue
         choice = sentence if match.start() < _LEAD_CHARS else sentence[match.start() :]
         # "Let's go with that" names nothing that a reader could make sense of.
-        if len(subject_terms(match.re.sub("", choice))) >= 3 and not _POINTS_BACK.match(
+        if len(subject_terms(match.re.sub("", choice))) >= 3 and not deciding.POINTS_BACK.match(
             sentence, match.end()
         ):
             yield plain(re.sub(r"(?i)^(?:decision|decided): *", "", choice))

@@ -1,6 +1,5 @@
 """UserPromptSubmit: lessons, modules and earlier turns that are clearly about the prompt."""
 
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain
@@ -11,6 +10,7 @@ from recalld.history.turns import find_turn
 from recalld.hooks.hook import NOTHING, Context, Entry, Hook, brief, fit, quoted
 from recalld.hooks.ranking import Match
 from recalld.hooks.remembered import age, reason, remembered
+from recalld.language.lexicon import asking
 from recalld.language.tool_names import tools_in
 from recalld.language.wording import searched_terms, sentences, shared_terms, subject_terms
 from recalld.search.query import Query, search
@@ -30,20 +30,13 @@ _QUOTE_TOKENS = (320, 130, 130)
 _VERDICT_TOKENS = 60
 _SHARED_TERMS = 3
 _SHARE_OF_PROMPT = 0.4
-# Every project's history is full of these.
-_ROUTINE = frozenset(subject_terms("add new test check look help show question still code file"))
-_STEPS = searched_terms("commit push merge rebase deploy release publish コミット プッシュ")
-_ASKS_ABOUT_THE_PAST = re.compile(
-    r"(?i)\b(?:(?:why|what|how|where|which)\b.{0,40}\b(?:did|do|are|were) we|(?:did|have) we"
-    r"|remind me|last time)\b|でしたか|ましたか|っけ"
-)
 
 
 def recalled(hook: Hook) -> Context:
     # The hook also fires for notices from background jobs, which no one typed.
     kind, text = classify(hook.event.text) or (None, "")
     prompt = hook.history.clean(text, PROMPT_CHARS)
-    terms = [term for term in subject_terms(prompt) if term not in _ROUTINE]
+    terms = [term for term in subject_terms(prompt) if term not in asking.ROUTINE]
     governed = _governed(prompt)
     if kind is not Kind.PROMPT or not (terms or governed):
         return NOTHING
@@ -62,7 +55,7 @@ def recalled(hook: Hook) -> Context:
 def _governed(prompt: str) -> set[str]:
     """Return the tools and steps that it names. A rule on one holds whatever the work is about."""
     tools = {term for tool in tools_in(prompt) - {"go"} for term in searched_terms(tool)}
-    return tools | shared_terms(prompt, _STEPS)
+    return tools | shared_terms(prompt, asking.STEPS)
 
 
 def _is_remembered(match: Match, prompt: str, terms: list[str]) -> bool:
@@ -108,11 +101,15 @@ def _turns(hook: Hook, prompt: str, terms: list[str], spoken_for: set[str]) -> I
 
 def _needed(prompt: str, terms: list[str]) -> int:
     """Whoever asks about the past wants an answer, even about a single word."""
-    return min(_SHARED_TERMS, len(terms)) if _ASKS_ABOUT_THE_PAST.search(prompt) else _SHARED_TERMS
+    return (
+        min(_SHARED_TERMS, len(terms))
+        if asking.ASKS_ABOUT_THE_PAST.search(prompt)
+        else _SHARED_TERMS
+    )
 
 
 def _is_about(words: str, prompt: str, terms: list[str]) -> bool:
-    if _ASKS_ABOUT_THE_PAST.search(prompt):
+    if asking.ASKS_ABOUT_THE_PAST.search(prompt):
         return len(shared_terms(words, terms)) >= _needed(prompt, terms)
     # A long turn holds most words somewhere, so they have to meet in one sentence.
     most = max((len(shared_terms(sentence, terms)) for sentence in sentences(words)), default=0)

@@ -1,6 +1,5 @@
 """Ranks a project's memory by words, path, importance and confidence, fused by reciprocal rank."""
 
-import math
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -8,15 +7,17 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import apsw
+import numpy as np
 
 from recalld.clock import now
 from recalld.codemap.store import find_map
 from recalld.language.terms import index_terms
 from recalld.lessons.ageing import strength, use_times
 from recalld.lessons.store import Record
+from recalld.search.bm25 import idf, saturated
 from recalld.state.database import State
 
-_K1, _B = 1.2, 0.75
+_B = 0.75
 # With the usual 60, a few hundred entries score so alike that importance would outvote words.
 _RANK_OFFSET = 10
 _WEIGHTS = {"words": 1.0, "path": 1.0, "importance": 0.2, "confidence": 0.2}
@@ -98,11 +99,12 @@ def _bm25(held: list[frozenset[str]], wanted: frozenset[str]) -> dict[int, float
         for term in terms & wanted:
             holders[term].append(n)
     usual = sum(map(len, held)) / max(1, sum(map(bool, held)))
+    counts = saturated(1, np.array([len(terms) for terms in held]) / (usual or 1), _B).tolist()
     scores: dict[int, float] = defaultdict(float)
     for _, numbers in sorted(holders.items()):
-        rarity = math.log(1 + (len(held) - len(numbers) + 0.5) / (len(numbers) + 0.5))
+        rarity = idf(len(numbers), len(held), unseen=0.5)
         for n in numbers:
-            scores[n] += rarity * (_K1 + 1) / (1 + _K1 * (1 - _B + _B * len(held[n]) / usual))
+            scores[n] += rarity * counts[n]
     return dict(scores)
 
 

@@ -22,7 +22,7 @@ _STOPWORDS = frozenset(
     those to us was wasn we were weren what when where whether which while who why will with would
     you your""".split()  # noqa: SIM905
 )
-# These ask about the past, whatever the subject. `intent.py` reads them.
+# These ask about the past, whatever the subject. `intent_of` reads them.
 _ASKING = frozenset(
     """decide decided choose chose picked settle settled went ever happen happened instead rather
     though even still something somebody remember 理由 決 選 結局 最終的 何 時 際 件
@@ -75,7 +75,6 @@ _WORDING: list[tuple[Category, str]] = [
     ("decision", "why, reason, なぜ, どうして, 理由"),
 ]
 _PHRASES = [(category, Phrases(listed(phrases))) for category, phrases in _WORDING]
-_ERROR_NAME = re.compile(r"[a-z](?:Error|Exception)\b|\.\w{1,4}:\d+")
 _PRESENT = re.compile(
     r"(?i)^(?:do|does|is|are|can|should|how|what|which|where|when|who)\b|[?？]|か。?$|っけ|[のは]$"
 )
@@ -203,7 +202,7 @@ def is_about_now(text: str) -> bool:
 def intent_of(text: str) -> Category | None:
     folded = fold(text)
     fitting = (category for category, phrases in _PHRASES if phrases.found_in(folded))
-    return next(fitting, "issue" if _ERROR_NAME.search(text) or _is_symptom(text) else None)
+    return next(fitting, "issue" if _is_symptom(text) else None)
 
 
 def artefact_of(text: str) -> Kind | None:

@@ -10,7 +10,7 @@ from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from recalld.language import lexicon
+from recalld.language.lexicon import changes, deciding
 from recalld.language.questions import main_terms, spelling_of, telling_words
 from recalld.language.terms import index_terms
 from recalld.language.tool_names import TOOLS
@@ -56,50 +56,50 @@ class Statement:
 
     @cached_property
     def claim(self) -> str:
-        return lexicon.REASON.sub("", self.words)
+        return changes.REASON.sub("", self.words)
 
     @cached_property
     def choosing(self) -> re.Match[str] | None:
         """Where it says that it makes a choice, if it does."""
-        wording = lexicon.USER_CHOOSES if self.speaker == "user" else lexicon.AGENT_CHOOSES
+        wording = deciding.USER_CHOOSES if self.speaker == "user" else deciding.AGENT_CHOOSES
         return wording.search(unquoted(self.text).replace("’", "'"))
 
     @cached_property
     def given_up(self) -> list[Thing]:
         """What was in use, and is to be no longer."""
-        is_refused = lexicon.REFUSES_A_CHANGE.search(self.claim)
-        return [] if is_refused else _things(lexicon.GIVES_UP, self.claim)
+        is_refused = changes.REFUSES_A_CHANGE.search(self.claim)
+        return [] if is_refused else _things(changes.GIVES_UP, self.claim)
 
     @cached_property
     def rejects(self) -> Terms:
-        denied = _things(lexicon.DENIES, lexicon.AFTERTHOUGHT.sub("", self.claim))
+        denied = _things(changes.DENIES, changes.AFTERTHOUGHT.sub("", self.claim))
         return frozenset().union(*(thing.name for thing in self.given_up + denied))
 
     @cached_property
     def favours(self) -> Terms:
-        return telling_terms(lexicon.AFTERTHOUGHT.sub("", self.claim)) - self.rejects
+        return telling_terms(changes.AFTERTHOUGHT.sub("", self.claim)) - self.rejects
 
     @cached_property
     def changes_course(self) -> bool:
         """It turns from something that it does not name, as in "use Postgres instead"."""
-        return not self.given_up and bool(lexicon.CHANGES_COURSE.search(self.words))
+        return not self.given_up and bool(changes.CHANGES_COURSE.search(self.words))
 
     @cached_property
     def wonders(self) -> bool:
-        return bool(lexicon.WONDERS.search(self.words))
+        return bool(changes.WONDERS.search(self.words))
 
     @cached_property
     def is_open(self) -> bool:
         """Wondering, supposing, refusing a change and looking back take nothing back."""
-        is_idle = lexicon.CHANGES_NOTHING.search(self.words) or lexicon.REFUSES_A_CHANGE.search(
+        is_idle = changes.CHANGES_NOTHING.search(self.words) or changes.REFUSES_A_CHANGE.search(
             self.words
         )
-        return self.wonders or bool(is_idle and not lexicon.STANDING.search(self.words))
+        return self.wonders or bool(is_idle and not changes.STANDING.search(self.words))
 
     @cached_property
     def is_firm(self) -> bool:
         """A bare "don't run the tests" or "remove the comment" is about the moment."""
-        wordings = lexicon.STANDING, lexicon.FIRM, lexicon.CHANGES_COURSE
+        wordings = changes.STANDING, changes.FIRM, changes.CHANGES_COURSE
         return any(wording.search(self.words) for wording in wordings) or any(
             thing.name <= _TOOL_TERMS for thing in self.given_up
         )
@@ -131,18 +131,18 @@ def typed_statements(prompt: str) -> list[Statement]:
 
 @lru_cache(maxsize=2048)
 def telling_terms(text: str) -> Terms:
-    words = telling_words(lexicon.RULE_WORDS.sub(" ", text.replace("’", "'")))
+    words = telling_words(changes.RULE_WORDS.sub(" ", text.replace("’", "'")))
     return frozenset(term for word in words for term in main_terms(word))
 
 
 def backs_out(reply: str) -> bool:
     """Tell whether the agent tried what was asked, and then put things back as they were."""
-    return bool(lexicon.BACKED_OUT.search(reply[-_CLOSING_CHARS:]))
+    return bool(changes.BACKED_OUT.search(reply[-_CLOSING_CHARS:]))
 
 
 def is_correction(prompt: str) -> bool:
     opening = prompt[:_OPENING_CHARS].lower().replace("’", "'")
-    return bool(lexicon.OPENS_A_CORRECTION.match(opening) or lexicon.CORRECTS.search(opening))
+    return bool(changes.OPENS_A_CORRECTION.match(opening) or changes.CORRECTS.search(opening))
 
 
 def superseding(
@@ -190,10 +190,10 @@ def restates(new: str, old: str) -> bool:
 def _things(patterns: list[re.Pattern[str]], claim: str) -> list[Thing]:
     def terms(words: str) -> Terms:
         # A lone kanji is mostly a verb's stem.
-        return frozenset(t for t in telling_terms(words) - lexicon.VAGUE if t[1:] or t.isascii())
+        return frozenset(t for t in telling_terms(words) - changes.VAGUE if t[1:] or t.isascii())
 
     said = (match[1] for pattern in patterns for match in pattern.finditer(claim))
-    things = (Thing(terms(lexicon.PLACE.sub("", words)), terms(words)) for words in said)
+    things = (Thing(terms(changes.PLACE.sub("", words)), terms(words)) for words in said)
     return [thing for thing in things if thing.name]
 
 
@@ -237,9 +237,9 @@ def _picks_a_rival(new: Statement, old: Statement) -> bool:
     swapped = new.favours ^ old.favours
     if not len(new.favours - old.favours) == len(old.favours - new.favours) == 1:
         return False
-    picks = (match for said in (new, old) for match in lexicon.PICKS.finditer(said.claim))
+    picks = (match for said in (new, old) for match in changes.PICKS.finditer(said.claim))
     return swapped <= telling_terms(" ".join(match[1] or match[2] for match in picks)) and any(
-        swapped <= group and (not roles or roles & new.favours) for group, roles in lexicon.RIVALS
+        swapped <= group and (not roles or roles & new.favours) for group, roles in changes.RIVALS
     )
 
 
@@ -249,7 +249,7 @@ def _turns_from(
     """It changes course on the earlier subject, and to something new."""
     if not new.changes_course:
         return False
-    told = telling_terms(lexicon.CHANGES_COURSE.sub(" ", new.claim))
+    told = telling_terms(changes.CHANGES_COURSE.sub(" ", new.claim))
     was = frozenset().union(*(telling_terms(old.claim) for old in earlier))
     if told <= was and "back to" not in new.words:
         return False
@@ -269,7 +269,7 @@ def _is_for_another_use(
     things = frozenset().union(*(thing.name for thing in new.given_up))
     after = [s.claim for s in later if any(thing.name & things for thing in s.given_up)]
     before = [old.claim for old in earlier]
-    then, now = _uses(before, lexicon.CHOSEN_FOR), _uses(after, lexicon.GIVEN_UP_FOR)
+    then, now = _uses(before, changes.CHOSEN_FOR), _uses(after, changes.GIVEN_UP_FOR)
     return bool(then and now) and not (_mentions(after, then) or _mentions(before, now))
 
 
@@ -278,7 +278,7 @@ def _uses(claims: list[str], wording: re.Pattern[str]) -> set[str]:
     return {
         spelling_of(word)
         for phrase in phrases
-        if not lexicon.NO_USE.search(phrase)
+        if not changes.NO_USE.search(phrase)
         for word in telling_words(phrase)
     }
 

@@ -1,6 +1,5 @@
 """Reads what is worth keeping out of the sessions that are over."""
 
-import re
 from collections.abc import Iterator, Mapping
 from hashlib import sha256
 from itertools import islice
@@ -12,12 +11,11 @@ from recalld.history.scope import Scope
 from recalld.history.sessions import all_sessions, session_copies
 from recalld.history.turns import Turn, cite, last_turn, turns_of
 from recalld.history.view import History
+from recalld.language.lexicon import changes, clarity
 from recalld.language.statements import backs_out, tag
 from recalld.language.wording import plain
 from recalld.lessons.finders import decisions, fixes, gotchas, preferences
 from recalld.lessons.finders.finding import (
-    FOR_NOW,
-    HEDGED,
     IN_DOUBT,
     MOST_CONFIDENT,
     WORTH_REVIEW,
@@ -32,8 +30,6 @@ from recalld.transcripts.model import Kind
 _FINDERS = (preferences.find, decisions.find, fixes.find, gotchas.find)
 _FILES_NAMED = 8
 _MOST_FOUND = 30  # of each kind in a turn, since each is held against all that the agent read
-_REPLACED = re.compile(r"(?i)(?:(?:I|we)(?:'ve| have)? )?(?:switched|migrated|replaced) ")
-_COMPLAINS = re.compile(r"(?i)\b(?:is|are|was|it's|that's|does|did) ?(?:not|n't)\b(?! using)")
 
 
 class Due(NamedTuple):
@@ -134,13 +130,17 @@ def _retractions(exchange: Exchange) -> Iterator[str]:
     """The agent's word counts only for what it has just done."""
     if any(backs_out(text) for kind, text in exchange.said if kind is Kind.REPLY):
         return
-    done = (s for s in exchange.replied if s.is_closing and _REPLACED.match(s.text))
+    done = (s for s in exchange.replied if s.is_closing and changes.REPLACED.match(s.text))
     for sentence in [
         *(s for s in exchange.typed if s.is_sure),
         *(islice(done, _MOST_FOUND) if exchange.files else ()),
     ]:
         words = prose(sentence.text)
-        is_aside = HEDGED.search(words) or FOR_NOW.search(words) or _COMPLAINS.search(words)
+        is_aside = (
+            clarity.HEDGED.search(words)
+            or clarity.FOR_NOW.search(words)
+            or changes.COMPLAINS.search(words)
+        )
         if not tag(words).settles or is_aside:
             continue
         if sentence.kind is not Kind.REPLY or not exchange.surroundings.may_have_lent(

@@ -36,9 +36,20 @@ KIND_WEIGHTS = {
 }
 _KIND_WEIGHT = np.array([KIND_WEIGHTS.get(kind, 1.0) for kind in Kind])
 _RELATIVE_SIZE = np.array([min(typical_size(n) / TYPICAL_PASSAGE_CHARS, 4) for n in range(16)])
-_SIZE_WEIGHT = (K1 + 1) / (1 + K1 * (1 - PASSAGE_B + PASSAGE_B * _RELATIVE_SIZE))
 _TAG = 255  # the bits of an id that hold its kind and size
-_TAG_WEIGHT = np.outer(_KIND_WEIGHT, _SIZE_WEIGHT).ravel()
+
+
+def idf(holding: int, total: float, unseen: float = UNSEEN) -> float:
+    """As if some more lacked the term, or the one subject of a tiny index would weigh nothing."""
+    return math.log(1 + (max(total - holding, 0) + unseen) / (holding + 0.5))
+
+
+def saturated(frequencies: Scores | float, relative_lengths: Scores, b: float) -> Scores:
+    """Each further mention adds less, and a longer text needs more. `b` says how much more."""
+    return frequencies * (K1 + 1) / (frequencies + K1 * (1 - b + b * relative_lengths))
+
+
+_TAG_WEIGHT = np.outer(_KIND_WEIGHT, saturated(1, _RELATIVE_SIZE, PASSAGE_B)).ravel()
 
 
 class Term(NamedTuple):
@@ -112,9 +123,8 @@ class Matches:
         return np.array(columns).reshape(len(self.terms), len(turns)).T
 
     def turn_scores(self, frequencies: Scores, lengths: Scores) -> Scores:
-        saturation = K1 * (1 - TURN_B + TURN_B * lengths / self._typical_length)
-        saturated = frequencies * (K1 + 1) / (frequencies + saturation[:, None])
-        scores: Scores = (saturated * [term.turn_weight for term in self.terms]).sum(axis=1)
+        counts = saturated(frequencies, lengths[:, None] / self._typical_length, TURN_B)
+        scores: Scores = (counts * [term.turn_weight for term in self.terms]).sum(axis=1)
         return scores
 
     def _places(self, turns: list[int]) -> Ids:
@@ -139,11 +149,6 @@ class Matches:
         weight = asked * ((len(ids) + 2) / (len(turns) + 1) / 2) ** BURSTINESS
         turn_weight = weight * idf(len(turns), self.turn_count)
         return Term(text, asked, ids, turns, frequencies, weight * rarity, turn_weight)
-
-
-def idf(holding: int, total: float) -> float:
-    """As if some more lacked the term, or the one subject of a tiny index would weigh nothing."""
-    return math.log(1 + (max(total - holding, 0) + UNSEEN) / (holding + 0.5))
 
 
 def kinds_of(ids: Ids) -> Ids:

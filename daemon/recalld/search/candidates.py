@@ -20,6 +20,7 @@ from recalld.history.view import History, StoredPassage
 from recalld.index.passages import KIND_SHIFT, TURN_SHIFT
 from recalld.index.postings import Postings
 from recalld.index.text import printable
+from recalld.language.lexicon import asking
 from recalld.language.questions import (
     MAX_TERMS,
     Question,
@@ -47,7 +48,6 @@ FRAGMENT_WORDS = 6
 FRAGMENT_ERRORS = 40
 MOSTLY_ERRORS = 0.4
 
-_ASKS = re.compile(r"(?i)(?:why|what|how|where|when|which|did|do|does|is) [^:\n]*")
 _KEYWORDS = re.compile(r"(?a)[\w.-]+(?: [\w.-]+){0,3}")
 
 
@@ -297,7 +297,7 @@ def inquire(
 def _fix_for(history: History, question: Question, postings: Postings, scope: Scope) -> Fix | None:
     """The text may be a whole error, or a few words that history has mostly in errors."""
     text = question.text
-    is_whole = not (_ASKS.fullmatch(text) or _KEYWORDS.fullmatch(text))
+    is_whole = not (asking.PLAIN_QUESTION.fullmatch(text) or _KEYWORDS.fullmatch(text))
     if is_whole and (fix := find_fix(history, text, scope)):
         return fix
     terms = [t for word in question.words for t in main_terms(word) if question.terms.get(t) == 1]

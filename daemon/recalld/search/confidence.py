@@ -2,6 +2,7 @@
 
 import math
 
+from recalld.language.lexicon import asking
 from recalld.language.questions import FRAMING_WEIGHT
 from recalld.language.terms import is_unspaced, stems
 from recalld.search.bm25 import Term
@@ -20,20 +21,6 @@ TYPICAL_LIKENESS = 0.5
 # From this many passages on, history holds every ordinary word, and a rare word is a subject.
 LARGE_INDEX = 20_000
 EVERYDAY_SHARE = 0.15
-
-_EVERYDAY = frozenset(
-    stems(
-        """actually already always another anything approach avoid back bad best better between
-        broke broken call cause change come correct currently different done earlier else enough
-        error exactly fail find first follow found give good handle help idea issue keep kind know
-        last later learn let like live long look many mean more most move much need never new next
-        no not now off often old one only other out over own part place please prefer previous
-        problem really reason right rule run said same say see set show since solution start stop
-        store strategy supposed sure take tell thing think time too try turn two under usually
-        very want well without work 処理 実装 設定 場合 問題 必要 現在 今 変更 確認 利用 使用
-        方針 結果 部分 実行 判定 定義 表示 対象 内容 自分 以前 最初 最後 一度""".split()  # noqa: SIM905
-    )
-)
 
 
 def answers_among(
@@ -69,7 +56,7 @@ def confidence(inquiry: Inquiry, candidate: Candidate) -> float:
 
 def _is_everyday(term: Term) -> bool:
     is_a_verb = len(term.text) == 1 and is_unspaced(term.text)  # most lone kanji are
-    return is_a_verb or term.text in _EVERYDAY or term.asked <= FRAMING_WEIGHT
+    return is_a_verb or term.text in asking.EVERYDAY or term.asked <= FRAMING_WEIGHT
 
 
 def _coverage(inquiry: Inquiry, candidate: Candidate) -> tuple[float, float]:

@@ -1,9 +1,7 @@
 """Tells a turn that only asks a question, or repeats what recall told it, from an original."""
 
-import re
-
 from recalld.language.cue_words import STRONG
-from recalld.language.lexicon import LOOKS_BACK
+from recalld.language.lexicon import asking
 from recalld.language.phrases import fold
 from recalld.language.questions import read_question, spelling_of
 from recalld.language.statements import typed_statements
@@ -20,18 +18,6 @@ REPEATED_WORDS = 0.75
 FEWEST_REPEATED = 3
 ORIGINALS = 2
 WHOLE_CHARS = 4000
-
-_ASKS = re.compile(
-    r"(?i)[?？]|^(?:why|what|how|where|when|which|did|remind me)\b|(?:すか|たっけ)。?$"
-)
-_PROMISES = re.compile(
-    r"(?i)(?:let me|i'll|i will|searching|checking|looking)\b|.*(?:調べ|確認し|検索し)ます"
-)
-_ATTRIBUTIONS = frozenset(
-    spelling_of(word)
-    for word in """according based earlier previous previously past session recalled context history
-    ago days 以前 過去 記録 セッション""".split()  # noqa: SIM905
-)
 
 
 def echo(inquiry: Inquiry, candidate: Candidate) -> float:
@@ -51,7 +37,7 @@ def _user_settles(inquiry: Inquiry, candidate: Candidate) -> bool:
     return any(
         passage.kind is Kind.ANSWER
         or any(
-            (said.settles or said.takes_back) and not LOOKS_BACK.search(said.text)
+            (said.settles or said.takes_back) and not asking.LOOKS_BACK.search(said.text)
             for said in typed_statements(passage.text)
         )
         for passage in inquiry.history.passages(candidate.turn, fields.PROMPT)
@@ -63,15 +49,15 @@ def _only_asks(inquiry: Inquiry, candidate: Candidate) -> bool:
         return False
     asked, prompt = fold(inquiry.question.text).split(), fold(candidate.name).split()
     is_the_question = len(asked) > 2 and len(set(asked) & set(prompt)) >= SAME_WORDS * len(prompt)
-    if not (is_the_question or _ASKS.search(candidate.name)):
+    if not (is_the_question or asking.ASKS.search(candidate.name)):
         return False
     answers = inquiry.history.passages(candidate.turn, [Kind.REPLY, Kind.PLAN, Kind.REPORT])
-    return all(_PROMISES.match(answer.text) for answer in answers)
+    return all(asking.PROMISES.match(answer.text) for answer in answers)
 
 
 def _repeats(inquiry: Inquiry, candidate: Candidate) -> bool:
     """What a hook injects is not indexed, but it quotes an earlier session, which is."""
-    if candidate.length > REPEATING_CHARS or not _ASKS.search(candidate.name):
+    if candidate.length > REPEATING_CHARS or not asking.ASKS.search(candidate.name):
         return False
     earlier = [
         other
@@ -83,7 +69,7 @@ def _repeats(inquiry: Inquiry, candidate: Candidate) -> bool:
         return False
     history, asked = inquiry.history, candidate.name.lower()
     reply = " ".join(p.text for p in history.passages(candidate.turn, [Kind.REPLY]))
-    said = {spelling_of(word) for word in read_question(reply).words} - _ATTRIBUTIONS
+    said = {spelling_of(word) for word in read_question(reply).words} - asking.ATTRIBUTIONS
     told = [word for word in said if word not in asked]
     if len(told) < FEWEST_REPEATED:
         return False

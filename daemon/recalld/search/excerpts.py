@@ -35,11 +35,9 @@ ENDING = 0.45
 ENDING_HALVES_AFTER = 1200  # characters
 MATCHED = 0.1
 ALIKE = 0.1
-EXPLAINS = 0.25
 SPILL = 0.5  # from the piece before: the answer often follows the words that match
 
 _PROSE = kind_mask(fields.TEXT)
-_EXPLAINS = re.compile("cause| so |he fix|he issue|he problem|ため|原因|理由")
 
 
 class Marker(Protocol):
@@ -187,7 +185,7 @@ def _pieces(inquiry: Inquiry, found: Candidate) -> dict[_Piece, float]:
         start = 0
         for text in split(passage.text, PIECE_CHARS):
             end, share = start + len(text), inquiry.share_in(text)
-            value = base + lead_in + share + EXPLAINS * bool(_EXPLAINS.search(text))
+            value = base + lead_in + share
             if in_ending:
                 value += ENDING * 0.5 ** (into_ending / ENDING_HALVES_AFTER)
                 into_ending += len(text)

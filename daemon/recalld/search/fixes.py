@@ -19,7 +19,8 @@ from recalld.index.passages import (
 from recalld.index.postings import Postings
 from recalld.index.signatures import signature, signatures, specific_words
 from recalld.language.cue_words import cues_in
-from recalld.language.phrases import Phrases, fold, listed
+from recalld.language.lexicon import faults
+from recalld.language.phrases import fold
 from recalld.language.terms import word_terms
 from recalld.language.wording import split_sentences
 from recalld.transcripts.model import Kind
@@ -34,21 +35,6 @@ WORDS_LOOKED_UP = 6
 
 TURNS_FOLLOWED = 5
 MOST_FIXING_COMMANDS = 3
-
-_CLAIMS = Phrases(
-    listed(
-        """fixed, fixes, the fix, resolved, solved, root cause, the cause, works now, now works,
-        now pass*, 修正しました, 解決しました, 解消しました, 直しました, 直りました, 原因"""
-    )
-)
-_DENIALS = Phrases(
-    listed(
-        """still fail*, still broken, still get*, still see*, still happen*, still the same,
-        same error, same problem, not fixed, didn't work, did not work, didn't help, did not help,
-        didn't fix, did not fix, doesn't work, no luck,
-        まだ, 直っていません, 直らない, 同じエラー"""
-    )
-)
 
 
 class Step(NamedTuple):
@@ -232,10 +218,10 @@ class AfterError:
             edits = [step for step in self._edits(None) if step.turn == turn]
             said = [step.text for step in self._replies(turn) if step.turn == turn]
             answer = [s.text for s in self._steps if s.turn == following and s.kind is Kind.PROMPT]
-            if _DENIALS.found_in(fold(" ".join(said[-1:] + answer[:1]))):
+            if faults.DENIES_A_FIX.found_in(fold(" ".join(said[-1:] + answer[:1]))):
                 continue
             if edits:
-                claims = _CLAIMS.found_in(fold(" ".join(said)))
+                claims = faults.CLAIMS_A_FIX.found_in(fold(" ".join(said)))
                 return self._by_edits(edits, verified=False) if claims else None
         return None
 

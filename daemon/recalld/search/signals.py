@@ -14,7 +14,8 @@ from typing import Literal, NamedTuple
 from recalld.history.deadline import check_deadline
 from recalld.index.passages import position_of
 from recalld.language.cue_words import STRONG, Cue, cues_in, speaker_of
-from recalld.language.phrases import Phrases, fold, listed
+from recalld.language.lexicon import asking
+from recalld.language.phrases import fold
 from recalld.search import fields
 from recalld.search.bm25 import TYPICAL_PASSAGE_CHARS
 from recalld.search.candidates import Candidate, Inquiry, load_candidates
@@ -30,13 +31,9 @@ RECENCY_BONUS = 0.04
 PHRASE_NEXT_CHARS = 16
 PHRASE_NEAR_CHARS = 45
 PHRASE_NEAR_SHARE = 0.5
-FOCUS_ON_TOPIC = 0.4
-FOCUS_SHORTEST = 5  # passages; a one-liner is not all on topic for having one match
 INTENT_UNASKED_SHARE = 0.55
 CHANGE_FOR_AN_ISSUE = 2.5
 BREVITY_HALF_AT_CHARS = 4000
-_SETTLES = re.compile(r"(?i)\blet['’]?s\b|[しめ]よう|ましょう|[い行]こう")
-_WE_DID = re.compile(r"(?i)\b(?:did|have) we\b|ことに[しな]|決め")
 PERIOD_NEAR_SHARE = 0.5
 PERIOD_ON_TOPIC = 0.7
 FIX_CLAIMED_SHARE = 0.5
@@ -44,12 +41,6 @@ RETELLING_CHORE_CHARS = 80
 RETELLING_REVIEW_SHARE = 0.6
 
 _REVIEWS = re.compile(r"/[\w:-]+(?: |$)")
-_CHORES = Phrases(
-    listed(
-        """commit, commits, push, pr, pull request, changelog, ship it, summarize, summarise,
-        summary, recap, コミット, プッシュ, プルリク, 要約, まとめて"""
-    )
-)
 SEMANTIC_WHEN_WORDS_FAIL = 10.0
 # Any nearer only means more talk of the subject, and the turn that settles it is often terse.
 SEMANTIC_ON_THE_SUBJECT = 0.55
@@ -119,12 +110,6 @@ def _verbatim(inquiry: Inquiry, candidate: Candidate) -> float:
     return held / (total or 1)
 
 
-def _focus(inquiry: Inquiry, candidate: Candidate) -> float:
-    """Much of the turn is about the question. A long turn mentions everything somewhere."""
-    on_topic = sum(match.share >= FOCUS_ON_TOPIC for match in candidate.matched)
-    return min(1, on_topic / (candidate.length / TYPICAL_PASSAGE_CHARS + FOCUS_SHORTEST))
-
-
 def _title(inquiry: Inquiry, candidate: Candidate) -> float:
     """Its session's title holds the question's words."""
     return inquiry.share_in(candidate.title)
@@ -186,8 +171,8 @@ def _brevity(inquiry: Inquiry, candidate: Candidate) -> float:
 def _go_ahead(inquiry: Inquiry, candidate: Candidate) -> float:
     """The prompt settles something: "let's". One that only asks comes before what "we did"."""
     question, prompt = inquiry.question, candidate.name
-    settles = question.intent != "issue" and _SETTLES.search(prompt)
-    only_asks = ("?" in prompt or "？" in prompt) and _WE_DID.search(question.text)
+    settles = question.intent != "issue" and asking.GOES_AHEAD.search(prompt)
+    only_asks = ("?" in prompt or "？" in prompt) and asking.WE_DID.search(question.text)
     return bool(settles) - bool(only_asks)
 
 
@@ -242,7 +227,7 @@ def _retelling(inquiry: Inquiry, candidate: Candidate) -> float:
         return 1.5 if candidate.origin == Origin.SUMMARY else 0.8
     if _REVIEWS.match(candidate.name):
         return RETELLING_REVIEW_SHARE
-    is_chore = len(candidate.name) < RETELLING_CHORE_CHARS and _CHORES.found_in(
+    is_chore = len(candidate.name) < RETELLING_CHORE_CHARS and asking.CHORES.found_in(
         fold(candidate.name)
     )
     return 0 if not is_chore else 0.6 if candidate.has_edits else 1.4
@@ -267,7 +252,6 @@ SIGNALS = [
     Signal("opening", 2.1, _opening),
     Signal("phrase", 2.7, _phrase),
     Signal("verbatim", 2.3, _verbatim),
-    Signal("focus", 2.1, _focus),
     Signal("title", 1.9, _title),
     Signal("session", 4.1, _session),
     Signal("follow_up", 1.8, _follow_up),

@@ -3,7 +3,7 @@
 import math
 
 from recalld.language.cue_words import cues_in
-from recalld.language.lexicon import UNDOES_THE_LAST
+from recalld.language.lexicon import changes
 from recalld.language.terms import spaced
 from recalld.language.wording import split_sentences
 from recalld.search import fields
@@ -74,4 +74,6 @@ def taking_back(inquiry: Inquiry, candidate: Candidate) -> str:
     """Return the "revert that" or "Reverted." with which a turn undoes the one before it."""
     said = inquiry.history.passages(candidate.turn, [Kind.PROMPT, Kind.REPLY])
     openings = (p.text for p in said[:1] + said[-2:] if p.part == 0)
-    return next((split_sentences(text)[0] for text in openings if UNDOES_THE_LAST.match(text)), "")
+    return next(
+        (split_sentences(text)[0] for text in openings if changes.UNDOES_THE_LAST.match(text)), ""
+    )

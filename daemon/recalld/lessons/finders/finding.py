@@ -12,6 +12,7 @@ from recalld.history.choices import may_retell
 from recalld.history.messages import USERS_WORDS, Message, messages
 from recalld.history.turns import Turn
 from recalld.history.view import History
+from recalld.language.lexicon import clarity
 from recalld.language.terms import is_unspaced
 from recalld.language.tool_names import tools_in
 from recalld.language.wording import sentences
@@ -27,26 +28,7 @@ LESSON_CHARS = 420
 _TYPED_CHARS = 900  # a longer prompt is mostly pasted, or the brief for one task
 _REPLY_CHARS = 8000
 
-HEDGED = re.compile(
-    r"(?i)[?？]|\b(?:likely|probably|maybe|perhaps|might|could be|may be|possibl[ey]|seems?"
-    r"|appears? to|suspect|i think|i guess|i wonder|not sure|almost certainly|presumably)\b"
-    r"|かも|おそらく|たぶん|多分|可能性|ようです|でしょう"
-)
-FOR_NOW = re.compile(
-    r"(?i)\b(?:for now|yet|this time|today|right now|just|anything)\b|今回|とりあえず|まだ|一旦"
-)
-# These lean on the conversation, and mean nothing a month later.
-_LEANS = re.compile(
-    r"(?i)\b(?:above|below|earlier|here|as (?:i|you) said|(?:option|approach|step|case|comment) "
-    r"(?:#?\d|[A-D]\b)|th(?:is|at) (?:one|pr|branch|change|commit|case|issue|test|fix|way|part)"
-    r"|these|those|lines? \d+)\b|#\d|\[code\]|\[…\]|\[image|https?://|さっき|先ほど|上記|これを|それを"
-)
-_DANGLES = re.compile(r"(?i)(?:it|its|this|that|they|them|both|which|so|then|same)\b|[こそ][れの]")
 _CODE = re.compile(r"`[^`]*`")
-NAMES_SOMETHING = re.compile(
-    r"`[^`]+`|\w[_./]\w|[a-z][A-Z]|(?<=[a-z,] )[A-Z][A-Za-z]|\b[A-Z]{2}|[^\x00-\u2fff][A-Za-z]"
-    r"|[ァ-ヶ]{3}"
-)
 
 
 @dataclass
@@ -130,23 +112,16 @@ def prose(text: str) -> str:
 def stands_alone(text: str) -> bool:
     is_whole = not text.endswith((":", ",", "…", "...")) and text.count("`") % 2 == 0
     is_whole = is_whole and text.count("(") == text.count(")")
-    return is_whole and not (_DANGLES.match(text) or _LEANS.search(prose(text)))
+    return is_whole and not (clarity.DANGLES.match(text) or clarity.LEANS.search(prose(text)))
 
 
 def has_a_name(text: str) -> bool:
-    return bool(NAMES_SOMETHING.search(text) or tools_in(text) - {"go"})
+    return bool(clarity.NAMES_SOMETHING.search(text) or tools_in(text) - {"go"})
 
 
 def as_sentence(text: str) -> str:
     """Only a plain word gets a capital: `npm` and go-git are names."""
     first = text.partition(" ")[0]
-    is_plain = first in _PLAIN_OPENERS
+    is_plain = first in clarity.PLAIN_OPENERS
     text = text[0].upper() + text[1:] if is_plain else text
     return text if text[-1] in ".!?。！" else text + ("。" if is_unspaced(text[-1]) else ".")
-
-
-_PLAIN_OPENERS = frozenset(
-    """a an the when if on in with without for after before every each all any no some our we i
-    always never don't dont do use keep prefer stop avoid let's lets from only changed
-    added switched replaced moved removed updated set by make we'll we're we've going""".split()  # noqa: SIM905
-)

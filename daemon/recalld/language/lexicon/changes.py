@@ -1,41 +1,8 @@
-"""The English and Japanese wording by which a sentence chooses, rejects or takes back.
-
-`statements.py` tags sentences with it, and `tests/test_statements.py` has an example of each rule.
-"""
+"""How a sentence rejects a thing, takes a choice back, or corrects the agent."""
 
 import re
 
 from recalld.language.questions import main_terms
-
-# Choosing.
-
-DECLARES = re.compile(
-    r"(?i:^(?:\w+,? )?(?:(?P<outright>(?:we|i)(?:'ve| have)? (?:decided (?:to|on|that|against)"
-    r"|settled on|agreed (?:on|to)|chose|went with)|decision:)"
-    r"|let'?s (?:(?:not )?use|go with|stick with|switch to|drop(?=.* instead))"
-    r"|we(?:'ll| will) (?:use|go with)|(?:we should )?use(?=.* because )"
-    r"|(?:we(?:'re| are)|i'm) (?:going with|sticking with"
-    r"|(?:switching|moving|migrating)(?: back)? to))(?= (?!(?:it|this|that|them|you)\b)))"
-    r"|(?:ことに(?:し|決め)(?:ました|ます|た)|を採用します|で[い行](?:きましょう|きます|こう)|にします)。?$"
-)
-USER_CHOOSES = re.compile(
-    r"(?i)\b(?:let'?s (?:just )?(?:use|keep(?! going| in mind)|go with|switch to|drop|stick"
-    r"|not use)|we(?:'ll| will) (?:just )?(?:use|keep|drop|go with)|we(?:'ve| have)? decided"
-    r"|i'?d (?:prefer|rather|go with)|from now on)\b|^use(?= .* instead)|にしよう|にしましょう"
-    rf"|{DECLARES.pattern}"
-)
-AGENT_CHOOSES = re.compile(
-    r"(?i)\b(?:we|i)(?:'ve| have)? (?:decided|chose|went with|settled on|opted)\b"
-    r"|^(?:decision|decided):|\bwe(?:'ll| will) (?:use|go with)\b|ことにしました"
-)
-LOOKS_BACK = re.compile(
-    r"(?i)\b(?:(?:what|why|when|how) (?:(?:did|had|have) (?:we|I)|we (?:\w+ed|chose|went))"
-    r"|remind me)\b"
-)
-PICKS = re.compile(
-    r"\b(?:us(?:e|es|ing)|prefer|chose|picked|switch to|(?:go|going|went|stick|indent) with) (\S+)"
-    r"|(?a:(\w+)) ?(?:を使|を採用|にし)"
-)
 
 # Rejecting. Each pattern captures the thing that is rejected.
 
@@ -201,3 +168,11 @@ RIVALS = [
         ),
     ]
 ]
+
+PICKS = re.compile(
+    r"\b(?:us(?:e|es|ing)|prefer|chose|picked|switch to|(?:go|going|went|stick|indent) with) (\S+)"
+    r"|(?a:(\w+)) ?(?:を使|を採用|にし)"
+)
+
+REPLACED = re.compile(r"(?i)(?:(?:I|we)(?:'ve| have)? )?(?:switched|migrated|replaced) ")
+COMPLAINS = re.compile(r"(?i)\b(?:is|are|was|it's|that's|does|did) ?(?:not|n't)\b(?! using)")
