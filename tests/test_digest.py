@@ -3,7 +3,6 @@
 import re
 from datetime import UTC, datetime, timedelta
 
-import msgspec
 import pytest
 from support.transcripts import START
 
@@ -89,7 +88,7 @@ def test_musing_is_no_decision_but_a_chosen_option_is(claude, digest):
 
 
 def shown(reply):
-    return [" ".join(line.split()) for line in digest_lines(msgspec.to_builtins(reply))]
+    return [" ".join(line.split()) for line in digest_lines(reply)]
 
 
 @pytest.mark.parametrize("day", [2, 20])
@@ -205,7 +204,7 @@ def test_japanese_is_told_beside_english_commits_and_wrapped_by_its_width(claude
     prompt = "決済と返金と配送の" * 8 + "リトライを制限して"
     session.user(prompt)
     commit(session, "Bound the payment loop", "4f1c9ab")
-    lines = list(digest_lines(msgspec.to_builtins(digest())))
+    lines = list(digest_lines(digest()))
     assert prompt in "".join("".join(lines).split())
     assert max(len(line.encode("shift_jis")) for line in lines) <= 120  # a byte for each column
 
@@ -354,7 +353,7 @@ def test_a_week_of_35_sessions_fits_a_screen_and_names_every_branch(claude, dige
                 f"Draw shape{step} on panel{number} " + "neatly " * 9,
                 f"{number:04}ab{step}",
             )
-    reply = msgspec.to_builtins(digest())
+    reply = digest()
     lines = list(digest_lines(reply))
     assert len(lines) <= SCREEN_LINES and max(map(len, lines)) <= 120
     assert all(re.search(rf" part-{number} [(\[]", "\n".join(lines)) for number in range(18))

@@ -6,6 +6,7 @@ import re
 import sys
 from contextlib import contextmanager
 
+import msgspec
 import pytest
 from anyio.from_thread import start_blocking_portal
 from hypothesis import given
@@ -14,6 +15,7 @@ from mcp import Client, StdioServerParameters
 
 from recallctl.mcp import caller, views
 from recallctl.mcp.quoting import MAX_CHARS, PREFACE, one_page
+from recallctl.types.search import SearchResult
 
 BOUND = MAX_CHARS + 500
 
@@ -93,7 +95,7 @@ def test_a_reversal_is_shown_before_what_it_reversed(agent, shared_recall):
     later = {"recallId": "new:turn", "timestamp": "2026-03-11T12:00:00Z", "text": "Use a queue."}
     reply["results"][0]["supersededBy"] = later
     mark = r"SUPERSEDED on 2026-03-1\d .* by new:turn:\n> Use a queue.\nIt had said:\n> move"
-    assert re.search(mark, views.hits(reply))
+    assert re.search(mark, views.hits(msgspec.convert(reply, SearchResult)))
 
 
 def test_long_answers_are_cut_between_results_or_paged_whole(agent):

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from recallctl.client import Client
-from recallctl.types.base import Json, as_json
+from recallctl.types.status import Status
 
 _REFRESH_SECONDS = 0.25
 
 
-def wait_for_index() -> Json:
+def wait_for_index() -> Status:
     """Return the status once everything on disk is archived and indexed."""
     status = _status_after(_REFRESH_SECONDS if sys.stderr.isatty() else 60)
-    if not status["idle"] and sys.stderr.isatty():
+    if not status.idle and sys.stderr.isatty():
         return _wait_with_bar(status)
-    while not status["idle"]:
+    while not status.idle:
         status = _status_after(60)
     return status
 
@@ -32,14 +32,14 @@ def working(label: str) -> Iterator[None]:
         yield
 
 
-def _wait_with_bar(status: Json) -> Json:
+def _wait_with_bar(status: Status) -> Status:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
     columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task, doing, total = bar.add_task(""), "", 0
-        while not status["idle"]:
+        while not status.idle:
             work, left = _work_left(status)
             if work != doing:
                 bar.reset(task, description=work)
@@ -50,11 +50,11 @@ def _wait_with_bar(status: Json) -> Json:
     return status
 
 
-def _work_left(status: Json) -> tuple[str, int]:
-    if status["pending"] or not status.get("semantic"):
-        return "Archiving and indexing", status["pending"]
-    return "Embedding", status["semantic"]["remaining"]
+def _work_left(status: Status) -> tuple[str, int]:
+    if status.pending or not status.semantic:
+        return "Archiving and indexing", status.pending
+    return "Embedding", status.semantic.remaining
 
 
-def _status_after(seconds: float) -> Json:
-    return as_json(Client().status(wait=True, timeout=seconds))
+def _status_after(seconds: float) -> Status:
+    return Client().status(wait=True, timeout=seconds)

@@ -10,7 +10,7 @@ from recallctl.protocol.text import plural, safe, size
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from recallctl.protocol.wire import Json
+    from recallctl.types.base import Reply
 
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
 
@@ -36,9 +36,15 @@ def styled(text: str, *styles: str) -> str:
 
 def print_json(value: object) -> None:
     if is_interactive():
-        print(safe(json.dumps(value, ensure_ascii=False, indent=2)))
+        print(safe(json.dumps(value, ensure_ascii=False, indent=2, default=_as_json)))
     else:
-        print(json.dumps(value))
+        print(json.dumps(value, default=_as_json))
+
+
+def _as_json(reply: Reply) -> object:
+    from recallctl.types.base import as_json  # `query` has no typed reply, and need not load it
+
+    return as_json(reply)
 
 
 def remarks(notes: list[str], pending: int) -> list[str]:
@@ -55,12 +61,12 @@ def print_notes(notes: list[str], pending: int) -> None:
         print(line)
 
 
-def searched(reply: Json) -> str:
+def searched(sessions: int, scope: str) -> str:
     scopes = {"this": "this session", "project": "this project", "all": "all projects"}
-    return f"{plural(reply['sessions'], 'session')} ({scopes[reply['scope']]})"
+    return f"{plural(sessions, 'session')} ({scopes[scope]})"
 
 
-def origin_tags(found: Json) -> list[str]:
+def origin_tags(agent: str, subagent: str | None, purged: bool) -> list[str]:
     """Name what sets a hit or a session apart. Claude Code goes without saying."""
-    agent = [] if found["agent"] == "claude" else [found["agent"]]
-    return [*agent, *(tag for tag in ("subagent", "purged") if found.get(tag))]
+    tags = {agent: agent != "claude", "subagent": subagent, "purged": purged}
+    return [tag for tag, applies in tags.items() if applies]

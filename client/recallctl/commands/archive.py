@@ -9,7 +9,6 @@ from recallctl.progress import wait_for_index, working
 from recallctl.protocol.paths import full_path
 from recallctl.protocol.text import local_time, plural, size
 from recallctl.terminal import styled
-from recallctl.types.base import as_json
 from recallctl.views.status import report_status
 
 
@@ -34,26 +33,26 @@ def run_capture(options: argparse.Namespace) -> None:
     if options.switch:
         project = None if options.project_dir is None else flags.project_dir(options.project_dir)
         with working("Catching up first"):
-            state = as_json(Client().capture(options.switch == "on", project_dir=project))
+            state = Client().capture(options.switch == "on", project_dir=project)
     else:
-        state = as_json(Client().capture())
+        state = Client().capture()
     if options.json:
         terminal.print_json(state)
         return
-    lasting = [gap for gap in state["gaps"] if gap["until"] is None]
-    if state["on"]:
+    lasting = [gap for gap in state.gaps if gap.until is None]
+    if state.on:
         print("Capture is on, except as follows." if lasting else "Capture is on.")
     for gap in lasting:
-        where = f"for {gap['projectPath']}" if gap["projectPath"] else "everywhere"
-        print(styled(f"Capture is off {where}, since {local_time(gap['since'])}.", "yellow"))
-    if state["problem"]:
-        print(styled(state["problem"], "red"))
-    if state["exclude"]:
-        print(styled(f"Excluded in config.toml: {', '.join(state['exclude'])}"))
+        where = f"for {gap.project_path}" if gap.project_path else "everywhere"
+        print(styled(f"Capture is off {where}, since {local_time(gap.since)}.", "yellow"))
+    if state.problem:
+        print(styled(state.problem, "red"))
+    if state.exclude:
+        print(styled(f"Excluded in config.toml: {', '.join(state.exclude)}"))
     if options.switch == "off":
         print("A session that is written to from now on stays frozen at what is stored of it.")
-    elif state["frozen"]:
-        print(f"Frozen: {plural(state['frozen'], 'session')} written to while it was off.")
+    elif state.frozen:
+        print(f"Frozen: {plural(state.frozen, 'session')} written to while it was off.")
 
 
 def configure_restore(parser: argparse.ArgumentParser) -> None:
@@ -93,22 +92,20 @@ def run_restore(options: argparse.Namespace) -> None:
         "near": flags.project_dir(None),
     }
     with working("Restoring"):
-        reply = as_json(Client().restore(**asked))
-    failures = [f for f in reply["files"] if f["outcome"] not in ("restored", "unchanged")]
+        reply = Client().restore(**asked)
+    failures = [f for f in reply.files if f.outcome not in ("restored", "unchanged")]
     if options.json:
         terminal.print_json(reply)
     else:
-        for file in reply["files"]:
-            if file["note"] or not options.all:
-                note = f": {file['note']}" if file["note"] else ""
-                print(styled(f"{file['outcome']:9} {file['path']}{note}"))
-        print(
-            f"Restored {plural(reply['restored'], 'file')}; {reply['unchanged']:,} already there."
-        )
-        if reply["resume"] and not (failures or to):
-            print("Resume it with:", styled(reply["resume"], "bold"))
+        for file in reply.files:
+            if file.note or not options.all:
+                note = f": {file.note}" if file.note else ""
+                print(styled(f"{file.outcome:9} {file.path}{note}"))
+        print(f"Restored {plural(reply.restored, 'file')}; {reply.unchanged:,} already there.")
+        if reply.resume and not (failures or to):
+            print("Resume it with:", styled(reply.resume, "bold"))
     if failures:
-        first = f"{failures[0]['path']}: {failures[0]['note']}"
+        first = f"{failures[0].path}: {failures[0].note}"
         raise RecallError(f"{plural(len(failures), 'file')} not restored whole; {first}")
 
 
@@ -127,28 +124,24 @@ def run_check(options: argparse.Namespace) -> None:
       recallctl check --deep
     """
     with working("Checking"):
-        reply = as_json(Client().check(deep=options.deep))
-    damage = reply["damage"]
+        reply = Client().check(deep=options.deep)
+    damage = reply.damage
     if options.json:
         terminal.print_json(reply)
     else:
         for found in damage:
-            label = styled("mended ", "yellow") if found["mended"] else styled("damaged", "red")
-            print(label, styled(f"{found['path']}: {found['problem']}"))
+            label = styled("mended ", "yellow") if found.mended else styled("damaged", "red")
+            print(label, styled(f"{found.path}: {found.problem}"))
         what = "every byte" if options.deep else "the structure"
         verdict = "." if damage else ": no damage."
-        print(
-            f"Checked {what} of {plural(reply['files'], 'file')} ({size(reply['size'])}){verdict}"
-        )
-    if left := [found["path"] for found in damage if not found["mended"]]:
+        print(f"Checked {what} of {plural(reply.files, 'file')} ({size(reply.size)}){verdict}")
+    if left := [found.path for found in damage if not found.mended]:
         raise RecallError(
             f"{plural(len(left), 'damaged file')} could not be mended, first {left[0]}; "
             "run `recallctl sync`, or put it or its source back from a backup, and check again"
         )
     if damage:
-        raise RecallError(
-            f"mended {plural(len(damage), 'damaged file')}, first {damage[0]['path']}"
-        )
+        raise RecallError(f"mended {plural(len(damage), 'damaged file')}, first {damage[0].path}")
 
 
 def configure_reindex(parser: argparse.ArgumentParser) -> None:

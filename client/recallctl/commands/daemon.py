@@ -13,7 +13,7 @@ from recallctl.progress import wait_for_index
 from recallctl.protocol.paths import Home
 from recallctl.protocol.text import plural
 from recallctl.terminal import print_json, styled
-from recallctl.types.base import Json, as_json
+from recallctl.types.browsing import SignInLink
 from recallctl.types.doctor import Diagnosis
 from recallctl.views.status import report_status
 
@@ -34,7 +34,7 @@ def run_status(options: argparse.Namespace) -> None:
       recallctl status
       recallctl status --wait --json
     """
-    report_status(wait_for_index() if options.wait else as_json(Client().status()), options.json)
+    report_status(wait_for_index() if options.wait else Client().status(), options.json)
 
 
 def configure_doctor(parser: argparse.ArgumentParser) -> None:
@@ -55,7 +55,7 @@ def run_doctor(options: argparse.Namespace) -> int:
     """
     diagnosis = diagnose(gather(Home(), flags.project_dir(options.project_dir)))
     if options.json:
-        print_json(as_json(diagnosis))
+        print_json(diagnosis)
     else:
         _print_diagnosis(diagnosis)
     return 0 if diagnosis.healthy else 1
@@ -121,19 +121,19 @@ def run_ui(options: argparse.Namespace) -> None:
       recallctl ui
       recallctl ui --no-browser
     """
-    offer_link(as_json(Client().sign_in_link()), options.json, not options.no_browser)
+    offer_link(Client().sign_in_link(), options.json, not options.no_browser)
 
 
-def offer_link(link: Json, wants_json: bool, with_browser: bool) -> None:
+def offer_link(link: SignInLink, wants_json: bool, with_browser: bool) -> None:
     if wants_json:
         print_json(link)
     else:
-        print(link["url"])
+        print(link.url)
     sys.stdout.flush()
-    if with_browser and _has_browser() and webbrowser.open(link["url"]):
+    if with_browser and _has_browser() and webbrowser.open(link.url):
         return
     start = "No browser could be opened. " if with_browser else ""
-    minutes = link["seconds"] // 60
+    minutes = link.seconds // 60
     print(f"{start}Open this link within {minutes} minutes; it works once.", file=sys.stderr)
 
 

@@ -10,7 +10,6 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from recallctl import flags, launcher, terminal
 from recallctl.client import Client
@@ -21,6 +20,7 @@ from recallctl.protocol.paths import ROOT_VARIABLES, Home
 from recallctl.protocol.text import plural
 from recallctl.terminal import styled
 from recallctl.types.base import as_json
+from recallctl.types.status import Status
 from recallctl.views.hits import print_hits
 
 QUESTION = "why did we move retries to the job runner"
@@ -46,15 +46,15 @@ def run_demo(options: argparse.Namespace) -> None:
         return
     question = flags.well_formed(" ".join(options.words)) or QUESTION
     with _sample_daemon() as status:
-        reply = as_json(Client().search(question, limit=3))
+        reply = Client().search(question, limit=3)
 
     if options.json:
         terminal.print_json(reply)
         return
-    print(f"Archived {plural(status['sessions'], 'sample session')}, then deleted the originals,")
+    print(f"Archived {plural(status.sessions, 'sample session')}, then deleted the originals,")
     print("as Claude Code does after 30 days.\n")
     print(styled(f"$ recallctl query {shlex.quote(question)}\n", "bold"))
-    print_hits(reply)
+    print_hits(as_json(reply))
     print("\nTo see it in a browser:  recallctl demo --ui")
     print('To ask your own history: recallctl query "..."')
 
@@ -65,7 +65,7 @@ def _show_page(options: argparse.Namespace) -> None:
         signal.signal(number, signal.default_int_handler)
     own_home = os.path.expanduser("~")
     with suppress(KeyboardInterrupt), _sample_daemon():
-        link = as_json(Client().sign_in_link())
+        link = Client().sign_in_link()
         os.environ["HOME"] = own_home  # where the browser keeps its profile
         offer_link(link, options.json, not options.no_browser)
         print("Serving the sample history. Ctrl-C stops, and removes it.", file=sys.stderr)
@@ -74,7 +74,7 @@ def _show_page(options: argparse.Namespace) -> None:
 
 
 @contextmanager
-def _sample_daemon() -> Iterator[dict[str, Any]]:
+def _sample_daemon() -> Iterator[Status]:
     """Run a daemon that has archived the samples and outlived them; yield its first status."""
     with tempfile.TemporaryDirectory(prefix="recall-demo-") as scratch:
         root = Path(scratch, "claude")

@@ -11,7 +11,7 @@ from recallctl.errors import UsageError
 from recallctl.progress import working
 from recallctl.protocol.text import clipped, local_time, plural, project_name, short_id, size
 from recallctl.terminal import styled
-from recallctl.types.base import Json, as_json
+from recallctl.types.archive import Forgetting
 from recallctl.zone import local_zone
 
 _SOURCES_NAMED = 5
@@ -55,16 +55,16 @@ def run_forget(options: argparse.Namespace) -> None:
         "everywhere": options.everywhere,
     }
     with working("Forgetting" if options.yes else "Looking"):
-        reply = as_json(Client().forget(confirm=options.yes, **asked))
-    is_asking = reply["sessions"] and not (options.yes or options.dry_run)
+        reply = Client().forget(confirm=options.yes, **asked)
+    is_asking = reply.sessions and not (options.yes or options.dry_run)
     if is_asking or not options.json:
         _print_list(reply, sys.stderr if options.json else sys.stdout)
     if is_asking:
         where = ", on every machine" if options.everywhere else ""
         require_yes(f"Forget this for good{where}?", "nothing was forgotten")
         # Exactly what was shown, though a date such as "1h ago" has moved on meanwhile.
-        shown = [session["sessionId"] for session in reply["sessions"]]
-        files = [d["id"] for d in reply["derived"] if d["kind"] == "file" and options.with_derived]
+        shown = [session.session_id for session in reply.sessions]
+        files = [d.id for d in reply.derived if d.kind == "file" and options.with_derived]
         with working("Forgetting"):
             done = Client().forget(
                 session_ids=shown + files,
@@ -72,48 +72,48 @@ def run_forget(options: argparse.Namespace) -> None:
                 everywhere=options.everywhere,
                 confirm=True,
             )
-        news = [note for note in done.notes if note not in reply["notes"]]
-        reply |= {"forgotten": True, "notes": reply["notes"] + news}
+        news = [note for note in done.notes if note not in reply.notes]
+        reply.forgotten, reply.notes = True, reply.notes + news
         terminal.print_notes([] if options.json else news, 0)
     if options.json:
         terminal.print_json(reply)
-    elif reply["forgotten"] and reply["sessions"]:
-        print(f"Forgot {plural(len(reply['sessions']), 'session')}.")
+    elif reply.forgotten and reply.sessions:
+        print(f"Forgot {plural(len(reply.sessions), 'session')}.")
 
 
-def _print_list(reply: Json, out: TextIO) -> None:
+def _print_list(reply: Forgetting, out: TextIO) -> None:
     def say(text: str, *styles: str) -> None:
         print(styled(text, *styles), file=out)
 
-    if not reply["sessions"]:
+    if not reply.sessions:
         say("No session matches.")
         return
-    amount = f"{plural(reply['files'], 'archived file')}, {size(reply['size'])}"
-    say(f"{plural(len(reply['sessions']), 'session')} ({amount}):", "bold")
-    for session in reply["sessions"]:
-        line = f"  {short_id(session['sessionId'])}"
-        if session["timestamp"]:
-            line += f"  {local_time(session['timestamp'])}  {project_name(session['projectPath'])}"
-            line += f"  {clipped(session['title'], 60)} ({plural(session['turns'], 'turn')})"
-        say(line + "  [only copy]" * session["onlyCopy"])
-    if lessons := reply["lessons"]:
+    amount = f"{plural(reply.files, 'archived file')}, {size(reply.size)}"
+    say(f"{plural(len(reply.sessions), 'session')} ({amount}):", "bold")
+    for session in reply.sessions:
+        line = f"  {short_id(session.session_id)}"
+        if session.timestamp:
+            line += f"  {local_time(session.timestamp)}  {project_name(session.project_path)}"
+            line += f"  {clipped(session.title, 60)} ({plural(session.turns, 'turn')})"
+        say(line + "  [only copy]" * session.only_copy)
+    if lessons := reply.lessons:
         say(f"{plural(len(lessons), 'lesson')} drawn from it will go:", "bold")
     for lesson in lessons:
-        say(f"  {lesson['id']}  {lesson['kind']}  {clipped(' '.join(lesson['text'].split()), 80)}")
-    if reply["derived"]:
-        fate = "go too" if reply["withDerived"] else "stay, unless you add --with-derived"
+        say(f"  {lesson.id}  {lesson.kind}  {clipped(' '.join(lesson.text.split()), 80)}")
+    if reply.derived:
+        fate = "go too" if reply.with_derived else "stay, unless you add --with-derived"
         say(f"These hold some of the text, and {fate}:", "bold")
-    for derived in reply["derived"]:
-        id = "" if derived["kind"] == "file" else f"{short_id(derived['id'])}  "
-        say(f"  {derived['kind']}  {id}{clipped(' '.join(derived['title'].split()), 80)}")
-    for note in reply["notes"]:
+    for derived in reply.derived:
+        id = "" if derived.kind == "file" else f"{short_id(derived.id)}  "
+        say(f"  {derived.kind}  {id}{clipped(' '.join(derived.title.split()), 80)}")
+    for note in reply.notes:
         say(note, "yellow")
-    if sources := reply["sources"]:
+    if sources := reply.sources:
         say("The source is untouched; delete it yourself if you wish:", "bold")
         for path in sources[:_SOURCES_NAMED]:
             say(f"  {path}")
         if len(sources) > _SOURCES_NAMED:
             say(f"  and {len(sources) - _SOURCES_NAMED:,} more, which --json lists")
-    if only := sum(session["onlyCopy"] for session in reply["sessions"]):
+    if only := sum(session.only_copy for session in reply.sessions):
         which = f"all or part of {plural(only, 'session')}"
         say(f"The archive is the only copy here of {which}: the agent no longer has it.", "yellow")

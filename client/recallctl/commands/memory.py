@@ -12,7 +12,7 @@ from recallctl.client import Client
 from recallctl.commands import promotion
 from recallctl.protocol.text import plural
 from recallctl.terminal import styled
-from recallctl.types.base import Reply, as_json
+from recallctl.types.memory import LessonList
 from recallctl.views.memory import (
     print_backlog,
     print_changed,
@@ -69,24 +69,23 @@ def _add(options: argparse.Namespace) -> None:
       recallctl memory add "Retries live in the job runner." --source 5d1f0a2e:9b7c44d0
       recallctl memory add --query "why did we move retries"
     """
-    saved = Client().add_note(
+    note = Client().add_note(
         flags.well_formed(" ".join(options.text)),
         source=options.source,
         query=options.query and flags.well_formed(options.query),
         project_dir=flags.project_dir(options.project_dir),
         session_id=os.environ.get("CLAUDE_CODE_SESSION_ID") or None,
     )
-    note = as_json(saved)
     if options.json:
         terminal.print_json(note)
         return
-    print(styled(f"Saved {note['id']} for {note['projectPath']}."))
-    if note["status"] == "pending":
+    print(styled(f"Saved {note.id} for {note.project_path}."))
+    if note.status == "pending":
         print("It may come from a page, a tool or another agent, so it waits for `memory review`.")
     if not options.text:
-        print(styled(f"    {note['text']}"))
-    print_changed("Invalidated", note["replaced"])
-    print_changed("Evicted", note["evicted"])
+        print(styled(f"    {note.text}"))
+    print_changed("Invalidated", note.replaced)
+    print_changed("Evicted", note.evicted)
 
 
 def _distil(options: argparse.Namespace) -> None:
@@ -95,13 +94,13 @@ def _distil(options: argparse.Namespace) -> None:
     examples:
       recallctl memory distil --all
     """
-    done = as_json(Client().distil(project_dir=chosen_project(options)))
+    done = Client().distil(project_dir=chosen_project(options))
     if options.json:
         terminal.print_json(done)
     else:
-        lessons = f"{plural(done['approved'], 'lesson')} approved, {done['pending']:,} to review"
-        print(f"Read {plural(done['sessions'], 'session')}: {lessons}.")
-    if not done["sessions"]:
+        lessons = f"{plural(done.approved, 'lesson')} approved, {done.pending:,} to review"
+        print(f"Read {plural(done.sessions, 'session')}: {lessons}.")
+    if not done.sessions:
         _suggest_all(options)
 
 
@@ -131,11 +130,9 @@ def _list(options: argparse.Namespace) -> None:
       recallctl memory list --status invalidated
     """
     project = chosen_project(options)
-    reply = as_json(
-        Client().lessons(project_dir=project, status=options.status, limit=options.limit)
-    )
+    reply = Client().lessons(project_dir=project, status=options.status, limit=options.limit)
     (terminal.print_json if options.json else print_lessons)(reply)
-    if not reply["count"]:
+    if not reply.count:
         _suggest_all(options)
 
 
@@ -145,7 +142,7 @@ def _show(options: argparse.Namespace) -> None:
     examples:
       recallctl memory show l3f9a
     """
-    lesson = as_json(Client().lesson(flags.well_formed(options.id)))
+    lesson = Client().lesson(flags.well_formed(options.id))
     if options.json:
         terminal.print_json(lesson)
     else:
@@ -163,7 +160,7 @@ def _search(options: argparse.Namespace) -> None:
         project_dir=flags.project_dir(options.project_dir),
         limit=options.limit,
     )
-    (terminal.print_json if options.json else print_matches)(as_json(reply))
+    (terminal.print_json if options.json else print_matches)(reply)
 
 
 def _injected(options: argparse.Namespace) -> None:
@@ -177,7 +174,7 @@ def _injected(options: argparse.Namespace) -> None:
         session_id=options.session,
         limit=options.limit,
     )
-    (terminal.print_json if options.json else print_injections)(as_json(reply))
+    (terminal.print_json if options.json else print_injections)(reply)
 
 
 def _configure_curating(actions: Actions) -> None:
@@ -206,17 +203,17 @@ def _review(options: argparse.Namespace) -> None:
       recallctl memory review
       recallctl memory review --json | jq -r '.results[].id' | xargs recallctl memory approve
     """
-    reply = as_json(Client().lessons(project_dir=chosen_project(options), status="pending"))
-    reply["results"].sort(key=lambda lesson: -lesson["confidence"])
+    reply = Client().lessons(project_dir=chosen_project(options), status="pending")
+    reply.results.sort(key=lambda lesson: -lesson.confidence)
     if options.json:
         terminal.print_json(reply)
         return
     asks = terminal.is_interactive() and sys.stdin.isatty()
-    for number, lesson in enumerate(reply["results"], 1):
+    for number, lesson in enumerate(reply.results, 1):
         print_lesson(lesson, with_sources=True)
-        if asks and not _ask(lesson["id"], f"{number} of {reply['count']}: "):
+        if asks and not _ask(lesson.id, f"{number} of {reply.count}: "):
             return
-    if not reply["count"]:
+    if not reply.count:
         print(styled("No lesson waits for review.", "dim"))
     elif not asks:
         print(styled("Settle them with `recallctl memory approve|edit|drop ID`.", "dim"))
@@ -287,12 +284,12 @@ def _invalidate(options: argparse.Namespace) -> None:
     _change(options, Client().invalidate_lessons, "Invalidated")
 
 
-def _change(options: argparse.Namespace, change: Callable[..., Reply], verb: str) -> None:
-    reply = as_json(change(*map(flags.well_formed, options.ids)))
+def _change(options: argparse.Namespace, change: Callable[..., LessonList], verb: str) -> None:
+    reply = change(*map(flags.well_formed, options.ids))
     if options.json:
         terminal.print_json(reply)
     else:
-        print_changed(verb, reply["results"])
+        print_changed(verb, reply.results)
 
 
 def _edit(options: argparse.Namespace) -> None:
@@ -302,7 +299,7 @@ def _edit(options: argparse.Namespace) -> None:
       recallctl memory edit l3f9a "Retries live in the job runner, not the HTTP client."
     """
     id, text = flags.well_formed(options.id), flags.well_formed(" ".join(options.text))
-    lesson = as_json(Client().edit_lesson(id, text))
+    lesson = Client().edit_lesson(id, text)
     if options.json:
         terminal.print_json(lesson)
     else:
@@ -317,9 +314,7 @@ def _prune(options: argparse.Namespace) -> None:
       recallctl memory prune --keep 200 --yes
     """
     project = flags.project_dir(options.project_dir)
-    reply = as_json(
-        Client().prune_lessons(project_dir=project, keep=options.keep, confirm=options.yes)
-    )
+    reply = Client().prune_lessons(project_dir=project, keep=options.keep, confirm=options.yes)
     (terminal.print_json if options.json else print_pruning)(reply)
 
 

@@ -9,7 +9,8 @@ from recallctl import flags, terminal
 from recallctl.actions import Actions, add_project, chosen_project, require_yes
 from recallctl.client import Client
 from recallctl.progress import working
-from recallctl.types.base import Json, Reply, as_json
+from recallctl.types.map import MapBuild
+from recallctl.types.writing import Proposal
 from recallctl.views.promotion import (
     print_build,
     print_diffs,
@@ -64,7 +65,7 @@ def _map(options: argparse.Namespace) -> None:
         path=flags.well_formed(os.path.realpath(options.path) if is_here else options.path),
         limit=options.limit,
     )
-    (terminal.print_json if options.json else print_modules)(as_json(reply))
+    (terminal.print_json if options.json else print_modules)(reply)
 
 
 def _rules(options: argparse.Namespace) -> None:
@@ -86,9 +87,9 @@ def _rules(options: argparse.Namespace) -> None:
     )
 
 
-def _built(options: argparse.Namespace) -> Json:
+def _built(options: argparse.Namespace) -> MapBuild:
     with working("Mapping"):
-        return as_json(Client().build_map(flags.project_dir(options.project_dir)))
+        return Client().build_map(flags.project_dir(options.project_dir))
 
 
 def configure_promoting(actions: Actions) -> None:
@@ -118,7 +119,7 @@ def _suggest(options: argparse.Namespace) -> None:
       recallctl memory suggest
     """
     project = flags.project_dir(options.project_dir)
-    reply = as_json(Client().suggestions(project, limit=options.limit))
+    reply = Client().suggestions(project, limit=options.limit)
     (terminal.print_json if options.json else print_suggestions)(reply)
 
 
@@ -156,7 +157,7 @@ def _promoted(options: argparse.Namespace) -> None:
     examples:
       recallctl memory promoted --all
     """
-    reply = as_json(Client().promotions(project_dir=chosen_project(options)))
+    reply = Client().promotions(project_dir=chosen_project(options))
     (terminal.print_json if options.json else print_promotions)(reply)
 
 
@@ -179,7 +180,7 @@ def _history(options: argparse.Namespace) -> None:
       recallctl memory history
       recallctl memory history CLAUDE.md
     """
-    reply = as_json(Client().versions(**_subject(options)))
+    reply = Client().versions(**_subject(options))
     (terminal.print_json if options.json else print_versions)(reply)
 
 
@@ -217,16 +218,16 @@ def _add_answers(add: Callable[..., argparse.Action]) -> None:
 
 
 def _show_and_write(
-    options: argparse.Namespace, propose: Callable[..., Reply], **asked: object
+    options: argparse.Namespace, propose: Callable[..., Proposal], **asked: object
 ) -> None:
-    proposal = as_json(propose(**asked))
-    will_write = proposal["files"] and not options.dry_run
+    proposal = propose(**asked)
+    will_write = proposal.files and not options.dry_run
     if not options.json or (will_write and not options.yes):
         print_diffs(proposal, sys.stderr if options.json else sys.stdout)
     if will_write:
         if not options.yes:
             require_yes("Write this?", "nothing was written")
-        proposal = as_json(propose(confirm=proposal["token"], **asked))
+        proposal = propose(confirm=proposal.token, **asked)
     if options.json:
         terminal.print_json(proposal)
     elif will_write:

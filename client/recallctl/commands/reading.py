@@ -18,7 +18,8 @@ from recallctl.protocol.text import (
 )
 from recallctl.protocol.transcript import as_markdown
 from recallctl.terminal import styled
-from recallctl.types.base import Json, as_json
+from recallctl.types.memory import Lesson
+from recallctl.types.sessions import Session
 from recallctl.views.digest import digest_lines
 from recallctl.views.memory import print_lesson
 from recallctl.views.transcript import as_text
@@ -42,35 +43,35 @@ def run_sessions(options: argparse.Namespace) -> None:
       recallctl sessions
       recallctl sessions --sessions all --since "last week"
     """
-    reply = as_json(Client().sessions(limit=options.limit, **flags.scope_parameters(options)))
+    reply = Client().sessions(limit=options.limit, **flags.scope_parameters(options))
     if options.json:
         terminal.print_json(reply)
         return
-    terminal.print_notes(reply["notes"], reply["pending"])
-    machines = {session["machine"] for session in reply["results"]}
-    for session in reply["results"]:
+    terminal.print_notes(reply.notes, reply.pending)
+    machines = {session.machine for session in reply.results}
+    for session in reply.results:
         _print_session(session, with_machine=len(machines) > 1)
-    total = plural(reply["sessions"], "session")
-    is_cut = reply["count"] < reply["sessions"]
-    print(styled(f"The newest {reply['count']} of {total}." if is_cut else f"{total}.", "dim"))
+    total = plural(reply.sessions, "session")
+    is_cut = reply.count < reply.sessions
+    print(styled(f"The newest {reply.count} of {total}." if is_cut else f"{total}.", "dim"))
 
 
-def _print_session(session: Json, with_machine: bool) -> None:
-    when, id = local_time(session["timestamp"]), short_id(session["sessionId"])
-    project = project_name(session["projectPath"])
-    tags = "".join(f" [{tag}]" for tag in terminal.origin_tags(session))
+def _print_session(session: Session, with_machine: bool) -> None:
+    when, id = local_time(session.timestamp), short_id(session.session_id)
+    project = project_name(session.project_path)
+    tags = "".join(f" [{tag}]" for tag in terminal.origin_tags(session.agent, None, session.purged))
     columns = terminal.width() if terminal.is_interactive() else 200
-    title = clipped(session["title"], max(16, columns - len(when + id + project + tags) - 6))
+    title = clipped(session.title, max(16, columns - len(when + id + project + tags) - 6))
     title = styled(title, "bold") + styled(tags, "yellow")
     print(styled(when, "green"), styled(id, "dim"), styled(project, "cyan"), title, sep="  ")
 
-    names = some([project_name(file) for file in session["filesChanged"]], _FILES_NAMED)
+    names = some([project_name(file) for file in session.files_changed], _FILES_NAMED)
     facts = [
-        f"on {session['machine']}" if with_machine else "",
-        session["branch"],
-        plural(session["turns"], "turn"),
-        session["commits"] and plural(len(session["commits"]), "commit"),
-        ", ".join(f"#{request['number']}" for request in session["pullRequests"]),
+        f"on {session.machine}" if with_machine else "",
+        session.branch,
+        plural(session.turns, "turn"),
+        plural(len(session.commits), "commit") if session.commits else "",
+        ", ".join(f"#{request.number}" for request in session.pull_requests),
         names and f"changed {names}",
     ]
     print(styled(clipped("    " + " · ".join(filter(None, facts)), columns), "dim"))
@@ -95,11 +96,10 @@ def run_show(options: argparse.Namespace) -> None:
       recallctl show 5d1f0a2e:9b7c44d0 --include-tool-result
       recallctl show 5d1f0a2e --format markdown > session.md
     """
-    is_lesson = is_lesson_id(options.id)
-    reply = as_json(Client().lesson(options.id) if is_lesson else Client().show(options.id))
+    reply = Client().lesson(options.id) if is_lesson_id(options.id) else Client().show(options.id)
     if options.json or options.format == "json":
         terminal.print_json(reply)
-    elif is_lesson:
+    elif isinstance(reply, Lesson):
         print_lesson(reply, with_sources=True)
     else:
         render = as_markdown if options.format == "markdown" else as_text
@@ -134,15 +134,15 @@ def run_resume(options: argparse.Namespace) -> None:
         _save_snapshot(options, text)
         return
     scope = flags.scope_parameters(options)
-    found = as_json(Client().resume(text, id=options.id, handoff=options.handoff, **scope))
+    found = Client().resume(text, id=options.id, handoff=options.handoff, **scope)
     if options.json:
         terminal.print_json(found)
         return
-    terminal.print_notes([], found["pending"])
-    if found["handoff"]:
-        print(styled(f"Read {found['handoff']} and pick up the work that it describes."))
+    terminal.print_notes([], found.pending)
+    if found.handoff:
+        print(styled(f"Read {found.handoff} and pick up the work that it describes."))
         return
-    for line in found["text"].split("\n"):
+    for line in found.text.split("\n"):
         label, words, id = parts.groups() if (parts := _PARTS.fullmatch(line)) else ("", line, "")
         print(styled(label, "bold") + styled(words) + styled(id, "dim"))
 
@@ -151,11 +151,11 @@ def _save_snapshot(options: argparse.Namespace, text: str) -> None:
     if not (session := options.id or os.environ.get("CLAUDE_CODE_SESSION_ID")):
         raise UsageError("--save needs --id, or CLAUDE_CODE_SESSION_ID, which Claude Code sets")
     folder = flags.project_dir(options.project_dir)
-    saved = as_json(Client().save_snapshot(session, text, project_dir=folder))
+    saved = Client().save_snapshot(session, text, project_dir=folder)
     if options.json:
         terminal.print_json(saved)
     else:
-        print(styled(f"Saved for session {short_id(saved['sessionId'])}."))
+        print(styled(f"Saved for session {short_id(saved.session_id)}."))
 
 
 def configure_why(parser: argparse.ArgumentParser) -> None:
@@ -184,7 +184,7 @@ def run_why(options: argparse.Namespace) -> None:
       recallctl why 128
     """
     target = flags.well_formed(os.path.expanduser(options.target))
-    reply = as_json(Client().why(target, limit=options.limit, **flags.scope_parameters(options)))
+    reply = Client().why(target, limit=options.limit, **flags.scope_parameters(options))
     if options.json:
         terminal.print_json(reply)
         return
@@ -210,7 +210,7 @@ def run_digest(options: argparse.Namespace) -> None:
       recallctl digest --since 2026-03-02 --until 2026-03-09 --full
     """
     asked = flags.scope_parameters(options)
-    reply = as_json(Client().digest(**asked, **flags.widening(options)))
+    reply = Client().digest(**asked, **flags.widening(options))
     if options.json:
         terminal.print_json(reply)
         return

@@ -12,7 +12,7 @@ from recallctl.errors import UsageError
 from recallctl.progress import working
 from recallctl.protocol.text import local_time, plural, project_name, short_id, some
 from recallctl.terminal import styled
-from recallctl.types.base import Json, as_json
+from recallctl.types.secrets import SecretRemoval
 
 _NAMED = 3
 
@@ -37,29 +37,27 @@ def run_secrets(options: argparse.Namespace) -> None:
 
 
 def _list(options: argparse.Namespace) -> None:
-    reply = as_json(Client().secrets())
+    reply = Client().secrets()
     if options.json:
         terminal.print_json(reply)
         return
-    terminal.print_notes([], reply["pending"])
-    width = max((len(secret["kind"]) for secret in reply["results"]), default=0)
-    for secret in reply["results"]:
-        times = dict.fromkeys(local_time(t) for t in (secret["firstSeen"], secret["lastSeen"]) if t)
-        print(
-            styled(secret["id"], "bold"), secret["kind"].ljust(width), " to ".join(times), sep="  "
-        )
-        projects = some(sorted(set(map(project_name, secret["projectPaths"]))), _NAMED)
-        sessions = some([short_id(id) for id in secret["sessionIds"]], _NAMED)
+    terminal.print_notes([], reply.pending)
+    width = max((len(secret.kind) for secret in reply.results), default=0)
+    for secret in reply.results:
+        times = dict.fromkeys(local_time(t) for t in (secret.first_seen, secret.last_seen) if t)
+        print(styled(secret.id, "bold"), secret.kind.ljust(width), " to ".join(times), sep="  ")
+        projects = some(sorted(set(map(project_name, secret.project_paths))), _NAMED)
+        sessions = some([short_id(id) for id in secret.session_ids], _NAMED)
         print(styled(f"    {projects}: {sessions}", "dim"))
-    if reply["results"]:
+    if reply.results:
         print(
-            f"\n{plural(reply['count'], 'secret')} masked. Rotate those that are real. "
+            f"\n{plural(reply.count, 'secret')} masked. Rotate those that are real. "
             "The archive still holds them; take one out with: recallctl secrets remove ID"
         )
     else:
         print("No secret is masked in this history.")
-    if reply["removed"]:
-        print(f"{plural(reply['removed'], 'secret')} removed from the archive.")
+    if reply.removed:
+        print(f"{plural(reply.removed, 'secret')} removed from the archive.")
 
 
 def _remove(options: argparse.Namespace) -> None:
@@ -77,19 +75,19 @@ def _remove(options: argparse.Namespace) -> None:
     asked = {"id": options.id} if options.id else {"value": _read_value()}
     is_decided = options.yes and not options.dry_run
     with working("Removing" if is_decided else "Looking through the archive"):
-        reply = as_json(Client().remove_secret(confirm=is_decided, **asked))
+        reply = Client().remove_secret(confirm=is_decided, **asked)
     is_asking = not (options.yes or options.dry_run)
     if is_asking or not options.json:
         _print_removal(reply, sys.stderr if options.json else sys.stdout)
     if is_asking:
         require_yes("Remove it for good?", "nothing was removed")
-        shown = reply["notes"]
+        shown = reply.notes
         with working("Removing"):
-            reply = as_json(Client().remove_secret(confirm=True, **asked))
-        terminal.print_notes([n for n in reply["notes"] if n not in shown and not options.json], 0)
+            reply = Client().remove_secret(confirm=True, **asked)
+        terminal.print_notes([n for n in reply.notes if n not in shown and not options.json], 0)
     if options.json:
         terminal.print_json(reply)
-    elif reply["removed"]:
+    elif reply.removed:
         print("Removed. Rotate it all the same: the agent's provider has seen it.")
 
 
@@ -103,12 +101,12 @@ def _read_value() -> str:
     return flags.well_formed(value.strip())
 
 
-def _print_removal(reply: Json, out: TextIO) -> None:
-    where = f"{plural(reply['places'], 'place')} in {plural(reply['files'], 'archived file')}"
-    sessions = some([short_id(id) for id in reply["sessionIds"]], _NAMED)
+def _print_removal(reply: SecretRemoval, out: TextIO) -> None:
+    where = f"{plural(reply.places, 'place')} in {plural(reply.files, 'archived file')}"
+    sessions = some([short_id(id) for id in reply.session_ids], _NAMED)
     print(styled(f"{where}{': ' if sessions else '.'}{sessions}", "bold"), file=out)
-    for note in reply["notes"]:
+    for note in reply.notes:
         print(styled(note, "yellow"), file=out)
-    if reply["sources"]:
+    if reply.sources:
         print("The agent's own files are untouched, and still hold it:", file=out)
-        print(styled("  " + some(reply["sources"], _NAMED, "\n  ")), file=out)
+        print(styled("  " + some(reply.sources, _NAMED, "\n  ")), file=out)

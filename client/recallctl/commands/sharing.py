@@ -11,7 +11,6 @@ from recallctl.progress import working
 from recallctl.protocol.paths import Home
 from recallctl.stores import EVERY_SECONDS
 from recallctl.terminal import styled
-from recallctl.types.base import as_json
 from recallctl.views.sharing import BEYOND_REACH, describe_project, print_team, report_pass
 
 
@@ -39,43 +38,43 @@ def run_sync(options: argparse.Namespace) -> None:
 
 def _sync(options: argparse.Namespace) -> None:
     with working("Syncing"):
-        result = as_json(Client().sync())
+        result = Client().sync()
     report_pass(result, options.json)
 
 
 def _init(options: argparse.Namespace) -> None:
     """Set sync up, or change its credentials."""
     with working("Trying the store"):
-        setup = as_json(Client().init_sync(options.target, options.key, every=options.every))
+        setup = Client().init_sync(options.target, options.key, every=options.every)
     if options.json:
         terminal.print_json(setup)
         return
-    print(styled(f"This machine syncs to {setup['target']} as {setup['machine']}."))
-    if others := [name for name in setup["machines"] if name != setup["machine"]]:
+    print(styled(f"This machine syncs to {setup.target} as {setup.machine}."))
+    if others := [name for name in setup.machines if name != setup.machine]:
         print(styled(f"Already there: {', '.join(others)}."))
-    if setup["keyCreated"]:
+    if setup.key_created:
         advice = "Keep a copy elsewhere: nothing can be recovered without it."
-        print(styled(f"Made the key {setup['keyFile']}. {advice}", "yellow"))
+        print(styled(f"Made the key {setup.key_file}. {advice}", "yellow"))
     print("Sync now with:", styled("recallctl sync", "bold"))
 
 
 def _turn_off(options: argparse.Namespace) -> None:
     """Stop syncing; the store and the key stay."""
-    reply = as_json(Client().turn_sync_off())
+    reply = Client().turn_sync_off()
     if options.json:
         terminal.print_json(reply)
     else:
-        print("Sync is off. The store and the key stay." if reply["wasOn"] else "Sync was off.")
+        print("Sync is off. The store and the key stay." if reply.was_on else "Sync was off.")
 
 
 def _rename(options: argparse.Namespace) -> None:
     """Give a copied home a machine name of its own."""
-    reply = as_json(Client().rename_machine())
+    reply = Client().rename_machine()
     launcher.ensure_running(Home())
     if options.json:
         terminal.print_json(reply)
     else:
-        print(styled(f"This machine is now {reply['machine']}."))
+        print(styled(f"This machine is now {reply.machine}."))
 
 
 def configure_team(parser: argparse.ArgumentParser) -> None:
@@ -114,33 +113,31 @@ def run_team(options: argparse.Namespace) -> None:
 
 
 def _show(options: argparse.Namespace) -> None:
-    print_team(as_json(Client().team()), options.json)
+    print_team(Client().team(), options.json)
 
 
 def _join(options: argparse.Namespace) -> None:
     """Join a team, or change the credentials; shares nothing yet."""
     with working("Trying the store"):
-        setup = as_json(
-            Client().join_team(options.target, options.key, options.name, every=options.every)
-        )
+        setup = Client().join_team(options.target, options.key, options.name, every=options.every)
     if options.json:
         terminal.print_json(setup)
         return
-    print_team(setup["team"], wants_json=False)
-    if setup["keyCreated"]:
-        print(styled(f"Made the key {setup['team']['keyFile']}. Keep it secret.", "yellow"))
+    print_team(setup.team, wants_json=False)
+    if setup.key_created:
+        print(styled(f"Made the key {setup.team.key_file}. Keep it secret.", "yellow"))
     print("Send your card to each teammate, and add theirs with `recallctl team add CARD`.")
 
 
 def _add(options: argparse.Namespace) -> None:
     """Let a teammate read what you share, and fetch what they share."""
-    print_team(as_json(Client().add_teammate(options.card)), options.json)
+    print_team(Client().add_teammate(options.card), options.json)
 
 
 def _remove(options: argparse.Namespace) -> None:
     """Stop sharing with a teammate, and drop their turns."""
     with working("Removing"):
-        team = as_json(Client().remove_teammate(options.name))
+        team = Client().remove_teammate(options.name)
     print_team(team, options.json)
     if not options.json:
         print(BEYOND_REACH)
@@ -150,32 +147,32 @@ def _share(options: argparse.Namespace) -> None:
     """Share a project's turns, past and future."""
     folder = _folder(options)
     if not options.yes:
-        preview = as_json(Client().share_project(folder))
+        preview = Client().share_project(folder)
         print(styled(describe_project(preview)), file=sys.stderr if options.json else sys.stdout)
         require_yes("Share these turns, and all later ones?", "nothing was shared")
-    project = as_json(Client().share_project(folder, confirm=True))
-    _report(options, project, f"Sharing {project['project']}, from the next pass on.")
+    project = Client().share_project(folder, confirm=True)
+    _report(options, project, f"Sharing {project.project}, from the next pass on.")
 
 
 def _withdraw(options: argparse.Namespace) -> None:
     """Stop sharing a project, and remove its objects."""
     with working("Removing"):
-        project = as_json(Client().withdraw_project(_folder(options)))
-    _report(options, project, f"Withdrew {project['project']}. {BEYOND_REACH}")
+        project = Client().withdraw_project(_folder(options))
+    _report(options, project, f"Withdrew {project.project}. {BEYOND_REACH}")
 
 
 def _sync_team(options: argparse.Namespace) -> None:
     """Send and fetch now."""
     with working("Syncing"):
-        result = as_json(Client().sync_team())
+        result = Client().sync_team()
     report_pass(result, options.json)
 
 
 def _leave(options: argparse.Namespace) -> None:
     """Remove all that you share, and your teammates' turns."""
     with working("Leaving"):
-        reply = as_json(Client().leave_team(force=options.force))
-    fate = "are gone from" if reply["removed"] else "may be left in"
+        reply = Client().leave_team(force=options.force)
+    fate = "are gone from" if reply.removed else "may be left in"
     _report(options, reply, f"Left the team. Your objects {fate} the store. {BEYOND_REACH}")
 
 

@@ -10,7 +10,6 @@ from recallctl.mcp import caller, views
 from recallctl.mcp.quoting import one_page
 from recallctl.protocol.limits import MAX_QUERY_CHARS
 from recallctl.protocol.text import is_lesson_id, project_name, short_id
-from recallctl.types.base import as_json
 from recallctl.views.digest import digest_lines
 from recallctl.views.why import why_lines
 
@@ -47,9 +46,7 @@ def search(
     if not query.strip():
         raise RecallError("give some text to search for in `query`")
     fields, where = ["prompt"] if user_only else [], _scope(scope, since, until)
-    return views.hits(
-        as_json(Client().search(query, exact=exact, limit=limit, fields=fields, **where))
-    )
+    return views.hits(Client().search(query, exact=exact, limit=limit, fields=fields, **where))
 
 
 def show(
@@ -66,8 +63,8 @@ def show(
 
     Use it when an excerpt is not enough to tell how something ended."""
     if is_lesson_id(id):
-        return views.lesson(as_json(Client().lesson(id)))
-    reply = as_json(Client().show(id))
+        return views.lesson(Client().lesson(id))
+    reply = Client().show(id)
     return views.transcript(reply, page, include_tool_calls, include_tool_result)
 
 
@@ -80,7 +77,7 @@ def sessions(
 ) -> str:
     """List earlier sessions, newest first, with id, date, branch, title and files changed."""
     asked: dict[str, Any] = {"branch": branch, **_scope(scope, since, until)}
-    return views.sessions(as_json(Client().sessions(limit=limit, **asked)))
+    return views.sessions(Client().sessions(limit=limit, **asked))
 
 
 def resume(
@@ -110,7 +107,7 @@ def why(
 
     Returns the turns that changed or made it, each with the request, the stated reason and the
     commit. Use it before you change code whose purpose is unclear."""
-    reply = as_json(Client().why(target, limit=limit, **_scope(scope, None, None)))
+    reply = Client().why(target, limit=limit, **_scope(scope, None, None))
     return views.report(list(why_lines(reply)), "name a line, or lower `limit`")
 
 
@@ -123,7 +120,7 @@ def digest(
     """Sum up a period's work by project and branch, as for a stand-up.
 
     Returns what was asked, decided, committed, opened as a pull request and left unfinished."""
-    reply = as_json(Client().digest(**_scope(scope, since, until)))
+    reply = Client().digest(**_scope(scope, since, until))
     return views.report(list(digest_lines(reply, full)), "ask for a shorter period")
 
 

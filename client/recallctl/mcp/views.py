@@ -4,7 +4,9 @@ from recallctl.errors import RecallError
 from recallctl.mcp.quoting import PREFACE, one_page, pages, quoted
 from recallctl.protocol.text import clipped, local_time, plural, project_name, safe, short_id
 from recallctl.terminal import remarks, searched
-from recallctl.types.base import Json
+from recallctl.types.memory import Lesson
+from recallctl.types.search import Hit, SearchResult
+from recallctl.types.sessions import Session, SessionList, Transcript
 from recallctl.views.transcript import as_text
 
 _TOOL_KINDS = frozenset({"command", "edit", "call", "result"})
@@ -22,29 +24,27 @@ _IN_TOOLS_WORDS = {
 }
 
 
-def hits(reply: Json) -> str:
-    where = searched(reply)
-    wider = "" if reply["scope"] == "all" else ', or scope "all"'
-    if not reply["results"] and reply.get("masked"):
+def hits(reply: SearchResult) -> str:
+    where = searched(reply.sessions, reply.scope)
+    wider = "" if reply.scope == "all" else ', or scope "all"'
+    if not reply.results and reply.masked:
         return "\n".join(_notes(reply))
-    if not reply["results"]:
+    if not reply.results:
         return "\n".join([*_notes(reply), f"Nothing found in {where}. Try other words{wider}."])
-    ranked = enumerate(reply["results"])
-    shown = next(pages(_hit(hit, reply["scope"] == "all", n < _HITS_IN_FULL) for n, hit in ranked))
-    doubt = (
-        [] if reply["confident"] else ["None of these looks like an answer; they only come near."]
-    )
-    total = reply.get("totalMatched") or reply["count"]
+    ranked = enumerate(reply.results)
+    shown = next(pages(_hit(hit, reply.scope == "all", n < _HITS_IN_FULL) for n, hit in ranked))
+    doubt = [] if reply.confident else ["None of these looks like an answer; they only come near."]
+    total = reply.total_matched or reply.count
     count = plural(total, "turn") if len(shown) == total else f"{len(shown)} of {total} turns"
     footer = f"\n{count} from {where}. Read one whole with `show`."
     return "\n".join([PREFACE, *_notes(reply), *doubt, *shown, footer])
 
 
-def transcript(reply: Json, page: int, tool_calls: bool, tool_results: bool) -> str:
+def transcript(reply: Transcript, page: int, tool_calls: bool, tool_results: bool) -> str:
     hidden = 0
-    for turn in [] if tool_calls or tool_results else reply["turns"]:
-        hidden += sum(message["kind"] in _TOOL_KINDS - {"result"} for message in turn["messages"])
-        turn["messages"] = [m for m in turn["messages"] if m["kind"] not in _TOOL_KINDS]
+    for turn in [] if tool_calls or tool_results else reply.turns:
+        hidden += sum(message.kind in _TOOL_KINDS - {"result"} for message in turn.messages)
+        turn.messages = [m for m in turn.messages if m.kind not in _TOOL_KINDS]
     every_page = list(pages(quoted("\n".join(as_text(reply, tool_results, False)))))
     if page > len(every_page):
         raise RecallError(f"there is no page {page}: this has {plural(len(every_page), 'page')}")
@@ -54,17 +54,17 @@ def transcript(reply: Json, page: int, tool_calls: bool, tool_results: bool) -> 
     return "\n".join([PREFACE, *every_page[page - 1], *footer])
 
 
-def lesson(found: Json) -> str:
-    sources = ", ".join(short_id(source["recallId"]) for source in found["sources"])
-    facts = found["id"], found["kind"], found["status"], sources and f"from {sources}"
-    return "\n".join([PREFACE, " · ".join(filter(None, facts)), *quoted(found["text"])])
+def lesson(found: Lesson) -> str:
+    sources = ", ".join(short_id(source.recall_id) for source in found.sources)
+    facts = found.id, found.kind, found.status, sources and f"from {sources}"
+    return "\n".join([PREFACE, " · ".join(filter(None, facts)), *quoted(found.text)])
 
 
-def sessions(reply: Json) -> str:
-    newest_first = (_session(found, reply["scope"] == "all") for found in reply["results"][::-1])
+def sessions(reply: SessionList) -> str:
+    newest_first = (_session(found, reply.scope == "all") for found in reply.results[::-1])
     shown = next(pages(newest_first))
-    total = searched(reply)
-    is_cut = len(shown) < reply["sessions"]
+    total = searched(reply.sessions, reply.scope)
+    is_cut = len(shown) < reply.sessions
     footer = f"The newest {len(shown)} of {total}; `until` goes further back." if is_cut else total
     return "\n".join([*([PREFACE] if shown else []), *_notes(reply), *shown, footer])
 
@@ -76,38 +76,34 @@ def report(lines: list[str], remedy: str) -> str:
     return "\n".join([one_page("\n".join(body), remedy), advice] if body else [advice])
 
 
-def _hit(hit: Json, names_project: bool, in_full: bool) -> str:
-    tags = [hit["category"], hit["subagent"] and "subagent", hit["purged"] and "purged"]
-    tags.append(hit["lesson"] and f"in memory as {hit['lesson']['id']}")
-    tags.append(None if hit["confident"] else "weak match")
-    lines = ["", _heading(hit, hit["recallId"], names_project, *tags)]
-    if (lesson := hit["lesson"]) and lesson["text"] != hit["text"]:
-        lines += ["Lesson:", *quoted(clipped(lesson["text"], _BRIEF_CHARS)), "From:"]
-    if later := hit["supersededBy"]:
-        lines.append(
-            f"SUPERSEDED on {local_time(later['timestamp'])} by {short_id(later['recallId'])}:"
-        )
-        lines += [*quoted(clipped(later["text"], _BRIEF_CHARS)), "It had said:"]
-    lines += quoted(hit["text"] if in_full else clipped(hit["text"], _BRIEF_CHARS))
-    if hit["toolCall"] and in_full:
-        lines += ["Tool call:", *quoted(clipped(hit["toolCall"], _BRIEF_CHARS))]
+def _hit(hit: Hit, names_project: bool, in_full: bool) -> str:
+    tags = [hit.category, hit.subagent and "subagent", "purged" if hit.purged else None]
+    tags.append(f"in memory as {hit.lesson.id}" if hit.lesson else None)
+    tags.append(None if hit.confident else "weak match")
+    lines = ["", _heading(hit, hit.recall_id, names_project, *tags)]
+    if (lesson := hit.lesson) and lesson.text != hit.text:
+        lines += ["Lesson:", *quoted(clipped(lesson.text, _BRIEF_CHARS)), "From:"]
+    if later := hit.superseded_by:
+        lines.append(f"SUPERSEDED on {local_time(later.timestamp)} by {short_id(later.recall_id)}:")
+        lines += [*quoted(clipped(later.text, _BRIEF_CHARS)), "It had said:"]
+    lines += quoted(hit.text if in_full else clipped(hit.text, _BRIEF_CHARS))
+    if hit.tool_call and in_full:
+        lines += ["Tool call:", *quoted(clipped(hit.tool_call, _BRIEF_CHARS))]
     return "\n".join(line for line in lines if line != ">")
 
 
-def _session(session: Json, names_project: bool) -> str:
-    facts = plural(session["turns"], "turn"), session["purged"] and "purged"
-    files = session["filesChanged"]
+def _session(session: Session, names_project: bool) -> str:
+    facts = plural(session.turns, "turn"), "purged" if session.purged else None
+    files = session.files_changed
     names = ", ".join(_name(project_name(file)) for file in files[:_FILES_NAMED])
     more = f" and {len(files) - _FILES_NAMED} more" if len(files) > _FILES_NAMED else ""
-    about = _name(session["title"]) + (f" (changed {names}{more})" if files else "")
-    return "\n".join(
-        [_heading(session, session["sessionId"], names_project, *facts), *quoted(about)]
-    )
+    about = _name(session.title) + (f" (changed {names}{more})" if files else "")
+    return "\n".join([_heading(session, session.session_id, names_project, *facts), *quoted(about)])
 
 
-def _heading(found: Json, id: str, names_project: bool, *tags: str | None) -> str:
-    project = project_name(found["projectPath"]) if names_project else None
-    facts = short_id(id), local_time(found["timestamp"]), project, found["branch"], *tags
+def _heading(found: Hit | Session, id: str, names_project: bool, *tags: str | None) -> str:
+    project = project_name(found.project_path) if names_project else None
+    facts = short_id(id), local_time(found.timestamp), project, found.branch, *tags
     return " · ".join(_name(fact) for fact in facts if fact)
 
 
@@ -115,8 +111,8 @@ def _name(text: str) -> str:
     return clipped(" ".join(safe(text).split()), _NAME_CHARS)
 
 
-def _notes(reply: Json) -> list[str]:
-    return [clipped(_for_tools(note), 300) for note in remarks(reply["notes"], reply["pending"])]
+def _notes(reply: SearchResult | SessionList) -> list[str]:
+    return [clipped(_for_tools(note), 300) for note in remarks(reply.notes, reply.pending)]
 
 
 def _for_tools(advice: str) -> str:

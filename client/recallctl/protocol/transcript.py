@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from recallctl.protocol.text import local_time, plural, safe, short_id
-from recallctl.types.base import Json
+from recallctl.types.sessions import Session, Transcript, Turn
 
 RESULT_LINES = 6
 RESULT_CHARS = 600
@@ -24,11 +24,11 @@ _SPEAKERS = {
 }
 
 
-def as_markdown(transcript: Json, results: bool, thinking: bool) -> Iterator[str]:
-    session = transcript["session"]
-    yield safe(f"# {session['title']}\n\n{about(session)}")
-    yield from (safe(f"\n{note}") for note in transcript["notes"])
-    for turn in transcript["turns"]:
+def as_markdown(transcript: Transcript, results: bool, thinking: bool) -> Iterator[str]:
+    session = transcript.session
+    yield safe(f"# {session.title}\n\n{about(session)}")
+    yield from (safe(f"\n{note}") for note in transcript.notes)
+    for turn in transcript.turns:
         yield safe(f"\n## {heading(turn)}")
         for label, text, is_prose in messages(turn, results, thinking):
             yield safe(f"\n**{label}**\n")
@@ -39,48 +39,48 @@ def as_markdown(transcript: Json, results: bool, thinking: bool) -> Iterator[str
                 yield safe(f"{fence}\n{text}\n{fence}")
 
 
-def about(session: Json) -> str:
-    purged = "source purged" if session["purged"] else None
+def about(session: Session) -> str:
+    purged = "source purged" if session.purged else None
     facts = (
-        session.get("author") and f"by {session['author']}",
-        session["projectPath"],
-        session["branch"],
-        session["agent"],
-        session["sessionId"],
+        session.author and f"by {session.author}",
+        session.project_path,
+        session.branch,
+        session.agent,
+        session.session_id,
         purged,
     )
     return " · ".join(filter(None, facts))
 
 
-def heading(turn: Json) -> str:
-    subagent = f"  subagent {turn['subagent']}" if turn["subagent"] else ""
-    return f"{local_time(turn['timestamp'])}  {short_id(turn['recallId'])}{subagent}"
+def heading(turn: Turn) -> str:
+    subagent = f"  subagent {turn.subagent}" if turn.subagent else ""
+    return f"{local_time(turn.timestamp)}  {short_id(turn.recall_id)}{subagent}"
 
 
-def messages(turn: Json, results: bool, thinking: bool) -> Iterator[tuple[str, str, bool]]:
+def messages(turn: Turn, results: bool, thinking: bool) -> Iterator[tuple[str, str, bool]]:
     """Yield each message's label, its text, and whether it is prose."""
     yield from _said(turn, results, thinking)
-    for commit in turn["commits"]:
-        yield "Committed", f"{commit['hash'] or ''} {commit['subject']}".strip(), True
-    for request in turn["pullRequests"]:
-        yield "Opened", f"{request['url']} {request['title']}".strip(), True
+    for commit in turn.commits:
+        yield "Committed", f"{commit.hash or ''} {commit.subject}".strip(), True
+    for request in turn.pull_requests:
+        yield "Opened", f"{request.url} {request.title}".strip(), True
 
 
-def _said(turn: Json, results: bool, thinking: bool) -> Iterator[tuple[str, str, bool]]:
-    for message in turn["messages"]:
-        kind, text = message["kind"], message["text"]
+def _said(turn: Turn, results: bool, thinking: bool) -> Iterator[tuple[str, str, bool]]:
+    for message in turn.messages:
+        kind, text = message.kind, message.text
         if kind in _SPEAKERS:
             if thinking or kind != "thinking":
                 yield _SPEAKERS[kind], text, True
         elif kind == "result":
-            label = "Failed" if message["failed"] else "Result"
+            label = "Failed" if message.failed else "Result"
             yield label, text if results else _start_of(text), False
         elif kind == "edit":
-            removed = [f"- {line}" for line in (message["replaced"] or "").splitlines()]
+            removed = [f"- {line}" for line in (message.replaced or "").splitlines()]
             added = [f"+ {line}" for line in text.splitlines()]
-            yield f"{message['tool']} {message['subject']}", "\n".join(removed + added), False
+            yield f"{message.tool} {message.subject}", "\n".join(removed + added), False
         else:
-            yield message["tool"] or "Tool", text, False
+            yield message.tool or "Tool", text, False
 
 
 def _start_of(text: str) -> str:

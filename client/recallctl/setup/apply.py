@@ -57,7 +57,7 @@ def _start_service(home: Home, plan: Plan, manager: Manager) -> None:
 def _archive_before_the_purge(plan: Plan) -> None:
     """A shorter period lets Claude Code delete transcripts, so they must be safe first."""
     try:
-        problems = wait_for_index()["problems"]
+        problems = wait_for_index().problems
     except RecallError as error:
         problems = [str(error)]
     if problems:

@@ -126,10 +126,10 @@ def _print_outcome(report: Report) -> None:
     elif not report["status"]:
         print("recall is removed from your agents, and the daemon is stopped.")
     if status := report["status"]:
-        for problem in status["problems"]:
+        for problem in status.problems:
             print(styled(f"Problem: {problem}", "red"))
         how = f"as a {report['service']} service" if report["service"] else "on demand"
-        sessions, projects = (plural(status[f"{noun}s"], noun) for noun in ("session", "project"))
+        sessions, projects = plural(status.sessions, "session"), plural(status.projects, "project")
         print(f"The daemon runs {how}, and has indexed {sessions} in {projects}.")
         print(
             'Start a new Claude Code session, or try: recallctl query "what did we decide about…"'

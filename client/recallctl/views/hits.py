@@ -1,6 +1,12 @@
-"""Prints the results of a query: compactly on a terminal, with whole excerpts when piped."""
+"""Prints the results of a query: compactly on a terminal, with whole excerpts when piped.
+
+Unlike the other views it takes plain JSON, as `query` starts without the reply types.
+"""
 
 from __future__ import annotations
+
+import re
+import textwrap
 
 from recallctl import terminal
 from recallctl.protocol.text import clipped, local_time, plural, project_name, short_id
@@ -8,8 +14,6 @@ from recallctl.terminal import styled
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    import re
-
     from recallctl.protocol.wire import Json
 
 _GAP = "\n…\n"
@@ -67,8 +71,6 @@ def print_hit(hit: Json, compact: bool) -> None:
 
 
 def _marks(words: list[str]) -> re.Pattern[str]:
-    import re  # slow to import, and a piped query has no use for it
-
     return re.compile(f"({'|'.join(map(re.escape, sorted(words, key=len, reverse=True)))})")
 
 
@@ -94,7 +96,7 @@ def _explained(hit: Json) -> list[str]:
 def _heading(hit: Json, compact: bool) -> str:
     when, id = local_time(hit["timestamp"]), short_id(hit["recallId"])
     project = project_name(hit["projectPath"])
-    names = [hit["category"], *terminal.origin_tags(hit)]
+    names = [hit["category"], *terminal.origin_tags(hit["agent"], hit["subagent"], hit["purged"])]
     if hit.get("author"):
         names.append(f"by {hit['author']}")
     elif hit.get("otherMachine"):
@@ -107,8 +109,6 @@ def _heading(hit: Json, compact: bool) -> str:
 
 def _compact(label: str, text: str, marks: re.Pattern[str] | None) -> list[str]:
     """Return a few wrapped lines, starting near the first match if it would be out of sight."""
-    import textwrap
-
     columns = min(terminal.width(), 120) - len(_INDENT)
     text = " ".join((text if label else _without_markup(text)).split())
     match = marks.search(text) if marks else None
@@ -122,8 +122,6 @@ def _compact(label: str, text: str, marks: re.Pattern[str] | None) -> list[str]:
 
 def _without_markup(text: str) -> str:
     """Headings, rules, fences and bold mean nothing once the lines are run together."""
-    import re
-
     text = re.sub(r"(?m)^ *+(?:#{2,6} |```\w*$|[-|: ]{3,}$)", "", text)
     return re.sub(r"(?<![\w*/(])\*\*(?=[^\s/])([^*\n]+)(?<=\S)\*\*(?![\w/])", r"\1", text)
 
@@ -134,7 +132,7 @@ def _highlighted(line: str, marks: re.Pattern[str] | None) -> str:
 
 
 def _summary(reply: Json) -> str:
-    where = terminal.searched(reply)
+    where = terminal.searched(reply["sessions"], reply["scope"])
     if not reply["count"]:
         wider = "" if reply["scope"] == "all" else " Try --sessions all."
         if reply.get("masked"):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from recallctl import terminal
 from recallctl.protocol.text import local_time, plural, project_name, short_id, some
 from recallctl.terminal import note_lines, styled
-from recallctl.types.base import Json
+from recallctl.types.why import WhyHit, WhyResult
 
 _LABEL_COLUMNS = 13
 _LINES_PER_FIELD = 3
@@ -19,21 +19,21 @@ _NOTHING = {
 }
 
 
-def why_lines(reply: Json) -> Iterator[str]:
-    yield from note_lines(reply["notes"], reply["pending"])
-    for hit in reply["results"]:
-        yield _heading(hit, with_project=reply["scope"] == "all")
+def why_lines(reply: WhyResult) -> Iterator[str]:
+    yield from note_lines(reply.notes, reply.pending)
+    for hit in reply.results:
+        yield _heading(hit, with_project=reply.scope == "all")
         for label, text in _fields(hit, reply):
             yield from _field(label, text)
         yield ""
     yield styled(_summary(reply), "dim")
 
 
-def _heading(hit: Json, with_project: bool) -> str:
-    when, id = local_time(hit["timestamp"]), short_id(hit["recallId"])
-    project = project_name(hit["projectPath"]) if with_project else ""
-    place = " ".join(filter(None, [project, hit["branch"]]))
-    tags = " ".join(f"[{tag}]" for tag in terminal.origin_tags(hit))
+def _heading(hit: WhyHit, with_project: bool) -> str:
+    when, id = local_time(hit.timestamp), short_id(hit.recall_id)
+    project = project_name(hit.project_path) if with_project else ""
+    place = " ".join(filter(None, [project, hit.branch]))
+    tags = " ".join(f"[{tag}]" for tag in terminal.origin_tags(hit.agent, hit.subagent, hit.purged))
     parts = [
         styled(when, "green"),
         styled(id, "dim"),
@@ -43,21 +43,21 @@ def _heading(hit: Json, with_project: bool) -> str:
     return "  ".join(filter(None, parts))
 
 
-def _fields(hit: Json, reply: Json) -> Iterator[tuple[str, str]]:
-    commits = [f"{commit['hash'] or ''} {commit['subject']}".strip() for commit in hit["commits"]]
-    is_about_file = hit["role"] in ("changed", "wrote")
-    for request in hit["pullRequests"]:
-        yield "opened", f"#{request['number']} {request['title']}"
+def _fields(hit: WhyHit, reply: WhyResult) -> Iterator[tuple[str, str]]:
+    commits = [f"{commit.hash or ''} {commit.subject}".strip() for commit in hit.commits]
+    is_about_file = hit.role in ("changed", "wrote")
+    for request in hit.pull_requests:
+        yield "opened", f"#{request.number} {request.title}"
     if not is_about_file:
         yield from (("committed", commit) for commit in commits)
-    if hit["role"] == "wrote":
-        yield "wrote", hit["toolCall"]
-    yield "asked", hit["earlierRequest"] or hit["request"]
-    if hit["earlierRequest"]:
-        yield "task" if hit["subagent"] else "then", hit["request"]
-    yield "reason" if hit["files"] else "said", hit["reason"]
-    files = hit["files"]
-    if hit["role"] != "wrote" and files != [reply["target"]]:
+    if hit.role == "wrote":
+        yield "wrote", hit.tool_call
+    yield "asked", hit.earlier_request or hit.request
+    if hit.earlier_request:
+        yield "task" if hit.subagent else "then", hit.request
+    yield "reason" if hit.files else "said", hit.reason
+    files = hit.files
+    if hit.role != "wrote" and files != [reply.target]:
         yield "changed", some(files, _FILES_NAMED)
     if is_about_file:
         yield from (("commit", commit) for commit in commits)
@@ -73,13 +73,13 @@ def _field(label: str, text: str) -> Iterator[str]:
         label = ""
 
 
-def _summary(reply: Json) -> str:
-    target = reply["target"][:12] if reply["kind"] == "commit" else reply["target"]
-    if not reply["count"]:
-        where = terminal.searched(reply)
-        wider = "" if reply["scope"] == "all" or reply["notes"] else " Try --sessions all."
-        return f"{_NOTHING[reply['kind']].format(target=target)} in {where}.{wider}"
-    turns = plural(reply["totalMatched"], "turn")
-    if reply["totalMatched"] > reply["count"]:
-        turns = f"{reply['count']} of {turns} (--limit)"
+def _summary(reply: WhyResult) -> str:
+    target = reply.target[:12] if reply.kind == "commit" else reply.target
+    if not reply.count:
+        where = terminal.searched(reply.sessions, reply.scope)
+        wider = "" if reply.scope == "all" or reply.notes else " Try --sessions all."
+        return f"{_NOTHING[reply.kind].format(target=target)} in {where}.{wider}"
+    turns = plural(reply.total_matched, "turn")
+    if reply.total_matched > reply.count:
+        turns = f"{reply.count} of {turns} (--limit)"
     return f"{turns} behind {target}. Read one with: recallctl show ID"

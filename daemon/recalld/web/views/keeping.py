@@ -8,10 +8,12 @@ from collections import Counter
 from datetime import date, datetime, timedelta
 from urllib.parse import quote
 
+import msgspec
 from fastapi import Response
 
 from recallctl.protocol.text import short_id
 from recallctl.protocol.transcript import as_markdown
+from recallctl.types.sessions import Transcript
 from recalld.errors import BadRequest
 from recalld.web.chart import COLOURS, lay_out
 from recalld.web.shell import HEADERS
@@ -91,10 +93,10 @@ def review(visit: Visit) -> Response:
 
 def export(visit: Visit) -> Response:
     """What `recallctl show --format markdown` prints."""
-    transcript = visit.api("show", id=visit.required("id"))
+    transcript = msgspec.convert(visit.api("show", id=visit.required("id")), Transcript)
     text = "".join(f"{line}\n" for line in as_markdown(transcript, False, False))
-    session = transcript["session"]
-    words = f"{session['title'][:_NAME_CHARS]} {short_id(session['sessionId'])}".lower()
+    session = transcript.session
+    words = f"{session.title[:_NAME_CHARS]} {short_id(session.session_id)}".lower()
     name = quote("-".join(re.findall(r"\w+", words)))
     headers = {**HEADERS, "content-disposition": f"attachment; filename*=UTF-8''{name}.md"}
     return Response(text, 200, headers, "text/markdown")
