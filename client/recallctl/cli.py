@@ -1,5 +1,6 @@
 """`recallctl`: finds the command, runs it, and turns a failure into one line and an exit code."""
 
+import gc
 import os
 import sys
 
@@ -14,7 +15,9 @@ def main(arguments: list[str] | None = None) -> int:
         from recallctl.hooking import answer_and_exit
 
         answer_and_exit()
-    return _run(arguments)
+    code = _run(arguments)
+    gc.freeze()  # spares the collection at exit, which `query` would wait for
+    return code
 
 
 def _run(arguments: list[str]) -> int:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 from importlib import import_module
-from textwrap import dedent
 
 from recallctl import __version__
 from recallctl.commands import COMMANDS
@@ -68,8 +67,9 @@ def _function(verb: str, name: str) -> Any:
 
 
 def _help(name: str) -> str:
-    summary, _, rest = (_function("run", name).__doc__ or "").partition("\n")
-    return f"{summary}\n{dedent(rest)}"
+    text: str = _function("run", name).__doc__ or ""
+    margin = text.rpartition("\n")[2]  # that of the closing quotes
+    return text.replace(f"\n{margin}", "\n")
 
 
 def _parse_words_among_flags(

@@ -6,7 +6,6 @@ Unlike the other views it takes plain JSON, as `query` starts without the reply 
 from __future__ import annotations
 
 import re
-import textwrap
 
 from recallctl import terminal
 from recallctl.protocol.text import clipped, local_time, plural, project_name, short_id
@@ -109,6 +108,8 @@ def _heading(hit: Json, compact: bool) -> str:
 
 def _compact(label: str, text: str, marks: re.Pattern[str] | None) -> list[str]:
     """Return a few wrapped lines, starting near the first match if it would be out of sight."""
+    import textwrap  # a piped query has no use for it
+
     columns = min(terminal.width(), 120) - len(_INDENT)
     text = " ".join((text if label else _without_markup(text)).split())
     match = marks.search(text) if marks else None
