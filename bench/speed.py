@@ -1,4 +1,4 @@
-"""Times recall, agentsview and ripgrep side by side on the corpus. See docs/speed.md."""
+"""Times recall, agentsview and ripgrep side by side on the corpus. See docs/measurements.md."""
 
 import argparse
 import json

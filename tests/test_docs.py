@@ -44,6 +44,15 @@ def test_links_lead_somewhere_and_the_readme_lists_every_page():
     assert all(f"docs/{page.name}" in PAGES[0].read_text() for page in PAGES[1:])
 
 
+def test_links_to_sections_name_a_heading():
+    for page in PAGES:
+        for target, section in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)", page.read_text()):
+            text = (page.parent / (target or page.name)).read_text()
+            headings = re.findall(r"(?m)^#+ (.*)", text)
+            anchors = {re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings}
+            assert section in anchors, f"{page.name} links to {target}#{section}"
+
+
 def test_the_example_config_loads(home):
     (home / "config.toml").write_text(code_block("configuration.md", "toml"))
     assert load_config(Home(home)).secret_patterns

@@ -4,6 +4,7 @@ import re
 import shlex
 import subprocess
 from datetime import UTC, datetime, timedelta
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,7 @@ SESSION, TURN = "5d1f0a2e-0000-4000-8000-000000000000", "9b7c44d0-0000-4000-8000
 NOT_HERE = re.compile(
     r"--semantic|--ui|ACTION|fpath|ctl --user|launchctl|ctl (ui|mcp|memory review)$"
 )
+NEEDS_MAP = re.compile(r"memory (build|map|rules)")
 _FENCED = re.compile(r"(?ms)^```\w*\n(.*?)^```")
 _COMMAND = re.compile(r"(?m)^(?:\$ |  )?((?:echo .*\| )?recallctl [a-z].*)")
 _IN_TABLE = re.compile(r"(?m)^\|.*?`(recallctl [a-z]+ [^`A-Z]+)`")
@@ -54,7 +56,7 @@ def write_history(machine):
     machine.claude.session(str(machine.home / "clients/acme")).turn("Send the invoice")
     for folder in ("nas", ".local/share/bash-completion/completions", ".config/fish/completions"):
         (machine.home / folder).mkdir(parents=True)
-    machine.claude.session(str(machine.project)).turn("DB_PASSWORD=Vx7qLm2Zt9Rw")
+    machine.claude.session(str(machine.project)).turn("DB_PASSWORD=Vx7qLm2Zt9Rw", "Saw Qe4tBn8Hs1Kd")
     (machine.project / "leaked-key.txt").write_text("Qe4tBn8Hs1Kd\n")
     note = machine.json("memory", "add", "Prices are whole cents.", cwd=machine.project)["id"]
     return {
@@ -73,14 +75,14 @@ def write_history(machine):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_succeed(page, home):
-    if page.name == "map.md":
-        pytest.importorskip("ast_grep_py", reason="needs the extra `map`")
+    has_map = find_spec("ast_grep_py")
+    runnable = [line for line in examples(page) if has_map or not NEEDS_MAP.search(line)]
     with Machine(home) as machine:
         program = machine.bin / "recallctl"
         program.write_text(f'#!/bin/sh\nexec {shlex.join(machine.command())} "$@"\n')
         program.chmod(0o700)
         stand_ins, failures = write_history(machine), {}
-        for example in examples(page):
+        for example in runnable:
             line = example
             for pattern, value in stand_ins.items():
                 line = re.sub(pattern, value, line)
@@ -96,3 +98,5 @@ def test_examples_succeed(page, home):
             if done.returncode:
                 failures[example] = done.stderr or done.stdout
         assert failures == {}
+    if runnable != examples(page):
+        pytest.skip("the map's examples need the extra `map`; the others passed")

@@ -1,4 +1,4 @@
-"""An agent's format takes one module, as docs/other-agents.md says."""
+"""An agent's format takes one module, as docs/architecture.md says."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""Quality on the shared questions must not drop. `docs/ranking.md` has today's figures."""
+"""Quality on the shared questions must not drop. `docs/measurements.md` has today's figures."""
 
 import json
 import subprocess

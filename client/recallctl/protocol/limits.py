@@ -1,4 +1,4 @@
-"""Limits that both the daemon and its clients enforce. `docs/security.md` states them."""
+"""Limits that both the daemon and its clients enforce. `docs/api.md` states them."""
 
 MAX_QUERY_CHARS = 100_000
 MAX_URL_BYTES = 60_000  # the HTTP parser gives up at 65,535
