@@ -54,9 +54,12 @@ def write_history(machine):
     session.run('gh pr create --title "Cap retries"', "https://github.com/acme/shop/pull/128")
     session.reply("Retries now live in the job runner.")
     machine.claude.session(str(machine.home / "clients/acme")).turn("Send the invoice")
+    machine.claude.session(str(machine.home / "old/shop")).turn("Sketch the basket")
     for folder in ("nas", ".local/share/bash-completion/completions", ".config/fish/completions"):
         (machine.home / folder).mkdir(parents=True)
-    machine.claude.session(str(machine.project)).turn("DB_PASSWORD=Vx7qLm2Zt9Rw", "Saw Qe4tBn8Hs1Kd")
+    machine.claude.session(str(machine.project)).turn(
+        "DB_PASSWORD=Vx7qLm2Zt9Rw", "Saw Qe4tBn8Hs1Kd"
+    )
     (machine.project / "leaked-key.txt").write_text("Qe4tBn8Hs1Kd\n")
     note = machine.json("memory", "add", "Prices are whole cents.", cwd=machine.project)["id"]
     return {

@@ -6,21 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 from support.other_transcripts import Codex, Cursor
-from support.repositories import Repository
-
-ORCHARD, HARBOUR = "git@example.com:one/orchard.git", "git@example.com:two/harbour.git"
-
-
-def begin(folder, remote=None, subject="Start"):
-    """Repositories with the same `subject` have the same first commit."""
-    folder.mkdir(parents=True, exist_ok=True)
-    repository = Repository(folder, create=False)
-    repository.git("init", "-b", "main")
-    if subject:
-        repository.git("commit", "--allow-empty", "-m", subject)
-    if remote:
-        repository.git("remote", "add", "origin", remote)
-    return repository
+from support.repositories import HARBOUR, ORCHARD, begin
 
 
 def found(engine, folder):

@@ -30,6 +30,7 @@ from recallctl.types.memory import (
     Pruning,
     SavedLesson,
 )
+from recallctl.types.projects import ProjectLinks, ProjectList
 from recallctl.types.resume import Resumption, SavedSnapshot
 from recallctl.types.search import Category, Hit, ScopeName, SearchResult, Titles
 from recallctl.types.secrets import SecretRemoval, Secrets
@@ -42,7 +43,7 @@ from recallctl.types.writing import PromotionList, Proposal, SuggestionList, Ver
 from recallctl.zone import local_zone
 
 R = TypeVar("R", bound=Reply)
-_PATHS = {"project_dir", "to", "file", "near"}
+_PATHS = {"project_dir", "to", "file", "near", "old", "new"}
 
 
 class ScopeOptions(TypedDict, total=False):
@@ -402,6 +403,22 @@ class Client:
             return self._request(CaptureState, "GET", "/v1/capture", {})
         asked = {"on": on, "project_dir": project_dir}
         return self._request(CaptureState, "POST", "/v1/capture", asked, is_long=True)
+
+    # Projects
+
+    def projects(self) -> ProjectList:
+        """List the projects that have sessions, and the links."""
+        return self._request(ProjectList, "GET", "/v1/projects", {})
+
+    def link_project(self, old: PathLike, new: PathLike) -> ProjectLinks:
+        """Make the history of a folder that was renamed or moved follow it."""
+        asked = {"old": old, "new": new}
+        return self._request(ProjectLinks, "POST", "/v1/projects/link", asked, is_long=True)
+
+    def unlink_project(self, old: PathLike) -> ProjectLinks:
+        """Undo the link from `old`."""
+        asked = {"old": old}
+        return self._request(ProjectLinks, "POST", "/v1/projects/unlink", asked, is_long=True)
 
     # Sync
 

@@ -6,6 +6,8 @@ from datetime import timedelta
 
 from support.transcripts import START
 
+ORCHARD, HARBOUR = "git@example.com:one/orchard.git", "git@example.com:two/harbour.git"
+
 
 class Repository:
     def __init__(self, folder, create=True):
@@ -55,3 +57,15 @@ class Repository:
     def agent_commits(self, session, subject):
         session.run(f'git add -A && git commit -m "{subject}"', self.commit(subject, session.time))
         return self.head
+
+
+def begin(folder, remote=None, subject="Start"):
+    """Repositories with the same `subject` have the same first commit."""
+    folder.mkdir(parents=True, exist_ok=True)
+    repository = Repository(folder, create=False)
+    repository.git("init", "-b", "main")
+    if subject:
+        repository.git("commit", "--allow-empty", "-m", subject)
+    if remote:
+        repository.git("remote", "add", "origin", remote)
+    return repository

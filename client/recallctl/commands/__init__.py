@@ -13,6 +13,7 @@ COMMANDS = {
     "why": "reading",
     "digest": "reading",
     "memory": "memory",
+    "project": "projects",
     "capture": "archive",
     "restore": "archive",
     "check": "archive",

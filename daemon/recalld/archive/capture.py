@@ -13,16 +13,15 @@ from msgspec.structs import replace
 from recalld.archive.documents import read_document, write_document
 from recalld.archive.durable import make_folder
 from recalld.archive.exclusion import folded, globs_of, is_named
+from recalld.archive.links import Link, Place, linked_places
 from recalld.archive.manifest import Repository
-from recalld.archive.repositories import read_repository
+from recalld.archive.repositories import find_repository, has_same_remote, read_repository
 from recalld.archive.store import Archive
 from recalld.clock import now
-from recalld.paths import repository_name
+from recalld.paths import agents_worktree, below
 
 # File times can lag the clock by this much, on file systems that keep whole seconds.
 _CLOCK_SLACK_MS = 2000
-
-Place = tuple[str, Repository]  # a working folder, and the repository that it belongs to
 
 
 class Gap(Struct, frozen=True):
@@ -53,12 +52,21 @@ class Gap(Struct, frozen=True):
         )
 
     def is_of_clone(self, repository: Repository) -> bool:
-        name = repository_name(self.remote)
-        return bool(name) and name == repository_name(repository.remote)
+        return has_same_remote(Repository(self.project, self.remote), repository)
 
 
-class _Stored(Struct):
+class _Stored(Struct, omit_defaults=True):
     gaps: list[Gap]
+    # Rules reach through links, so the two are kept, and lost, together.
+    links: list[Link] = []
+
+
+class PublishedRules(Struct):
+    """The copy in the index, where queries look."""
+
+    gaps: list[Gap] = []
+    exclude: list[str] = []
+    links: list[Link] = []
 
 
 class Capture(Struct, frozen=True):
@@ -68,6 +76,7 @@ class Capture(Struct, frozen=True):
     gaps: list[Gap]
     exclude: list[str]
     damage: str = ""  # why the gaps are unknown; nothing is captured meanwhile
+    links: list[Link] = []
 
     @classmethod
     def load(cls, archive: Archive, exclude: Iterable[str] = ()) -> Self:
@@ -82,7 +91,7 @@ class Capture(Struct, frozen=True):
                 "`recallctl capture on` or `off` replaces it"
             )
             return cls(archive, [], patterns, damage)
-        return cls(archive, stored.gaps, patterns)
+        return cls(archive, stored.gaps, patterns, links=stored.links)
 
     def allows(self, agent: str, session: str, folder: str) -> bool:
         """Tell whether anything from a session that is working in `folder` may be stored now."""
@@ -92,11 +101,11 @@ class Capture(Struct, frozen=True):
         if not (self.gaps or self.exclude):
             return True
         try:
-            places = [place_of(folder)]
+            places = linked_places(self.links, place_of(folder))
         except PermissionError:
             return False
         is_off = any(gap.until is None and gap.covers(places) for gap in self.gaps)
-        return not (is_off or is_excluded(self.exclude, places))
+        return not (is_off or is_excluded(globs_of(self.exclude), places))
 
     def switch(
         self, on: bool, project: Repository | None, roots: list[str], waiting: list[str]
@@ -118,8 +127,13 @@ class Capture(Struct, frozen=True):
         if gaps == self.gaps and not self.damage:
             return False
         make_folder(self.archive.folder)
-        write_document(state_path(self.archive), _Stored(gaps))
+        write_document(state_path(self.archive), _Stored(gaps, self.links))
         return True
+
+    def relink(self, added: list[Link], removed: list[Link]) -> None:
+        links = [link for link in dict.fromkeys([*self.links, *added]) if link not in removed]
+        make_folder(self.archive.folder)
+        write_document(state_path(self.archive), _Stored(self.gaps, links))
 
 
 def state_path(archive: Archive) -> Path:
@@ -136,6 +150,19 @@ def place_of(folder: str) -> Place:
     return folder, read_repository(folder)
 
 
-def is_excluded(rules: Iterable[str], places: Iterable[Place]) -> bool:
-    folders = [name for folder, repository in places for name in (folder, repository.root)]
-    return is_named(globs_of(rules), folders)
+def is_excluded(globs: list[str], places: Iterable[Place]) -> bool:
+    return any(
+        is_named(globs, [folder, repository.root, *_in_clones(globs, folder, repository)])
+        for folder, repository in places
+    )
+
+
+def _in_clones(globs: list[str], folder: str, repository: Repository) -> list[str]:
+    """A worktree that is gone cannot say whose it was. Look for its remote where rules point."""
+    worktree = agents_worktree(folder)
+    if repository.confirmed or not (worktree and repository.remote):
+        return []
+    matches = (path for pattern in globs if pattern.startswith("/") for path in glob.iglob(pattern))
+    near = (find_repository(os.path.join(path, os.path.basename(worktree))) for path in matches)
+    inside = below(folder, worktree) or ""
+    return [clone.root + inside for clone in near if has_same_remote(clone, repository)]

@@ -40,12 +40,14 @@ class _Traits:
 
 
 def busiest_clones(db: apsw.Connection, parts: list[SessionPart]) -> dict[str, str]:
-    """Map the project of each part to the clone that stands for it."""
+    """Map the project of each part to the clone that stands for it, or to where it has moved."""
     projects = [project for project, _ in Counter(s.project for s in parts).most_common()]
     traits = {project: _Traits(_main_folder(project)) for project in projects}
+    moved: dict[str, str] = {}
     for number, known in enumerate(all_projects(db)):
         for folder in known.own:
             if folder.project in traits:
+                moved.setdefault(folder.project, known.path if known.links else "")
                 traits[folder.project].projects.add(number)
                 traits[folder.project].has_remote |= bool(folder.repository.remote)
     for project, branch in branches_by_project(db):
@@ -64,7 +66,7 @@ def busiest_clones(db: apsw.Connection, parts: list[SessionPart]) -> dict[str, s
         if traits[one].match(traits[other]):
             kept, merged = sorted([leaders[one], leaders[other]], key=projects.index)
             leaders = {p: kept if leader == merged else leader for p, leader in leaders.items()}
-    return leaders
+    return {project: moved.get(leader) or leader for project, leader in leaders.items()}
 
 
 def _main_folder(project: str) -> str:

@@ -2,7 +2,9 @@
 
 import apsw
 
-from recalld.archive.capture import Gap, is_excluded
+from recalld.archive.capture import Gap, PublishedRules, is_excluded
+from recalld.archive.exclusion import globs_of
+from recalld.archive.links import linked_places
 from recalld.archive.repositories import find_repository
 from recalld.index import ledger
 from recalld.transcripts.times import format_time
@@ -20,16 +22,18 @@ def gap_notes(
 ) -> list[str]:
     if scope_name == "this":
         return [FROZEN_NOTE] if session_id and ledger.is_frozen(db, session_id) else []
-    gaps, exclude = ledger.load_capture(db, tuple[list[Gap], list[str]]) or ([], [])
-    if not (gaps or exclude):
+    rules = ledger.load_capture(db, PublishedRules)
+    if not (rules and (rules.gaps or rules.exclude)):
         return []
-    places = [(project_dir, find_repository(project_dir))] if project_dir else []
+    places = []
+    if project_dir:
+        places = linked_places(rules.links, (project_dir, find_repository(project_dir)))
     notes = []
-    if is_excluded(exclude, places):
+    if is_excluded(globs_of(rules.exclude), places):
         notes.append(f"{project_dir} is excluded in config.toml, so nothing new is captured there.")
     spanned = [
         gap
-        for gap in gaps
+        for gap in rules.gaps
         if (scope_name != "project" or gap.covers(places))
         and (until is None or gap.since < until)
         and (since is None or gap.until is None or gap.until > since)

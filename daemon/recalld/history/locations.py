@@ -11,6 +11,7 @@ import apsw
 
 from recalld.archive.repositories import find_repository
 from recalld.git import checkout_root
+from recalld.history.projects import stored_links
 from recalld.history.threads import is_feature_branch
 from recalld.paths import absolute, below, comparable, enclosing, holders, is_windows, plain
 
@@ -35,6 +36,7 @@ class Locator:
 
     def __init__(self, db: apsw.Connection) -> None:
         self._projects: dict[str, str] = {}  # of each working folder and root
+        self._projects |= {link.new.root: link.new.root for link in stored_links(db)}
         for path, project in db.execute("SELECT path, project FROM folders ORDER BY confirmed"):
             self._projects |= {plain(path): project, project: project}
         self._spellings = {comparable(folder): folder for folder in self._projects if folder}

@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import apsw
@@ -15,6 +16,12 @@ from recalld.archive.repositories import (
     with_first_commit,
 )
 from recalld.paths import agents_worktree, comparable, enclosing, repository_name
+
+REPOSITORY = "project, remote, confirmed, clone, first_commit"  # columns of `folders`
+
+
+def as_repository(project: str, remote: str, confirmed: int, clone: str, commit: str) -> Repository:
+    return Repository(project, remote, bool(confirmed), clone, commit)
 
 
 class WorkingFolder(NamedTuple):
@@ -37,13 +44,13 @@ class WorkingFolders:
 
     def __init__(self, db: apsw.Connection) -> None:
         rows = db.execute(
-            """SELECT id, path, root, project, remote, confirmed, clone, first_commit,
+            f"""SELECT id, path, root, {REPOSITORY},
                       coalesce((SELECT min(started) FROM turns WHERE folder = folders.id), 0),
                       coalesce((SELECT max(started) FROM turns WHERE folder = folders.id), 0)
                FROM folders"""
         )
         self.all = [
-            WorkingFolder(id, path, root, Repository(*repository), started, last_active)
+            WorkingFolder(id, path, root, as_repository(*repository), started, last_active)
             for id, path, root, *repository, started, last_active in rows
         ]
         self._by_project: dict[str, list[WorkingFolder]] = defaultdict(list)
@@ -59,12 +66,18 @@ class WorkingFolders:
     def marked_at(self, root: str) -> list[WorkingFolder]:
         return [folder for folder in self.at(root) if folder.repository.is_marked]
 
-    def last_repository(self, directory: str, root: str) -> Repository:
-        """Return what history knows of a folder with no `.git`. `root` is a guess from its path."""
+    def unmarked_at(self, root: str) -> set[WorkingFolder]:
+        return {folder for folder in self.at(root) if not folder.repository.is_marked}
+
+    def repository_of(self, directory: str, more_roots: Iterable[str] = ()) -> Repository:
+        """Return the repository that `directory` lies in: the one on disk, or else the last."""
+        if (here := find_repository(directory)).confirmed:
+            return here
         wanted = comparable(agents_worktree(directory) or directory)
         same = [f for f in self.all if comparable(agents_worktree(f.path) or f.path) == wanted]
         known = [folder.project for folder in sorted(same, key=lambda f: f.last_active)]
-        root = (known or enclosing(root, {folder.project for folder in self.all}) or [root])[-1]
+        roots = {*more_roots, *(folder.project for folder in self.all)}
+        root = (known or enclosing(here.root, roots) or [here.root])[-1]
         if (marked := self.marked_at(root)) and not self._was_emptied(root):
             return max(marked, key=lambda folder: folder.last_active).repository
         return Repository(root)
@@ -117,7 +130,7 @@ class WorkingFolders:
     ) -> set[WorkingFolder]:
         """A folder that left no mark goes with the repository that was next at its path."""
         marked, found = self.marked_at(root), set()
-        for folder in set(self.at(root)).difference(marked):
+        for folder in self.unmarked_at(root):
             if later := [other for other in marked if other.last_active >= folder.started]:
                 is_ours = min(later, key=lambda other: other.started) in own
             elif root == repository.root:

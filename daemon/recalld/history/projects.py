@@ -5,9 +5,12 @@ from dataclasses import dataclass, replace
 
 import apsw
 
+from recalld.archive.capture import PublishedRules
+from recalld.archive.links import Link, is_one, route
 from recalld.archive.manifest import Repository
 from recalld.archive.repositories import find_repository, read_repository, why_denied
 from recalld.history.membership import WorkingFolder, WorkingFolders
+from recalld.index import ledger
 from recalld.paths import below, comparable, enclosing
 
 _PROBED_FOLDERS = 50
@@ -15,12 +18,13 @@ _PROBED_FOLDERS = 50
 
 @dataclass(frozen=True)
 class Project:
-    """A repository with its worktrees and clones, or a plain folder."""
+    """A repository with its worktrees, clones and former folders; or a plain folder."""
 
     path: str  # what new lessons and notes are filed under
     paths: list[str]  # all that they may have been filed under
     own: list[WorkingFolder]
     others: list[WorkingFolder]  # of other repositories that have had one of the same paths
+    links: list[Link]
 
     @property
     def folders(self) -> list[int]:
@@ -29,22 +33,27 @@ class Project:
 
 def project_of(db: apsw.Connection, directory: str) -> Project:
     folders = WorkingFolders(db)
-    here = find_repository(directory)
-    repository = here if here.confirmed else folders.last_repository(directory, here.root)
-    own = folders.of_repository(repository) | _gone_subfolders(folders, repository)
-    project = _project(folders, repository, own)
-    return replace(project, paths=sorted({*project.paths, here.root}))
+    links = _current_links(db, folders)
+    repository = folders.repository_of(directory, (link.new.root for link in links))
+    project = _project(folders, links, repository)
+    own = {*project.own, *_gone_subfolders(folders, repository)}
+    # A note may have been written here before history knew the folder.
+    paths = {*project.paths, *(folder.project for folder in own), find_repository(directory).root}
+    return replace(project, paths=sorted(paths), own=_in_order(own))
 
 
 def all_projects(db: apsw.Connection) -> list[Project]:
     """Return those that have sessions, the latest first. Each working folder is in one."""
     folders, projects = WorkingFolders(db), []
+    links = _current_links(db, folders)
     taken: set[WorkingFolder] = set()
     # A folder without marks is left for a repository to claim first.
     for folder in sorted(folders.all, key=lambda f: (not f.repository.is_marked, -f.last_active)):
         if folder not in taken:
-            own = {folder, *folders.of_repository(folder.repository)} - taken
-            projects.append(_project(folders, folder.repository, own))
+            project = _project(folders, links, folder.repository)
+            own = {folder, *project.own} - taken
+            _, now = route(links, (folder.project, folder.repository))[-1]
+            projects.append(replace(project, path=now.root, own=_in_order(own)))
             taken |= own
     return sorted(projects, key=lambda p: (-max(f.last_active for f in p.own), p.path))
 
@@ -60,6 +69,10 @@ def branches_by_project(db: apsw.Connection) -> list[tuple[str, str]]:
     return list(db.execute(sql))
 
 
+def stored_links(db: apsw.Connection) -> list[Link]:
+    return (ledger.load_capture(db, PublishedRules) or PublishedRules()).links
+
+
 def unreadable_folders(db: apsw.Connection) -> list[str]:
     """Say which of the user's recent projects recall may not read, and so cannot tell apart."""
     home, problems = os.path.join(os.path.expanduser("~"), ""), []
@@ -72,12 +85,47 @@ def unreadable_folders(db: apsw.Connection) -> list[str]:
     return problems
 
 
-def _project(folders: WorkingFolders, repository: Repository, own: set[WorkingFolder]) -> Project:
-    roots = {repository.root, *(folder.project for folder in own)}
+def _current_links(db: apsw.Connection, folders: WorkingFolders) -> list[Link]:
+    """A plain folder that a project moved to may have become a repository since."""
+    links = stored_links(db)
+    return [
+        link
+        if link.new.is_marked or any(is_one(link.new, other.old) for other in links)
+        else Link(link.old, folders.repository_of(link.folder, [link.folder]), link.folder)
+        for link in links
+    ]
+
+
+def _project(folders: WorkingFolders, links: list[Link], repository: Repository) -> Project:
+    own, ends = folders.of_repository(repository), {repository}
+    joined: list[Link] = []
+    while found := _touching(links, ends | {f.repository for f in own if f.repository.is_marked}):
+        links = [link for link in links if link not in found]
+        joined += found
+        for end in {end for link in found for end in (link.old, link.new)} - ends:
+            own |= folders.of_repository(end)
+            ends.add(end)
+    # What was done in a plain folder went with it, whichever repository has its path now.
+    own |= _of_plain_folders(folders, joined)
+    own -= _of_plain_folders(folders, links)
+
+    roots = {*(end.root for end in ends), *(folder.project for folder in own)}
     others = {folder for root in roots for folder in folders.at(root)} - own
     # Before a worktree or another spelling was folded in, it was a project of its own.
     roots |= {folder.root for folder in own if not below(folder.root, folder.project)}
-    return Project(repository.root, sorted(roots), _in_order(own), _in_order(others))
+    return Project(repository.root, sorted(roots), _in_order(own), _in_order(others), joined)
+
+
+def _touching(links: list[Link], known: set[Repository]) -> list[Link]:
+    return [
+        link for link in links if any(is_one(link.old, r) or is_one(link.new, r) for r in known)
+    ]
+
+
+def _of_plain_folders(folders: WorkingFolders, links: list[Link]) -> set[WorkingFolder]:
+    return {
+        f for link in links if not link.old.is_marked for f in folders.unmarked_at(link.old.root)
+    }
 
 
 def _gone_subfolders(folders: WorkingFolders, repository: Repository) -> set[WorkingFolder]:

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import apsw
 
+from recalld.archive.links import Place
 from recalld.archive.names import complete_id
 from recalld.archive.store import SessionKey
+from recalld.history.membership import REPOSITORY, as_repository
 from recalld.history.scope import COPIES, LAST_ACTIVE
 
 TITLE = """coalesce(
@@ -93,13 +95,18 @@ def session_title(db: apsw.Connection, session: int) -> str:
 
 def working_folder(db: apsw.Connection, key: tuple[str, str, str]) -> str | None:
     """Return the folder in which a session (machine, agent, id) last worked."""
-    folder: str | None = db.execute(
-        f"""SELECT path FROM {COPIES} JOIN folders ON folders.id = turns.folder
+    return place[0] if (place := last_place(db, key)) else None
+
+
+def last_place(db: apsw.Connection, key: tuple[str, str, str]) -> Place | None:
+    """The same, with the repository that was there."""
+    row = db.execute(
+        f"""SELECT path, {REPOSITORY} FROM {COPIES} JOIN folders ON folders.id = turns.folder
             WHERE (machine, agent, sessions.uuid) = (?, ?, ?) AND origin = 'user'
             ORDER BY turns.started DESC LIMIT 1""",
         key,
     ).get
-    return folder
+    return (row[0], as_repository(*row[1:])) if row else None
 
 
 def last_compaction(db: apsw.Connection, session_id: str) -> int:

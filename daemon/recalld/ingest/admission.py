@@ -9,11 +9,12 @@ from enum import Enum, auto
 from itertools import chain
 from typing import NamedTuple
 
-from recalld.archive.capture import Capture, Gap, Place, file_mark, place_of
-from recalld.archive.exclusion import globs_of, is_named
+from recalld.archive.capture import Capture, Gap, file_mark, is_excluded, place_of
+from recalld.archive.exclusion import globs_of
+from recalld.archive.links import Place, linked_places
 from recalld.archive.manifest import Manifest, Repository
 from recalld.archive.names import is_unowned
-from recalld.archive.repositories import why_denied
+from recalld.archive.repositories import why_denied, with_remote
 from recalld.archive.store import SessionArchive, SessionKey
 from recalld.errors import ArchiveDamage
 from recalld.index.ledger import Progress, Stamp
@@ -119,6 +120,7 @@ class _Places:
     ) -> None:
         self.session = capture.archive.session(key)
         self._key, self._changes, self._files, self._progress = key, changes, files, progress
+        self._links = capture.links
         self._surveys: dict[str, Survey] = {}
         self._places: list[Place] = []
         self._denied: PermissionError | None = None
@@ -137,7 +139,7 @@ class _Places:
         return self._is_under([glob.escape(gap.project)], lambda place: gap.covers([place]))
 
     def is_excluded(self, globs: list[str]) -> bool:
-        return self._is_under(globs, lambda place: is_named(globs, [place[0], place[1].root]))
+        return self._is_under(globs, lambda place: is_excluded(globs, [place]))
 
     def placed(self, path: str) -> int | None:
         """Return the offset up to which a transcript's folders are known, if it was surveyed."""
@@ -146,15 +148,19 @@ class _Places:
     def close(self) -> None:
         self._coming.close()
 
-    def _is_under(self, globs: list[str], covers: Rule) -> bool:
+    def _is_under(self, globs: list[str], rule: Rule) -> bool:
+        def covers(place: Place) -> bool:
+            return any(map(rule, linked_places(self._links, place)))
+
         if any(map(covers, chain(list(self._places), self._coming))):
             return True
         if self.is_lost:
             return True
+        ends = [end for link in self._links for end in (link.old, link.new)]
         if not self._places and any(
             _seems_under(change, pattern, lambda folder: covers(self._place(folder)))
+            for pattern in [*globs, *(glob.escape(e.root) for e in ends if covers((e.root, e)))]
             for change in self._changes
-            for pattern in globs
         ):
             return True
         if self._denied:
@@ -173,6 +179,10 @@ class _Places:
         for folder in chain(unsure, self._folders_in_sources(manifest)):
             self._places.append(self._place(folder))
             yield self._places[-1]
+        for survey in self._surveys.values():
+            for folder, remote in survey.remotes.items():
+                self._places.append((folder, with_remote(self._place(folder)[1], remote)))
+                yield self._places[-1]
 
     def _folders_in_sources(self, manifest: Manifest) -> Iterator[str]:
         """Files that have not changed count too: they may have been passed over before."""

@@ -80,6 +80,7 @@ class Survey:
 
     def __init__(self, key: SessionKey, path: str, offset: int = 0, state: bytes = b"") -> None:
         self.placed: int | None = None
+        self.remotes: dict[str, str] = {}  # by folder, where the agent records them
         self._key, self._path, self._offset, self._state = key, path, offset, state
 
     def __iter__(self) -> Iterator[str]:
@@ -92,6 +93,7 @@ class Survey:
                 ):
                     yield from sorted(reading.folders - seen)
                     seen |= reading.folders
+                    self.remotes |= {o.folder: o.remote for o in reading.openings if o.remote}
                     if reading.folders or unplaced is None:
                         unplaced = reading.unplaced
             self.placed = reached if unplaced is None else unplaced

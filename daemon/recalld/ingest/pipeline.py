@@ -9,7 +9,7 @@ from typing import NamedTuple
 import apsw
 
 from recallctl.protocol.config import Config
-from recalld.archive.capture import Capture, file_mark
+from recalld.archive.capture import Capture, PublishedRules, file_mark
 from recalld.archive.manifest import Repository
 from recalld.archive.store import Archive, SessionKey
 from recalld.errors import ArchiveDamage
@@ -91,7 +91,8 @@ class Pipeline:
     def publish_capture(self) -> None:
         """Copy the capture rules to the index, where queries look for them."""
         with self._index.writer as db:
-            ledger.save_capture(db, (self.capture.gaps, self.capture.exclude))
+            capture = self.capture
+            ledger.save_capture(db, PublishedRules(capture.gaps, capture.exclude, capture.links))
             ledger.mark_frozen(db, [session for _, session in self._archive.frozen])
 
     def exclude(self, rules: tuple[str, ...]) -> None:

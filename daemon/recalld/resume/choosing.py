@@ -9,6 +9,7 @@ import apsw
 from recallctl.protocol.text import short_id
 from recallctl.types.resume import Resumption
 from recalld.errors import NotFound
+from recalld.history.linking import moved_to
 from recalld.history.listing import describe_session
 from recalld.history.messages import opening_request
 from recalld.history.scope import Filters, Scope, resolve_scope
@@ -149,7 +150,8 @@ def _describe(
     except StateUnusable as error:
         found.notes.append(str(error))
 
-    folder = working_folder(db, (session.machine, session.agent, session.session_id))
+    key = session.machine, session.agent, session.session_id
+    folder = moved_to(db, key) or working_folder(db, key)
     is_own = session.machine == history.archive.machine  # else `restore` finds the folder here
     if is_own and folder and session.agent in FORMATS:
         command = shlex.join([*FORMATS[session.agent].resume, session.session_id])

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import apsw
 
+from recalld.archive.links import is_one
 from recalld.archive.manifest import Repository
 from recalld.archive.repositories import cloned_at, find_repository
 from recalld.history.membership import WorkingFolder
@@ -40,18 +41,31 @@ def find_project(db: apsw.Connection, state: State, directory: str) -> Project:
     """
     project = project_of(db, directory)
     paths = {*project.paths, *map(_former_name, project.own)}
-    for shared in {folder.project for folder in project.others}:
+    taken = {link.old.root for link in project.links if _is_taken(link.old)}
+    for shared in taken | {folder.project for folder in project.others}:
         own = [folder for folder in project.own if folder.project == shared]
         others = [folder for folder in project.others if folder.project == shared]
         if shared != project.path and _clones(own) & _clones(others):
             paths.discard(shared)  # a clone that has since become another project
             continue
         # Elsewhere it is this project that may have left.
-        holds_it = shared == project.path or _is_held_by(own, others)
+        holds_it = shared == project.path or (shared not in taken and _is_held_by(own, others))
         present, former = (own, others) if holds_it else (others, own)
         if not (_set_aside(db, state, shared, former, present) and holds_it):
             paths.discard(shared)
     return replace(project, paths=sorted(paths))
+
+
+def noted_projects(state: State) -> list[str]:
+    """Return each path that a lesson or a note is filed under."""
+    with state.read() as db:
+        sql = "SELECT DISTINCT project FROM lessons WHERE project NOT LIKE '% (formerly %)'"
+        return [project for (project,) in db.execute(sql)]
+
+
+def _is_taken(former: Repository) -> bool:
+    there = find_repository(former.root)
+    return there.is_marked and there.root == former.root and not is_one(there, former)
 
 
 def _former_name(folder: WorkingFolder) -> str:

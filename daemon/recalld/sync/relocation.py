@@ -7,29 +7,27 @@ import apsw
 
 from recalld.archive.manifest import Generation, Manifest
 from recalld.archive.names import is_unowned
-from recalld.archive.repositories import find_repository
+from recalld.archive.repositories import find_repository, has_same_remote
 from recalld.archive.store import Archive, SessionKey
 from recalld.errors import ArchiveDamage
 from recalld.history.membership import WorkingFolders
-from recalld.history.sessions import all_sessions, working_folder
-from recalld.paths import repository_name
+from recalld.history.sessions import all_sessions, last_place
+from recalld.paths import below, plain
 from recalld.transcripts import FORMATS
 
 
 def local_folder(db: apsw.Connection, key: SessionKey, near: str | None) -> str | None:
     """Return the folder here that matches a session's; in the clone at `near`, if that is one."""
-    if not (folder := working_folder(db, key)):
+    if not (place := last_place(db, key)):
         return None
-    with_remote = [f for f in WorkingFolders(db).all if f.repository.remote]
-    if theirs := next((f for f in with_remote if f.path == folder), None):
-        root, name = theirs.root, repository_name(theirs.repository.remote)
-        latest_first = sorted(with_remote, key=lambda f: -f.last_active)
-        known = [f.root for f in latest_first if repository_name(f.repository.remote) == name]
-        for clone in map(find_repository, filter(None, [near, *known])):
-            if clone.confirmed and repository_name(clone.remote) == name:
-                within = clone.root + folder.removeprefix(root).replace("\\", "/")
-                return within if folder.startswith(root) and os.path.isdir(within) else clone.root
-    return folder if os.path.isdir(folder) else None
+    folder, repository = place
+    own = sorted(WorkingFolders(db).of_repository(repository), key=lambda f: -f.last_active)
+    known = [f.repository for f in own if f.repository.remote]
+    for clone in map(find_repository, filter(None, [near, *(state.root for state in known)])):
+        if any(has_same_remote(clone, state) for state in known):
+            within = clone.root + (below(folder, repository.root) or "")
+            return within if os.path.isdir(within) else clone.root
+    return plain(folder) if os.path.isdir(plain(folder)) else None
 
 
 def local_paths(archive: Archive, key: SessionKey, folder: str | None) -> dict[str, str]:

@@ -1,18 +1,21 @@
 """Which of this machine's turns are shared, file by file."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from functools import partial
 
 import apsw
 
-from recalld.archive.exclusion import globs_of, is_named
+from recalld.archive.capture import is_excluded
+from recalld.archive.exclusion import globs_of
+from recalld.archive.links import Link, Place, linked_places
 from recalld.archive.manifest import Repository
 from recalld.archive.repositories import find_repository, with_first_commit
 from recalld.archive.store import SessionKey
 from recalld.errors import NotFound, Unavailable
 from recalld.history.membership import WorkingFolders
-from recalld.history.projects import project_paths
+from recalld.history.projects import project_paths, stored_links
 from recalld.history.secrets import secret_counts
 from recalld.history.sessions import session_title
 from recalld.history.turns import copies_on
@@ -58,18 +61,26 @@ def settled_offers(local: LocalData, projects: list[Share]) -> list[Offer]:
             raise Unavailable("the index is still being built; try again after `status --wait`")
         with local.index.read() as db:
             if local.index.epoch == epoch:
-                shared = _shared_folders(db, local, projects)
-                offers = _find_offers(db, local.archive.machine, shared)
-                return _before_excluded(offers, globs_of(local.exclude))
+                is_private = partial(_is_private, globs_of(local.exclude), stored_links(db))
+                shared = _shared_folders(db, projects, is_private)
+                return _before_excluded(_find_offers(db, local.archive.machine, shared), is_private)
     return []
 
 
-def _shared_folders(db: apsw.Connection, local: LocalData, shares: Collection[Share]) -> set[int]:
-    """An excluded folder may have turns from before it was, or of a session that moved there."""
-    globs = globs_of(local.exclude)
+def _is_private(globs: list[str], links: list[Link], place: Place) -> bool:
+    return bool(globs) and is_excluded(globs, linked_places(links, place))
+
+
+def _shared_folders(
+    db: apsw.Connection, shares: Collection[Share], is_private: Callable[[Place], bool]
+) -> set[int]:
+    """A share does not reach through a link: what was done in the other folder may be private.
+
+    An excluded folder may have turns from before it was, or of a session that moved there.
+    """
     folders = WorkingFolders(db)
     members = {f for share in shares for f in folders.of_repository(_meant(share, folders))}
-    return {f.id for f in members if not is_named(globs, [f.path, f.root, f.project])}
+    return {folder.id for folder in members if not is_private((folder.path, folder.repository))}
 
 
 def _meant(share: Share, folders: WorkingFolders) -> Repository:
@@ -79,10 +90,10 @@ def _meant(share: Share, folders: WorkingFolders) -> Repository:
     return share.repository
 
 
-def _before_excluded(offers: list[Offer], globs: list[str]) -> list[Offer]:
+def _before_excluded(offers: list[Offer], is_private: Callable[[Place], bool]) -> list[Offer]:
     """End each file before the turn in which its shell went into an excluded folder."""
-    folders = {turn.cwd for offer in offers for turn in offer.turns} if globs else set()
-    excluded = {folder for folder in folders if is_named(globs, [folder])}
+    folders = {turn.cwd for offer in offers for turn in offer.turns}
+    excluded = {folder for folder in folders if is_private((folder, Repository(folder)))}
     for offer in offers:
         first = next((n for n, turn in enumerate(offer.turns) if turn.cwd in excluded), None)
         if first is not None:

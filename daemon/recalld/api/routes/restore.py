@@ -16,6 +16,7 @@ from recalld.archive.names import is_unowned, session_name
 from recalld.archive.restore import restore_session
 from recalld.archive.store import SessionKey
 from recalld.errors import BadRequest, NotFound
+from recalld.history.linking import moved_to
 from recalld.history.sessions import working_folder
 from recalld.index import ledger
 from recalld.sync.relocation import furthest_copies, local_folder, local_paths
@@ -58,12 +59,14 @@ def restore(daemon: Daemon, asked: RestoreParameters) -> Response:
         is_own = key.machine == daemon.archive.machine
         with daemon.index.read() as db:
             linked = ledger.linked_files(db, key) if asked.session else []
-            folder = working_folder(db, key)
+            moved = moved_to(db, key)
+            folder = moved or working_folder(db, key)
             if not (is_own and folder and os.path.isdir(folder)):
-                found = asked.project_dir or local_folder(db, key, asked.near)
+                found = asked.project_dir or moved or local_folder(db, key, asked.near)
                 folder = (found or folder) if is_own else found
         # Under `to`, a copy is wanted, and not a session to go on with.
-        paths = None if is_own or asked.to else local_paths(daemon.archive, key, folder)
+        stays = (is_own and not moved) or asked.to
+        paths = None if stays else local_paths(daemon.archive, key, folder)
         for held in (key, *(key._replace(session=session_name("", path)) for path in linked)):
             stored, into = daemon.archive.session(held), [Path(asked.to)] if asked.to else roots
             with daemon.index.read() as db:
