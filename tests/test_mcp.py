@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from mcp import Client, StdioServerParameters
 
 from recallctl.mcp import caller, views
-from recallctl.mcp.quoting import MAX_CHARS, PREFACE, one_page
+from recallctl.mcp.views import MAX_CHARS, PREFACE, one_page
 from recallctl.types.search import SearchResult
 
 BOUND = MAX_CHARS + 500

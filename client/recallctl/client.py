@@ -1,5 +1,6 @@
 """The typed Python client. No httpx error gets past it."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Self, TypedDict, TypeVar, Unpack
 from urllib.parse import urlencode
@@ -8,11 +9,11 @@ import httpx
 import msgspec
 
 from recallctl import launcher
-from recallctl.errors import DaemonUnavailable, NotListening, RecallError, RequestError
+from recallctl.errors import DaemonUnavailable, NotListening, RecallError, RequestError, UsageError
 from recallctl.protocol import wire
 from recallctl.protocol.limits import MAX_URL_BYTES, URL_TOO_LONG
 from recallctl.protocol.paths import Home, PathLike, full_path
-from recallctl.stores import EVERY_SECONDS, store_parameters
+from recallctl.protocol.text import local_zone
 from recallctl.types.archive import CaptureState, CheckResult, Forgetting, Restoration
 from recallctl.types.base import Reply
 from recallctl.types.browsing import Activity, Completion, Outline, SignInLink
@@ -40,10 +41,19 @@ from recallctl.types.sync import MachineName, SyncResult, SyncSetup, SyncSwitch
 from recallctl.types.team import SharedProject, TeamDeparture, TeamSetup, TeamStatus
 from recallctl.types.why import WhyResult
 from recallctl.types.writing import PromotionList, Proposal, SuggestionList, VersionList
-from recallctl.zone import local_zone
 
 R = TypeVar("R", bound=Reply)
 _PATHS = {"project_dir", "to", "file", "near", "old", "new"}
+EVERY_SECONDS = 300
+_STORE_VARIABLES = (
+    "AWS_ACCESS_KEY_ID",
+    "AWS_SECRET_ACCESS_KEY",
+    "AWS_SESSION_TOKEN",
+    "AWS_REGION",
+    "AWS_DEFAULT_REGION",
+    "AWS_ENDPOINT_URL",
+    "AWS_ENDPOINT_URL_S3",
+)
 
 
 class ScopeOptions(TypedDict, total=False):
@@ -431,7 +441,7 @@ class Client:
         environment: Mapping[str, str] | None = None,
     ) -> SyncSetup:
         """Set sync up. `environment` holds the AWS_* variables; by default, this process's."""
-        asked = store_parameters(target, key, every, environment)
+        asked = _store_body(target, key, every, environment)
         return self._request(SyncSetup, "POST", "/v1/sync/init", asked, is_long=True)
 
     def sync(self) -> SyncResult:
@@ -463,7 +473,7 @@ class Client:
         environment: Mapping[str, str] | None = None,
     ) -> TeamSetup:
         """Join, sharing nothing yet. `environment` holds the AWS_* variables, if given."""
-        asked = store_parameters(target, key, every, environment) | {"name": name}
+        asked = _store_body(target, key, every, environment) | {"name": name}
         return self._request(TeamSetup, "POST", "/v1/team/join", asked, is_long=True)
 
     def add_teammate(self, card: str) -> TeamStatus:
@@ -583,3 +593,18 @@ def _send(socket: str, request: httpx.Request) -> httpx.Response:
 def _search_body(text: str, options: SearchOptions) -> dict[str, Any]:
     body = {"q": text.encode(errors="replace").decode(), "tz": local_zone(), **options}
     return {"in": body.pop("fields", None), **body}
+
+
+def _store_body(
+    target: PathLike, key: PathLike, every: int, environment: Mapping[str, str] | None = None
+) -> dict[str, object]:
+    """The caller's variables go along, because the daemon may have been started without them."""
+    target, variables = os.fspath(target), os.environ if environment is None else environment
+    if not (target and os.fspath(key)):  # an unset shell variable must not mean the current folder
+        raise UsageError("the target and the key must not be empty")
+    return {
+        "target": target if "://" in target else full_path(target),
+        "key": full_path(key),
+        "every": every,
+        "environment": {name: variables[name] for name in _STORE_VARIABLES if name in variables},
+    }

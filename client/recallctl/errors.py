@@ -1,5 +1,6 @@
 """RecallError
 ├── DaemonUnavailable   the daemon could not be started or reached
+│   └── NotListening    and no daemon read the request
 └── RequestError        the daemon refused the request or failed at it
 """
 

@@ -7,7 +7,7 @@ import os
 
 from recallctl.errors import UsageError
 from recallctl.protocol.paths import full_path
-from recallctl.zone import local_zone
+from recallctl.protocol.text import local_zone
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -9,10 +9,17 @@ from recallctl.actions import require_yes
 from recallctl.client import Client
 from recallctl.errors import UsageError
 from recallctl.progress import working
-from recallctl.protocol.text import clipped, local_time, plural, project_name, short_id, size
+from recallctl.protocol.text import (
+    clipped,
+    local_time,
+    local_zone,
+    plural,
+    project_name,
+    short_id,
+    size,
+)
 from recallctl.terminal import styled
 from recallctl.types.archive import Forgetting
-from recallctl.zone import local_zone
 
 _SOURCES_NAMED = 5
 

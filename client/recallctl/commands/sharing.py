@@ -5,11 +5,10 @@ import sys
 
 from recallctl import flags, launcher, terminal
 from recallctl.actions import Actions, Add, require_yes
-from recallctl.client import Client
+from recallctl.client import EVERY_SECONDS, Client
 from recallctl.errors import UsageError
 from recallctl.progress import working
 from recallctl.protocol.paths import Home
-from recallctl.stores import EVERY_SECONDS
 from recallctl.terminal import styled
 from recallctl.views.sharing import BEYOND_REACH, describe_project, print_team, report_pass
 

@@ -7,7 +7,7 @@ from pydantic import Field
 from recallctl.client import Client
 from recallctl.errors import RecallError
 from recallctl.mcp import caller, views
-from recallctl.mcp.quoting import one_page
+from recallctl.mcp.views import one_page
 from recallctl.protocol.limits import MAX_QUERY_CHARS
 from recallctl.protocol.text import is_lesson_id, project_name, short_id
 from recallctl.views.digest import digest_lines

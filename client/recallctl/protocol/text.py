@@ -72,3 +72,13 @@ def install_hint(extra: str) -> str:
     }
     found = (how for name, how in receipts.items() if os.path.exists(f"{sys.prefix}/{name}"))
     return f"`{next(found, 'pip install')} '.[{extra}]'` in the clone"
+
+
+def local_zone() -> str:
+    """Name the caller's time zone for the daemon, which may have been started in another."""
+    name = os.environ.get("TZ", "").removeprefix(":")
+    if "TZ" not in os.environ:
+        name = os.path.realpath("/etc/localtime").partition("zoneinfo/")[2]
+    if name and not os.path.isabs(name) and os.path.isfile(f"/usr/share/zoneinfo/{name}"):
+        return name
+    return time.strftime("%z")
