@@ -37,7 +37,10 @@ def teammates_card(machine):
     home = {"RECALL_HOME": str(machine.home / "teammate")}
     with Recall({**machine.environment, **home, "CLAUDE_CONFIG_DIR": home["RECALL_HOME"]}) as other:
         key, store = other.folder / "key", machine.home / "nas/recall-team"
-        return other.json("team", "join", store, "--name", "dev2", "--key", key)["team"]["card"]
+        card = other.json("team", "join", store, "--name", "dev2", "--key", key)["team"]["card"]
+        other.json("team", "add", machine.json("team")["card"])
+        other.run("team", "sync", code=1)  # it sends, but cannot read until its card is added
+        return card
 
 
 def write_history(machine):
