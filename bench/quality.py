@@ -30,11 +30,11 @@ from recalld.search import signals
 from recalld.search.query import Query, search
 from recalld.search.semantic.embedder import Embedder
 from recalld.search.semantic.model import Model
-from recalld.search.semantic.space import Meaning, Space
+from recalld.search.semantic.space import SemanticQuery, Space
 from recalld.search.semantic.store import Store
 
 Json = dict[str, Any]
-Meanings = Callable[[str], Meaning]
+Embed = Callable[[str], SemanticQuery]
 Figures = dict[str, list[float]]
 
 ABLATED = ["session@1", "turn@1", "turn@3", "answer shown@3", "reversal handled"]
@@ -55,7 +55,7 @@ def indexed(claude: Path | None, home: Path | None) -> Iterator[tuple[Path, Hist
             yield home, History(db, Archive(home / "archive"), Cleaner())
 
 
-def embedded(home: Path, history: History) -> Meanings:
+def embedded(home: Path, history: History) -> Embed:
     """Embed the history with the default model, keeping the vectors in `home`."""
     model = Model(Config().semantic_model, home / "models")
     with closing(Store(home / "vectors.db", model)) as store:
@@ -63,15 +63,15 @@ def embedded(home: Path, history: History) -> Meanings:
         embedder.look(history.db)
         while embedder.remaining:
             embedder.embed(embedder.read_next(history.db))
-    return lambda text: Meaning(embedder.space, model.embed(text))
+    return lambda text: SemanticQuery(embedder.space, model.embed(text))
 
 
-def evaluate(history: History, asked: list[Json], meanings: Meanings | None = None) -> list[Json]:
+def evaluate(history: History, asked: list[Json], embed: Embed | None = None) -> list[Json]:
     """Return each question's figures, and the CPU time that it took."""
     judged = []
     for question in asked:
         text, before = question["query"], time.process_time()
-        reply = search(history, Query(text), Scope(), 0, meanings and meanings(text))
+        reply = search(history, Query(text), Scope(), 0, embed and embed(text))
         spent = {"CPU ms": 1000 * (time.process_time() - before)}
         judged.append(judge(question, msgspec.to_builtins(reply)) | spent)
     return judged
@@ -95,12 +95,12 @@ def print_by_project(asked: list[Json], judged: list[Json]) -> None:
     print_table({n: {c: of[n] for c, of in columns.items() if n in of} for n in columns["all"]})
 
 
-def print_ablations(history: History, asked: list[Json], meanings: Meanings | None) -> None:
+def print_ablations(history: History, asked: list[Json], embed: Embed | None) -> None:
     def measured(without: Collection[str]) -> dict[str, float]:
         # With no weight a signal is still measured, since others may read it.
         kept = [s._replace(weight=0) if s.name in without else s for s in signals.SIGNALS]
         with patch.object(signals, "SIGNALS", kept):
-            figures = summarise(evaluate(history, [q for q in asked if q["gold"]], meanings))
+            figures = summarise(evaluate(history, [q for q in asked if q["gold"]], embed))
         return {name: figures[name] for name in ABLATED if name in figures}
 
     names = [signal.name for signal in signals.SIGNALS]
@@ -131,8 +131,8 @@ def main() -> None:
     lines = [line for path in options.questions for line in path.read_text("utf-8").splitlines()]
     asked = [json.loads(line) for line in lines] or questions()
     with indexed(options.claude, options.home) as (home, history):
-        meanings = embedded(home, history) if options.semantic else None
-        judged = evaluate(history, asked, meanings)
+        embed = embedded(home, history) if options.semantic else None
+        judged = evaluate(history, asked, embed)
         if options.json:
             print(json.dumps(summarise(judged)))
             return
@@ -141,7 +141,7 @@ def main() -> None:
                 print(f"miss [{question['kind']}] {question['query']!r}")
         print_by_project(asked, judged)
         if options.ablate:
-            print_ablations(history, asked, meanings)
+            print_ablations(history, asked, embed)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from recalld.index.text import Cleaner
 from recalld.language.wording import subject_terms
 from recalld.lessons import ageing, editing, store, versions
 from recalld.lessons.ageing import Use, record_uses
-from recalld.lessons.store import Cited, Record
+from recalld.lessons.store import Cited, StoredLesson
 from recalld.memory.forgetting import purge_sessions
 from recalld.memory.replication import export_notes, merge_notes
 from recalld.state.database import State
@@ -26,11 +26,11 @@ def db(home):
 
 
 def lesson(id, days_old=0, **fields):
-    return Record(id, "fix", SHOP, f"text of {id}", now() - days_old * DAY, 0.8, **fields)
+    return StoredLesson(id, "fix", SHOP, f"text of {id}", now() - days_old * DAY, 0.8, **fields)
 
 
 def texts(db):
-    return sorted(record.text for record in store.records(db, None))
+    return sorted(record.text for record in store.lessons_of(db, None))
 
 
 def test_disuse_fades_and_use_strengthens():
@@ -55,7 +55,7 @@ def test_the_cap_evicts_the_weakest(db):
     record_uses(db, [Use("used", "session", SHOP, now())])
     assert [record.id for record in ageing.enforce_cap(db, [SHOP])] == ["waiting", "faded"]
     assert ageing.weakest_first(db, [SHOP])[1] == 500
-    assert len(store.records(db, None)) == 502
+    assert len(store.lessons_of(db, None)) == 502
 
 
 def test_pins_win_even_over_the_cap(db):
@@ -63,7 +63,7 @@ def test_pins_win_even_over_the_cap(db):
         store.save(db, lesson(f"l{number}", pinned=number > 0))
     note = editing.add_note(db, clean, "just written", SHOP)
     assert [record.id for record in ageing.enforce_cap(db, [SHOP], spared=note.id)] == ["l0"]
-    assert len(store.records(db, None)) == 502
+    assert len(store.lessons_of(db, None)) == 502
 
 
 def test_twelve_versions_are_kept_and_a_restore_can_be_undone(db):

@@ -9,7 +9,7 @@ from support.other_transcripts import Codex, Cursor, Gemini
 from test_mcp import connected
 
 from recalld.lessons import store
-from recalld.lessons.store import Cited, Record
+from recalld.lessons.store import Cited, StoredLesson
 from recalld.state.database import State
 
 RULE = "Always run `make quokka` before every release."
@@ -275,7 +275,7 @@ def test_what_the_first_release_approved_is_judged_again(claude, recall):
 
     def stored(id, text, turn, kind="preference", **fields):
         source = Cited("old", turn, late, text if turn else "")
-        return Record(id, kind, "/work/shop", text, late, 0.9, sources=[source], **fields)
+        return StoredLesson(id, kind, "/work/shop", text, late, 0.9, sources=[source], **fields)
 
     records = [
         stored("l-own", OWN, own),

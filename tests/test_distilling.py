@@ -294,7 +294,9 @@ def test_a_picked_option_needs_a_question_that_names_the_choice(
 def test_distilling_keeps_to_the_cap(claude, lessons):
     with lessons.state.write() as db:
         for number in range(500):
-            store.save(db, store.Record(f"l{number}", "fix", "/work/shop", f"n{number}", number))
+            store.save(
+                db, store.StoredLesson(f"l{number}", "fix", "/work/shop", f"n{number}", number)
+            )
     claude.session().turn(RULE)
     texts = lessons.texts()
     assert len(texts) == 500 and RULE in texts and "n0" not in texts
@@ -414,8 +416,8 @@ def test_what_a_person_did_outlives_a_rebuild_and_a_repetition(claude, engine, l
     session.turn("Never log card numbers.")
     dropped, edited = lessons.distilled()
     with lessons.state.write() as db:
-        editing.drop(db, store.find_records(db, [dropped.id]))
-        editing.change(db, store.find_records(db, [edited.id]), "edit", text="PANs stay secret.")
+        editing.drop(db, store.find_lessons(db, [dropped.id]))
+        editing.change(db, store.find_lessons(db, [edited.id]), "edit", text="PANs stay secret.")
     engine.restart(without_index=True)
     session.turn("carry on")
     again = claude.session(day=1)
@@ -431,7 +433,7 @@ def test_forgetting_erases_a_lesson_from_versions_and_keeps_what_others_said(cla
     claude.session(day=1).turn("never log card numbers")
     [lesson] = lessons.distilled()
     with lessons.state.write() as db:
-        editing.change(db, store.find_records(db, [lesson.id]), "approve", approved=True)
+        editing.change(db, store.find_lessons(db, [lesson.id]), "approve", approved=True)
     purge_sessions(lessons.state, {first.id}, drop_notes=False)
     stored = lessons.state.path.read_bytes()
     assert b"anywhere" not in stored and first.id.encode() not in stored

@@ -6,7 +6,7 @@ from support.repositories import Repository
 
 from recalld.language.statements import superseding, tag
 from recalld.lessons.fingerprint import fingerprint
-from recalld.lessons.store import Record
+from recalld.lessons.store import StoredLesson
 
 DECISION = "Let's use Redis for the job queue, because we already run it."
 QUESTION = "what did we decide about the job queue?"
@@ -145,4 +145,4 @@ def test_an_agents_choice_that_the_user_refused_waits_for_review(claude, engine,
     ],
 )
 def test_a_dropped_lesson_keeps_the_fingerprint_that_was_stored(text, stored):
-    assert fingerprint(Record("l1", "decision", "/work/shop", text, 0)) == stored
+    assert fingerprint(StoredLesson("l1", "decision", "/work/shop", text, 0)) == stored

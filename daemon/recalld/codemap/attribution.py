@@ -8,7 +8,7 @@ import apsw
 from recalld.history.actions import edits_of
 from recalld.history.locations import Locator
 from recalld.history.turns import turns_named
-from recalld.lessons.store import Cited, Record, records
+from recalld.lessons.store import Cited, StoredLesson, lessons_of
 
 
 def edited_files(index: apsw.Connection, cited: Mapping[str, list[Cited]]) -> dict[str, set[str]]:
@@ -24,9 +24,9 @@ def edited_files(index: apsw.Connection, cited: Mapping[str, list[Cited]]) -> di
 
 def lessons_by_file(
     db: apsw.Connection, index: apsw.Connection, projects: Collection[str]
-) -> dict[str, list[Record]]:
+) -> dict[str, list[StoredLesson]]:
     """Approved ones only: pins first, then the most confident, then the newest."""
-    approved = [record for record in records(db, projects) if record.status == "approved"]
+    approved = [record for record in lessons_of(db, projects) if record.status == "approved"]
     edited = edited_files(index, {record.id: record.sources for record in approved})
     found = defaultdict(list)
     for record in sorted(approved, key=lambda record: (not record.pinned, -record.confidence)):

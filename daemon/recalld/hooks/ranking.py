@@ -13,7 +13,7 @@ from recalld.clock import now
 from recalld.codemap.store import find_map
 from recalld.language.terms import index_terms
 from recalld.lessons.ageing import strength, use_times
-from recalld.lessons.store import Record
+from recalld.lessons.store import StoredLesson
 from recalld.search.bm25 import idf, saturated
 from recalld.state.database import State
 
@@ -113,21 +113,21 @@ def _fused(ranks: dict[str, int]) -> float:
 
 
 def project_cards(
-    db: apsw.Connection, state: State, directory: str, lessons: list[Record]
+    db: apsw.Connection, state: State, directory: str, lessons: list[StoredLesson]
 ) -> list[Card]:
     """A module takes the confidence of its best lesson, and a lesson its modules' importance."""
-    used, time = use_times(db, {record.project for record in lessons}), now()
+    used, time = use_times(db, {lesson.project for lesson in lessons}), now()
     mapped = find_map(state, directory)
     modules = {
         m.path: Card(m.path, "module", m.summary, (m.path,), m.importance, also=" ".join(m.names))
         for m in (mapped.modules if mapped else [])
     }
     cards = []
-    for record in (record for record in lessons if record.status == "approved"):
-        standing = float("inf") if record.pinned else strength(record, used[record.id], time)
-        edited = [modules[path] for path in record.files if path in modules]
+    for lesson in (lesson for lesson in lessons if lesson.status == "approved"):
+        standing = float("inf") if lesson.pinned else strength(lesson, used[lesson.id], time)
+        edited = [modules[path] for path in lesson.files if path in modules]
         importance = max((module.importance for module in edited), default=0)
-        cards.append(Card(record.id, record.kind, record.text, record.files, importance, standing))
+        cards.append(Card(lesson.id, lesson.kind, lesson.text, lesson.files, importance, standing))
         for module in edited:
             modules[module.id] = module._replace(confidence=max(module.confidence, standing))
     return [*cards, *modules.values()]

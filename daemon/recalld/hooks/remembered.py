@@ -11,7 +11,7 @@ from recalld.clock import DAY_MS, now
 from recalld.hooks.hook import Entry, Hook, quoted
 from recalld.hooks.ranking import Match, project_cards, rank
 from recalld.lessons.finders.finding import IN_DOUBT
-from recalld.lessons.store import Record, doubted_turns, records, untrue_turns
+from recalld.lessons.store import StoredLesson, doubted_turns, invalidated_turns, lessons_of
 from recalld.search.excerpts import TermMarker
 from recalld.state.database import StateUnusable
 
@@ -21,14 +21,14 @@ _CANDIDATES = 8
 class Remembered(NamedTuple):
     entries: list[Entry]
     told: set[str]  # the turns that these lessons come from
-    untrue: set[str]  # the turns of lessons that are invalidated or in doubt
+    unquotable: set[str]  # the turns of lessons that are invalidated or in doubt
 
 
 def remembered(
     hook: Hook, text: str, terms: list[str], is_about: Callable[[Match], bool]
 ) -> Remembered:
     with suppress(StateUnusable), hook.state.read() as db:
-        lessons = {record.id: record for record in records(db, hook.project.paths)}
+        lessons = {lesson.id: lesson for lesson in lessons_of(db, hook.project.paths)}
         cards = project_cards(db, hook.state, hook.event.folder, list(lessons.values()))
         matches = [match for match in rank(cards, text, terms) if is_about(match)]
         told = [lessons[match.card.id] for match in matches if match.card.id in lessons]
@@ -39,7 +39,7 @@ def remembered(
 
 
 def unquotable_turns(db: apsw.Connection) -> set[str]:
-    return untrue_turns(db) | doubted_turns(db, IN_DOUBT)
+    return invalidated_turns(db) | doubted_turns(db, IN_DOUBT)
 
 
 def reason(text: str, shared: set[str]) -> str:
@@ -55,7 +55,7 @@ def age(time: int) -> str:
 
 
 def _entries(
-    hook: Hook, text: str, matches: list[Match], lessons: dict[str, Record]
+    hook: Hook, text: str, matches: list[Match], lessons: dict[str, StoredLesson]
 ) -> Iterator[Entry]:
     clean = hook.history.clean
     new = [match for match in matches if match.card.id not in hook.shown]

@@ -33,7 +33,7 @@ def digest(hook: Hook) -> Context:
     branch = checked_out_branch(event.folder) or ""
     is_thread = is_feature_branch(branch) and branch != default_branch(event.folder)
     thread = [session for session in newest if is_thread and _ended_on(db, session, branch)]
-    stale, untrue = _reversed(hook)
+    stale, unquotable = _reversed(hook)
 
     def entries() -> Iterator[Entry]:
         is_first = True
@@ -43,11 +43,11 @@ def digest(hook: Hook) -> Context:
             if not last or last[0].session_id == event.session:
                 continue
             id = last[0].session_id
-            if title := _title(db, session, untrue, hook.project.folders):
+            if title := _title(db, session, unquotable, hook.project.folders):
                 text = f"{format_time(last[0].started)[:10]} {short_id(id)}"
                 text += " (another branch)" if thread and session not in thread else ""
                 text += f" {quoted(title)}"
-                text += _ending(db, last, untrue) if is_first else ""
+                text += _ending(db, last, unquotable) if is_first else ""
                 is_first = False
                 why = f"a session on {branch}" if session in thread else "a recent session"
                 # A resumed session still holds the digest that it started with.
@@ -82,17 +82,17 @@ def _ended_on(db: apsw.Connection, session: Session, branch: str) -> bool:
     return bool(turn and any(name == branch for _, name in branches_of(db, turn.id)))
 
 
-def _title(db: apsw.Connection, session: Session, untrue: set[str], folders: list[int]) -> str:
+def _title(db: apsw.Connection, session: Session, unquotable: set[str], folders: list[int]) -> str:
     """Return nothing for a session with no subject, a reversed one, or one of another project."""
     if not (opening := opening_request(db, session.id)) or opening[0].folder not in folders:
         return ""
     turn, prompt = opening
-    return brief(session.given_title or ("" if turn.turn_id in untrue else prompt), 26)
+    return brief(session.given_title or ("" if turn.turn_id in unquotable else prompt), 26)
 
 
-def _ending(db: apsw.Connection, newest_first: list[Turn], untrue: set[str]) -> str:
+def _ending(db: apsw.Connection, newest_first: list[Turn], unquotable: set[str]) -> str:
     for turn in newest_first:
-        if turn.turn_id in untrue:
+        if turn.turn_id in unquotable:
             break
         if reply := last_message(db, turn.id, [Kind.REPLY]):
             how = "stopped midway" if stopped_midway(db, turn.id) else "ended"

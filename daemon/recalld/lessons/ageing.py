@@ -7,7 +7,7 @@ from typing import NamedTuple
 import apsw
 
 from recalld.clock import DAY_MS, now
-from recalld.lessons.store import AMONG_PROJECTS, Record, among, records, remove
+from recalld.lessons.store import AMONG_PROJECTS, StoredLesson, among, lessons_of, remove
 
 KEPT_MS = 2 * 365 * DAY_MS
 
@@ -36,33 +36,35 @@ def use_times(db: apsw.Connection, projects: Collection[str] | None) -> dict[str
     return times
 
 
-def strength(record: Record, used: list[int], time: int) -> float:
+def strength(lesson: StoredLesson, used: list[int], time: int) -> float:
     """Each session that said or recalled it adds a share, and each share fades by itself."""
 
     def left(since: int) -> float:
         return float(0.5 ** (max(0, time - since) / HALF_LIFE_MS))
 
-    said = {source.session: source.time for source in record.sources}
-    first, *again = sorted(said.values(), reverse=True) or [record.created]
-    own = left(max(first, record.created, record.touched)) + sum(map(left, again))
-    return record.confidence * own + sum(map(left, used))
+    said = {source.session: source.time for source in lesson.sources}
+    first, *again = sorted(said.values(), reverse=True) or [lesson.created]
+    own = left(max(first, lesson.created, lesson.touched)) + sum(map(left, again))
+    return lesson.confidence * own + sum(map(left, used))
 
 
-def weakest_first(db: apsw.Connection, projects: Collection[str]) -> tuple[list[Record], int]:
+def weakest_first(db: apsw.Connection, projects: Collection[str]) -> tuple[list[StoredLesson], int]:
     """Return the lessons that may be evicted, and how many entries count towards the cap.
 
     Those that wait for review go first, and what a person made or chose goes last.
     """
-    current = [record for record in records(db, projects) if not record.invalidated]
+    current = [lesson for lesson in lessons_of(db, projects) if not lesson.invalidated]
     used, time = use_times(db, projects), now()
-    loose = [record for record in reversed(current) if not record.pinned]
+    loose = [lesson for lesson in reversed(current) if not lesson.pinned]
     loose.sort(key=lambda r: (r.approved, r.touched > 0, strength(r, used[r.id], time)))
     return loose, len(current)
 
 
-def enforce_cap(db: apsw.Connection, projects: Collection[str], spared: str = "") -> list[Record]:
+def enforce_cap(
+    db: apsw.Connection, projects: Collection[str], spared: str = ""
+) -> list[StoredLesson]:
     loose, entries = weakest_first(db, projects)
-    evicted = [record for record in loose if record.id != spared][: max(0, entries - CAP)]
-    for record in evicted:
-        remove(db, record)
+    evicted = [lesson for lesson in loose if lesson.id != spared][: max(0, entries - CAP)]
+    for lesson in evicted:
+        remove(db, lesson)
     return evicted

@@ -15,7 +15,7 @@ from recalld.lessons.ageing import enforce_cap
 from recalld.lessons.distilling import Due, TurnFindings, distil_turn, due_sessions, unread_turns
 from recalld.lessons.intake import Intake, is_new
 from recalld.lessons.rewording import DRAFTS_A_CALL, Draft, draft, reword
-from recalld.lessons.store import Record
+from recalld.lessons.store import StoredLesson
 from recalld.lessons.vetting import rechecked
 from recalld.state.database import State
 from recalld.state.model import Model
@@ -52,17 +52,17 @@ class Distiller:
         with self.state.read() as db:
             waiting = dict(list(db.execute("SELECT lesson, approved FROM unchecked")))
             found = store.select(db, "id IN (SELECT lesson FROM unchecked)")
-        for record in found:
-            is_untouched = record.touched in (0, record.created)
+        for lesson in found:
+            is_untouched = lesson.touched in (0, lesson.created)
             with self.index.read() as index:
                 history = History(index, self.archive, self.clean)
-                judged = is_untouched and rechecked(history, record, bool(waiting[record.id]))
+                judged = is_untouched and rechecked(history, lesson, bool(waiting[lesson.id]))
             with self.state.write() as db:
-                if store.select(db, "id = ?", record.id) == [record]:  # else it is tried again
-                    store.save(db, judged or record)
-                    db.execute("DELETE FROM unchecked WHERE lesson = ?", (record.id,))
+                if store.select(db, "id = ?", lesson.id) == [lesson]:  # else it is tried again
+                    store.save(db, judged or lesson)
+                    db.execute("DELETE FROM unchecked WHERE lesson = ?", (lesson.id,))
 
-    def distil(self, due: Due, pause: Callable[[], None]) -> list[Record]:
+    def distil(self, due: Due, pause: Callable[[], None]) -> list[StoredLesson]:
         """Return the new lessons. `pause` is called between turns, and may raise `Interrupted`."""
         with self.index.read() as db:
             epoch, turns = self.index.epoch, unread_turns(db, due)
@@ -88,11 +88,11 @@ class Distiller:
     def _reword(self, drafts: list[Draft]) -> None:
         if drafts:
             with self.state.read() as db:
-                drafts = [each for each in drafts if is_new(db, each.record.id)]
+                drafts = [each for each in drafts if is_new(db, each.lesson.id)]
         for start in range(0, len(drafts), DRAFTS_A_CALL):
             reword(self.model, drafts[start : start + DRAFTS_A_CALL])
 
-    def _take(self, due: Due, given: list[TurnFindings], epoch: int) -> list[Record]:
+    def _take(self, due: Due, given: list[TurnFindings], epoch: int) -> list[StoredLesson]:
         added = []
         with self.index.read() as index:
             named = {found.cited.project for found in given}

@@ -23,7 +23,7 @@ from recalld.lessons.finders.finding import (
     Finding,
     prose,
 )
-from recalld.lessons.store import Cited, Record
+from recalld.lessons.store import Cited, StoredLesson
 from recalld.search.superseding import user_verdict
 from recalld.transcripts.model import Kind
 
@@ -43,7 +43,7 @@ class TurnFindings(NamedTuple):
     """What one turn gave."""
 
     cited: Turn
-    lessons: list[Record]
+    lessons: list[StoredLesson]
     retractions: list[str]  # sentences that may take back an earlier lesson
 
 
@@ -72,7 +72,7 @@ def distil_turn(history: History, cited: Turn) -> TurnFindings:
     return TurnFindings(cited, list(_lessons(exchange)), list(_retractions(exchange)))
 
 
-def _lessons(exchange: Exchange) -> Iterator[Record]:
+def _lessons(exchange: Exchange) -> Iterator[StoredLesson]:
     cited, quotes = exchange.cited, set()
     for finding in (each for find in _FINDERS for each in islice(find(exchange), _MOST_FOUND)):
         confidence = min(round(finding.confidence, 2), MOST_CONFIDENT)
@@ -90,7 +90,7 @@ def _lessons(exchange: Exchange) -> Iterator[Record]:
         # The same on every machine, and after every rebuild.
         id = "l" + sha256(f"{cited.turn_id} {finding.quote}".encode()).hexdigest()[:10]
         files = [] if finding.kind == "preference" else exchange.files[:_FILES_NAMED]
-        yield Record(
+        yield StoredLesson(
             id,
             finding.kind,
             cited.project,

@@ -20,10 +20,10 @@ from recalld.language.wording import both_ends, gist, subject_terms
 from recalld.lessons import store
 from recalld.lessons.finders.finding import IN_DOUBT
 from recalld.lessons.fingerprint import fingerprint
-from recalld.lessons.store import Cited, Record
+from recalld.lessons.store import Cited, StoredLesson
 from recalld.lessons.versions import keep_version
+from recalld.search.excerpts import quote
 from recalld.search.query import Query, search
-from recalld.search.quoting import quote
 from recalld.transcripts.model import Kind
 
 MAX_NOTE_CHARS = 4000
@@ -42,36 +42,36 @@ def add_note(
     sources: Collection[Cited] = (),
     kind: LessonKind = "note",
     is_in_doubt: bool = False,
-) -> Record:
+) -> StoredLesson:
     """Saving the same again, or the same and more, gives the same note in the new words."""
     text, time = checked(clean, text), now()
-    note = Record(f"n{secrets.token_hex(5)}", kind, project, text, time)
+    note = StoredLesson(f"n{secrets.token_hex(5)}", kind, project, text, time)
     held = store.select(db, "project = ? AND kind = ?", project, kind)
     same = [old for old in held if old.text == text]
     if is_in_doubt:  # it waits for review, and rewords nothing
         if not same:
             keep_version(db, project, f"add {note.id}")
             store.save(db, replace(note, approved=False, confidence=IN_DOUBT, sources=[*sources]))
-        return store.find_record(db, (same[0] if same else note).id)
+        return store.find_lesson(db, (same[0] if same else note).id)
     note = next(iter(same or (old for old in held if restates(text, old.text))), note)
     keep_version(db, project, f"add {note.id}")
     note = replace(note, **approval(), text=text, touched=time, sources=[*note.sources, *sources])
     store.save(db, note)
-    return store.find_record(db, note.id)
+    return store.find_lesson(db, note.id)
 
 
 def invalidate_contradicted(
-    db: apsw.Connection, note: Record, projects: Collection[str]
-) -> list[Record]:
+    db: apsw.Connection, note: StoredLesson, projects: Collection[str]
+) -> list[StoredLesson]:
     """Part of adding the note, so it keeps no version of its own."""
     undone = [
         replace(old, invalidated=note.touched, invalidated_by=note.id, touched=note.touched)
-        for old in store.records(db, projects)
+        for old in store.lessons_of(db, projects)
         if note.kind == "note" and not old.invalidated
         if old.id != note.id and old.is_superseded_by([note.text])
     ]
-    for record in undone:
-        store.save(db, record)
+    for lesson in undone:
+        store.save(db, lesson)
     return undone
 
 
@@ -88,23 +88,25 @@ def approval() -> dict[str, Any]:
     return {"approved": True, "confidence": 1.0, "invalidated": None, "invalidated_by": ""}
 
 
-def change(db: apsw.Connection, found: list[Record], verb: str, **values: Any) -> list[Record]:
+def change(
+    db: apsw.Connection, found: list[StoredLesson], verb: str, **values: Any
+) -> list[StoredLesson]:
     _keep_versions(db, found, verb)
-    changed = [replace(record, touched=now(), **values) for record in found]
-    for record in changed:
-        store.save(db, record)
+    changed = [replace(lesson, touched=now(), **values) for lesson in found]
+    for lesson in changed:
+        store.save(db, lesson)
     return changed
 
 
-def drop(db: apsw.Connection, found: list[Record], verb: str = "drop") -> None:
+def drop(db: apsw.Connection, found: list[StoredLesson], verb: str = "drop") -> None:
     _keep_versions(db, found, verb)
-    for record in found:
-        store.bury(db, record.id, now(), "" if record.kind == "note" else fingerprint(record))
+    for lesson in found:
+        store.bury(db, lesson.id, now(), "" if lesson.kind == "note" else fingerprint(lesson))
 
 
-def _keep_versions(db: apsw.Connection, found: list[Record], verb: str) -> None:
-    for project in {record.project for record in found}:
-        ids = [record.id for record in found if record.project == project]
+def _keep_versions(db: apsw.Connection, found: list[StoredLesson], verb: str) -> None:
+    for project in {lesson.project for lesson in found}:
+        ids = [lesson.id for lesson in found if lesson.project == project]
         named = " ".join(ids) if len(ids) <= _IDS_NAMED else f"{len(ids)} lessons"
         keep_version(db, project, f"{verb} {named}")
 

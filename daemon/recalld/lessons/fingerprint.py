@@ -8,7 +8,7 @@ from hashlib import sha256
 
 from recalld.language.questions import main_terms, telling_words
 from recalld.language.wording import subject_terms
-from recalld.lessons.store import Record
+from recalld.lessons.store import StoredLesson
 
 _WORDING = re.compile(
     r"(?i)\b(?:from now on|going forward|always|never|ever|do(?:es)?n'?t|can'?t|won'?t|do|not"
@@ -34,9 +34,9 @@ _AGAINST = re.compile(
 _REASON = re.compile(r"(?i)(?:\b(?:because|since|so that)\b| [-—] ).*")
 
 
-def fingerprint(record: Record) -> str:
-    said = next((source.quote for source in record.sources if source.quote), record.text)
+def fingerprint(lesson: StoredLesson) -> str:
+    said = next((source.quote for source in lesson.sources if source.quote), lesson.text)
     claim = _REASON.sub("", said.rpartition(" → ")[2].replace("`", "").replace("’", "'"))
     rejected = _WORDING.sub(" ", " , ".join(m[1] or m[2] for m in _AGAINST.finditer(claim)))
     sides = " ".join(sorted({t for word in telling_words(rejected) for t in main_terms(word)}))
-    return sha256(" ".join([record.project, sides, *subject_terms(said)]).encode()).hexdigest()[:16]
+    return sha256(" ".join([lesson.project, sides, *subject_terms(said)]).encode()).hexdigest()[:16]

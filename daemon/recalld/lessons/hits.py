@@ -13,7 +13,7 @@ from recalld.history.view import History
 from recalld.language.terms import index_terms
 from recalld.language.wording import subject_terms
 from recalld.lessons.finders.finding import LESSON_CHARS
-from recalld.lessons.store import Record, select
+from recalld.lessons.store import StoredLesson, select
 from recalld.search import fields
 from recalld.search.excerpts import EXCERPT_CHARS, Excerpt, TermMarker, marked_words
 from recalld.search.hits import make_hit
@@ -43,19 +43,19 @@ class LessonLookup:
         self._state = state
         self._stamp: object = None
         self._fingerprint: object = None
-        self._contents: tuple[list[Record], dict[str, list[int]]] = [], {}
+        self._contents: tuple[list[StoredLesson], dict[str, list[int]]] = [], {}
 
-    def holding(self, terms: Collection[str], least: float) -> list[tuple[Record, int]]:
+    def holding(self, terms: Collection[str], least: float) -> list[tuple[StoredLesson, int]]:
         """Return the lessons that have at least so many of the terms, with how many."""
         found, holders = self._contents
         counts = Counter(number for term in terms for number in holders.get(term, ()))
         return [(found[number], count) for number, count in counts.items() if count >= least]
 
-    def successor(self, undone: Record) -> Record | None:
+    def successor(self, undone: StoredLesson) -> StoredLesson | None:
         """Return the lesson that took its place, if what reversed it became one."""
-        for record in self._contents[0]:
-            if undone.invalidated_by in (record.id, *(s.recall_id for s in record.sources)):
-                return record
+        for lesson in self._contents[0]:
+            if undone.invalidated_by in (lesson.id, *(s.recall_id for s in lesson.sources)):
+                return lesson
         return None
 
     def refresh(self) -> bool:
@@ -72,8 +72,8 @@ class LessonLookup:
                 return
             found = select(db, "iif(invalidated, invalidated_by != '', approved)")
         holders = defaultdict(list)
-        for number, record in enumerate(found):
-            for term in set(index_terms(record.text).split()):
+        for number, lesson in enumerate(found):
+            for term in set(index_terms(lesson.text).split()):
                 holders[term].append(number)
         self._contents, self._fingerprint = (found, dict(holders)), fingerprint
 
@@ -92,21 +92,21 @@ def add_lessons(
     terms = subject_terms(query.text)
     hits, kept = reply.results, 0
     matching = list(_matching(lookup, terms, projects))
-    for record, _ in matching:
-        if record.invalidated and record.kind != "note":
-            _mark_reversed(lookup, history, record, hits)
-    for record, share in (match for match in matching if not match[0].invalidated):
-        hit = next(iter(_saying(record, hits)), None)
-        is_written = record.touched > 0
+    for lesson, _ in matching:
+        if lesson.invalidated and lesson.kind != "note":
+            _mark_superseded(lookup, history, lesson, hits)
+    for lesson, share in (match for match in matching if not match[0].invalidated):
+        hit = next(iter(_saying(lesson, hits)), None)
+        is_written = lesson.touched > 0
         if not hit or hit.lesson or (is_written and hit.superseded_by):
-            if query.category not in (None, _CATEGORIES.get(record.kind)):
+            if query.category not in (None, _CATEGORIES.get(lesson.kind)):
                 continue
-            if not (hit := _own_hit(history, record, terms, scope)):
+            if not (hit := _own_hit(history, lesson, terms, scope)):
                 continue
             hits.append(hit)
         elif hit.superseded_by:
             continue
-        hit.lesson = HitLesson(record.id, record.kind, history.clean(record.text))
+        hit.lesson = HitLesson(lesson.id, lesson.kind, history.clean(lesson.text))
         # Ranking has already weighed the words of a distilled lesson, with much else.
         leads = is_written and (share >= _LEADS or not reply.confident)
         _move_up(hits, hit, kept if leads else CONFIDENT_AMONG + kept)
@@ -119,82 +119,84 @@ def add_lessons(
         reply.confident = any(hit.confident for hit in hits[:CONFIDENT_AMONG])
 
 
-def note_hit(history: History, record: Record, terms: list[str], most: int | None) -> Hit:
+def note_hit(history: History, lesson: StoredLesson, terms: list[str], most: int | None) -> Hit:
     """For a lesson that cites no turn."""
-    text = history.clean(record.text, most)
+    text = history.clean(lesson.text, most)
     return Hit(
-        recall_id=record.id,
+        recall_id=lesson.id,
         session_id="",
-        project_path=record.project,
-        timestamp=format_time(record.created),
+        project_path=lesson.project,
+        timestamp=format_time(lesson.created),
         score=1.0,
-        category=_CATEGORIES.get(record.kind),
+        category=_CATEGORIES.get(lesson.kind),
         agent="",
         machine="",
         branch=None,
         subagent=None,
-        title=record.kind.capitalize(),
+        title=lesson.kind.capitalize(),
         purged=False,
         text=text,
         tool_call="",
         highlights=marked_words(text, TermMarker(terms)),
         superseded_by=None,
-        guidance=Guidance([f"recallctl memory show {record.id}"]),
+        guidance=Guidance([f"recallctl memory show {lesson.id}"]),
         matched_in=["text"],
-        lesson=HitLesson(record.id, record.kind, text),
+        lesson=HitLesson(lesson.id, lesson.kind, text),
     )
 
 
 def _matching(
     lookup: LessonLookup, terms: list[str], projects: list[str] | None
-) -> Iterator[tuple[Record, float]]:
+) -> Iterator[tuple[StoredLesson, float]]:
     found = lookup.holding(terms, _SHOWN * len(terms))
     if projects is not None:
-        found = [(record, count) for record, count in found if record.project in projects]
+        found = [(lesson, count) for lesson, count in found if lesson.project in projects]
     found.sort(key=lambda f: (f[0].touched > 0, f[1], f[0].pinned, f[0].created), reverse=True)
-    return ((record, count / len(terms)) for record, count in found)
+    return ((lesson, count / len(terms)) for lesson, count in found)
 
 
-def _saying(record: Record, hits: list[Hit]) -> list[Hit]:
-    turns = {source.turn for source in record.sources if source.turn}
+def _saying(lesson: StoredLesson, hits: list[Hit]) -> list[Hit]:
+    turns = {source.turn for source in lesson.sources if source.turn}
     return [hit for hit in hits if hit.recall_id.partition(":")[2] in turns]
 
 
-def _mark_reversed(lookup: LessonLookup, history: History, record: Record, hits: list[Hit]) -> None:
+def _mark_superseded(
+    lookup: LessonLookup, history: History, lesson: StoredLesson, hits: list[Hit]
+) -> None:
     """Search misses some reversals that the memory knows of, such as those of preferences."""
-    for hit in (hit for hit in _saying(record, hits) if not hit.superseded_by):
-        hit.superseded_by = _successor(lookup, history, record)
-        for later in [other for other in hits if other.recall_id == record.invalidated_by]:
+    for hit in (hit for hit in _saying(lesson, hits) if not hit.superseded_by):
+        hit.superseded_by = _successor(lookup, history, lesson)
+        for later in [other for other in hits if other.recall_id == lesson.invalidated_by]:
             _move_up(hits, later, hits.index(hit))
 
 
-def _successor(lookup: LessonLookup, history: History, record: Record) -> Successor | None:
-    lesson, by = lookup.successor(record), record.invalidated_by
+def _successor(lookup: LessonLookup, history: History, lesson: StoredLesson) -> Successor | None:
+    later, by = lookup.successor(lesson), lesson.invalidated_by
     try:
-        text = lesson.text if lesson else request(history.db, find_turn(history.db, by).id)
+        text = later.text if later else request(history.db, find_turn(history.db, by).id)
     except UserError:  # it is forgotten, dropped, or on another machine
         return None
-    return Successor(by, format_time(record.invalidated or 0), history.clean(text, LESSON_CHARS))
+    return Successor(by, format_time(lesson.invalidated or 0), history.clean(text, LESSON_CHARS))
 
 
-def _own_hit(history: History, record: Record, terms: list[str], scope: Scope) -> Hit | None:
-    if cited := citation_of(history, record):
+def _own_hit(history: History, lesson: StoredLesson, terms: list[str], scope: Scope) -> Hit | None:
+    if cited := citation_of(history, lesson):
         if not (cited := cite(history.db, [cited.id], scope).get(cited.id)):
             return None
-        said = next(s.quote for s in record.sources if s.turn == cited.turn_id)
-        text = history.clean(record.text if record.touched else said, EXCERPT_CHARS)
+        said = next(s.quote for s in lesson.sources if s.turn == cited.turn_id)
+        text = history.clean(lesson.text if lesson.touched else said, EXCERPT_CHARS)
         hit = make_hit(history, cited, 1.0, Excerpt(text, ""), TermMarker(terms))
         hit.matched_in = ["text"]
     else:
-        if not scope.admits_note(record.created):
+        if not scope.admits_note(lesson.created):
             return None
-        hit = note_hit(history, record, terms, EXCERPT_CHARS)
+        hit = note_hit(history, lesson, terms, EXCERPT_CHARS)
     hit.score, hit.confident = 0, False
     return hit
 
 
-def citation_of(history: History, record: Record) -> Turn | None:
-    for source in (source for source in record.sources if source.turn):
+def citation_of(history: History, lesson: StoredLesson) -> Turn | None:
+    for source in (source for source in lesson.sources if source.turn):
         try:
             cited = find_turn(history.db, source.recall_id)
         except UserError:  # it is forgotten, or on another machine

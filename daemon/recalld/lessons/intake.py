@@ -10,7 +10,7 @@ from recalld.lessons import store
 from recalld.lessons.distilling import TurnFindings
 from recalld.lessons.finders.finding import APPROVED, IN_DOUBT, MOST_CONFIDENT
 from recalld.lessons.fingerprint import fingerprint
-from recalld.lessons.store import CHOICES, Record
+from recalld.lessons.store import CHOICES, StoredLesson
 from recalld.lessons.versions import keep_version
 
 _SOURCES_KEPT = 20
@@ -26,7 +26,7 @@ class Intake:
 
     def __init__(self, db: apsw.Connection, projects: list[str]) -> None:
         self._db = db
-        self._held = {record.id: record for record in store.records(db, projects)}
+        self._held = {lesson.id: lesson for lesson in store.lessons_of(db, projects)}
         self.added: list[str] = []
 
     def take(self, given: TurnFindings) -> None:
@@ -40,14 +40,14 @@ class Intake:
                 row = new.id, cited.session_id, self._place(new, cited.started)
                 self._db.execute("INSERT INTO findings VALUES (?, ?, ?)", row)
 
-    def _undone(self, given: TurnFindings, said: list[str]) -> Iterator[Record]:
+    def _undone(self, given: TurnFindings, said: list[str]) -> Iterator[StoredLesson]:
         for old in self._held.values() if said else ():
             # Whoever vouched for it afterwards knew better.
             is_earlier = max(old.last_said, old.touched) < given.cited.started
             if is_earlier and not old.invalidated and old.is_superseded_by(said):
                 yield old
 
-    def _place(self, new: Record, time: int) -> str:
+    def _place(self, new: StoredLesson, time: int) -> str:
         """Return the lesson that it became or joined."""
         sql = "SELECT id FROM dropped WHERE id = ? OR wording = ? LIMIT 1"
         if new.id in self._held or self._db.execute(sql, (new.id, fingerprint(new))).get:
@@ -67,13 +67,13 @@ class Intake:
         self.added.append(new.id)
         return new.id
 
-    def _save(self, record: Record) -> None:
-        keep_version(self._db, record.project, "distil", in_a_run=True)
-        store.save(self._db, record)
-        self._held[record.id] = record
+    def _save(self, lesson: StoredLesson) -> None:
+        keep_version(self._db, lesson.project, "distil", in_a_run=True)
+        store.save(self._db, lesson)
+        self._held[lesson.id] = lesson
 
 
-def _says_the_same(old: Record, new: Record) -> bool:
+def _says_the_same(old: StoredLesson, new: StoredLesson) -> bool:
     """An edited lesson is still known by what its sources said."""
     if ANSWERED in old.text + new.text:
         return is_same(old.text, new.text)
@@ -85,7 +85,7 @@ def _says_the_same(old: Record, new: Record) -> bool:
     return any(is_same(wording, new.text) for wording in wordings)
 
 
-def _merged(old: Record, new: Record) -> Record:
+def _merged(old: StoredLesson, new: StoredLesson) -> StoredLesson:
     if old.touched and old.kind in ("note", "excerpt"):
         return old  # forgetting the new session must not take a person's own with it
     if new.confidence <= IN_DOUBT:

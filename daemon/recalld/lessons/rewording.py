@@ -10,7 +10,7 @@ from recalld.history.messages import USERS_WORDS, messages
 from recalld.history.view import History
 from recalld.language.wording import lines
 from recalld.lessons.finders.finding import LESSON_CHARS
-from recalld.lessons.store import Record
+from recalld.lessons.store import StoredLesson
 from recalld.state.model import Model
 from recalld.transcripts.authorship import authored
 from recalld.transcripts.model import Kind
@@ -35,7 +35,7 @@ exactly from the source"}}
 
 
 class Draft(NamedTuple):
-    record: Record
+    lesson: StoredLesson
     said: str  # all of its turn's prose, on one line
 
 
@@ -45,21 +45,21 @@ class _Answer(Struct):
     quote: str
 
 
-def draft(history: History, turn: int, record: Record) -> Draft:
+def draft(history: History, turn: int, lesson: StoredLesson) -> Draft:
     said = messages(history, turn, [*USERS_WORDS, Kind.REPLY])
     return Draft(
-        record, " ".join(line for message in said for line in lines(authored(message.text)))
+        lesson, " ".join(line for message in said for line in lines(authored(message.text)))
     )
 
 
 def reword(model: Model, drafts: list[Draft]) -> None:
     """An answer whose quotation is not in its turn is dropped, and the draft stands."""
     asked = [
-        {"id": d.record.id, "kind": d.record.kind, "draft": d.record.text, "source": _source(d)}
+        {"id": d.lesson.id, "kind": d.lesson.kind, "draft": d.lesson.text, "source": _source(d)}
         for d in drafts
     ]
     prompt = _INSTRUCTIONS + "\n".join(json.dumps(each, ensure_ascii=False) for each in asked)
-    by_id = {each.record.id: each for each in drafts}
+    by_id = {each.lesson.id: each for each in drafts}
     for line in (model.ask(prompt) or "").split("\n"):
         try:
             answer = msgspec.json.decode(line.strip().rstrip(","), type=_Answer)
@@ -69,12 +69,12 @@ def reword(model: Model, drafts: list[Draft]) -> None:
         found = by_id.get(answer.id)
         is_quoted = found and len(quote.encode()) >= _SHORTEST_QUOTE and quote in found.said
         if found and is_quoted and 0 < len(text) <= LESSON_CHARS:
-            found.record.text = text
+            found.lesson.text = text
 
 
 def _source(found: Draft) -> str:
     """The request, and what stands around the sentence that the draft rests on."""
-    at = max(0, found.said.find(found.record.sources[-1].quote))
+    at = max(0, found.said.find(found.lesson.sources[-1].quote))
     start, end = at - _AROUND_CHARS, at + _AROUND_CHARS
     if start <= _OPENING_CHARS:
         return found.said[:end]

@@ -29,7 +29,7 @@ class Cited(Struct):
         return f"{self.session}:{self.turn}" if self.turn else self.session
 
 
-class Record(Struct):
+class StoredLesson(Struct):
     """A lesson as it is stored, also in versions and between machines: add, but do not rename."""
 
     id: str
@@ -60,10 +60,10 @@ class Record(Struct):
         return max([self.created, *(source.time for source in self.sources)])
 
 
-_COLUMNS = ", ".join(Record.__struct_fields__[:-1])
+_COLUMNS = ", ".join(StoredLesson.__struct_fields__[:-1])
 
 
-def records(db: apsw.Connection, projects: Collection[str] | None) -> list[Record]:
+def lessons_of(db: apsw.Connection, projects: Collection[str] | None) -> list[StoredLesson]:
     """Return the lessons of these projects, or of all, newest first."""
     return select(db, AMONG_PROJECTS, among(projects))
 
@@ -80,12 +80,12 @@ def counts(db: apsw.Connection) -> tuple[int, int]:
     return int(approved), int(pending)
 
 
-def records_from(db: apsw.Connection, session: str) -> list[Record]:
+def lessons_from(db: apsw.Connection, session: str) -> list[StoredLesson]:
     """Return the lessons that were written in a session, or cite one of its turns."""
     return select(db, "id IN (SELECT lesson FROM lesson_sources WHERE session = ?)", session)
 
 
-def untrue_turns(db: apsw.Connection) -> set[str]:
+def invalidated_turns(db: apsw.Connection) -> set[str]:
     """Return the turns that said an invalidated lesson, which hooks must not quote."""
     rows = db.execute(
         """SELECT turn FROM lessons JOIN lesson_sources ON lesson = id
@@ -104,7 +104,7 @@ def doubted_turns(db: apsw.Connection, most_confident: float) -> set[str]:
     return {turn for (turn,) in rows}
 
 
-def find_record(db: apsw.Connection, prefix: str) -> Record:
+def find_lesson(db: apsw.Connection, prefix: str) -> StoredLesson:
     found = select(db, "?1 != '' AND substr(id, 1, length(?1)) = ?1", prefix)
     if not found:
         raise NotFound(f"no lesson has the id {prefix!r}; `recallctl memory list` shows them")
@@ -113,12 +113,12 @@ def find_record(db: apsw.Connection, prefix: str) -> Record:
     return found[0]
 
 
-def find_records(db: apsw.Connection, prefixes: Collection[str]) -> list[Record]:
-    found = (find_record(db, prefix) for prefix in prefixes)
-    return list({record.id: record for record in found}.values())
+def find_lessons(db: apsw.Connection, prefixes: Collection[str]) -> list[StoredLesson]:
+    found = (find_lesson(db, prefix) for prefix in prefixes)
+    return list({lesson.id: lesson for lesson in found}.values())
 
 
-def select(db: apsw.Connection, condition: str, *values: str | None) -> list[Record]:
+def select(db: apsw.Connection, condition: str, *values: str | None) -> list[StoredLesson]:
     rows = db.execute(
         f"""SELECT {_COLUMNS}, (
                 SELECT json_group_array(json_object('session', session, 'turn', turn,
@@ -127,13 +127,13 @@ def select(db: apsw.Connection, condition: str, *values: str | None) -> list[Rec
             FROM lessons WHERE {condition} ORDER BY created DESC, rowid DESC""",
         values,
     )
-    return [_record(*row) for row in rows]
+    return [_from_row(*row) for row in rows]
 
 
-def save(db: apsw.Connection, record: Record) -> None:
-    *columns, files, sources = msgspec.structs.astuple(record)
-    rowid = db.execute("SELECT rowid FROM lessons WHERE id = ?", (record.id,)).get
-    db.execute("DELETE FROM lesson_sources WHERE lesson = ?", (record.id,))
+def save(db: apsw.Connection, lesson: StoredLesson) -> None:
+    *columns, files, sources = msgspec.structs.astuple(lesson)
+    rowid = db.execute("SELECT rowid FROM lessons WHERE id = ?", (lesson.id,)).get
+    db.execute("DELETE FROM lesson_sources WHERE lesson = ?", (lesson.id,))
     values = (*columns, json.dumps(files))
     marks = ", ".join("?" * len(values))
     if rowid:
@@ -142,9 +142,9 @@ def save(db: apsw.Connection, record: Record) -> None:
         db.execute(f"INSERT INTO lessons ({_COLUMNS}) VALUES ({marks})", values)
     db.executemany(
         "REPLACE INTO lesson_sources VALUES (?, ?, ?, ?, ?, ?)",
-        [(record.id, *msgspec.structs.astuple(source)) for source in sources],
+        [(lesson.id, *msgspec.structs.astuple(source)) for source in sources],
     )
-    db.execute("DELETE FROM dropped WHERE id = ?", (record.id,))
+    db.execute("DELETE FROM dropped WHERE id = ?", (lesson.id,))
 
 
 def erase(db: apsw.Connection, id: str) -> None:
@@ -158,30 +158,30 @@ def bury(db: apsw.Connection, id: str, time: int, wording: str = "", shared: boo
     db.execute("REPLACE INTO dropped VALUES (?, ?, ?, ?)", (id, time, wording, shared))
 
 
-def remove(db: apsw.Connection, record: Record, shared: bool = True) -> None:
+def remove(db: apsw.Connection, lesson: StoredLesson, shared: bool = True) -> None:
     """Other machines have a copy of what a person touched, and would send it back."""
-    if record.touched:
-        bury(db, record.id, now(), shared=shared)
+    if lesson.touched:
+        bury(db, lesson.id, now(), shared=shared)
     else:
-        erase(db, record.id)
+        erase(db, lesson.id)
 
 
-def without_sessions(record: Record, is_gone: Callable[[str], bool]) -> Record | None:
+def without_sessions(lesson: StoredLesson, is_gone: Callable[[str], bool]) -> StoredLesson | None:
     """What someone wrote, reworded or pinned only loses its quotations. Other lessons go whole."""
-    gone = [source for source in record.sources if is_gone(source.session)]
-    is_own = record.kind == "note" or record.reworded or record.pinned
-    return without_quotes(record, gone) if is_own or not any(s.turn for s in gone) else None
+    gone = [source for source in lesson.sources if is_gone(source.session)]
+    is_own = lesson.kind == "note" or lesson.reworded or lesson.pinned
+    return without_quotes(lesson, gone) if is_own or not any(s.turn for s in gone) else None
 
 
-def without_quotes(record: Record, gone: list[Cited]) -> Record:
-    sources = [Cited(s.session, s.turn, s.time) if s in gone else s for s in record.sources]
-    return msgspec.structs.replace(record, sources=sources)
+def without_quotes(lesson: StoredLesson, gone: list[Cited]) -> StoredLesson:
+    sources = [Cited(s.session, s.turn, s.time) if s in gone else s for s in lesson.sources]
+    return msgspec.structs.replace(lesson, sources=sources)
 
 
-def _record(*row: Any) -> Record:
-    record = Record(*row[:-2])
-    record.approved, record.pinned = bool(record.approved), bool(record.pinned)
-    record.reworded = bool(record.reworded)
-    record.files = msgspec.json.decode(row[-2])
-    record.sources = msgspec.json.decode(row[-1], type=list[Cited])
-    return record
+def _from_row(*row: Any) -> StoredLesson:
+    lesson = StoredLesson(*row[:-2])
+    lesson.approved, lesson.pinned = bool(lesson.approved), bool(lesson.pinned)
+    lesson.reworded = bool(lesson.reworded)
+    lesson.files = msgspec.json.decode(row[-2])
+    lesson.sources = msgspec.json.decode(row[-1], type=list[Cited])
+    return lesson

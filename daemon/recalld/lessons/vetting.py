@@ -15,7 +15,7 @@ from recalld.language.wording import sentences
 from recalld.lessons.distilling import distil_turn
 from recalld.lessons.finders.finding import APPROVED, IN_DOUBT
 from recalld.lessons.hits import citation_of
-from recalld.lessons.store import Cited, Record
+from recalld.lessons.store import Cited, StoredLesson
 
 _SENTENCES_JUDGED = 40
 _EVER = 1 << 62
@@ -39,25 +39,25 @@ def turns_behind(history: History, project: Project, sources: list[Cited]) -> li
     return [*writing, *(find_turn(db, s.recall_id).id for s in sources if s.turn)]
 
 
-def rechecked(history: History, record: Record, was_approved: bool) -> Record:
+def rechecked(history: History, lesson: StoredLesson, was_approved: bool) -> StoredLesson:
     """A lesson gets its standing back if today's rules find it in its author's own words."""
-    if record.touched:
-        written = (source for source in record.sources if not source.turn)
+    if lesson.touched:
+        written = (source for source in lesson.sources if not source.turn)
         turns = [turn for s in written for turn in turns_at(history.db, s.session, s.time)]
-        is_sound = not is_borrowed(history, record.text, turns)
-        return record if is_sound else replace(record, approved=False, confidence=IN_DOUBT)
-    found = [new for source in record.sources if (new := _found_again(history, record, source))]
+        is_sound = not is_borrowed(history, lesson.text, turns)
+        return lesson if is_sound else replace(lesson, approved=False, confidence=IN_DOUBT)
+    found = [new for source in lesson.sources if (new := _found_again(history, lesson, source))]
     if not found:
-        return replace(record, confidence=IN_DOUBT)
-    if len(found) == len(record.sources):
-        return replace(record, approved=was_approved)
+        return replace(lesson, confidence=IN_DOUBT)
+    if len(found) == len(lesson.sources):
+        return replace(lesson, approved=was_approved)
     best = max(found, key=lambda new: new.confidence)
     is_approved = was_approved and best.confidence >= APPROVED
-    return replace(record, text=best.text, confidence=best.confidence, approved=is_approved)
+    return replace(lesson, text=best.text, confidence=best.confidence, approved=is_approved)
 
 
-def _found_again(history: History, record: Record, source: Cited) -> Record | None:
-    cited, quote = citation_of(history, replace(record, sources=[source])), source.quote
+def _found_again(history: History, lesson: StoredLesson, source: Cited) -> StoredLesson | None:
+    cited, quote = citation_of(history, replace(lesson, sources=[source])), source.quote
     for new in distil_turn(history, cited).lessons if cited else []:
         if new.confidence > IN_DOUBT and history.clean(quote) in (s.quote for s in new.sources):
             return new

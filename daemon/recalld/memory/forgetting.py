@@ -7,7 +7,7 @@ import apsw
 
 from recalld.index.ledger import Edit
 from recalld.lessons import store
-from recalld.lessons.store import Record
+from recalld.lessons.store import StoredLesson
 from recalld.lessons.versions import rewrite_versions
 from recalld.promotion.versions import erase_lines_from
 from recalld.resume.handoffs import remove_handoffs
@@ -16,9 +16,9 @@ from recalld.state.database import State
 
 def lessons_from(
     db: apsw.Connection, sessions: Collection[str]
-) -> tuple[list[Record], list[Record]]:
+) -> tuple[list[StoredLesson], list[StoredLesson]]:
     """Return the lessons that go with these sessions, and those that stay unless asked to go."""
-    found = {r.id: r for session in sessions for r in store.records_from(db, session)}.values()
+    found = {r.id: r for session in sessions for r in store.lessons_from(db, session)}.values()
     staying = [record for record in found if store.without_sessions(record, sessions.__contains__)]
     return [record for record in found if record not in staying], staying
 
@@ -41,7 +41,7 @@ def purge_sessions(
     The user's own lessons only lose their quotations, unless `drop_notes`. It can be repeated.
     """
 
-    def remainder(record: Record) -> Record | None:
+    def remainder(record: StoredLesson) -> StoredLesson | None:
         if drop_notes and any(source.session in sessions for source in record.sources):
             return None
         return store.without_sessions(record, sessions.__contains__)
@@ -77,7 +77,7 @@ def purge_edits(state: State, edits: list[Edit]) -> bool:
     return True
 
 
-def _without_edit(edit: Edit, record: Record) -> Record | None:
+def _without_edit(edit: Edit, record: StoredLesson) -> StoredLesson | None:
     gone = [s for s in record.sources if s.session == edit.session and s.turn in edit.turns]
     is_quotation = not record.touched or (record.kind == "excerpt" and not record.reworded)
     return None if gone and is_quotation else store.without_quotes(record, gone)
@@ -86,10 +86,10 @@ def _without_edit(edit: Edit, record: Record) -> Record | None:
 def _purge_lessons(
     db: apsw.Connection,
     session: str,
-    remainder: Callable[[Record], Record | None],
+    remainder: Callable[[StoredLesson], StoredLesson | None],
     everywhere: bool,
 ) -> None:
-    for record in store.records_from(db, session):
+    for record in store.lessons_from(db, session):
         if kept := remainder(record):
             store.save(db, kept)
             continue

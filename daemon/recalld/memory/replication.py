@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from recalld.index.text import Cleaner
 from recalld.lessons import store
 from recalld.lessons.ageing import enforce_cap
-from recalld.lessons.store import Record
+from recalld.lessons.store import StoredLesson
 from recalld.lessons.versions import keep_version
 
 
@@ -42,21 +42,21 @@ def merge_notes(
     """Take in another machine's records, and count the changes. The newest change wins."""
     changes, projects = 0, set()
     for fields in exported:
-        theirs: _Drop | Record | None
+        theirs: _Drop | StoredLesson | None
         if "dropped" in fields:
             theirs = msgspec.convert(fields, _Drop)
         else:
-            theirs = store.without_sessions(msgspec.convert(fields, Record), is_forgotten)
+            theirs = store.without_sessions(msgspec.convert(fields, StoredLesson), is_forgotten)
         if not theirs:
             continue
         ours = next(iter(store.select(db, "id = ?", theirs.id)), None)
         if not _is_newer(db, theirs, ours):
             continue
         changes += 1
-        if affected := theirs if isinstance(theirs, Record) else ours:
+        if affected := theirs if isinstance(theirs, StoredLesson) else ours:
             keep_version(db, affected.project, "sync", in_a_run=True)
             projects.add(affected.project)
-        if isinstance(theirs, Record):
+        if isinstance(theirs, StoredLesson):
             sources = [
                 replace(s, quote=clean(s.quote), query=clean(s.query)) for s in theirs.sources
             ]
@@ -68,11 +68,11 @@ def merge_notes(
     return changes
 
 
-def _is_newer(db: apsw.Connection, theirs: Record | _Drop, ours: Record | None) -> bool:
-    time = theirs.touched if isinstance(theirs, Record) else theirs.dropped
+def _is_newer(db: apsw.Connection, theirs: StoredLesson | _Drop, ours: StoredLesson | None) -> bool:
+    time = theirs.touched if isinstance(theirs, StoredLesson) else theirs.dropped
     if drop := db.execute("SELECT time, shared FROM dropped WHERE id = ?", (theirs.id,)).get:
         return bool(time > drop[0] and drop[1])
-    if ours and isinstance(theirs, Record):
+    if ours and isinstance(theirs, StoredLesson):
         # The text settles a tie, so that both machines settle it alike.
         return (time, theirs.text) > (ours.touched, ours.text)
     return not ours or time >= ours.touched

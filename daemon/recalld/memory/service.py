@@ -26,7 +26,7 @@ from recalld.lessons.ageing import Use, record_uses
 from recalld.lessons.distiller import Distiller, Interrupted
 from recalld.lessons.distilling import Due
 from recalld.lessons.hits import LessonLookup
-from recalld.lessons.store import Record
+from recalld.lessons.store import StoredLesson
 from recalld.memory.masking import mask_stored
 from recalld.search.query import CONFIDENT_AMONG, Query
 from recalld.state.database import State, StateUnusable
@@ -214,7 +214,7 @@ class Memory:
         self._ended -= ended
         return max(min(waits), SETTLE_SECONDS)
 
-    def _distil(self, due: Due, pause: Callable[[], None]) -> list[Record]:
+    def _distil(self, due: Due, pause: Callable[[], None]) -> list[StoredLesson]:
         try:
             return self._distiller.distil(due, pause)
         except (Interrupted, UserError, IndexDamaged, apsw.Error):

@@ -15,7 +15,7 @@ from recalld.history.view import History
 from recalld.index.invisible import visible
 from recalld.index.text import Cleaner
 from recalld.lessons.editing import excerpt
-from recalld.lessons.store import Cited, Record, find_record
+from recalld.lessons.store import Cited, StoredLesson, find_lesson
 from recalld.promotion import files
 from recalld.promotion.changes import Change, own_lines, plan
 from recalld.promotion.document import decode, header_of, paths_header, read_line
@@ -26,7 +26,7 @@ from recalld.transcripts.times import format_time
 
 def find_item(db: apsw.Connection, history: History, id: str) -> Item:
     try:
-        record = find_record(db, id)
+        record = find_lesson(db, id)
     except NotFound:
         return _turn(history, id)
     if record.invalidated:
@@ -37,7 +37,7 @@ def find_item(db: apsw.Connection, history: History, id: str) -> Item:
     return lesson_item(record, history.clean)
 
 
-def lesson_item(record: Record, clean: Cleaner) -> Item:
+def lesson_item(record: StoredLesson, clean: Cleaner) -> Item:
     return Item(record.id, clean(record.text), record.project, record.sources)
 
 

@@ -20,13 +20,13 @@ from recalld.history.scope import Scope
 from recalld.history.turns import cite, find_turn
 from recalld.history.view import History
 from recalld.lessons.ageing import use_times
-from recalld.lessons.store import AMONG_PROJECTS, Record, among, records
+from recalld.lessons.store import AMONG_PROJECTS, StoredLesson, among, lessons_of
 from recalld.promotion.changes import own_lines
 from recalld.promotion.document import glob_for, read_line
 from recalld.promotion.files import default_file
 from recalld.promotion.promoting import find_item
 from recalld.promotion.rules import RULES_FOLDER
-from recalld.search.superseding import reversal_of
+from recalld.search.superseding import supersession_of
 from recalld.transcripts.times import format_time
 
 _REASON_CHARS = 200
@@ -89,7 +89,7 @@ def files_quoting(db: apsw.Connection, sessions: Collection[str]) -> list[str]:
 def promotions(
     db: apsw.Connection, history: History, projects: Collection[str] | None, problems: list[str]
 ) -> list[Promotion]:
-    lessons = {record.id: record for record in records(db, projects)}
+    lessons = {record.id: record for record in lessons_of(db, projects)}
     return [
         _judged(db, history, line, lessons.get(line.id))
         for line in written_lines(db, projects, problems)
@@ -99,28 +99,28 @@ def promotions(
 def later_reversal(history: History, turn: str, after: int = 0) -> str:
     """Say which turn reversed this one, if any did."""
     with suppress(UserError):
-        if reversal := reversal_of(history, find_turn(history.db, turn).id):
-            later = cite(history.db, [reversal.by.turn], Scope())[reversal.by.turn]
-            said = clipped(" ".join(reversal.text.split()), _REASON_CHARS)
+        if supersession := supersession_of(history, find_turn(history.db, turn).id):
+            later = cite(history.db, [supersession.by.turn], Scope())[supersession.by.turn]
+            said = clipped(" ".join(supersession.text.split()), _REASON_CHARS)
             if later.started > after:
                 return f"reversed on {_day(later.started)} in {short_id(later.recall_id)}: {said}"
     return ""
 
 
 def _judged(
-    db: apsw.Connection, history: History, line: Written, lesson: Record | None
+    db: apsw.Connection, history: History, line: Written, lesson: StoredLesson | None
 ) -> Promotion:
     found = Promotion(line.id, str(line.path), history.clean(line.text), "current", "")
     # A fix or a preference may share its turn with a choice, and outlive it.
     turns = [] if lesson and lesson.kind in ("fix", "preference") else line.turns
     vouched = max(lesson.touched, lesson.last_said) if lesson else 0
-    reversals = (later_reversal(history, turn, vouched) for turn in turns)
+    supersessions = (later_reversal(history, turn, vouched) for turn in turns)
     if line.is_forgotten:
         found.status, found.reason = "forgotten", "the session that it came from was forgotten"
     elif lesson and lesson.invalidated:
         by = f" by {short_id(lesson.invalidated_by)}" if lesson.invalidated_by else ""
         found.status, found.reason = "reversed", f"invalidated on {_day(lesson.invalidated)}{by}"
-    elif reason := next(filter(None, reversals), ""):
+    elif reason := next(filter(None, supersessions), ""):
         found.status, found.reason = "reversed", reason
     elif db.execute("SELECT 1 FROM dropped WHERE id = ?", (line.id,)).get:
         found.status, found.reason = "dropped", "it was dropped from the memory"
@@ -133,7 +133,7 @@ def _day(time: int) -> str:
 
 def suggestions(db: apsw.Connection, history: History, project: Project) -> Iterator[Suggestion]:
     """Yield the most recalled first. Recalling a lesson's source turn counts for the lesson."""
-    lessons = {record.id: record for record in records(db, project.paths)}
+    lessons = {record.id: record for record in lessons_of(db, project.paths)}
     lesson_of = {s.recall_id: id for id, record in lessons.items() for s in record.sources}
     since, counts = now() - WITHIN_DAYS * DAY_MS, dict[str, int]()
     for used, times in use_times(db, project.paths).items():

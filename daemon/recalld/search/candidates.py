@@ -33,7 +33,7 @@ from recalld.language.terms import index_terms
 from recalld.search.bm25 import Matches, Scores, kinds_of
 from recalld.search.fixes import Fix, find_fix
 from recalld.search.matching import Cues, cues_of
-from recalld.search.semantic.space import Likeness, Meaning
+from recalld.search.semantic.space import Likeness, SemanticQuery
 from recalld.search.spelling import mend
 from recalld.transcripts.model import Kind
 from recalld.when import find_period
@@ -67,7 +67,7 @@ class Inquiry:
     eligible: set[int] | None  # the turns that may be shown; None for all
     fix: Fix | None = None
     candidates: list["Candidate"] = field(default_factory=list)
-    meaning: Meaning | None = None
+    semantic: SemanticQuery | None = None
     best_in_session: dict[int, float] = field(default_factory=dict)  # how well a candidate matches
     _folders: dict[int, set[int]] = field(default_factory=dict)
 
@@ -215,8 +215,8 @@ def load_candidates(inquiry: Inquiry, turns: Collection[int]) -> list[Candidate]
         candidate.words = score / matches.best_turn
     _add_sessions(inquiry, candidates)
     _add_passages(inquiry, candidates)
-    if inquiry.meaning:
-        _add_likeness(history, inquiry.meaning, candidates)
+    if inquiry.semantic:
+        _add_likeness(history, inquiry.semantic, candidates)
     return candidates
 
 
@@ -251,8 +251,8 @@ def _add_passages(inquiry: Inquiry, candidates: list[Candidate]) -> None:
         candidate.lowered.append((text, {each for each in spellings if each in text}))
 
 
-def _add_likeness(history: History, meaning: Meaning, candidates: list[Candidate]) -> None:
-    alike = meaning.space.likeness(meaning.vector, [candidate.turn for candidate in candidates])
+def _add_likeness(history: History, semantic: SemanticQuery, candidates: list[Candidate]) -> None:
+    alike = semantic.space.likeness(semantic.vector, [candidate.turn for candidate in candidates])
     nearest = history.passages_by_id([likeness.passage for likeness in alike.values()])
     by_turn = {passage.id >> TURN_SHIFT: [passage] for passage in nearest}
     for candidate in candidates:

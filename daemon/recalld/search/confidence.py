@@ -7,7 +7,7 @@ from recalld.language.questions import FRAMING_WEIGHT
 from recalld.language.terms import is_unspaced, stems
 from recalld.search.bm25 import Term
 from recalld.search.candidates import Candidate, Inquiry
-from recalld.search.superseding import Reversal
+from recalld.search.superseding import Supersession
 
 CONFIDENT = 0.5
 STEEPNESS = 10
@@ -24,14 +24,14 @@ EVERYDAY_SHARE = 0.15
 
 
 def answers_among(
-    inquiry: Inquiry, shown: list[Candidate], reversals: dict[int, Reversal]
+    inquiry: Inquiry, shown: list[Candidate], supersessions: dict[int, Supersession]
 ) -> set[int]:
     """Return the turns that look like answers. What reverses an answer is one, in any words."""
-    reversed_ones = [candidate for candidate in inquiry.candidates if candidate.turn in reversals]
-    answers = {c.turn for c in shown + reversed_ones if confidence(inquiry, c) >= CONFIDENT}
-    for old in sorted(reversed_ones, key=lambda candidate: candidate.started):
+    superseded = [candidate for candidate in inquiry.candidates if candidate.turn in supersessions]
+    answers = {c.turn for c in shown + superseded if confidence(inquiry, c) >= CONFIDENT}
+    for old in sorted(superseded, key=lambda candidate: candidate.started):
         if old.turn in answers:
-            answers.add(reversals[old.turn].by.turn)
+            answers.add(supersessions[old.turn].by.turn)
     return answers
 
 

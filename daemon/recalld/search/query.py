@@ -27,9 +27,9 @@ from recalld.search.excerpts import (
 from recalld.search.hits import add_bulk, add_next_steps, explain, make_hit, notes_on, whole
 from recalld.search.matching import turns_in_category, turns_with_terms, turns_with_text
 from recalld.search.ranking import rank
-from recalld.search.semantic.space import Meaning
+from recalld.search.semantic.space import SemanticQuery
 from recalld.search.signals import Recency
-from recalld.search.superseding import HITS_EXAMINED, Reversal, reversal_of
+from recalld.search.superseding import HITS_EXAMINED, Supersession, supersession_of
 from recalld.transcripts.model import Kind
 from recalld.transcripts.times import format_time
 
@@ -53,7 +53,11 @@ class Query:
 
 
 def search(
-    history: History, query: Query, scope: Scope, pending: int, meaning: Meaning | None = None
+    history: History,
+    query: Query,
+    scope: Scope,
+    pending: int,
+    semantic: SemanticQuery | None = None,
 ) -> SearchResult:
     if not query.text.strip():
         raise BadRequest("give some text to search for, or list turns with --show titles")
@@ -62,7 +66,7 @@ def search(
     if query.exact:
         _search_exactly(history, query, scope, reply)
     else:
-        _search_ranked(history, query, scope, meaning, reply)
+        _search_ranked(history, query, scope, semantic, reply)
     reply.count = len(reply.results)
     if query.secrets:
         reply.masked, reply.notes = True, [*reply.notes, HELD_AND_MASKED]
@@ -91,30 +95,34 @@ def fetch_turn(history: History, id: str, include: frozenset[Kind], pending: int
     cited = find_turn(history.db, id)
     entries = history.entries([cited.id])[cited.id]
     hit = make_hit(history, cited, 1.0, whole(entries), lambda text: [])
-    hit.superseded_by = _successor(history, reversal_of(history, cited.id))
+    hit.superseded_by = _successor(history, supersession_of(history, cited.id))
     add_bulk(hit, entries, include, None)
     return SearchResult(1, 1, "all", True, pending, [hit], [])
 
 
 def _search_ranked(
-    history: History, query: Query, scope: Scope, meaning: Meaning | None, reply: SearchResult
+    history: History,
+    query: Query,
+    scope: Scope,
+    semantic: SemanticQuery | None,
+    reply: SearchResult,
 ) -> None:
     now = datetime.now(UTC).astimezone(query.zone)
     inquiry = inquire(
         history, query.text, query.kinds, scope, _eligible(history, query, scope), now
     )
     if query.kinds >= fields.TEXT and inquiry.question.words:  # only prose is embedded
-        inquiry.meaning = meaning
-    shown, reversals = rank(inquiry, query.recency, query.limit)
+        inquiry.semantic = semantic
+    shown, supersessions = rank(inquiry, query.recency, query.limit)
     citations = cite(history.db, (found.turn for found in shown), scope)
     mark = TermMarker(inquiry.question.terms)
-    answers = answers_among(inquiry, shown, reversals)
+    answers = answers_among(inquiry, shown, supersessions)
     for found in shown:
         check_deadline()
         quoted = ranked_excerpt(inquiry, found, mark)
         hit = make_hit(history, citations[found.turn], found.score, quoted, mark, found)
         hit.confident, hit.matched_in = found.turn in answers, _matched_in(found)
-        hit.superseded_by = _successor(history, reversals.get(found.turn))
+        hit.superseded_by = _successor(history, supersessions.get(found.turn))
         if query.explain:
             hit.explain = explain(inquiry, found)
         add_next_steps(hit, inquiry.question.text, scope.name, Kind.RESULT in query.kinds)
@@ -123,11 +131,11 @@ def _search_ranked(
     reply.notes = [*reply.notes, *notes_on(inquiry.question, query.zone)]
 
 
-def _successor(history: History, reversal: Reversal | None) -> Successor | None:
-    if not reversal:
+def _successor(history: History, supersession: Supersession | None) -> Successor | None:
+    if not supersession:
         return None
-    later = cite(history.db, [reversal.by.turn], Scope())[reversal.by.turn]
-    return Successor(later.recall_id, format_time(later.started), reversal.text)
+    later = cite(history.db, [supersession.by.turn], Scope())[supersession.by.turn]
+    return Successor(later.recall_id, format_time(later.started), supersession.text)
 
 
 def _eligible(history: History, query: Query, scope: Scope) -> list[int] | None:
@@ -150,7 +158,7 @@ def _search_exactly(history: History, query: Query, scope: Scope, reply: SearchR
         quoted = literal_excerpt(history, cited.id, query.kinds, mark)
         hit = make_hit(history, cited, 1.0, quoted, mark)
         if len(reply.results) < HITS_EXAMINED:
-            hit.superseded_by = _successor(history, reversal_of(history, cited.id))
+            hit.superseded_by = _successor(history, supersession_of(history, cited.id))
         reply.results.append(_with_bulk(history, hit, cited.id, query, mark))
     reply.confident = bool(newest)
 

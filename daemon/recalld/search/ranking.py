@@ -5,48 +5,50 @@ from recalld.search.matching import category_of, turns_in_category
 from recalld.search.signals import Recency, scored, weigh
 from recalld.search.superseding import (
     BRIEF_CHARS,
-    Reversal,
+    Supersession,
     current_first,
-    find_reversals,
+    find_supersessions,
     later_turns,
-    reversal_of,
+    supersession_of,
 )
 
 CANDIDATES = 20
 FROM_THE_PERIOD = 10
-NEAR_IN_MEANING = 8
+SEMANTIC_CANDIDATES = 8
 NEAR_WHEN_WORDS_FAIL = 30
 LONGEST_CHAIN = 8
 
 
 def rank(
     inquiry: Inquiry, recency: Recency, limit: int
-) -> tuple[list[Candidate], dict[int, Reversal]]:
+) -> tuple[list[Candidate], dict[int, Supersession]]:
     """Return the best turns in order, and the reversal of each one that has been reversed."""
     candidates = weigh(inquiry, _worth_a_look(inquiry, limit))
     most = max((candidate.points for candidate in candidates), default=0)
     ranked = scored(candidates, most, recency)
     later = scored(weigh(inquiry, later_turns(inquiry, ranked)), most, recency)
-    reversals = find_reversals(inquiry, ranked, later)
+    supersessions = find_supersessions(inquiry, ranked, later)
     if ranked:
-        _follow_chain(inquiry, ranked[0], reversals)
-    return current_first(inquiry, ranked, reversals)[:limit], reversals
+        _follow_chain(inquiry, ranked[0], supersessions)
+    return current_first(inquiry, ranked, supersessions)[:limit], supersessions
 
 
-def _follow_chain(inquiry: Inquiry, link: Candidate, reversals: dict[int, Reversal]) -> None:
+def _follow_chain(
+    inquiry: Inquiry, link: Candidate, supersessions: dict[int, Supersession]
+) -> None:
     """Each reversal changes the words, so the last may share none with the question."""
     for _ in range(LONGEST_CHAIN):
-        if link.turn not in reversals:
-            is_successor = any(reversal.by is link for reversal in reversals.values())
+        if link.turn not in supersessions:
+            is_successor = any(supersession.by is link for supersession in supersessions.values())
             has_chosen = is_successor or category_of(link.cues) == "decision"
             if not (has_chosen and link.length <= BRIEF_CHARS):
                 return
-            if not (found := reversal_of(inquiry.history, link.turn)):
+            if not (found := supersession_of(inquiry.history, link.turn)):
                 return
             known = [c for c in inquiry.candidates if c.turn == found.by.turn]
             [by] = known or weigh(inquiry, {found.by.turn})
-            reversals[link.turn] = Reversal(by, found.text)
-        link = reversals[link.turn].by
+            supersessions[link.turn] = Supersession(by, found.text)
+        link = supersessions[link.turn].by
 
 
 def _worth_a_look(inquiry: Inquiry, limit: int) -> set[int]:
@@ -54,9 +56,9 @@ def _worth_a_look(inquiry: Inquiry, limit: int) -> set[int]:
     turns = set(inquiry.matches.best_turns(max(CANDIDATES, limit)))
     if inquiry.fix:
         turns.add(inquiry.fix.cited.id)
-    if meaning := inquiry.meaning:
-        count = NEAR_WHEN_WORDS_FAIL if inquiry.unmatched_by(1) else NEAR_IN_MEANING
-        turns.update(meaning.space.near(meaning.vector, inquiry.eligible, count))
+    if semantic := inquiry.semantic:
+        count = NEAR_WHEN_WORDS_FAIL if inquiry.unmatched_by(1) else SEMANTIC_CANDIDATES
+        turns.update(semantic.space.near(semantic.vector, inquiry.eligible, count))
     if question.period:
         sql = "SELECT id FROM turns WHERE started >= ? AND started < ? ORDER BY started DESC, uuid"
         then = [turn for (turn,) in db.execute(sql, question.period) if inquiry.allows(turn)]

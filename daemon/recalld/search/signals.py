@@ -235,7 +235,7 @@ def _retelling(inquiry: Inquiry, candidate: Candidate) -> float:
 
 def _semantic(inquiry: Inquiry, candidate: Candidate) -> float:
     """The turn is near the question in meaning. That decides when no turn has its words."""
-    if not inquiry.meaning:
+    if not inquiry.semantic:
         return 0
     if candidate.likeness:
         likeness = candidate.likeness.mean

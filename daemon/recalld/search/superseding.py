@@ -45,7 +45,7 @@ ON_TOPIC = 0.5
 TOUCHES_TOPIC = 0.35
 
 
-class Reversal(NamedTuple):
+class Supersession(NamedTuple):
     by: Candidate
     text: str
 
@@ -139,9 +139,9 @@ def user_verdict(history: History, turn: int) -> Verdict | None:
     return Verdict(rejections[-1], is_refusal=False) if rejections and rejections[-1] else None
 
 
-def find_reversals(
+def find_supersessions(
     inquiry: Inquiry, ranked: list[Candidate], later: list[Candidate]
-) -> dict[int, Reversal]:
+) -> dict[int, Supersession]:
     rivals = [
         candidate
         for candidate in ranked[:RIVALS] + later
@@ -150,7 +150,7 @@ def find_reversals(
         if candidate.has_edits or not candidate.measures["retelling"]
     ]
     judge = _Judge(inquiry, ranked[:RIVALS] + later)
-    reversals = {}
+    supersessions = {}
     for old in ranked[:HITS_EXAMINED]:
         check_deadline()
         after = [
@@ -162,18 +162,18 @@ def find_reversals(
         found = [(*judge.evidence(old, new), new) for new in after]
         margin, text, new = max(found, key=lambda each: each[0], default=(-1, "", old))
         if margin >= 0:
-            reversals[old.turn] = Reversal(new, text[:QUOTE_CHARS])
-    return reversals
+            supersessions[old.turn] = Supersession(new, text[:QUOTE_CHARS])
+    return supersessions
 
 
 def current_first(
-    inquiry: Inquiry, ranked: list[Candidate], reversals: dict[int, Reversal]
+    inquiry: Inquiry, ranked: list[Candidate], supersessions: dict[int, Supersession]
 ) -> list[Candidate]:
     ordered: dict[int, Candidate] = {}
     for hit in ranked:
         chain = [hit]
-        while reversal := reversals.get(chain[-1].turn):
-            chain.append(reversal.by)
+        while supersession := supersessions.get(chain[-1].turn):
+            chain.append(supersession.by)
         for link in reversed(chain):
             if inquiry.allows(link.turn) and link.turn not in ordered:
                 link.score = hit.score
@@ -224,7 +224,7 @@ class _Judge:
         return undoing.lost(replaced, self._lines(new.turn, Kind.EDIT)) if replaced else []
 
 
-def reversal_of(history: History, turn: int) -> Reversal | None:
+def supersession_of(history: History, turn: int) -> Supersession | None:
     """Tell whether a turn still stands. With no question to go by, its words are the question."""
     name, length, started, project, folder = history.db.execute(
         """SELECT name, length, started, project, folder
@@ -245,8 +245,8 @@ def reversal_of(history: History, turn: int) -> Reversal | None:
         others = weigh(inquiry, rivals)
         ranked = scored([own, *others], own.points, "none")
         ranked.remove(own)
-        if reversal := find_reversals(inquiry, [own], ranked).get(turn):
-            return reversal
+        if supersession := find_supersessions(inquiry, [own], ranked).get(turn):
+            return supersession
     return None
 
 

@@ -159,7 +159,7 @@ def show_lesson(daemon: Daemon, asked: Annotated[LessonParameters, Query()]) -> 
     """Return one lesson."""
     daemon.memory.flush()
     with daemon.memory.state.read() as db:
-        return reply(describe(db, daemon.clean, [store.find_record(db, asked.id)])[0])
+        return reply(describe(db, daemon.clean, [store.find_lesson(db, asked.id)])[0])
 
 
 @router.get("/search", responses=replies(MemoryMatches))
@@ -169,7 +169,7 @@ def search_memory(daemon: Daemon, asked: Annotated[MemorySearchParameters, Query
         projects = find_project(db, daemon.memory.state, asked.project_dir).paths
     with daemon.memory.state.read() as db:
         cards = project_cards(
-            db, daemon.memory.state, asked.project_dir, store.records(db, projects)
+            db, daemon.memory.state, asked.project_dir, store.lessons_of(db, projects)
         )
     clean = daemon.clean
     found = [
@@ -212,7 +212,7 @@ def invalidate_lessons(daemon: Daemon, asked: ChoiceParameters) -> Response:
 def drop_lessons(daemon: Daemon, asked: ChoiceParameters) -> Response:
     """Remove lessons, and return them. They are not distilled again."""
     with daemon.memory.state.write() as db:
-        found = store.find_records(db, asked.ids)
+        found = store.find_lessons(db, asked.ids)
         editing.drop(db, found)
         return reply(LessonList(len(found), describe(db, daemon.clean, found)))
 
@@ -252,5 +252,5 @@ def _projects(daemon: Services, asked: ProjectParameters) -> list[str] | None:
 
 def _change(daemon: Services, ids: list[str], verb: str, **values: Any) -> LessonList:
     with daemon.memory.state.write() as db:
-        changed = editing.change(db, store.find_records(db, ids), verb, **values)
+        changed = editing.change(db, store.find_lessons(db, ids), verb, **values)
         return LessonList(len(changed), describe(db, daemon.clean, changed))

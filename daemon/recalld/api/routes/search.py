@@ -105,7 +105,7 @@ def _answer_from_own(daemon: Daemon, asked: SearchParameters) -> Response:
         if query.exact:
             found = find(history, query, scope, pending)
         else:
-            found = find(history, query, scope, pending, daemon.semantic.meaning_of(query.text))
+            found = find(history, query, scope, pending, daemon.semantic.query_for(query.text))
             found.notes += daemon.semantic.notes()
             folder, session = asked.project_dir, asked.session_id
             daemon.memory.add_lessons(history, query, scope, found, folder, session)

@@ -14,7 +14,7 @@ from recalld.index.database import Index
 from recalld.index.text import printable
 from recalld.search.semantic.embedder import Embedder, embedded_texts
 from recalld.search.semantic.model import Model
-from recalld.search.semantic.space import Meaning, Space
+from recalld.search.semantic.space import SemanticQuery, Space
 from recalld.search.semantic.store import Store, delete_store
 
 POLL_SECONDS = 2.0
@@ -45,13 +45,13 @@ class Semantic:
         if model_name:
             threading.Thread(target=self._run, args=[model_name], name="embed", daemon=True).start()
 
-    def meaning_of(self, text: str) -> Meaning | None:
+    def query_for(self, text: str) -> SemanticQuery | None:
         """Call this while reading the index, which then cannot be replaced."""
         is_current = self._epoch == self._index.epoch
         model, embedder = self._model, self._embedder
         if not (is_current and model and embedder and model.understands(text)):
             return None
-        return Meaning(embedder.space, model.embed(printable(text[:QUESTION_CHARS])))
+        return SemanticQuery(embedder.space, model.embed(printable(text[:QUESTION_CHARS])))
 
     def status(self) -> SemanticStatus | None:
         if not self._name:

@@ -84,7 +84,7 @@ class Space:
         return alike
 
 
-class Meaning(NamedTuple):
+class SemanticQuery(NamedTuple):
     """A question's place in a space."""
 
     space: Space
