@@ -28,6 +28,8 @@ EXAMPLES = {
     ],
     "changes.DENIES": ["avoid global state", "署名しないで"],
     "changes.PLACE": "redis for the cache",
+    "changes.CIRCUMSTANCE": "never deploy on fridays",
+    "changes.OFFERS_ANOTHER": "spaces rather than tabs",
     "changes.CHANGES_COURSE": "use postgres instead",
     "changes.STANDING": "from now on, squash",
     "changes.FIRM": "stop using redis",

@@ -78,6 +78,13 @@ def test_search_and_lessons_agree_on_what_decides(claude, engine, said):
             "The integration tests need Redis running.",
             False,
         ),
+        ("Always run the browser tests in CI.", "Never run the browser tests on a laptop.", False),
+        ("Always use mocks in unit tests.", "Never use mocks in integration tests.", False),
+        ("Never push release tags to main.", "Always push release tags to the fork.", False),
+        ("Always use mocks in unit tests.", "Never use mocks in unit tests.", True),
+        ("The API returns JSON.", "The CLI never returns JSON.", False),
+        ("Use mocks in unit tests.", "Use fakes instead of mocks in browser tests.", False),
+        ("Always indent Python files with tabs.", "Use spaces, not tabs, in Python files.", True),
         ("The API uses Postgres.", "The API uses Redis.", False),
         ("Use Postgres in the tests.", "Use Redis in the tests.", False),
         ("Always start Kafka before the app.", "Always start MySQL before the app.", False),
@@ -92,6 +99,13 @@ def test_search_and_lessons_agree_on_what_decides(claude, engine, said):
 )
 def test_a_note_falls_only_when_both_cannot_be_true(earlier, later, supersedes):
     assert bool(superseding([tag(later)], [tag(earlier)], is_choice=False)) == supersedes
+
+
+@pytest.mark.parametrize(("place", "supersedes"), [("unit", False), ("integration", True)])
+def test_a_choice_falls_only_in_its_own_place(claude, engine, place, supersedes):
+    claude.session().turn("Let's use Testcontainers in integration tests, because mocks drift.")
+    claude.session(day=9).turn(f"Stop using Testcontainers in {place} tests.")
+    assert (Lessons(engine).distilled()[0].status == "invalidated") == supersedes
 
 
 @pytest.mark.parametrize("edits", [False, True])

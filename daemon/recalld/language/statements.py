@@ -23,7 +23,7 @@ Topic = Mapping[str, float]  # the spellings of a question's words, and their we
 
 TYPED_CHARS = 600  # a longer prompt is mostly pasted
 ANSWERED = " → "  # between the agent's question and the option that the user picked
-_SAME_THING = 0.6
+_UNNAMED_SHARE = 0.4  # of a thing's words, which the earlier statement may lack
 _ON_TOPIC = 0.5
 _ALIKE = 0.7  # of the shorter text's terms
 _ALIKE_IN_ALL = 0.45  # of the longer's
@@ -78,6 +78,12 @@ class Statement:
     @cached_property
     def favours(self) -> Terms:
         return telling_terms(changes.AFTERTHOUGHT.sub("", self.claim)) - self.rejects
+
+    @cached_property
+    def circumstances(self) -> Terms:
+        """Where or when it holds."""
+        claim = changes.AFTERTHOUGHT.sub("", self.claim)
+        return telling_terms(" ".join(changes.CIRCUMSTANCE.findall(claim)))
 
     @cached_property
     def changes_course(self) -> bool:
@@ -201,10 +207,15 @@ def _gives_up(new: Statement, earlier: Sequence[Statement]) -> bool:
     if not new.given_up:
         return False
     named = _named(tuple(earlier))
-    return any(
-        thing.name & named and len(thing.with_place & named) >= _SAME_THING * len(thing.with_place)
-        for thing in new.given_up
-    )
+    for thing in new.given_up:
+        unnamed = thing.with_place - named
+        if not thing.name & named or len(unnamed) > _UNNAMED_SHARE * len(thing.with_place):
+            continue
+        # Mocks given up "in unit tests" stay chosen "in integration tests".
+        naming = (old for old in earlier if thing.name & old.favours)
+        if unnamed <= thing.name or any(old.circumstances <= thing.with_place for old in naming):
+            return True
+    return False
 
 
 @lru_cache(maxsize=1024)
@@ -222,14 +233,18 @@ def _contradicts(new: Statement, old: Statement) -> bool:
     if _picks_a_rival(new, old):
         return True
     # "Never mock the clock" leaves "always mock the network" alone: all of a thing must be named.
-    sides = (new.rejects, old.favours), (old.rejects, new.favours)
-    if not any(rejected and rejected <= favoured for rejected, favoured in sides):
+    sides = (new, old), (old, new)
+    rejecting = [one for one, other in sides if one.rejects and one.rejects <= other.favours]
+    if not rejecting:
         return False
     here, there = new.favours | new.rejects, old.favours | old.rejects
-    # What each says besides must not put them in different places.
-    besides = min(len(here - there), len(there - here))
-    is_same_place = not besides or len(here & there) >= max(2, besides)
-    return here == there or (new.is_firm and is_same_place)
+    if not (besides := min(len(here - there), len(there - here))):
+        return here == there or new.is_firm
+    # What each says besides may name a successor, or else puts them in different places.
+    is_elsewhere = new.circumstances - there and old.circumstances - here
+    offers_another = any(changes.OFFERS_ANOTHER.search(one.claim) for one in rejecting)
+    is_same_place = offers_another and not is_elsewhere and len(here & there) >= max(2, besides)
+    return new.is_firm and is_same_place
 
 
 def _picks_a_rival(new: Statement, old: Statement) -> bool:

@@ -38,6 +38,11 @@ DENIES = [
     re.compile(_JAPANESE_THING + "しないで"),
 ]
 PLACE = re.compile(r" (?:for|in|on|when)\b.*")
+CIRCUMSTANCE = re.compile(r" (?:for|in|on|when|before|after|during) ([^,;]*)")
+OFFERS_ANOTHER = re.compile(
+    r"\b(?:instead|rather than|over|replac\w+|from(?! now on)|off)\b"
+    r"|[,;、]|ではなく|じゃなく|代わり|から"
+)
 VAGUE = frozenset(
     term
     for word in """earlier previous old original decision approach plan choice
