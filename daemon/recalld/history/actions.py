@@ -10,6 +10,7 @@ from recalld.history.locations import Location, Locator, Standpoint
 from recalld.history.scope import COPIES
 from recalld.history.turns import Turn
 from recalld.language.cue_words import STRONG
+from recalld.paths import below
 
 
 class Edit(NamedTuple):
@@ -59,11 +60,9 @@ def files_edited(db: apsw.Connection, turn: int) -> list[str]:
         "SELECT root, project FROM turns JOIN folders ON folders.id = folder WHERE turns.id = ?",
         (turn,),
     ).get
-    starts = [root.replace("\\", "/") + "/" for root in roots]
     sql = "SELECT path FROM edits WHERE turn = ? GROUP BY path ORDER BY min(time), path"
-    paths = (path.replace("\\", "/") for (path,) in db.execute(sql, (turn,)))
-    inside = (p.removeprefix(s) for p in paths for s in starts if p.startswith(s))
-    return list(dict.fromkeys(inside))
+    inside = (below(path, root) for (path,) in db.execute(sql, (turn,)) for root in roots)
+    return list(dict.fromkeys(path[1:] for path in inside if path))
 
 
 def deep_files_edited(db: apsw.Connection) -> list[tuple[str, str]]:

@@ -1,8 +1,10 @@
 """Which working folders are of one repository. A path alone does not tell: it may be reused."""
 
 import os
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import accumulate
 from typing import NamedTuple
 
 import apsw
@@ -11,6 +13,7 @@ from recalld.archive.manifest import Repository
 from recalld.archive.repositories import (
     cloned_at,
     find_repository,
+    has_same_remote,
     is_same,
     last_name,
     with_first_commit,
@@ -111,28 +114,29 @@ class WorkingFolders:
         """Return the folders of each `.git` that has had one of the repository's remotes."""
         remotes = {repository_name(state.remote) for state in states} - {""}
         names = {"", *map(last_name, remotes)}
-        found = set()
-        for remote in remotes:
-            for folder in self._by_remote.get(remote, []):
-                clone = folder.repository.clone
-                lives = [f for f in self.at(folder.project) if f.repository.clone == clone]
-                if not clone:
-                    found.add(folder)
-                elif all(last_name(life.repository.remote) in names for life in lives):
-                    found.update(lives)
-                # It has had a remote of another name too, so what we share may be a template.
-                elif remote == repository_name(repository.remote):
-                    found.add(folder)
+        with_remote = [f for remote in remotes for f in self._by_remote.get(remote, [])]
+        found = {
+            folder
+            for folder in with_remote
+            if not folder.repository.clone or has_same_remote(folder.repository, repository)
+        }
+        for root, clone in {(f.project, f.repository.clone) for f in with_remote}:
+            lives = [f for f in self.at(root) if clone and f.repository.clone == clone]
+            # If it has had a remote of another name too, what we share may be a template.
+            if {last_name(life.repository.remote) for life in lives} <= names:
+                found.update(lives)
         return found
 
     def _unmarked(
         self, root: str, repository: Repository, own: set[WorkingFolder]
     ) -> set[WorkingFolder]:
         """A folder that left no mark goes with the repository that was next at its path."""
-        marked, found = self.marked_at(root), set()
+        marked = sorted(self.marked_at(root), key=lambda folder: folder.started)
+        reached = list(accumulate((folder.last_active for folder in marked), max))
+        found = set()
         for folder in self.unmarked_at(root):
-            if later := [other for other in marked if other.last_active >= folder.started]:
-                is_ours = min(later, key=lambda other: other.started) in own
+            if (following := bisect_left(reached, folder.started)) < len(marked):
+                is_ours = marked[following] in own
             elif root == repository.root:
                 is_ours = not (repository.is_marked and self._was_emptied(root))
             else:

@@ -11,7 +11,7 @@ from recalld.archive.manifest import Repository
 from recalld.archive.repositories import find_repository, read_repository, why_denied
 from recalld.history.membership import WorkingFolder, WorkingFolders
 from recalld.index import ledger
-from recalld.paths import below, comparable, enclosing
+from recalld.paths import below, enclosing
 
 _PROBED_FOLDERS = 50
 
@@ -112,7 +112,7 @@ def _project(folders: WorkingFolders, links: list[Link], repository: Repository)
     roots = {*(end.root for end in ends), *(folder.project for folder in own)}
     others = {folder for root in roots for folder in folders.at(root)} - own
     # Before a worktree or another spelling was folded in, it was a project of its own.
-    roots |= {folder.root for folder in own if not below(folder.root, folder.project)}
+    roots |= {f.root for f in own if f.root != f.project and not below(f.root, f.project)}
     return Project(repository.root, sorted(roots), _in_order(own), _in_order(others), joined)
 
 
@@ -130,13 +130,14 @@ def _of_plain_folders(folders: WorkingFolders, links: list[Link]) -> set[Working
 
 def _gone_subfolders(folders: WorkingFolders, repository: Repository) -> set[WorkingFolder]:
     """The index cannot fold them into a repository in which it has seen no session."""
+    roots = {folder.project for folder in folders.all if not folder.repository.confirmed}
+    inside = [root for root in roots if repository.confirmed and below(root, repository.root)]
     return {
         folder
-        for folder in folders.all
-        if repository.confirmed
-        and not (folder.repository.confirmed or folders.marked_at(folder.project))
-        and comparable(folder.project) != comparable(repository.root)
-        and enclosing(folder.project, [repository.root])
+        for root in inside
+        if enclosing(root, [repository.root]) and not folders.marked_at(root)
+        for folder in folders.at(root)
+        if not folder.repository.confirmed
     }
 
 
