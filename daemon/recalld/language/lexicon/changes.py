@@ -176,7 +176,7 @@ RIVALS = [
 
 PICKS = re.compile(
     r"\b(?:us(?:e|es|ing)|prefer|chose|picked|switch to|(?:go|going|went|stick|indent) with) (\S+)"
-    r"|(?a:(\w+)) ?(?:を使|を採用|にし)"
+    r"|(?a:\b(\w{1,30})) ?(?:を使|を採用|にし)"
 )
 
 REPLACED = re.compile(r"(?i)(?:(?:I|we)(?:'ve| have)? )?(?:switched|migrated|replaced) ")
