@@ -25,6 +25,7 @@ _FIXES = {
     ("read-only", "readonly"): "make the folder writable; the daemon then catches up by itself",
     ("permission denied",): "give your user access to it; the daemon then catches up by itself",
     ("too many open files",): "raise `ulimit -n`, then `recallctl stop && recallctl start`",
+    ("team: ",): "check that each of you has added the other's card, then `recallctl team sync`",
     ("damage", "checksum"): "`recallctl check --deep`",
 }
 

@@ -31,6 +31,8 @@ RECENCY_BONUS = 0.04
 PHRASE_NEXT_CHARS = 16
 PHRASE_NEAR_CHARS = 45
 PHRASE_NEAR_SHARE = 0.5
+FOCUS_ON_TOPIC = 0.4
+FOCUS_SHORTEST = 5  # passages; a one-liner is not all on topic for having one match
 INTENT_UNASKED_SHARE = 0.55
 CHANGE_FOR_AN_ISSUE = 2.5
 BREVITY_HALF_AT_CHARS = 4000
@@ -108,6 +110,12 @@ def _verbatim(inquiry: Inquiry, candidate: Candidate) -> float:
                 held += weight
                 break
     return held / (total or 1)
+
+
+def _focus(inquiry: Inquiry, candidate: Candidate) -> float:
+    """Much of the turn is about the question. A long turn mentions everything somewhere."""
+    on_topic = sum(match.share >= FOCUS_ON_TOPIC for match in candidate.matched)
+    return min(1, on_topic / (candidate.length / TYPICAL_PASSAGE_CHARS + FOCUS_SHORTEST))
 
 
 def _title(inquiry: Inquiry, candidate: Candidate) -> float:
@@ -252,6 +260,7 @@ SIGNALS = [
     Signal("opening", 2.1, _opening),
     Signal("phrase", 2.7, _phrase),
     Signal("verbatim", 2.3, _verbatim),
+    Signal("focus", 2.1, _focus),
     Signal("title", 1.9, _title),
     Signal("session", 4.1, _session),
     Signal("follow_up", 1.8, _follow_up),
