@@ -192,11 +192,21 @@ def mark_output_read(
     )
 
 
-def swap_running(db: apsw.Connection, running: bool) -> bool:
-    """Record whether a daemon is at work; return the earlier value, true after a crash."""
-    before = db.execute("SELECT value FROM meta WHERE name = 'running'").get
-    db.execute("INSERT OR REPLACE INTO meta VALUES ('running', ?)", (running,))
-    return bool(before)
+def was_running(db: apsw.Connection) -> bool:
+    """At a start, this is true after a crash."""
+    return bool(db.execute("SELECT value FROM meta WHERE name = 'running'").get)
+
+
+def set_running(db: apsw.Connection, running: bool) -> None:
+    _set_meta(db, "running", running)
+
+
+def _set_meta(db: apsw.Connection, name: str, value: str | bool) -> None:
+    """Write nothing if it is the same: on a full disk, the log would take any room that is made."""
+    db.execute(
+        "INSERT INTO meta VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2 WHERE value != ?2",
+        (name, value),
+    )
 
 
 def save_damage(db: apsw.Connection, key: Key, problems: list[str]) -> None:
@@ -215,7 +225,7 @@ def load_damage(db: apsw.Connection) -> dict[Key, list[str]]:
 def save_capture(db: apsw.Connection, rules: object) -> None:
     """Copy the capture rules from the archive, so that a query need not read them there."""
     text = json.dumps(msgspec.to_builtins(rules))
-    db.execute("INSERT OR REPLACE INTO meta VALUES ('capture', ?)", (text,))
+    _set_meta(db, "capture", text)
 
 
 def load_capture(db: apsw.Connection, type: type[T]) -> T | None:

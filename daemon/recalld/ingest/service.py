@@ -191,7 +191,7 @@ class Ingest:
     def _start(self) -> None:
         try:
             try:
-                self._open(after_crash=False)
+                self._open(after_crash=ledger.was_running(self._index.writer))
             except apsw.Error as error:
                 if not self._index.is_damage(error, self._index.writer):
                     raise
@@ -204,7 +204,7 @@ class Ingest:
         """Make the writes that come before any other, and load what is known afresh."""
         if self._index.unwritable:
             raise Unavailable(self._index.unwritable)
-        after_crash |= ledger.swap_running(self._index.writer, True)
+        ledger.set_running(self._index.writer, True)
         self._archive.mend_marker()
         add_checksums(self._archive)
         keep_spare_marks(self._archive)
@@ -238,7 +238,7 @@ class Ingest:
                     self._halt(error)
         with suppress(apsw.Error):  # the next start then takes this for a crash
             self._pipeline.commit()
-            ledger.swap_running(self._index.writer, self._is_unfinished() or bool(self._failure))
+            ledger.set_running(self._index.writer, self._is_unfinished() or bool(self._failure))
         self._pipeline.close()
 
     def _turn(self) -> bool:
@@ -302,8 +302,7 @@ class Ingest:
             settle = partial(future.set_exception, error)
         try:
             # The task may have changed anything, so what is known is loaded afresh.
-            ledger.swap_running(self._index.writer, unfinished)
-            self._open(after_crash=False)
+            self._open(after_crash=unfinished)
         finally:
             settle()
 
