@@ -26,6 +26,23 @@ _LEADS_ELSEWHERE = (
 )
 
 
+# These start many processes, a browser or an agent's client, or index the real transcripts.
+SLOW = """access api_schema claude_code config daemon damage doctor examples forget known_secrets
+    leaks limits links meaning memory other_clients page promotion quality recovery
+    rules_in_claude_code secrets setup setup_agents setup_service sign_in sync_commands sync_s3
+    sync_versioned_bucket team_commands"""
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="also run the slow suites")
+
+
+def pytest_ignore_collect(collection_path, config):
+    """A file that is named on the command line is run all the same."""
+    is_slow = collection_path.stem.removeprefix("test_") in SLOW.split()
+    return True if is_slow and not config.getoption("--all") else None
+
+
 def scratch_environment(home):
     return {
         "HOME": str(home),

@@ -203,21 +203,21 @@ def test_the_archive_alone_gives_the_same_turns(home, shop, engine, writer, lost
 
 @each_format
 @settings(max_examples=12)
-@given(data=st.data())
-def test_any_appends_and_restarts_give_the_index_of_one_whole_read(writer, data):
+@given(steps=st.dictionaries(st.integers(0, 9999), st.booleans(), max_size=6))
+def test_any_appends_and_restarts_give_the_index_of_one_whole_read(writer, steps):
+    """A cut is a share of the file, because its length differs from one example to the next."""
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
         (home / "shop").mkdir()
         session = work(writer(home, home / "shop"))
         whole = session.path.read_bytes()
-        cuts = data.draw(st.sets(st.integers(0, len(whole)), max_size=6))
         session.path.write_bytes(b"")
         with Engine(home / "tailed", home / "claude") as tailed:
-            for cut in sorted({*cuts, len(whole)}):
+            for share, restarts in [*sorted(steps.items()), (10_000, False)]:
                 with open(session.path, "ab") as file:
-                    file.write(whole[file.tell() : cut])
+                    file.write(whole[file.tell() : len(whole) * share // 10_000])
                 tailed.sync()
-                if data.draw(st.booleans()):
+                if restarts:
                     tailed.restart()
             with Engine(home / "whole", home / "claude") as at_once:
                 assert tailed.content() == at_once.content()
