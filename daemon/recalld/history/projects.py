@@ -55,6 +55,9 @@ def all_projects(db: apsw.Connection) -> list[Project]:
             _, now = route(links, (folder.project, folder.repository))[-1]
             projects.append(replace(project, path=now.root, own=_in_order(own)))
             taken |= own
+    # A folder stays known when its turns settle on another copy's, as it may join two clones.
+    used = {folder for (folder,) in db.execute("SELECT DISTINCT folder FROM turns")}
+    projects = [project for project in projects if used.intersection(project.folders)]
     return sorted(projects, key=lambda p: (-max(f.last_active for f in p.own), p.path))
 
 

@@ -51,11 +51,6 @@ class Writer:
             f"""UPDATE record_titles SET turn = passages.id >> {TURN_SHIFT} FROM passages
                 WHERE turn IS NULL AND passages.key = record_titles.key"""
         )
-        if self._folders:  # a turn may have settled on another copy's folder
-            self.db.execute(
-                """DELETE FROM folders
-                   WHERE NOT EXISTS (SELECT 1 FROM turns WHERE folder = folders.id)"""
-            )
         if self._folders_changed:
             fold_projects(self.db)
         self.db.execute("COMMIT")
