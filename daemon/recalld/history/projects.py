@@ -43,7 +43,7 @@ def project_of(db: apsw.Connection, directory: str) -> Project:
 
 
 def all_projects(db: apsw.Connection) -> list[Project]:
-    """Return those that have sessions, the latest first. Each working folder is in one."""
+    """Return those that have sessions, the latest first. No working folder is in two."""
     folders, projects = WorkingFolders(db), []
     links = _current_links(db, folders)
     taken: set[WorkingFolder] = set()

@@ -80,7 +80,3 @@ def without_controls(text: str) -> str:
     for control in _WIDE_CONTROLS:
         encoded = control.sub(b"", encoded)
     return encoded.decode()
-
-
-def has_wide_controls(encoded: bytes) -> bool:
-    return has_invisible(encoded) or any(control.search(encoded) for control in _WIDE_CONTROLS)

@@ -15,7 +15,7 @@ from recalld.archive.documents import add_checksum
 from recalld.archive.durable import replace_file, sync_folder
 from recalld.archive.frames import SEGMENT_BYTES, TAIL_BYTES
 from recalld.archive.manifest import Generation, Manifest
-from recalld.archive.removals import Removal, Scrubber
+from recalld.archive.removals import Removal, Scrubber, scrubber_of
 from recalld.archive.segments import PatchedSegments, Segments
 from recalld.archive.store import Archive, SessionKey
 from recalld.errors import ArchiveDamage
@@ -41,7 +41,7 @@ class Holder(NamedTuple):
 def find_holders(
     archive: Archive, removal: Removal, keys: Iterable[SessionKey]
 ) -> Iterator[Holder]:
-    scrubber = Scrubber((removal,))
+    scrubber = scrubber_of((removal,))
     for key in keys:
         session = archive.session(key)
         for generation in session.load().generations:
@@ -67,7 +67,7 @@ def is_part_of_format(archive: Archive, removal: Removal, holder: Holder) -> boo
             for r in readings(key, generation.name, segments, segments.extent().size)
         ]
 
-    return shape(PatchedSegments(folder)) != shape(_Scrubbed(folder, Scrubber((removal,))))
+    return shape(PatchedSegments(folder)) != shape(_Scrubbed(folder, scrubber_of((removal,))))
 
 
 def remove_secret(archive: Archive, index: Index, removal: Removal) -> None:
@@ -88,7 +88,7 @@ def finish_removals(archive: Archive, index: Index) -> None:
 
 def scrub_session(archive: Archive, key: SessionKey, removal: Removal) -> bool:
     """Return whether it holds the secret, or did. After a crash it can be repeated."""
-    session, scrubber = archive.session(key), Scrubber((removal,))
+    session, scrubber = archive.session(key), scrubber_of((removal,))
     with session.locked(create=False):
         manifest = Manifest(key.session)
         with suppress(ArchiveDamage):  # the bytes are scrubbed all the same

@@ -139,6 +139,10 @@ class Ingest:
                 return self.wait_until_idle(seconds)
             return self._all_served >= ticket or self._failures > failures
 
+    def require_idle(self, seconds: float) -> None:
+        if not self.wait_until_idle(seconds):
+            raise Unavailable("the index is still being built; try again after `status --wait`")
+
     def exclusively(self, task: Callable[[], T]) -> T:
         """Run `task` on the ingest thread, while nothing else writes to archive or index."""
         future: Future[T] = Future()

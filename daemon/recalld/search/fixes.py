@@ -3,6 +3,8 @@
 import json
 from typing import Any, NamedTuple
 
+import apsw
+
 from recalld.history.scope import Scope
 from recalld.history.turns import Turn, cite
 from recalld.history.view import History, kind_mask
@@ -176,7 +178,8 @@ class AfterError:
         self._runs = sorted(
             map(Run._make, self._of_turns("time, key, command, program, failed", "runs"))
         )
-        self._steps = [step for turn in self._turns for step in self._read(turn)]
+        kinds = [Kind.PROMPT, Kind.REPLY, Kind.COMMAND, Kind.EDIT, Kind.ERROR]
+        self._steps = [step for turn in self._turns for step in _steps_in(self._db, turn, kinds)]
 
     def repair(self) -> Repair | None:
         failure = next((run for run in self._runs if run.entry == self._error.entry), None)
@@ -255,28 +258,23 @@ class AfterError:
         sql = f"SELECT {columns} FROM {table} WHERE turn IN (SELECT value FROM json_each(?))"
         return list(self._db.execute(sql, (json.dumps(self._turns),)))
 
-    def _read(self, turn: int) -> list[Step]:
-        kinds = kind_mask([Kind.PROMPT, Kind.REPLY, Kind.COMMAND, Kind.EDIT, Kind.ERROR])
-        rows = self._db.execute(
-            f"""SELECT id, key, time, part, text FROM passages
-               WHERE id BETWEEN ? AND ? AND {KIND_BIT} & ?""",
-            (*turn_range(turn), kinds),
-        )
-        return [as_step(*row) for row in rows]
-
 
 def errors_in(history: History, turn: int) -> tuple[list[Step], list[Step]]:
     """Return the errors of a turn's failed runs, and its prompt, which may hold a pasted one."""
     db = history.db
     failed = set(db.execute("SELECT key FROM runs WHERE turn = ? AND failed", (turn,)))
+    steps = _steps_in(db, turn, [Kind.PROMPT, Kind.ERROR])
+    raised = [step for step in steps if (step.entry,) in failed]
+    return raised, [step for step in steps[:1] if step.kind is Kind.PROMPT]
+
+
+def _steps_in(db: apsw.Connection, turn: int, kinds: list[Kind]) -> list[Step]:
     rows = db.execute(
         f"""SELECT id, key, time, part, text FROM passages
             WHERE id BETWEEN ? AND ? AND {KIND_BIT} & ?""",
-        (*turn_range(turn), kind_mask([Kind.PROMPT, Kind.ERROR])),
+        (*turn_range(turn), kind_mask(kinds)),
     )
-    steps = [as_step(*row) for row in rows]
-    raised = [step for step in steps if (step.entry,) in failed]
-    return raised, [step for step in steps[:1] if step.kind is Kind.PROMPT]
+    return [as_step(*row) for row in rows]
 
 
 def as_step(id: int, key: int, time: int, part: int, text: str) -> Step:

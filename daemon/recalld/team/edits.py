@@ -41,9 +41,7 @@ class EditFollower:
                 return
             self._is_due.clear()
             try:
-                if team.target():
-                    team.retract()
-                    team.schedule.hurry()
+                team.replace_shared()
             finally:
                 local.semantic.wait_until_idle(INDEX_WAIT_SECONDS)
                 local.semantic.purge()

@@ -13,7 +13,7 @@ from recalld.archive.links import Link, Place, linked_places
 from recalld.archive.manifest import Repository
 from recalld.archive.repositories import find_repository, with_first_commit
 from recalld.archive.store import SessionKey
-from recalld.errors import NotFound, Unavailable
+from recalld.errors import NotFound
 from recalld.history.membership import WorkingFolders
 from recalld.history.projects import project_paths, stored_links
 from recalld.history.secrets import secret_counts
@@ -57,8 +57,8 @@ def settled_offers(local: LocalData, projects: list[Share]) -> list[Offer]:
     """An index that is being rebuilt would make most turns look withdrawn."""
     while projects:
         epoch = local.index.epoch
-        if not (local.ingest.is_idle or local.ingest.wait_until_idle(INDEX_WAIT_SECONDS)):
-            raise Unavailable("the index is still being built; try again after `status --wait`")
+        if not local.ingest.is_idle:
+            local.ingest.require_idle(INDEX_WAIT_SECONDS)
         with local.index.read() as db:
             if local.index.epoch == epoch:
                 is_private = partial(_is_private, globs_of(local.exclude), stored_links(db))

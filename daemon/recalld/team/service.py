@@ -152,6 +152,12 @@ class Team:
                 self.schedule.problems = [later]
                 raise StoreError(later) from None
 
+    def replace_shared(self) -> None:
+        """Text has left some turns. If there is a team, take them back and send them anew."""
+        if self.target():
+            self.retract()
+            self.schedule.hurry()
+
     def shares(self, keys: Collection[SessionKey]) -> bool:
         projects = self._required().projects if self.target() else []
         return any(offer.key in keys for offer in settled_offers(self._local, projects))

@@ -10,7 +10,7 @@ from recallctl.types.archive import Derived, Forgetting, ForgottenLesson
 from recalld.api.parameters import MAX_COUNT, Folder, Parameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
-from recalld.errors import BadRequest, Unavailable, UserError
+from recalld.errors import BadRequest, UserError
 from recalld.history.scope import Filters, resolve_scope
 from recalld.history.traces import find_traces
 from recalld.index import ledger
@@ -45,8 +45,7 @@ def forget(daemon: Daemon, asked: ForgetParameters) -> Response:
     if asked.everywhere and not daemon.sync.status():
         raise BadRequest("sync is not set up, so there is nowhere else; leave out --everywhere")
     # A session or a fork that is not indexed yet would be missed.
-    if not daemon.ingest.wait_until_idle(INDEX_WAIT_SECONDS):
-        raise Unavailable("the index is still being built; try again after `status --wait`")
+    daemon.ingest.require_idle(INDEX_WAIT_SECONDS)
     with daemon.index.read() as db:
         ids = _in_scope(db, asked) if has_filters else _named(daemon, db, asked)
         whole_project = bool(asked.project_dir) and asked.since is None and asked.until is None

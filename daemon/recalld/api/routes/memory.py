@@ -23,7 +23,7 @@ from recalld.api.parameters import MAX_COUNT, Folder, Parameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
 from recalld.clock import now
-from recalld.errors import BadRequest, Unavailable
+from recalld.errors import BadRequest
 from recalld.hooks.log import injections
 from recalld.hooks.ranking import project_cards, rank
 from recalld.language.wording import searched_terms
@@ -149,8 +149,7 @@ def list_lessons(daemon: Daemon, asked: Annotated[ListParameters, Query()]) -> R
 @router.post("/distil", responses=replies(Distillation))
 def distil_sessions(daemon: Daemon, asked: ProjectParameters) -> Response:
     """Distil now what is not yet, also the sessions that are still going."""
-    if not daemon.ingest.wait_until_idle(_INDEX_WAIT_SECONDS):
-        raise Unavailable("the index is still being built; try again after `status --wait`")
+    daemon.ingest.require_idle(_INDEX_WAIT_SECONDS)
     return reply(daemon.memory.distil_now(_projects(daemon, asked)))
 
 

@@ -45,8 +45,7 @@ def list_projects(daemon: Daemon) -> Response:
 @router.post("/projects/link", responses=replies(ProjectLinks))
 def link_project(daemon: Daemon, asked: LinkParameters) -> Response:
     """Make a project's history follow it to another folder. Nothing more is shared with a team."""
-    if not daemon.ingest.wait_until_idle(INDEX_WAIT_SECONDS):
-        raise Unavailable("the index is still being built; try again after `status --wait`")
+    daemon.ingest.require_idle(INDEX_WAIT_SECONDS)
     noted: list[str] = []
     with suppress(StateUnusable):  # the sessions can be linked all the same
         noted = noted_projects(daemon.memory.state)

@@ -11,8 +11,8 @@ from recalld.api.parameters import Parameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
 from recalld.archive.names import is_unowned
-from recalld.archive.removals import Removal, Scrubber
-from recalld.errors import BadRequest, NotFound, Unavailable, UserError
+from recalld.archive.removals import Removal, scrubber_of
+from recalld.errors import BadRequest, NotFound, UserError
 from recalld.history.secrets import masked_secrets, value_of
 from recalld.history.view import History
 from recalld.index.text import printable
@@ -57,8 +57,7 @@ def remove_secret(daemon: Daemon, asked: RemovalParameters) -> Response:
     """Overwrite one secret in everything that recall holds, the archive included, for good."""
     if bool(asked.id) == bool(asked.value):
         raise BadRequest("give a secret's id, or else its value")
-    if not daemon.ingest.wait_until_idle(INDEX_WAIT_SECONDS):
-        raise Unavailable("the index is still being built; try again after `status --wait`")
+    daemon.ingest.require_idle(INDEX_WAIT_SECONDS)
     value = asked.value.get_secret_value() if asked.value else _value(daemon, asked.id or "")
     if not SHORTEST_BYTES <= len(value.encode(errors="replace")) <= LONGEST_VALUE:
         raise BadRequest(
@@ -108,7 +107,7 @@ def _value(daemon: Services, id: str) -> str:
 
 def _is_in_memory(daemon: Services, removal: Removal) -> bool:
     with suppress(FileNotFoundError):
-        return bool(Scrubber((removal,)).spans(Path(daemon.home.state).read_bytes()))
+        return bool(scrubber_of((removal,)).spans(Path(daemon.home.state).read_bytes()))
     return False
 
 
@@ -129,7 +128,7 @@ def _consequences(daemon: Services) -> list[str]:
 
 def _files_written(daemon: Services, removal: Removal) -> list[str]:
     """The user's files change only on their command."""
-    scrubber, notes = Scrubber((removal,)), []
+    scrubber, notes = scrubber_of((removal,)), []
     with suppress(StateUnusable), daemon.memory.state.read() as db:
         for (path,) in db.execute("SELECT DISTINCT path FROM block_versions"):
             with suppress(OSError):
@@ -144,9 +143,7 @@ def _remove(daemon: Services, removal: Removal) -> list[str]:
         sync.local.remove_secret(removal)
     sync.hurry()
     try:
-        if sync.team.target():
-            sync.team.retract()
-            sync.team.schedule.hurry()
+        sync.team.replace_shared()
     except UserError as error:
         return [f"Removed here, but {error}"]
     return []
