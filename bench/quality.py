@@ -1,6 +1,6 @@
 """Measures how well search answers labelled questions, in this process.
 
-    quality.py [--claude DIR] [--home DIR] [--semantic] [--misses] [--ablate] [FILE.jsonl ...]
+    quality.py [--claude DIR] [--home DIR] [--also] [--semantic] [--misses] [--ablate] [FILE ...]
 
 The figures are those of the shared `score.py`, whose judge is used.
 """
@@ -71,7 +71,8 @@ def evaluate(history: History, asked: list[Json], embed: Embed | None = None) ->
     judged = []
     for question in asked:
         text, before = question["query"], time.process_time()
-        reply = search(history, Query(text), Scope(), 0, embed and embed(text))
+        query = Query(text, also=tuple(question.get("also", ())))
+        reply = search(history, query, Scope(), 0, embed and embed(text))
         spent = {"CPU ms": 1000 * (time.process_time() - before)}
         judged.append(judge(question, msgspec.to_builtins(reply)) | spent)
     return judged
@@ -124,12 +125,14 @@ def main() -> None:
     add("--claude", type=Path, help="the corpus, if it is unpacked already")
     add("--home", type=Path, help="a RECALL_HOME in which it is indexed already")
     add("--semantic", action="store_true", help="search by meaning too; downloads the model")
+    add("--also", action="store_true", help="add each question's rewordings")
     add("--json", action="store_true", help="print only the overall figures, as one object")
     add("--misses", action="store_true", help="list the questions not answered in the top three")
     add("--ablate", action="store_true", help="measure again without each signal")
     options = parser.parse_args()
     lines = [line for path in options.questions for line in path.read_text("utf-8").splitlines()]
     asked = [json.loads(line) for line in lines] or questions()
+    asked = asked if options.also else [question | {"also": []} for question in asked]
     with indexed(options.claude, options.home) as (home, history):
         embed = embedded(home, history) if options.semantic else None
         judged = evaluate(history, asked, embed)

@@ -104,6 +104,19 @@ def test_a_purged_session_informs_the_next_and_can_be_resumed(machine):
     assert {DECISION, CAUSE} <= set(texts(replies))
 
 
+def test_rewordings_reach_the_search(machine):
+    claude = claude_code.ClaudeCode(machine.home, machine.project)
+    machine.setup()
+    machine.claude.session(str(machine.project)).turn(QUESTION, DECISION)
+    machine.run("status", "--wait")
+    alone = {"query": "where are bills kept"}
+    reworded = alone | {"also": ["Invoices are stored in a ledger.", "database, Postgres, storage"]}
+    script = [("mcp__recall__search", alone), ("mcp__recall__search", reworded), "Understood."]
+    run = claude.run("-p", "Look", "--allowedTools", "mcp__recall", script=script)
+    missed, found = tool_results(run.requests[-1])
+    assert "Nothing found" in missed and f"> {DECISION}" in found
+
+
 def test_after_a_compaction_the_session_gets_its_own_snapshot(machine):
     claude = claude_code.ClaudeCode(machine.home, machine.project)
     machine.setup()

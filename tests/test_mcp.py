@@ -82,6 +82,18 @@ def test_search_cites_and_quotes_and_its_ids_can_be_shown(agent):
     assert "line49" in agent.call("show", id=id, include_tool_result=True)
 
 
+def test_rewordings_find_what_the_question_misses(agent):
+    asked = {"query": "who repeats failed charges"}
+    assert agent.call("search", **asked).startswith("Nothing found")
+    also = ["Retries are done by the job runner.", "payment, retry, backoff"]
+    assert "> Retries live in the job runner." in agent.call("search", **asked, also=also)
+
+
+def test_a_reply_is_brief_unless_more_is_asked_for(agent):
+    brief, full = (agent.call("search", query="warehouse cache", full=f) for f in (False, True))
+    assert len(brief) < 0.6 * len(full) and brief.count("cache is warm") >= 5
+
+
 def test_search_stays_in_the_project_unless_asked(agent):
     assert "give up" not in agent.call("search", query="retries")
     assert "· blog ·" in agent.call("search", query="retries", scope="all")

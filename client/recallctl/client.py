@@ -33,7 +33,7 @@ from recallctl.types.memory import (
 )
 from recallctl.types.projects import ProjectLinks, ProjectList
 from recallctl.types.resume import Resumption, SavedSnapshot
-from recallctl.types.search import Category, Hit, ScopeName, SearchResult, Titles
+from recallctl.types.search import Answer, Category, Hit, ScopeName, SearchResult, Titles
 from recallctl.types.secrets import SecretRemoval, Secrets
 from recallctl.types.sessions import SessionList, Transcript
 from recallctl.types.status import Health, Status
@@ -74,6 +74,8 @@ class ScopeOptions(TypedDict, total=False):
 
 
 class SearchOptions(ScopeOptions, total=False):
+    also: Sequence[str]  # the same question in other words
+    brief: bool
     fields: Sequence[str]  # `--in`
     category: Category
     exact: bool
@@ -129,6 +131,11 @@ class Client:
     def search(self, text: str, **options: Unpack[SearchOptions]) -> SearchResult:
         """Return the turns that answer `text`, best first."""
         return self._request(SearchResult, "POST", "/v1/search", _search_body(text, options))
+
+    def ask(self, question: str, **scope: Unpack[ScopeOptions]) -> Answer:
+        """Answer in a few sentences with verified citations. This calls `model_command`."""
+        asked = {"q": question, "tz": local_zone(), **scope}
+        return self._request(Answer, "POST", "/v1/ask", asked, is_long=True)
 
     def titles(self, text: str = "", **options: Unpack[SearchOptions]) -> Titles:
         """List the turns that match `text`, or all turns, newest first."""

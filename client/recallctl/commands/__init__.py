@@ -7,6 +7,7 @@ Modules are named and not imported, so that `query` loads only its own.
 
 COMMANDS = {
     "query": "query",
+    "ask": "ask",
     "sessions": "reading",
     "show": "reading",
     "resume": "reading",

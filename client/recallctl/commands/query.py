@@ -23,6 +23,13 @@ def configure_query(parser: argparse.ArgumentParser) -> None:
     flags.add_text(parser, "what to look for")
     add = parser.add_argument
     add(
+        "--also",
+        action="append",
+        default=[],
+        metavar="TEXT",
+        help="the same question in other words; repeat it for more",
+    )
+    add(
         "--in",
         dest="fields",
         action="append",
@@ -42,6 +49,7 @@ def configure_query(parser: argparse.ArgumentParser) -> None:
     recency("--recency-boost", action="store_true", help="favour the last 30 days strongly")
     recency("--no-recency", action="store_true", help="rank by relevance alone")
     add("--team", action="store_true", help="search what teammates share, instead of your turns")
+    add("--full", action="store_true", help="longer excerpts, as in the JSON")
     add("--explain", action="store_true", help="show the parts of each score")
     flags.add_bulk(parser)
     flags.add_json(parser)
@@ -56,6 +64,7 @@ def run_query(options: argparse.Namespace) -> None:
 
     examples:
       recallctl query "why did we move retries to the job runner"
+      recallctl query "why is checkout slow" --also "cart latency, N+1, cache"
       recallctl query --since "last week" --sessions all flaky checkout test
       recallctl query --exact --in tool -- --no-verify
       recallctl query --show titles --since today
@@ -69,13 +78,15 @@ def run_query(options: argparse.Namespace) -> None:
         raise UsageError(f"the text is over {MAX_QUERY_CHARS:,} characters; give the telling part")
     asked = {name: getattr(options, name) for name in _PASSED_ON.split()}
     asked |= {"q": text, "in": options.fields, **flags.scope_parameters(options)}
+    is_full = bool(options.full or options.json or options.id)
+    asked |= {"also": list(map(flags.well_formed, options.also)), "brief": not is_full}
     reply = _search(asked | flags.widening(options))
     if options.json:
         terminal.print_json(reply)
     elif "rows" in reply:
         print_titles(reply)
     else:
-        print_hits(reply, whole=bool(options.id))
+        print_hits(reply, whole=bool(options.id), full=is_full)
 
 
 def _search(asked: Json) -> Json:

@@ -8,7 +8,7 @@ from recallctl.client import Client
 from recallctl.errors import RecallError
 from recallctl.mcp import caller, views
 from recallctl.mcp.views import one_page
-from recallctl.protocol.limits import MAX_QUERY_CHARS
+from recallctl.protocol.limits import MAX_QUERY_CHARS, MAX_WORDINGS
 from recallctl.protocol.text import is_lesson_id, project_name, short_id
 from recallctl.views.digest import digest_lines
 from recallctl.views.why import why_lines
@@ -31,14 +31,28 @@ def search(
             max_length=MAX_QUERY_CHARS,
         ),
     ],
+    also: Annotated[
+        tuple[str, ...],
+        Field(
+            description="Always give two rewordings of `query`: a sentence that might have been "
+            "said at the time, as its answer, and a few keywords with likely synonyms and "
+            "identifiers. Guess freely.",
+            max_length=MAX_WORDINGS,
+        ),
+    ] = (),
     scope: Scope = None,
     since: Since = None,
     until: Until = None,
     exact: Annotated[bool, Field(description="Match `query` literally; newest first.")] = False,
     user_only: Annotated[bool, Field(description="Match only the user's own words.")] = False,
     limit: Annotated[int, Field(ge=1, le=20)] = 5,
+    full: Annotated[bool, Field(description="Longer excerpts, at twice the cost.")] = False,
 ) -> str:
     """Search earlier coding sessions for what was decided, why, or how an error was fixed.
+
+    It matches words, and the session probably used other words than yours, so send rewordings in
+    `also` with every call. For "why is checkout slow?", `also` might be ["The cart page ran one
+    query per item, so I batched them.", "checkout latency, N+1, cache, timeout"].
 
     Returns the best turns and saved lessons as dated, verbatim excerpts with ids, marks those
     reversed later, and says when nothing looks like an answer. Covers purged and compacted
@@ -46,7 +60,8 @@ def search(
     if not query.strip():
         raise RecallError("give some text to search for in `query`")
     fields, where = ["prompt"] if user_only else [], _scope(scope, since, until)
-    return views.hits(Client().search(query, exact=exact, limit=limit, fields=fields, **where))
+    where |= {"also": also, "exact": exact, "brief": not full}
+    return views.hits(Client().search(query, limit=limit, fields=fields, **where))
 
 
 def show(

@@ -1,6 +1,7 @@
 """Limits that both the daemon and its clients enforce. `docs/api.md` states them."""
 
 MAX_QUERY_CHARS = 100_000
+MAX_WORDINGS = 8  # beside the query's own
 MAX_URL_BYTES = 60_000  # the HTTP parser gives up at 65,535
 MAX_BODY_BYTES = 16 << 20
 MAX_BODY_NESTING = 200

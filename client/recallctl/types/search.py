@@ -92,6 +92,30 @@ class SearchResult(Reply):
     masked: bool | UnsetType = UNSET
 
 
+class Claim(Reply):
+    """A model's sentence. `quote` is copied from `source`, the id of a turn or a lesson."""
+
+    text: str
+    quote: str
+    source: str
+    timestamp: str
+    superseded_by: Successor | None
+
+
+class Answer(Reply):
+    """`outcome` is `absent` if history does not hold the answer.
+
+    It is `unanswered` if there is no model or its reply was of no use, and `notes` then says why.
+    `also` has the model's other wordings, and `search` the best turns for them all.
+    """
+
+    outcome: Literal["answered", "absent", "unanswered"]
+    claims: list[Claim]
+    also: list[str]
+    search: SearchResult
+    notes: list[str]
+
+
 class TitleRow(Reply):
     id: str
     name: str

@@ -1,4 +1,4 @@
-"""Prints the results of a query: compactly on a terminal, with whole excerpts when piped.
+"""Prints the results of a query: compactly on a terminal, and line for line when piped.
 
 Unlike the other views it takes plain JSON, as `query` starts without the reply types.
 """
@@ -22,7 +22,7 @@ _PIECES = 3
 _LABELS = {"toolCall": "tool", "toolResult": "result", "thinking": "thinking"}
 
 
-def print_hits(reply: Json, whole: bool = False) -> None:
+def print_hits(reply: Json, whole: bool = False, full: bool = False) -> None:
     terminal.print_notes(reply["notes"], reply["pending"])
     if reply["results"] and not reply["confident"]:
         print(
@@ -30,7 +30,7 @@ def print_hits(reply: Json, whole: bool = False) -> None:
             end="\n\n",
         )
     for hit in reply["results"]:
-        print_hit(hit, compact=terminal.is_interactive() and not whole)
+        print_hit(hit, compact=terminal.is_interactive() and not full)
     if not whole:
         print(styled(_summary(reply), "dim"))
 

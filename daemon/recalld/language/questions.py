@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from recallctl.types.search import Category
@@ -112,6 +112,7 @@ class Question:
     period: tuple[int, int] | None = None  # when the asker thinks it was, in milliseconds
     corrections: dict[str, str] = field(default_factory=dict)
     joined: dict[str, tuple[str, str]] = field(default_factory=dict)  # terms that are two words
+    wordings: list["Question"] = field(default_factory=list)  # if it joins several; its own first
 
     @property
     def is_only_a_time(self) -> bool:
@@ -121,7 +122,8 @@ class Question:
     @property
     def neighbours(self) -> list[tuple[str, str]]:
         """Each pair of words that stand next to each other."""
-        return list(dict.fromkeys(pairwise(self.words[:MAX_TERMS])))
+        wordings = self.wordings or [self]
+        return list(dict.fromkeys(p for w in wordings for p in pairwise(w.words[:MAX_TERMS])))
 
 
 def read_question(text: str) -> Question:
@@ -137,6 +139,19 @@ def read_question(text: str) -> Question:
             if term in terms or len(terms) < MAX_TERMS:
                 terms[term] = max(weight, terms.get(term, 0))
     return Question(text, kept, terms, intent_of(text), is_about_now(text), artefact_of(text))
+
+
+def reworded(question: Question, also: list[str]) -> Question:
+    """Join other wordings to a question. What it is after is still read from its own."""
+    if not also:
+        return question
+    wordings = [question, *map(read_question, also)]
+    terms: dict[str, float] = {}
+    for wording in wordings:
+        for term, weight in wording.terms.items():
+            terms[term] = max(weight, terms.get(term, 0))
+    words = [word for wording in wordings for word in wording.words[:MAX_TERMS]]
+    return replace(question, words=words, terms=terms, wordings=wordings)
 
 
 def has_subject(text: str) -> bool:

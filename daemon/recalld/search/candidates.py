@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -27,6 +27,7 @@ from recalld.language.questions import (
     has_subject,
     main_terms,
     read_question,
+    reworded,
     spelling_of,
 )
 from recalld.language.terms import index_terms
@@ -77,7 +78,8 @@ class Inquiry:
         weights = self.matches.weights
         return {
             word: Word(spelling_of(word), sum(weights.get(t, 0) for t in main_terms(word)))
-            for word in self.question.words[:MAX_TERMS]
+            for wording in self.question.wordings or [self.question]
+            for word in wording.words[:MAX_TERMS]
         }
 
     def is_fix(self, turn: int) -> bool:
@@ -276,6 +278,7 @@ def inquire(
     scope: Scope,
     turns: list[int] | None,
     now: datetime,
+    also: Sequence[str] = (),
 ) -> Inquiry:
     """`turns` are those that may answer, or None for all."""
     text = printable(text)
@@ -286,11 +289,13 @@ def inquire(
     question.period = period
     postings = Postings(history.db, kinds)
     mend(history.db, postings, question)
-    matches = Matches(history.db, postings, question.terms, turns)
     eligible = None if turns is None else set(turns)
     fix = _fix_for(history, question, postings, scope) if Kind.ERROR in kinds else None
     if fix and eligible is not None and fix.cited.id not in eligible:
         fix = None
+    if not question.is_only_a_time:
+        question = reworded(question, [printable(text) for text in also if text.strip()])
+    matches = Matches(history.db, postings, question.terms, turns)
     return Inquiry(history, question, postings, matches, eligible, fix)
 
 

@@ -119,14 +119,16 @@ class Excerpt(NamedTuple):
     tool_call: str
 
 
-def literal_excerpt(history: History, turn: int, kinds: frozenset[Kind], mark: Marker) -> Excerpt:
+def literal_excerpt(
+    history: History, turn: int, kinds: frozenset[Kind], mark: Marker, room: int
+) -> Excerpt:
     """Quote around a literal text, which may run across passages."""
-    tool_call = best_window(texts(history, turn, kinds - fields.TEXT), 900, mark)
+    tool_call = best_window(texts(history, turn, kinds - fields.TEXT), room * 9 // 20, mark)
     messages = texts(history, turn, fields.TEXT)
-    room = EXCERPT_CHARS - len(tool_call)
+    room -= len(tool_call)
     if not messages or mark(messages[0]):
         return Excerpt(window("".join(messages[:1]), room, mark), tool_call)
-    request = window(messages[0], REQUEST_CHARS, mark)
+    request = window(messages[0], min(REQUEST_CHARS, room // 3), mark)
     match = best_window(messages[1:], room - len(request) - len(GAP), mark)
     return Excerpt(GAP.join(filter(None, [request, match])), tool_call)
 
@@ -164,10 +166,12 @@ class _Piece(NamedTuple):
     end: int
 
 
-def ranked_excerpt(inquiry: Inquiry, found: Candidate, mark: Marker) -> Excerpt:
+def ranked_excerpt(inquiry: Inquiry, found: Candidate, mark: Marker, room: int) -> Excerpt:
     tool_call = _tool_call(inquiry, found, mark)
+    if room < EXCERPT_CHARS:
+        tool_call = window(tool_call, room // 3, mark)
     worth = _pieces(inquiry, found)
-    chosen, room = [], EXCERPT_CHARS - len(tool_call)
+    chosen, room = [], room - len(tool_call)
     for piece in sorted(worth, key=worth.__getitem__, reverse=True):
         if (size := piece.end - piece.start + len(GAP)) <= room:
             chosen.append(piece)

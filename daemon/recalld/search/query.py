@@ -18,6 +18,7 @@ from recalld.search import fields
 from recalld.search.candidates import Candidate, inquire
 from recalld.search.confidence import answers_among
 from recalld.search.excerpts import (
+    EXCERPT_CHARS,
     LiteralMarker,
     Marker,
     TermMarker,
@@ -35,6 +36,7 @@ from recalld.transcripts.times import format_time
 
 CONFIDENT_AMONG = 3
 FAIR_SHARE = 0.6
+BRIEF_CHARS = (1200, 800, 500, 250)  # for each hit in turn; the answer is mostly in the first
 HELD_AND_MASKED = "That value is held, and masked as a secret. `recallctl secrets` says where."
 
 
@@ -49,6 +51,8 @@ class Query:
     category: Category | None = None
     explain: bool = False
     zone: tzinfo | None = None  # for the time words in the text
+    also: tuple[str, ...] = ()  # the same question in other words
+    brief: bool = False
     secrets: tuple[bytes, ...] = ()  # the digests of the masked secrets in the text
 
 
@@ -108,18 +112,17 @@ def _search_ranked(
     reply: SearchResult,
 ) -> None:
     now = datetime.now(UTC).astimezone(query.zone)
-    inquiry = inquire(
-        history, query.text, query.kinds, scope, _eligible(history, query, scope), now
-    )
+    eligible = _eligible(history, query, scope)
+    inquiry = inquire(history, query.text, query.kinds, scope, eligible, now, query.also)
     if query.kinds >= fields.TEXT and inquiry.question.words:  # only prose is embedded
         inquiry.semantic = semantic
     shown, supersessions = rank(inquiry, query.recency, query.limit)
     citations = cite(history.db, (found.turn for found in shown), scope)
     mark = TermMarker(inquiry.question.terms)
     answers = answers_among(inquiry, shown, supersessions)
-    for found in shown:
+    for place, found in enumerate(shown):
         check_deadline()
-        quoted = ranked_excerpt(inquiry, found, mark)
+        quoted = ranked_excerpt(inquiry, found, mark, _room(query, place))
         hit = make_hit(history, citations[found.turn], found.score, quoted, mark, found)
         hit.confident, hit.matched_in = found.turn in answers, _matched_in(found)
         hit.superseded_by = _successor(history, supersessions.get(found.turn))
@@ -153,14 +156,20 @@ def _matched_in(found: Candidate) -> list[str]:
 def _search_exactly(history: History, query: Query, scope: Scope, reply: SearchResult) -> None:
     reply.total_matched, newest = _unranked(history, query, scope)
     mark = LiteralMarker(history.clean(query.text) if query.secrets else _literal(query))
-    for cited in newest:
+    for place, cited in enumerate(newest):
         check_deadline()
-        quoted = literal_excerpt(history, cited.id, query.kinds, mark)
+        quoted = literal_excerpt(history, cited.id, query.kinds, mark, _room(query, place))
         hit = make_hit(history, cited, 1.0, quoted, mark)
         if len(reply.results) < HITS_EXAMINED:
             hit.superseded_by = _successor(history, supersession_of(history, cited.id))
         reply.results.append(_with_bulk(history, hit, cited.id, query, mark))
     reply.confident = bool(newest)
+    if query.also:
+        reply.notes = [*reply.notes, "An exact search leaves the other wordings out."]
+
+
+def _room(query: Query, place: int) -> int:
+    return BRIEF_CHARS[min(place, len(BRIEF_CHARS) - 1)] if query.brief else EXCERPT_CHARS
 
 
 def _unranked(history: History, query: Query, scope: Scope) -> tuple[int, list[Turn]]:
@@ -171,7 +180,9 @@ def _unranked(history: History, query: Query, scope: Scope) -> tuple[int, list[T
             matching = turns_with_text(history, _literal(query), query.kinds, turns)
             matching |= turns_holding(db, query.secrets)
         else:
-            matching = turns_with_terms(history, question_terms(printable(query.text)), query.kinds)
+            wordings = map(printable, [query.text, *query.also])
+            terms = {term for wording in wordings for term in question_terms(wording)}
+            matching = turns_with_terms(history, terms, query.kinds)
         turns = list(matching if turns is None else matching.intersection(turns))
     rows = list(
         db.execute(

@@ -1,6 +1,7 @@
 """The routes, in the order of `/openapi.json`."""
 
 from recalld.api.routes import (
+    ask,
     capture,
     forget,
     hooks,
@@ -20,6 +21,7 @@ from recalld.api.routes import (
 
 ROUTERS = [
     search.router,
+    ask.router,
     sessions.router,
     work.router,
     hooks.router,

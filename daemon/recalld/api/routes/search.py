@@ -7,14 +7,15 @@ from fastapi import APIRouter, Response
 from fastapi import Query as FromUrl
 from pydantic import Field
 
-from recallctl.protocol.limits import MAX_QUERY_CHARS
+from recallctl.protocol.limits import MAX_QUERY_CHARS, MAX_WORDINGS
 from recallctl.types.search import Category, SearchResult, Titles
 from recalld.api.parameters import ScopeParameters
 from recalld.api.replies import replies, reply
-from recalld.api.services import Daemon
+from recalld.api.services import Daemon, Services
 from recalld.errors import BadRequest, NotFound
 from recalld.history.scope import resolve_scope
 from recalld.history.secrets import masked_in
+from recalld.history.view import History
 from recalld.search.fields import parse_fields
 from recalld.search.query import Query, fetch_turn, list_titles, notes_on_other_projects
 from recalld.search.query import search as find
@@ -27,6 +28,9 @@ router = APIRouter(prefix="/v1")
 
 class SearchParameters(ScopeParameters):
     q: str = Field("", max_length=MAX_QUERY_CHARS, description="Words, a question or an error.")
+    also: list[str] = Field(
+        [], max_length=MAX_WORDINGS, description="The same question in other words; repeatable."
+    )
     fields: list[str] = Field(
         [],
         alias="in",
@@ -36,6 +40,7 @@ class SearchParameters(ScopeParameters):
     show: Literal["full", "titles"] = "full"
     id: str | None = Field(None, description="SESSION:TURN, to get that turn in full.")
     limit: int = Field(10, ge=1, le=10_000)
+    brief: bool = Field(False, description="Shorter excerpts, and the shortest for the last hits.")
     include_tool_result: bool = False
     include_thinking: bool = False
     recency_boost: bool = False
@@ -50,6 +55,8 @@ class SearchParameters(ScopeParameters):
         included = {Kind.RESULT: self.include_tool_result, Kind.THINKING: self.include_thinking}
         return Query(
             text=self.q,
+            also=tuple(self.also),
+            brief=self.brief,
             kinds=parse_fields(self.fields),
             exact=self.exact,
             limit=self.limit,
@@ -97,18 +104,31 @@ def _answer_from_own(daemon: Daemon, asked: SearchParameters) -> Response:
         if asked.id is not None:
             note = None if ":" in asked.id else daemon.memory.fetch_note(history, asked.id)
             return reply(note or fetch_turn(history, asked.id, query.include, pending))
-        scope = resolve_scope(history.db, asked.filters())
-        secrets = masked_in(history.db, daemon.index.secrets, query.text, whole=query.exact)
-        query = replace(query, secrets=secrets)
         if asked.show == "titles":
-            return reply(list_titles(history, query, scope, pending))
-        if query.exact:
-            found = find(history, query, scope, pending)
-        else:
-            found = find(history, query, scope, pending, daemon.semantic.query_for(query.text))
-            found.notes += daemon.semantic.notes()
-            folder, session = asked.project_dir, asked.session_id
-            daemon.memory.add_lessons(history, query, scope, found, folder, session)
-        if not found.confident:
-            found.notes += notes_on_other_projects(history, query, scope)
-        return reply(found)
+            scope = resolve_scope(history.db, asked.filters())
+            return reply(
+                list_titles(history, _with_secrets(daemon, history, query), scope, pending)
+            )
+        return reply(search_own(daemon, history, query, asked))
+
+
+def search_own(
+    daemon: Services, history: History, query: Query, asked: ScopeParameters
+) -> SearchResult:
+    """Search the user's own turns and lessons."""
+    scope, pending = resolve_scope(history.db, asked.filters()), daemon.ingest.pending
+    query = _with_secrets(daemon, history, query)
+    if query.exact:
+        found = find(history, query, scope, pending)
+    else:
+        found = find(history, query, scope, pending, daemon.semantic.query_for(query.text))
+        found.notes += daemon.semantic.notes()
+        daemon.memory.add_lessons(history, query, scope, found, asked.project_dir, asked.session_id)
+    if not found.confident:
+        found.notes += notes_on_other_projects(history, query, scope)
+    return found
+
+
+def _with_secrets(daemon: Services, history: History, query: Query) -> Query:
+    secrets = masked_in(history.db, daemon.index.secrets, query.text, whole=query.exact)
+    return replace(query, secrets=secrets)

@@ -1,0 +1,146 @@
+"""`recallctl ask`, with a program that plays the model."""
+
+import json
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+QUESTION = "why is paying sluggish"
+CAUSE = "The cart page ran **one query per item**, so I batched them into 2 calls."
+REWORDED = json.dumps({"also": ["The cart page ran too many queries.", "cart, batch, latency"]})
+MODEL = """
+import pathlib, sys
+folder, prompt = pathlib.Path(sys.argv[1]), sys.stdin.read()
+step = "answer" if '"sources"' in prompt else "reword"
+(folder / f"{step}.prompt").write_text(prompt)
+print((folder / step).read_text())
+"""
+
+
+class Asker:
+    def __init__(self, recall):
+        self.recall, self.folder = recall, recall.folder.parent
+        (self.folder / "reword").write_text(REWORDED)
+        recall.folder.mkdir(exist_ok=True)
+        command = json.dumps([sys.executable, "-c", MODEL, str(self.folder)])
+        settings = f"[memory]\ndistil = false\nmodel_calls_per_day = 1\nmodel_command = {command}"
+        (recall.folder / "config.toml").write_text(settings)
+
+    def will_say(self, reply):
+        text = reply if isinstance(reply, str) else json.dumps({"claims": reply})
+        (self.folder / "answer").write_text(text)
+
+    def ask(self, reply, question=QUESTION):
+        self.will_say(reply)
+        return self.recall.run("ask", question).stdout
+
+
+def claim(text="It made a query for each item.", source=1, quote="ran one query per item"):
+    return {"text": text, "source": source, "quote": quote}
+
+
+@pytest.fixture(scope="module")
+def asker(shared_recall):
+    claude = shared_recall.claude
+    claude.session(id="cart").turn("speed up the cart page", f"{CAUSE} Caching is unsafe here.")
+    claude.session(day=1, id="other").turn("translate the cart", "The labels are in French now.")
+    claude.session(day=2, id="old").turn("Let's use Redis for the job queue.")
+    claude.session(day=9, id="new").turn("Switch the job queue from Redis to Postgres.")
+    asker = Asker(shared_recall)
+    shared_recall.run("status", "--wait")
+    return asker
+
+
+@pytest.fixture(scope="module")
+def client(asker):
+    return asker.recall.client()
+
+
+def test_the_rewordings_find_the_turn_and_the_answer_cites_it_as_written(asker):
+    assert asker.recall.json("query", QUESTION)["count"] == 0
+    reply = json.dumps({"claims": [claim("It made a query for each item [7].")]})
+    lines = asker.ask(f"Sure {{thing}}!\n```json\n{reply}\n```").splitlines()
+    assert lines[1:3] == ["It made a query for each item. [1]", ""]
+    assert lines[3].startswith("[1] 2026-03-02 09:00 cart:")
+    assert lines[4:] == ["    > ran **one query per item"]
+    assert CAUSE in (asker.folder / "answer.prompt").read_text()
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        claim(quote="ran one query per order"),
+        claim(source=2),
+        claim(source=0),
+        claim(source=-1),
+        claim(source=True),
+        claim(quote=""),
+        claim(quote="cart"),
+        claim(quote="speed up the cart page The cart page ran"),
+        claim(quote="safe here. "),
+        claim(quote="ed them into 2 calls"),
+        claim("It now makes 40 calls."),
+        claim("See 5d1f0a2e:9b7c44d0."),
+        claim(text=None),
+        "ran one query per item",
+    ],
+)
+def test_a_claim_that_its_source_does_not_bear_out_is_left_out(asker, client, wrong):
+    asker.will_say([wrong, claim("It makes 2 calls.", quote="I batched them into 2 calls")])
+    answer = client.ask(QUESTION)
+    assert [said.text for said in answer.claims] == ["It makes 2 calls."]
+    assert answer.notes == ["Left out 1 claim that history does not bear out."]
+
+
+@given(st.integers(0, 3), st.integers(0, 90), st.integers(0, 90), st.text(max_size=2), st.text())
+def test_whatever_the_model_says_each_quotation_is_in_its_turn(
+    asker, client, source, start, end, stray, text
+):
+    asker.will_say([claim(text, source, CAUSE[start:end] + stray), claim()])
+    claims = client.ask(QUESTION).claims
+    assert claims
+    for said in claims:
+        assert said.quote in client.turn(said.source).text and "\n" not in said.text
+
+
+@pytest.mark.parametrize(
+    "reply", ["It was the cache [1].", '{"claims": ' + "[" * 9000, [claim(source=9)]]
+)
+def test_a_reply_of_no_use_gives_the_turns_instead(asker, reply):
+    printed = asker.ask(reply)
+    assert CAUSE in printed and "[1]" not in printed and "does not hold" not in printed
+
+
+def test_history_may_not_hold_the_answer(asker):
+    printed = asker.ask([])
+    assert "History does not hold the answer" in printed and CAUSE not in printed
+
+
+def test_a_reversed_source_is_marked(asker):
+    (asker.folder / "reword").write_text("I cannot reword this.")
+    printed = asker.ask([claim("Redis.", 2, "Let's use Redis for the job queue.")], "job queue")
+    (asker.folder / "reword").write_text(REWORDED)
+    assert "superseded on 2026-03-11 by new:" in printed
+    assert '"superseded": "2026-03-11"' in (asker.folder / "answer.prompt").read_text()
+
+
+def test_a_bad_filter_or_an_empty_history_costs_no_call(asker):
+    (asker.folder / "reword.prompt").unlink(missing_ok=True)
+    assert "whenever" in asker.recall.error("ask", QUESTION, "--since", "whenever", code=2)
+    assert asker.recall.json("ask", QUESTION, "--since", "2026-09-01")["outcome"] == "absent"
+    assert not (asker.folder / "reword.prompt").exists()
+
+
+def test_a_failing_model_is_named_and_the_turns_are_shown(claude, recall):
+    claude.session().turn("speed up the cart page", CAUSE)
+    (Asker(recall).folder / "reword").unlink()
+    printed = recall.run("ask", "cart page").stdout
+    assert CAUSE in printed and "failed: exit code 1" in printed.splitlines()[-1]
+
+
+def test_without_a_model_it_gives_the_best_turns_and_says_how_to_name_one(claude, recall):
+    claude.session().turn("speed up the cart page", CAUSE)
+    printed = recall.run("ask", "cart page").stdout
+    assert CAUSE in printed and "model_command" in printed.splitlines()[-1]
