@@ -16,7 +16,7 @@ import msgspec
 with atheris.instrument_imports(include=["recalld"]):
     from recalld.index.batch import prepare
     from recalld.index.text import Cleaner, printable
-    from recalld.transcripts.claude.reader import ClaudeReader
+    from recalld.transcripts.agents.claude.reader import ClaudeReader
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from support.transcripts import Claude

@@ -3,7 +3,6 @@
 import pytest
 from msgspec.structs import replace
 
-from recalld.clock import now
 from recalld.errors import NotFound
 from recalld.hooks.ranking import Card, rank
 from recalld.index.text import Cleaner
@@ -14,6 +13,7 @@ from recalld.lessons.store import Cited, StoredLesson
 from recalld.memory.forgetting import purge_sessions
 from recalld.memory.replication import export_notes, merge_notes
 from recalld.state.database import State
+from recalld.times import now
 
 DAY, SHOP = 86_400_000, "/work/shop"
 clean = Cleaner()

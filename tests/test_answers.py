@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from support.transcripts import START
 
-from recalld.transcripts.times import format_time
+from recalld.times import format_time
 from recalld.when import find_period
 
 QUESTION = "what did we decide about webhook retries?"

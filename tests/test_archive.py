@@ -12,7 +12,7 @@ import pytest
 
 from recalld.archive.frames import SEGMENT_BYTES
 from recalld.archive.restore import restore_session
-from recalld.transcripts.long_lines import LONG_LINE_BYTES, shortened
+from recalld.transcripts.jsonl import LONG_LINE_BYTES, without_long_strings
 
 
 def test_every_file_comes_back_exactly_with_sources_and_index_gone(claude, engine):
@@ -180,7 +180,7 @@ def test_a_long_string_is_never_cut_within_a_character(filler, escaped):
             5_000_000 // (len(json.dumps(filler, ensure_ascii=escaped).encode()) - 2)
         )
         line = json.dumps([text, "next"], ensure_ascii=escaped).encode()
-        cut, following = msgspec.json.decode(shortened(line))
+        cut, following = msgspec.json.decode(without_long_strings(line))
         head = cut.removesuffix(" [...]")
         assert (text[: len(head)], following) == (head, "next")
         assert len(text) / 2 < len(head) < len(text)

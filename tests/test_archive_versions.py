@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from recalld.archive.marker import VERSION
+from recalld.archive.machine import VERSION
 
 SAMPLES = Path(__file__).parent / "samples/archive"
 OTHER_AGENTS = {

@@ -13,7 +13,7 @@ from support import claude_code, cut_off
 from support.setup import Machine, load
 
 from recallctl import __version__, programs
-from recalld.transcripts.claude.folders import project_folder
+from recalld.transcripts.agents.claude.files import project_folder
 
 ROOT = Path(__file__).resolve().parent.parent
 FIRST, SECOND = (str(uuid.uuid5(uuid.NAMESPACE_OID, name)) for name in ("first", "second"))

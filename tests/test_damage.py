@@ -14,7 +14,7 @@ from support.damage import DAMAGE, SEGMENT_DAMAGE, flip
 
 from recalld.archive.capture import Capture
 from recalld.archive.frames import SEGMENT_BYTES
-from recalld.archive.marker import read_machine
+from recalld.archive.machine import read_machine
 from recalld.archive.segments import Segments
 from recalld.archive.store import Archive
 from recalld.errors import ArchiveDamage

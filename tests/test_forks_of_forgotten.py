@@ -11,7 +11,7 @@ from support.transcripts import SHARED
 
 from recalld.archive.removals import Removal
 from recalld.archive.store import SessionKey
-from recalld.ingest.forgetting import burying, erase_forgotten
+from recalld.ingest.forgetting import erase_forgotten, writing_tombstones
 
 SECRET = "qzxjvkw"
 REAL = SHARED / "samples/claude-2.1.358/projects/-home-dev-shop"
@@ -19,7 +19,7 @@ REAL = SHARED / "samples/claude-2.1.358/projects/-home-dev-shop"
 
 def forget(engine, id, agent="claude"):
     def task():
-        with burying(engine.archive, engine.index, [SessionKey("here", agent, id)]):
+        with writing_tombstones(engine.archive, engine.index, [SessionKey("here", agent, id)]):
             pass
         erase_forgotten(engine.archive, engine.index)
 

@@ -14,7 +14,7 @@ from recalld.hooks.session_start import digest
 from recalld.language.token_count import count_tokens
 from recalld.state.database import State
 from recalld.state.projects import find_project
-from recalld.transcripts.claude.markup import strip_injected
+from recalld.transcripts.agents.claude.markup import strip_injected
 
 QUESTION = "Why do webhook retries use exponential backoff?"
 ANSWER = "We decided on exponential backoff for webhook retries, because the gateway throttles."

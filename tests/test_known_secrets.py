@@ -14,8 +14,8 @@ from support.other_transcripts import Codex, Cursor, LegacyGemini
 from recalld.archive.frames import SEGMENT_BYTES
 from recalld.archive.removals import Removal
 from recalld.archive.restore import restore_session
-from recalld.ingest import scrubbing
-from recalld.ingest.scrubbing import finish_removals, remove_secret
+from recalld.ingest import secrets as scrubbing
+from recalld.ingest.secrets import finish_removals, remove_secret
 from recalld.secrets.known import Fingerprint, Known
 
 VALUE = "Vx7qLm2Zt9Rw"

@@ -8,7 +8,7 @@ import pytest
 
 from recallctl.protocol import limits
 from recalld.history.deadline import TooSlow, check_deadline, deadline
-from recalld.process.protocol import HEAD_SECONDS, MAX_HEAD_BYTES, MAX_TCP_CONNECTIONS
+from recalld.process.connections import HEAD_SECONDS, MAX_HEAD_BYTES, MAX_TCP_CONNECTIONS
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"
 JSON = {"Content-Type": "application/json"}

@@ -4,10 +4,10 @@ import json
 
 from support.damage import files_holding
 
+from recalld.times import parse_time
 from recalld.transcripts import FORMATS
 from recalld.transcripts.fields import text
 from recalld.transcripts.model import Format, Kind, Placement, Role
-from recalld.transcripts.times import parse_time
 from recalld.transcripts.turn_reader import State, TurnReader
 
 
@@ -29,7 +29,7 @@ def place(path, first_bytes):
     return Placement(name.removesuffix(".log"), name, Role.TRANSCRIPT)
 
 
-FORMAT = Format(agent="toy", folders=("logs",), resume=("toy",), place=place, reader=ToyReader)
+FORMAT = Format(folders=("logs",), resume=("toy",), place=place, reader=ToyReader)
 
 
 def test_it_is_searched_excluded_and_restored_whatever_its_files_are_called(

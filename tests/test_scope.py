@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from recalld.errors import BadRequest
-from recalld.transcripts.times import format_time, to_millis
+from recalld.times import format_time, to_millis
 from recalld.when import find_period, parse_when, parse_zone
 
 NOW = datetime(2026, 3, 30, 1, 30, tzinfo=UTC)  # the day after Paris changed its clocks

@@ -9,8 +9,8 @@ import pytest
 from support.machines import Machines
 
 from recalld.archive.frames import SEGMENT_BYTES
-from recalld.ingest import scanner as lookout
-from recalld.sync.errors import StoreError
+from recalld.errors import StoreError
+from recalld.ingest import scanner
 from recalld.sync.layout import START_TAG, Piece, chain
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -107,7 +107,7 @@ def test_nothing_travels_when_nothing_is_new(machines, monkeypatch):
         assert machines.objects() == objects
 
     assert_idle()
-    monkeypatch.setattr(lookout, "IDLE_SECONDS", 0)
+    monkeypatch.setattr(scanner, "IDLE_SECONDS", 0)
     laptop.settle()
     assert not segments.loose()
     assert_idle()

@@ -8,9 +8,8 @@ import zstandard
 from support.machines import Machines, files_under
 
 from recalld.archive.manifest import Generation, Manifest
-from recalld.errors import Conflict, UserError
+from recalld.errors import Conflict, StoreError, UserError
 from recalld.sync import envelope
-from recalld.sync.errors import StoreError
 from recalld.sync.keys import Key, encrypt
 from recalld.sync.layout import Head, session_place
 from recalld.sync.settings import Target, parse_target

@@ -6,7 +6,7 @@ from support.machines import Machines
 from support.seaweed import BUCKET, NO_WEED, WEED, Link, Seaweed
 
 from recalld.archive.removals import Removal
-from recalld.sync.errors import StoreError
+from recalld.errors import StoreError
 from recalld.sync.settings import parse_target
 
 pytestmark = pytest.mark.skipif(not WEED, reason=NO_WEED)

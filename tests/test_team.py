@@ -12,12 +12,11 @@ from support.daemon import eventually
 from support.machines import Machines, files_under
 from support.repositories import Repository
 
-from recalld.errors import BadRequest, Conflict, NotFound, Unavailable
+from recalld.errors import BadRequest, Conflict, NotFound, StoreError, Unavailable
 from recalld.history.scope import Filters
 from recalld.index.text import Cleaner
 from recalld.search.query import Query
 from recalld.sync import envelope
-from recalld.sync.errors import StoreError
 from recalld.sync.keys import Key, encrypt
 from recalld.sync.settings import Target
 from recalld.sync.store import Store

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 from recallctl.errors import DaemonUnavailable, RecallError
 from recallctl.protocol import wire
+from recallctl.protocol.agents import ROOT_VARIABLES
 from recallctl.protocol.config import config_in_force
 from recallctl.protocol.files import private
 from recallctl.protocol.lock import (
@@ -23,7 +24,7 @@ from recallctl.protocol.lock import (
     is_locked,
     stop_daemon,
 )
-from recallctl.protocol.paths import ROOT_VARIABLES, Home
+from recallctl.protocol.paths import Home
 from recallctl.service import manager
 
 if TYPE_CHECKING:
@@ -69,7 +70,7 @@ def spawn(home: Home) -> subprocess.Popen[bytes]:
     environment = dict(os.environ)
     if home.chosen:
         environment["RECALL_HOME"] = home.chosen
-    for name, _ in ROOT_VARIABLES.values():
+    for name in ROOT_VARIABLES:
         if root := environment.get(name):
             environment[name] = os.path.abspath(os.path.expanduser(root))
     with open(home.log, "ab", opener=private) as log:

@@ -1,17 +1,22 @@
 """`recalld`: runs the daemon in the foreground."""
 
 import argparse
+import fcntl
 import gc
 import os
 import sys
-from contextlib import suppress
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 from recallctl import __version__
 from recallctl.errors import RecallError
+from recallctl.protocol.lock import free_the_lock
 from recallctl.protocol.paths import Home
 from recallctl.protocol.text import safe
-from recalld.errors import UserError
-from recalld.process.lock import hold_lock
+from recalld.errors import Conflict, UserError
+
+_LOCK_ATTEMPTS = 10  # a client that asks whether the lock is held holds it for an instant
 
 
 def main() -> int:
@@ -33,7 +38,7 @@ def main() -> int:
     try:
         home = Home()
         home.create()
-        with hold_lock(home, options.replace):
+        with _hold_lock(home, options.replace):
             _run(home)
     except (RecallError, UserError, OSError) as error:
         print(f"recalld: {safe(str(error))}", file=sys.stderr)
@@ -52,6 +57,36 @@ def _run(home: Home) -> None:
         with suppress(OSError), open(home.start_failure, "w", encoding="utf-8") as file:
             file.write(safe(str(error)))
         raise
+
+
+@contextmanager
+def _hold_lock(home: Home, replace: bool) -> Iterator[None]:
+    """Keep to one daemon for each home. The data folder is locked too, as `run/` gets deleted."""
+    with ExitStack() as stack:
+        folder = os.open(home.data, os.O_RDONLY)
+        stack.callback(os.close, folder)
+        file = stack.enter_context(open(home.daemon_lock, "a")).fileno()
+        is_ours = _lock(folder, file)
+        if replace and not is_ours:
+            free_the_lock(home)
+            is_ours = _lock(folder, file)
+        if not is_ours:
+            raise Conflict(f"a daemon is already running in {home.data}; `recallctl stop` ends it")
+        yield
+
+
+def _lock(*descriptors: int) -> bool:
+    for _ in range(_LOCK_ATTEMPTS):
+        try:
+            for descriptor in descriptors:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            for descriptor in descriptors:
+                fcntl.flock(descriptor, fcntl.LOCK_UN)
+            time.sleep(0.02)
+        else:
+            return True
+    return False
 
 
 if __name__ == "__main__":

@@ -29,3 +29,17 @@ class Unavailable(UserError):
 class ArchiveDamage(UserError):
     code = "archive_damaged"
     status = 409
+
+
+class StoreError(UserError):
+    """Nothing more can be done in this pass with a sync or team store."""
+
+    code = "sync_failed"
+    status = 503
+
+
+class BadObject(UserError):
+    """One object in a store cannot be used. The rest of the pass goes on."""
+
+    code = "sync_bad_object"
+    status = 409

@@ -16,8 +16,8 @@ from recalld.index import ledger
 from recalld.index.database import Index
 from recalld.index.removal import remove_sessions
 from recalld.index.text import Cleaner
-from recalld.ingest.forgetting import burying, erase_forgotten, spend_reserve
-from recalld.ingest.scrubbing import remove_secret
+from recalld.ingest.forgetting import erase_forgotten, spend_reserve, writing_tombstones
+from recalld.ingest.secrets import remove_secret
 from recalld.ingest.service import Ingest
 from recalld.memory.forgetting import purge_sessions, quoted_sessions
 from recalld.memory.masking import mask_stored
@@ -101,17 +101,21 @@ class LocalData:
         problem = self.state.problem()  # a damaged one must not keep the rest from going
 
         def task() -> None:
-            with burying(self.archive, self.index, keys, sessions if everywhere else ()):
+            with writing_tombstones(self.archive, self.index, keys, sessions if everywhere else ()):
                 if not problem:
                     purge()
-            buried.set()
+            is_forgotten.set()
             erase_forgotten(self.archive, self.index)
 
-        buried = threading.Event()
+        is_forgotten = threading.Event()
         try:
             self.ingest.exclusively(task)
         except (Unavailable, StateUnusable) as error:
-            state = "it is erased at the next start" if buried.is_set() else "nothing was forgotten"
+            state = (
+                "it is erased at the next start"
+                if is_forgotten.is_set()
+                else "nothing was forgotten"
+            )
             raise type(error)(f"{error}; {state}") from error
         self.ingest.catch_up()  # its forks are being read again
         self.semantic.purge()

@@ -20,7 +20,7 @@ def is_windows(path: str) -> bool:
     return path[1:2] == ":" or path.startswith("\\\\")
 
 
-def plain(path: str) -> str:
+def usual_spelling(path: str) -> str:
     r"""Return a path as a person would write it: without `\\?\`, and inside WSL as Linux does."""
     path = _BEFORE_DRIVE.sub("", _VERBATIM_SHARE.sub(r"\\\\", path))
     if wsl := _WSL.match(path):
@@ -31,7 +31,7 @@ def plain(path: str) -> str:
 @lru_cache(maxsize=16_384)
 def comparable(path: str) -> str:
     """Return what all spellings of a path have in common. Only Windows ignores case."""
-    path = _MOUNTED_DRIVE.sub(r"\1:", unicodedata.normalize("NFC", plain(path)))
+    path = _MOUNTED_DRIVE.sub(r"\1:", unicodedata.normalize("NFC", usual_spelling(path)))
     if is_windows(path):
         path = path.replace("\\", "/").lower()
     return path.rstrip("/") or path
@@ -41,7 +41,7 @@ def absolute(path: str, cwd: str) -> str:
     """Return a path in full, with forward slashes and no `..`."""
     if _WSL.match(cwd):
         path = path.replace("\\", "/")
-    path, cwd = plain(path), plain(cwd)
+    path, cwd = usual_spelling(path), usual_spelling(cwd)
     if is_windows(cwd) and (drive := _GIT_BASH_DRIVE.match(path)):
         path = f"{drive[1]}:{path[2:]}"
     if is_windows(path) or is_windows(cwd):
@@ -55,7 +55,7 @@ def below(path: str, folder: str) -> str | None:
     inner, outer = comparable(path).rstrip("/"), comparable(folder).rstrip("/")
     if not f"{inner}/".startswith(f"{outer}/"):
         return None
-    path = plain(path)
+    path = usual_spelling(path)
     names = (path.replace("\\", "/") if is_windows(path) else path).rstrip("/").split("/")
     depth = inner.count("/") - outer.count("/")
     return "".join(f"/{name}" for name in names[len(names) - depth :])
@@ -80,7 +80,7 @@ def enclosing(path: str, roots: Iterable[str]) -> list[str]:
 
 def agents_worktree(path: str) -> str:
     """Return the top of a worktree that an agent keeps far from its repository, or nothing."""
-    return found[0] if (found := _AGENTS_WORKTREE.match(plain(path))) else ""
+    return found[0] if (found := _AGENTS_WORKTREE.match(usual_spelling(path))) else ""
 
 
 def without_credentials(remote: str) -> str:

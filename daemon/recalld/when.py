@@ -7,9 +7,8 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from recalld.clock import DAY_MS
 from recalld.errors import BadRequest
-from recalld.transcripts.times import LATEST, to_millis
+from recalld.times import DAY_MS, LATEST, to_millis
 
 _MONTHS = "january february march april may june july august september october november december"
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from recallctl.protocol.paths import Home
 from recalld.archive.store import Archive
-from recalld.clock import now
 from recalld.history.scope import Filters, resolve_scope
 from recalld.history.view import History
 from recalld.index.database import Index
@@ -18,9 +17,10 @@ from recalld.ingest.sources import Root
 from recalld.local import LocalData
 from recalld.search.query import Query, search
 from recalld.search.semantic.service import Semantic
-from recalld.sync.personal import Personal
+from recalld.sync.service import Sync
 from recalld.sync.settings import Target
 from recalld.team.service import Team
+from recalld.times import now
 from support.transcripts import Claude
 
 
@@ -61,7 +61,7 @@ class Machine:
         self.local = LocalData(
             self.home, self.archive, self.index, self.ingest, semantic, clean, self.exclude
         )
-        self.personal = Personal(self.local, lambda: now() + self.days_later * 86_400_000)
+        self.personal = Sync(self.local, lambda: now() + self.days_later * 86_400_000)
         self.team = Team(self.local, ())
 
     def stop(self):

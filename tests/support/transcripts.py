@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import count
 from pathlib import Path
 
-from recalld.transcripts.claude.folders import project_folder
+from recalld.transcripts.agents.claude.files import project_folder
 
 SHARED = Path(__file__).resolve().parents[3] / "shared"
 START = datetime(2026, 3, 2, 9, tzinfo=UTC)

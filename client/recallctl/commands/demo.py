@@ -16,7 +16,8 @@ from recallctl.client import Client
 from recallctl.commands.daemon import offer_link
 from recallctl.demo_history import write_history
 from recallctl.progress import wait_for_index
-from recallctl.protocol.paths import ROOT_VARIABLES, Home
+from recallctl.protocol.agents import ROOT_VARIABLES
+from recallctl.protocol.paths import Home
 from recallctl.protocol.text import plural
 from recallctl.terminal import styled
 from recallctl.types.base import as_json
@@ -79,7 +80,7 @@ def _sample_daemon() -> Iterator[Status]:
     with tempfile.TemporaryDirectory(prefix="recall-demo-") as scratch:
         root = Path(scratch, "claude")
         write_history(root)
-        for variable, _ in ROOT_VARIABLES.values():  # or the user's own history would be read
+        for variable in ROOT_VARIABLES:  # or the user's own history would be read
             os.environ.pop(variable, None)
         os.environ.update(
             HOME=scratch,

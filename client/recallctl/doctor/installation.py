@@ -11,8 +11,7 @@ from recallctl.errors import RecallError
 from recallctl.protocol.paths import Home
 from recallctl.service.manager import native
 from recallctl.setup import hooks, mcp_entry, other_agents
-from recallctl.setup.claude_files import has_plugin, servers_file, settings_file
-from recallctl.setup.documents import documents
+from recallctl.setup.claude_files import documents, has_plugin, servers_file, settings_file
 from recallctl.setup.edits import read, read_json
 from recallctl.setup.json_text import Object
 

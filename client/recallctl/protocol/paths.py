@@ -2,14 +2,9 @@
 
 import os
 
-PathLike = str | os.PathLike[str]
+from recallctl.protocol.agents import AGENTS
 
-# The variable that moves an agent's root from `~/.AGENT`, and where the root lies in what it names.
-ROOT_VARIABLES = {
-    "claude": ("CLAUDE_CONFIG_DIR", ""),
-    "codex": ("CODEX_HOME", ""),
-    "gemini": ("GEMINI_CLI_HOME", ".gemini"),
-}
+PathLike = str | os.PathLike[str]
 
 
 class Home:
@@ -84,8 +79,7 @@ def full_path(path: PathLike) -> str:
 
 def named_root(agent: str) -> str | None:
     """Return the root that the agent's own variable names, if it is set."""
-    variable, inside = ROOT_VARIABLES.get(agent, ("", ""))
-    named = os.environ.get(variable)
+    named, inside = os.environ.get(AGENTS[agent].root_variable), AGENTS[agent].root_inside
     return os.path.abspath(os.path.join(os.path.expanduser(named), inside)) if named else None
 
 

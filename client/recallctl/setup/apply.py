@@ -9,7 +9,7 @@ from recallctl.progress import wait_for_index
 from recallctl.protocol.paths import Home
 from recallctl.service.base import Manager, ManagerFailed
 from recallctl.setup import edits, retention
-from recallctl.setup.documents import documents
+from recallctl.setup.claude_files import documents
 from recallctl.setup.plan import SERVICE, Plan
 
 

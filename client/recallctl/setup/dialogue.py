@@ -6,7 +6,7 @@ from typing import Any
 
 from recallctl.errors import RecallError
 from recallctl.progress import wait_for_index
-from recallctl.protocol.agents import TITLES
+from recallctl.protocol.agents import AGENTS
 from recallctl.protocol.paths import Home
 from recallctl.protocol.text import plural
 from recallctl.setup import apply, other_agents, retention
@@ -17,7 +17,9 @@ from recallctl.terminal import print_json, styled
 
 Report = dict[str, Any]
 
-_TITLES = {"mcp": "MCP server"} | {a: f"MCP server for {TITLES[a]}" for a in other_agents.FILES}
+_TITLES = {"mcp": "MCP server"} | {
+    a: f"MCP server for {AGENTS[a].title}" for a in other_agents.FILES
+}
 
 
 def set_up(options: argparse.Namespace) -> None:
@@ -59,7 +61,9 @@ def _show_and_ask(plan: Plan, described: dict[str, Report], options: argparse.Na
         raise RecallError("nothing was changed")
     for agent in extras:
         _print_change(described[agent])
-        if must_ask and not _agrees(f"Let {TITLES[agent]} search your history?", is_optional=True):
+        if must_ask and not _agrees(
+            f"Let {AGENTS[agent].title} search your history?", is_optional=True
+        ):
             plan.drop(agent)
     if offered := described.get(retention.PIECE):
         _print_change(offered)

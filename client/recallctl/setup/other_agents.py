@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import tomlkit
 
-from recallctl.protocol.agents import TITLES
+from recallctl.protocol.agents import AGENTS
 from recallctl.protocol.paths import Home, agent_root
 from recallctl.setup import json_text, mcp_entry
 from recallctl.setup.edits import Content, Edit, json_edit, read
 from recallctl.setup.json_text import Object
 
-FILES = {"codex": "config.toml", "gemini": "settings.json", "cursor": "mcp.json"}
+FILES = {name: agent.mcp_file for name, agent in AGENTS.items() if agent.mcp_file}
 
 _TOML_KEY = "mcp_servers"
 
@@ -26,7 +26,7 @@ class Settings(NamedTuple):
 
     @property
     def title(self) -> str:
-        return TITLES[self.agent]
+        return AGENTS[self.agent].title
 
     def servers(self) -> Object:
         """Return the servers as `mcp_entry` takes them, or raise ValueError."""

@@ -3,21 +3,24 @@
 import os
 import re
 import shutil
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from importlib.util import find_spec
+from pathlib import Path
+
+import tomlkit
 
 from recallctl import programs
 from recallctl.errors import RecallError
 from recallctl.protocol.agents import AGENTS
 from recallctl.protocol.config import load_config
-from recallctl.protocol.paths import Home, agent_root, claude_root
+from recallctl.protocol.paths import Home, agent_root, claude_root, named_root
 from recallctl.protocol.text import install_hint
 from recallctl.service import manager
 from recallctl.service.base import Manager
-from recallctl.setup import config_file, hooks, mcp_entry, other_agents, retention
-from recallctl.setup.claude_files import has_plugin, servers_file, settings_file
-from recallctl.setup.documents import documents
-from recallctl.setup.edits import Edit, json_edit, read_json
+from recallctl.setup import hooks, mcp_entry, other_agents, retention
+from recallctl.setup.claude_files import documents, has_plugin, servers_file, settings_file
+from recallctl.setup.edits import Content, Edit, json_edit, read_json
 from recallctl.setup.json_text import Object
 
 SERVICE = "service"
@@ -107,11 +110,9 @@ def _add_config(plan: Plan, home: Home, semantic: bool) -> None:
     if semantic and not all(map(find_spec, _SEMANTIC_MODULES)):
         raise RecallError(f"--semantic needs its extra: {install_hint('semantic')}")
     recorded = load_config(home).recorded_roots.get("claude", ())
-    plan.add(config_file.recording(home, semantic))
+    plan.add(_config_edit(home, semantic))
     usual = os.path.expanduser("~/.claude")
-    if os.path.isdir(f"{usual}/projects") and not config_file.is_among(
-        usual, [claude_root(), *recorded]
-    ):
+    if os.path.isdir(f"{usual}/projects") and not _is_among(usual, [claude_root(), *recorded]):
         plan.notes.append(
             f"{usual} also holds transcripts. To archive those too, "
             "run setup again without CLAUDE_CONFIG_DIR."
@@ -172,3 +173,32 @@ def _add_removal_of_extensions(plan: Plan) -> None:
         if not document.is_the_users():
             plan.add(document.edit(is_wanted=False))
     plan.add(json_edit("mcp", servers_file(), mcp_entry.unregister))
+
+
+def _config_edit(home: Home, semantic: bool) -> Edit:
+    """Record the roots and `semantic`, keeping the user's comments and layout."""
+
+    def change(text: Content) -> Content:
+        config = tomlkit.parse((text or "").removeprefix("\ufeff"))
+        unchanged = config.unwrap()
+        if semantic:
+            config["semantic"] = True
+        for agent in AGENTS:
+            root, recorded = agent_root(agent), unchanged.get("roots", {}).get(agent, [])
+            # With none recorded, the usual root is followed anyway.
+            is_needed = agent == "claude" or named_root(agent) or (recorded and os.path.isdir(root))
+            if not is_needed or _is_among(root, recorded):
+                continue
+            if "roots" not in config:
+                config["roots"] = {}
+            roots = config["roots"]
+            if agent not in roots:
+                roots[agent] = []
+            roots[agent].append(root)
+        return text if config.unwrap() == unchanged else config.as_string()
+
+    return Edit("config", Path(home.config), change)
+
+
+def _is_among(root: str, roots: Iterable[str]) -> bool:
+    return os.path.realpath(root) in {os.path.realpath(os.path.expanduser(path)) for path in roots}

@@ -19,7 +19,7 @@ from recalld.ingest.service import Ingest
 from recalld.ingest.sources import Root
 from recalld.memory.service import Memory
 from recalld.search.semantic.service import Semantic
-from recalld.sharing import Sync
+from recalld.sharing import Sharing
 from recalld.team.asking import TeamHistory
 
 
@@ -31,7 +31,7 @@ class Services:
     index: Index
     ingest: Ingest
     semantic: Semantic
-    sync: Sync
+    sync: Sharing
     memory: Memory
     weekly_check: WeeklyCheck
     clean: Cleaner

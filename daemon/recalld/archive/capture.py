@@ -3,25 +3,29 @@
 import glob
 import hashlib
 import os
+import re
 from collections.abc import Iterable
-from pathlib import Path
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
 from typing import Self
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from recalld.archive.documents import read_document, write_document
-from recalld.archive.durable import make_folder
-from recalld.archive.exclusion import folded, globs_of, is_named
+from recallctl.protocol.patterns import folder_glob
+from recalld.archive.durable import make_folder, read_document, write_document
 from recalld.archive.links import Link, Place, linked_places
 from recalld.archive.manifest import Repository
 from recalld.archive.repositories import find_repository, has_same_remote, read_repository
 from recalld.archive.store import Archive
-from recalld.clock import now
-from recalld.paths import agents_worktree, below
+from recalld.paths import agents_worktree, below, comparable, usual_spelling
+from recalld.times import now
 
 # File times can lag the clock by this much, on file systems that keep whole seconds.
 _CLOCK_SLACK_MS = 2000
+
+
+_PLAIN_FOLDERS = re.compile(r"(?:/[^/*?[\0]+(?=/|$))+")
 
 
 class Gap(Struct, frozen=True):
@@ -166,3 +170,52 @@ def _in_clones(globs: list[str], folder: str, repository: Repository) -> list[st
     near = (find_repository(os.path.join(path, os.path.basename(worktree))) for path in matches)
     inside = below(folder, worktree) or ""
     return [clone.root + inside for clone in near if has_same_remote(clone, repository)]
+
+
+def folded(path: str) -> str:
+    """Return a path or a glob as rules compare it.
+
+    Case is folded on every system: a disk that ignores it can be mounted anywhere, and a rule
+    that covers too much is the smaller harm.
+    """
+    path = comparable(path.replace("\\", "/").casefold())
+    path = re.sub("^/system/volumes/data(?=/)", "", path)  # macOS has this second way in
+    return os.path.normpath(path) if path else path
+
+
+def globs_of(rules: Iterable[str]) -> list[str]:
+    """Return all that the `exclude` rules may mean, given the links that exist now."""
+    globs: list[str] = []
+    for rule in rules:
+        # A bracket may be a letter of the name, and a shell's `\ ` a space.
+        for written in {folder_glob(rule), folder_glob(rule.replace("\\ ", " "))}:
+            for pattern in {written, written.replace("/**/", "/"), written.replace("[", "[[]")}:
+                globs += (pattern, *_through_links(pattern))
+    return sorted(set(globs))
+
+
+def is_named(globs: Iterable[str], folders: Iterable[str]) -> bool:
+    """Tell whether a glob matches one of the folders, or a folder above one."""
+    paths = {PurePosixPath(folded(way)) for folder in folders for way in _ways_to(folder)}
+    candidates = {str(above) for path in paths for above in (path, *path.parents)}
+    return any(
+        fnmatchcase(candidate, pattern)
+        for pattern in map(folded, globs)
+        for candidate in candidates
+    )
+
+
+def _through_links(pattern: str) -> list[str]:
+    """Agents record real paths. A link may come before the first wildcard, or be matched by one."""
+    if not pattern.startswith("/"):
+        return []
+    start = _PLAIN_FOLDERS.match(pattern)
+    found = [glob.escape(os.path.realpath(start[0])) + pattern[start.end() :]] if start else []
+    real = {path: os.path.realpath(path) for path in glob.iglob(pattern)} if start else {}
+    return found + [glob.escape(target) for path, target in real.items() if target != path]
+
+
+def _ways_to(folder: str) -> set[str]:
+    folder = usual_spelling(folder)
+    is_local = folder.startswith("/") and "\0" not in folder
+    return {folder, os.path.realpath(folder)} if is_local else {folder} - {""}

@@ -1,13 +1,19 @@
-"""File operations that have reached the disk when they return."""
+"""File operations that have reached the disk when they return, and JSON files with a checksum."""
 
 import fcntl
+import json
 import os
 import shutil
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from itertools import count
 from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
 
 from recallctl.protocol.files import private, write_whole
 
@@ -16,6 +22,11 @@ _FULL_BELOW_BYTES = 1 << 20
 
 
 _unsynced: ContextVar[set[Path] | None] = ContextVar("unsynced", default=None)
+
+
+_CHECKSUM = "crc32"
+
+T = TypeVar("T", bound=Struct)
 
 
 @contextmanager
@@ -98,3 +109,37 @@ def why_unwritable(folder: Path, error: Exception) -> str:
     if not os.access(folder, os.W_OK):
         return f"cannot write to {folder}: it is read-only ({error})"
     return f"cannot write to {folder}: {error}"
+
+
+def write_document(path: Path, document: Struct) -> None:
+    _write_fields(path, msgspec.to_builtins(document))
+
+
+def read_document(path: Path, kind: type[T]) -> T:
+    """Raise ValueError if it is damaged. Files from before there were checksums have none."""
+    try:
+        # The standard parser, because paths may hold bytes that are not UTF-8.
+        fields = json.loads(path.read_bytes())
+    except RecursionError as error:
+        raise ValueError("it is nested too deeply") from error
+    document = msgspec.convert(fields, kind)
+    if _CHECKSUM in fields:
+        if fields.pop(_CHECKSUM) != _checksum(fields):
+            raise ValueError("it does not match its checksum")
+    elif fields.keys() - kind.__struct_encode_fields__:
+        raise ValueError("the name of its checksum is damaged")
+    return document
+
+
+def add_checksum(path: Path) -> None:
+    """Give one to a file that `read_document` has accepted, if it has none."""
+    if _CHECKSUM not in (fields := json.loads(path.read_bytes())):
+        _write_fields(path, fields)
+
+
+def _write_fields(path: Path, fields: dict[str, Any]) -> None:
+    replace_file(path, json.dumps({**fields, _CHECKSUM: _checksum(fields)}, indent=1).encode())
+
+
+def _checksum(fields: dict[str, Any]) -> int:
+    return zlib.crc32(json.dumps(fields, separators=(",", ":")).encode())

@@ -78,7 +78,7 @@ class Marks:
                 found.append((folder, status.st_mtime_ns, status.st_size))
         return tuple(found)
 
-    def level(self) -> None:
+    def reconcile_spare(self) -> None:
         """Give the archive and the spare folder the marks that only the other has."""
         for names in self.own():
             paths = [self._path(folder, *names) for folder in self._own]

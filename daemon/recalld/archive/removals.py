@@ -17,8 +17,13 @@ from urllib.parse import quote, quote_plus
 
 from msgspec import Struct
 
-from recalld.archive.documents import read_document, write_document
-from recalld.archive.durable import make_folder, replace_file, sync_folder
+from recalld.archive.durable import (
+    make_folder,
+    read_document,
+    replace_file,
+    sync_folder,
+    write_document,
+)
 from recalld.archive.marks import spare_folder
 from recalld.archive.names import folder_name
 from recalld.secrets.known import Fingerprint, Known, spellings_of
@@ -129,7 +134,7 @@ class Removals:
         (self._own / f"{removal.id}.unfinished").unlink()
         sync_folder(self._own)
 
-    def level(self) -> None:
+    def reconcile_spare(self) -> None:
         """Give the archive and the spare folder the removals that only the other has."""
         folders = self._own, spare_folder(self._archive) / self._own.name
         for source, target in (folders, folders[::-1]):

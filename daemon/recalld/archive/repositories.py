@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from recalld.archive.manifest import Repository
 from recalld.git import run_git
-from recalld.paths import plain, repository_name, without_credentials
+from recalld.paths import repository_name, usual_spelling, without_credentials
 
 _WORKTREES = re.compile(r"[/\\](?:\.claude[/\\]worktrees|\.worktrees)[/\\]")
 _REMOTE = re.compile(r'^\[remote "([^"\n]+)"\][^\[]*?^[ \t]*url\s*=\s*(\S+)', re.M)
@@ -28,7 +28,7 @@ def find_repository(folder: str) -> Repository:
 
 def read_repository(folder: str) -> Repository:
     """The same, but raise PermissionError if the read that would tell is denied."""
-    folder = plain(folder)
+    folder = usual_spelling(folder)
     try:
         if folder.startswith("/") and (repository := _on_disk(os.path.realpath(folder))):
             return repository
@@ -45,7 +45,7 @@ def why_denied(error: PermissionError) -> str:
 
 
 def _by_name(folder: str) -> Repository:
-    root = _WORKTREES.split(plain(folder), maxsplit=1)[0]
+    root = _WORKTREES.split(usual_spelling(folder), maxsplit=1)[0]
     return Repository(root.rstrip("/\\") or root)
 
 

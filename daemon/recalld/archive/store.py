@@ -10,9 +10,14 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 from urllib.parse import unquote
 
-from recalld.archive import marker
-from recalld.archive.documents import read_document, write_document
-from recalld.archive.durable import make_folder, replace_file, sync_folder
+from recalld.archive.durable import (
+    make_folder,
+    read_document,
+    replace_file,
+    sync_folder,
+    write_document,
+)
+from recalld.archive.machine import infer_machine, marker_path, read_machine, write_marker
 from recalld.archive.manifest import Generation, Manifest
 from recalld.archive.marks import Marks
 from recalld.archive.names import complete_id, folder_name, is_unowned, subfolders
@@ -39,8 +44,8 @@ class Archive:
         `known_as` is the machine's name in the stores that it writes to, should the archive's go.
         """
         self.folder = folder
-        named = marker.read_machine(folder)
-        self.machine = named or known_as or marker.infer_machine(folder)
+        named = read_machine(folder)
+        self.machine = named or known_as or infer_machine(folder)
         is_empty = not (named or (folder / folder_name(self.machine)).exists())
         self.was_lost = bool(known_as) and is_empty
         self.tombstones = Marks(folder, self.machine, "forgotten", has_spare=True)
@@ -51,11 +56,11 @@ class Archive:
 
     def mend_marker(self) -> bool:
         """Write `archive.json` if it is missing or damaged; return whether it was."""
-        if marker.read_machine(self.folder):
+        if read_machine(self.folder):
             return False
         if subfolders(self.folder):
-            log.warning("%s is missing or damaged; rewriting it", marker.marker_path(self.folder))
-        marker.write_marker(self.folder, self.machine)
+            log.warning("%s is missing or damaged; rewriting it", marker_path(self.folder))
+        write_marker(self.folder, self.machine)
         return True
 
     def session(self, key: SessionKey) -> "SessionArchive":

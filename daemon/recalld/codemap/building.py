@@ -9,7 +9,6 @@ from posixpath import splitext
 import msgspec
 import numpy as np
 
-from recalld.clock import now
 from recalld.codemap.languages import LANGUAGES
 from recalld.codemap.outline import Outline
 from recalld.codemap.parsing import Source, parse
@@ -18,6 +17,7 @@ from recalld.codemap.summaries import Ask, first_sentence, reworded, summary
 from recalld.codemap.tree import MAX_FILE_BYTES, Tree
 from recalld.index.text import Cleaner
 from recalld.state.database import State
+from recalld.times import now
 
 _BATCH_BYTES = 8 << 20
 _DOC_CHARS = 600

@@ -23,7 +23,7 @@ from recalld.language.wording import (
     topic,
 )
 from recalld.transcripts.model import Kind
-from recalld.transcripts.plans import CARRIED_PLAN, plan_title
+from recalld.transcripts.prompts import CARRIED_PLAN, plan_title
 
 _BRIEF_CHARS = 100
 _PROMPTS_READ = 30

@@ -28,8 +28,8 @@ from recalld.language.cue_words import cues_in
 from recalld.language.wording import plain, sentences, shared_terms, subject_terms, topic
 from recalld.resume import loose_ends, progress
 from recalld.search.query import Query, search
+from recalld.times import format_time
 from recalld.transcripts.model import Kind
-from recalld.transcripts.times import format_time
 from recalld.when import parse_when, parse_zone
 
 _WEEK_MS = 7 * 24 * 3600 * 1000

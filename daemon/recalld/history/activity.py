@@ -10,7 +10,7 @@ from recallctl.types.browsing import Activity, ProjectActivity
 from recallctl.types.projects import ProjectSummary
 from recalld.history.projects import Project, all_projects
 from recalld.history.scope import COPIES, Scope
-from recalld.transcripts.times import format_time
+from recalld.times import format_time
 
 _SLOT_SECONDS = 900  # every zone's midnight falls on a quarter of an hour
 

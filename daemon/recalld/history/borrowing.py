@@ -12,8 +12,8 @@ from recalld.history.turns import turns_before
 from recalld.history.view import History
 from recalld.index.passages import TURN_SHIFT
 from recalld.index.postings import Postings
+from recalld.language.authorship import sure_words
 from recalld.language.wording import shared_terms, split_sentences, subject_terms
-from recalld.transcripts.authorship import sure_words
 from recalld.transcripts.model import Action, Entry, Kind
 
 _EARLIER_TURNS = 20

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from recalld.history.actions import asked_recall
 from recalld.history.messages import Message, request
 from recalld.history.view import History
+from recalld.language.authorship import authored, sure_words
 from recalld.language.lexicon import asking, deciding
 from recalld.language.statements import ANSWERED, TYPED_CHARS, Speaker, tag
 from recalld.language.wording import plain, sentences, subject_terms, topic
-from recalld.transcripts.authorship import authored, sure_words
 from recalld.transcripts.model import Kind
 
 _CHOSEN_CHARS = 80  # a longer answer is a remark, not one of the options

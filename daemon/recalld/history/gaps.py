@@ -2,12 +2,11 @@
 
 import apsw
 
-from recalld.archive.capture import Gap, PublishedRules, is_excluded
-from recalld.archive.exclusion import globs_of
+from recalld.archive.capture import Gap, PublishedRules, globs_of, is_excluded
 from recalld.archive.links import linked_places
 from recalld.archive.repositories import find_repository
 from recalld.index import ledger
-from recalld.transcripts.times import format_time
+from recalld.times import format_time
 
 FROZEN_NOTE = "This session was written to while capture was off; nothing from then on is stored."
 

@@ -12,7 +12,7 @@ from recalld.errors import BadRequest, Conflict, NotFound
 from recalld.history.membership import WorkingFolders
 from recalld.history.projects import stored_links
 from recalld.history.sessions import last_place
-from recalld.paths import absolute, below, comparable, is_windows, plain
+from recalld.paths import absolute, below, comparable, is_windows, usual_spelling
 
 _SEE_LIST = "`recallctl project list` shows those that have"
 
@@ -66,7 +66,7 @@ def moved_to(db: apsw.Connection, key: tuple[str, str, str]) -> str | None:
 
 def _spellings(folder: str) -> list[str]:
     """Agents record real paths. But a symbolic link is often left where a folder used to be."""
-    if is_windows(folder := plain(folder)):
+    if is_windows(folder := usual_spelling(folder)):
         return [folder.rstrip("/\\")]
     parent, name = os.path.split(folder := absolute(folder, "/"))
     return [folder, os.path.join(os.path.realpath(parent), name), os.path.realpath(folder)]

@@ -12,8 +12,8 @@ from recalld.history.scope import Scope
 from recalld.history.sessions import find_session, get_session, session_copies, session_title
 from recalld.history.turns import Turn, find_turn, turns_of
 from recalld.history.view import History
+from recalld.times import format_time
 from recalld.transcripts.model import Entry
-from recalld.transcripts.times import format_time
 
 
 def list_sessions(db: apsw.Connection, scope: Scope, limit: int, pending: int) -> SessionList:

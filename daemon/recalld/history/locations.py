@@ -13,7 +13,15 @@ from recalld.archive.repositories import find_repository
 from recalld.git import checkout_root
 from recalld.history.projects import stored_links
 from recalld.history.threads import is_feature_branch
-from recalld.paths import absolute, below, comparable, enclosing, holders, is_windows, plain
+from recalld.paths import (
+    absolute,
+    below,
+    comparable,
+    enclosing,
+    holders,
+    is_windows,
+    usual_spelling,
+)
 
 _NESTED_WORKTREE = re.compile(r"/(?:\.claude/worktrees|\.worktrees)/")
 
@@ -38,7 +46,7 @@ class Locator:
         self._projects: dict[str, str] = {}  # of each working folder and root
         self._projects |= {link.new.root: link.new.root for link in stored_links(db)}
         for path, project in db.execute("SELECT path, project FROM folders ORDER BY confirmed"):
-            self._projects |= {plain(path): project, project: project}
+            self._projects |= {usual_spelling(path): project, project: project}
         self._spellings = {comparable(folder): folder for folder in self._projects if folder}
         self._located: dict[tuple[str, str, str], Location] = {}
 

@@ -12,8 +12,8 @@ import apsw
 from recalld.history.turns import Turn, user_turns
 from recalld.history.view import History, StoredPassage, kind_mask
 from recalld.index.passages import KIND_BIT, turn_range
+from recalld.language.authorship import without_quotations, without_quoted_lines
 from recalld.language.wording import subject_terms
-from recalld.transcripts.authorship import without_quotations, without_quoted_lines
 from recalld.transcripts.model import Kind
 
 REQUEST_KINDS = (Kind.PROMPT, Kind.PLAN)

@@ -13,7 +13,7 @@ from recalld.history.threads import is_feature_branch
 from recalld.index.facts.git_calls import Aim
 from recalld.index.facts.git_outputs import Sign
 from recalld.paths import enclosing
-from recalld.transcripts.times import format_time
+from recalld.times import format_time
 
 _TEMPORARY = re.compile(r"(?:/private)?/(?:tmp|var/folders)\b|\$|.*/AppData/Local/Temp/")
 

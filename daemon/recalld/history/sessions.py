@@ -10,7 +10,7 @@ from recalld.archive.names import complete_id
 from recalld.archive.store import SessionKey
 from recalld.history.membership import REPOSITORY, as_repository
 from recalld.history.scope import COPIES, LAST_ACTIVE
-from recalld.paths import plain
+from recalld.paths import usual_spelling
 
 TITLE = """coalesce(
     nullif(sessions.chosen_title, ''),
@@ -96,7 +96,7 @@ def session_title(db: apsw.Connection, session: int) -> str:
 
 def working_folder(db: apsw.Connection, key: tuple[str, str, str]) -> str | None:
     """Return the folder in which a session (machine, agent, id) last worked."""
-    return plain(place[0]) if (place := last_place(db, key)) else None
+    return usual_spelling(place[0]) if (place := last_place(db, key)) else None
 
 
 def last_place(db: apsw.Connection, key: tuple[str, str, str]) -> Place | None:

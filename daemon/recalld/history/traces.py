@@ -16,7 +16,7 @@ from recalld.history.listing import describe_session
 from recalld.history.sessions import session_title
 from recalld.index import ledger
 from recalld.index.removal import sharing_turns
-from recalld.transcripts.claude.folders import project_folder_of
+from recalld.transcripts.agents.claude.files import project_folder_of
 from recalld.transcripts.model import Role
 
 

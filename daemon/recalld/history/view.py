@@ -21,8 +21,7 @@ from recalld.index.passages import KIND_BIT, MAX_ENTRY_CHARS, kind_of, record_ke
 from recalld.index.saved_outputs import read_saved_output
 from recalld.index.text import Cleaner, printable
 from recalld.transcripts import FORMATS
-from recalld.transcripts.model import Clean, Entry, Kind, Origin, Reading
-from recalld.transcripts.passes import only_cut, passes
+from recalld.transcripts.model import Clean, Entry, Kind, Origin, Reading, only_cut, passes
 
 
 class StoredPassage(NamedTuple):

@@ -7,7 +7,7 @@ from recalld.index.passages import MAX_ENTRY_CHARS
 from recalld.index.signatures import signatures, specific_words
 from recalld.language.wording import shortened, subject_terms
 from recalld.search.fixes import Fix, find_fix
-from recalld.transcripts.times import format_time
+from recalld.times import format_time
 
 BUDGET = 600
 _FILES_NAMED = 4

@@ -8,13 +8,12 @@ from contextlib import suppress
 import apsw
 
 from recallctl.types.memory import Injection
-from recalld.clock import now
 from recalld.hooks.hook import Entry, Event
 from recalld.index.text import Cleaner
 from recalld.lessons.ageing import Use, record_uses
 from recalld.lessons.store import AMONG_PROJECTS, among
 from recalld.state.database import State, StateUnusable
-from recalld.transcripts.times import format_time
+from recalld.times import format_time, now
 
 MAX_LOGGED = 10_000
 _MAX_UNLOGGED = 2000

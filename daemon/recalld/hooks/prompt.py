@@ -16,9 +16,9 @@ from recalld.language.wording import searched_terms, sentences, shared_terms, su
 from recalld.search.excerpts import quote
 from recalld.search.query import Query, search
 from recalld.search.superseding import user_verdict
-from recalld.transcripts.claude.markup import classify
+from recalld.times import parse_time
+from recalld.transcripts.agents.claude.markup import classify
 from recalld.transcripts.model import Kind
-from recalld.transcripts.times import parse_time
 
 BUDGET = 600
 MAX_ENTRIES = 3

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import apsw
 import numpy as np
 
-from recalld.clock import now
 from recalld.codemap.store import find_map
 from recalld.language.terms import index_terms
 from recalld.lessons.ageing import strength, use_times
 from recalld.lessons.store import StoredLesson
 from recalld.search.bm25 import idf, saturated
 from recalld.state.database import State
+from recalld.times import now
 
 _B = 0.75
 # With the usual 60, a few hundred entries score so alike that importance would outvote words.

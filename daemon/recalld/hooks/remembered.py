@@ -7,13 +7,13 @@ from typing import NamedTuple
 import apsw
 
 from recallctl.protocol.text import plural
-from recalld.clock import DAY_MS, now
 from recalld.hooks.hook import Entry, Hook, quoted
 from recalld.hooks.ranking import Match, project_cards, rank
 from recalld.lessons.finders.finding import IN_DOUBT
 from recalld.lessons.store import StoredLesson, doubted_turns, invalidated_turns, lessons_of
 from recalld.search.excerpts import TermMarker
 from recalld.state.database import StateUnusable
+from recalld.times import DAY_MS, now
 
 _CANDIDATES = 8
 

@@ -17,8 +17,8 @@ from recalld.hooks.remembered import unquotable_turns
 from recalld.language.wording import shortened
 from recalld.promotion.review import Written, reversed_lines
 from recalld.state.database import StateUnusable
+from recalld.times import format_time
 from recalld.transcripts.model import Kind
-from recalld.transcripts.times import format_time
 
 BUDGET = 250
 MAX_SESSIONS = 3

@@ -10,9 +10,9 @@ from recalld.index.facts import facts_about
 from recalld.index.passages import MAX_ENTRY_CHARS, Cutter, Passage, record_key
 from recalld.index.sightings import Noticed, Sighting
 from recalld.index.text import Cleaner, printable
-from recalld.transcripts.authorship import CODE, QUOTED, without_quotations
+from recalld.language.authorship import QUOTED, without_quotations
 from recalld.transcripts.model import Action, Entry, Kind, Opening, Reading
-from recalld.transcripts.plans import plan_title
+from recalld.transcripts.prompts import CODE, plan_title
 
 NAME_CHARS = 120
 

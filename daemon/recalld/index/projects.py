@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import apsw
 
-from recalld.paths import agents_worktree, comparable, holders, plain, repository_name
+from recalld.paths import agents_worktree, comparable, holders, repository_name, usual_spelling
 
 
 def fold_projects(db: apsw.Connection) -> None:
@@ -29,7 +29,7 @@ class _Roots:
             "SELECT root, remote, confirmed, has_branch FROM folders ORDER BY confirmed DESC, root"
         ):
             key = comparable(root)
-            self._spelt.setdefault(key, plain(root))
+            self._spelt.setdefault(key, usual_spelling(root))
             self._confirmed.update([key] if confirmed else [])
             self._with_branch.update([key] if has_branch else [])
             if name := repository_name(remote):

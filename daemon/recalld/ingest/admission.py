@@ -9,8 +9,7 @@ from enum import Enum, auto
 from itertools import chain
 from typing import NamedTuple
 
-from recalld.archive.capture import Capture, Gap, file_mark, is_excluded, place_of
-from recalld.archive.exclusion import globs_of
+from recalld.archive.capture import Capture, Gap, file_mark, globs_of, is_excluded, place_of
 from recalld.archive.links import Place, linked_places
 from recalld.archive.manifest import Manifest, Repository
 from recalld.archive.names import is_unowned
@@ -23,6 +22,7 @@ from recalld.ingest.folders import Survey
 from recalld.ingest.mirror import is_archived
 from recalld.ingest.sources import Change, Root
 from recalld.transcripts import FORMATS
+from recalld.transcripts.agents.claude.files import is_filed_under
 from recalld.transcripts.model import Role
 
 # Text whose folder no record has told by then is taken to be from the session's last one.
@@ -248,11 +248,11 @@ def _seems_under(change: Change, pattern: str, covers: Callable[[str], bool]) ->
     """For a file that no record places: go by its folder's name, or by who refers to it."""
     key, relative = change.key, change.relative_path
     if not is_unowned(key.session):
-        return folders.is_filed_under(pattern, relative, or_below=True)
+        return is_filed_under(pattern, relative, or_below=True)
     if relative.startswith("projects/"):
         # `-a-b` may stand for /a/b or for /a-b. In doubt, the file is taken to be private.
         folder = folders.folder_filed_under(key, change.root.path, relative)
-        is_named = folders.is_filed_under(pattern, relative, or_below=not folder)
+        is_named = is_filed_under(pattern, relative, or_below=not folder)
         return is_named or (bool(folder) and covers(folder))
     return any(
         covers(folder)

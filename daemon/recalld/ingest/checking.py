@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from recallctl.types.archive import CheckResult, Damage
-from recalld.archive import marker
 from recalld.archive.capture import Capture, state_path
+from recalld.archive.machine import marker_path, read_machine
 from recalld.archive.store import Archive, SessionKey
 from recalld.errors import Unavailable
 from recalld.index import ledger
@@ -77,11 +77,11 @@ class Checker:
 
     def _check_state_files(self) -> list[Damage]:
         archive, damage = self._archive, []
-        if not marker.read_machine(archive.folder):
+        if not read_machine(archive.folder):
             with suppress(OSError):
                 archive.mend_marker()
-            mended = bool(marker.read_machine(archive.folder))
-            path = marker.marker_path(archive.folder)
+            mended = bool(read_machine(archive.folder))
+            path = marker_path(archive.folder)
             damage.append(Damage(str(path), "it is missing or damaged", mended))
         if Capture.load(archive).damage:
             problem = "it cannot be read; `recallctl capture on` or `off` replaces it"

@@ -1,10 +1,8 @@
 """Finds where a session works, also before any of it is archived."""
 
 import os
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
@@ -21,14 +19,14 @@ from recalld.archive.store import SessionKey
 from recalld.index.text import without_controls
 from recalld.paths import enclosing
 from recalld.transcripts import FORMATS
-from recalld.transcripts.bounds import is_sound
-from recalld.transcripts.claude.folders import (
+from recalld.transcripts.agents.claude.files import (
+    is_named_after,
     project_folder,
     project_folder_of,
     project_folder_pattern,
 )
-from recalld.transcripts.model import Opening, Reading
-from recalld.transcripts.passes import passes
+from recalld.transcripts.fields import is_sound
+from recalld.transcripts.model import Opening, Reading, passes
 
 _PASS_BYTES = 64 << 10
 _SEARCHED_TAIL_BYTES = 1 << 20
@@ -131,22 +129,6 @@ class _Disk:
         return []
 
 
-def is_filed_under(pattern: str, relative: str, or_below: bool) -> bool:
-    """Tell whether a file lies in a project folder that is named after a matching folder."""
-    name = project_folder_of(relative)
-    return name is not None and _is_named_after(name, pattern, or_below)
-
-
-def _is_named_after(name: str, pattern: str, or_below: bool) -> bool:
-    """Each letter outside ASCII became a dash, so the two ways to write an accent differ."""
-    spellings = {unicodedata.normalize(form, pattern) for form in ("NFC", "NFD")}
-    return any(
-        fnmatchcase(name.lower(), project_folder_pattern(spelling).lower() + below)
-        for spelling in spellings
-        for below in ("", "-*" * or_below)
-    )
-
-
 def folder_filed_under(key: SessionKey, root: str, relative: str) -> str:
     """Return the folder that a file's project folder is named after, if a transcript tells.
 
@@ -170,7 +152,7 @@ def transcripts_naming(root: str, relative: str, pattern: str) -> Iterator[Path]
         return
     for path in Path(root).glob("projects/*/*.jsonl"):
         with suppress(OSError):
-            is_filed_there = _is_named_after(path.parent.name, pattern, or_below=True)
+            is_filed_there = is_named_after(path.parent.name, pattern, or_below=True)
             if is_filed_there or abs(path.stat().st_mtime - written) < _WRITTEN_TOGETHER_SECONDS:
                 with open(path, "rb") as file:
                     file.seek(max(0, file.seek(0, os.SEEK_END) - _SEARCHED_TAIL_BYTES))

@@ -18,12 +18,12 @@ from recalld.archive.capture import Capture, state_path
 from recalld.archive.durable import make_folder, replace_file
 from recalld.archive.marks import EVERYWHERE, Marks, spare_folder
 from recalld.archive.store import Archive, SessionKey
-from recalld.clock import now
 from recalld.errors import ArchiveDamage
 from recalld.index import ledger, sightings
 from recalld.index.database import Index, IndexDamaged
 from recalld.index.removal import merge_terms, remove_sessions, sharing_turns
 from recalld.ingest.forks import archived_records, clear_cache, with_records
+from recalld.times import now
 
 RESERVE_BYTES = 4 << 20
 
@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def burying(
+def writing_tombstones(
     archive: Archive, index: Index, keys: Collection[SessionKey], everywhere: Collection[str] = ()
 ) -> Iterator[None]:
     """Write tombstones, and take them back if that or the block fails. Nothing else may write.
@@ -106,9 +106,9 @@ def spend_reserve(archive: Archive) -> None:
 def keep_spare_marks(archive: Archive) -> None:
     """What was forgotten, removed or not captured stays out, even if the archive is lost."""
     with suppress(OSError):  # a full disk must not keep `forget` from making room
-        archive.tombstones.level()
-        archive.frozen.level()
-        archive.removals.level()
+        archive.tombstones.reconcile_spare()
+        archive.frozen.reconcile_spare()
+        archive.removals.reconcile_spare()
         gaps = state_path(archive)
         spare = spare_folder(archive.folder) / gaps.name
         if not gaps.exists():

@@ -20,8 +20,7 @@ from recalld.archive.marks import Marks
 from recalld.archive.segments import PatchedSegments
 from recalld.archive.store import Archive, SessionKey
 from recalld.transcripts import FORMATS
-from recalld.transcripts.model import Kind, Lineage
-from recalld.transcripts.passes import only_cut, passes
+from recalld.transcripts.model import Kind, Lineage, only_cut, passes
 
 _DIGEST_BYTES = 8
 _STEP_BYTES = 64 << 10

@@ -29,8 +29,7 @@ from recalld.ingest.rescue import add_rescued
 from recalld.ingest.sources import Change, Root
 from recalld.secrets.known import Fingerprint, Known
 from recalld.transcripts import FORMATS
-from recalld.transcripts.model import Role
-from recalld.transcripts.passes import PASS_BYTES
+from recalld.transcripts.model import PASS_BYTES, Role
 
 # A file this fresh could be written again without its time changing.
 _FRESH_NS = 2_000_000_000

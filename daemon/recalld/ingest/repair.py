@@ -9,10 +9,9 @@ from urllib.parse import unquote_to_bytes
 from recallctl.types.archive import Damage
 from recalld.archive import verify
 from recalld.archive.capture import Capture, state_path
-from recalld.archive.documents import add_checksum
-from recalld.archive.durable import set_aside
+from recalld.archive.durable import add_checksum, set_aside
+from recalld.archive.machine import marker_path
 from recalld.archive.manifest import Generation, Manifest
-from recalld.archive.marker import marker_path
 from recalld.archive.marks import Marks
 from recalld.archive.names import is_unowned
 from recalld.archive.originals import HEAD_BYTES
@@ -148,7 +147,7 @@ class Inspection:
         elif generation.name.endswith(JOURNAL):
             generation.role = Role.TRANSCRIPT
         path = os.path.join(generation.root, generation.path)
-        generation.working_folder = folder_around(format.agent, path, head)
+        generation.working_folder = folder_around(self._key.agent, path, head)
         with suppress(OSError):
             if not format.is_timed:
                 generation.written = [(0, segments.path(0).stat().st_mtime_ns // 1_000_000)]

@@ -6,8 +6,7 @@ from contextlib import suppress
 import apsw
 from msgspec import Struct, field
 
-from recalld.archive.documents import read_document, write_document
-from recalld.archive.durable import make_folder
+from recalld.archive.durable import make_folder, read_document, write_document
 from recalld.archive.segments import PatchedSegments
 from recalld.archive.store import Archive, SessionArchive, SessionKey
 from recalld.history.view import readings

@@ -26,9 +26,8 @@ from recalld.ingest.forgetting import erase_forgotten, keep_reserve, keep_spare_
 from recalld.ingest.pipeline import Pipeline, Rules
 from recalld.ingest.repair import add_checksums
 from recalld.ingest.scanner import RETRY_SECONDS, Scanner
-from recalld.ingest.scrubbing import finish_removals
+from recalld.ingest.secrets import finish_removals, keep_typed, make_typed_known
 from recalld.ingest.tidying import Tidier
-from recalld.ingest.typed_secrets import keep_typed, make_typed_known
 
 CATCH_UP_SECONDS = 1.0
 

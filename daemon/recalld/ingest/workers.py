@@ -3,6 +3,7 @@
 They are plain subprocesses, because `multiprocessing` leaves a helper running for good.
 """
 
+import gc
 import os
 import pickle
 import socket
@@ -10,10 +11,12 @@ import subprocess
 import sys
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from queue import SimpleQueue
 
 from recalld.archive.store import SessionKey
-from recalld.ingest.job import Job, Outcome
+from recalld.ingest.job import Job, Outcome, run
+from recalld.logs import start_logging
 
 MAX_WORKERS = 4  # one writer cannot keep up with more
 _JOBS_PER_WORKER = 6  # enough to keep them busy while the writer commits
@@ -81,7 +84,7 @@ class Workers:
 def _start(sockets: list[int]) -> subprocess.Popen[bytes]:
     try:
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", "recalld.ingest.worker", *map(str, sockets)],
+            [sys.executable, "-P", "-m", __name__, *map(str, sockets)],
             stdin=subprocess.DEVNULL,
             pass_fds=sockets,
             env=_KEEP_MEMORY | os.environ,
@@ -90,3 +93,40 @@ def _start(sockets: list[int]) -> subprocess.Popen[bytes]:
     finally:
         for descriptor in sockets:
             os.close(descriptor)
+
+
+def _main() -> None:
+    """Become one worker for each socket that is named on the command line."""
+    os.nice(5)  # queries and the user's own work come first
+    gc.freeze()
+    gc.set_threshold(500_000)  # jobs make many objects and next to no cycles
+    own, *others = [socket.socket(fileno=int(number)) for number in sys.argv[1:]]
+    while others:  # forking saves each of them the imports
+        if os.fork():
+            break
+        own.close()
+        own = others.pop()
+    for other in others:
+        other.close()
+    _serve(own)
+    with suppress(ChildProcessError):
+        os.wait()
+    os._exit(0)  # the daemon is waiting, and there is nothing to put away
+
+
+def _serve(connection: socket.socket) -> None:
+    with (
+        suppress(EOFError, pickle.UnpicklingError, ConnectionError),  # the daemon is done, or dead
+        connection,
+        connection.makefile("rwb") as stream,
+    ):
+        given: Job = pickle.load(stream)
+        start_logging(given.secret_patterns)
+        while True:
+            pickle.dump(run(given), stream)
+            stream.flush()
+            given = pickle.load(stream)
+
+
+if __name__ == "__main__":
+    _main()

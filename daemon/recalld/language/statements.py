@@ -10,12 +10,12 @@ from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+from recalld.language.authorship import sure_words, unquoted
 from recalld.language.lexicon import changes, deciding
 from recalld.language.questions import main_terms, spelling_of, telling_words
 from recalld.language.terms import index_terms
 from recalld.language.tool_names import TOOLS
 from recalld.language.wording import split_sentences, subject_terms
-from recalld.transcripts.authorship import sure_words, unquoted
 
 Speaker = Literal["user", "agent"]
 Terms = frozenset[str]

@@ -6,8 +6,7 @@ from collections.abc import Collection
 from recallctl.protocol.text import clipped
 from recalld.language.questions import main_terms, read_question
 from recalld.language.terms import index_terms
-from recalld.transcripts.authorship import without_fences
-from recalld.transcripts.plans import CARRIED_PLAN, plan_title
+from recalld.transcripts.prompts import CARRIED_PLAN, plan_title, without_fences
 
 _SENTENCE_END = re.compile(r"(?<=[.!?]) +(?=[^a-z])|(?<=[。！？])|\n+")
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import apsw
 
-from recalld.clock import DAY_MS, now
 from recalld.lessons.store import AMONG_PROJECTS, StoredLesson, among, lessons_of, remove
+from recalld.times import DAY_MS, now
 
 KEPT_MS = 2 * 365 * DAY_MS
 

@@ -5,11 +5,10 @@ from collections.abc import Collection
 import apsw
 
 from recallctl.types.memory import Lesson, LessonStatus, Source
-from recalld.clock import now
 from recalld.index.text import Cleaner
 from recalld.lessons.ageing import strength, use_times
 from recalld.lessons.store import StoredLesson, lessons_of
-from recalld.transcripts.times import format_time
+from recalld.times import format_time, now
 
 
 def list_lessons(

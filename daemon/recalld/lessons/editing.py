@@ -8,7 +8,6 @@ import apsw
 from msgspec.structs import replace
 
 from recallctl.types.memory import LessonKind
-from recalld.clock import now
 from recalld.errors import BadRequest, NotFound
 from recalld.history.messages import last_message, request
 from recalld.history.scope import Filters, Scope, resolve_scope
@@ -24,6 +23,7 @@ from recalld.lessons.store import Cited, StoredLesson
 from recalld.lessons.versions import keep_version
 from recalld.search.excerpts import quote
 from recalld.search.query import Query, search
+from recalld.times import now
 from recalld.transcripts.model import Kind
 
 MAX_NOTE_CHARS = 4000

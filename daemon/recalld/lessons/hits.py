@@ -19,7 +19,7 @@ from recalld.search.excerpts import EXCERPT_CHARS, Excerpt, TermMarker, marked_w
 from recalld.search.hits import make_hit
 from recalld.search.query import CONFIDENT_AMONG, Query
 from recalld.state.database import State, StateUnusable
-from recalld.transcripts.times import format_time
+from recalld.times import format_time
 
 # Most writes log an injection or a use, and leave this as it was.
 _FINGERPRINT = """SELECT count(*), sum(touched), sum(created), sum(approved), sum(invalidated),

@@ -8,11 +8,11 @@ from msgspec import Struct
 
 from recalld.history.messages import USERS_WORDS, messages
 from recalld.history.view import History
+from recalld.language.authorship import authored
 from recalld.language.wording import lines
 from recalld.lessons.finders.finding import LESSON_CHARS
 from recalld.lessons.store import StoredLesson
 from recalld.state.model import Model
-from recalld.transcripts.authorship import authored
 from recalld.transcripts.model import Kind
 
 DRAFTS_A_CALL = 6

@@ -9,9 +9,9 @@ import msgspec
 from msgspec import Struct, field
 
 from recallctl.types.memory import LessonKind, LessonStatus
-from recalld.clock import now
 from recalld.errors import BadRequest, NotFound
 from recalld.language.statements import superseding, tag
+from recalld.times import now
 
 CHOICES = ("note", "decision", "preference")  # the kinds that a change of mind can undo
 AMONG_PROJECTS = "(?1 IS NULL OR project IN (SELECT value FROM json_each(?1)))"

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import apsw
 import msgspec
 
-from recalld.clock import now
 from recalld.errors import NotFound
 from recalld.index.text import Cleaner
 from recalld.lessons.store import AMONG_PROJECTS, StoredLesson, among, lessons_of, remove, save
+from recalld.times import now
 
 KEPT = 12
 

@@ -14,7 +14,6 @@ from recallctl.types.memory import Distillation, MemoryStatus
 from recallctl.types.search import SearchResult
 from recalld.archive.capture import Capture
 from recalld.archive.store import Archive
-from recalld.clock import now
 from recalld.errors import UserError
 from recalld.history.scope import Scope
 from recalld.history.view import History
@@ -32,6 +31,7 @@ from recalld.search.query import CONFIDENT_AMONG, Query
 from recalld.state.database import State, StateUnusable
 from recalld.state.model import Model
 from recalld.state.projects import find_project
+from recalld.times import now
 from recalld.transcripts import FORMATS
 
 LOOK_SECONDS = 60.0

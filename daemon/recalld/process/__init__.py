@@ -1,1 +1,1 @@
-"""The daemon as a process: its lock, sockets, signals and service manager."""
+"""The daemon as a process: its settings, sockets, signals and service manager."""

@@ -19,7 +19,7 @@ from recalld.ingest.tidying import share_one_heap
 from recalld.logs import start_logging
 from recalld.process.settings import Settings
 from recalld.process.sockets import listen
-from recalld.sync.identity import remembered_name
+from recalld.sync.settings import remembered_name
 
 log = logging.getLogger(__name__)
 

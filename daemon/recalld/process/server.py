@@ -29,11 +29,11 @@ from recalld.ingest.pipeline import Rules
 from recalld.ingest.service import Ingest
 from recalld.logs import start_logging
 from recalld.memory.service import Memory
-from recalld.process.protocol import BoundedProtocol
+from recalld.process.connections import BoundedProtocol
 from recalld.process.settings import Settings
 from recalld.process.sockets import announce, listen_on_port, load_token
 from recalld.search.semantic.service import Semantic
-from recalld.sharing import Sync
+from recalld.sharing import Sharing
 
 LOOK_SECONDS = 2.0
 # One step of ingest can be long, such as archiving gigabytes to a slow disk.
@@ -99,7 +99,7 @@ class Application:
         clean = Cleaner(config.secret_patterns, index.secrets)
         model = config.semantic_model if config.semantic else None
         semantic = Semantic(model, Path(home.data), index, lambda: ingest.is_idle)
-        sync = Sync(home, config, archive, index, ingest, semantic, clean)
+        sync = Sharing(home, config, archive, index, ingest, semantic, clean)
         memory = Memory(home, config, archive, index, clean, lambda: ingest.is_idle)
         checker = Checker(archive, index, Rules.of(config).roots, deep=True)
         weekly_check = WeeklyCheck(checker, ingest, Path(home.data, "last-check"))

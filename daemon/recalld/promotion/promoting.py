@@ -21,7 +21,7 @@ from recalld.promotion.changes import Change, own_lines, plan
 from recalld.promotion.document import decode, header_of, paths_header, read_line
 from recalld.promotion.rules import RULES_FOLDER
 from recalld.promotion.versions import Item
-from recalld.transcripts.times import format_time
+from recalld.times import format_time
 
 
 def find_item(db: apsw.Connection, history: History, id: str) -> Item:

@@ -12,7 +12,6 @@ import apsw
 
 from recallctl.protocol.text import clipped, short_id
 from recallctl.types.writing import Promotion, Suggestion
-from recalld.clock import DAY_MS, now
 from recalld.codemap.attribution import edited_files
 from recalld.errors import UserError
 from recalld.history.projects import Project
@@ -27,7 +26,7 @@ from recalld.promotion.files import default_file
 from recalld.promotion.promoting import find_item
 from recalld.promotion.rules import RULES_FOLDER
 from recalld.search.superseding import supersession_of
-from recalld.transcripts.times import format_time
+from recalld.times import DAY_MS, format_time, now
 
 _REASON_CHARS = 200
 

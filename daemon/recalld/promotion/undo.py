@@ -11,7 +11,7 @@ from recalld.lessons import versions as memory
 from recalld.promotion.changes import becoming, own_lines, plan, propose, token_of
 from recalld.promotion.versions import find_version, versions
 from recalld.state.database import State
-from recalld.transcripts.times import format_time
+from recalld.times import format_time
 
 
 def file_history(state: State, path: Path) -> VersionList:

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import apsw
 
-from recalld.clock import now
 from recalld.errors import NotFound
 from recalld.lessons.store import Cited
 from recalld.lessons.versions import KEPT
 from recalld.promotion.document import decode, encode, item_line, read_line
+from recalld.times import now
 
 
 class Item(NamedTuple):

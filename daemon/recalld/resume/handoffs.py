@@ -14,7 +14,7 @@ from recalld.history.gaps import utc_minute
 from recalld.index.text import Cleaner
 from recalld.language.wording import gist, shortened
 from recalld.state.database import State
-from recalld.transcripts.times import parse_time
+from recalld.times import parse_time
 
 MISSING = "none recorded"
 

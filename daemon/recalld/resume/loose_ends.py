@@ -13,8 +13,8 @@ from recallctl.types.resume import Evidence
 from recalld.history.messages import ACTION_KINDS, Message, last_message, request, texts
 from recalld.history.turns import Turn
 from recalld.history.view import History
+from recalld.language.authorship import authored, sure_words, unquoted, without_quotations
 from recalld.language.wording import gist, lines, sentences, shared_terms, shortened, subject_terms
-from recalld.transcripts.authorship import authored, sure_words, unquoted, without_quotations
 from recalld.transcripts.model import Kind
 
 _SMALL_TALK_CHARS = 300

@@ -4,7 +4,6 @@ import apsw
 import msgspec
 
 from recallctl.types.resume import Evidence, SavedSnapshot, Snapshot
-from recalld.clock import now
 from recalld.errors import BadRequest
 from recalld.history.messages import COMPACT, last_message, request, stopped_midway, telling_request
 from recalld.history.turns import Turn
@@ -12,8 +11,8 @@ from recalld.history.view import History
 from recalld.index.text import Cleaner
 from recalld.language.wording import both_ends, gist
 from recalld.resume import loose_ends, progress
+from recalld.times import format_time, now
 from recalld.transcripts.model import Kind
-from recalld.transcripts.times import format_time
 
 GOAL_CHARS = 300
 REPLY_CHARS = 600

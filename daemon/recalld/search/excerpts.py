@@ -10,12 +10,12 @@ from recalld.history.messages import USERS_WORDS, messages, texts
 from recalld.history.turns import find_turn
 from recalld.history.view import History, StoredPassage, kind_mask
 from recalld.index.passages import KIND_BIT, position_of, split, turn_range
+from recalld.language.authorship import sure_words, without_quoted_lines
 from recalld.language.terms import WORD, index_terms, is_unspaced, spaced, word_terms
 from recalld.language.token_count import count_tokens
 from recalld.language.wording import lines, sentences, shared_terms, shortened
 from recalld.search import fields
 from recalld.search.candidates import Candidate, Inquiry
-from recalld.transcripts.authorship import sure_words, without_quoted_lines
 from recalld.transcripts.model import Kind
 
 Mark = tuple[int, str]  # a position, and the text that matched there

@@ -15,8 +15,8 @@ from recalld.search.confidence import confidence
 from recalld.search.excerpts import EXCERPT_CHARS, Excerpt, Marker, best_window, marked_words
 from recalld.search.matching import category_of, cues_of
 from recalld.search.signals import SIGNALS
+from recalld.times import format_time
 from recalld.transcripts.model import Entry, Kind
-from recalld.transcripts.times import format_time
 
 MAX_HIGHLIGHTS = 30
 

@@ -31,8 +31,8 @@ from recalld.search.ranking import rank
 from recalld.search.semantic.space import SemanticQuery
 from recalld.search.signals import Recency
 from recalld.search.superseding import HITS_EXAMINED, Supersession, supersession_of
+from recalld.times import format_time
 from recalld.transcripts.model import Kind
-from recalld.transcripts.times import format_time
 
 CONFIDENT_AMONG = 3
 FAIR_SHARE = 0.6

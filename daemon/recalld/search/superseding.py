@@ -12,6 +12,7 @@ from recalld.history.deadline import check_deadline
 from recalld.history.messages import messages
 from recalld.history.scope import Scope
 from recalld.history.view import History
+from recalld.language.authorship import sure_words
 from recalld.language.cue_words import STRONG, cues_in, speaker_of
 from recalld.language.statements import (
     Statement,
@@ -26,7 +27,6 @@ from recalld.search import fields, undoing
 from recalld.search.candidates import Candidate, Inquiry, inquire, project_folders
 from recalld.search.matching import category_of, cues_of
 from recalld.search.signals import scored, weigh
-from recalld.transcripts.authorship import sure_words
 from recalld.transcripts.model import Kind, Origin
 
 QUOTE_CHARS = 300

@@ -20,7 +20,8 @@ class Progress(Struct):
     tokens: list[str] = field(default_factory=list)  # of the last head, and of one on its way
     digests: dict[str, str] = field(default_factory=dict)  # what this machine's head should say
     counts: dict[str, int] = field(default_factory=dict)  # likewise
-    levelled: dict[str, dict[str, str]] = field(default_factory=dict)  # by machine and shard
+    # The digest of each shard that needs no look, by machine.
+    reconciled: dict[str, dict[str, str]] = field(default_factory=dict, name="levelled")
     sent: dict[str, Amount] = field(default_factory=dict)  # by `sent_name`
     merged: set[str] = field(default_factory=set)  # objects of records
     exported: dict[str, str] = field(default_factory=dict)  # the tag of each group of records

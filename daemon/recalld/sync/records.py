@@ -10,11 +10,11 @@ from msgspec import Struct
 from recalld.archive.marks import EVERYWHERE, Marks
 from recalld.archive.removals import Removal
 from recalld.archive.store import SessionKey
+from recalld.errors import BadObject
 from recalld.local import LocalData
 from recalld.memory.replication import export_notes, merge_notes
 from recalld.state.database import StateUnusable
 from recalld.sync.envelope import as_json
-from recalld.sync.errors import BadObject
 from recalld.sync.layout import RECORDS, Shard, group_of, session_place
 from recalld.sync.progress import Expiry, Progress
 from recalld.sync.vault import Vault

@@ -12,7 +12,7 @@ from recalld.archive.store import Archive, SessionKey
 from recalld.errors import ArchiveDamage
 from recalld.history.membership import WorkingFolders
 from recalld.history.sessions import all_sessions, last_place
-from recalld.paths import below, plain
+from recalld.paths import below, usual_spelling
 from recalld.transcripts import FORMATS
 
 
@@ -27,7 +27,7 @@ def local_folder(db: apsw.Connection, key: SessionKey, near: str | None) -> str 
         if any(has_same_remote(clone, state) for state in known):
             within = clone.root + (below(folder, repository.root) or "")
             return within if os.path.isdir(within) else clone.root
-    return plain(folder) if os.path.isdir(plain(folder)) else None
+    return usual_spelling(folder) if os.path.isdir(usual_spelling(folder)) else None
 
 
 def local_paths(archive: Archive, key: SessionKey, folder: str | None) -> dict[str, str]:

@@ -12,10 +12,9 @@ from typing import TypeVar
 
 from recalld.archive.durable import why_unwritable
 from recalld.archive.store import SessionKey
-from recalld.errors import ArchiveDamage
+from recalld.errors import ArchiveDamage, StoreError
 from recalld.index import ledger
 from recalld.local import Amount, LocalData
-from recalld.sync.errors import StoreError
 from recalld.sync.heads import read_heads, require_sole_writer, write_head
 from recalld.sync.layout import (
     RECORDS,
@@ -29,11 +28,11 @@ from recalld.sync.layout import (
 )
 from recalld.sync.progress import Progress, sent_name
 from recalld.sync.records import Records
+from recalld.sync.schedule import run_together
 from recalld.sync.session import Forgotten, SessionSync, read_description
-from recalld.sync.threads import run_together
 from recalld.sync.vault import Vault
+from recalld.times import DAY_MS
 
-DAY_MS = 86_400_000
 GRACE_MS = 7 * DAY_MS
 _LISTED_ONE_BY_ONE = 16  # shards; for more, one listing of the machine takes fewer requests
 
@@ -67,21 +66,21 @@ class Replication:
         require_sole_writer(self._vault.store.url, self._machine, heads, progress)
         if not (own := heads.get(self._machine)):
             self.problems[:] = [p for p in self.problems if head_name(self._machine) not in p]
-        progress.levelled = {m: progress.levelled.get(m, {}) for m in (*heads, self._machine)}
+        progress.reconciled = {m: progress.reconciled.get(m, {}) for m in (*heads, self._machine)}
         others = {machine: head for machine, head in heads.items() if machine != self._machine}
         self._promised = {machine: head.counts for machine, head in others.items() if head}
-        for machine in progress.levelled:
+        for machine in progress.reconciled:
             if thorough or not heads.get(machine):
                 self._list_all(machine)
 
-        self._level_records(others)
-        self._level_sessions(self._machine, progress.digests)
+        self._reconcile_records(others)
+        self._reconcile_sessions(self._machine, progress.digests)
         # Before the others' sessions, which may take long, and for which they need not wait.
         is_current = own and (own.digests, own.counts) == (progress.digests, progress.counts)
         if not (is_current and progress.tokens):
             write_head(self._vault, self._machine, own, progress, self._save)
         for machine, head in others.items():
-            self._level_sessions(machine, head.digests if head else {})
+            self._reconcile_sessions(machine, head.digests if head else {})
         self._delete_versions(thorough)
         progress.last_thorough = started if thorough else progress.last_thorough
         progress.last_synced = progress.last_synced if self.problems else started
@@ -89,7 +88,7 @@ class Replication:
     def _delete_versions(self, thorough: bool) -> None:
         """Only of what was forgotten: other versions are the user's guard against deletion."""
         progress, store = self._progress, self._vault.store
-        for machine in progress.levelled:
+        for machine in progress.reconciled:
             expired = {place for place in progress.expiring if self._has_expired(machine, place)}
             is_new = any(
                 progress.last_synced < progress.expiring[p].announced + GRACE_MS for p in expired
@@ -104,7 +103,7 @@ class Replication:
             except StoreError as error:
                 self.problems.append(str(error))
 
-    def _level_records(self, others: dict[str, Head | None]) -> None:
+    def _reconcile_records(self, others: dict[str, Head | None]) -> None:
         progress = self._progress
         records = Records(self._local, self._vault, progress, self.problems, self._now)
         for machine, head in others.items():
@@ -118,7 +117,7 @@ class Replication:
             records.send(shard)
             self._finish(self._machine, RECORDS, shard, len(self.problems) == before)
 
-    def _level_sessions(self, machine: str, digests: dict[str, str]) -> None:
+    def _reconcile_sessions(self, machine: str, digests: dict[str, str]) -> None:
         wanted = {name for name in digests if self._is_stale(machine, name, digests)}
         wanted.update(map(shard_of, self._changed_here(machine)))
         if not (wanted or machine in self._listings):
@@ -135,7 +134,7 @@ class Replication:
             wanted |= {*self._listings[machine], *here, *digests}
         forgotten = {session_place(self._vault.key, *names) for names in archive.tombstones}
         run_together(
-            partial(self._level_shard, machine, name, here[name], forgotten)
+            partial(self._reconcile_shard, machine, name, here[name], forgotten)
             for name in sorted(wanted - {RECORDS})
         )
 
@@ -149,7 +148,7 @@ class Replication:
             if self._progress.last_synced < expiry.announced + GRACE_MS <= self._now():
                 yield place
 
-    def _level_shard(
+    def _reconcile_shard(
         self, machine: str, name: str, here: dict[str, SessionKey], forgotten: set[str]
     ) -> None:
         shard, problems = self._shard(machine, name), list[str]()
@@ -158,18 +157,18 @@ class Replication:
                 remote = shard.sessions.setdefault(place, RemoteSession())
                 if place not in forgotten:
                     with suppress(Forgotten):
-                        self._level_session(machine, place, here.get(place), remote, problems)
+                        self._reconcile_session(machine, place, here.get(place), remote, problems)
                 elif self._has_expired(machine, place):
                     self._vault.store.delete(remote.names())
                     del shard.sessions[place]
         except Exception:
-            self._finish(machine, name, shard, is_level=False)
+            self._finish(machine, name, shard, is_reconciled=False)
             raise
         finally:
             self.problems += problems
-        self._finish(machine, name, shard, is_level=not problems)
+        self._finish(machine, name, shard, is_reconciled=not problems)
 
-    def _level_session(
+    def _reconcile_session(
         self,
         machine: str,
         place: str,
@@ -208,20 +207,20 @@ class Replication:
         return expiry.is_own or machine == self._machine
 
     def _is_stale(self, machine: str, name: str, digests: dict[str, str]) -> bool:
-        levelled = self._progress.levelled[machine]
-        return machine in self._listings or digests.get(name) != levelled.get(name)
+        reconciled = self._progress.reconciled[machine]
+        return machine in self._listings or digests.get(name) != reconciled.get(name)
 
-    def _finish(self, machine: str, name: str, shard: Shard, is_level: bool) -> None:
+    def _finish(self, machine: str, name: str, shard: Shard, is_reconciled: bool) -> None:
         """A shard with a problem is looked at again by the next pass."""
         self.problems += [str(self._vault.bad(stray, "is foreign")) for stray in shard.strays]
-        if is_level and (lacking := self._lacking(machine, name, shard)) > 0:
+        if is_reconciled and (lacking := self._lacking(machine, name, shard)) > 0:
             self.problems.append(
                 f"{self._vault.store.url}/{machine}/{name} lacks {lacking} of its objects; "
                 f"`recallctl sync` on {machine} sends them again"
             )
-            is_level = False
+            is_reconciled = False
         digest = shard.digest()
-        _set(self._progress.levelled[machine], name, digest if is_level else "")
+        _set(self._progress.reconciled[machine], name, digest if is_reconciled else "")
         if machine == self._machine:
             _set(self._progress.digests, name, digest)
             _set(self._progress.counts, name, shard.count())

@@ -2,7 +2,8 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from recallctl.types.sync import SyncResult
@@ -13,6 +14,9 @@ STOP_SECONDS = 3
 MAX_PROBLEMS = 20
 
 log = logging.getLogger(__name__)
+
+
+THREADS = 4
 
 
 class Schedule:
@@ -90,3 +94,32 @@ class Schedule:
             if problem not in self.problems:
                 log.warning("%s: %s", self._name, problem)
         self.problems = problems
+
+
+def run_together(tasks: Iterable[Callable[[], None]]) -> None:
+    """Overlap requests. Unlike an executor's, these threads never hold up the daemon's exit.
+
+    After a failure no more tasks begin, and it is raised once those under way have ended.
+    """
+    waiting, failures = deque(tasks), list[Exception]()
+
+    def work() -> None:
+        while not failures:
+            try:
+                task = waiting.popleft()
+            except IndexError:
+                return
+            try:
+                task()
+            except Exception as error:
+                failures.append(error)
+
+    helpers = min(THREADS, len(waiting)) - 1
+    threads = [threading.Thread(target=work, name="sync", daemon=True) for _ in range(helpers)]
+    for thread in threads:
+        thread.start()
+    work()
+    for thread in threads:
+        thread.join()
+    if failures:
+        raise failures[0]

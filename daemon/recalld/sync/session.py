@@ -1,26 +1,44 @@
-"""Levels one session of one machine with the store."""
+"""Reconciles one session of one machine with the store."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
+from msgspec import UNSET, Struct
+from msgspec.structs import replace
+
 from recalld.archive.durable import set_aside, sync_folder
 from recalld.archive.manifest import Generation, Manifest
 from recalld.archive.store import SessionKey
-from recalld.errors import ArchiveDamage
-from recalld.ingest.scrubbing import find_holders, scrub_session
+from recalld.errors import ArchiveDamage, BadObject, StoreError
+from recalld.ingest.secrets import find_holders, scrub_session
 from recalld.local import Amount, LocalData
 from recalld.sync.envelope import as_json
-from recalld.sync.errors import BadObject, StoreError
 from recalld.sync.layout import RemoteSession, session_place
-from recalld.sync.manifests import Description, merge, without_sizes
 from recalld.sync.stream import Diverged, Stream
 from recalld.sync.vault import Vault
 from recalld.transcripts.model import Role
 
+_FOLDER = re.compile(r"[\w%~-][\w%~.-]*@\d{1,9}", re.A)
+
+
+class Description(Struct):
+    """`objects` gives each generation's prefix, for a reader who has only `age` and `zstd`."""
+
+    agent: str
+    manifest: Manifest
+    objects: dict[str, str]
+
+    def __post_init__(self) -> None:
+        if not (self.agent and self.manifest.session):
+            raise ValueError("it names no session")
+        if not all(_FOLDER.fullmatch(g.folder) for g in self.manifest.generations):
+            raise ValueError("it names a folder that is no generation's")
+
 
 class Forgotten(Exception):
-    """The session was forgotten while it was being levelled."""
+    """The session was forgotten while it was being reconciled."""
 
 
 def read_description(
@@ -62,14 +80,14 @@ class SessionSync:
             described = read_description(self._vault, self._remote, self._problems)
         while True:
             try:
-                amount = self._level(described, deep)
+                amount = self._reconcile(described, deep)
                 self._scrub_received()
                 return amount
             except Diverged as diverged:
                 described = described or read_description(self._vault, self._remote, [])
                 self._local.reread(self._key, partial(self._renumber, diverged.folder, described))
 
-    def _level(self, described: Description | None, deep: bool) -> Amount:
+    def _reconcile(self, described: Description | None, deep: bool) -> Amount:
         streams = {self._stream_name(g): self._stream(g) for g in self._load().generations}
         for stream in streams.values():
             stream.compare(deep)
@@ -140,7 +158,7 @@ class SessionSync:
     def _merge(self, described: Description) -> Manifest:
         with self._locked():
             here = self._load()
-            merged = merge(here, described.manifest, self._is_own)
+            merged = _merged(here, described.manifest, self._is_own)
             if merged != here:
                 if not here.generations:
                     set_aside(self._here.manifest_path)
@@ -157,7 +175,7 @@ class SessionSync:
                     self._here.save(manifest)
 
     def _name_ending(self, manifest: Manifest) -> str:
-        return f"-{self._vault.key.tag(as_json(without_sizes(manifest)))}.age"
+        return f"-{self._vault.key.tag(as_json(_without_sizes(manifest)))}.age"
 
     def _is_described(self, manifest: Manifest) -> bool:
         return any(n.endswith(self._name_ending(manifest)) for n in self._remote.manifests[-1:])
@@ -168,7 +186,7 @@ class SessionSync:
         name += self._name_ending(manifest)
         objects = {g.folder: self._stream_name(g) for g in manifest.generations}
         self._vault.put_document(
-            name, Description(self._key.agent, without_sizes(manifest), objects)
+            name, Description(self._key.agent, _without_sizes(manifest), objects)
         )
         self._remote.manifests.append(name)
 
@@ -202,3 +220,32 @@ class SessionSync:
     def _require_remembered(self) -> None:
         if self._local.archive.tombstones.holds(self._key.agent, self._key.session):
             raise Forgotten
+
+
+def _without_sizes(manifest: Manifest) -> Manifest:
+    """Sizes are each archive's own record, and change when nothing is new."""
+    return replace(manifest, generations=[replace(g, size=0) for g in manifest.generations])
+
+
+def _merged(here: Manifest, remote: Manifest, is_own: bool) -> Manifest:
+    """Keep every generation of both. Where they differ, the machine that wrote it is right."""
+    leading, other = (here, remote) if is_own else (remote, here)
+    sizes = {g.folder: g.size for g in here.generations}
+    ended = {g.folder for g in remote.generations if g.superseded}
+    generations = [
+        replace(g, size=sizes.get(g.folder, 0), superseded=g.superseded or g.folder in ended)
+        for g in leading.generations
+    ]
+    removals = {g.folder: g.removals for g in other.generations}
+    for g in generations:
+        g.scrubbed = sorted({*g.removals, *removals.get(g.folder, [])}) or UNSET
+    folders = {g.folder for g in generations}
+    current = {g.name for g in generations if not g.superseded}
+    generations += [
+        replace(g, superseded=g.superseded or g.name in current)
+        for g in other.generations
+        if g.folder not in folders
+    ]
+    repositories = here.repositories | remote.repositories  # as first seen
+    blanked = here.blanked or remote.blanked
+    return replace(leading, generations=generations, repositories=repositories, blanked=blanked)

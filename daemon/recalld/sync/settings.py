@@ -1,8 +1,12 @@
-"""Where a store is and how to get in. They are saved, for a service has no shell's variables."""
+"""What is saved for a store: where it is, how to get in, and this machine's name in it.
+
+They are saved because a service has no shell's variables.
+"""
 
 import json
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import urlsplit
@@ -10,6 +14,7 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec import Struct
 
+from recallctl.protocol.paths import Home
 from recalld.archive.durable import make_folder, replace_file
 from recalld.errors import BadRequest, Conflict
 
@@ -96,3 +101,25 @@ def load(path: Path, kind: type[T], remedy: str) -> T | None:
 def save(path: Path, value: Struct) -> None:
     make_folder(path.parent)
     replace_file(path, json.dumps(msgspec.to_builtins(value)).encode())
+
+
+class Identity(Struct):
+    machine: str
+
+
+def remember_name(home: Home, machine: str) -> None:
+    """Keep it outside the archive, or losing that would lose the way to its backup."""
+    if remembered_name(home) != machine:
+        with suppress(OSError):  # saving the settings or the progress says why
+            save(_name_path(home), Identity(machine))
+
+
+def remembered_name(home: Home) -> str | None:
+    with suppress(Conflict):
+        if identity := load(_name_path(home), Identity, ""):
+            return identity.machine
+    return None
+
+
+def _name_path(home: Home) -> Path:
+    return Path(home.data, "machine.json")

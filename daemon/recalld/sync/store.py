@@ -15,8 +15,8 @@ from obstore.exceptions import BaseError, PermissionDeniedError, Unauthenticated
 from obstore.store import LocalStore, S3Store
 
 from recallctl.types.sync import SyncResult
-from recalld.archive.durable import sync_folder
-from recalld.sync.errors import BadObject, StoreError
+from recalld.archive.durable import make_folder, sync_folder
+from recalld.errors import BadObject, Conflict, StoreError
 from recalld.sync.settings import Target
 
 if TYPE_CHECKING:
@@ -234,3 +234,15 @@ def _bucket(target: Target) -> S3Store:
             },
         },
     )
+
+
+def open_new(target: Target, key_file: str, stopping: threading.Event, setup: str) -> Store:
+    """Open a store, making its folder if it is one."""
+    if target.is_folder:
+        if Path(os.path.realpath(key_file)).is_relative_to(os.path.realpath(target.url)):
+            raise Conflict("the key must not lie in the folder that it protects")
+        try:
+            make_folder(Path(target.url))
+        except OSError as error:
+            raise Conflict(f"cannot make the folder {target.url}: {error.strerror}") from None
+    return Store(target, stopping, setup)

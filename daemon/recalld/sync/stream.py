@@ -1,4 +1,4 @@
-"""Levels one generation of one file with its pieces in the store. Neither side is overwritten."""
+"""Reconciles one generation of a file with its pieces in the store, and overwrites neither."""
 
 import zlib
 from collections.abc import Callable

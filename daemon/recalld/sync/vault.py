@@ -3,8 +3,8 @@
 import hmac
 from typing import TypeVar
 
+from recalld.errors import BadObject
 from recalld.sync import envelope
-from recalld.sync.errors import BadObject
 from recalld.sync.keys import Key, encrypt
 from recalld.sync.store import Store
 

@@ -10,7 +10,7 @@ from botocore.auth import S3SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 
-from recalld.sync.errors import StoreError
+from recalld.errors import StoreError
 from recalld.sync.settings import Target
 
 _NOT_IMPLEMENTED = 501  # some stores number their objects' versions, and keep only the last

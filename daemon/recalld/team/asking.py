@@ -18,12 +18,12 @@ from recalld.search.query import Query, fetch_turn, list_titles, search
 from recalld.sync.envelope import unpack_document
 from recalld.team.index import pieces_holding
 from recalld.team.layout import Piece
-from recalld.team.unpacking import unpack
+from recalld.team.packing import unpack
 from recalld.transcripts.model import Entry
 
 
 class TeamHistory(History):
-    """The team_index, with its pieces behind it where the user's own history has the archive."""
+    """The team's index, with its pieces behind it where the user's own history has the archive."""
 
     def entries(self, turns: Collection[int], session: int | None = None) -> dict[int, list[Entry]]:
         found: dict[int, list[Entry]] = {turn: [] for turn in turns}

@@ -20,7 +20,7 @@ from recalld.index.text import Cleaner
 from recalld.index.writer import Folder, Writer
 from recalld.sync.envelope import unpack_document
 from recalld.team.layout import Piece, stream_of
-from recalld.team.unpacking import authored, unpack
+from recalld.team.packing import authored, unpack
 
 _SCHEMA = """
 CREATE TABLE pieces (

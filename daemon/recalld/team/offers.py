@@ -7,8 +7,7 @@ from functools import partial
 
 import apsw
 
-from recalld.archive.capture import is_excluded
-from recalld.archive.exclusion import globs_of
+from recalld.archive.capture import globs_of, is_excluded
 from recalld.archive.links import Link, Place, linked_places
 from recalld.archive.manifest import Repository
 from recalld.archive.repositories import find_repository, with_first_commit

@@ -1,4 +1,7 @@
-"""Makes pieces of shared turns. All that leaves for a team is chosen and masked here."""
+"""Packs shared turns into pieces, and reads a teammate's piece into the model.
+
+All that leaves for a team is chosen and masked here, and all that comes is cleaned here again.
+"""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -8,15 +11,20 @@ from msgspec.structs import replace
 from recalld.archive.store import Archive
 from recalld.history.view import readings
 from recalld.index.error_lines import error_lines
-from recalld.index.text import Cleaner
+from recalld.index.text import Cleaner, printable
 from recalld.team.layout import Message, Piece, Turn
 from recalld.team.offers import Offer
-from recalld.transcripts.model import Action, Entry, Kind
+from recalld.transcripts.model import Action, Call, Entry, Kind, Opening, Origin, Reading
 
 # Together these keep a piece below what a reader will unpack, whatever its characters.
 RECORD_CHARS = 250_000
 PIECE_CHARS = 500_000
 _MESSAGE_OVERHEAD = 100
+
+
+_KINDS = {kind.name.lower(): kind for kind in Kind}
+_ACTIONS = {action.value: action for action in Action}
+_ORIGINS = {origin.value: origin for origin in Origin}
 
 
 def pack(archive: Archive, clean: Cleaner, offer: Offer, sent: int) -> Iterator[tuple[int, Piece]]:
@@ -77,3 +85,52 @@ def _piece(offer: Offer, messages: dict[str, list[Message]], clean: Cleaner) -> 
 def _masked(turn: Turn, messages: list[Message], clean: Cleaner) -> Turn:
     names = "subagent", "folder", "project", "remote", "cwd", "branch"
     return replace(turn, messages=messages, **{name: clean(getattr(turn, name)) for name in names})
+
+
+def authored(id: str, author: str) -> str:
+    """The index merges turns that share an id, and nobody may add to another's turn."""
+    return f"{printable(id).replace(':', '-')}@{author}"
+
+
+def unpack(piece: Piece, author: str, clean: Cleaner) -> Reading:
+    """Kinds that a later version adds are left out. Texts are cleaned by whoever uses them."""
+    reading = Reading(chosen_title=piece.title)
+    for turn in piece.turns:
+        id = authored(turn.id, author)
+        reading.openings.append(
+            Opening(
+                turn=id,
+                origin=_ORIGINS.get(turn.origin, Origin.USER),
+                time=turn.started,
+                offset=turn.offset,
+                folder=turn.folder,
+                cwd=clean(turn.cwd),
+                branch=clean(turn.branch),
+                subagent=clean(turn.subagent),
+                copied=turn.copied,
+            )
+        )
+        reading.entries += [
+            Entry(
+                turn=id,
+                record=authored(message.record, author),
+                position=message.position,
+                kind=_KINDS[message.kind],
+                time=message.time or turn.started,
+                end=turn.offset,
+                text=message.text,
+                call=_call(message, clean),
+                failed=message.failed,
+                replaced=message.replaced,
+            )
+            for message in turn.messages
+            if message.kind in _KINDS
+        ]
+    return reading
+
+
+def _call(message: Message, clean: Cleaner) -> Call | None:
+    if not message.action:
+        return None
+    action = _ACTIONS.get(message.action, Action.OTHER)
+    return Call(printable(message.call), clean(message.tool), action, clean(message.subject))

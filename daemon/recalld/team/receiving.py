@@ -1,10 +1,10 @@
-"""Makes the team_index hold what each teammate shares now, and nothing else."""
+"""Makes the team's index hold what each teammate shares now, and nothing else."""
 
 from collections.abc import Iterator
 from functools import partial
 
-from recalld.sync.errors import BadObject
-from recalld.sync.threads import THREADS, run_together
+from recalld.errors import BadObject
+from recalld.sync.schedule import THREADS, run_together
 from recalld.team.index import TeamIndex
 from recalld.team.layout import (
     VERSION,

@@ -3,21 +3,26 @@
 A listing tells how far each file was sent, so a pass can be cut off anywhere.
 """
 
+import os
 import secrets
+import threading
 from functools import partial
 
 from recalld.archive.marks import EVERYWHERE, Marks
-from recalld.errors import ArchiveDamage
+from recalld.errors import ArchiveDamage, BadObject, BadRequest, Conflict, StoreError
 from recalld.index.database import CONTENT_VERSION
 from recalld.local import LocalData
-from recalld.sync.errors import BadObject, StoreError
 from recalld.sync.keys import Key
-from recalld.sync.threads import run_together
-from recalld.team.layout import VERSION, Head, head_name, piece_name, place_of
+from recalld.sync.schedule import run_together
+from recalld.sync.settings import Target
+from recalld.sync.store import open_new
+from recalld.team.layout import VERSION, Head, head_name, is_head, piece_name, place_of
 from recalld.team.offers import Offer, settled_offers
 from recalld.team.packing import pack
-from recalld.team.settings import SETUP, Settings
-from recalld.team.vault import TeamVault
+from recalld.team.settings import NAME, SETUP, Settings
+from recalld.team.vault import TeamVault, member_for
+
+_OBJECTS_TRIED = 5
 
 
 class Sender:
@@ -126,3 +131,44 @@ def write_head(vault: TeamVault, prefix: str, state: str = "") -> None:
 
 def _session_tag(key: Key, agent: str, session: str) -> str:
     return key.tag("team session", agent, session)
+
+
+def claim(
+    target: Target,
+    key_file: str,
+    name: str,
+    every: int,
+    old: Settings | None,
+    machine: str,
+    stopping: threading.Event,
+) -> Settings:
+    """Prove the credentials and the name. Joining again keeps the `old` teammates and projects."""
+    if not NAME.fullmatch(name):
+        raise BadRequest("a name is a-z or 0-9, then up to 31 more of those, '.', '_' and '-'")
+    is_new = not os.path.lexists(key_file)
+    key = Key.generate() if is_new else Key.read(key_file)
+    settings = Settings(target, key_file, every, member_for(name, key))
+    if old:
+        if not (old.target.is_same_place(target) and old.me == settings.me):
+            raise Conflict(
+                f"you are {old.me.name} in {old.target.url}, with the key {old.key_file}; "
+                "to change any of these, run `recallctl team leave` first"
+            )
+        settings.teammates, settings.projects = old.teammates, old.projects
+
+    vault = TeamVault(open_new(target, key_file, stopping, SETUP), key, settings.members)
+    held = vault.store.names(name)
+    if held and not any(map(vault.opens, [*filter(is_head, held), *held[:_OBJECTS_TRIED]])):
+        raise Conflict(
+            f"{target.url}/{name} was written with another key; "
+            "join with that key, or choose another name"
+        )
+    if is_new:
+        key.write(key_file)
+    try:
+        write_head(vault, own_prefix(vault, settings, machine))
+    except StoreError:
+        if is_new:
+            os.unlink(key_file)
+        raise
+    return settings

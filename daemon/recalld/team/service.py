@@ -15,18 +15,15 @@ from recallctl.types.sync import SyncResult
 from recallctl.types.team import SharedProject, TeamMember, TeamStatus
 from recalld.archive.durable import why_unwritable
 from recalld.archive.store import SessionKey
-from recalld.clock import now
-from recalld.errors import BadRequest, Conflict, NotFound, Unavailable, UserError
+from recalld.errors import BadRequest, Conflict, NotFound, StoreError, Unavailable, UserError
 from recalld.local import INDEX_WAIT_SECONDS, LocalData
-from recalld.sync.errors import StoreError
-from recalld.sync.identity import remember_name
 from recalld.sync.schedule import Schedule
-from recalld.sync.settings import Target, load, save
+from recalld.sync.settings import Target, load, remember_name, save
 from recalld.team.index import TeamIndex
 from recalld.team.layout import is_head
 from recalld.team.offers import find_share, settled_offers
 from recalld.team.settings import SETUP, Settings, Share, parse_card
-from recalld.transcripts.times import format_time
+from recalld.times import format_time, now
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +49,7 @@ class Team:
 
     def join(self, target: Target, key_file: str, name: str, every: int) -> bool:
         """Return whether the key is new. Nothing is saved unless the store can be written to."""
-        from recalld.team.joining import claim
+        from recalld.team.sending import claim
 
         with self.schedule.interrupting():
             is_new, old = not os.path.lexists(key_file), None

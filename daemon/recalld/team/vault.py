@@ -3,8 +3,8 @@
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
+from recalld.errors import BadObject
 from recalld.sync import envelope
-from recalld.sync.errors import BadObject
 from recalld.sync.keys import Key, encrypt
 from recalld.sync.store import Store
 from recalld.sync.vault import Vault

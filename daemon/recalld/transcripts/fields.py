@@ -1,12 +1,29 @@
-"""Reads fields of JSON whose shape nobody promises. One of the wrong type counts as missing."""
+"""Reads fields of JSON whose shape nobody promises, and makes ids and names that are fit to keep.
+
+A field of the wrong type counts as missing.
+"""
 
 import json
 import re
-from typing import Any
+import uuid
+from typing import Any, TypeVar
+
+import msgspec
 
 Object = dict[str, Any]
 
 LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+is_plain = re.compile(r"[A-Za-z0-9_.@-]{1,128}").fullmatch
+
+
+MAX_REMEMBERED = 100
+NAME_CHARS = 4096
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+T = TypeVar("T")
 
 
 def text(value: Object, *names: str) -> str:
@@ -49,3 +66,30 @@ def parsed(data: str | bytes) -> Any:
 
 def parsed_object(data: str | bytes) -> Object:
     return value if isinstance(value := parsed(data), dict) else {}
+
+
+def derived_id(*content: object) -> str:
+    """For a record that has no id, or none fit to show. These must never change."""
+    return str(uuid.uuid5(uuid.NAMESPACE_OID, msgspec.json.encode(content).decode()))
+
+
+def digest_of(*content: object) -> bytes:
+    return uuid.UUID(derived_id(*content)).bytes[:8]
+
+
+def plain_id(id: str) -> str:
+    """Ids are printed, and joined with colons. Any other is replaced by a derived one."""
+    return id if not id or is_plain(id) else derived_id(id)
+
+
+def remember(recent: dict[str, T], key: str, value: T) -> None:
+    """Keep the newest few, as a reader's state is saved after every append."""
+    recent.pop(key, None)
+    recent[key] = value
+    if len(recent) > MAX_REMEMBERED:
+        del recent[next(iter(recent))]
+
+
+def is_sound(folder: str) -> bool:
+    """Tell whether a working folder may be kept unmasked: projects are looked up by it."""
+    return len(folder) <= NAME_CHARS and not _CONTROL.search(folder)

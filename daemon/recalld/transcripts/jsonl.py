@@ -8,7 +8,6 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from recalld.transcripts.fields import LONE_SURROGATE
-from recalld.transcripts.long_lines import LONG_LINE_BYTES, shortened
 
 MAX_LINE_BYTES = 64 << 20
 # Each attempt may scan the rest of the line, so their number must be bounded.
@@ -22,6 +21,18 @@ _LONGEST_TOKEN = len(r"\ud83d\ude00")
 _LENIENT = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 
 T = TypeVar("T")
+
+
+LONG_LINE_BYTES = 16 << 20
+
+_KEPT_BYTES = 4 << 20  # at least as many characters as are indexed
+_REACH_BYTES = 16 << 10
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.S)
+# After a word, so that no secret is halved; or else outside any escape or wide character.
+_CUTS = (
+    re.compile(rb'[ "]|\\n'),
+    re.compile(rb"(?<!\\)(?<!\\u)(?<!\\u.)(?<!\\u..)(?<!\\u...)(?![\x80-\xbf]|\\u[dD][c-fC-F])"),
+)
 
 
 class Lines(Generic[T]):
@@ -50,7 +61,7 @@ class Lines(Generic[T]):
         for line, size, complete in _split(self._chunks):
             start, end = self.offset, self.offset + size
             if size > LONG_LINE_BYTES:
-                line = shortened(line)
+                line = without_long_strings(line)
             try:
                 if line[:1] != b"{" or line[-1:] != b"}":
                     raise ValueError
@@ -159,3 +170,20 @@ def _split(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, int, bool]]:
         held = [*held, chunk[start:]] if 0 < size <= MAX_LINE_BYTES else []
     if size:
         yield b"".join(held), size, False
+
+
+def without_long_strings(line: bytes) -> bytes:
+    """Keep only the start of each, before decoding: one emoji makes a string four times as big."""
+    pieces, done = [], 0
+    for match in _STRING.finditer(line):
+        start, end = match.span()
+        if end - start > _KEPT_BYTES + 2 * _REACH_BYTES:
+            pieces += [line[done : _cut_near(line, start + _KEPT_BYTES) or start + 1], b" [...]"]
+            # A torn string runs into the start of the next record.
+            done = end - (2 if line.endswith(b'{"', start, end) else 1)
+    return b"".join([*pieces, line[done:]])
+
+
+def _cut_near(line: bytes, position: int) -> int | None:
+    matches = (cut.search(line, position, position + _REACH_BYTES) for cut in _CUTS)
+    return next((match.end() for match in matches if match), None)

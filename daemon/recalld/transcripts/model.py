@@ -1,7 +1,7 @@
-"""The one model that every agent's transcripts are read into."""
+"""The one model that every agent's transcripts are read into, and how a reader is driven."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from enum import IntEnum, StrEnum
 from typing import Protocol
 
@@ -9,6 +9,10 @@ from msgspec import Struct, field
 
 JOURNAL = ".journal"  # ends the name under which a file that is rewritten whole is archived
 PIECE = "$piece"  # in a line of such a journal, the key of a piece's text
+
+
+# Bounds the memory that a pass needs, and how long it keeps other sessions waiting.
+PASS_BYTES = 8 << 20
 
 
 class Kind(IntEnum):
@@ -158,7 +162,6 @@ class Disk(Protocol):
 
 
 class Format(Struct, frozen=True):
-    agent: str  # the name of its module
     folders: tuple[str, ...]  # under the agent's root; the first holds the transcripts
     resume: tuple[str, ...]  # the command that continues a session, given its id
     # Takes a root-relative path, and a function giving the file's first bytes if it needs them.
@@ -176,3 +179,24 @@ class Format(Struct, frozen=True):
     rewritten: tuple[str, ...] = ()  # the endings of the names of files that are rewritten whole
     # Cuts such a file into pieces that join up to it exactly, and mostly outlive a rewrite.
     pieces: Callable[[bytes], list[bytes]] = lambda data: re.split(rb"(?=\n)", data)
+
+
+def passes(
+    reader: Reader,
+    read_from: Callable[[int], Iterable[bytes]],
+    offset: int = 0,
+    end: int | None = None,
+    budget: int = PASS_BYTES,
+) -> Iterator[tuple[Reading, int]]:
+    """Yield what each pass read and the offset that it reached, up to `end` or a torn line."""
+    while end is None or offset < end:
+        reading, reached = reader.read(read_from(offset), offset, budget)
+        yield reading, reached
+        if reached == offset:
+            return
+        offset = reached
+
+
+def only_cut(text: str, limit: int | None = None) -> str:
+    """Stands in for the masker where no text that is read is kept."""
+    return text[:limit]

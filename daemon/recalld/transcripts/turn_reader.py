@@ -1,5 +1,7 @@
 """What the readers in `agents/` share: turns, ids, the pairing of calls, and saved state."""
 
+import posixpath
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import Any, Generic, TypeVar
@@ -7,10 +9,17 @@ from typing import Any, Generic, TypeVar
 import msgspec
 from msgspec import Struct, field
 
-from recalld.transcripts.bounds import NAME_CHARS, is_sound, remember
 from recalld.transcripts.calls import SUBJECT_CHARS, Use
-from recalld.transcripts.fields import Object, parsed_object
-from recalld.transcripts.ids import derived_id, digest_of, plain_id
+from recalld.transcripts.fields import (
+    NAME_CHARS,
+    Object,
+    derived_id,
+    digest_of,
+    is_sound,
+    parsed_object,
+    plain_id,
+    remember,
+)
 from recalld.transcripts.jsonl import Lines
 from recalld.transcripts.model import (
     JOURNAL,
@@ -28,6 +37,9 @@ from recalld.transcripts.model import (
 _DECODER = msgspec.json.Decoder(dict[str, Any])
 
 Found = tuple[Object | None, int, int]  # a record, or None for damage; its start and end
+
+
+_PATH = re.compile(r"""(?:(?<=")|(?<=- ))(/[^"\\]{1,400})|(?<=[\s'=(`])(/[^\s"'\\`)]{1,400})""")
 
 
 class State(Struct):
@@ -172,3 +184,16 @@ class TurnReader(ABC, Generic[S]):
             Entry(turn, id, 0, kind, self.state.time, self._end, said, call)
         )
         return self.reading.entries[-1]
+
+
+def folders_named_in(head: bytes) -> list[str]:
+    """Return each absolute path in a transcript's first bytes, and every folder above one.
+
+    They are clues for a format that holds only a hash or a mangled name of its working folder.
+    """
+    found: dict[str, None] = {}
+    for match in _PATH.finditer(head.decode(errors="replace")):
+        path = posixpath.normpath(match[0])
+        while path not in found and path.strip("/"):
+            found[path], path = None, posixpath.dirname(path)
+    return list(found)

@@ -14,8 +14,8 @@ from recalld.history.view import History
 from recalld.language.wording import gist, shortened
 from recalld.search.excerpts import GAP, Excerpt
 from recalld.search.hits import make_hit
+from recalld.times import format_time
 from recalld.transcripts.model import Kind
-from recalld.transcripts.times import format_time
 from recalld.why.commits import why_commit, why_pull_request
 from recalld.why.files import why_file
 from recalld.why.lines import why_line

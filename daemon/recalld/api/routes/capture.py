@@ -14,7 +14,7 @@ from recalld.archive.manifest import Repository
 from recalld.archive.repositories import read_repository, why_denied
 from recalld.errors import Unavailable
 from recalld.ingest.admission import UNDECIDED
-from recalld.transcripts.times import format_time
+from recalld.times import format_time
 
 OFF_WAIT_SECONDS = 10
 ON_WAIT_SECONDS = 600

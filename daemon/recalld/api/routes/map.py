@@ -20,7 +20,7 @@ from recalld.promotion.files import instruction_file
 from recalld.promotion.promoting import lesson_item
 from recalld.promotion.versions import Item
 from recalld.state.projects import find_project
-from recalld.transcripts.times import format_time
+from recalld.times import format_time
 
 router = APIRouter(prefix="/v1/memory")
 

@@ -22,7 +22,6 @@ from recalld.api.guards import require_storable
 from recalld.api.parameters import MAX_COUNT, Folder, Parameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
-from recalld.clock import now
 from recalld.errors import BadRequest
 from recalld.hooks.log import injections
 from recalld.hooks.ranking import project_cards, rank
@@ -32,6 +31,7 @@ from recalld.lessons.describing import describe
 from recalld.lessons.editing import capture
 from recalld.lessons.store import Cited
 from recalld.state.projects import find_project
+from recalld.times import now
 
 _NEXT_TO_GO = 10
 _INDEX_WAIT_SECONDS = 30

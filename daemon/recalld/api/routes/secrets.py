@@ -16,11 +16,11 @@ from recalld.errors import BadRequest, NotFound, UserError
 from recalld.history.secrets import masked_secrets, value_of
 from recalld.history.view import History
 from recalld.index.text import printable
-from recalld.ingest.scrubbing import find_holders, is_part_of_format
+from recalld.ingest.secrets import find_holders, is_part_of_format
 from recalld.local import INDEX_WAIT_SECONDS
 from recalld.secrets.known import SHORTEST_BYTES
 from recalld.state.database import StateUnusable
-from recalld.transcripts.times import format_time
+from recalld.times import format_time
 
 LONGEST_VALUE = 20_000
 

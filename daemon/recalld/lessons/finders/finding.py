@@ -12,12 +12,12 @@ from recalld.history.choices import may_retell
 from recalld.history.messages import USERS_WORDS, Message, messages
 from recalld.history.turns import Turn
 from recalld.history.view import History
+from recalld.language.authorship import Words, authored, typed_words, unquoted
 from recalld.language.lexicon import clarity
 from recalld.language.terms import is_unspaced
 from recalld.language.tool_names import tools_in
 from recalld.language.wording import sentences
 from recalld.lessons.store import Cited
-from recalld.transcripts.authorship import Words, authored, typed_words, unquoted
 from recalld.transcripts.model import Kind
 
 APPROVED = 0.7  # the confidence from which a lesson needs no review

@@ -1,1 +1,1 @@
-"""The agents besides Claude Code. Each module defines a `FORMAT` and is found by its presence."""
+"""One module for each agent in `recallctl.protocol.agents`. Each defines a `FORMAT`."""

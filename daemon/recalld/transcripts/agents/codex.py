@@ -11,14 +11,25 @@ from msgspec import field
 from msgspec.structs import replace
 
 from recalld.paths import without_credentials
+from recalld.times import parse_time
 from recalld.transcripts import calls
-from recalld.transcripts.authorship import fenced
-from recalld.transcripts.bounds import NAME_CHARS, is_sound, remember
 from recalld.transcripts.calls import Use
-from recalld.transcripts.fields import Object, child, children, joined, parsed, parsed_object, text
-from recalld.transcripts.ids import derived_id, plain_id
+from recalld.transcripts.fields import (
+    NAME_CHARS,
+    Object,
+    child,
+    children,
+    derived_id,
+    is_sound,
+    joined,
+    parsed,
+    parsed_object,
+    plain_id,
+    remember,
+    text,
+)
 from recalld.transcripts.model import Action, Call, Disk, Format, Kind, Lineage, Placement, Role
-from recalld.transcripts.times import parse_time
+from recalld.transcripts.prompts import fenced
 from recalld.transcripts.turn_reader import State, TurnReader
 
 _COPY_MILLIS = 1000  # a fork writes what it inherits at once
@@ -281,7 +292,6 @@ def _lineage(line: bytes) -> Lineage:
 
 
 FORMAT = Format(
-    agent="codex",
     folders=("sessions", "archived_sessions"),
     resume=("codex", "resume"),
     place=_place,

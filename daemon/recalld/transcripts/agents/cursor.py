@@ -7,16 +7,23 @@ from datetime import datetime, timedelta, timezone
 
 from msgspec import field
 
+from recalld.times import to_millis
 from recalld.transcripts import calls
-from recalld.transcripts.authorship import fenced
-from recalld.transcripts.bounds import remember
 from recalld.transcripts.calls import Use
-from recalld.transcripts.fields import Object, child, children, joined, parsed_object, text
-from recalld.transcripts.hints import folders_named_in
-from recalld.transcripts.ids import derived_id, plain_id
+from recalld.transcripts.fields import (
+    Object,
+    child,
+    children,
+    derived_id,
+    joined,
+    parsed_object,
+    plain_id,
+    remember,
+    text,
+)
 from recalld.transcripts.model import Action, Disk, Format, Kind, Placement, Role
-from recalld.transcripts.times import to_millis
-from recalld.transcripts.turn_reader import State, TurnReader
+from recalld.transcripts.prompts import fenced
+from recalld.transcripts.turn_reader import State, TurnReader, folders_named_in
 
 _UNKNOWN = "recovered"  # stands for the project of a session whose folder is lost
 
@@ -158,7 +165,6 @@ def _encoded(folder: str) -> str:
 
 
 FORMAT = Format(
-    agent="cursor",
     folders=("projects",),
     resume=("cursor-agent", "--resume"),
     place=_place,

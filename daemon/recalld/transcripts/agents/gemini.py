@@ -12,15 +12,23 @@ from itertools import pairwise
 
 from msgspec import field
 
+from recalld.times import parse_time
 from recalld.transcripts import calls
 from recalld.transcripts.calls import Use
-from recalld.transcripts.fields import Object, child, children, joined, parsed, parsed_object, text
-from recalld.transcripts.hints import folders_named_in
-from recalld.transcripts.ids import digest_of, plain_id
+from recalld.transcripts.fields import (
+    Object,
+    child,
+    children,
+    digest_of,
+    joined,
+    parsed,
+    parsed_object,
+    plain_id,
+    text,
+)
 from recalld.transcripts.jsonl import MAX_SALVAGE_ATTEMPTS
 from recalld.transcripts.model import Action, Disk, Format, Kind, Placement, Role
-from recalld.transcripts.times import parse_time
-from recalld.transcripts.turn_reader import Found, State, TurnReader
+from recalld.transcripts.turn_reader import Found, State, TurnReader, folders_named_in
 
 _REPLAY_MILLIS = 2000  # the messages that a compaction keeps are written again at once
 
@@ -251,7 +259,6 @@ def _working_folder(path: str, head: bytes, disk: Disk) -> str:
 
 
 FORMAT = Format(
-    agent="gemini",
     folders=("tmp",),
     resume=("gemini", "--resume"),
     place=_place,

@@ -8,9 +8,11 @@ import re
 from itertools import groupby
 from typing import NamedTuple
 
-CODE, QUOTED = "[code]", "[…]"
+from recalld.language.wording import split_sentences
+from recalld.transcripts.prompts import CODE, without_fences
 
-_FENCE = re.compile(r"[ \t]*+(`{3,}+(?=[^`]*$)|~{3,}+|\"{3}|'{3})(.*)")
+QUOTED = "[…]"
+
 _QUOTED_LINE = re.compile(r"[ \t]*+[>›｜│▎]")
 _TAG = re.compile(r"(?<!`)<(/?)([A-Za-z][\w:-]{0,60}+)(?:\s[^<>]{0,500}+)?>")
 _QUOTATION = re.compile(
@@ -21,7 +23,6 @@ _QUOTATION = re.compile(
 )
 _BREAKS_INSIDE = re.compile(r"\n|[.!?] |[。！？].{2}")
 _PASSAGE = re.compile(r"\A(?:(?:\S++\s++){4}|.?[^\x00-\u2fff]{12})")
-_SENTENCE_END = re.compile(r"(?<=[.!?]) ++(?=[^a-z])|(?<=[。！？])")
 _POINTS = re.compile(
     r"(?i)\b(?:this(?! (?:project|repo|code ?base))|these|following|below|above)\b"
     r"|これ(?!から)|この|以下|下記|上記"
@@ -48,28 +49,6 @@ _OWN_LABEL = re.compile(
 class Words(NamedTuple):
     text: str
     is_sure: bool  # otherwise it may have been pasted, or be someone else's as the author tells it
-
-
-def fenced(text: str) -> str:
-    """No line of the text can close the fence, even once hidden characters are dropped from it."""
-    fence = "`" * max(3, 1 + max(line.count("`") for line in text.split("\n")))
-    text = text.strip("\n")
-    return f"\n{fence}\n{text}\n{fence}\n" if text.strip() else ""
-
-
-def without_fences(text: str, with_code: bool = False) -> str:
-    """Put a mark in place of each fenced block, or with `with_code` drop only the fences."""
-    kept, opening = [], ""
-    for line in text.split("\n"):
-        fence = _FENCE.match(line)
-        if fence and not opening and fence[1] not in fence[2]:
-            opening = fence[1]
-            kept += [] if with_code else [CODE]
-        elif fence and opening and fence[1].startswith(opening) and not fence[2].strip():
-            opening = ""
-        elif with_code or not opening:
-            kept.append(line)
-    return "\n".join(kept)
 
 
 def without_quoted_lines(text: str) -> str:
@@ -108,7 +87,7 @@ def typed_words(prompt: str) -> list[Words]:
         if line in (CODE, QUOTED):
             lead_in = None if lead_in == number - 1 else lead_in  # this is what it introduced
             continue
-        parts = list(filter(None, _SENTENCE_END.split(line.strip())))
+        parts = split_sentences(line)
         is_told = not has_marks and _asks_about_something(parts[-1])
         is_held = number in enclosed or (is_asked_about and number < len(lines) - 1)
         for place, part in enumerate(parts, 1):

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 
 import msgspec
 
-from recalld.transcripts.bounds import remember
-from recalld.transcripts.claude import markup, tools, typed_ahead
-from recalld.transcripts.claude.records import (
+from recalld.times import parse_time
+from recalld.transcripts.agents.claude import markup, tools
+from recalld.transcripts.agents.claude.records import (
     BOOKKEEPING,
     DECODER,
     Block,
@@ -19,12 +19,10 @@ from recalld.transcripts.claude.records import (
     Source,
     is_record,
 )
-from recalld.transcripts.claude.state import MAIN, State
-from recalld.transcripts.claude.tracker import UNNAMED_SUBAGENT, Tracker
-from recalld.transcripts.fields import joined
-from recalld.transcripts.ids import plain_id
+from recalld.transcripts.agents.claude.tracker import MAIN, UNNAMED_SUBAGENT, Queued, State, Tracker
+from recalld.transcripts.fields import MAX_REMEMBERED, joined, plain_id, remember
 from recalld.transcripts.jsonl import Lines
-from recalld.transcripts.model import Action, Call, Clean, Kind, Origin, Reading
+from recalld.transcripts.model import Action, Call, Clean, Entry, Kind, Origin, Reading
 
 # Requests that the client makes for itself, and records as subagents.
 _HOUSEKEEPING_AGENTS = ("acompact-", "aprompt_suggestion-")
@@ -66,7 +64,7 @@ def _record(at: Tracker, record: Record) -> None:
         case "attachment":
             _attachment(at, record)
         case "queue-operation":
-            typed_ahead.follow(at, record)
+            _follow_queue(at, record)
         case "system":
             if record.subtype == "compact_boundary":
                 at.locate(record)
@@ -145,7 +143,7 @@ def _user(at: Tracker, record: Record, blocks: list[Block]) -> None:
     if record.is_compact_summary:
         _summary(at, markup.summary_text("\n".join(texts)))
     elif record.is_meta:
-        typed_ahead.claim(at, "\n".join(texts))
+        _claim_queued(at, "\n".join(texts))
     elif texts:
         _said(at, texts, _is_human(record.origin) and record.prompt_source != "system")
     for text in texts:
@@ -175,7 +173,7 @@ def _said(at: Tracker, blocks: list[str], by_person: bool) -> None:
     if kind in (Kind.PROMPT, Kind.PLAN) and not by_person:
         kind = Kind.REPORT
     if kind in (Kind.PROMPT, Kind.PLAN, Kind.REPORT):
-        typed_ahead.claim(at, text)
+        _claim_queued(at, text)
     if kind in (Kind.PROMPT, Kind.PLAN) or (kind is Kind.REPORT and is_first_task):
         turn = at.open(at.id, at.start, at.state.time)
         at.add(turn, kind if at.chain == MAIN else Kind.TASK, text)
@@ -209,7 +207,7 @@ def _assistant(at: Tracker, blocks: list[Block]) -> None:
     if _is_preserved(at):
         return
     if at.state.queue and at.chain == MAIN:
-        typed_ahead.open_delivered(at)
+        _open_delivered(at)
     for block in blocks:
         if block.type == "text" and (text := (block.text or "").strip()):
             if text != "(no content)":
@@ -242,3 +240,42 @@ def _result(at: Tracker, block: Block, record: Record) -> None:
 def _is_human(origin: Source | str | None) -> bool:
     kind = origin.kind if isinstance(origin, Source) else origin
     return kind in (None, "human")
+
+
+def _follow_queue(at: Tracker, record: Record) -> None:
+    """Older clients record text typed mid-turn nowhere else: `remove` means delivered."""
+    state = at.state
+    time = parse_time(record.timestamp) or state.time
+    if record.operation == "enqueue":
+        kind, text = markup.classify(joined(record.content)) or (None, "")
+        if kind is Kind.PROMPT and text and not text.startswith("/"):
+            id = at.derived_id(record.timestamp or at.start, text)
+            queued = Queued(id, at.clean(text), time, at.start)
+            state.queue = [*state.queue[1 - MAX_REMEMBERED :], queued]
+    elif record.operation == "popAll":
+        state.queue = [queued for queued in state.queue if queued.delivered is not None]
+    elif record.operation == "remove":
+        content = at.clean(joined(record.content))
+        for queued in state.queue:
+            if queued.delivered is None and (not content or queued.text in content):
+                queued.delivered = time
+
+
+def _open_delivered(at: Tracker) -> None:
+    """Open a turn for each delivered text that no record of its own has claimed."""
+    queue, at.state.queue = at.state.queue, []
+    for queued in queue:
+        # A delivery is often written ahead of the reply that came before it.
+        if queued.delivered is None or queued.delivered > at.state.time:
+            at.state.queue.append(queued)
+        else:
+            id = at.open(queued.id, queued.offset, queued.time)
+            entry = Entry(id, id, 0, Kind.PROMPT, queued.time, at.end, queued.text)
+            at.reading.entries.append(entry)
+
+
+def _claim_queued(at: Tracker, prompt: str) -> None:
+    """Drop the queued texts that have come in a record of their own, whoever wrote them."""
+    if at.chain == MAIN and at.state.queue:
+        typed = at.clean(prompt)
+        at.state.queue = [queued for queued in at.state.queue if queued.text not in typed]

@@ -1,4 +1,7 @@
-"""Overwrites a removed secret in the archive, and has the index let go of it."""
+"""The secrets that the user has had removed, and those that were typed into notes.
+
+A removed one is overwritten in the archive, and the index lets go of it.
+"""
 
 import json
 import logging
@@ -9,10 +12,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 import zstandard
+from msgspec import Struct
 
 from recalld.archive import frames, journal
-from recalld.archive.documents import add_checksum
-from recalld.archive.durable import replace_file, sync_folder
+from recalld.archive.durable import (
+    add_checksum,
+    read_document,
+    replace_file,
+    sync_folder,
+    write_document,
+)
 from recalld.archive.frames import SEGMENT_BYTES, TAIL_BYTES
 from recalld.archive.manifest import Generation, Manifest
 from recalld.archive.removals import Removal, Scrubber, scrubber_of
@@ -20,8 +29,11 @@ from recalld.archive.segments import PatchedSegments, Segments
 from recalld.archive.store import Archive, SessionKey
 from recalld.errors import ArchiveDamage
 from recalld.history.view import readings
+from recalld.index import sightings
 from recalld.index.database import Index
+from recalld.index.sightings import Sighting
 from recalld.ingest.forgetting import erase_from_index
+from recalld.secrets.known import Fingerprint
 from recalld.transcripts import FORMATS
 from recalld.transcripts.model import Role
 
@@ -194,3 +206,27 @@ def _scrub_rescued(path: Path, scrubber: Scrubber) -> bool:
             add_checksum(path)
             return True
     return False
+
+
+class _Typed(Struct):
+    secrets: list[Fingerprint]
+
+
+def keep_typed(index: Index, secrets: list[Fingerprint]) -> None:
+    """Keep the fingerprints of secrets that were masked in notes, which no transcript may name."""
+    write_document(_typed_path(index), _Typed(sorted({*_typed(index), *secrets})))
+
+
+def make_typed_known(index: Index) -> None:
+    """The index may be new, so it is told at each start."""
+    sightings.save(index.writer, None, [Sighting(secret, True, []) for secret in _typed(index)])
+
+
+def _typed(index: Index) -> list[Fingerprint]:
+    with suppress(FileNotFoundError, ValueError):
+        return read_document(_typed_path(index), _Typed).secrets
+    return []
+
+
+def _typed_path(index: Index) -> Path:
+    return index.path.with_name("typed-secrets.json")

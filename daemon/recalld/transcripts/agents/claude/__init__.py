@@ -1,13 +1,11 @@
 """Claude Code's files and records."""
 
-from recalld.transcripts.claude.folders import likely_path
-from recalld.transcripts.claude.layout import place
-from recalld.transcripts.claude.reader import ClaudeReader
-from recalld.transcripts.claude.records import lineage
+from recalld.transcripts.agents.claude.files import likely_path, place
+from recalld.transcripts.agents.claude.reader import ClaudeReader
+from recalld.transcripts.agents.claude.records import lineage
 from recalld.transcripts.model import Format
 
 FORMAT = Format(
-    agent="claude",
     folders=("projects", "plans", "tasks"),
     resume=("claude", "--resume"),
     place=place,

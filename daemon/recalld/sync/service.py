@@ -12,15 +12,13 @@ from msgspec import Struct
 
 from recallctl.types.sync import SyncResult, SyncSetup, SyncStatus
 from recalld.archive.durable import why_unwritable
-from recalld.archive.marker import rename_machine
-from recalld.clock import now
+from recalld.archive.machine import rename_machine
 from recalld.errors import Conflict, Unavailable
 from recalld.local import INDEX_WAIT_SECONDS, LocalData
-from recalld.sync.identity import remember_name
 from recalld.sync.progress import Progress, load_progress
 from recalld.sync.schedule import Schedule
-from recalld.sync.settings import Target, load, save
-from recalld.transcripts.times import format_time
+from recalld.sync.settings import Target, load, remember_name, save
+from recalld.times import format_time, now
 
 SETUP = "sync init"
 
@@ -32,7 +30,7 @@ class Settings(Struct):
     every: int
 
 
-class Personal:
+class Sync:
     def __init__(self, local: LocalData, clock: Callable[[], int] = now) -> None:
         self._local, self._clock = local, clock
         self._settings_path = Path(local.home.data, "sync", "settings.json")
@@ -47,7 +45,7 @@ class Personal:
 
     def init(self, target: Target, key_file: str, every: int) -> SyncSetup:
         """Nothing is saved unless the store can be read with the key, and written to."""
-        from recalld.sync.joining import claim
+        from recalld.sync.heads import claim
 
         machine = self._local.archive.machine
         with self.schedule.interrupting():
@@ -62,7 +60,7 @@ class Personal:
             save(self._settings_path, Settings(target, key_file, key, every))
             self.schedule.problems = []
             self.schedule.repeat(every)
-        return SyncSetup(target.url, machine, sorted(progress.levelled), key_file, is_new)
+        return SyncSetup(target.url, machine, sorted(progress.reconciled), key_file, is_new)
 
     def run(self) -> SyncResult:
         """Send all that is on disk now, and return once what was received can be searched."""
@@ -96,7 +94,7 @@ class Personal:
                 return SyncStatus(
                     target=settings.target.url,
                     machine=machine,
-                    machines=sorted({machine, *progress.levelled}),
+                    machines=sorted({machine, *progress.reconciled}),
                     key_file=settings.key_file,
                     every=settings.every,
                     running=self.schedule.lock.locked(),

@@ -1,10 +1,18 @@
-"""Converts between ISO 8601 text and milliseconds since the epoch."""
+"""Times are milliseconds since the epoch in the daemon, and ISO 8601 text outside it."""
 
+import time
 from datetime import UTC, datetime, timedelta
+
+DAY_MS = 86_400_000
+
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 LATEST = 253_370_764_800_000  # the year 9999: later times overflow in some zones
+
+
+def now() -> int:
+    return time.time_ns() // 1_000_000
 
 
 def to_millis(moment: datetime) -> int:

@@ -2,8 +2,8 @@
 
 import re
 
-from recalld.transcripts.authorship import fenced
 from recalld.transcripts.model import Kind
+from recalld.transcripts.prompts import fenced
 
 # Stripped by name: other tags are the user's own words, such as prompt-template markup.
 _INJECTED = re.compile(

@@ -9,8 +9,13 @@ from urllib.parse import unquote
 
 from msgspec import Struct
 
-from recalld.archive.documents import read_document, write_document
-from recalld.archive.durable import make_folder, set_aside, sync_folder
+from recalld.archive.durable import (
+    make_folder,
+    read_document,
+    set_aside,
+    sync_folder,
+    write_document,
+)
 from recalld.archive.names import folder_name, subfolders
 from recalld.errors import ArchiveDamage, UserError
 

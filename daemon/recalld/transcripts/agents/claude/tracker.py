@@ -1,13 +1,49 @@
 """Follows where each record stands, in time, folder and conversation, and files its entries."""
 
-from recalld.transcripts.bounds import NAME_CHARS, is_sound, remember
-from recalld.transcripts.claude.records import Block, Message, Record
-from recalld.transcripts.claude.state import MAIN, State
-from recalld.transcripts.ids import derived_id, is_plain, plain_id
+from msgspec import Struct, field
+
+from recalld.times import parse_time
+from recalld.transcripts.agents.claude.records import Block, Message, Record
+from recalld.transcripts.fields import (
+    NAME_CHARS,
+    derived_id,
+    is_plain,
+    is_sound,
+    plain_id,
+    remember,
+)
 from recalld.transcripts.model import Call, Clean, Entry, Kind, Opening, Origin, Reading
-from recalld.transcripts.times import parse_time
+
+MAIN = ""  # the conversation itself, as against a subagent's
+
 
 UNNAMED_SUBAGENT = "sidechain"
+
+
+class Queued(Struct, array_like=True):
+    """Text typed while the agent was working."""
+
+    id: str
+    text: str
+    time: int
+    offset: int
+    delivered: int | None = None  # when
+
+
+class State(Struct, array_like=True):
+    """What the reader remembers from one append to the next."""
+
+    folder: str = ""
+    cwd: str = ""
+    branch: str = ""
+    time: int = 0
+    turns: dict[str, str] = field(default_factory=dict)  # the open turn of each subagent, and MAIN
+    calls: dict[str, tuple[str, Call]] = field(default_factory=dict)  # unanswered, with their turn
+    # Early clients interleave unnamed subagents in one file: only parent links tell them apart.
+    sidechains: dict[str, str] = field(default_factory=dict)
+    queue: list[Queued] = field(default_factory=list)
+    housekeeping: dict[str, None] = field(default_factory=dict)  # subagents that are left out
+    first_summary: tuple[str, int] = ("", 0)  # the turn and time of one that starts the file
 
 
 class Tracker:

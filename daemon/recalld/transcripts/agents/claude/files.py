@@ -1,0 +1,109 @@
+"""Which session a file under Claude Code's root belongs to, and how project folders are named.
+
+Those names collide, so they are only ever a hint.
+"""
+
+import re
+import string
+import struct
+import unicodedata
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+
+from recalld.transcripts.model import Placement, Role
+
+_SESSION_ID = re.compile(rb'"sessionId"\s*:\s*"([\w.-]{1,128})"')
+# Transcripts are set aside as `<id>.orphaned-<n>.jsonl`, `<id>.jsonl.orphaned-<n>` and
+# `<id>.jsonl.superseded-<time>`.
+_TRANSCRIPT = re.compile(
+    r"(.+?)(?:\.orphaned-.*\.jsonl|\.jsonl(?:\.(?:orphaned|superseded)-.*)?)", re.S
+)
+
+
+_NAME_CHARS = 200  # a longer name is cut, and ends in a hash
+
+
+def place(path: str, first_bytes: Callable[[], bytes]) -> Placement | None:
+    match path.split("/"):
+        case ["projects", _, name] if name.startswith("agent-") and name.endswith(".jsonl"):
+            return _place_flat_subagent(name, first_bytes())
+        case ["projects", _, name] if transcript := _TRANSCRIPT.fullmatch(name):
+            return Placement(transcript[1], name, Role.TRANSCRIPT)
+        case ["projects", _, session, *rest] if rest and session != "memory":
+            is_subagent = rest[-1].endswith(".jsonl") and (
+                rest[0] == "subagents" or rest[-1].startswith("agent-")
+            )
+            return Placement(session, "/".join(rest), Role.SUBAGENT if is_subagent else Role.SIDE)
+        case ["tasks", session, *rest] if rest:
+            return Placement(session, "/".join(["tasks", *rest]), Role.SIDE)
+    return Placement("", path, Role.SIDE)
+
+
+def _place_flat_subagent(name: str, head: bytes) -> Placement | None:
+    """Older clients put subagents beside their session, so only a record names the parent."""
+    if match := _SESSION_ID.search(head):
+        return Placement(match[1].decode(), name, Role.SUBAGENT)
+    if b"\n" not in head and len(head) < 4096:
+        return None
+    return Placement(name.removesuffix(".jsonl"), name, Role.SUBAGENT)
+
+
+def project_folder(working_folder: str) -> str:
+    """The client names it after the real path, with its links resolved."""
+    name = _dashed("[^A-Za-z0-9]", working_folder)
+    return name if len(name) <= _NAME_CHARS else f"{name[:_NAME_CHARS]}-{_hash(working_folder)}"
+
+
+def project_folder_pattern(pattern: str) -> str:
+    """Turn a glob over working folders into one over the names of their project folders."""
+    pattern = re.sub(r"\[[^]]{1,255}\]", "?", re.sub(r"\*+", "*", pattern))
+    name = _dashed("[^A-Za-z0-9*?]", pattern)
+    return name if len(name) <= _NAME_CHARS else name[:_NAME_CHARS].rstrip("*") + "*"
+
+
+def project_folder_of(path: str) -> str | None:
+    """Return the project folder that a root-relative path lies in."""
+    parts = path.split("/")
+    return parts[1] if parts[0] == "projects" and len(parts) > 2 else None
+
+
+def likely_path(session: str, name: str, working_folder: str) -> str:
+    """Return where a session's file belongs, undoing `place`."""
+    if name.startswith("tasks/"):
+        return f"tasks/{session}/{name.removeprefix('tasks/')}"
+    is_beside = "/" not in name and ".jsonl" in name
+    inside = name if is_beside else f"{session}/{name}"
+    return f"projects/{project_folder(working_folder) or 'recovered'}/{inside}"
+
+
+def _dashed(unfit: str, text: str) -> str:
+    """The client counts in UTF-16, where an emoji is two characters."""
+    return re.sub(unfit, lambda match: "--" if ord(match[0]) > 0xFFFF else "-", text)
+
+
+def _hash(path: str) -> str:
+    """Java's string hash, without its sign, in base 36."""
+    value, digits = 0, ""
+    for (unit,) in struct.iter_unpack("<H", path.encode("utf-16-le", "surrogatepass")):
+        value = (31 * value + unit) % 2**32
+    value = min(value, 2**32 - value)
+    while value:
+        value, digit = divmod(value, 36)
+        digits = (string.digits + string.ascii_lowercase)[digit] + digits
+    return digits or "0"
+
+
+def is_filed_under(pattern: str, relative: str, or_below: bool) -> bool:
+    """Tell whether a file lies in a project folder that is named after a matching folder."""
+    name = project_folder_of(relative)
+    return name is not None and is_named_after(name, pattern, or_below)
+
+
+def is_named_after(name: str, pattern: str, or_below: bool) -> bool:
+    """Each letter outside ASCII became a dash, so the two ways to write an accent differ."""
+    spellings = {unicodedata.normalize(form, pattern) for form in ("NFC", "NFD")}
+    return any(
+        fnmatchcase(name.lower(), project_folder_pattern(spelling).lower() + below)
+        for spelling in spellings
+        for below in ("", "-*" * or_below)
+    )
