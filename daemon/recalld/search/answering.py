@@ -3,17 +3,23 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from recallctl.protocol.text import clipped
 from recallctl.types.search import Claim, Hit, SearchResult
 from recalld.history.messages import texts
 from recalld.history.turns import find_turn
 from recalld.history.view import History
-from recalld.index.text import printable
 from recalld.language.token_count import count_tokens
 from recalld.search import fields
 from recalld.search.excerpts import GAP
+from recalld.search.model_answers import (
+    SHORTEST_QUOTE_TOKENS,
+    as_written,
+    figures,
+    list_in,
+    one_line,
+)
 
 QUESTION_CHARS = 2000
 WORDINGS = 3
@@ -22,8 +28,6 @@ SOURCES_CHARS = 19_000  # with the question and the task, all that a model comma
 CLAIMS = 5
 CLAIM_CHARS = 500
 QUOTE_CHARS = 500
-SHORTEST_QUOTE_TOKENS = 4  # less is found in any text, and bears out nothing
-_OBJECTS_TRIED = 20
 
 _REWORD = """\
 Someone wants to search old conversations with a coding agent. The search goes by words, and the
@@ -49,8 +53,6 @@ Reply with only this JSON: {"claims": [{"text": "...", "source": 1, "quote": "..
 
 """
 _SOURCE_NUMBER = re.compile(r" ?(?:(?<!\w)\[\d{1,3}(?:, ?\d{1,3}){0,9}\]|\(source \d{1,3}\))", re.I)
-_IGNORED = frozenset("*`")
-_QUOTE_MARKS = str.maketrans("‘’“”", "''\"\"")
 
 
 class Source(NamedTuple):
@@ -66,8 +68,8 @@ def rewording_prompt(question: str) -> str:
 
 
 def wordings_in(reply: str) -> list[str]:
-    given = (each for each in _list_in(reply, "also") or [] if isinstance(each, str))
-    return [_one_line(each)[:WORDING_CHARS] for each in given if each.strip()][:WORDINGS]
+    given = (each for each in list_in(reply, "also") or [] if isinstance(each, str))
+    return [one_line(each)[:WORDING_CHARS] for each in given if each.strip()][:WORDINGS]
 
 
 def sources_of(history: History, found: SearchResult) -> list[Source]:
@@ -86,7 +88,7 @@ def answering_prompt(question: str, sources: list[Source]) -> str:
 
 def claims_in(reply: str, question: str, sources: list[Source]) -> list[Claim | None] | None:
     """Return None for each claim that is not borne out, and for a reply that cannot be read."""
-    given = _list_in(reply, "claims")
+    given = list_in(reply, "claims")
     return None if given is None else [_verified(c, question, sources) for c in given[:CLAIMS]]
 
 
@@ -114,59 +116,16 @@ def _verified(given: object, question: str, sources: list[Source]) -> Claim | No
     source = {str(n): source for n, source in enumerate(sources, 1)}.get(str(given.get("source")))
     if not (source and isinstance(text, str) and isinstance(quote, str)):
         return None
-    text = _SOURCE_NUMBER.sub("", _one_line(text)).strip()
-    held = next(filter(None, (_as_written(quote, piece) for piece in source.pieces)), "")
+    text = _SOURCE_NUMBER.sub("", one_line(text)).strip()
+    held = next(filter(None, (as_written(quote, piece) for piece in source.pieces)), "")
     is_telling = held in source.pieces or count_tokens(held) >= SHORTEST_QUOTE_TOKENS
     if not (is_telling and 0 < len(text) <= CLAIM_CHARS):
         return None
     # A number, a date or an id that the source lacks was made up.
     hit = source.hit
-    if not _figures(text) <= _figures(" ".join([question, hit.timestamp[:10], *source.pieces])):
+    if not figures(text) <= figures(" ".join([question, hit.timestamp[:10], *source.pieces])):
         return None
     return Claim(text, clipped(held, QUOTE_CHARS), source.id, hit.timestamp, hit.superseded_by)
-
-
-def _as_written(quote: str, text: str) -> str:
-    """Return the stretch of `text` that a quotation copies, but for spacing and emphasis."""
-    wanted, _ = _bare(quote)
-    bare, places = _bare(text)
-    at = bare.find(wanted) if wanted else -1
-    if at < 0:
-        return ""
-    start, end = places[at], places[at + len(wanted) - 1] + 1
-    # Half a word can say the opposite, as "safe" does in "unsafe".
-    edges = text[max(0, start - 1) : start + 1], text[end - 1 : end + 1]
-    is_cut = any(len(edge) == 2 and edge.isascii() and edge.isalnum() for edge in edges)
-    return "" if is_cut else text[start:end]
-
-
-def _bare(text: str) -> tuple[str, list[int]]:
-    """Return the characters that count, and the place of each."""
-    places = [at for at, each in enumerate(text) if not (each.isspace() or each in _IGNORED)]
-    return "".join(text[at] for at in places).translate(_QUOTE_MARKS), places
-
-
-def _figures(text: str) -> set[str]:
-    """Return the runs of digits, whatever unit or separator stands beside them."""
-    return {run.lstrip("0") for run in re.findall(r"\d+", text)}
-
-
-def _list_in(reply: str, name: str) -> list[Any] | None:
-    """Models wrap JSON in fences and remarks."""
-    starts = [found.start() for found in re.finditer("{", reply)]
-    for start in starts[:_OBJECTS_TRIED]:
-        try:
-            value = json.JSONDecoder(strict=False).raw_decode(reply, start)[0].get(name)
-        except (ValueError, RecursionError):
-            continue
-        if isinstance(value, list):
-            return value
-    return None
-
-
-def _one_line(text: str) -> str:
-    """JSON can spell what is not text: control characters, and half a surrogate pair."""
-    return " ".join(printable(text.encode(errors="replace").decode()).split())
 
 
 def _as_json(value: object) -> str:
