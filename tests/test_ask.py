@@ -6,6 +6,8 @@ import sys
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from playwright.sync_api import expect
+from support.browser import PROGRAM, chromium
 
 QUESTION = "why is paying sluggish"
 CAUSE = "The cart page ran **one query per item**, so I batched them into 2 calls."
@@ -83,6 +85,7 @@ def test_the_rewordings_find_the_turn_and_the_answer_cites_it_as_written(asker):
         claim(quote="ed them into 2 calls"),
         claim("It now makes 40 calls."),
         claim("See 5d1f0a2e:9b7c44d0."),
+        claim("It was the cache [[1]2]."),
         claim(text=None),
         "ran one query per item",
     ],
@@ -124,6 +127,24 @@ def test_a_reversed_source_is_marked(asker):
     (asker.folder / "reword").write_text(REWORDED)
     assert "superseded on 2026-03-11 by new:" in printed
     assert '"superseded": "2026-03-11"' in (asker.folder / "answer.prompt").read_text()
+
+
+@pytest.mark.skipif(not PROGRAM, reason="needs chromium on PATH")
+def test_the_page_answers_at_the_press_of_a_button_and_links_each_quotation(asker):
+    (asker.folder / "reword.prompt").unlink(missing_ok=True)
+    asker.will_say([claim("It made a <b>query</b> for each item."), claim(quote="made it up")])
+    with chromium() as browser:
+        page = browser.new_page()
+        page.goto(asker.recall.json("ui", "--no-browser")["url"])
+        page.get_by_label("Search history").fill(QUESTION)
+        page.get_by_role("heading", name="Nothing found").wait_for()
+        assert not (asker.folder / "reword.prompt").exists()
+        page.get_by_role("button", name="Answer in sentences").click()
+        page.get_by_text("Left out 1 claim").wait_for()
+        expect(page.locator(".claim")).to_have_text(["It made a <b>query</b> for each item."])
+        expect(page.locator(".answer blockquote")).to_contain_text("ran one query per item")
+        page.locator(".answer blockquote a").click()
+        page.get_by_text("Caching is unsafe here.").wait_for()
 
 
 def test_a_bad_filter_or_an_empty_history_costs_no_call(asker):

@@ -27,6 +27,16 @@ from recalld.search.excerpts import EXCERPT_CHARS, GAP
         ("resume writing", "résumé"),
         ("cafe\u0301", "CAFÉ"),
         ("ошибка соединения", "ОШИБКА"),
+        ("откати миграцию", "миграция"),
+        ("обработка ошибок", "ошибка"),
+        ("новые настройки", "настроек"),
+        ("всё ещё падает", "еще"),
+        ("οι συνδέσεις", "συνδεση"),
+        ("أُعيد تشغيل الخَادِمُ", "الخادم"),
+        ("הַשָּׁרָת נפל", "השרת"),
+        ("biuro w mieście Łódź", "Lodz"),
+        ("Die Fehlermeldungen sind nicht klar", "Fehlermeldung"),
+        ("hay que borrar las sesiones configuradas", "configurado"),
         ("数据库连接超时了", "连接"),
         ("リトライ処理を追加する", "処理"),
         ("ジョブrunnerで再試行", "runner"),
@@ -48,6 +58,35 @@ def test_is_found(claude, engine, written, asked):
     assert hit.recall_id.endswith(turn)
     assert hit.highlights
     assert all(word in hit.text for word in hit.highlights)
+
+
+def test_english_is_not_read_as_another_language(claude, engine):
+    claude.session().turn("look", "The helm chart is ready.")
+    assert engine.turns("helmen") == []
+
+
+def test_a_session_is_found_by_the_name_that_its_user_gave_it(claude, engine):
+    session = claude.session()
+    first = session.turn("the totals are off by a cent", "Fixed the rounding.")
+    session.turn("thanks")
+    mention = claude.session(day=1).turn("list the audit blockers", "A blue bird is the logo.")
+    assert engine.turns("Bluebird audit") == [mention]
+    session.note("custom-title", customTitle="Bluebird audit")
+    for question in ("Bluebird audit", "bluebird", "what happened in the bluebird audits?"):
+        found = engine.search(question)
+        assert found.results[0].recall_id.endswith(first)
+        assert (found.confident, found.notes) == (True, [])
+    assert engine.turns("Bluebird audit", since="2026-03-03") == [mention]
+    assert engine.turns("audit blockers")[0] == mention
+
+
+def test_a_turn_dated_years_ahead_is_not_the_latest(claude, engine):
+    real = claude.session().turn("Let's use Redis for the job queue.")
+    ahead = claude.session(day=20_000).turn("Switch the job queue from Redis to Postgres.")
+    assert engine.turns("job queue", since="2026-01-01") == [real]
+    assert engine.turns("job queue", since="2070-01-01") == [ahead]
+    assert engine.turns("job queue", exact=True) == [real, ahead]
+    assert not any(hit.superseded_by for hit in engine.search("job queue").results)
 
 
 def test_no_text_is_a_syntax_error():
@@ -78,7 +117,7 @@ def test_rarer_words_and_more_of_them_rank_higher(claude, engine):
 def test_recency_decides_between_equals_but_never_buries_a_better_answer(claude, engine):
     best = claude.session(day=0).turn("postgres replica lag", "Raise the slot limit.")
     old = claude.session(day=1).turn("postgres tuning")
-    new = claude.session(day=400).turn("postgres tuning")
+    new = claude.session(day=250).turn("postgres tuning")
     assert engine.turns("postgres replica lag") == [best, new, old]
     first, second = engine.search("tuning", recency="none").results
     assert first.score == second.score

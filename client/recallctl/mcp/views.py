@@ -114,6 +114,7 @@ def report(lines: list[str], remedy: str) -> str:
 
 def _hit(hit: Hit, names_project: bool, in_full: bool) -> str:
     tags = [hit.category, hit.subagent and "subagent", "purged" if hit.purged else None]
+    tags.append(hit.title if hit.document else None)
     tags.append(f"in memory as {hit.lesson.id}" if hit.lesson else None)
     tags.append(None if hit.confident else "weak match")
     lines = ["", _heading(hit, hit.recall_id, names_project, *tags)]

@@ -16,6 +16,7 @@ _SPEAKERS = {
     "interrupt": "User interrupted",
     "task": "Task for a subagent",
     "plan": "Plan",
+    "memory": "Memory",
     "reply": "Agent",
     "report": "Report",
     "summary": "Summary at a compaction",

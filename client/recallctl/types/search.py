@@ -46,6 +46,7 @@ class Hit(Reply):
 
     `confident` says that it looks like an answer, and `matched_in` names the fields that do.
     `other_machine` is true if `machine` is not this one; only a teammate's turn has an `author`.
+    A hit from a memory file or a plan has no `session_id`, and its path is in `document`.
     """
 
     recall_id: str
@@ -70,6 +71,7 @@ class Hit(Reply):
     lesson: HitLesson | None = None
     other_machine: bool = False
     author: str | None = None
+    document: str | None = None
     tool_result: str | UnsetType = UNSET
     thinking: str | UnsetType = UNSET
     explain: Explanation | UnsetType = UNSET

@@ -58,7 +58,10 @@ class SessionList(Reply):
 
 class Message(Reply):
     """`kind` is prompt, rejection, answer, task, plan, reply, report, summary, command, edit,
-    call, result, thinking, interrupt or pull_request. `subject` is a call's command or file."""
+    call, result, thinking, interrupt, pull_request or memory.
+
+    `subject` is a call's command or file.
+    """
 
     kind: str
     timestamp: str
@@ -71,7 +74,7 @@ class Message(Reply):
 
 
 class Turn(Reply):
-    """`origin` is user, subagent or summary."""
+    """`origin` is user, subagent or summary; or document, for a memory file or a plan."""
 
     recall_id: str
     timestamp: str

@@ -6,6 +6,7 @@ from recallctl.types import sessions as wire
 from recallctl.types.browsing import Outline, OutlineTurn
 from recallctl.types.sessions import SessionList, Transcript
 from recalld.history.actions import edits_of
+from recalld.history.documents import Document, document_text, find_document
 from recalld.history.locations import Locator
 from recalld.history.outcomes import commits_of, pull_requests_of
 from recalld.history.scope import Scope
@@ -62,6 +63,8 @@ def describe_session(
 def show(history: History, id: str, start: int = 0, limit: int | None = None) -> Transcript:
     """Show the session that `id` names, from its turn number `start`; or else the turn."""
     db = history.db
+    if document := find_document(db, id):
+        return _show_document(db, document)
     session = find_session(db, id)
     if session is None:
         cited = [find_turn(db, id)]
@@ -75,6 +78,16 @@ def show(history: History, id: str, start: int = 0, limit: int | None = None) ->
         described,
         [_turn(turn, entries[turn.id], described) for turn in cited],
         history.notes(described.session_id),
+    )
+
+
+def _show_document(db: apsw.Connection, document: Document) -> Transcript:
+    session, time = describe_session(db, document.row), format_time(document.time)
+    session.title, session.project_path = document.title, document.project
+    session.timestamp = session.ended = time
+    said = wire.Message(document.kind, time, document_text(db, document))
+    return Transcript(
+        session, [wire.Turn(document.id, time, "document", None, None, [said], [], [])]
     )
 
 

@@ -17,14 +17,15 @@ from recalld.when import parse_when, parse_zone
 # One row for each copy of each turn. A scope is a condition on it.
 COPIES = """copies JOIN turns ON turns.id = copies.turn
             JOIN sessions ON sessions.id = copies.session"""
-# When a session ended, leaving out the turns that a wrong clock has dated after tomorrow.
-_TOMORROW = "(unixepoch() + 86400) * 1000"
-LAST_ACTIVE = f"""CASE WHEN sessions.ended <= {_TOMORROW} THEN sessions.ended
-    WHEN sessions.started <= {_TOMORROW} THEN (
+TOMORROW = "(unixepoch() + 86400) * 1000"  # a later time comes from a wrong clock
+# When a session ended, leaving out the turns of such a clock.
+LAST_ACTIVE = f"""CASE WHEN sessions.ended <= {TOMORROW} THEN sessions.ended
+    WHEN sessions.started <= {TOMORROW} THEN (
         SELECT max(t.ended) FROM copies c JOIN turns t ON t.id = c.turn
-        WHERE c.session = sessions.id AND t.ended <= {_TOMORROW}) END"""
+        WHERE c.session = sessions.id AND t.ended <= {TOMORROW}) END"""
 _NARROWING = ("since", "until", "agent", "branch", "pushback")
 _IN_PROJECT = "turns.folder IN (SELECT value FROM json_each(:folders))"
+_SINCE = f"turns.started >= :since AND (turns.started <= {TOMORROW} OR :since > {TOMORROW})"
 
 # Which turns `--pushback` keeps. The `pushback` table has the moments; their place matters too.
 _ANSWERED_WITHIN_MS = 10 * 60 * 1000
@@ -86,6 +87,7 @@ class Scope:
     values: dict[str, Any] = field(default_factory=dict)  # their named parameters
     narrowed_by: list[str] = field(default_factory=list)  # filters other than the place
     strangers: list[int] = field(default_factory=list)  # other repositories' folders at its paths
+    project_path: str = ""  # if it is one project's
 
     @property
     def where(self) -> str:
@@ -193,7 +195,7 @@ def resolve_scope(db: apsw.Connection, filters: Filters) -> Scope:
             newest=newest,
         )
     if filters.since is not None:
-        scope.require("turns.started >= :since", since=parse_when(filters.since, "since", zone))
+        scope.require(_SINCE, since=parse_when(filters.since, "since", zone))
     if filters.until is not None:
         scope.require("turns.started < :until", until=parse_when(filters.until, "until", zone))
     if filters.since_last_compactions:
@@ -229,6 +231,7 @@ def _place(db: apsw.Connection, filters: Filters) -> Scope:
                 )
             scope.notes.append(f"No history for {filters.project_dir}. Try --sessions all.")
         scope.strangers = [folder.id for folder in project.others]
+        scope.project_path = project.path
         scope.require(_IN_PROJECT, folders=json.dumps(project.folders))
     return scope
 

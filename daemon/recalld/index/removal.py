@@ -54,5 +54,5 @@ def sharing_turns(db: apsw.Connection, sessions: set[int]) -> set[int]:
 
 def merge_terms(db: apsw.Connection) -> None:
     """FTS5 only notes a deletion. The words stay until their segments are merged."""
-    for table in ("terms", "bulk_terms"):
+    for table in ("terms", "bulk_terms", "document_terms"):
         db.execute(f"INSERT INTO {table} ({table}) VALUES ('optimize')")

@@ -14,6 +14,7 @@ CREATE TABLE sessions (
     purged INTEGER NOT NULL DEFAULT 0,
     UNIQUE (uuid, agent, machine)
 );
+CREATE INDEX named_sessions ON sessions (ended) WHERE chosen_title != '';
 
 -- What each source looked like when it was last archived, so that a restart need not read it.
 CREATE TABLE sources (
@@ -140,6 +141,21 @@ CREATE TABLE linked_files (
     path TEXT NOT NULL,
     PRIMARY KEY (session, path)
 ) WITHOUT ROWID;
+CREATE INDEX linked_files_by_path ON linked_files (path);
+
+-- The agent's memory files and plans. The archive files each one as a session without turns.
+CREATE TABLE documents (
+    session INTEGER PRIMARY KEY REFERENCES sessions ON DELETE CASCADE,
+    path TEXT NOT NULL,
+    time INTEGER NOT NULL,
+    text TEXT NOT NULL
+);
+CREATE VIRTUAL TABLE document_terms USING fts5 (
+    words, content = '', contentless_delete = 1, detail = none, tokenize = 'ascii'
+);
+CREATE TRIGGER document_removed AFTER DELETE ON documents BEGIN
+    DELETE FROM document_terms WHERE rowid = old.session;
+END;
 
 -- Results that were too long for their transcript, and how much of each is indexed.
 CREATE TABLE saved_outputs (

@@ -138,7 +138,8 @@ def _in_passages(db: apsw.Connection, known: Known) -> dict[bytes, set[int]]:
         f"""SELECT session, CAST(group_concat(iif(part, '', char(10)) || text, '') AS BLOB)
             FROM passages WHERE text IS NOT NULL GROUP BY id >> {TURN_SHIFT}
             UNION ALL SELECT id, CAST(chosen_title || char(10) || generated_title AS BLOB)
-            FROM sessions"""
+            FROM sessions
+            UNION ALL SELECT session, CAST(text AS BLOB) FROM documents"""
     )
     for session, text in rows:
         for found in known.in_bytes(text):

@@ -12,6 +12,7 @@ from recalld.archive.marks import Marks
 from recalld.archive.originals import HEAD_BYTES, plain_path
 from recalld.archive.store import SessionArchive
 from recalld.errors import ArchiveDamage
+from recalld.index.documents import is_document
 from recalld.index.ledger import Stamp
 from recalld.ingest import forks
 from recalld.ingest.folders import folder_around
@@ -180,7 +181,7 @@ class _Mirror:
             change = self._change
             generation.working_folder = folder_around(change.root.agent, change.path, self._head())
             self._is_dirty |= bool(generation.working_folder)
-        if not self._format.is_timed:
+        if not self._format.is_timed or is_document(self._path):
             marks, time = generation.written, max(0, self._stamp.modified_ns // 1_000_000)
             if not marks or time >= marks[-1][1] + TIME_STEP_MILLIS:
                 offset = self._session.segments(generation.folder).extent().size

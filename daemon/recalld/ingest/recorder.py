@@ -1,10 +1,13 @@
 """Writes the outcome of a job to the index."""
 
 import logging
+from contextlib import suppress
 
 from recalld.archive.segments import PatchedSegments
-from recalld.archive.store import Archive
+from recalld.archive.store import Archive, SessionArchive
+from recalld.errors import ArchiveDamage
 from recalld.index import ledger
+from recalld.index.documents import is_document, save_document
 from recalld.index.passages import MAX_ENTRY_CHARS, Cutter, record_key
 from recalld.index.saved_outputs import read_saved_output
 from recalld.index.sightings import Noticed
@@ -42,6 +45,9 @@ def record(
         file_id = ledger.save_progress(db, session, file.progress)
         if file.packed_batch:
             writer.add(session, file_id, file.batch(), describe)
+        elif is_document(file.progress.path) and not file.progress.superseded:
+            time, text = _read_document(archive.session(outcome.key), file.progress)
+            save_document(db, session, file.progress.path, time, clean(text, MAX_ENTRY_CHARS))
     for path, stamp in outcome.stamps.items():
         ledger.save_stamp(db, session, path, stamp)
     for path in outcome.gone:
@@ -64,3 +70,15 @@ def record(
         ledger.mark_output_read(db, session, output, is_whole)
         writer.add_sightings(session, noticed.take(output.turn_id, output.time))
     writer.add_sightings(session, noticed.take())
+
+
+def _read_document(held: SessionArchive, file: ledger.Progress) -> tuple[int, str]:
+    """Return when it was last written, or else when it was archived, and its text."""
+    segments = PatchedSegments(held.folder / file.folder)
+    text = read_saved_output(segments.read, file.size).removeprefix("\ufeff")
+    with suppress(ArchiveDamage):
+        for generation in held.load().generations:
+            if generation.folder == file.folder and generation.written:
+                return generation.written[-1][1], text
+    times = (segments.path(start).stat().st_mtime_ns for start in segments.starts())
+    return max(times, default=0) // 1_000_000, text

@@ -176,7 +176,7 @@ def main_terms(word: str) -> list[str]:
 def spelling_of(word: str) -> str:
     """Return what every form of a word starts with, in lower case: "retr" for "retries"."""
     lowered, terms = word.lower(), word_terms(word)
-    if not (terms and word.isascii() and word.isalpha()):
+    if not (terms and word.isalpha()) or is_unspaced(terms[0]):
         return lowered
     stem = terms[0][:-1] if len(terms[0]) > 4 and terms[0][-1] in "eiy" else terms[0]
     return stem if lowered.startswith(stem) else lowered

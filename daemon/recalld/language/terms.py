@@ -2,34 +2,38 @@
 
 A word gives its stem. An identifier also gives its parts, so `retryPolicy` and `retry_policy`
 are found whole, by each other, or by `retry`. Chinese, Japanese and Korean give single
-characters and pairs. Case and accents are folded.
+characters and pairs. Case, accents and vowel marks are folded.
 """
 
 import re
 import string
-import threading
 import unicodedata
 from collections.abc import Iterator
 
-import snowballstemmer  # which hands the work to PyStemmer, where that is installed
+from recalld.language.inflection import language_by_script, stems
 
 LONGEST_WORD = 80
 _CACHED_WORDS = 50_000
 
 _UNSPACED = "\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\u0e01-\u0e5b"
 _UNSPACED += "\U00020000-\U0003134f"
+# People type words without these: accents, and the vowel marks of Hebrew and Arabic.
+_MARKS = r"\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7"
+_MARKS += r"\u0610-\u061a\u0640\u064b-\u065f\u0670\u06d6-\u06dc"
 # Combining marks count as letters, as in Devanagari.
-WORD = re.compile(r"[\w\u0300-\u036f\u0900-\u0963\u0966-\u0dff\u0e31-\u0e4e\u3099\u309a]+")
+WORD = re.compile(rf"[\w{_MARKS}\u0900-\u0963\u0966-\u0dff\u0e31-\u0e4e\u3099\u309a]+")
 _SCRIPT_RUN = re.compile(f"([{_UNSPACED}]+)|[^{_UNSPACED}]+")
-_ACCENTS = re.compile("[\u0300-\u036f]")
+_DROPPED = re.compile(f"(?!(?<=[иИ])\u0306)[{_MARKS}]")  # Russian endings need their й
+# Unicode does not take these letters apart.
+_PLAIN_LETTERS = str.maketrans(
+    dict(zip("ıłŁøØđĐ", "ilLoOdD", strict=True)) | {"ß": "ss", "æ": "ae", "œ": "oe"}
+)
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _HASH = re.compile(r"(?=.*\d)[0-9a-f]{7,}")
 _SYMBOL_NAMES = re.compile(r"\b(?i:([cg])\+\+|([cf])#)(?![\w+])")
 _PLUSES, _SHARP = re.compile(r"\+(?<=\b[cCg]\+)\+"), re.compile(r"#(?<=\b[cCfF]#)")
 _PUNCTUATION = (string.punctuation.replace("_", "") + "".join(map(chr, range(32)))).encode()
 TO_SPACES = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
-
-_local = threading.local()  # a stemmer is not safe to share
 
 
 def index_terms(text: str) -> str:
@@ -93,20 +97,20 @@ def _spaced_terms(word: str) -> list[str]:
     if word.isdigit():
         return [word]
     if word.isalpha() and word[1:].islower():
-        return stems([word.lower()])
+        return stems([word.lower()], language_by_script(word))
     if _HASH.fullmatch(word):
         return list(dict.fromkeys([word, word[:7]]))  # git's short form finds the long
     whole = word.replace("_", "").lower()
     parts = _PART.findall(word) if word.isascii() else word.split("_")
     if len(parts) < 2:
-        return stems([whole]) if whole else []
+        return stems([whole], language_by_script(whole)) if whole else []
     named = [part.lower() for part in parts if len(part) > 1]
     return list(dict.fromkeys(stems([whole, *named])))
 
 
 def _foreign_terms(text: str) -> Iterator[str]:
-    decomposed = unicodedata.normalize("NFKD", text.replace("ß", "ss"))
-    folded = unicodedata.normalize("NFC", _ACCENTS.sub("", decomposed))
+    decomposed = unicodedata.normalize("NFKD", text.translate(_PLAIN_LETTERS))
+    folded = unicodedata.normalize("NFC", _DROPPED.sub("", decomposed))
     for word in WORD.findall(folded):
         for run in _SCRIPT_RUN.finditer(word):
             if characters := run[1]:
@@ -114,11 +118,3 @@ def _foreign_terms(text: str) -> Iterator[str]:
                 yield from characters
             else:
                 yield from _spaced_terms(run[0])
-
-
-def stems(words: list[str]) -> list[str]:
-    if not hasattr(_local, "stemmer"):
-        _local.stemmer = snowballstemmer.stemmer("english")  # Porter's revised algorithm
-        _local.stemmer.maxCacheSize = 0  # callers keep their own
-    stems: list[str] = _local.stemmer.stemWords(words)
-    return stems

@@ -56,7 +56,7 @@ _SOURCE_NUMBER = re.compile(r" ?(?:(?<!\w)\[\d{1,3}(?:, ?\d{1,3}){0,9}\]|\(sourc
 
 
 class Source(NamedTuple):
-    """A turn or a lesson. Each of `pieces` stands in it word for word."""
+    """A turn, a lesson or a document. Each of `pieces` stands in it word for word."""
 
     id: str
     hit: Hit
@@ -95,6 +95,8 @@ def claims_in(reply: str, question: str, sources: list[Source]) -> list[Claim | 
 def _sources(history: History, hit: Hit) -> Iterator[Source]:
     if hit.lesson:
         yield Source(hit.lesson.id, hit, [hit.lesson.text])
+    if hit.document:
+        yield Source(hit.recall_id, hit, [hit.text])
     if hit.session_id:
         # A hit may also hold a lesson's wording or a summary of a change, which nobody said.
         whole = texts(history, find_turn(history.db, hit.recall_id).id, fields.DEFAULT)
@@ -117,6 +119,8 @@ def _verified(given: object, question: str, sources: list[Source]) -> Claim | No
     if not (source and isinstance(text, str) and isinstance(quote, str)):
         return None
     text = _SOURCE_NUMBER.sub("", one_line(text)).strip()
+    if _SOURCE_NUMBER.search(text):  # one stood inside another, and would pass for a citation
+        return None
     held = next(filter(None, (as_written(quote, piece) for piece in source.pieces)), "")
     is_telling = held in source.pieces or count_tokens(held) >= SHORTEST_QUOTE_TOKENS
     if not (is_telling and 0 < len(text) <= CLAIM_CHARS):

@@ -14,7 +14,7 @@ import numpy as np
 from msgspec import Struct
 
 from recalld.history.projects import project_of
-from recalld.history.scope import Scope
+from recalld.history.scope import TOMORROW, Scope
 from recalld.history.sessions import TITLE
 from recalld.history.view import History, StoredPassage
 from recalld.index.passages import KIND_SHIFT, TURN_SHIFT
@@ -31,9 +31,11 @@ from recalld.language.questions import (
     spelling_of,
 )
 from recalld.language.terms import index_terms
+from recalld.search import fields
 from recalld.search.bm25 import Matches, Scores, kinds_of
 from recalld.search.fixes import Fix, find_fix
 from recalld.search.matching import Cues, cues_of
+from recalld.search.names import Named, named_turns
 from recalld.search.semantic.space import Likeness, SemanticQuery
 from recalld.search.spelling import mend
 from recalld.transcripts.model import Kind
@@ -67,6 +69,7 @@ class Inquiry:
     matches: Matches
     eligible: set[int] | None  # the turns that may be shown; None for all
     fix: Fix | None = None
+    named: dict[int, Named] = field(default_factory=dict)  # the first turns of such sessions
     candidates: list["Candidate"] = field(default_factory=list)
     semantic: SemanticQuery | None = None
     best_in_session: dict[int, float] = field(default_factory=dict)  # how well a candidate matches
@@ -81,6 +84,10 @@ class Inquiry:
             for wording in self.question.wordings or [self.question]
             for word in wording.words[:MAX_TERMS]
         }
+
+    @cached_property
+    def topic(self) -> dict[str, float]:
+        return dict(self.words.values())
 
     def is_fix(self, turn: int) -> bool:
         return bool(self.fix and self.fix.cited.id == turn)
@@ -155,6 +162,7 @@ class Candidate:
     previous: int | None  # the turn before it in its conversation
     has_edits: bool
     has_recalled: bool
+    is_misdated: bool  # by a clock that ran ahead, so it is not known to be later than any other
     title: str = ""  # of its session
     age: float = 0  # in days before the project's newest turn
     cues: Cues = field(default_factory=dict)
@@ -192,13 +200,13 @@ def project_folders(db: apsw.Connection, project: str, folder: int) -> set[int]:
 def load_candidates(inquiry: Inquiry, turns: Collection[int]) -> list[Candidate]:
     history, matches = inquiry.history, inquiry.matches
     rows = history.db.execute(
-        """SELECT turns.id, uuid, origin, name, started, length, project, turns.folder,
+        f"""SELECT turns.id, uuid, origin, name, started, length, project, turns.folder,
                   copies.session,
                   (SELECT turn FROM copies AS before
                    WHERE before.file = copies.file AND before.start < copies.start
                    ORDER BY before.start DESC LIMIT 1),
                   EXISTS (SELECT 1 FROM edits WHERE turn = turns.id),
-                  EXISTS (SELECT 1 FROM recalls WHERE turn = turns.id)
+                  EXISTS (SELECT 1 FROM recalls WHERE turn = turns.id), started > {TOMORROW}
            FROM json_each(?) AS wanted CROSS JOIN turns ON turns.id = wanted.value
            CROSS JOIN folders ON folders.id = turns.folder
            CROSS JOIN copies ON copies.turn = turns.id AND copies.file = (
@@ -212,7 +220,7 @@ def load_candidates(inquiry: Inquiry, turns: Collection[int]) -> list[Candidate]
     frequencies = matches.frequencies(np.array([c.turn for c in candidates], np.int64))
     scores = matches.turn_scores(frequencies, np.array([c.length for c in candidates], np.float64))
     for candidate, of_turn, score in zip(candidates, frequencies, scores.tolist(), strict=True):
-        candidate.age = (newest[candidate.project] - candidate.started) / DAY
+        candidate.age = abs(newest[candidate.project] - candidate.started) / DAY
         candidate.cues, candidate.frequencies = cues[candidate.turn], of_turn
         candidate.words = score / matches.best_turn
     _add_sessions(inquiry, candidates)
@@ -264,7 +272,8 @@ def _add_likeness(history: History, semantic: SemanticQuery, candidates: list[Ca
 
 def _newest(history: History, projects: set[str]) -> dict[str, int]:
     rows = history.db.execute(
-        """SELECT project, max((SELECT max(started) FROM turns WHERE folder = folders.id))
+        f"""SELECT project, coalesce(max((SELECT max(started) FROM turns
+                                          WHERE folder = folders.id AND started <= {TOMORROW})), 0)
            FROM folders WHERE project IN (SELECT value FROM json_each(?)) GROUP BY project""",
         (json.dumps(list(projects)),),
     )
@@ -274,7 +283,7 @@ def _newest(history: History, projects: set[str]) -> dict[str, int]:
 def inquire(
     history: History,
     text: str,
-    kinds: Collection[Kind],
+    kinds: frozenset[Kind],
     scope: Scope,
     turns: list[int] | None,
     now: datetime,
@@ -288,15 +297,16 @@ def inquire(
         question.words, question.terms = [], {}
     question.period = period
     postings = Postings(history.db, kinds)
-    mend(history.db, postings, question)
     eligible = None if turns is None else set(turns)
+    named = named_turns(history.db, text, eligible) if kinds >= fields.TEXT else {}
+    mend(history.db, postings, question, {term for name in named.values() for term in name.terms})
     fix = _fix_for(history, question, postings, scope) if Kind.ERROR in kinds else None
     if fix and eligible is not None and fix.cited.id not in eligible:
         fix = None
     if not question.is_only_a_time:
         question = reworded(question, [printable(text) for text in also if text.strip()])
     matches = Matches(history.db, postings, question.terms, turns)
-    return Inquiry(history, question, postings, matches, eligible, fix)
+    return Inquiry(history, question, postings, matches, eligible, fix, named)
 
 
 def _fix_for(history: History, question: Question, postings: Postings, scope: Scope) -> Fix | None:

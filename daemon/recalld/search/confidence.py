@@ -1,11 +1,12 @@
 """Tells whether a turn looks like an answer, or is only the least bad of what there is."""
 
 import math
+from typing import NamedTuple
 
+from recalld.language.inflection import stems
 from recalld.language.lexicon import asking
-from recalld.language.questions import FRAMING_WEIGHT
-from recalld.language.terms import is_unspaced, stems
-from recalld.search.bm25 import Term
+from recalld.language.questions import FRAMING_WEIGHT, Question
+from recalld.language.terms import is_unspaced
 from recalld.search.candidates import Candidate, Inquiry
 from recalld.search.superseding import Supersession
 
@@ -21,6 +22,11 @@ TYPICAL_LIKENESS = 0.5
 # From this many passages on, history holds every ordinary word, and a rare word is a subject.
 LARGE_INDEX = 20_000
 EVERYDAY_SHARE = 0.15
+
+
+class _Coverage(NamedTuple):
+    held: float  # the share of a wording's weight
+    lead: float  # over the share that is needed
 
 
 def answers_among(
@@ -41,9 +47,11 @@ def confidence(inquiry: Inquiry, candidate: Candidate) -> float:
         return 0
     if inquiry.is_fix(candidate.turn) or inquiry.question.is_only_a_time:
         return 1
-    held, length = _coverage(inquiry, candidate)
-    needed = NEEDED_OF_ONE_WORD - NEEDED_LESS_PER_FOLD * math.log(max(1, length))
-    lead = held - min(NEEDED_MOST, max(NEEDED_LEAST, needed))
+    counted = zip(inquiry.matches.terms, candidate.frequencies.tolist(), strict=True)
+    present = {term.text for term, count in counted if count}
+    if named := inquiry.named.get(candidate.turn):
+        present |= named.terms
+    held, lead = _agreed(inquiry, present)
     lead -= LENGTH_PENALTY * math.log(max(1, candidate.length / LONG_TURN_CHARS))
     possible = sum(weight for _, _, weight in inquiry.pairs)
     if possible and lead > -2 * PHRASE_BONUS:
@@ -51,31 +59,45 @@ def confidence(inquiry: Inquiry, candidate: Candidate) -> float:
         lead += PHRASE_BONUS * min(1, together / possible)
     if candidate.likeness and held < NEEDED_MOST:
         lead += LIKENESS_BONUS * (candidate.likeness.best - TYPICAL_LIKENESS)
+    return _likelihood(lead)
+
+
+def passage_confidence(inquiry: Inquiry, present: set[str]) -> float:
+    """The same for a passage outside any turn, given the terms that it holds."""
+    return _likelihood(_agreed(inquiry, present)[1] + PHRASE_BONUS / 2)
+
+
+def _likelihood(lead: float) -> float:
     return 1 / (1 + math.exp(-STEEPNESS * lead))
 
 
-def _is_everyday(term: Term) -> bool:
-    is_a_verb = len(term.text) == 1 and is_unspaced(term.text)  # most lone kanji are
-    return is_a_verb or term.text in asking.EVERYDAY or term.asked <= FRAMING_WEIGHT
+def _agreed(inquiry: Inquiry, present: set[str]) -> _Coverage:
+    question = inquiry.question
+    each = [_coverage(inquiry, wording, present) for wording in question.wordings or [question]]
+    return sorted(each, key=lambda c: -c.lead)[len(each) // 2]
 
 
-def _coverage(inquiry: Inquiry, candidate: Candidate) -> tuple[float, float]:
-    """Return the share of the question's weight that the turn holds, and its length in words."""
-    question, matches = inquiry.question, inquiry.matches
-    counted = list(zip(matches.terms, candidate.frequencies.tolist(), strict=True))
-    present = {term.text for term, count in counted if count}
-    for joined in present & question.joined.keys():
-        present.update(stems([word.lower() for word in question.joined[joined]]))
+def _is_everyday(term: str, asked: float) -> bool:
+    is_a_verb = len(term) == 1 and is_unspaced(term)  # most lone kanji are
+    return is_a_verb or term in asking.EVERYDAY or asked <= FRAMING_WEIGHT
+
+
+def _coverage(inquiry: Inquiry, wording: Question, present: set[str]) -> _Coverage:
+    matches, joined = inquiry.matches, wording.joined
+    parts = stems([word.lower() for term in present & joined.keys() for word in joined[term]])
     # A small history lacks most words, so a missing one says less, and an everyday one little.
     maturity = min(1, math.log(1 + matches.passage_count) / math.log(LARGE_INDEX))
     held = missing = length = 0.0
-    for term in matches.terms:
-        if term.text not in question.joined:
-            length += term.asked
-            if term.text in present:
-                held += term.weight
-            elif _is_everyday(term):
-                missing += term.weight * max(EVERYDAY_SHARE * maturity, maturity**4)
+    for term, asked in wording.terms.items():
+        if term not in joined:
+            weight = matches.weights[term] * asked / inquiry.question.terms[term]
+            length += asked
+            if term in present or term in parts:
+                held += weight
+            elif _is_everyday(term, asked):
+                missing += weight * max(EVERYDAY_SHARE * maturity, maturity**4)
             else:
-                missing += term.weight * (1 + 2 * maturity) / 3
-    return held / (held + missing) if held else 0, length
+                missing += weight * (1 + 2 * maturity) / 3
+    share = held / (held + missing) if held else 0
+    needed = NEEDED_OF_ONE_WORD - NEEDED_LESS_PER_FOLD * math.log(max(1, length))
+    return _Coverage(share, share - min(NEEDED_MOST, max(NEEDED_LEAST, needed)))

@@ -4,9 +4,10 @@ import shlex
 from collections.abc import Collection
 from datetime import datetime, tzinfo
 
-from recallctl.types.search import Explanation, Guidance, Hit
+from recallctl.types.search import Explanation, Guidance, Hit, Successor
+from recalld.history.scope import Scope
 from recalld.history.sessions import session_title
-from recalld.history.turns import Turn
+from recalld.history.turns import Turn, cite
 from recalld.history.view import History
 from recalld.language.questions import Question
 from recalld.search import fields
@@ -15,6 +16,7 @@ from recalld.search.confidence import confidence
 from recalld.search.excerpts import EXCERPT_CHARS, Excerpt, Marker, best_window, marked_words
 from recalld.search.matching import category_of, cues_of
 from recalld.search.signals import SIGNALS
+from recalld.search.superseding import Supersession
 from recalld.times import format_time
 from recalld.transcripts.model import Entry, Kind
 
@@ -55,6 +57,13 @@ def make_hit(
         superseded_by=None,
         guidance=_reading_steps(cited.recall_id, cited.session_id),
     )
+
+
+def successor(history: History, supersession: Supersession | None) -> Successor | None:
+    if not supersession:
+        return None
+    later = cite(history.db, [supersession.by.turn], Scope())[supersession.by.turn]
+    return Successor(later.recall_id, format_time(later.started), supersession.text)
 
 
 def whole(entries: list[Entry]) -> Excerpt:

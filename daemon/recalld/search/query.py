@@ -3,11 +3,13 @@
 import json
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, tzinfo
+from heapq import merge
 
-from recallctl.types.search import Category, Hit, SearchResult, Successor, TitleRow, Titles
+from recallctl.types.search import Category, Hit, SearchResult, TitleRow, Titles
 from recalld.errors import BadRequest
 from recalld.history.deadline import check_deadline
-from recalld.history.scope import Scope
+from recalld.history.documents import document_text, find_document
+from recalld.history.scope import TOMORROW, Scope
 from recalld.history.secrets import turns_holding
 from recalld.history.turns import Turn, cite, find_turn
 from recalld.history.view import History
@@ -17,6 +19,7 @@ from recalld.language.questions import question_terms
 from recalld.search import fields
 from recalld.search.candidates import Candidate, inquire
 from recalld.search.confidence import answers_among
+from recalld.search.documents import add_documents, document_hit, literal_documents
 from recalld.search.excerpts import (
     EXCERPT_CHARS,
     LiteralMarker,
@@ -25,12 +28,20 @@ from recalld.search.excerpts import (
     literal_excerpt,
     ranked_excerpt,
 )
-from recalld.search.hits import add_bulk, add_next_steps, explain, make_hit, notes_on, whole
+from recalld.search.hits import (
+    add_bulk,
+    add_next_steps,
+    explain,
+    make_hit,
+    notes_on,
+    successor,
+    whole,
+)
 from recalld.search.matching import turns_in_category, turns_with_terms, turns_with_text
 from recalld.search.ranking import rank
 from recalld.search.semantic.space import SemanticQuery
 from recalld.search.signals import Recency
-from recalld.search.superseding import HITS_EXAMINED, Supersession, supersession_of
+from recalld.search.superseding import HITS_EXAMINED, supersession_of
 from recalld.times import format_time
 from recalld.transcripts.model import Kind
 
@@ -53,7 +64,12 @@ class Query:
     zone: tzinfo | None = None  # for the time words in the text
     also: tuple[str, ...] = ()  # the same question in other words
     brief: bool = False
+    documents: bool = False  # search the agent's memory files and plans too
     secrets: tuple[bytes, ...] = ()  # the digests of the masked secrets in the text
+
+    @property
+    def wants_documents(self) -> bool:
+        return self.documents and self.kinds >= fields.TEXT and not self.category
 
 
 def search(
@@ -96,10 +112,13 @@ def list_titles(history: History, query: Query, scope: Scope, pending: int) -> T
 
 
 def fetch_turn(history: History, id: str, include: frozenset[Kind], pending: int) -> SearchResult:
+    if document := find_document(history.db, id):
+        hit = document_hit(history, document, document_text(history.db, document), lambda text: [])
+        return SearchResult(0, 1, "all", True, pending, [hit], [])
     cited = find_turn(history.db, id)
     entries = history.entries([cited.id])[cited.id]
     hit = make_hit(history, cited, 1.0, whole(entries), lambda text: [])
-    hit.superseded_by = _successor(history, supersession_of(history, cited.id))
+    hit.superseded_by = successor(history, supersession_of(history, cited.id))
     add_bulk(hit, entries, include, None)
     return SearchResult(1, 1, "all", True, pending, [hit], [])
 
@@ -125,20 +144,16 @@ def _search_ranked(
         quoted = ranked_excerpt(inquiry, found, mark, _room(query, place))
         hit = make_hit(history, citations[found.turn], found.score, quoted, mark, found)
         hit.confident, hit.matched_in = found.turn in answers, _matched_in(found)
-        hit.superseded_by = _successor(history, supersessions.get(found.turn))
+        hit.superseded_by = successor(history, supersessions.get(found.turn))
         if query.explain:
             hit.explain = explain(inquiry, found)
         add_next_steps(hit, inquiry.question.text, scope.name, Kind.RESULT in query.kinds)
         reply.results.append(_with_bulk(history, hit, found.turn, query, mark))
+    if query.wants_documents:
+        add_documents(inquiry, scope, reply.results, mark, _room(query, 1))
+        del reply.results[query.limit :]
     reply.confident = any(hit.confident for hit in reply.results[:CONFIDENT_AMONG])
     reply.notes = [*reply.notes, *notes_on(inquiry.question, query.zone)]
-
-
-def _successor(history: History, supersession: Supersession | None) -> Successor | None:
-    if not supersession:
-        return None
-    later = cite(history.db, [supersession.by.turn], Scope())[supersession.by.turn]
-    return Successor(later.recall_id, format_time(later.started), supersession.text)
 
 
 def _eligible(history: History, query: Query, scope: Scope) -> list[int] | None:
@@ -161,11 +176,19 @@ def _search_exactly(history: History, query: Query, scope: Scope, reply: SearchR
         quoted = literal_excerpt(history, cited.id, query.kinds, mark, _room(query, place))
         hit = make_hit(history, cited, 1.0, quoted, mark)
         if len(reply.results) < HITS_EXAMINED:
-            hit.superseded_by = _successor(history, supersession_of(history, cited.id))
+            hit.superseded_by = successor(history, supersession_of(history, cited.id))
         reply.results.append(_with_bulk(history, hit, cited.id, query, mark))
-    reply.confident = bool(newest)
+    if query.wants_documents:
+        held = literal_documents(history, _literal(query), scope, mark, _room(query, 1))
+        reply.total_matched += len(held)
+        reply.results = list(merge(reply.results, held, key=_time, reverse=True))[: query.limit]
+    reply.confident = bool(reply.results)
     if query.also:
         reply.notes = [*reply.notes, "An exact search leaves the other wordings out."]
+
+
+def _time(hit: Hit) -> str:
+    return hit.timestamp
 
 
 def _room(query: Query, place: int) -> int:
@@ -186,9 +209,9 @@ def _unranked(history: History, query: Query, scope: Scope) -> tuple[int, list[T
         turns = list(matching if turns is None else matching.intersection(turns))
     rows = list(
         db.execute(
-            """SELECT id, count(*) OVER () FROM turns
+            f"""SELECT id, count(*) OVER () FROM turns
            WHERE ?1 IS NULL OR id IN (SELECT value FROM json_each(?1))
-           ORDER BY started DESC, uuid LIMIT ?2""",
+           ORDER BY started > {TOMORROW}, started DESC, uuid LIMIT ?2""",
             (None if turns is None else json.dumps(turns), query.limit),
         )
     )

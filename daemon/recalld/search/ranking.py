@@ -53,7 +53,7 @@ def _follow_chain(
 
 def _worth_a_look(inquiry: Inquiry, limit: int) -> set[int]:
     question, db = inquiry.question, inquiry.history.db
-    turns = set(inquiry.matches.best_turns(max(CANDIDATES, limit)))
+    turns = set(inquiry.matches.best_turns(max(CANDIDATES, limit))) | inquiry.named.keys()
     if inquiry.fix:
         turns.add(inquiry.fix.cited.id)
     if semantic := inquiry.semantic:

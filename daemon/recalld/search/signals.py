@@ -123,6 +123,12 @@ def _title(inquiry: Inquiry, candidate: Candidate) -> float:
     return inquiry.share_in(candidate.title)
 
 
+def _name(inquiry: Inquiry, candidate: Candidate) -> float:
+    """It opens a session that the question calls by the name that the user gave it."""
+    named = inquiry.named.get(candidate.turn)
+    return named.share * (1 - candidate.words / 2) if named else 0
+
+
 def _session(inquiry: Inquiry, candidate: Candidate) -> float:
     """Some turn of its session matches well. Talk of a subject names it, and the answer may not."""
     return inquiry.best_in_session[candidate.session]
@@ -193,7 +199,7 @@ def _artefact(inquiry: Inquiry, candidate: Candidate) -> float:
 def _latest(inquiry: Inquiry, candidate: Candidate) -> float:
     """For a question about how things stand now, the last turn that worked on the subject."""
     acted = candidate.has_edits or candidate.cues.get("decision", 0) >= STRONG
-    if not (inquiry.question.is_about_now and acted):
+    if not (inquiry.question.is_about_now and acted) or candidate.is_misdated:
         return 0
     earlier = [
         other.started < candidate.started
@@ -262,6 +268,7 @@ SIGNALS = [
     Signal("verbatim", 2.3, _verbatim),
     Signal("focus", 2.1, _focus),
     Signal("title", 1.9, _title),
+    Signal("name", 18.0, _name),
     Signal("session", 4.1, _session),
     Signal("follow_up", 1.8, _follow_up),
     Signal("intent", 8.0, _intent),

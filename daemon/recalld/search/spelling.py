@@ -1,18 +1,20 @@
-"""Mends and finishes a question's words from history's: typos, splits, joins and starts."""
+"""Mends and finishes a question's words from history's: forms, typos, splits, joins, starts."""
 
 import json
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from string import ascii_lowercase
 
 import apsw
 
+from recalld.history.documents import documents_with_term
 from recalld.index.frequent_terms import Ids
 from recalld.index.postings import Postings
+from recalld.language.inflection import LATIN_LANGUAGES, is_written_in, stems
 from recalld.language.questions import MAX_TERMS, Question
-from recalld.language.terms import stems
+from recalld.language.terms import word_terms, words
 
 SHORTEST_TYPO = 5
 LONGEST_TYPO = 30
@@ -25,6 +27,10 @@ TWIN_RATIO = 20
 TURNS_PER_STRAY = 1000
 PASSAGES_READ = 500  # to find a spelling; a common stem has too many to read them all
 
+SHORTEST_STEM = 4
+FORMS_TRIED = 12
+FORM_PASSAGES_READ = 8
+
 SHORTEST_START = 3
 _LONGEST_ENDING = 5  # a start can be longer than its word's stem: "migratio" and "migrat"
 _POSTINGS_COUNTED = 20_000
@@ -32,21 +38,29 @@ _COMPLETIONS_READ = 30
 _COMMON = 20  # a word in this many times fewer passages than its completion is itself a fragment
 
 
-def mend(db: apsw.Connection, postings: Postings, question: Question) -> None:
-    """Change the question's terms, and note each word that was corrected."""
-    spelt = [w for w in question.words if w.isascii() and w.isalpha()]
+def mend(
+    db: apsw.Connection, postings: Postings, question: Question, names: Collection[str]
+) -> None:
+    """Change the question's terms, and note each word that was corrected. `names` are right."""
+    spelt = [w for w in question.words if w.isalpha() and _stem(w).isascii()]
     doubtful = [
         word
         for word in dict.fromkeys(spelt[:MAX_TERMS])
         if SHORTEST_TYPO <= len(word) <= LONGEST_TYPO
-        if _stem(word) in question.terms and len(postings.of(_stem(word))) <= RARE_PASSAGES
+        if _stem(word) in question.terms and _stem(word) not in names
+        if len(postings.of(_stem(word))) <= RARE_PASSAGES
     ]
     for word in doubtful[:MOST_TYPOS]:
-        if meant := _corrected(db, postings, word.lower()) or _split(postings, word):
+        if documents_with_term(db, _stem(word)):
+            continue
+        meant = _other_form(db, postings, word)
+        if word.isascii():
+            meant = meant or _corrected(db, postings, word.lower()) or _split(postings, word)
+        if meant:
             weight = question.terms.get(_stem(word), 1)
             if not len(postings.of(_stem(word))):
                 question.terms.pop(_stem(word), None)
-            question.terms.update(dict.fromkeys(stems(meant.split()), weight))
+            question.terms.update(dict.fromkeys(map(_stem, meant.split()), weight))
             question.corrections[word] = meant
     question.words = [m for w in question.words for m in question.corrections.get(w, w).split()]
     if len(question.words) <= MOST_WORDS_JOINED:  # a longer question has enough to go on
@@ -63,7 +77,44 @@ def _add_joined(db: apsw.Connection, question: Question) -> None:
 
 
 def _stem(word: str) -> str:
-    return stems([word.lower()])[0]
+    return "".join(word_terms(word.lower())[:1])
+
+
+def _other_form(db: apsw.Connection, postings: Postings, word: str) -> str:
+    """Latin letters are indexed as English, which keeps "Tabellen" apart from "Tabelle"."""
+    roots = {language: stems([word.lower()], language)[0] for language in LATIN_LANGUAGES}
+    starts = [_stem(root) for root in roots.values() if len(root) >= SHORTEST_STEM]
+    for term in _terms_from(db, min(starts, key=len)) if starts else ():
+        languages = [
+            language
+            for language, root in roots.items()
+            if term != _stem(word) and term.startswith(_stem(root)) and len(root) >= SHORTEST_STEM
+        ]
+        for text in _texts(db, postings.of(term)[:FORM_PASSAGES_READ]) if languages else ():
+            for language in (each for each in languages if is_written_in(text, each)):
+                for form in words(text.lower()):
+                    if _stem(form) == term and stems([form], language) == [roots[language]]:
+                        return form
+    return ""
+
+
+def _terms_from(db: apsw.Connection, start: str) -> Iterator[str]:
+    """Yield the first few terms that have this start."""
+    least = start
+    for _ in range(FORMS_TRIED):
+        if not (term := _next_term(db, least)).startswith(start):
+            return
+        yield term
+        least = f"{term}!"
+
+
+def _next_term(db: apsw.Connection, least: str) -> str:
+    return db.execute("SELECT term FROM vocabulary WHERE term >= ? LIMIT 1", (least,)).get or ""
+
+
+def _texts(db: apsw.Connection, ids: Ids) -> list[str]:
+    sql = "SELECT text FROM passages WHERE id IN (SELECT value FROM json_each(?)) AND text NOT NULL"
+    return [text for (text,) in db.execute(sql, (json.dumps(ids.tolist()),))]
 
 
 def _corrected(db: apsw.Connection, postings: Postings, word: str) -> str:
@@ -126,9 +177,7 @@ def _known(db: apsw.Connection, terms: Iterable[str]) -> list[str]:
     """Each look-up finds the next term in the index, which rules out all those before it."""
     wanted, known, at = sorted(terms), [], 0
     while at < len(wanted):
-        sql = "SELECT term FROM vocabulary WHERE term >= ? LIMIT 1"
-        following = db.execute(sql, (wanted[at],)).get
-        if following is None:
+        if not (following := _next_term(db, wanted[at])):
             break
         at = bisect_left(wanted, following, at)
         if wanted[at : at + 1] == [following]:
@@ -169,5 +218,5 @@ def _as_written(db: apsw.Connection, term: str, start: str) -> str | None:
         (term, _COMPLETIONS_READ),
     )
     pattern = re.compile(f"(?<![a-z]){start}[a-z]*")
-    words: Counter[str] = Counter(w for (text,) in texts for w in pattern.findall(text.lower()))
-    return next((word for word, _ in words.most_common() if stems([word]) == [term]), None)
+    counts: Counter[str] = Counter(w for (text,) in texts for w in pattern.findall(text.lower()))
+    return next((word for word, _ in counts.most_common() if stems([word]) == [term]), None)

@@ -142,13 +142,7 @@ def user_verdict(history: History, turn: int) -> Verdict | None:
 def find_supersessions(
     inquiry: Inquiry, ranked: list[Candidate], later: list[Candidate]
 ) -> dict[int, Supersession]:
-    rivals = [
-        candidate
-        for candidate in ranked[:RIVALS] + later
-        if candidate.origin == Origin.USER and not candidate.is_echo
-        # A status report or a commit tells of a change that another turn made.
-        if candidate.has_edits or not candidate.measures["retelling"]
-    ]
+    rivals = _rivals(ranked[:RIVALS] + later)
     judge = _Judge(inquiry, ranked[:RIVALS] + later)
     supersessions = {}
     for old in ranked[:HITS_EXAMINED]:
@@ -186,7 +180,6 @@ class _Judge:
 
     def __init__(self, inquiry: Inquiry, candidates: list[Candidate]) -> None:
         self._inquiry = inquiry
-        self._topic = dict(inquiry.words.values())
         of = {candidate.turn: candidate for candidate in candidates}
         self._said = cache(lambda turn: _changes(inquiry, of[turn]))
         self._choice = cache(lambda turn: _chosen(inquiry, of[turn]))
@@ -209,7 +202,7 @@ class _Judge:
             margin = undoing.margin(self._inquiry, new, lines)
         is_relevant = is_related or new.words >= RELEVANT * old.words
         if is_relevant and self._choice(old.turn) and (said := self._said(new.turn)):
-            found = superseding(said, self._choice(old.turn), True, self._topic)
+            found = superseding(said, self._choice(old.turn), True, self._inquiry.topic)
             text = found.text if found else ""
             margin = max(margin, 0) if text else margin
         if margin >= 0 and not text:
@@ -248,6 +241,29 @@ def supersession_of(history: History, turn: int) -> Supersession | None:
         if supersession := find_supersessions(inquiry, [own], ranked).get(turn):
             return supersession
     return None
+
+
+def supersession_of_text(
+    inquiry: Inquiry, text: str, project: str, time: int
+) -> Supersession | None:
+    """The same for what was written outside any turn, among the turns that a search has found."""
+    said = [each for each in statements(text, "agent") if inquiry.share_in(each.text)]
+    for new in sorted(_rivals(inquiry.candidates), key=lambda new: (new.started, new.uuid)):
+        is_later = new.started > time and new.project == project
+        if is_later and (found := superseding(_changes(inquiry, new), said, True, inquiry.topic)):
+            return Supersession(new, found.text[:QUOTE_CHARS])
+    return None
+
+
+def _rivals(candidates: list[Candidate]) -> list[Candidate]:
+    """Return those that may supersede another."""
+    return [
+        candidate
+        for candidate in candidates
+        if candidate.origin == Origin.USER and not (candidate.is_echo or candidate.is_misdated)
+        # A status report or a commit tells of a change that another turn made.
+        if candidate.has_edits or not candidate.measures["retelling"]
+    ]
 
 
 def _chosen(inquiry: Inquiry, candidate: Candidate) -> list[Statement]:

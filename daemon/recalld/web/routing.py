@@ -14,7 +14,9 @@ from recalld.web.visit import Visit
 _VIEWS: dict[tuple[str, str], Callable[[Visit], Response]] = {
     ("GET", ""): search.search,
     ("GET", "parts/results"): search.results,
+    ("POST", "ask"): search.ask,
     ("GET", "session"): reader.session,
+    ("GET", "document"): reader.document,
     ("GET", "parts/snapshot"): reader.snapshot,
     ("GET", "parts/turns"): reader.turns,
     ("GET", "parts/step"): reader.step,

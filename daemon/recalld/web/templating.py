@@ -1,21 +1,32 @@
 """The templates, and what they may call. Whatever they print is escaped unless it is `Markup`."""
 
 from collections import Counter
+from collections.abc import Sequence
 from datetime import date
 from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader
 
 from recallctl.protocol.text import plural, project_name, short_id, size
+from recalld.archive.names import is_unowned
 from recalld.web.code import highlighted
 from recalld.web.excerpts import shortened
 from recalld.web.prose import is_web_link, prose, with_code
 from recalld.web.sign_in import PAGE_ROOT
 
+_MOST_MARKED = 12
+
 
 def url(view: str, /, **parameters: object) -> str:
     query = urlencode({name: value for name, value in parameters.items() if value}, True, ":/")
     return f"{PAGE_ROOT}{view}?{query}" if query else PAGE_ROOT + view
+
+
+def link_to(id: str, marked: Sequence[str] = ()) -> str:
+    """Return the address of a turn, a document or a lesson."""
+    if ":" in id:
+        return url("session", id=id, mark=" ".join(marked[:_MOST_MARKED]))
+    return url("document" if is_unowned(id) else "lessons", id=id)
 
 
 templates = Environment(
@@ -25,7 +36,7 @@ templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-templates.globals["url"] = url
+templates.globals.update(url=url, link_to=link_to)
 templates.tests["web_link"] = is_web_link
 templates.filters.update(
     clipped=shortened,

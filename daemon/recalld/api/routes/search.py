@@ -117,7 +117,7 @@ def search_own(
 ) -> SearchResult:
     """Search the user's own turns and lessons."""
     scope, pending = resolve_scope(history.db, asked.filters()), daemon.ingest.pending
-    query = _with_secrets(daemon, history, query)
+    query = replace(_with_secrets(daemon, history, query), documents=True)
     if query.exact:
         found = find(history, query, scope, pending)
     else:

@@ -12,7 +12,7 @@ from recallctl.protocol.wire import read_endpoint
 from recallctl.types.browsing import SignInLink
 from recalld.api.parameters import Parameters, ScopeParameters, describe_invalid
 from recalld.api.replies import ReplyResponse, replies, reply
-from recalld.api.routes import forget, memory, restore, search, sessions, status, work
+from recalld.api.routes import ask, forget, memory, restore, search, sessions, status, work
 from recalld.api.services import Daemon, Services
 from recalld.errors import BadRequest
 from recalld.web.sign_in import LINK_PATH, LINK_SECONDS, PAGE_ROOT
@@ -23,6 +23,7 @@ _view_threads = CapacityLimiter(8)
 # All that a signed-in browser can have a view ask.
 _OPEN_TO_VIEWS: dict[str, tuple[Callable[..., Response], type[Parameters]]] = {
     "search": (search.search, search.SearchParameters),
+    "ask": (ask.ask, ask.AskParameters),
     "completion": (sessions.completion, sessions.CompletionParameters),
     "sessions": (sessions.list_sessions, sessions.ListParameters),
     "show": (sessions.show, sessions.ShowParameters),

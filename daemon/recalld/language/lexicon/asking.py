@@ -2,9 +2,9 @@
 
 import re
 
+from recalld.language.inflection import stems
 from recalld.language.phrases import Phrases, listed
 from recalld.language.questions import spelling_of
-from recalld.language.terms import stems
 from recalld.language.wording import searched_terms, subject_terms
 
 LOOKS_BACK = re.compile(

@@ -32,6 +32,14 @@ class Shown:
     rest: int | None
 
 
+def document(visit: Visit) -> Response:
+    transcript = visit.api("show", id=visit.required("id"), limit=1)
+    if [turn["origin"] for turn in transcript["turns"]] != ["document"]:
+        raise NotFound("this is no memory file or plan")
+    text = transcript["turns"][0]["messages"][0]["text"]
+    return visit.render("document.html", document=transcript["session"], text=text)
+
+
 def session(visit: Visit) -> Response:
     outline = visit.api("outline", id=visit.required("id"))
     chapters, target = chapters_of(outline), outline["turn"]

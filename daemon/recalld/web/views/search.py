@@ -62,6 +62,12 @@ def results(visit: Visit) -> Response:
     return visit.render("hits.html", found=found, word=word, excerpts=excerpts, **paging)
 
 
+def ask(visit: Visit) -> Response:
+    """It calls the user's model, so only a press of the button does it."""
+    answer = visit.api("ask", q=visit.required("q"), tz=visit.zone_name, **_scope(visit))
+    return visit.render("answer.html", answer=answer)
+
+
 def _completion(visit: Visit, question: str) -> str | None:
     last = _LAST_WORD.search(question[-40:])
     return visit.api("completion", start=last[1])["word"] if last else None

@@ -1,0 +1,117 @@
+"""The agent's memory files and plans are searched, with their dates."""
+
+import os
+from datetime import timedelta
+
+import pytest
+from support.browser import PROGRAM, chromium
+from support.transcripts import START
+
+from recalld.transcripts.agents.claude.files import project_folder
+
+VPN = "# Deploys\n\nStaging deploys only work through the Wireguard tunnel.\n"
+QUESTION = "do staging deploys need the wireguard tunnel"
+
+
+def write(claude, name, text, day=3, project="/work/shop"):
+    folder = claude.root / "projects" / project_folder(project) / "memory"
+    path = claude.root / name if name.startswith("plans/") else folder / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode())
+    time = (START + timedelta(days=day)).timestamp()
+    os.utime(path, (time, time))
+    return path
+
+
+def found(engine, question=QUESTION, **options):
+    hits = engine.search(question, documents=True, **options).results
+    return [hit for hit in hits if hit.document]
+
+
+@pytest.mark.parametrize("text", [VPN, "\ufeff" + VPN.replace("\n", "\r\n")])
+def test_a_memory_file_is_found_with_its_date_also_after_it_is_deleted(claude, engine, text):
+    claude.session().turn("add a footer")
+    path = write(claude, "deploys.md", text)
+    [hit] = found(engine, project_dir="/work/shop")
+    assert (hit.title, hit.text, hit.confident) == ("Memory: deploys.md", VPN.strip(), True)
+    assert (hit.timestamp, hit.project_path) == ("2026-03-05T09:00:00.000Z", "/work/shop")
+    assert engine.said(hit.recall_id) == [[("memory", VPN)]]
+    assert [hit.recall_id for hit in found(engine, "Wireguard", exact=True)] == [hit.recall_id]
+    assert len(engine.sessions()) == 1
+
+    path.unlink()
+    engine.sync()
+    engine.restart(without_index=True)
+    [kept] = found(engine)
+    assert (kept.timestamp, kept.text, kept.purged) == (hit.timestamp, hit.text, True)
+
+
+def test_only_the_last_version_is_searched(claude, engine):
+    write(claude, "deploys.md", VPN)
+    engine.sync()
+    write(claude, "deploys.md", "Staging deploys go through the bastion.", day=8)
+    assert not found(engine, "wireguard tunnel")
+    [hit] = found(engine, "staging bastion")
+    assert hit.timestamp.startswith("2026-03-10")
+
+
+def test_the_place_and_the_filters_apply(claude, engine):
+    claude.session().turn("add a footer")
+    claude.session("/work/blog").turn("add a header")
+    write(claude, "deploys.md", VPN)
+    assert found(engine, project_dir="/work/shop", since="2026-03-04")
+    for narrowed in [{"project_dir": "/work/blog"}, {"since": "2026-03-06"}, {"branch": "next"}]:
+        assert not found(engine, **narrowed)
+    assert not found(engine, fields=["prompt"])
+    assert not found(engine, "which deploys need a database migration and a backup")
+
+
+def test_a_plan_belongs_to_the_project_of_its_session(claude, engine):
+    claude.session(slug="quiet-otter").turn("plan the move")
+    claude.session("/work/blog").turn("add a header")
+    write(claude, "plans/quiet-otter.md", "# Move\n\nShard the invoices by tenant.")
+    [hit] = found(engine, "shard invoices", project_dir="/work/shop")
+    assert (hit.title, hit.project_path) == ("Plan: quiet-otter.md", "/work/shop")
+    assert not found(engine, "shard invoices", project_dir="/work/blog")
+
+
+def test_a_plan_that_its_turn_quotes_is_shown_once(claude, engine):
+    turn = claude.session(slug="quiet-otter").turn("plan it", "Shard the invoices by tenant.")
+    write(claude, "plans/quiet-otter.md", "Shard the invoices by tenant.")
+    assert engine.turns("shard invoices", documents=True) == [turn]
+
+
+def test_a_later_turn_supersedes_a_memory_file(claude, engine):
+    write(claude, "stack.md", "The job queue uses Redis.")
+    later = claude.session(day=9).turn("Switch the job queue from Redis to Postgres.")
+    first, second = engine.search("job queue", documents=True).results
+    assert first.recall_id.endswith(later)
+    assert (second.title, second.superseded_by.recall_id) == ("Memory: stack.md", first.recall_id)
+
+
+@pytest.mark.skipif(not PROGRAM, reason="needs chromium on PATH")
+def test_the_page_opens_it(recall):
+    write(recall.claude, "deploys.md", VPN)
+    recall.run("status", "--wait")
+    with chromium() as browser:
+        page = browser.new_page()
+        page.goto(recall.json("ui", "--no-browser")["url"])
+        page.get_by_label("Search history").fill(QUESTION)
+        page.get_by_role("link", name="Memory: deploys.md").click()
+        assert "Wireguard tunnel" in page.locator(".prose").inner_text()
+
+
+def test_its_secrets_are_masked_and_forgetting_it_leaves_no_trace(recall):
+    secret = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
+    write(recall.claude, "deploys.md", f"{VPN}The token is {secret}.")
+    recall.run("status", "--wait")
+    [hit] = recall.json("query", QUESTION)["results"]
+    printed = recall.run("query", QUESTION).stdout + recall.run("show", hit["recallId"]).stdout
+    assert printed.count("Wireguard tunnel") == 2
+    assert secret not in printed
+    assert recall.json("query", "--id", hit["recallId"])["results"][0]["text"].startswith(VPN)
+
+    recall.run("forget", "--yes", hit["recallId"])
+    assert recall.json("query", QUESTION)["results"] == []
+    stored = b"".join(path.read_bytes() for path in recall.folder.glob("index.db*"))
+    assert b"wireguard" not in stored.lower()
