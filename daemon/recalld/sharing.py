@@ -4,18 +4,11 @@ import logging
 import threading
 from contextlib import suppress
 
-from recallctl.protocol.config import Config
-from recallctl.protocol.paths import Home
-from recallctl.types.sync import SyncStatus
-from recalld.archive.store import Archive
 from recalld.errors import UserError
 from recalld.index import ledger
-from recalld.index.database import Index, IndexDamaged
-from recalld.index.text import Cleaner
-from recalld.ingest.service import Ingest
+from recalld.index.database import IndexDamaged
 from recalld.local import INDEX_WAIT_SECONDS, LocalData
 from recalld.memory.forgetting import purge_edits
-from recalld.search.semantic.service import Semantic
 from recalld.sync.service import Sync
 from recalld.team.service import Team
 
@@ -23,36 +16,18 @@ log = logging.getLogger(__name__)
 
 
 class Sharing:
-    def __init__(
-        self,
-        home: Home,
-        config: Config,
-        archive: Archive,
-        index: Index,
-        ingest: Ingest,
-        semantic: Semantic,
-        clean: Cleaner,
-    ) -> None:
-        self.local = LocalData(home, archive, index, ingest, semantic, clean, config.exclude)
-        self.personal = Sync(self.local)
-        self.team = Team(self.local, config.secret_patterns)
-        self.local.finish_erasing()
-        _EditFollower(self.local, self.team)
-
-    def status(self) -> SyncStatus | None:
-        return self.personal.status()
+    def __init__(self, local: LocalData, secret_patterns: tuple[str, ...]) -> None:
+        self.sync = Sync(local)
+        self.team = Team(local, secret_patterns)
+        _EditFollower(local, self.team)
 
     def problems(self) -> list[str]:
-        own = [f"sync: {problem}" for problem in self.personal.problems()]
+        own = [f"sync: {problem}" for problem in self.sync.problems()]
         return own + [f"team: {problem}" for problem in self.team.problems()]
-
-    def hurry(self) -> None:
-        """Something was forgotten, which should not wait for the next pass."""
-        self.personal.schedule.hurry()
 
     def stop(self) -> None:
         self.team.schedule.halting.set()  # so that both wind down at once
-        self.personal.schedule.stop()
+        self.sync.schedule.stop()
         self.team.stop()
 
 

@@ -5,7 +5,6 @@ from datetime import UTC, datetime, timedelta
 
 DAY_MS = 86_400_000
 
-
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 LATEST = 253_370_764_800_000  # the year 9999: later times overflow in some zones

@@ -17,6 +17,7 @@ from recalld.index.text import Cleaner
 from recalld.ingest.checking import Checker, WeeklyCheck
 from recalld.ingest.service import Ingest
 from recalld.ingest.sources import Root
+from recalld.local import LocalData
 from recalld.memory.service import Memory
 from recalld.search.semantic.service import Semantic
 from recalld.sharing import Sharing
@@ -31,7 +32,8 @@ class Services:
     index: Index
     ingest: Ingest
     semantic: Semantic
-    sync: Sharing
+    local: LocalData
+    sharing: Sharing
     memory: Memory
     weekly_check: WeeklyCheck
     clean: Cleaner
@@ -48,7 +50,8 @@ class Services:
     @contextmanager
     def team_history(self) -> Iterator[TeamHistory]:
         """Lend a view of teammates' turns. Only a request that asks for them may use it."""
-        with self.sync.team.team_index().read() as db, deadline(db, self.config.query_seconds):
+        index = self.sharing.team.team_index()
+        with index.read() as db, deadline(db, self.config.query_seconds):
             yield TeamHistory(db, self.archive, self.clean)
 
     def checker(self, deep: bool) -> Checker:
@@ -58,7 +61,7 @@ class Services:
         """Stop all but ingest, which outlives a change of settings and is used by the rest."""
         self.weekly_check.stop()
         self.memory.stop()
-        self.sync.stop()
+        self.sharing.stop()
         self.semantic.stop()
 
 

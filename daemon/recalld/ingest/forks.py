@@ -20,6 +20,7 @@ from recalld.archive.marks import Marks
 from recalld.archive.segments import PatchedSegments
 from recalld.archive.store import Archive, SessionKey
 from recalld.transcripts import FORMATS
+from recalld.transcripts.jsonl import split_lines
 from recalld.transcripts.model import Kind, Lineage, only_cut, passes
 
 _DIGEST_BYTES = 8
@@ -168,20 +169,13 @@ def _split(records: bytes) -> Iterator[bytes]:
 
 
 def _chunks(source: BinaryIO) -> Iterator[bytes]:
+    """A source may be a view without a buffer, whose own lines are read byte by byte."""
     return iter(partial(source.read, _STEP_BYTES), b"")
 
 
 def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """A source may be a view without a buffer, whose own lines are read byte by byte."""
-    parts = []
-    for chunk in chunks:
-        for part in BytesIO(chunk):
-            parts.append(part)
-            if part.endswith(b"\n"):
-                yield b"".join(parts)
-                parts = []
-    if parts:
-        yield b"".join(parts)
+    """However long, and with their newlines, because a fork's own lines are archived exactly."""
+    return (line + b"\n" * is_ended for line, _, is_ended in split_lines(chunks))
 
 
 def _line_start(source: BinaryIO, offset: int) -> int:

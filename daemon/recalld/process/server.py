@@ -27,6 +27,7 @@ from recalld.index.text import Cleaner
 from recalld.ingest.checking import Checker, WeeklyCheck
 from recalld.ingest.pipeline import Rules
 from recalld.ingest.service import Ingest
+from recalld.local import LocalData
 from recalld.logs import start_logging
 from recalld.memory.service import Memory
 from recalld.process.connections import BoundedProtocol
@@ -99,11 +100,13 @@ class Application:
         clean = Cleaner(config.secret_patterns, index.secrets)
         model = config.semantic_model if config.semantic else None
         semantic = Semantic(model, Path(home.data), index, lambda: ingest.is_idle)
-        sync = Sharing(home, config, archive, index, ingest, semantic, clean)
+        local = LocalData(home, archive, index, ingest, semantic, clean, config.exclude)
+        local.finish_erasing()
+        sharing = Sharing(local, config.secret_patterns)
         memory = Memory(home, config, archive, index, clean, lambda: ingest.is_idle)
         checker = Checker(archive, index, Rules.of(config).roots, deep=True)
         weekly_check = WeeklyCheck(checker, ingest, Path(home.data, "last-check"))
-        parts = archive, index, ingest, semantic, sync, memory, weekly_check, clean
+        parts = archive, index, ingest, semantic, local, sharing, memory, weekly_check, clean
         return Services(home, config, *parts, self.mistake, self.stopping.set)
 
 

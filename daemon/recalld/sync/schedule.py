@@ -12,11 +12,9 @@ from recalld.errors import UserError
 SOON_SECONDS = 30  # after a start, and after a pass that could not finish
 STOP_SECONDS = 3
 MAX_PROBLEMS = 20
+THREADS = 4
 
 log = logging.getLogger(__name__)
-
-
-THREADS = 4
 
 
 class Schedule:

@@ -8,20 +8,20 @@ import os
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Generic, TypeVar
 from urllib.parse import urlsplit
 
 import msgspec
 from msgspec import Struct
 
 from recallctl.protocol.paths import Home
-from recalld.archive.durable import make_folder, replace_file
-from recalld.errors import BadRequest, Conflict
+from recalld.archive.durable import make_folder, replace_file, why_unwritable
+from recalld.errors import BadRequest, Conflict, Unavailable
 
 _BUCKET = re.compile(r"s3://([A-Za-z0-9][\w.-]{1,254})((?:/(?!\.\.?(?:/|$))[\w.@=+-]+)*)/?", re.A)
 _HEADER_SAFE = re.compile(r"[!-~]*")
 
-T = TypeVar("T")
+T = TypeVar("T", bound=Struct)
 
 
 class Target(Struct, frozen=True):
@@ -101,6 +101,38 @@ def load(path: Path, kind: type[T], remedy: str) -> T | None:
 def save(path: Path, value: Struct) -> None:
     make_folder(path.parent)
     replace_file(path, json.dumps(msgspec.to_builtins(value)).encode())
+
+
+class SettingsFile(Generic[T]):
+    """Where sync or the team keeps its settings. It exists once `setup`, a command, has run."""
+
+    def __init__(self, path: Path, kind: type[T], setup: str, if_missing: str) -> None:
+        self.path, self._kind, self._if_missing = path, kind, if_missing
+        self._remedy = f"run `recallctl {setup}` again"
+
+    def required(self) -> T:
+        if not (settings := load(self.path, self._kind, self._remedy)):
+            raise Conflict(self._if_missing)
+        return settings
+
+    def usable(self) -> T | None:
+        """Return None for a damaged file too, which `problems` names."""
+        with suppress(Conflict):
+            return self.required()
+        return None
+
+    def problems(self) -> list[str]:
+        try:
+            load(self.path, self._kind, self._remedy)
+        except Conflict as error:
+            return [str(error)]
+        return []
+
+    def save(self, settings: T) -> None:
+        try:
+            save(self.path, settings)
+        except OSError as error:
+            raise Unavailable(why_unwritable(self.path.parents[1], error)) from error
 
 
 class Identity(Struct):

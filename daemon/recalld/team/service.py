@@ -13,17 +13,18 @@ from pathlib import Path
 
 from recallctl.types.sync import SyncResult
 from recallctl.types.team import SharedProject, TeamMember, TeamStatus
-from recalld.archive.durable import why_unwritable
 from recalld.archive.store import SessionKey
 from recalld.errors import BadRequest, Conflict, NotFound, StoreError, Unavailable, UserError
 from recalld.local import INDEX_WAIT_SECONDS, LocalData
 from recalld.sync.schedule import Schedule
-from recalld.sync.settings import Target, load, remember_name, save
+from recalld.sync.settings import SettingsFile, Target, remember_name
 from recalld.team.index import TeamIndex
 from recalld.team.layout import is_head
 from recalld.team.offers import find_share, settled_offers
 from recalld.team.settings import SETUP, Settings, Share, parse_card
 from recalld.times import format_time, now
+
+_IN_NO_TEAM = f"you are in no team; run `recallctl {SETUP} TARGET --name NAME --key FILE`"
 
 log = logging.getLogger(__name__)
 
@@ -33,32 +34,30 @@ class Team:
         """`patterns` are the user's own for secrets."""
         self._local, self._patterns = local, patterns
         self._folder = Path(local.home.data, "team")
+        self._settings = SettingsFile(self._folder / "settings.json", Settings, SETUP, _IN_NO_TEAM)
         self._team_index: TeamIndex | None = None
         self._opening = threading.Lock()
         self._sent_state = ""  # as of the last pass, which spares the next a listing
         self._last_synced = 0
         self.schedule = Schedule("team", self._exchange)
-        with suppress(Conflict):  # `problems` says so
-            if settings := self._settings():
-                if local.archive.was_lost and settings.projects:
-                    # The spare copy of its tombstones may have gone with it.
-                    log.warning("the archive was lost, so no project is shared until `team share`")
-                    settings.projects = []
-                    self._save(settings)
-                self.schedule.repeat(settings.every)
+        if settings := self._settings.usable():
+            if local.archive.was_lost and settings.projects:
+                # The spare copy of its tombstones may have gone with it.
+                log.warning("the archive was lost, so no project is shared until `team share`")
+                settings.projects = []
+                self._settings.save(settings)
+            self.schedule.repeat(settings.every)
 
     def join(self, target: Target, key_file: str, name: str, every: int) -> bool:
         """Return whether the key is new. Nothing is saved unless the store can be written to."""
         from recalld.team.sending import claim
 
         with self.schedule.interrupting():
-            is_new, old = not os.path.lexists(key_file), None
-            with suppress(Conflict):
-                old = self._settings()
+            is_new, old = not os.path.lexists(key_file), self._settings.usable()
             machine, stopping = self._local.archive.machine, self.schedule.stopping
             settings = claim(target, key_file, name, every, old, machine, stopping)
             remember_name(self._local.home, machine)
-            self._save(settings)
+            self._settings.save(settings)
             self.schedule.problems = []
             self.schedule.repeat(every)
         return is_new
@@ -87,7 +86,7 @@ class Team:
         self.schedule.hurry()
 
     def share(self, directory: str, confirm: bool) -> SharedProject:
-        self._required()
+        self._settings.required()
         project = find_share(self._local, directory)
         if confirm:
             with self._changing() as settings:
@@ -97,7 +96,7 @@ class Team:
         return self._describe(project)
 
     def withdraw(self, directory: str) -> SharedProject:
-        shared = {project.root: project for project in self._required().projects}
+        shared = {project.root: project for project in self._settings.required().projects}
         project = shared.get(directory) or find_share(self._local, directory)
         with self._changing() as settings:
             kept = [p for p in settings.projects if not p.covers(project)]
@@ -113,7 +112,7 @@ class Team:
 
         with self.schedule.interrupting():
             try:
-                settings = self._required()
+                settings = self._settings.required()
                 store = Store(settings.target, self.schedule.stopping, SETUP)
                 if not (names := store.names(settings.me.name)):
                     raise StoreError(f"{store.url} holds nothing of yours; is its disk mounted?")
@@ -135,7 +134,7 @@ class Team:
         return True
 
     def run(self) -> SyncResult:
-        self._required()
+        self._settings.required()
         self._local.ingest.wait_until_idle(INDEX_WAIT_SECONDS)
         return self.schedule.run(is_asked=True)
 
@@ -156,17 +155,15 @@ class Team:
             self.schedule.hurry()
 
     def shares(self, keys: Collection[SessionKey]) -> bool:
-        projects = self._required().projects if self.target() else []
+        projects = self._settings.required().projects if self.target() else []
         return any(offer.key in keys for offer in settled_offers(self._local, projects))
 
     def target(self) -> Target | None:
         """Return None unless the user is in a team."""
-        with suppress(Conflict):
-            return self._required().target
-        return None
+        return settings.target if (settings := self._settings.usable()) else None
 
     def status(self) -> TeamStatus:
-        settings, turns = self._required(), dict[str, int]()
+        settings, turns = self._settings.required(), dict[str, int]()
         with suppress(Unavailable):  # a search says so, and the next pass mends it
             turns = self.team_index().turns_by_author()
         return TeamStatus(
@@ -188,15 +185,12 @@ class Team:
         if problems := self.schedule.problems:
             return [f"The team's last pass had a problem: {problems[0]}"]
         fetched = self.team_index().fetched_authors()
-        names = ", ".join(m.name for m in self._required().teammates if m.name not in fetched)
+        teammates = self._settings.required().teammates
+        names = ", ".join(m.name for m in teammates if m.name not in fetched)
         return [f"Not yet fetched in full: {names}. Run `recallctl team sync`."] if names else []
 
     def problems(self) -> list[str]:
-        try:
-            self._settings()
-        except Conflict as error:
-            return [str(error)]
-        return self.schedule.problems
+        return self._settings.problems() or self.schedule.problems
 
     def stop(self) -> None:
         self.schedule.stop()
@@ -207,7 +201,7 @@ class Team:
 
     def team_index(self) -> TeamIndex:
         with self._opening:
-            self._required()
+            self._settings.required()
             if not self._team_index:
                 self._team_index = TeamIndex(
                     self._folder / "index.db", self._local.clean, self._masking()
@@ -226,7 +220,7 @@ class Team:
         from recalld.team.sending import Sender
         from recalld.team.vault import TeamVault
 
-        settings, team_index, started = self._required(), self.team_index(), now()
+        settings, team_index, started = self._settings.required(), self.team_index(), now()
         known, self._sent_state = "" if is_asked else self._sent_state, ""
         with team_index.writing():
             drop_strangers(team_index, {member.name for member in settings.teammates})
@@ -245,7 +239,7 @@ class Team:
 
     def _describe(self, project: Share) -> SharedProject:
         self._local.ingest.catch_up()
-        offers, settings = settled_offers(self._local, [project]), self._required()
+        offers, settings = settled_offers(self._local, [project]), self._settings.required()
         return SharedProject(
             project=project.root,
             remote=project.remote or None,
@@ -266,21 +260,5 @@ class Team:
     @contextmanager
     def _changing(self) -> Iterator[Settings]:
         with self.schedule.interrupting():
-            yield (settings := self._required())
-            self._save(settings)
-
-    def _save(self, settings: Settings) -> None:
-        try:
-            save(self._folder / "settings.json", settings)
-        except OSError as error:
-            raise Unavailable(why_unwritable(self._folder.parent, error)) from error
-
-    def _settings(self) -> Settings | None:
-        return load(self._folder / "settings.json", Settings, f"run `recallctl {SETUP}` again")
-
-    def _required(self) -> Settings:
-        if not (settings := self._settings()):
-            raise Conflict(
-                f"you are in no team; run `recallctl {SETUP} TARGET --name NAME --key FILE`"
-            )
-        return settings
+            yield (settings := self._settings.required())
+            self._settings.save(settings)

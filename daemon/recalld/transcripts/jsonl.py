@@ -1,6 +1,7 @@
 """Cuts a byte stream into JSON records, however it was damaged or cut into appends."""
 
 import json
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, TypeVar
@@ -10,6 +11,7 @@ import msgspec
 from recalld.transcripts.fields import LONE_SURROGATE
 
 MAX_LINE_BYTES = 64 << 20
+LONG_LINE_BYTES = 16 << 20  # from here on, its long strings are shortened
 # Each attempt may scan the rest of the line, so their number must be bounded.
 MAX_SALVAGE_ATTEMPTS = 200
 
@@ -20,11 +22,6 @@ _GAP = re.compile("\ufeff?[ \t\r]*")
 _LONGEST_TOKEN = len(r"\ud83d\ude00")
 _LENIENT = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 
-T = TypeVar("T")
-
-
-LONG_LINE_BYTES = 16 << 20
-
 _KEPT_BYTES = 4 << 20  # at least as many characters as are indexed
 _REACH_BYTES = 16 << 10
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.S)
@@ -33,6 +30,8 @@ _CUTS = (
     re.compile(rb'[ "]|\\n'),
     re.compile(rb"(?<!\\)(?<!\\u)(?<!\\u.)(?<!\\u..)(?<!\\u...)(?![\x80-\xbf]|\\u[dD][c-fC-F])"),
 )
+
+T = TypeVar("T")
 
 
 class Lines(Generic[T]):
@@ -58,7 +57,7 @@ class Lines(Generic[T]):
 
     def __iter__(self) -> Iterator[tuple[T | None, int, int]]:
         decode = self._decoder.decode
-        for line, size, complete in _split(self._chunks):
+        for line, size, complete in split_lines(self._chunks, MAX_LINE_BYTES):
             start, end = self.offset, self.offset + size
             if size > LONG_LINE_BYTES:
                 line = without_long_strings(line)
@@ -152,8 +151,10 @@ def _size(text: str) -> int:
     return len(text.encode("utf-8", "surrogateescape"))
 
 
-def _split(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, int, bool]]:
-    """Yield each line, its size, and whether its newline came. An oversized line comes empty."""
+def split_lines(
+    chunks: Iterable[bytes], longest: float = math.inf
+) -> Iterator[tuple[bytes, int, bool]]:
+    """Yield each line, its size, and whether its newline came. One past `longest` comes empty."""
     held: list[bytes] = []
     size = 0
     for chunk in chunks:
@@ -162,12 +163,15 @@ def _split(chunks: Iterable[bytes]) -> Iterator[tuple[bytes, int, bool]]:
             line = chunk[start:end]
             if size:
                 size += len(line)
-                line = b"".join([*held, line]) if size <= MAX_LINE_BYTES else b""
+                line = b"".join([*held, line]) if size <= longest else b""
                 held = []
             yield line, size or len(line), True
             size, start = 0, end + 1
         size += len(chunk) - start
-        held = [*held, chunk[start:]] if 0 < size <= MAX_LINE_BYTES else []
+        if 0 < size <= longest:
+            held.append(chunk[start:])
+        else:
+            held = []
     if size:
         yield b"".join(held), size, False
 

@@ -38,7 +38,6 @@ _DECODER = msgspec.json.Decoder(dict[str, Any])
 
 Found = tuple[Object | None, int, int]  # a record, or None for damage; its start and end
 
-
 _PATH = re.compile(r"""(?:(?<=")|(?<=- ))(/[^"\\]{1,400})|(?<=[\s'=(`])(/[^\s"'\\`)]{1,400})""")
 
 

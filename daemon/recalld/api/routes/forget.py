@@ -42,7 +42,7 @@ def forget(daemon: Daemon, asked: ForgetParameters) -> Response:
     has_filters = any(value is not None for value in (asked.project_dir, asked.since, asked.until))
     if bool(asked.session) + bool(asked.session_ids) + has_filters != 1:
         raise BadRequest("name a session, or else a project, a range of dates or both")
-    if asked.everywhere and not daemon.sync.status():
+    if asked.everywhere and not daemon.sharing.sync.status():
         raise BadRequest("sync is not set up, so there is nowhere else; leave out --everywhere")
     # A session or a fork that is not indexed yet would be missed.
     daemon.ingest.require_idle(INDEX_WAIT_SECONDS)
@@ -62,14 +62,14 @@ def forget(daemon: Daemon, asked: ForgetParameters) -> Response:
             Derived("note", note.id, daemon.clean(note.text, _NOTE_CHARS)) for note in staying
         ]
         traces.notes += files_quoting(db, going)
-    team = daemon.sync.team
+    team = daemon.sharing.team
     if is_shared := team.shares(traces.keys):
         traces.notes.append("It is withdrawn from your team; pulled copies are beyond reach.")
     if asked.confirm and ids:
         try:
-            daemon.sync.local.erase(traces.keys, going, asked.with_derived, asked.everywhere)
+            daemon.local.erase(traces.keys, going, asked.with_derived, asked.everywhere)
         finally:
-            daemon.sync.hurry()
+            daemon.sharing.sync.schedule.hurry()  # the store should not wait to hear of it
         try:
             if is_shared or (asked.everywhere and team.target()):
                 team.retract()
@@ -115,7 +115,7 @@ def _in_scope(db: apsw.Connection, asked: ForgetParameters) -> set[str]:
 
 
 def _fate_elsewhere(daemon: Services, everywhere: bool) -> list[str]:
-    if not (sync := daemon.sync.status()):
+    if not (sync := daemon.sharing.sync.status()):
         return []
     if everywhere:
         return [

@@ -69,7 +69,7 @@ def _links(daemon: Services) -> list[Link]:
 
 def _change(daemon: Services, added: list[Link], removed: list[Link]) -> Response:
     daemon.ingest.exclusively(lambda: Capture.load(daemon.archive).relink(added, removed))
-    daemon.sync.team.schedule.hurry()  # a rule may now cover what was shared
+    daemon.sharing.team.schedule.hurry()  # a rule may now cover what was shared
     return reply(ProjectLinks(_described([*added, *removed])))
 
 

@@ -85,9 +85,9 @@ def _answer(daemon: Daemon, asked: SearchParameters) -> Response:
         try:
             return _answer_from_own(daemon, asked)
         except NotFound:
-            if asked.id is None or not daemon.sync.team.target():
+            if asked.id is None or not daemon.sharing.team.target():
                 raise
-    notes = daemon.sync.team.notes()
+    notes = daemon.sharing.team.notes()
     with daemon.team_history() as history:
         if asked.id is not None:
             return reply(asking.fetch(history, asked.id, asked.query()))

@@ -116,12 +116,12 @@ def _consequences(daemon: Services) -> list[str]:
         "Filler takes its place, now and wherever it appears later. The archive's copy of those "
         "files is then no longer exact, and this cannot be undone."
     ]
-    if sync := daemon.sync.status():
+    if sync := daemon.sharing.sync.status():
         notes.append(
             f"Each of your machines removes it when it next syncs, also from what it has put in "
             f"{sync.target}."
         )
-    if daemon.sync.team.target():
+    if daemon.sharing.team.target():
         notes.append("What you share is sent again without it; pulled copies are beyond reach.")
     return notes
 
@@ -138,12 +138,12 @@ def _files_written(daemon: Services, removal: Removal) -> list[str]:
 
 
 def _remove(daemon: Services, removal: Removal) -> list[str]:
-    sync = daemon.sync
-    with sync.personal.schedule.interrupting():  # a pass must not send half of the change
-        sync.local.remove_secret(removal)
-    sync.hurry()
+    sync, team = daemon.sharing.sync, daemon.sharing.team
+    with sync.schedule.interrupting():  # a pass must not send half of the change
+        daemon.local.remove_secret(removal)
+    sync.schedule.hurry()
     try:
-        sync.team.replace_shared()
+        team.replace_shared()
     except UserError as error:
         return [f"Removed here, but {error}"]
     return []

@@ -47,7 +47,7 @@ def show(daemon: Daemon, asked: Annotated[ShowParameters, Query()]) -> Response:
         with daemon.history() as history:
             return reply(listing.show(history, asked.id, asked.start, asked.limit))
     except NotFound:
-        if not daemon.sync.team.target():
+        if not daemon.sharing.team.target():
             raise
     with daemon.team_history() as shared:
         return reply(asking.show(shared, asked.id, asked.start, asked.limit))

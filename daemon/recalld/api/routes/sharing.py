@@ -17,20 +17,20 @@ router = APIRouter(prefix="/v1")
 def init_sync(daemon: Daemon, asked: StoreParameters) -> Response:
     """Set sync up, or change its credentials."""
     target = parse_target(asked.target, asked.variables(), daemon.home.data)
-    target.require_apart_from(daemon.sync.team.target())
-    return reply(daemon.sync.personal.init(target, asked.key, asked.every))
+    target.require_apart_from(daemon.sharing.team.target())
+    return reply(daemon.sharing.sync.init(target, asked.key, asked.every))
 
 
 @router.post("/sync", responses=replies(SyncResult))
 def sync(daemon: Daemon) -> Response:
     """Send what is new here, and fetch what is new or lost."""
-    return reply(daemon.sync.personal.run())
+    return reply(daemon.sharing.sync.run())
 
 
 @router.post("/sync/off", responses=replies(SyncSwitch))
 def turn_sync_off(daemon: Daemon) -> Response:
     """Stop syncing, and remove the saved credentials. The store and the key stay."""
-    return reply(SyncSwitch(was_on=daemon.sync.personal.turn_off()))
+    return reply(SyncSwitch(was_on=daemon.sharing.sync.turn_off()))
 
 
 @router.post("/sync/rename", responses=replies(MachineName))
@@ -38,7 +38,7 @@ def rename_machine(daemon: Daemon) -> Response:
     """Give a copied home a machine name of its own. The daemon then stops."""
     daemon.stop_background_work()
     try:
-        return reply(MachineName(daemon.sync.personal.rename()))
+        return reply(MachineName(daemon.sharing.sync.rename()))
     finally:
         daemon.shut_down()
 
@@ -70,51 +70,51 @@ class LeaveParameters(Parameters):
 @router.get("/team", responses=replies(TeamStatus))
 def team(daemon: Daemon) -> Response:
     """Report the user's card, teammates and shared projects."""
-    return reply(daemon.sync.team.status())
+    return reply(daemon.sharing.team.status())
 
 
 @router.post("/team/join", responses=replies(TeamSetup))
 def join_team(daemon: Daemon, asked: JoinParameters) -> Response:
     """Join a team, or change the credentials. Nothing is shared yet."""
     target = parse_target(asked.target, asked.variables(), daemon.home.data)
-    target.require_apart_from(daemon.sync.personal.target())
-    is_new = daemon.sync.team.join(target, asked.key, asked.name, asked.every)
-    return reply(TeamSetup(daemon.sync.team.status(), key_created=is_new))
+    target.require_apart_from(daemon.sharing.sync.target())
+    is_new = daemon.sharing.team.join(target, asked.key, asked.name, asked.every)
+    return reply(TeamSetup(daemon.sharing.team.status(), key_created=is_new))
 
 
 @router.post("/team/add", responses=replies(TeamStatus))
 def add_teammate(daemon: Daemon, asked: CardParameters) -> Response:
     """Let the card's owner read what is shared, and fetch what they share."""
-    daemon.sync.team.add(asked.card)
-    return reply(daemon.sync.team.status())
+    daemon.sharing.team.add(asked.card)
+    return reply(daemon.sharing.team.status())
 
 
 @router.post("/team/remove", responses=replies(TeamStatus))
 def remove_teammate(daemon: Daemon, asked: TeammateParameters) -> Response:
     """Remove the objects that a teammate could read, and their turns here."""
-    daemon.sync.team.remove(asked.name)
-    return reply(daemon.sync.team.status())
+    daemon.sharing.team.remove(asked.name)
+    return reply(daemon.sharing.team.status())
 
 
 @router.post("/team/share", responses=replies(SharedProject))
 def share_project(daemon: Daemon, asked: ShareParameters) -> Response:
     """Share a project's turns, past and future."""
-    return reply(daemon.sync.team.share(asked.project_dir, asked.confirm))
+    return reply(daemon.sharing.team.share(asked.project_dir, asked.confirm))
 
 
 @router.post("/team/withdraw", responses=replies(SharedProject))
 def withdraw_project(daemon: Daemon, asked: WithdrawParameters) -> Response:
     """Stop sharing a project, and remove its objects."""
-    return reply(daemon.sync.team.withdraw(asked.project_dir))
+    return reply(daemon.sharing.team.withdraw(asked.project_dir))
 
 
 @router.post("/team/sync", responses=replies(SyncResult))
 def sync_team(daemon: Daemon) -> Response:
     """Send what is newly shared, and fetch what teammates share."""
-    return reply(daemon.sync.team.run())
+    return reply(daemon.sharing.team.run())
 
 
 @router.post("/team/leave", responses=replies(TeamDeparture))
 def leave_team(daemon: Daemon, asked: LeaveParameters) -> Response:
     """Remove all of the user's objects, then teammates' turns and the saved credentials."""
-    return reply(TeamDeparture(removed=daemon.sync.team.leave(asked.force)))
+    return reply(TeamDeparture(removed=daemon.sharing.team.leave(asked.force)))

@@ -80,7 +80,7 @@ def _status(daemon: Services, idle: bool) -> Status:
         counts, skips = count(db), files_with_skips(db, MAX_LISTED)
         projects, unreadable = len(all_projects(db)), unreadable_folders(db)
     problems = [*filter(None, [daemon.config_mistake(), State(daemon.home.state).problem()])]
-    problems += [*daemon.ingest.problems(), *unreadable, *daemon.sync.problems()]
+    problems += [*daemon.ingest.problems(), *unreadable, *daemon.sharing.problems()]
     semantic, memory = daemon.semantic.status(), daemon.memory.status()
     problems[:0] = filter(None, [semantic.problem if semantic else None, memory.problem])
     index_bytes = 0
@@ -99,8 +99,8 @@ def _status(daemon: Services, idle: bool) -> Status:
         problems=[printable(problem) for problem in problems[:MAX_LISTED]],
         memory=memory,
         semantic=semantic,
-        sync=daemon.sync.status(),
-        team=daemon.sync.team.status() if daemon.sync.team.target() else None,
+        sync=daemon.sharing.sync.status(),
+        team=daemon.sharing.team.status() if daemon.sharing.team.target() else None,
         projects=projects,
         **counts._asdict(),
     )
