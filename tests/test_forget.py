@@ -252,6 +252,15 @@ def test_the_preview_names_the_lessons_that_go_and_the_users_own_stay(claude, re
     assert files_holding(recall.folder, "seed script", "card numbers", "Friday") == set()
 
 
+def test_the_preview_lists_lessons_oldest_first(claude, recall):
+    for day, rule in enumerate(RULES.values()):
+        claude.session(day=day).turn(rule)
+    recall.run("status", "--wait")
+    recall.run("memory", "distil", "--project-dir", "/work/shop")
+    preview = recall.json("forget", "--project-dir", "/work/shop", "--dry-run")
+    assert [lesson["text"] for lesson in preview["lessons"]] == list(RULES.values())
+
+
 def test_the_preview_says_of_which_sessions_the_archive_is_the_only_copy(claude, recall):
     whole, purged, restarted = sessions = [claude.session(day=day) for day in range(3)]
     for session in sessions:

@@ -14,6 +14,7 @@ from recalld.errors import BadRequest, UserError
 from recalld.history.scope import Filters, resolve_scope
 from recalld.history.traces import find_traces
 from recalld.index import ledger
+from recalld.lessons.store import StoredLesson
 from recalld.memory.forgetting import lessons_from
 from recalld.promotion.review import files_quoting
 from recalld.state.database import State, StateUnusable
@@ -56,7 +57,7 @@ def forget(daemon: Daemon, asked: ForgetParameters) -> Response:
     lessons = []
     # An unusable `state.db` is reported below, once all else is erased.
     with suppress(StateUnusable), state.read() as db:
-        lost, staying = lessons_from(db, set(going))
+        lost, staying = map(_oldest_first, lessons_from(db, set(going)))
         lessons = [ForgottenLesson(r.id, r.kind, daemon.clean(r.text, _NOTE_CHARS)) for r in lost]
         traces.derived += [
             Derived("note", note.id, daemon.clean(note.text, _NOTE_CHARS)) for note in staying
@@ -100,6 +101,10 @@ def _named(daemon: Services, db: apsw.Connection, asked: ForgetParameters) -> se
         raise BadRequest("only whole sessions can be forgotten; leave out the turn's id")
     names = asked.session_ids or [asked.session or ""]
     return {name if name in known else archive.whole_id(name) for name in names}
+
+
+def _oldest_first(lessons: list[StoredLesson]) -> list[StoredLesson]:
+    return sorted(lessons, key=lambda lesson: (lesson.created, lesson.id))
 
 
 def _in_scope(db: apsw.Connection, asked: ForgetParameters) -> set[str]:
