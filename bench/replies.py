@@ -15,6 +15,7 @@ import subprocess
 import sys
 from collections import Counter
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,10 @@ EVERY_NTH_QUESTION = 4
 SHOWN_LINES = 12
 NOTE = "Deploys need the VPN; staging does not."
 PERIOD = {"since": "2026-02-01", "until": "2026-03-01"}
-_UNSTEADY = re.compile(r'"(score|strength|machine|pending|pid|port)": [^,\n]+|recall-bench-\w+')
+_UNSTEADY = re.compile(
+    r'"(score|strength|machine|pending|pid|port|version)": [^,\n]+|recall-bench-\w+'
+    rf'|\bn[0-9a-f]{{10}}\b|"timestamp": "{datetime.now(UTC):%F}T[^"]+"'  # of a new note
+)
 # Runs in the Python of the release that is recorded, so that the `Client` is that release's.
 _CLIENT_PROGRAM = """
 import json, sys, msgspec, recallctl
