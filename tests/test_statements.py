@@ -94,6 +94,11 @@ def test_search_and_lessons_agree_on_what_decides(claude, engine, said):
         ("必ずnpmを使ってください。", "必ずpnpmを使ってください。", True),
         ("Always run the migrations first.", "Remove the migrations.", False),
         ("Always squash commits.", "From now on avoid squashing commits.", True),
+        ("Cap the backoff at 60 seconds.", "Cap the backoff at 30 seconds.", True),
+        ("Cap the backoff at 60 seconds.", "Cap the timeout at 30 seconds.", False),
+        ("Limit uploads to 10 MB.", "Limit uploads to 50 MB.", True),
+        ("Limit uploads to 10 MB.", "Limit video uploads to 50 MB.", False),
+        ("Deploy step 2 of the plan.", "Deploy step 3 of the plan.", False),
         ("必ず署名して。", "今後は署名しないで。", True),
     ],
 )

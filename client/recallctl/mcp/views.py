@@ -3,7 +3,15 @@
 from collections.abc import Iterable, Iterator
 
 from recallctl.errors import RecallError
-from recallctl.protocol.text import clipped, local_time, plural, project_name, safe, short_id
+from recallctl.protocol.text import (
+    clipped,
+    local_time,
+    plural,
+    project_name,
+    safe,
+    sequel_label,
+    short_id,
+)
 from recallctl.terminal import remarks, searched
 from recallctl.types.memory import Lesson
 from recallctl.types.search import Hit, SearchResult
@@ -123,6 +131,9 @@ def _hit(hit: Hit, names_project: bool, in_full: bool) -> str:
     if later := hit.superseded_by:
         lines.append(f"SUPERSEDED on {local_time(later.timestamp)} by {short_id(later.recall_id)}:")
         lines += [*quoted(clipped(later.text, _BRIEF_CHARS)), "It had said:"]
+    if sequel := hit.sequel:
+        lines.append(f"{sequel_label(sequel.kind)}, in {short_id(sequel.recall_id)}:")
+        lines += [*quoted(sequel.text), "Before that:"]
     lines += quoted(hit.text if in_full else clipped(hit.text, _BRIEF_CHARS))
     if hit.tool_call and in_full:
         lines += ["Tool call:", *quoted(clipped(hit.tool_call, _BRIEF_CHARS))]

@@ -16,6 +16,11 @@ def safe(text: str) -> str:
     return text.translate(_CONTROLS)
 
 
+def sequel_label(kind: str) -> str:
+    labels = {"fix": "Fixed", "decision": "Settled", "objection": "The user objected"}
+    return labels.get(kind, "The user then said")
+
+
 def short_id(id: str) -> str:
     """Shorten the uuids in an id. Other names are kept: they may share their start."""
     uuids = ((part, part.partition("@")[0]) for part in id.split(":"))  # @ names a teammate

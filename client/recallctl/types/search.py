@@ -8,6 +8,7 @@ from recallctl.types.base import Reply
 
 ScopeName = Literal["this", "project", "all"]
 Category = Literal["decision", "issue", "pattern", "learning"]
+SequelKind = Literal["fix", "decision", "objection", "reply"]
 
 
 class Guidance(Reply):
@@ -17,6 +18,16 @@ class Guidance(Reply):
 class Successor(Reply):
     """The later turn that reversed a hit."""
 
+    recall_id: str
+    timestamp: str
+    text: str
+
+
+class Sequel(Reply):
+    """How a hit's matter went on: its error's fix, the decision that it led to, or the user's
+    objection or reply to it."""
+
+    kind: SequelKind
     recall_id: str
     timestamp: str
     text: str
@@ -72,6 +83,7 @@ class Hit(Reply):
     other_machine: bool = False
     author: str | None = None
     document: str | None = None
+    sequel: Sequel | None = None
     tool_result: str | UnsetType = UNSET
     thinking: str | UnsetType = UNSET
     explain: Explanation | UnsetType = UNSET

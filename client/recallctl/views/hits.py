@@ -8,7 +8,14 @@ from __future__ import annotations
 import re
 
 from recallctl import terminal
-from recallctl.protocol.text import clipped, local_time, plural, project_name, short_id
+from recallctl.protocol.text import (
+    clipped,
+    local_time,
+    plural,
+    project_name,
+    sequel_label,
+    short_id,
+)
 from recallctl.terminal import styled
 
 TYPE_CHECKING = False
@@ -52,6 +59,11 @@ def print_hit(hit: Json, compact: bool) -> None:
         when, id = local_time(later["timestamp"]), short_id(later["recallId"])
         notice = f"superseded on {when.split()[0]} by {id}: {' '.join(later['text'].split())}"
         print(_INDENT + styled(clipped(notice, terminal.width() - 4) if compact else notice, "red"))
+    if sequel := hit.get("sequel"):
+        when, id = local_time(sequel["timestamp"]).split()[0], short_id(sequel["recallId"])
+        notice = f"{sequel_label(sequel['kind'])} on {when} in {id}: {sequel['text']}"
+        for line in _compact("", notice, None) if compact else [" ".join(notice.split())]:
+            print(_INDENT + styled(line, "red" if sequel["kind"] == "objection" else "green"))
     if (lesson := hit.get("lesson")) and lesson["text"] != hit["text"]:
         text = " ".join(lesson["text"].split())
         print(_INDENT + styled(f"{lesson['kind']} {lesson['id']}: {text}", "green"))

@@ -1,6 +1,7 @@
 """Reads a question: its weighted terms, which of them stand together, and what it is after."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -14,6 +15,7 @@ MAX_TERMS = 64
 PART_WEIGHT = 0.5
 FRAMING_WEIGHT = 0.25
 LONG_QUESTION_WORDS = 5
+AGREEMENT = 0.4  # a term weighs this power of the number of wordings that have it
 
 _STOPWORDS = frozenset(
     """a about after again all also an and any are as at be because been before being but by can
@@ -150,6 +152,8 @@ def reworded(question: Question, also: list[str]) -> Question:
     for wording in wordings:
         for term, weight in wording.terms.items():
             terms[term] = max(weight, terms.get(term, 0))
+    uses = Counter(term for wording in wordings for term in wording.terms)
+    terms = {term: weight * uses[term] ** AGREEMENT for term, weight in terms.items()}
     words = [word for wording in wordings for word in wording.words[:MAX_TERMS]]
     return replace(question, words=words, terms=terms, wordings=wordings)
 

@@ -25,6 +25,7 @@ TYPED_CHARS = 600  # a longer prompt is mostly pasted
 ANSWERED = " → "  # between the agent's question and the option that the user picked
 _UNNAMED_SHARE = 0.4  # of a thing's words, which the earlier statement may lack
 _ON_TOPIC = 0.5
+_REPEATED_TERMS, _REPEATED_SHARE = 3, 0.35
 _ALIKE = 0.7  # of the shorter text's terms
 _ALIKE_IN_ALL = 0.45  # of the longer's
 _CLOSING_CHARS = 1000
@@ -91,6 +92,10 @@ class Statement:
         return not self.given_up and bool(changes.CHANGES_COURSE.search(self.words))
 
     @cached_property
+    def amends(self) -> bool:
+        return bool(changes.AMENDS.search(self.words))
+
+    @cached_property
     def wonders(self) -> bool:
         return bool(changes.WONDERS.search(self.words))
 
@@ -100,7 +105,8 @@ class Statement:
         is_idle = changes.CHANGES_NOTHING.search(self.words) or changes.REFUSES_A_CHANGE.search(
             self.words
         )
-        return self.wonders or bool(is_idle and not changes.STANDING.search(self.words))
+        is_meant = self.amends or changes.STANDING.search(self.words)
+        return self.wonders or bool(is_idle and not is_meant)
 
     @cached_property
     def is_firm(self) -> bool:
@@ -112,7 +118,7 @@ class Statement:
 
     @property
     def takes_back(self) -> bool:
-        return bool(self.given_up or self.changes_course) and not self.is_open
+        return bool(self.given_up or self.changes_course or self.amends) and not self.is_open
 
     @property
     def settles(self) -> bool:
@@ -166,7 +172,7 @@ def superseding(
     for new in later:
         if (
             (is_choice and _gives_up(new, earlier))
-            or any(_contradicts(new, old) for old in settled)
+            or any(_contradicts(new, old) or _amends(new, old) for old in settled)
             or _turns_from(new, earlier, is_choice, topic)
         ) and not (new.is_open or _is_for_another_use(new, later, earlier)):
             return new
@@ -230,7 +236,7 @@ def _contradicts(new: Statement, old: Statement) -> bool:
     if _answers_differ(new.text, old.text):
         asked = {telling_terms(said.text.partition(ANSWERED)[0]) for said in (new, old)}
         return len(asked) == 1
-    if _picks_a_rival(new, old):
+    if _picks_a_rival(new, old) or _sets_another_amount(new, old):
         return True
     # "Never mock the clock" leaves "always mock the network" alone: all of a thing must be named.
     sides = (new, old), (old, new)
@@ -258,6 +264,15 @@ def _picks_a_rival(new: Statement, old: Statement) -> bool:
     )
 
 
+def _sets_another_amount(new: Statement, old: Statement) -> bool:
+    """They say the same but for a measure, as in "30 seconds" and "60 seconds"."""
+    now, then = ({unit: n for n, unit in changes.AMOUNT.findall(s.claim)} for s in (new, old))
+    if not any(now[unit] != then[unit] for unit in now.keys() & then.keys()):
+        return False
+    here, there = (telling_terms(changes.AMOUNT.sub(" ", said.claim)) for said in (new, old))
+    return here == there and len(here) >= 2
+
+
 def _turns_from(
     new: Statement, earlier: Sequence[Statement], is_choice: bool, topic: Topic | None
 ) -> bool:
@@ -275,6 +290,14 @@ def _turns_from(
     weights = {word: weight for word, weight in topic.items() if word in then}
     held = sum(weight for word, weight in weights.items() if word in now)
     return held > 0 and held >= _ON_TOPIC * sum(weights.values())
+
+
+def _amends(new: Statement, old: Statement) -> bool:
+    """An amendment keeps a part of the choice that it amends, and so repeats much of it."""
+    if not (new.amends and old.choosing):
+        return False
+    was = telling_terms(old.claim)
+    return len(telling_terms(new.claim) & was) >= max(_REPEATED_TERMS, _REPEATED_SHARE * len(was))
 
 
 def _is_for_another_use(

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from recallctl.protocol.text import clipped
-from recallctl.types.search import Claim, Hit, SearchResult
+from recallctl.types.search import Claim, Hit, SearchResult, Successor
 from recalld.history.messages import texts
 from recalld.history.turns import find_turn
 from recalld.history.view import History
@@ -59,8 +59,10 @@ class Source(NamedTuple):
     """A turn, a lesson or a document. Each of `pieces` stands in it word for word."""
 
     id: str
-    hit: Hit
+    timestamp: str
     pieces: list[str]
+    superseded_by: Successor | None = None
+    follows: str = ""  # how it goes on from the source before it
 
 
 def rewording_prompt(question: str) -> str:
@@ -94,20 +96,29 @@ def claims_in(reply: str, question: str, sources: list[Source]) -> list[Claim | 
 
 def _sources(history: History, hit: Hit) -> Iterator[Source]:
     if hit.lesson:
-        yield Source(hit.lesson.id, hit, [hit.lesson.text])
+        yield Source(hit.lesson.id, hit.timestamp, [hit.lesson.text], hit.superseded_by)
     if hit.document:
-        yield Source(hit.recall_id, hit, [hit.text])
+        yield Source(hit.recall_id, hit.timestamp, [hit.text], hit.superseded_by)
     if hit.session_id:
-        # A hit may also hold a lesson's wording or a summary of a change, which nobody said.
-        whole = texts(history, find_turn(history.db, hit.recall_id).id, fields.DEFAULT)
-        pieces = [*hit.text.split(GAP), *hit.tool_call.split(GAP)]
-        yield Source(hit.recall_id, hit, [p for p in pieces if p and any(p in m for m in whole)])
+        pieces = _said(history, hit.recall_id, [*hit.text.split(GAP), *hit.tool_call.split(GAP)])
+        yield Source(hit.recall_id, hit.timestamp, pieces, hit.superseded_by)
+    if sequel := hit.sequel:
+        pieces = _said(history, sequel.recall_id, [sequel.text.removesuffix("…").rstrip()])
+        yield Source(sequel.recall_id, sequel.timestamp, pieces, follows=sequel.kind)
+
+
+def _said(history: History, id: str, pieces: list[str]) -> list[str]:
+    """A hit may also hold a lesson's wording or a summary of a change, which nobody said."""
+    whole = texts(history, find_turn(history.db, id).id, fields.DEFAULT)
+    return [piece for piece in pieces if piece and any(piece in message for message in whole)]
 
 
 def _shown(number: int, source: Source) -> dict[str, object]:
-    shown = {"source": number, "date": source.hit.timestamp[:10], "excerpts": source.pieces}
-    if later := source.hit.superseded_by:
+    shown = {"source": number, "date": source.timestamp[:10], "excerpts": source.pieces}
+    if later := source.superseded_by:
         shown["superseded"] = later.timestamp[:10]
+    if source.follows:
+        shown["follows the source before, as its"] = source.follows
     return shown
 
 
@@ -126,10 +137,11 @@ def _verified(given: object, question: str, sources: list[Source]) -> Claim | No
     if not (is_telling and 0 < len(text) <= CLAIM_CHARS):
         return None
     # A number, a date or an id that the source lacks was made up.
-    hit = source.hit
-    if not figures(text) <= figures(" ".join([question, hit.timestamp[:10], *source.pieces])):
+    if not figures(text) <= figures(" ".join([question, source.timestamp[:10], *source.pieces])):
         return None
-    return Claim(text, clipped(held, QUOTE_CHARS), source.id, hit.timestamp, hit.superseded_by)
+    return Claim(
+        text, clipped(held, QUOTE_CHARS), source.id, source.timestamp, source.superseded_by
+    )
 
 
 def _as_json(value: object) -> str:

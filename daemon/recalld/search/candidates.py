@@ -87,7 +87,8 @@ class Inquiry:
 
     @cached_property
     def topic(self) -> dict[str, float]:
-        return dict(self.words.values())
+        """The spellings of the words of its own wording, and their shares."""
+        return dict(self._shares[0])
 
     def is_fix(self, turn: int) -> bool:
         return bool(self.fix and self.fix.cited.id == turn)
@@ -102,17 +103,24 @@ class Inquiry:
         return self._folders[candidate.folder]
 
     def share_in(self, text: str) -> float:
-        """Return the share of the question's weight that a short text holds."""
-        lowered, held = text.lower(), 0.0
-        for spelling, share in self._shares:
-            if spelling in lowered:
-                held += share
-        return held
+        """Return the share of a wording's weight that a short text holds; of several, the most."""
+        lowered, most = text.lower(), 0.0
+        for shares in self._shares:
+            held = 0.0
+            for spelling, share in shares:
+                if spelling in lowered:
+                    held += share
+            most = max(most, held)
+        return most
 
     @cached_property
-    def _shares(self) -> list[tuple[str, float]]:
-        total = sum(word.weight for word in self.words.values()) or 1
-        return [(word.spelling, word.weight / total) for word in self.words.values()]
+    def _shares(self) -> list[list[tuple[str, float]]]:
+        shares = []
+        for wording in self.question.wordings or [self.question]:
+            words = [self.words[word] for word in dict.fromkeys(wording.words[:MAX_TERMS])]
+            total = sum(word.weight for word in words) or 1
+            shares.append([(word.spelling, word.weight / total) for word in words])
+        return shares
 
     @cached_property
     def on_topic(self) -> list["Candidate"]:

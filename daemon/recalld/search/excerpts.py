@@ -34,12 +34,17 @@ COMMIT_CHARS = 220
 PROSE_PASSAGES = 5
 ENDING_PASSAGES = 12
 ENDING_CHARS = 600
+REQUEST_PART = 5  # of a short excerpt, the request takes about a fifth
+PROSE_SUFFICES = 0.7  # a short excerpt has no call if the prose matches this well beside it
 # What a piece is worth, beside 1 for holding the whole question.
 REQUIRED = 10
-ENDING = 0.45
+ENDING = 1.8
 ENDING_HALVES_AFTER = 1200  # characters
-MATCHED = 0.1
-ALIKE = 0.1
+OPENING = 0.9  # a plan starts with its reasons
+OPENING_PASSAGES = 3
+MATCHED = 1.1  # for being in the passage that matches best
+ALIKE = 0.6
+ANNOUNCING = -1.1  # "Let me check the tests:"
 SPILL = 0.5  # from the piece before: the answer often follows the words that match
 
 _PROSE = kind_mask(fields.TEXT)
@@ -169,8 +174,12 @@ class _Piece(NamedTuple):
 def ranked_excerpt(inquiry: Inquiry, found: Candidate, mark: Marker, room: int) -> Excerpt:
     tool_call = _tool_call(inquiry, found, mark)
     if room < EXCERPT_CHARS:
-        tool_call = window(tool_call, room // 3, mark)
-    worth = _pieces(inquiry, found)
+        is_telling = inquiry.is_fix(found.turn) or bool(inquiry.question.artefact)
+        is_telling = is_telling or found.best_share(
+            fields.TEXT
+        ) < PROSE_SUFFICES * found.best_share(fields.DEFAULT)
+        tool_call = window(tool_call, room // 3, mark) if is_telling else ""
+    worth = _pieces(inquiry, found, min(PIECE_CHARS, room // REQUEST_PART))
     chosen, room = [], room - len(tool_call)
     for piece in sorted(worth, key=worth.__getitem__, reverse=True):
         if (size := piece.end - piece.start + len(GAP)) <= room:
@@ -179,8 +188,8 @@ def ranked_excerpt(inquiry: Inquiry, found: Candidate, mark: Marker, room: int) 
     return Excerpt(GAP.join(filter(None, map(str.strip, _joined(sorted(chosen))))), tool_call)
 
 
-def _pieces(inquiry: Inquiry, found: Candidate) -> dict[_Piece, float]:
-    request, ending = _request(inquiry, found), _ending(inquiry, found)
+def _pieces(inquiry: Inquiry, found: Candidate, request_chars: int) -> dict[_Piece, float]:
+    opening, ending = _opening(inquiry, found), _ending(inquiry, found)
     matched = _matched_prose(inquiry, found) + found.alike
     cause = inquiry.fix.cause if inquiry.is_fix(found.turn) and inquiry.fix else ""
     if cause:
@@ -190,13 +199,19 @@ def _pieces(inquiry: Inquiry, found: Candidate) -> dict[_Piece, float]:
     worth: dict[_Piece, float] = {}
     into_ending = 0
     last_message = max((passage.id for passage in ending if passage.part == 0), default=None)
-    for passage in sorted({*request, *ending, *matched}):
-        in_ending = passage in ending
-        base = MATCHED * (passage in matched) + ALIKE * (passage in found.alike)
-        lead_in = REQUIRED if passage in request else ENDING * (passage.id == last_message)
+    shares = {match.id: match.share for match in found.matched}
+    for passage in sorted({*opening, *ending, *matched}):
+        in_ending, is_request = passage in ending, passage in opening[:1]
+        base = MATCHED * shares.get(passage.id, 0) + ALIKE * (passage in found.alike)
+        if passage.kind is Kind.PLAN and passage in opening:
+            base += OPENING / 2**passage.part
+        elif passage.part == 0 and len(passage.text) < PIECE_CHARS:
+            base += ANNOUNCING * passage.text.rstrip().endswith(":")
+        lead_in = REQUIRED if is_request else SPILL * (passage.id == last_message)
         caused = passage.text.find(cause) if cause else -1
         start = 0
-        for text in split(passage.text, PIECE_CHARS):
+        first = next(split(passage.text, request_chars), "") if is_request else ""
+        for text in filter(None, [first, *split(passage.text[len(first) :], PIECE_CHARS)]):
             end, share = start + len(text), inquiry.share_in(text)
             value = base + lead_in + share
             if in_ending:
@@ -217,8 +232,10 @@ def _matched_prose(inquiry: Inquiry, found: Candidate) -> list[StoredPassage]:
     return read + inquiry.history.passages_by_id(unread) if unread else read
 
 
-def _request(inquiry: Inquiry, found: Candidate) -> list[StoredPassage]:
-    return list(_read(inquiry, found, _PROSE, "ORDER BY id LIMIT 1"))
+def _opening(inquiry: Inquiry, found: Candidate) -> list[StoredPassage]:
+    """Return the request's first passage; of a plan, the first few."""
+    read = _read(inquiry, found, _PROSE, f"ORDER BY id LIMIT {OPENING_PASSAGES}")
+    return [p for n, p in enumerate(read) if not n or (p.part == n and p.kind is Kind.PLAN)]
 
 
 def _ending(inquiry: Inquiry, found: Candidate) -> list[StoredPassage]:

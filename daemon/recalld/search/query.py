@@ -40,6 +40,7 @@ from recalld.search.hits import (
 from recalld.search.matching import turns_in_category, turns_with_terms, turns_with_text
 from recalld.search.ranking import rank
 from recalld.search.semantic.space import SemanticQuery
+from recalld.search.sequels import add_sequels
 from recalld.search.signals import Recency
 from recalld.search.superseding import HITS_EXAMINED, supersession_of
 from recalld.times import format_time
@@ -119,6 +120,7 @@ def fetch_turn(history: History, id: str, include: frozenset[Kind], pending: int
     entries = history.entries([cited.id])[cited.id]
     hit = make_hit(history, cited, 1.0, whole(entries), lambda text: [])
     hit.superseded_by = successor(history, supersession_of(history, cited.id))
+    add_sequels(history, [hit])
     add_bulk(hit, entries, include, None)
     return SearchResult(1, 1, "all", True, pending, [hit], [])
 

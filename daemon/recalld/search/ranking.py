@@ -1,6 +1,7 @@
 """Orders turns: BM25 picks some candidates, the signals weigh them, and reversals go first."""
 
 from recalld.search.candidates import Candidate, Inquiry
+from recalld.search.conclusions import conclusion_of
 from recalld.search.matching import category_of, turns_in_category
 from recalld.search.signals import Recency, scored, weigh
 from recalld.search.superseding import (
@@ -41,14 +42,23 @@ def _follow_chain(
         if link.turn not in supersessions:
             is_successor = any(supersession.by is link for supersession in supersessions.values())
             has_chosen = is_successor or category_of(link.cues) == "decision"
-            if not (has_chosen and link.length <= BRIEF_CHARS):
+            if link.length > BRIEF_CHARS:
                 return
-            if not (found := supersession_of(inquiry.history, link.turn)):
+            found = supersession_of(inquiry.history, link.turn) if has_chosen else None
+            if not (found := found or _with_its_conclusion(inquiry, link)):
                 return
             known = [c for c in inquiry.candidates if c.turn == found.by.turn]
             [by] = known or weigh(inquiry, {found.by.turn})
             supersessions[link.turn] = Supersession(by, found.text)
         link = supersessions[link.turn].by
+
+
+def _with_its_conclusion(inquiry: Inquiry, talk: Candidate) -> Supersession | None:
+    """A question finds where a matter was raised. That falls with the turn that settled it."""
+    settled = conclusion_of(inquiry.history.db, talk.turn)
+    if not settled or settled.length > BRIEF_CHARS:
+        return None
+    return supersession_of(inquiry.history, settled.turn)
 
 
 def _worth_a_look(inquiry: Inquiry, limit: int) -> set[int]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import apsw
 
+from recallctl.protocol.text import project_name
 from recalld.history.deadline import check_deadline
 from recalld.history.messages import messages
 from recalld.history.scope import Scope
@@ -53,6 +54,7 @@ class Supersession(NamedTuple):
 class Verdict(NamedTuple):
     words: str  # empty if all of them may be pasted
     is_refusal: bool  # for certain
+    turn: int  # in which it was said
 
 
 def later_turns(inquiry: Inquiry, ranked: list[Candidate]) -> set[int]:
@@ -127,16 +129,18 @@ def user_verdict(history: History, turn: int) -> Verdict | None:
         for _, prompt in messages(history, later, [Kind.PROMPT])[:1]:
             words = sure_words(prompt[:BRIEF_CHARS])
             if is_correction(prompt):
-                return Verdict(words, is_refusal=True)
+                return Verdict(words, is_refusal=True, turn=later)
             answers = any(
                 said.rejects or said.takes_back or points_back(said.text)
                 for said in typed_statements(prompt)
             )
             if words and (proposes or (is_only_talk and answers)):
-                return Verdict(words, is_refusal=False)
+                return Verdict(words, is_refusal=False, turn=later)
     # The agent went on after a rejected call or plan, so only a part of the turn was refused.
     rejections = [sure_words(text) for kind, text in own if kind is Kind.REJECTION]
-    return Verdict(rejections[-1], is_refusal=False) if rejections and rejections[-1] else None
+    if rejections and rejections[-1]:
+        return Verdict(rejections[-1], is_refusal=False, turn=turn)
+    return None
 
 
 def find_supersessions(
@@ -188,7 +192,7 @@ class _Judge:
         self._files: dict[int, set[str]] = {turn: set() for turn in of}
         sql = "SELECT turn, path FROM edits WHERE turn IN (SELECT value FROM json_each(?))"
         for turn, path in inquiry.history.db.execute(sql, (json.dumps(list(of)),)):
-            self._files[turn].add(path.removeprefix(of[turn].project))
+            self._files[turn].add(project_name(path))  # each worktree has its own path to a file
 
     def evidence(self, old: Candidate, new: Candidate) -> tuple[float, str]:
         """Return a margin, which is negative unless `new` reverses `old`, and a quotation."""
@@ -199,7 +203,7 @@ class _Judge:
         if new.previous == old.turn and may_revert and (text := self._taken_back(new.turn)):
             return 0, text
         if shares_files and (lines := self._undone(old, new)):
-            margin = undoing.margin(self._inquiry, new, lines)
+            margin = undoing.margin(self._inquiry, old, new, lines)
         is_relevant = is_related or new.words >= RELEVANT * old.words
         if is_relevant and self._choice(old.turn) and (said := self._said(new.turn)):
             found = superseding(said, self._choice(old.turn), True, self._inquiry.topic)

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader
 
-from recallctl.protocol.text import plural, project_name, short_id, size
+from recallctl.protocol.text import plural, project_name, sequel_label, short_id, size
 from recalld.archive.names import is_unowned
 from recalld.web.code import highlighted
 from recalld.web.excerpts import shortened
@@ -46,6 +46,7 @@ templates.filters.update(
     plural=plural,
     project_name=project_name,
     prose=prose,
+    sequel_label=sequel_label,
     short_id=short_id,
     size=size,
     with_code=with_code,

@@ -19,6 +19,7 @@ from recalld.history.view import History
 from recalld.search.fields import parse_fields
 from recalld.search.query import Query, fetch_turn, list_titles, notes_on_other_projects
 from recalld.search.query import search as find
+from recalld.search.sequels import add_sequels
 from recalld.team import asking
 from recalld.transcripts.model import Kind
 from recalld.when import parse_zone
@@ -124,6 +125,7 @@ def search_own(
         found = find(history, query, scope, pending, daemon.semantic.query_for(query.text))
         found.notes += daemon.semantic.notes()
         daemon.memory.add_lessons(history, query, scope, found, asked.project_dir, asked.session_id)
+    add_sequels(history, found.results)
     if not found.confident:
         found.notes += notes_on_other_projects(history, query, scope)
     return found

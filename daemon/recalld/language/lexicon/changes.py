@@ -58,6 +58,7 @@ CHANGES_COURSE = re.compile(
     r"|switch(?:ed|ing)? (?:\w+ ){0,4}to|supersedes)\b"
     r"|やっぱり|方針を?変|に変更し|に切り替え|に移行し"
 )
+AMENDS = re.compile(r"\b(?:superseding|amendment)\b")  # "amended" is mostly said of commits
 STANDING = re.compile(r"\b(?:always|never|from now on|going forward)\b|今後|これから|必ず|絶対")
 FIRM = re.compile(
     r"\b(?:no longer|any ?more|stop(?:ped)? using|instead|rather than|switch\w*|migrat\w+"
@@ -174,6 +175,8 @@ RIVALS = [
     ]
 ]
 
+# A number with its unit. One without, as in "step 3", names a thing and measures nothing.
+AMOUNT = re.compile(r"(?<![\w.])(\d[\d.,]{0,12}) ?(%|[kmg]i?b\b|ms\b|[a-z]{3,12}(?=s\b))s?")
 PICKS = re.compile(
     r"\b(?:us(?:e|es|ing)|prefer|chose|picked|switch to|(?:go|going|went|stick|indent) with) (\S+)"
     r"|(?a:\b(\w{1,30})) ?(?:を使|を採用|にし)"

@@ -19,7 +19,7 @@ USER_CHOOSES = re.compile(
 )
 AGENT_CHOOSES = re.compile(
     r"(?i)\b(?:we|i)(?:'ve| have)? (?:decided|chose|went with|settled on|opted)\b"
-    r"|^(?:decision|decided):|\bwe(?:'ll| will) (?:use|go with)\b|ことにしました"
+    r"|^(?:decision|decided|settled):|\bwe(?:'ll| will) (?:use|go with)\b|ことにしました"
 )
 UNSURE = re.compile(r"(?i)[?？]|\b(?:maybe|perhaps|wonder|not sure|if we)\b|:$")
 NO_CHOICE = re.compile(
