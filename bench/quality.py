@@ -12,6 +12,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
 from statistics import mean, median
 from typing import Any
@@ -30,11 +31,11 @@ from recalld.search import signals
 from recalld.search.query import Query, search
 from recalld.search.semantic.embedder import Embedder
 from recalld.search.semantic.model import Model
-from recalld.search.semantic.space import SemanticQuery, Space
+from recalld.search.semantic.space import SemanticQuery, Space, place_question
 from recalld.search.semantic.store import Store
 
 Json = dict[str, Any]
-Embed = Callable[[str], SemanticQuery]
+Embed = Callable[[list[str]], SemanticQuery | None]
 Figures = dict[str, list[float]]
 
 ABLATED = ["session@1", "turn@1", "turn@3", "answer shown@3", "reversal handled"]
@@ -63,7 +64,7 @@ def embedded(home: Path, history: History) -> Embed:
         embedder.look(history.db)
         while embedder.remaining:
             embedder.embed(embedder.read_next(history.db))
-    return lambda text: SemanticQuery(embedder.space, model.embed(text))
+    return partial(place_question, model, embedder.space)
 
 
 def evaluate(history: History, asked: list[Json], embed: Embed | None = None) -> list[Json]:
@@ -72,7 +73,7 @@ def evaluate(history: History, asked: list[Json], embed: Embed | None = None) ->
     for question in asked:
         text, before = question["query"], time.process_time()
         query = Query(text, also=tuple(question.get("also", ())))
-        reply = search(history, query, Scope(), 0, embed and embed(text))
+        reply = search(history, query, Scope(), 0, embed and embed([text, *query.also]))
         spent = {"CPU ms": 1000 * (time.process_time() - before)}
         judged.append(judge(question, msgspec.to_builtins(reply)) | spent)
     return judged

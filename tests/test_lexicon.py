@@ -32,6 +32,8 @@ EXAMPLES = {
     "changes.OFFERS_ANOTHER": "spaces rather than tabs",
     "changes.CHANGES_COURSE": "use postgres instead",
     "changes.STANDING": "from now on, squash",
+    "changes.AMENDS": "an amendment to the retry policy",
+    "changes.AMOUNT": "wait 30 seconds",
     "changes.FIRM": "stop using redis",
     "changes.WONDERS": "we might drop redis",
     "changes.CHANGES_NOTHING": "as decided, redis rather than kafka",

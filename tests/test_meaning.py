@@ -8,7 +8,7 @@ import apsw
 import pytest
 from support.daemon import eventually
 
-from recalld.search.semantic.embedder import pieces
+from recalld.search.semantic.embedder import prose_of
 from recalld.search.semantic.model import Model
 
 pytest.importorskip("onnxruntime")
@@ -58,7 +58,7 @@ def test_a_paraphrase_is_found_through_appends_a_reindex_and_a_forget(
     configure(home)
     shutil.copytree(downloads, home / "recall/models")
     status = recall.json("status", "--wait")["semantic"]
-    assert (status["state"], status["embedded"], status["remaining"]) == ("ready", 6, 0)
+    assert (status["state"], status["embedded"], status["remaining"]) == ("ready", 3, 0)
     found = recall.json("query", "shoppers got billed double")
     assert found["results"][0]["sessionId"] == history.id
     [hit] = recall.json("query", "duplicated purchases billing")["results"][:1]
@@ -71,13 +71,17 @@ def test_a_paraphrase_is_found_through_appends_a_reindex_and_a_forget(
     recall.run("status", "--wait")
     assert recall.json("query", "shoppers got billed double") == found
 
-    history.reply("Refunds for everyone who was affected went out this morning.")
-    assert recall.json("status", "--wait")["semantic"]["embedded"] == 7
+    assert recall.json("query", "volcano", "--also", "shoppers billed double")["count"] == 1
 
+    first = vectors(home)
+    history.reply("Refunds for everyone who was affected went out this morning.")
+    assert recall.json("status", "--wait")["semantic"]["embedded"] == 3
     before = vectors(home)
+    assert (len(before), len(before - first)) == (3, 1)  # the turn's vector was replaced
+
     recall.run("forget", history.id, "--yes")
     gone = before - vectors(home)
-    assert len(gone) == 3
+    assert len(gone) == 1
     assert not any(vector in (home / "recall/vectors.db").read_bytes() for vector in gone)
     recall.run("status", "--wait")
     assert recall.json("query", "shoppers billed")["count"] == 0
@@ -128,10 +132,8 @@ def test_only_prose_is_embedded():
         "## Cause\n\nThe **retry** in [`pay.py`](src/shop/pay.py:12) ran twice.\n"
         "```python\ncharge(card)\n```\nSee https://example.com/a and /work/shop/docs/pay.md."
     )
-    assert pieces(text) == ["Cause The retry in pay.py ran twice. See and pay.md."]
-    assert pieces("```sh\nmake check && make install\n```") == []
-    long = "This sentence is one of many. " * 30
-    assert (len(pieces(long)), " ".join(pieces(long))) == (3, long.strip())
+    assert prose_of(text) == "Cause The retry in pay.py ran twice. See and pay.md."
+    assert prose_of("```sh\nmake check && make install\n```") == ""
 
 
 def test_a_turn_of_code_alone_does_not_hold_up_embedding(home, claude, recall, downloads):

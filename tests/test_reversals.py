@@ -179,6 +179,17 @@ def test_undoing_a_turns_lines_reverses_it_and_adding_to_them_does_not(claude, e
     assert (found[0], dict(found)[old]) == ((new, None), new)
 
 
+def test_lines_that_are_undone_in_another_worktree_are_reversed_too(claude, engine):
+    lines = "\n".join(f"upload_size_limit_{kind} = 10 * MEGABYTE" for kind in "abcdef")
+    first, second = claude.session("/work/shop/.worktrees/limits"), claude.session(day=9)
+    old = first.user("limit the upload size")
+    first.edit("/work/shop/.worktrees/limits/limits.py", "", lines)
+    new = second.user("make it 50")
+    second.edit("/work/shop/limits.py", lines, lines.replace("10", "50"))
+    for also in ((), ("Files over the maximum are refused.", "attachment, quota, megabytes, cap")):
+        assert dict(outcome(engine, "what is the upload size limit?", also=also))[old] == new
+
+
 @pytest.mark.parametrize(
     ("prompt", "reverses"), [("/simplify", False), ("make it 50 instead", True)]
 )

@@ -89,6 +89,27 @@ def test_a_turn_dated_years_ahead_is_not_the_latest(claude, engine):
     assert not any(hit.superseded_by for hit in engine.search("job queue").results)
 
 
+def test_a_hit_is_confident_when_two_of_three_wordings_agree(claude, engine):
+    claude.session().turn("speed up the cart page", "It ran one query per item, so I batched them.")
+    question, near = "why is paying sluggish", "The cart page ran a query for each item."
+    assert engine.search(question, also=(near, "cart, batch, query")).confident
+    alone = engine.search(question, also=(near, "gateway latency, timeout"))
+    assert (alone.count, alone.confident) == (1, False)
+
+
+def test_a_short_excerpt_keeps_the_ending_and_drops_the_steps_on_the_way(claude, engine):
+    session = claude.session()
+    session.user("Why is the export slow? " + "It matters to the accountants. " * 20)
+    for number in range(30):
+        session.reply(f"Let me check why the export is slow in module {number}:")
+        session.run("cat export.py")
+    session.reply("It sorted the rows once for each page.")
+    [hit] = engine.search("why is the export slow", brief=True).results
+    assert hit.text.startswith("Why is the export slow?")
+    assert hit.text.endswith("It sorted the rows once for each page.")
+    assert (len(hit.text) <= 1200, hit.tool_call) == (True, "")
+
+
 def test_no_text_is_a_syntax_error():
     syntax = st.sampled_from(
         ['"', "'", "*", "^", "(", "NEAR(", " AND ", "NOT ", ":", "-", "\0", "%"]

@@ -24,7 +24,7 @@ class SkippedFile(Reply):
 
 
 class SemanticStatus(Reply):
-    """Search by meaning: the passages that are `embedded`, and the turns `remaining`."""
+    """Search by meaning: the turns that are `embedded`, and those `remaining`."""
 
     model: str
     state: SemanticState

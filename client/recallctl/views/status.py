@@ -26,7 +26,7 @@ def report_status(status: Status, wants_json: bool) -> None:
     _row("Memory", _describe_memory(status.memory))
     if semantic := status.semantic:
         left = f", {plural(semantic.remaining, 'turn')} to go" if semantic.remaining else ""
-        done = plural(semantic.embedded, "passage")
+        done = plural(semantic.embedded, "turn")
         _row("Meaning", f"{semantic.model}, {semantic.state}: {done}{left}")
     if sync := status.sync:
         _row("Sync", describe_sync(sync))

@@ -36,7 +36,7 @@ from recalld.search.bm25 import Matches, Scores, kinds_of
 from recalld.search.fixes import Fix, find_fix
 from recalld.search.matching import Cues, cues_of
 from recalld.search.names import Named, named_turns
-from recalld.search.semantic.space import Likeness, SemanticQuery
+from recalld.search.semantic.space import SemanticQuery
 from recalld.search.spelling import mend
 from recalld.transcripts.model import Kind
 from recalld.when import find_period
@@ -75,13 +75,17 @@ class Inquiry:
     best_in_session: dict[int, float] = field(default_factory=dict)  # how well a candidate matches
     _folders: dict[int, set[int]] = field(default_factory=dict)
 
+    @property
+    def wordings(self) -> list[Question]:
+        return self.question.wordings or [self.question]
+
     @cached_property
     def words(self) -> dict[str, Word]:
         """The question's words, for finding in lower-case text."""
         weights = self.matches.weights
         return {
             word: Word(spelling_of(word), sum(weights.get(t, 0) for t in main_terms(word)))
-            for wording in self.question.wordings or [self.question]
+            for wording in self.wordings
             for word in wording.words[:MAX_TERMS]
         }
 
@@ -116,7 +120,7 @@ class Inquiry:
     @cached_property
     def _shares(self) -> list[list[tuple[str, float]]]:
         shares = []
-        for wording in self.question.wordings or [self.question]:
+        for wording in self.wordings:
             words = [self.words[word] for word in dict.fromkeys(wording.words[:MAX_TERMS])]
             total = sum(word.weight for word in words) or 1
             shares.append([(word.spelling, word.weight / total) for word in words])
@@ -180,8 +184,7 @@ class Candidate:
     passages: list[StoredPassage] = field(default_factory=list)  # the first few of those
     # Each of them in lower case, and the spellings of the question's words that it holds.
     lowered: list[tuple[str, set[str]]] = field(default_factory=list)
-    likeness: Likeness | None = None  # in meaning, if that is searched and it has been embedded
-    alike: list[StoredPassage] = field(default_factory=list)  # the passage nearest in meaning
+    likeness: float | None = None  # in meaning, if that is searched and it has been embedded
     measures: dict[str, float] = field(default_factory=dict)  # by each signal
     points: float = 0
     score: float = 0
@@ -231,10 +234,10 @@ def load_candidates(inquiry: Inquiry, turns: Collection[int]) -> list[Candidate]
         candidate.age = abs(newest[candidate.project] - candidate.started) / DAY
         candidate.cues, candidate.frequencies = cues[candidate.turn], of_turn
         candidate.words = score / matches.best_turn
+        if semantic := inquiry.semantic:
+            candidate.likeness = semantic.space.likeness(semantic.direction, candidate.turn)
     _add_sessions(inquiry, candidates)
     _add_passages(inquiry, candidates)
-    if inquiry.semantic:
-        _add_likeness(history, inquiry.semantic, candidates)
     return candidates
 
 
@@ -267,15 +270,6 @@ def _add_passages(inquiry: Inquiry, candidates: list[Candidate]) -> None:
         candidate, text = by_turn[passage.id >> TURN_SHIFT], passage.text.lower()
         candidate.passages.append(passage)
         candidate.lowered.append((text, {each for each in spellings if each in text}))
-
-
-def _add_likeness(history: History, semantic: SemanticQuery, candidates: list[Candidate]) -> None:
-    alike = semantic.space.likeness(semantic.vector, [candidate.turn for candidate in candidates])
-    nearest = history.passages_by_id([likeness.passage for likeness in alike.values()])
-    by_turn = {passage.id >> TURN_SHIFT: [passage] for passage in nearest}
-    for candidate in candidates:
-        candidate.likeness = alike.get(candidate.turn)
-        candidate.alike = by_turn.get(candidate.turn, [])
 
 
 def _newest(history: History, projects: set[str]) -> dict[str, int]:

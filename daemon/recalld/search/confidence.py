@@ -1,6 +1,7 @@
 """Tells whether a turn looks like an answer, or is only the least bad of what there is."""
 
 import math
+from statistics import median
 from typing import NamedTuple
 
 from recalld.language.inflection import stems
@@ -57,8 +58,8 @@ def confidence(inquiry: Inquiry, candidate: Candidate) -> float:
     if possible and lead > -2 * PHRASE_BONUS:
         together = candidate.measures["phrase"] * inquiry.matches.best_passage
         lead += PHRASE_BONUS * min(1, together / possible)
-    if candidate.likeness and held < NEEDED_MOST:
-        lead += LIKENESS_BONUS * (candidate.likeness.best - TYPICAL_LIKENESS)
+    if candidate.likeness is not None and held < NEEDED_MOST:
+        lead += LIKENESS_BONUS * (candidate.likeness - TYPICAL_LIKENESS)
     return _likelihood(lead)
 
 
@@ -72,9 +73,11 @@ def _likelihood(lead: float) -> float:
 
 
 def _agreed(inquiry: Inquiry, present: set[str]) -> _Coverage:
-    question = inquiry.question
-    each = [_coverage(inquiry, wording, present) for wording in question.wordings or [question]]
-    return sorted(each, key=lambda c: -c.lead)[len(each) // 2]
+    """Take the median, so two wordings of three must agree. One alone often matches by chance."""
+    held, leads = zip(
+        *(_coverage(inquiry, each, present) for each in inquiry.wordings), strict=True
+    )
+    return _Coverage(median(held), median(leads))
 
 
 def _is_everyday(term: str, asked: float) -> bool:

@@ -43,7 +43,6 @@ ENDING_HALVES_AFTER = 1200  # characters
 OPENING = 0.9  # a plan starts with its reasons
 OPENING_PASSAGES = 3
 MATCHED = 1.1  # for being in the passage that matches best
-ALIKE = 0.6
 ANNOUNCING = -1.1  # "Let me check the tests:"
 SPILL = 0.5  # from the piece before: the answer often follows the words that match
 
@@ -190,7 +189,7 @@ def ranked_excerpt(inquiry: Inquiry, found: Candidate, mark: Marker, room: int) 
 
 def _pieces(inquiry: Inquiry, found: Candidate, request_chars: int) -> dict[_Piece, float]:
     opening, ending = _opening(inquiry, found), _ending(inquiry, found)
-    matched = _matched_prose(inquiry, found) + found.alike
+    matched = _matched_prose(inquiry, found)
     cause = inquiry.fix.cause if inquiry.is_fix(found.turn) and inquiry.fix else ""
     if cause:
         matched += [
@@ -202,7 +201,7 @@ def _pieces(inquiry: Inquiry, found: Candidate, request_chars: int) -> dict[_Pie
     shares = {match.id: match.share for match in found.matched}
     for passage in sorted({*opening, *ending, *matched}):
         in_ending, is_request = passage in ending, passage in opening[:1]
-        base = MATCHED * shares.get(passage.id, 0) + ALIKE * (passage in found.alike)
+        base = MATCHED * shares.get(passage.id, 0)
         if passage.kind is Kind.PLAN and passage in opening:
             base += OPENING / 2**passage.part
         elif passage.part == 0 and len(passage.text) < PIECE_CHARS:

@@ -167,7 +167,7 @@ def _eligible(history: History, query: Query, scope: Scope) -> list[int] | None:
 def _matched_in(found: Candidate) -> list[str]:
     best = max((match.share for match in found.matched), default=0)
     kinds = [Kind(match.kind) for match in found.matched if match.share >= FAIR_SHARE * best]
-    return fields.names_of(kinds or [passage.kind for passage in found.alike])
+    return fields.names_of(kinds or [Kind.REPLY])  # else it was found by meaning or by name
 
 
 def _search_exactly(history: History, query: Query, scope: Scope, reply: SearchResult) -> None:

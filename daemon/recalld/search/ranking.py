@@ -68,7 +68,7 @@ def _worth_a_look(inquiry: Inquiry, limit: int) -> set[int]:
         turns.add(inquiry.fix.cited.id)
     if semantic := inquiry.semantic:
         count = NEAR_WHEN_WORDS_FAIL if inquiry.unmatched_by(1) else SEMANTIC_CANDIDATES
-        turns.update(semantic.space.near(semantic.vector, inquiry.eligible, count))
+        turns.update(semantic.space.near(semantic.direction, inquiry.eligible, count))
     if question.period:
         sql = "SELECT id FROM turns WHERE started >= ? AND started < ? ORDER BY started DESC, uuid"
         then = [turn for (turn,) in db.execute(sql, question.period) if inquiry.allows(turn)]

@@ -251,11 +251,10 @@ def _semantic(inquiry: Inquiry, candidate: Candidate) -> float:
     """The turn is near the question in meaning. That decides when no turn has its words."""
     if not inquiry.semantic:
         return 0
-    if candidate.likeness:
-        likeness = candidate.likeness.mean
-    else:  # not being embedded yet is no mark against it
-        likeness = fmean([c.likeness.mean for c in inquiry.candidates if c.likeness] or [0])
-    rewording = 0 if candidate.is_echo else inquiry.rewording
+    if (likeness := candidate.likeness) is None:  # not being embedded yet is no mark against it
+        likeness = fmean([c.likeness for c in inquiry.candidates if c.likeness] or [0])
+    # Other wordings already make up for words that history lacks.
+    rewording = 0 if candidate.is_echo else inquiry.rewording / len(inquiry.wordings)
     return min(likeness, SEMANTIC_ON_THE_SUBJECT) + SEMANTIC_WHEN_WORDS_FAIL * rewording * likeness
 
 

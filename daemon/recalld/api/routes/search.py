@@ -122,7 +122,8 @@ def search_own(
     if query.exact:
         found = find(history, query, scope, pending)
     else:
-        found = find(history, query, scope, pending, daemon.semantic.query_for(query.text))
+        meaning = daemon.semantic.query_for([query.text, *query.also])
+        found = find(history, query, scope, pending, meaning)
         found.notes += daemon.semantic.notes()
         daemon.memory.add_lessons(history, query, scope, found, asked.project_dir, asked.session_id)
     add_sequels(history, found.results)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 Vector = NDArray[np.int8]
 
-MAX_TOKENS = 192
+MAX_TOKENS = 256
 # A bare name is looked for here, where the sentence-transformers models are published as ONNX.
 DEFAULT_OWNER = "Xenova"
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")

@@ -5,7 +5,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from recallctl.protocol.text import install_hint
@@ -14,12 +14,11 @@ from recalld.index.database import Index
 from recalld.index.text import printable
 from recalld.search.semantic.embedder import Embedder, embedded_texts
 from recalld.search.semantic.model import Model
-from recalld.search.semantic.space import SemanticQuery, Space
+from recalld.search.semantic.space import SemanticQuery, Space, place_question
 from recalld.search.semantic.store import Store, delete_store
 
 POLL_SECONDS = 2.0
 RETRY_SECONDS = 300.0
-QUESTION_CHARS = 1000
 LOWEST_PRIORITY = 19
 
 log = logging.getLogger(__name__)
@@ -45,19 +44,19 @@ class Semantic:
         if model_name:
             threading.Thread(target=self._run, args=[model_name], name="embed", daemon=True).start()
 
-    def query_for(self, text: str) -> SemanticQuery | None:
+    def query_for(self, wordings: Sequence[str]) -> SemanticQuery | None:
         """Call this while reading the index, which then cannot be replaced."""
         is_current = self._epoch == self._index.epoch
         model, embedder = self._model, self._embedder
-        if not (is_current and model and embedder and model.understands(text)):
+        if not (is_current and model and embedder):
             return None
-        return SemanticQuery(embedder.space, model.embed(printable(text[:QUESTION_CHARS])))
+        return place_question(model, embedder.space, map(printable, wordings))
 
     def status(self) -> SemanticStatus | None:
         if not self._name:
             return None
         embedder = self._embedder
-        embedded, remaining = (embedder.space.passages, embedder.remaining) if embedder else (0, 0)
+        embedded, remaining = (len(embedder.space), embedder.remaining) if embedder else (0, 0)
         state: SemanticState = "embedding" if remaining else "ready"
         if self._problem:
             state = "failed"
@@ -133,7 +132,7 @@ class Semantic:
                     self._changed.wait(POLL_SECONDS)
 
     def _step(self, model: Model, store: Store) -> bool:
-        """Embed a few passages. Return whether there was anything to do."""
+        """Embed one turn. Return whether there was anything to do."""
         with self._writing:
             if self._stopping:
                 return False
@@ -146,8 +145,8 @@ class Semantic:
                 self._epoch = epoch
                 if not self._embedder.remaining:
                     return False
-                passages = self._embedder.read_next(db)
-            self._embedder.embed(passages)
+                gist = self._embedder.read_next(db)
+            self._embedder.embed(gist)
         time.sleep(0.0001)  # locks are not fair, and a purge may be waiting
         return True
 

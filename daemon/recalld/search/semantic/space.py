@@ -1,36 +1,19 @@
-"""The vectors of the index's turns, in memory, and which of them lie near a question."""
+"""The vector of each of the index's turns, in memory, and which of them lie near a question."""
 
 import threading
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from recalld.search.bm25 import top
-from recalld.search.semantic.model import Vector
+from recalld.search.semantic.model import Model, Vector
 
-COMPARED_PER_TURN_KEPT = 4
 RELATED = 0.22  # below this cosine, texts have nothing to do with each other
+QUESTION_CHARS = 1000
 
-
-class Likeness(NamedTuple):
-    """Cosines with a question."""
-
-    whole: float
-    best: float
-    passage: int  # the id of the best one
-
-    @property
-    def mean(self) -> float:
-        return (self.whole + self.best) / 2
-
-
-class _Turn(NamedTuple):
-    row: int
-    ids: list[int]
-    vectors: Vector
-    lengths: NDArray[np.float32]
-    total: NDArray[np.float64]
+Direction = NDArray[np.float32]  # of length 1
 
 
 class Space:
@@ -38,60 +21,50 @@ class Space:
 
     def __init__(self, size: int) -> None:
         self._lock = threading.Lock()
-        self._turns: dict[int, _Turn] = {}
-        self._centres = np.zeros((64, size), np.float32)
-        self.passages = 0
+        self._rows: dict[int, int] = {}  # by turn
+        self._directions = np.zeros((64, size), np.float32)
 
-    def add(self, turn: int, ids: list[int], vectors: list[Vector], weights: list[float]) -> None:
-        """A passage's id comes once for each of its pieces."""
-        added = np.array(vectors)
-        lengths = np.linalg.norm(added.astype(np.float32), axis=1)
-        with self._lock:
-            empty = _Turn(len(self._turns), [], added[:0], lengths[:0], np.zeros(added.shape[1]))
-            old = self._turns.get(turn, empty)
-            total = sum(
-                (v * (w / n) for v, w, n in zip(added, weights, lengths.tolist(), strict=True)),
-                old.total,
-            )
-            if old.row == len(self._centres):
-                self._centres = np.concatenate([self._centres, np.zeros_like(self._centres)])
-            self._centres[old.row] = total / np.linalg.norm(total)
-            together = np.concatenate([old.vectors, added]), np.append(old.lengths, lengths)
-            self._turns[turn] = _Turn(old.row, old.ids + ids, *together, total)
-            self.passages += len(set(ids))
+    def __len__(self) -> int:
+        return len(self._rows)
 
-    def near(self, vector: Vector, eligible: set[int] | None, count: int) -> list[int]:
-        """Whole turns are compared first, and passages only for the nearest of those."""
+    def put(self, turn: int, vector: Vector) -> None:
         with self._lock:
-            turns = np.fromiter(self._turns, np.int64)
-            cosines = np.einsum("ij,j->i", self._centres[: len(turns)], _unit(vector))
+            row = self._rows.setdefault(turn, len(self._rows))
+            if row == len(self._directions):
+                self._directions = np.concatenate([self._directions, self._directions])
+            self._directions[row] = _direction(vector)
+
+    def near(self, direction: Direction, eligible: set[int] | None, count: int) -> list[int]:
+        with self._lock:
+            turns = np.fromiter(self._rows, np.int64)
+            cosines = np.einsum("ij,j->i", self._directions[: len(turns)], direction)
+        kept = cosines >= RELATED
         if eligible is not None:
-            allowed = np.isin(turns, list(eligible))
-            turns, cosines = turns[allowed], cosines[allowed]
-        alike = self.likeness(vector, turns[top(cosines, COMPARED_PER_TURN_KEPT * count)].tolist())
-        means = np.array([likeness.mean for likeness in alike.values()])
-        nearest = top(means, count)
-        return list(map(int, np.fromiter(alike, np.int64)[nearest[means[nearest] >= RELATED]]))
+            kept &= np.isin(turns, list(eligible))
+        return list(map(int, turns[kept][top(cosines[kept], count)]))
 
-    def likeness(self, vector: Vector, turns: list[int]) -> dict[int, Likeness]:
-        unit, alike = _unit(vector), {}
+    def likeness(self, direction: Direction, turn: int) -> float | None:
+        """Return the cosine, if the turn has been embedded."""
         with self._lock:
-            for turn in filter(self._turns.__contains__, turns):
-                held = self._turns[turn]
-                cosines = np.einsum("ij,j->i", held.vectors, unit) / held.lengths
-                best, whole = cosines.argmax(), float(self._centres[held.row] @ unit)
-                alike[turn] = Likeness(whole, float(cosines[best]), held.ids[best])
-        return alike
+            row = self._rows.get(turn)
+            return None if row is None else float(self._directions[row] @ direction)
 
 
 class SemanticQuery(NamedTuple):
     """A question's place in a space."""
 
     space: Space
-    vector: Vector
+    direction: Direction
 
 
-def _unit(vector: Vector) -> NDArray[np.float32]:
+def place_question(model: Model, space: Space, wordings: Iterable[str]) -> SemanticQuery | None:
+    """Several wordings lie at their centre."""
+    understood = (text[:QUESTION_CHARS] for text in wordings if model.understands(text))
+    directions = [_direction(model.embed(text)) for text in understood]
+    return SemanticQuery(space, _direction(np.sum(directions, axis=0))) if directions else None
+
+
+def _direction(vector: Vector | Direction) -> Direction:
     floats = vector.astype(np.float32)
-    unit: NDArray[np.float32] = floats / np.linalg.norm(floats)
-    return unit
+    direction: Direction = floats / np.linalg.norm(floats)
+    return direction

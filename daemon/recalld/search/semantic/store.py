@@ -25,24 +25,21 @@ class Store:
         if not is_usable:
             self._create()
 
-    def vectors_of(self, texts: list[str]) -> list[Vector]:
-        """Return each text's vector, embedding those that are new."""
-        blobs, new = [], []
-        for text in texts:
-            blob = self._db.execute("SELECT vector FROM vectors WHERE key = ?", (_key(text),)).get
-            if blob is None:
-                blob = self._model.embed(text).tobytes()
-                new.append((_key(text), blob))
-            blobs.append(blob)
-        if new:
-            with self._db:
-                self._db.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", new)
-        return [np.frombuffer(blob, np.int8) for blob in blobs]
+    def vector_of(self, text: str) -> Vector:
+        """Return a text's vector, embedding it if it is new."""
+        blob = self._db.execute("SELECT vector FROM vectors WHERE key = ?", (key_of(text),)).get
+        if blob is None:
+            blob = self._model.embed(text).tobytes()
+            self._db.execute("INSERT INTO vectors VALUES (?, ?)", (key_of(text), blob))
+        return np.frombuffer(blob, np.int8)
+
+    def remove(self, key: int) -> None:
+        self._db.execute("DELETE FROM vectors WHERE key = ?", (key,))
 
     def keep_only(self, texts: Iterable[str]) -> None:
         sql = "DELETE FROM vectors WHERE key NOT IN (SELECT value FROM json_each(?))"
         try:
-            self._db.execute(sql, (json.dumps([_key(text) for text in texts]),))
+            self._db.execute(sql, (json.dumps([key_of(text) for text in texts]),))
             self._db.execute("VACUUM")  # rebalancing pages can leave copies of rows behind
         except (apsw.FullError, apsw.IOError, apsw.CantOpenError):
             self._create()  # this needs no room
@@ -70,5 +67,5 @@ def delete_store(path: Path) -> None:
         file.unlink(missing_ok=True)
 
 
-def _key(text: str) -> int:
+def key_of(text: str) -> int:
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), signed=True)
