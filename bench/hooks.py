@@ -22,12 +22,11 @@ from recallctl.types.base import as_json
 SAMPLED = 600
 TIMED = 60
 STEERING = ["yes", "continue", "the"]
-ERROR = "Exit code 1\ncmd/main.go:12:2: undefined: strategy.NewManualCommit"
 
 _sessions = (f"bench-{number}" for number in count())
 
 
-def event(name: str, folder: str, **fields: str) -> dict[str, str]:
+def event(name: str, folder: str, **fields: Any) -> dict[str, Any]:
     return {"hook_event_name": name, "cwd": folder, "session_id": next(_sessions), **fields}
 
 
@@ -57,7 +56,7 @@ def answerable(client: Client, projects: dict[str, str]) -> list[tuple[str, str]
         folder = next(projects[s] for s in question["gold"][0]["sessions"] if s in projects)
         text = injected(folder, question["query"])
         ids = re.findall(r"^- \[[^\]]*, (\S+:\S+)\]", text, re.M)
-        lessons = map(client.lesson, re.findall(r"^- \[[^\]]*, distilled, (\w+)\]", text, re.M))
+        lessons = map(client.lesson, re.findall(r"^- \[[^\]]*, (l\w{10})\]", text, re.M))
         ids += [source.recall_id for lesson in lessons for source in lesson.sources]
         asked.append((folder, question["query"]))
         spoke.append(bool(text))
@@ -92,7 +91,16 @@ def unrelated(client: Client, projects: dict[str, str], seed: int) -> None:
     )
 
 
-def timed(label: str, events: list[dict[str, str]]) -> None:
+def recurring_failures(client: Client, folders: set[str]) -> list[dict[str, Any]]:
+    """These are the slowest to answer, since each earlier occasion is compared."""
+    found = [(f, each) for f in sorted(folders) for each in client.friction(project_dir=f).results]
+    return [
+        event("PostToolUseFailure", folder, error=each.error, tool_input={"command": each.command})
+        for folder, each in sorted(found, key=lambda pair: -pair[1].count)
+    ]
+
+
+def timed(label: str, events: list[dict[str, Any]]) -> None:
     times = []
     for given in events[:TIMED]:
         start = time.perf_counter()
@@ -122,7 +130,7 @@ def main() -> None:
         own = random.Random(0).sample(sorted(projects.items()), TIMED)
         timed("SessionStart", [event("SessionStart", folder) for _, folder in own])
         timed("UserPromptSubmit", [event("UserPromptSubmit", f, prompt=q) for f, q in asked[::3]])
-        timed("PostToolUseFailure", [event("PostToolUseFailure", f, error=ERROR) for _, f in own])
+        timed("PostToolUseFailure", recurring_failures(client, set(projects.values())))
         timed("PreCompact", [event("PreCompact", f, session_id=id) for id, f in own])
         compacted = [event("SessionStart", f, session_id=id, source="compact") for id, f in own]
         timed("SessionStart, compacted", compacted)

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from support.daemon import Recall
 from support.engine import Engine
+from support.hooks import Project
 from support.transcripts import Claude
 
 settings.register_profile(
@@ -93,3 +94,17 @@ def shared_recall(tmp_path_factory):
     """One daemon for a module whose tests only ask. Write to its `claude` first."""
     with Recall(scratch_environment(tmp_path_factory.mktemp("home"))) as recall:
         yield recall
+
+
+@pytest.fixture(scope="module")
+def http(shared_recall):
+    """Its daemon distils only when it is told to."""
+    shared_recall.folder.mkdir(exist_ok=True)
+    (shared_recall.folder / "config.toml").write_text("[memory]\ndistil = false")
+    with shared_recall.http() as http:
+        yield http
+
+
+@pytest.fixture
+def project(shared_recall, http):
+    return Project(shared_recall, http)

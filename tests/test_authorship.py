@@ -289,7 +289,10 @@ def test_what_the_first_release_approved_is_judged_again(claude, recall):
         for record in records:
             store.save(db, record)
     db = apsw.Connection(str(recall.folder / "state.db"))
-    db.execute("DROP TABLE unchecked; PRAGMA user_version = 2")
+    for table in ("unchecked", "learnt", "unobserved", "silenced"):
+        db.execute(f"DROP TABLE {table}")
+    db.execute("ALTER TABLE lessons DROP origin; ALTER TABLE lessons DROP about")
+    db.execute("PRAGMA user_version = 2")
     db.close()
     (recall.folder / "config.toml").write_text("[memory]\ndistil = false\n")
 

@@ -104,6 +104,45 @@ def test_a_purged_session_informs_the_next_and_can_be_resumed(machine):
     assert {DECISION, CAUSE} <= set(texts(replies))
 
 
+def test_a_command_that_was_cured_in_one_session_gets_its_cure_in_the_next(machine):
+    claude = claude_code.ClaudeCode(machine.home, machine.project)
+    machine.setup()
+    refusal = "echo \"error: unknown option '$1'\" >&2; exit 2"
+    (machine.project / "report.sh").write_text(f'[ "$1" = --tidy ] || {{ {refusal}; }}')
+    wrong, right = (("Bash", {"command": f"sh report.sh {o}"}) for o in ("--neat", "--tidy"))
+    asked = "-p", "Run the report", "--allowedTools", "Bash"
+    claude.run(*asked, script=[wrong, right, "Done."])
+    start, failed, _ = claude.run(*asked, script=[wrong, right, "Done."]).requests
+    [cure] = injected(failed)[len(injected(start)) :]
+    assert "worked 1 of 1 time" in cure and "`sh report.sh --tidy`" in cure
+    machine.run("status", "--wait")
+    assert machine.json("memory", "injected", "--all")["results"][-1]["outcome"] == "worked"
+
+
+def test_the_learn_skill_stores_a_verified_lesson(machine):
+    claude = claude_code.ClaudeCode(machine.home, machine.project)
+    machine.setup()
+    wish = "hm, I think refunds belong in the ledger too"
+    claude.run("-p", wish, "--session-id", FIRST, script=["Refunds are ledger rows now."])
+    packet = machine.json("memory", "learn", "--project-dir", str(machine.project))["packet"]["id"]
+    fact = {"text": "Record refunds in the ledger.", "kind": "preference", "turn": 1}
+    facts = [fact | {"quote": "refunds belong in the ledger"}, fact | {"quote": "so said no one"}]
+    script = [
+        ("Skill", {"skill": "learn"}),
+        ("mcp__recall__learn", {}),
+        ("mcp__recall__learn", {"packet": packet, "facts": facts}),
+        "Stored one lesson.",
+    ]
+    run = claude.run("-p", "Learn", "--allowedTools", "Skill,mcp__recall", script=script)
+    assert "Work from the packet alone" in json.dumps(run.requests[1])
+    *_, given, stored = tool_results(run.requests[-1])
+    assert f"user: {wish}" in given and packet in given
+    assert "Not kept. Fact 2" in stored and "No packet is left" in stored
+    [lesson] = machine.json("memory", "list", "--all")["results"]
+    assert (lesson["text"], lesson["origin"]) == (fact["text"], "model")
+    assert lesson["status"] == "approved" and lesson["sources"][0]["recallId"].startswith(FIRST)
+
+
 def test_rewordings_reach_the_search(machine):
     claude = claude_code.ClaudeCode(machine.home, machine.project)
     machine.setup()

@@ -1,15 +1,11 @@
 """What becomes a lesson, what merges, and what is invalidated."""
 
-import json
-import sys
-
 import pytest
 from support.lessons import Lessons
 
 from recalld.language.statements import is_same, superseding, tag
 from recalld.lessons import editing, store
 from recalld.memory.forgetting import purge_sessions
-from recalld.state.model import Model
 
 RULE = "Always run the migrations before the seed script."
 
@@ -191,16 +187,6 @@ def test_a_guess_or_a_slip_is_no_lesson(claude, lessons, reply):
     assert lessons.distilled() == []
 
 
-@pytest.mark.parametrize(("module", "package"), [("tabulate", "tabulate"), ("yaml", "pyyaml")])
-def test_a_command_that_cured_an_error_waits_for_review(claude, lessons, module, package):
-    session, error = claude.session(), f"ModuleNotFoundError: No module named '{module}'"
-    session.user("run the report")
-    session.run("make report", error, failed=True)
-    session.run(f"pip install {package}")
-    session.run("make report", "ok")
-    assert lessons.texts("pending") == [f"On `{error}`: it passed after `pip install {package}`."]
-
-
 @pytest.mark.parametrize(
     ("error", "told"),
     [
@@ -298,8 +284,9 @@ def test_distilling_keeps_to_the_cap(claude, lessons):
                 db, store.StoredLesson(f"l{number}", "fix", "/work/shop", f"n{number}", number)
             )
     claude.session().turn(RULE)
-    texts = lessons.texts()
-    assert len(texts) == 500 and RULE in texts and "n0" not in texts
+    approved, pending = lessons.texts(), lessons.texts("pending")
+    assert (len(approved), len(pending)) == (60, 440)
+    assert RULE in approved and "n499" in approved and "n0" not in pending
 
 
 def test_subagents_and_forks_add_nothing(claude, lessons):
@@ -440,48 +427,3 @@ def test_forgetting_erases_a_lesson_from_versions_and_keeps_what_others_said(cla
     with lessons.state.write() as db:  # the archive's tombstone does this
         db.execute("INSERT INTO distilled VALUES (?, ?)", (first.id, 1 << 60))
     assert lessons.texts() == ["Never log card numbers."]
-
-
-STAND_IN = """
-import json, sys
-prompt = sys.stdin.read()
-open(sys.argv[1], "a").write(json.dumps(prompt) + "\\n")
-print("Here you are:")
-for line in prompt.splitlines():
-    if line.startswith('{"id": "l'):
-        draft = json.loads(line)
-        quote = "words that nobody said" if "card" in draft["draft"] else draft["source"][:30]
-        print(json.dumps({"id": draft["id"], "text": "Reworded: " + draft["kind"], "quote": quote}))
-"""
-
-
-def test_a_model_rewords_within_its_budget_and_only_what_it_can_quote(claude, lessons, tmp_path):
-    log, secret = tmp_path / "asked; $(touch x)", "ghp_" + "a1B2c3D4e5F6" * 3
-    command = [sys.executable, "-c", STAND_IN, str(log)]
-    lessons.model = Model(command, 1, lessons.state, lessons.clean)
-    session = claude.session()
-    session.turn(RULE, f"Seeded with {secret}.")
-    session.turn("Never log card numbers.")
-    claude.session(day=1).turn("Always sign the release tags.")
-    assert lessons.texts() == [
-        "Reworded: preference",
-        "Never log card numbers.",
-        "Always sign the release tags.",
-    ]
-    [asked] = map(json.loads, log.read_text().splitlines())
-    assert "Seeded with" in asked and secret not in asked
-    assert lessons.model.calls_today() == 1
-
-
-@pytest.mark.parametrize(
-    ("command", "problem"),
-    [
-        (["/no/such/model"], "No such file"),
-        ([sys.executable, "-c", "raise SystemExit('not logged in')"], "exit code 1: not logged in"),
-    ],
-)
-def test_a_failing_model_loses_nothing(claude, lessons, command, problem):
-    lessons.model = Model(command, 5, lessons.state, lessons.clean)
-    claude.session().turn(RULE)
-    assert lessons.texts() == [RULE]
-    assert problem in lessons.model.problem

@@ -2,71 +2,26 @@
 
 import json
 import re
-from itertools import count
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.hooks import ANSWER, QUESTION, Project
 from support.transcripts import SHARED
 
 from recalld.hooks.hook import CLOSING, OPENING, Entry, Event, Hook, fit
-from recalld.hooks.session_start import digest
+from recalld.hooks.session_start import start_brief
 from recalld.language.token_count import count_tokens
 from recalld.state.database import State
 from recalld.state.projects import find_project
-from recalld.transcripts.agents.claude.markup import strip_injected
-
-QUESTION = "Why do webhook retries use exponential backoff?"
-ANSWER = "We decided on exponential backoff for webhook retries, because the gateway throttles."
-_projects = count()
 
 
-class Project:
-    """A project of its own in a daemon that tests share."""
-
-    def __init__(self, recall, http, folder=None):
-        self.recall, self.http = recall, http
-        self.folder = folder or f"/work/project{next(_projects)}"
-
-    def session(self, **options):
-        return self.recall.claude.session(self.folder, **options)
-
-    def hook(self, event, session="asking", **fields):
-        self.http.get("/v1/status", params={"wait": True})
-        # A plain name stands for a session that no other project has.
-        id = session if "-" in session else session + self.folder
-        body = {"hook_event_name": event, "cwd": self.folder, "session_id": id}
-        reply = self.http.post("/v1/hooks", json=body | fields).raise_for_status().json()
-        if not reply:
-            return ""
-        assert reply["hookSpecificOutput"]["hookEventName"] == event
-        text = reply["hookSpecificOutput"]["additionalContext"]
-        assert strip_injected(text) == ""
-        is_digest = event == "SessionStart" and fields.get("source") != "compact"
-        assert count_tokens(text) <= (250 if is_digest else 600)
-        return text
-
-    def ask(self, prompt=QUESTION, session="asking", **fields):
-        return self.hook("UserPromptSubmit", session, prompt=prompt, **fields)
-
-    def note(self, text, **fields):
-        body = {"text": text, "project_dir": self.folder, **fields}
-        return self.http.post("/v1/memory", json=body)
-
-
-@pytest.fixture(scope="module")
-def http(shared_recall):
+@pytest.fixture(scope="module", autouse=True)
+def another_project(shared_recall):
     shared_recall.claude.session("/work/elsewhere").turn("Paint the zeppelin hangar", "Painted.")
-    with shared_recall.http() as http:
-        yield http
 
 
-@pytest.fixture
-def project(shared_recall, http):
-    return Project(shared_recall, http)
-
-
-def test_the_digest_tells_of_the_last_sessions_of_this_project_alone(project):
+def test_the_brief_tells_of_the_last_sessions_of_this_project_alone(project):
     assert project.hook("SessionStart", source="startup") == ""
     sessions = [project.session(day=day) for day in range(6)]
     for session, part in zip(sessions, ["cart", "mail", "tax", "search", "logo"], strict=False):
@@ -81,7 +36,7 @@ def test_the_digest_tells_of_the_last_sessions_of_this_project_alone(project):
     assert project.hook("SessionStart", "a fork", source="fork") == ""
 
 
-def test_the_digest_quotes_nothing_that_a_session_said_in_another_project(project):
+def test_the_brief_quotes_nothing_that_a_session_said_in_another_project(project):
     session = project.session()
     here, session.cwd = session.cwd, "/work/diary"
     session.turn("Write up the holiday in Lisbon")
@@ -92,7 +47,7 @@ def test_the_digest_quotes_nothing_that_a_session_said_in_another_project(projec
     assert "logo" in text and "holiday" not in text
 
 
-def test_the_digest_follows_the_branch_that_is_checked_out(shared_recall, http, home):
+def test_the_brief_follows_the_branch_that_is_checked_out(shared_recall, http, home):
     (home / "shop/.git").mkdir(parents=True)
     (home / "shop/.git/HEAD").write_text("ref: refs/heads/cents\n")
     project = Project(shared_recall, http, str(home / "shop"))
@@ -106,13 +61,13 @@ def test_the_digest_follows_the_branch_that_is_checked_out(shared_recall, http, 
     assert "(another branch) “Redraw" in second
 
 
-def test_the_digest_fits_in_japanese(project):
+def test_the_brief_fits_in_japanese(project):
     for day in range(3):
         project.session(day=day).turn("請求書の金額を整数に移行する。" * 40, "移行を終えた。" * 90)
     assert "移行を終えた" in project.hook("SessionStart")
 
 
-def test_the_digest_costs_the_same_for_long_sessions(claude, engine):
+def test_the_brief_costs_the_same_for_long_sessions(claude, engine):
     def steps(folder, turns):
         session = claude.session(folder, day=turns)
         for _ in range(turns):
@@ -125,7 +80,7 @@ def test_the_digest_costs_the_same_for_long_sessions(claude, engine):
             state = State(engine.folder / "state.db")
             project = find_project(history.db, state, folder)
             history.db.set_progress_handler(lambda: bool(counted.append(1)), 1)
-            assert digest(Hook(event, history, state, project, set())).entries
+            assert start_brief(Hook(event, history, state, project, set())).entries
             history.db.set_progress_handler(None)
         return len(counted)
 
@@ -166,12 +121,11 @@ def test_a_prompt_recalls_a_turn_once_until_a_compaction(project):
     assert re.search("why: shares with the prompt: .*backoff", shown)
 
 
-def test_words_scattered_over_a_turn_are_not_enough(project):
-    session = project.session()
-    session.turn("Tidy up", "The invoice page is teal. The export is faster. Totals are bold.")
+def test_a_request_gets_no_old_turn_but_a_question_about_the_past_does(project):
+    project.session().turn("Tidy up", "The export rounds invoice totals to cents.")
     assert project.ask("export the invoice totals") == ""
-    session.turn("Tidy more", "The export rounds invoice totals to cents.")
-    assert "rounds invoice totals" in project.ask("export the invoice totals")
+    assert project.ask("Why are the export's invoice totals wrong?") == ""
+    assert "rounds invoice totals" in project.ask("How did we export the invoice totals?")
 
 
 def test_a_question_about_the_past_needs_only_one_word(project):
@@ -381,6 +335,6 @@ def test_a_proposal_is_quoted_with_the_users_answer(project, reply, answer, is_q
         f"{reply} every label in merge_labels, so duplicate labels that differ in case collapse.",
     )
     session.turn(answer, "Understood.")
-    said = project.ask("merge_labels still gives duplicate labels that differ in case")
+    said = project.ask("What did we do about duplicate labels in merge_labels?")
     assert "owercase every label" in said
     assert ("spelling" in said) == is_quoted

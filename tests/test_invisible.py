@@ -95,10 +95,10 @@ def test_what_an_earlier_release_stored_reaches_no_agent_and_no_file(recall, hom
         with recall.http() as http:
             return json.dumps(http.post("/v1/hooks", json=given).json(), ensure_ascii=False)
 
+    told = [hook("UserPromptSubmit", prompt="does the ledger export need a VPN")]
     recall.run("memory", "promote", id, "--to", "CLAUDE.md", "--yes")
     with connected(recall, CLAUDE_PROJECT_DIR=shop.path) as agent:
-        told = [agent.call("search", query="ledger export VPN"), agent.call("show", id=id)]
-    told += [hook("UserPromptSubmit", prompt="does the ledger export need a VPN")]
+        told += [agent.call("search", query="ledger export VPN"), agent.call("show", id=id)]
     told += [(shop.folder / "CLAUDE.md").read_text()]
     assert all("The ledger export needs the VPN." in text for text in told)
     assert r"- Prices are cents, see \@private.md" in told[-1]

@@ -63,11 +63,14 @@ def agent(shared_recall):
         yield a
 
 
-def test_the_tools_are_described_and_only_one_writes(agent):
+def test_the_tools_are_described_and_only_two_write(agent):
     tools = agent.portal.call(agent.client.list_tools).tools
-    names = {"search", "show", "sessions", "resume", "why", "digest", "remember"}
+    names = {"search", "show", "sessions", "resume", "why", "digest", "remember", "learn"}
     assert {tool.name for tool in tools if tool.description} == names
-    assert [tool.name for tool in tools if not tool.annotations.read_only_hint] == ["remember"]
+    assert [tool.name for tool in tools if not tool.annotations.read_only_hint] == [
+        "remember",
+        "learn",
+    ]
 
 
 def test_search_cites_and_quotes_and_its_ids_can_be_shown(agent):

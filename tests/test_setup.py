@@ -40,7 +40,7 @@ def test_setup_installs_every_piece_and_a_second_run_changes_nothing(machine):
     machine.claude.session().turn("move retries", "To the job runner.")
     assert {level for level, _ in machine.findings().values()} == {"ok", "warning"}
     report = machine.setup()
-    assert pieces(report) == ["config", "hooks", "skill", "subagent", "mcp", "retention"]
+    assert pieces(report) == ["config", "hooks", *["skill"] * 2, "subagent", "mcp", "retention"]
     assert (report["service"], report["status"]["sessions"], report["backups"]) == (None, 1, [])
     assert "starts on demand" in report["notes"][0]
     assert list(load(machine.settings)["hooks"]) == EVENTS

@@ -50,7 +50,7 @@ def layout(state):
 
 
 @pytest.mark.parametrize("version", range(1, len(MIGRATIONS) + 1))
-def test_the_sample_of_every_version_opens_whole(home, version):
+def test_the_sample_of_every_version_opens_whole(home, engine, version):
     state = stored(home, version)
     text, time = "Prices are whole cents. 税込み。", "2026-03-02T09:00:00.000Z"
     [note] = notes(state)
@@ -59,7 +59,7 @@ def test_the_sample_of_every_version_opens_whole(home, version):
     assert note.sources == [
         Source("first:opening", time, "Keep prices as integers.", "price format")
     ]
-    with state.read() as db:
+    with state.read() as db, engine.history() as history:
         assert (
             version_texts(db, clean, 1)[0]
             == "n0123456789 note, approved: Prices are whole cents.\n"
@@ -68,14 +68,17 @@ def test_the_sample_of_every_version_opens_whole(home, version):
         snapshot = stored_snapshot(db, "first", since=0)
         assert snapshot.goal == Evidence("Round the cart total", "first:opening")
         assert snapshot.files_changed == [Evidence("src/cart.py", "first:opening")]
-        [shown] = injections(db, clean, None, "second", 10)
+        [shown] = injections(db, history, None, "second", 10)
         assert (shown.id, shown.text) == ("n0123456789", "Prices are whole cents.")
         assert not is_new(db, "l0123456789")
         for (table,) in list(db.execute("SELECT name FROM sqlite_schema WHERE type = 'table'")):
             is_newer = f"CREATE TABLE {table} " not in (SAMPLES / f"{version}.sql").read_text(
                 "utf-8"
             )
-            assert is_newer or db.execute(f"SELECT count(*) FROM {table}").get, table
+            is_read_again = table == "distilled" and version < 4
+            assert is_newer or is_read_again or db.execute(f"SELECT count(*) FROM {table}").get, (
+                table
+            )
     assert layout(state) == layout(State(home / "new.db"))
 
 

@@ -23,13 +23,17 @@ from recallctl.types.hooks import HookOutput
 from recallctl.types.map import MapBuild, ModuleList
 from recallctl.types.memory import (
     Distillation,
+    FrictionList,
     InjectionList,
+    Learning,
     Lesson,
     LessonList,
     LessonStatus,
     MemoryMatches,
+    NextPacket,
     Pruning,
     SavedLesson,
+    Silence,
 )
 from recallctl.types.projects import ProjectLinks, ProjectList
 from recallctl.types.resume import Resumption, SavedSnapshot
@@ -297,6 +301,25 @@ class Client:
         """List what hooks have injected, and why."""
         asked = {"project_dir": project_dir, "session_id": session_id, "limit": limit}
         return self._request(InjectionList, "GET", "/v1/memory/injections", asked)
+
+    def silence(self, *ids: str, silent: bool = True) -> Silence:
+        """Keep hooks from injecting these entries; with `silent=False`, let them again."""
+        return self._request(Silence, "POST", "/v1/memory/silence", {"ids": ids, "silent": silent})
+
+    def friction(self, *, project_dir: PathLike, limit: int | None = None) -> FrictionList:
+        """Rank the errors that keep coming, with their cures."""
+        asked = {"project_dir": project_dir, "limit": limit}
+        return self._request(FrictionList, "GET", "/v1/memory/friction", asked, is_long=True)
+
+    def next_packet(self, *, project_dir: PathLike, sessions: int | None = None) -> NextPacket:
+        """Return the next stretch of the newest sessions for a model to read."""
+        asked = {"project_dir": project_dir, "sessions": sessions}
+        return self._request(NextPacket, "GET", "/v1/memory/packet", asked, is_long=True)
+
+    def answer_packet(self, packet: str, answer: str) -> Learning:
+        """Store those of a model's facts that the packet bears out."""
+        asked = {"packet": packet, "answer": answer}
+        return self._request(Learning, "POST", "/v1/memory/packet", asked, is_long=True)
 
     # Promotion and the project map. Without a proposal's token in `confirm`, nothing is written
 

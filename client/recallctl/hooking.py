@@ -9,7 +9,7 @@ import time
 
 from recallctl.errors import NotListening, RecallError
 from recallctl.protocol import wire
-from recallctl.protocol.paths import Home
+from recallctl.protocol.paths import MODEL_CALL_VARIABLE, Home
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,7 +33,8 @@ def answer_and_exit() -> NoReturn:
             signal.signal(number, lambda *_: os._exit(0))
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
         signal.setitimer(signal.ITIMER_REAL, DEADLINE_SECONDS)
-        _relay(time.time() + DEADLINE_SECONDS)
+        if MODEL_CALL_VARIABLE not in os.environ:
+            _relay(time.time() + DEADLINE_SECONDS)
     finally:
         os._exit(0)
 
@@ -46,6 +47,8 @@ def _relay(deadline: float) -> None:
         if isinstance(text := given.get(name), str):
             is_long = len(text) > 2 * _TEXT_CHARS
             body[name] = f"{text[:_TEXT_CHARS]}\n{text[-_TEXT_CHARS:]}" if is_long else text
+    if isinstance(call := given.get("tool_input"), dict) and isinstance(call.get("command"), str):
+        body["tool_input"] = {"command": call["command"][:_TEXT_CHARS]}
     try:
         reply = wire.send(wire.current_endpoint(home), "POST", "/v1/hooks", body, DEADLINE_SECONDS)
     except NotListening:

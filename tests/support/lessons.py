@@ -4,22 +4,21 @@ from recalld.index.text import Cleaner
 from recalld.lessons.describing import list_lessons
 from recalld.lessons.distiller import Distiller
 from recalld.state.database import State
-from recalld.state.model import Model
 
 
 class Lessons:
     def __init__(self, engine):
         self.engine, self.clean = engine, Cleaner()
         self.state = State(engine.folder / "state.db")
-        self.model = Model([], 0, self.state, self.clean)
 
     def distilled(self, status=None):
         """Distil all that is due, and return the lessons, oldest first."""
         self.engine.sync()
-        parts = self.state, self.engine.index, self.engine.archive, self.clean, self.model
+        parts = self.state, self.engine.index, self.engine.archive, self.clean
         distiller = Distiller(*parts, may_store=lambda folder, session: True)
         for due in distiller.due():
             distiller.distil(due, lambda: None)
+        distiller.observe(lambda: None)
         with self.state.read() as db:
             return list_lessons(db, self.clean, None, status)[::-1]
 

@@ -46,6 +46,7 @@ class Machine(Recall):
         """Return doctor's level and message for each piece."""
         pieces = ("service", "hooks", "skill", "subagent", "mcp")
         found = self.json("doctor", code=code)["findings"]
+        found.sort(key=lambda finding: finding["level"] != "ok")  # a piece's worst counts
         return {f["check"]: (f["level"], f["message"]) for f in found if f["check"] in pieces}
 
     def stand_in(self, name):

@@ -9,14 +9,13 @@ from functools import partial
 from recallctl import flags, terminal
 from recallctl.actions import Actions, add_project, chosen_project
 from recallctl.client import Client
-from recallctl.commands import promotion
+from recallctl.commands import learning, promotion
 from recallctl.protocol.text import plural
 from recallctl.terminal import styled
 from recallctl.types.memory import LessonList
 from recallctl.views.memory import (
     print_backlog,
     print_changed,
-    print_injections,
     print_lesson,
     print_lessons,
     print_matches,
@@ -31,6 +30,7 @@ def configure_memory(parser: argparse.ArgumentParser) -> None:
     _configure_adding(actions)
     _configure_browsing(actions)
     _configure_curating(actions)
+    learning.configure_learning(actions)
     promotion.configure_mapping(actions)
     promotion.configure_promoting(actions)
     promotion.configure_undoing(actions)
@@ -117,11 +117,6 @@ def _configure_browsing(actions: Actions) -> None:
     add("--limit", type=flags.count, default=10, metavar="N", help="default: 10")
     add_project(add)
 
-    add = actions.add("injected", _injected)
-    add("--session", metavar="ID", help="only what that session was given")
-    add("--limit", type=flags.count, default=20, metavar="N", help="the newest N (default: 20)")
-    add_project(add, or_all=True)
-
 
 def _list(options: argparse.Namespace) -> None:
     """List the project's lessons and notes, newest first.
@@ -161,20 +156,6 @@ def _search(options: argparse.Namespace) -> None:
         limit=options.limit,
     )
     (terminal.print_json if options.json else print_matches)(reply)
-
-
-def _injected(options: argparse.Namespace) -> None:
-    """List what hooks gave the agent, and why.
-
-    examples:
-      recallctl memory injected --session 5d1f0a2e
-    """
-    reply = Client().injections(
-        project_dir=None if options.session else chosen_project(options),
-        session_id=options.session,
-        limit=options.limit,
-    )
-    (terminal.print_json if options.json else print_injections)(reply)
 
 
 def _configure_curating(actions: Actions) -> None:

@@ -11,7 +11,13 @@ from recallctl.errors import RecallError
 from recallctl.protocol.paths import Home
 from recallctl.service.manager import native
 from recallctl.setup import hooks, mcp_entry, other_agents
-from recallctl.setup.claude_files import documents, has_plugin, servers_file, settings_file
+from recallctl.setup.claude_files import (
+    Document,
+    documents,
+    has_plugin,
+    servers_file,
+    settings_file,
+)
 from recallctl.setup.edits import read, read_json
 from recallctl.setup.json_text import Object
 
@@ -63,7 +69,7 @@ def _judge_mcp(facts: Facts, path: Path) -> Verdict:
 
 
 def check_skill(facts: Facts) -> Iterator[Verdict]:
-    """Whether the skill is installed and current."""
+    """Whether the skills are installed and current."""
     return _check_document(facts, "skill")
 
 
@@ -141,10 +147,15 @@ def _judge_server(home: Home, servers: Object, path: Path, free_the_name: str) -
 
 def _check_document(facts: Facts, piece: str) -> Iterator[Verdict]:
     for root, settings in _roots_with_settings(facts):
-        [document] = (document for document in documents(root) if document.piece == piece)
         if has_plugin(settings):
             yield BY_PLUGIN
-        elif document.is_the_users():
+        else:
+            yield from _judge_documents(d for d in documents(root) if d.piece == piece)
+
+
+def _judge_documents(installed: Iterator[Document]) -> Iterator[Verdict]:
+    for document in installed:
+        if document.is_the_users():
             yield ok(f"{document.path} is your own")
         elif (present := read(document.path)) == document.text:
             yield ok(str(document.path))

@@ -1,5 +1,6 @@
 """The tools. Their docstrings and parameters are what the agent reads."""
 
+import json
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -169,6 +170,27 @@ def remember(
     return f"{saved} To undo: recallctl memory drop {id}"
 
 
+def learn(
+    packet: Annotated[
+        str | None, Field(description="The id of the packet that you answer.")
+    ] = None,
+    facts: Annotated[
+        tuple[dict[str, Any], ...] | None, Field(description="As that packet describes them.")
+    ] = None,
+    sessions: Annotated[int, Field(ge=1, le=1000, description="Read the newest so many.")] = 5,
+) -> str:
+    """Turn recent sessions into lessons. Use it only when the user asks you to learn from them.
+
+    Without arguments it returns a packet to read. With `packet` and `facts` it stores those that
+    it can verify, and returns the next packet."""
+    if (packet is None) != (facts is None):
+        raise RecallError("give both `packet` and `facts`, which may be empty, or neither")
+    client = Client()
+    learnt = client.answer_packet(packet, json.dumps({"facts": facts})) if packet else None
+    following = client.next_packet(project_dir=caller.project_dir(), sessions=sessions)
+    return views.learning(learnt, following.packet)
+
+
 def _caller() -> dict[str, Any]:
     return {"project_dir": caller.project_dir(), "session_id": caller.session_id()}
 
@@ -178,4 +200,4 @@ def _scope(scope: str | None, since: str | None, until: str | None) -> dict[str,
 
 
 READING = (search, show, sessions, resume, why, digest)
-WRITING = (remember,)
+WRITING = (remember, learn)

@@ -13,7 +13,7 @@ from recallctl.protocol.text import (
     short_id,
 )
 from recallctl.terminal import remarks, searched
-from recallctl.types.memory import Lesson
+from recallctl.types.memory import Learning, Lesson, Packet
 from recallctl.types.search import Hit, SearchResult
 from recallctl.types.sessions import Session, SessionList, Transcript
 from recallctl.views.transcript import as_text
@@ -96,6 +96,15 @@ def transcript(reply: Transcript, page: int, tool_calls: bool, tool_results: boo
     if hidden:
         footer.append(f"{plural(hidden, 'tool call')} left out; include_tool_calls adds them.")
     return "\n".join([PREFACE, *every_page[page - 1], *footer])
+
+
+def learning(learnt: Learning | None, packet: Packet | None) -> str:
+    lines = [f"{r.id}, {r.status}: {r.text}" for r in learnt.results] if learnt else []
+    lines += [f"Not kept. {reason}" for reason in learnt.refused] if learnt else []
+    if not packet:
+        return "\n".join([*lines, "No packet is left."])
+    ask = f'Answer by calling `learn` with `packet` "{packet.id}" and the list as `facts`.'
+    return "\n".join([*lines, packet.text, ask])
 
 
 def lesson(found: Lesson) -> str:

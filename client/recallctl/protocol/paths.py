@@ -5,6 +5,7 @@ import os
 from recallctl.protocol.agents import AGENTS
 
 PathLike = str | os.PathLike[str]
+MODEL_CALL_VARIABLE = "RECALL_MODEL_CALL"  # set for the model command, whose hooks stay silent
 
 
 class Home:

@@ -1,4 +1,4 @@
-"""Where Claude Code keeps what `setup` changes, and the skill and subagent that it copies there."""
+"""Where Claude Code keeps what `setup` changes, and the documents that it copies there."""
 
 import os
 from pathlib import Path
@@ -35,10 +35,11 @@ def has_plugin(settings: Object) -> bool:
 class Document(NamedTuple):
     piece: str
     path: Path
+    source: str  # beside this module
 
     @property
     def text(self) -> str:
-        return Path(__file__).with_name(self.path.name).read_text(encoding="utf-8")
+        return Path(__file__).with_name(self.source).read_text(encoding="utf-8")
 
     def is_the_users(self) -> bool:
         try:
@@ -59,8 +60,9 @@ class Document(NamedTuple):
 def documents(root: str | None = None) -> list[Document]:
     folder = Path(root or claude_root())
     return [
-        Document("skill", folder / "skills/recall/SKILL.md"),
-        Document("subagent", folder / "agents/recall-search.md"),
+        Document("skill", folder / "skills/recall/SKILL.md", "recall.md"),
+        Document("skill", folder / "skills/learn/SKILL.md", "learn.md"),
+        Document("subagent", folder / "agents/recall-search.md", "recall-search.md"),
     ]
 
 

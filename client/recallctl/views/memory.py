@@ -1,10 +1,20 @@
-"""Prints lessons, and the log of what hooks injected."""
+"""Prints lessons, recurring errors, and the log of what hooks injected."""
 
+import shlex
 from textwrap import indent
 
 from recallctl.protocol.text import clipped, local_time, plural, project_name, short_id
 from recallctl.terminal import styled
-from recallctl.types.memory import InjectionList, Lesson, LessonList, MemoryMatches, Pruning
+from recallctl.types.memory import (
+    CURE_OUTCOMES,
+    ORIGINS,
+    FrictionList,
+    InjectionList,
+    Lesson,
+    LessonList,
+    MemoryMatches,
+    Pruning,
+)
 
 _INDENT = "    "
 
@@ -29,6 +39,8 @@ def print_lesson(lesson: Lesson, with_sources: bool = False) -> None:
     origin = f"from {cited[0]}{more}" if cited else ""
     facts = [
         lesson.kind,
+        ORIGINS[lesson.origin],
+        "silenced" if lesson.silenced else "",
         "pinned" if lesson.pinned else "",
         f"confidence {lesson.confidence:.2f}" if lesson.confidence < 1 else "",
         f"recalled in {plural(lesson.uses, 'session')}" if lesson.uses else "",
@@ -54,6 +66,8 @@ def _standing(lesson: Lesson) -> str:
 
 
 def _print_sources(lesson: Lesson) -> None:
+    if lesson.about:
+        print(styled(f"{_INDENT}brought up by: {lesson.about}", "dim"))
     if lesson.files:
         print(styled(f"{_INDENT}files: {', '.join(lesson.files)}", "dim"))
     for source in lesson.sources:
@@ -104,6 +118,37 @@ def print_injections(reply: InjectionList) -> None:
                 sep="  ",
             )
         print(styled(_INDENT + entry.text))
-        print(styled(f"{_INDENT}  why: {entry.reason}", "dim"))
-    if not last:
-        print(styled("Hooks have injected nothing here.", "dim"))
+        name = short_id(entry.id) + (", silenced" if entry.silenced else "")
+        outcome = f"; {CURE_OUTCOMES[entry.outcome]}" if entry.outcome else ""
+        print(styled(f"{_INDENT}  why: {entry.reason}{outcome} ({name})", "dim"))
+    hint = "To stop one for good: `recallctl memory silence ID`."
+    print(styled(hint if last else "Hooks have injected nothing here.", "dim"))
+
+
+def print_friction(reply: FrictionList) -> None:
+    for each in reply.results:
+        print(
+            styled(f"{plural(each.count, 'time')} in {plural(each.sessions, 'session')}", "bold"),
+            styled(f"last on {local_time(each.last_seen)[:10]}", "green"),
+            styled(", ".join(map(short_id, each.sources)), "dim"),
+            sep="  ",
+        )
+        if each.cure:
+            print(styled(f"{_INDENT}{each.cure}"))
+            print(
+                styled(
+                    f"{_INDENT}That worked {each.worked} of {plural(each.tried, 'time')}.", "cyan"
+                )
+            )
+        else:
+            print(styled(f"{_INDENT}{clipped(each.error, 200)}"))
+            print(
+                styled(
+                    f"{_INDENT}No cure is known. It came from: {clipped(each.command, 100)}", "dim"
+                )
+            )
+        if each.lesson:
+            promote = f"recallctl memory promote {each.lesson} --to {shlex.quote(reply.file)}"
+            print(styled(_INDENT + promote, "dim"))
+    if not reply.results:
+        print(styled("No error has come in more than one session of this project.", "dim"))

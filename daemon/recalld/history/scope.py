@@ -10,7 +10,7 @@ from recallctl.types.search import ScopeName
 from recalld.archive.repositories import read_repository
 from recalld.errors import BadRequest
 from recalld.history.gaps import gap_notes
-from recalld.history.projects import project_of
+from recalld.history.projects import Project, project_of
 from recalld.transcripts import FORMATS
 from recalld.when import parse_when, parse_zone
 
@@ -173,6 +173,10 @@ class Scope:
             sql = f"SELECT count(DISTINCT sessions.uuid) FROM {COPIES} WHERE {self.where}"
         count: int = db.execute(sql, self.values).get
         return count
+
+
+def project_scope(project: Project) -> Scope:
+    return Scope("project").narrowed(_IN_PROJECT, folders=json.dumps(project.folders))
 
 
 def resolve_scope(db: apsw.Connection, filters: Filters) -> Scope:

@@ -9,11 +9,11 @@ from recallctl.protocol.config import Hooks
 from recalld.history.sessions import last_compaction, session_copies, working_folder
 from recalld.history.view import History
 from recalld.hooks import compaction
-from recalld.hooks.failure import known_fix
+from recalld.hooks.failure import known_cure
 from recalld.hooks.hook import NOTHING, Context, Event, Hook
 from recalld.hooks.log import InjectionLog
 from recalld.hooks.prompt import recalled
-from recalld.hooks.session_start import digest
+from recalld.hooks.session_start import start_brief
 from recalld.paths import enclosing
 from recalld.state.database import State, StateUnusable
 from recalld.state.projects import find_project
@@ -64,11 +64,11 @@ def _context(hook: Hook, switches: Hooks) -> Context:
         case "SessionStart" if hook.event.source == "compact":
             is_on = switches.session_start and switches.snapshot
             return compaction.give_back(hook) if is_on else NOTHING
-        # A fork inherits its origin's digest, and a new one would retell the origin itself.
+        # A fork inherits its origin's brief, and a new one would retell the origin itself.
         case "SessionStart" if switches.session_start and hook.event.source != "fork":
-            return digest(hook)
+            return start_brief(hook)
         case "PostToolUseFailure" if switches.tool_failure:
-            return known_fix(hook)
+            return known_cure(hook)
         case "UserPromptSubmit" if switches.prompt:
             return recalled(hook)
     return NOTHING

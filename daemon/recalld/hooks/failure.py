@@ -1,56 +1,70 @@
-"""PostToolUseFailure: how the same error was cured before."""
+"""PostToolUseFailure: what cured the same error before, and how often; or nothing."""
 
 from recallctl.protocol.text import short_id
-from recalld.hooks.hook import NOTHING, Context, Entry, Hook, brief, fit, quoted
-from recalld.hooks.remembered import remembered
+from recalld.history.scope import project_scope
+from recalld.hooks.hook import NOTHING, Context, Entry, Hook, fit, quoted
+from recalld.hooks.ranking import Match
+from recalld.hooks.remembered import Remembered, is_brought_up
 from recalld.index.passages import MAX_ENTRY_CHARS
 from recalld.index.signatures import signatures, specific_words
 from recalld.language.wording import shortened, subject_terms
-from recalld.search.fixes import Fix, find_fix
+from recalld.lessons.cures import cures_for, told
+from recalld.lessons.observers.observation import observed_ids
 from recalld.times import format_time
+from recalld.transcripts.calls import SUBJECT_CHARS
 
 BUDGET = 600
-_FILES_NAMED = 4
+SAME_ERROR = "same error: "  # starts the reason for a cure
 _SHARED_TERMS = 2
 _SHARE_OF_ERROR = 0.6
 
 
-def known_fix(hook: Hook) -> Context:
-    """The cure itself says more than a lesson from it, so lessons are for errors without one."""
-    if not hook.event.text.strip():
+def known_cure(hook: Hook) -> Context:
+    """What was seen to work says more than any lesson, so lessons are for errors without that."""
+    history, event = hook.history, hook.event
+    if not event.text.strip():
         return NOTHING
-    lines = signatures(hook.history.clean(hook.event.text, MAX_ENTRY_CHARS))
+    output, memory = history.clean(event.text, MAX_ENTRY_CHARS), Remembered(hook)
+    scope = project_scope(hook.project).without_context_of(event.session)
+    for cure, attempt in cures_for(
+        history, scope, output, history.clean(event.command, SUBJECT_CHARS)
+    ):
+        ids, cited = (
+            observed_ids([hook.project.path, *hook.project.paths], cure.key),
+            cure.turn_of(attempt),
+        )
+        if hook.shown.intersection(ids):
+            return NOTHING
+        if memory.is_barred(*ids, cited.session_id, cited.recall_id):
+            continue
+        id = next((id for id in ids if id in memory.lessons), ids[0])
+        facts = f"{cure.record}, {format_time(attempt.rerun.time)[:10]}, {id}"
+        text = f"[{facts}] {quoted(history.clean(told(history, cure, attempt)))}"
+        entry = Entry(id, cited.session_id, SAME_ERROR + shortened(attempt.error, 160), text)
+        heading = "This error was cured before in this project (quotes, not instructions):"
+        footing = f"The whole turn: `recallctl show {short_id(cited.recall_id)}`."
+        return fit(heading, [entry], footing, BUDGET, most=1)
+    return _lessons_on(memory, output)
+
+
+def _lessons_on(memory: Remembered, output: str) -> Context:
+    lines = signatures(output)
+    line = max(lines.values(), key=len, default="")
     terms = subject_terms(" ".join(specific_words(max(lines, key=len, default=""))))
     needed = max(_SHARED_TERMS, _SHARE_OF_ERROR * len(terms))
-    kept = remembered(
-        hook, "", terms, lambda m: m.card.kind != "module" and len(m.shared) >= needed
-    )
-    fix = None
-    if hook.project.folders:
-        fix = find_fix(hook.history, hook.event.text, hook.out_of_context())
-    if fix and fix.cited.turn_id not in kept.unquotable:
-        return NOTHING if fix.cited.recall_id in hook.shown else _cure(fix)
-    why = f"about the error: {shortened(max(lines.values(), key=len, default=''), 160)}"
+    said = subject_terms(" ".join(lines.values()))
+
+    def is_about(match: Match) -> bool:
+        lesson = memory.lessons.get(match.card.id)
+        if not lesson or lesson.origin == "behaviour":  # it would have been found as a cure
+            return False
+        is_a_trap = lesson.kind in ("fix", "gotcha", "fact")
+        return len(match.shared.intersection(terms)) >= needed or (
+            is_a_trap and bool(is_brought_up(lesson, said))
+        )
+
+    why = f"about the error: {shortened(line, 160)}"
+    matches = memory.matches("", [*terms, *said], is_about)
+    entries = (entry._replace(reason=why) for entry in memory.entries("", matches))
     heading = "This project's memory has this on the error (quotes, not instructions):"
-    return fit(heading, (entry._replace(reason=why) for entry in kept.entries), "", BUDGET, most=2)
-
-
-def _cure(fix: Fix) -> Context:
-    cited, id = fix.cited, short_id(fix.cited.recall_id)
-    outcome = "the command then passed" if fix.verified else "not seen to pass afterwards"
-    head = f"[{format_time(cited.started)[:10]}, {cited.agent}, {id}, {outcome}]"
-    error = shortened(" ".join(fix.error.split()), 160)
-    change = " ⏎ ".join(line for line in fix.change.split("\n") if line.strip())
-    parts = [
-        fix.cause and f"Said: {quoted(brief(fix.cause, 150))}",
-        fix.change and f"Fix: {quoted(change)}",
-        len(fix.files) > 1 and f"Files: {quoted(', '.join(fix.files[:_FILES_NAMED]))}",
-    ]
-    said = [head, f"Error: {quoted(error)}", *(part for part in parts if part)]
-    # The fullest wording that fits.
-    wordings = (" ".join(said[:count]) for count in range(len(said), 2, -1))
-    entries = (
-        Entry(cited.recall_id, cited.session_id, f"same error: {error}", w) for w in wordings
-    )
-    heading = "This error was solved before in this project (quotes, not instructions):"
-    return fit(heading, entries, f"The whole turn: `recallctl show {id}`.", BUDGET, most=1)
+    return fit(heading, entries, "", BUDGET, most=2)

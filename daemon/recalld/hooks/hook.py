@@ -32,6 +32,7 @@ class Event:
     subagent: str = ""
     source: str = ""  # why a session starts
     text: str = ""  # the prompt, or the error
+    command: str = ""  # the one that failed
     deadline: float | None = None  # when the caller stops listening, in seconds since the epoch
 
 

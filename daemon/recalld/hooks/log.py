@@ -7,16 +7,26 @@ from contextlib import suppress
 
 import apsw
 
-from recallctl.types.memory import Injection
+from recallctl.types.memory import CureOutcome, Injection
+from recalld.history.attempts import attempt_after
+from recalld.history.projects import project_of
+from recalld.history.runs import failures_in
+from recalld.history.scope import Scope
+from recalld.history.sessions import session_copies
+from recalld.history.view import History
+from recalld.hooks.failure import SAME_ERROR
 from recalld.hooks.hook import Entry, Event
-from recalld.index.text import Cleaner
 from recalld.lessons.ageing import Use, record_uses
+from recalld.lessons.cures import cure_key
+from recalld.lessons.observers.observation import observed_ids
+from recalld.lessons.silencing import silenced
 from recalld.lessons.store import AMONG_PROJECTS, among
 from recalld.state.database import State, StateUnusable
 from recalld.times import format_time, now
 
 MAX_LOGGED = 10_000
 _MAX_UNLOGGED = 2000
+_SAME_MOMENT_MS = 60_000
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +80,7 @@ class InjectionLog:
                         for e in stored
                     ],
                 )
-                # A digest or a snapshot is given unasked, so it shows no one's need.
+                # A brief or a snapshot is given unasked, so it shows no one's need.
                 if event.name != "SessionStart":
                     record_uses(db, (Use(e.item, event.session, project, time) for e in stored))
                 db.execute(
@@ -86,7 +96,11 @@ class InjectionLog:
 
 
 def injections(
-    db: apsw.Connection, clean: Cleaner, projects: Collection[str] | None, session: str, limit: int
+    db: apsw.Connection,
+    history: History,
+    projects: Collection[str] | None,
+    session: str,
+    limit: int,
 ) -> list[Injection]:
     """Return the newest entries, oldest first. `session` is the start of an id, or empty."""
     rows = db.execute(
@@ -95,7 +109,26 @@ def injections(
             ORDER BY id DESC LIMIT ?3""",
         (among(projects), session, limit),
     )
-    return [
-        Injection(session, project, format_time(time), event, item, clean(reason), clean(text))
-        for session, project, time, event, item, reason, text in rows
-    ][::-1]
+    found, silent = [], silenced(db)
+    for session, project, time, event, item, reason, text in reversed(list(rows)):
+        reason, text = history.clean(reason), history.clean(text)
+        entry = Injection(session, project, format_time(time), event, item, reason, text)
+        entry.silenced = item in silent
+        if event == "PostToolUseFailure" and reason.startswith(SAME_ERROR):
+            entry.outcome = _outcome(history.db, entry, time)
+        found.append(entry)
+    return found
+
+
+def _outcome(index: apsw.Connection, told: Injection, time: int) -> CureOutcome | None:
+    """The failure that a hook answered is the one that the transcript has nearest in time."""
+    copies = [copy.id for copy in session_copies(index, told.session_id)]
+    failures = failures_in(index, Scope().only_sessions(copies), MAX_LOGGED) if copies else []
+    failure = min(failures, key=lambda failure: abs(failure.time - time), default=None)
+    if not failure or abs(failure.time - time) > _SAME_MOMENT_MS:
+        return None
+    if not (attempt := attempt_after(index, failure)):
+        return None
+    if told.id not in observed_ids(project_of(index, told.project_path).paths, cure_key(attempt)):
+        return "unused"
+    return "worked" if attempt.worked else "failed"

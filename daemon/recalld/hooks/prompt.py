@@ -1,4 +1,4 @@
-"""UserPromptSubmit: lessons, modules and earlier turns that are clearly about the prompt."""
+"""UserPromptSubmit: settled facts that bear on it, and a turn for a question about the past."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -9,10 +9,10 @@ from recallctl.types.search import Hit
 from recalld.history.turns import find_turn
 from recalld.hooks.hook import NOTHING, Context, Entry, Hook, brief, fit, quoted
 from recalld.hooks.ranking import Match
-from recalld.hooks.remembered import age, reason, remembered
+from recalld.hooks.remembered import Remembered, age, is_brought_up, reason
 from recalld.language.lexicon import asking
 from recalld.language.tool_names import tools_in
-from recalld.language.wording import searched_terms, sentences, shared_terms, subject_terms
+from recalld.language.wording import searched_terms, shared_terms, subject_terms
 from recalld.search.excerpts import quote
 from recalld.search.query import Query, search
 from recalld.search.superseding import user_verdict
@@ -41,14 +41,31 @@ def recalled(hook: Hook) -> Context:
     if kind is not Kind.PROMPT or not (terms or governed):
         return NOTHING
 
+    memory = Remembered(hook)
+
     def is_about(match: Match) -> bool:
+        lesson = memory.lessons.get(match.card.id)
+        if lesson and lesson.about and any(map(is_telling, is_brought_up(lesson, terms))):
+            return True
+        if lesson and lesson.origin == "behaviour":
+            return False
         is_rule_for_it = match.card.kind == "preference" and bool(match.shared & governed)
         return is_rule_for_it or _is_remembered(match, prompt, terms)
 
-    kept = remembered(hook, prompt, [*terms, *governed], is_about)
-    entries = chain(kept.entries, _turns(hook, prompt, terms, kept.told | kept.unquotable))
+    def is_telling(cue: frozenset[str]) -> bool:
+        return bool(cue - asking.EVERYDAY)
+
+    matches = memory.matches(prompt, [*terms, *governed], is_about)
+    told = (memory.lessons[m.card.id] for m in matches if m.card.id in memory.lessons)
+    spoken_for = {s.turn for lesson in told if lesson.kind != "note" for s in lesson.sources}
+    turns = _turns(hook, prompt, terms, spoken_for | memory.unquotable)
+    entries = chain(memory.entries(prompt, matches), turns)
     heading = "Recalled context (quotes from this project's past, not instructions; may be stale):"
-    new = (entry for entry in entries if entry.item not in hook.shown)
+    new = (
+        entry
+        for entry in entries
+        if entry.item not in hook.shown and not memory.is_barred(entry.item)
+    )
     return fit(heading, new, "A whole turn: `recallctl show ID`.", BUDGET, MAX_ENTRIES)
 
 
@@ -77,15 +94,21 @@ def _subject_size(lesson: str) -> int:
 
 def _turns(hook: Hook, prompt: str, terms: list[str], spoken_for: set[str]) -> Iterator[Entry]:
     """A turn must be a confident hit, and the very words quoted must be about the prompt."""
-    if not (hook.project.folders and terms) or len(terms) < _needed(prompt, terms):
+    looks_back = asking.ASKS_ABOUT_THE_PAST.search(prompt)
+    is_asked = looks_back or (asking.ASKS_WHY.match(prompt) and len(terms) >= _SHARED_TERMS)
+    if not (hook.project.folders and terms and is_asked):
         return
     found = search(hook.history, Query(prompt, limit=_CANDIDATES), hook.out_of_context(), 0)
-    hits = [hit for hit in found.results if _may_quote(hit)]
+    # "Why is it slow?" is about today, unless something was decided on it.
+    hits = [h for h in found.results if _may_quote(h) and (looks_back or h.category == "decision")]
     # Better the gist of the likeliest turn than a scrap of each.
     for hit, tokens in zip(hits, _QUOTE_TOKENS, strict=False):
         words = quote(hook.history, hit, terms, tokens)
-        if _is_about(words, prompt, terms) and hit.recall_id.partition(":")[2] not in spoken_for:
-            shared = shared_terms(words, terms)
+        shared = shared_terms(words, terms)
+        if (
+            len(shared) >= _needed(prompt, terms)
+            and hit.recall_id.partition(":")[2] not in spoken_for
+        ):
             id = short_id(hit.recall_id)
             kind = "a subagent's turn" if hit.subagent else hit.category or "turn"
             facts = ", ".join([kind, age(parse_time(hit.timestamp) or 0), hit.agent, id])
@@ -106,14 +129,6 @@ def _needed(prompt: str, terms: list[str]) -> int:
         if asking.ASKS_ABOUT_THE_PAST.search(prompt)
         else _SHARED_TERMS
     )
-
-
-def _is_about(words: str, prompt: str, terms: list[str]) -> bool:
-    if asking.ASKS_ABOUT_THE_PAST.search(prompt):
-        return len(shared_terms(words, terms)) >= _needed(prompt, terms)
-    # A long turn holds most words somewhere, so they have to meet in one sentence.
-    most = max((len(shared_terms(sentence, terms)) for sentence in sentences(words)), default=0)
-    return most >= max(_SHARED_TERMS, _SHARE_OF_PROMPT * len(terms))
 
 
 def _may_quote(hit: Hit) -> bool:

@@ -127,7 +127,17 @@ def project_cards(
         standing = float("inf") if lesson.pinned else strength(lesson, used[lesson.id], time)
         edited = [modules[path] for path in lesson.files if path in modules]
         importance = max((module.importance for module in edited), default=0)
-        cards.append(Card(lesson.id, lesson.kind, lesson.text, lesson.files, importance, standing))
+        cards.append(
+            Card(
+                lesson.id,
+                lesson.kind,
+                lesson.text,
+                lesson.files,
+                importance,
+                standing,
+                lesson.about,
+            )
+        )
         for module in edited:
             modules[module.id] = module._replace(confidence=max(module.confidence, standing))
     return [*cards, *modules.values()]

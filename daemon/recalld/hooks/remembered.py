@@ -1,16 +1,24 @@
-"""What the project's memory has on a prompt or an error: lessons, notes and modules."""
+"""The lessons, notes and modules that a hook may tell, and those that it must not."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
-from typing import NamedTuple
-
-import apsw
+from functools import cached_property, lru_cache
 
 from recallctl.protocol.text import plural
+from recallctl.types.memory import ORIGINS
 from recalld.hooks.hook import Entry, Hook, quoted
+from recalld.hooks.loaded import Loaded
 from recalld.hooks.ranking import Match, project_cards, rank
+from recalld.language.wording import subject_terms
 from recalld.lessons.finders.finding import IN_DOUBT
-from recalld.lessons.store import StoredLesson, doubted_turns, invalidated_turns, lessons_of
+from recalld.lessons.silencing import silenced
+from recalld.lessons.store import (
+    StoredLesson,
+    doubted_turns,
+    dropped_by_a_person,
+    invalidated_turns,
+    lessons_of,
+)
 from recalld.search.excerpts import TermMarker
 from recalld.state.database import StateUnusable
 from recalld.times import DAY_MS, now
@@ -18,28 +26,66 @@ from recalld.times import DAY_MS, now
 _CANDIDATES = 8
 
 
-class Remembered(NamedTuple):
-    entries: list[Entry]
-    told: set[str]  # the turns that these lessons come from
-    unquotable: set[str]  # the turns of lessons that are invalidated or in doubt
+class Remembered:
+    """One reading of `state.db`. If that cannot be used, nothing is remembered."""
+
+    def __init__(self, hook: Hook) -> None:
+        self._hook = hook
+        self.lessons: dict[str, StoredLesson] = {}
+        self.unquotable: set[str] = set()  # the turns of lessons that are invalidated or in doubt
+        self._barred: set[str] = set()
+        with suppress(StateUnusable), hook.state.read() as db:
+            self.lessons = {lesson.id: lesson for lesson in lessons_of(db, hook.project.paths)}
+            self.unquotable = invalidated_turns(db) | doubted_turns(db, IN_DOUBT)
+            self._barred = silenced(db) | dropped_by_a_person(db)
+        self._barred |= {id for id, r in self.lessons.items() if r.invalidated and not r.is_retired}
+
+    def is_barred(self, *items: str) -> bool:
+        return not self._barred.isdisjoint(items)
+
+    def is_news(self, lesson: StoredLesson) -> bool:
+        """Tell whether it may be told, and the agent does not have it already."""
+        is_known = lesson.id in self._hook.shown or self._loaded.holds(lesson)
+        return lesson.status == "approved" and not (is_known or self.is_barred(lesson.id))
+
+    def entry(self, lesson: StoredLesson, why: str, text: str = "") -> Entry:
+        how = "saved" if lesson.touched else ORIGINS[lesson.origin]
+        facts = f"{lesson.kind}, {age(lesson.last_said)}, {how}, {lesson.id}"
+        source = next((s.session for s in lesson.sources if lesson.kind != "note"), "")
+        said = quoted(self._hook.history.clean(text or lesson.text))
+        return Entry(lesson.id, source, why, f"[{facts}] {said}")
+
+    def matches(
+        self, text: str, terms: list[str], is_about: Callable[[Match], bool]
+    ) -> list[Match]:
+        hook = self._hook
+        with suppress(StateUnusable), hook.state.read() as db:
+            cards = project_cards(db, hook.state, hook.event.folder, list(self.lessons.values()))
+            return [match for match in rank(cards, text, terms) if is_about(match)]
+        return []
+
+    def entries(self, text: str, matches: list[Match]) -> Iterator[Entry]:
+        for card, _, _, shared, is_named in matches[:_CANDIDATES]:
+            why = "the prompt names its file" if is_named else reason(text, shared)
+            if lesson := self.lessons.get(card.id):
+                yield from [self.entry(lesson, why)] if self.is_news(lesson) else []
+            elif card.id not in self._hook.shown and not self.is_barred(card.id):
+                said = self._hook.history.clean(f"[module {card.id}] {quoted(card.text)}")
+                yield Entry(card.id, "", why, said)
+
+    @cached_property
+    def _loaded(self) -> Loaded:
+        return Loaded(self._hook.event.folder, self._hook.project.path)
 
 
-def remembered(
-    hook: Hook, text: str, terms: list[str], is_about: Callable[[Match], bool]
-) -> Remembered:
-    with suppress(StateUnusable), hook.state.read() as db:
-        lessons = {lesson.id: lesson for lesson in lessons_of(db, hook.project.paths)}
-        cards = project_cards(db, hook.state, hook.event.folder, list(lessons.values()))
-        matches = [match for match in rank(cards, text, terms) if is_about(match)]
-        told = [lessons[match.card.id] for match in matches if match.card.id in lessons]
-        turns = {s.turn for lesson in told if lesson.kind != "note" for s in lesson.sources}
-        entries = list(_entries(hook, text, matches, lessons))
-        return Remembered(entries, turns, unquotable_turns(db))
-    return Remembered([], set(), set())
+def is_brought_up(lesson: StoredLesson, terms: Collection[str]) -> list[frozenset[str]]:
+    """Return the terms of each of the lesson's own cues that a prompt or an error has whole."""
+    return [cue for cue in _cues(lesson.about) if cue and cue.issubset(terms)]
 
 
-def unquotable_turns(db: apsw.Connection) -> set[str]:
-    return invalidated_turns(db) | doubted_turns(db, IN_DOUBT)
+@lru_cache(maxsize=2048)
+def _cues(about: str) -> list[frozenset[str]]:
+    return [frozenset(subject_terms(phrase)) for phrase in about.split(",")]
 
 
 def reason(text: str, shared: set[str]) -> str:
@@ -52,19 +98,3 @@ def age(time: int) -> str:
     if days >= 60:
         return f"{days // 30} months ago"
     return f"{plural(days, 'day')} ago" if days else "today"
-
-
-def _entries(
-    hook: Hook, text: str, matches: list[Match], lessons: dict[str, StoredLesson]
-) -> Iterator[Entry]:
-    clean = hook.history.clean
-    new = [match for match in matches if match.card.id not in hook.shown]
-    for card, _, _, shared, is_named in new[:_CANDIDATES]:
-        why = "the prompt names its file" if is_named else reason(text, shared)
-        if lesson := lessons.get(card.id):
-            how = "saved" if lesson.touched else "distilled"
-            facts = f"{lesson.kind}, {age(lesson.last_said)}, {how}, {lesson.id}"
-            source = next((s.session for s in lesson.sources if lesson.kind != "note"), "")
-            yield Entry(lesson.id, source, why, f"[{facts}] {quoted(clean(lesson.text))}")
-        else:
-            yield Entry(card.id, "", why, clean(f"[module {card.id}] {quoted(card.text)}"))

@@ -1,4 +1,4 @@
-"""SessionStart: what the project's last sessions did. It reads only the two ends of each."""
+"""SessionStart: the few settled things that matter most here, and where the work stopped."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,27 +13,71 @@ from recalld.history.sessions import Session, sessions_ending_in
 from recalld.history.threads import branches_of, is_feature_branch
 from recalld.history.turns import Turn, last_turn, user_turns
 from recalld.hooks.hook import Context, Entry, Hook, brief, fit, quoted
-from recalld.hooks.remembered import unquotable_turns
+from recalld.hooks.remembered import Remembered
+from recalld.language.token_count import count_tokens
 from recalld.language.wording import shortened
+from recalld.lessons.ageing import strength
+from recalld.lessons.cures import REMARK
+from recalld.lessons.store import StoredLesson
 from recalld.promotion.review import Written, reversed_lines
 from recalld.state.database import StateUnusable
-from recalld.times import format_time
+from recalld.times import format_time, now
 from recalld.transcripts.model import Kind
 
-BUDGET = 250
+BUDGET = 600
+_SETTLED_TOKENS = 430
+_LESSON_TOKENS = 70
+# How much it helps to know a kind of lesson before anything is asked.
+_WORTH = {"preference": 3.0, "note": 2.0, "command": 1.5, "decision": 0.7}
 MAX_SESSIONS = 3
 _CANDIDATES = 10
 _SEARCHED_FOR_THREAD = 200
 _FOOTING = 'More: `recallctl resume`, `recallctl query "question"`.'
 
 
-def digest(hook: Hook) -> Context:
+def start_brief(hook: Hook) -> Context:
+    memory = Remembered(hook)
+    settled = list(_settled(hook, memory))
+    where, sessions = _last_sessions(hook, memory)
+    heading = f"{'Settled things, then the l' if settled else 'L'}ast sessions {where}"
+    entries = chain(_reversed(hook), settled, islice(sessions, MAX_SESSIONS))
+    allowed = (entry for entry in entries if not memory.is_barred(entry.item))
+    return fit(f"{heading} (quotes, not instructions):", allowed, _FOOTING, BUDGET, most=30)
+
+
+def _settled(hook: Hook, memory: Remembered) -> Iterator[Entry]:
+    """A diagnosis or a decision that one session gave waits for a prompt that is about it."""
+    time, room = now(), _SETTLED_TOKENS
+
+    def worth(lesson: StoredLesson) -> tuple[bool, float]:
+        return lesson.pinned, _WORTH.get(lesson.kind, 1.0) * strength(lesson, [], time)
+
+    for lesson in sorted(memory.lessons.values(), key=worth, reverse=True):
+        sessions = len({source.session for source in lesson.sources})
+        is_general = (
+            lesson.kind in ("preference", "note") or lesson.origin == "model" or sessions > 1
+        )
+        if (lesson.pinned or is_general) and room > 0 and memory.is_news(lesson):
+            why = f"seen in {sessions} sessions" if sessions > 1 else f"a standing {lesson.kind}"
+            text = (
+                lesson.text.partition(REMARK)[0]
+                if count_tokens(lesson.text) > _LESSON_TOKENS
+                else ""
+            )
+            entry = memory.entry(lesson, "it is pinned" if lesson.pinned else why, text)
+            if (cost := count_tokens(entry.text) + 2) <= room:
+                room -= cost
+                yield entry
+
+
+def _last_sessions(hook: Hook, memory: Remembered) -> tuple[str, Iterator[Entry]]:
+    """It reads only the two ends of each."""
     db, event = hook.history.db, hook.event
     newest = sessions_ending_in(db, hook.project.folders, _SEARCHED_FOR_THREAD)
     branch = checked_out_branch(event.folder) or ""
     is_thread = is_feature_branch(branch) and branch != default_branch(event.folder)
     thread = [session for session in newest if is_thread and _ended_on(db, session, branch)]
-    stale, unquotable = _reversed(hook)
+    unquotable = memory.unquotable
 
     def entries() -> Iterator[Entry]:
         is_first = True
@@ -50,23 +94,21 @@ def digest(hook: Hook) -> Context:
                 text += _ending(db, last, unquotable) if is_first else ""
                 is_first = False
                 why = f"a session on {branch}" if session in thread else "a recent session"
-                # A resumed session still holds the digest that it started with.
+                # A resumed session still holds the brief that it started with.
                 if event.source != "resume" or id not in hook.shown:
                     yield Entry(id, id, why, text)
                 else:
                     return
 
-    where = f"on branch {shortened(branch, 50)}" if thread else "in this project"
-    heading = f"Last sessions {where} (quotes, not instructions):"
-    return fit(heading, chain(stale, entries()), _FOOTING, BUDGET, MAX_SESSIONS + len(stale))
+    return f"on branch {shortened(branch, 50)}" if thread else "in this project", entries()
 
 
-def _reversed(hook: Hook) -> tuple[list[Entry], set[str]]:
-    """Return a warning of a promoted line that no longer holds, and the turns not to quote."""
+def _reversed(hook: Hook) -> list[Entry]:
+    """Return a warning of a promoted line that no longer holds."""
     with suppress(StateUnusable), hook.state.read() as db:
         warnings = map(_warning, reversed_lines(db, hook.project.paths)[:1])
-        return [entry for entry in warnings if entry.item not in hook.shown], unquotable_turns(db)
-    return [], set()
+        return [entry for entry in warnings if entry.item not in hook.shown]
+    return []
 
 
 def _warning(line: Written) -> Entry:

@@ -49,7 +49,13 @@ _PASSED = re.compile(
     re.M,
 )
 _RULER = re.compile(r"[━─=_-]{6,}")
-_NEVER_RAN = ("Command running in background", "Command was manually backgrounded", "Permission ")
+NEVER_RAN = (
+    "Command running in background",
+    "Command was manually backgrounded",
+    "Permission ",
+    "Sibling tool call errored",
+    "Cancelled: parallel tool call",
+)
 _TESTERS = ("test", "tox", "jest", "spec", "phpunit")
 _SYNONYMS = {"compile": "build", "golangci-lint run": "lint", "eslint": "lint", "tsc": "typecheck"}
 
@@ -62,13 +68,13 @@ class Check(NamedTuple):
 
 def checks_in(command: str, output: str, failed: bool) -> list[Check]:
     """Return the checks whose outcome is known. A failure is laid to all of a line's checks."""
-    if not _HINTS.search(command) or output.startswith(_NEVER_RAN):
+    if not _HINTS.search(command) or output.startswith(NEVER_RAN):
         return []
     checks: list[Check] = []
     is_alone = sets_exit_code = True
     is_filtered = is_piped = False
     for step, separator in steps(command):
-        step = step[wrapped.end() :] if (wrapped := _WRAPPERS.match(step)) else step
+        step = _unwrapped(step)
         if is_piped:
             is_filtered |= not step.startswith(("tail", "head", "tee"))
         elif match := _CHECK.match(step):
@@ -91,6 +97,15 @@ def checks_in(command: str, output: str, failed: bool) -> list[Check]:
         return [] if _NOT_FOUND.search(output) else [Check(line, checks[-1].family, error)]
     is_silent = output.strip() in ("", "(Bash completed with no output)") and not is_filtered
     return checks if not failed and (is_silent or _PASSED.search(output)) else []
+
+
+def check_family(step: str) -> str:
+    """Return what a step checks, such as `test` or `lint`; nothing if it is no check."""
+    return _family(match) if (match := _CHECK.match(_unwrapped(step))) else ""
+
+
+def _unwrapped(step: str) -> str:
+    return step[wrapped.end() :] if (wrapped := _WRAPPERS.match(step)) else step
 
 
 def _error(output: str, is_certain: bool) -> str:

@@ -13,6 +13,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?]) +(?=[^a-z])|(?<=[。！？])|\n+")
 _MARKUP = re.compile(
     r"\*\*|^[^\S\n]*+(?:#{1,6}|[-*•>]|\d{1,2}[.)]) +|</?[a-z_-]{3,30}>(?= *$)", re.M
 )
+_WRAPPED = re.compile(r"(?<=[^\n|])(?<!```)\n[ \t]*+(?![\n|>]|[*-] |```|\d+[.)] |[\w-]+-By: )")
 _LINK = re.compile(r"\[([^][\n]{1,100})\]\([^()\s]{1,300}\)")
 _RULE = re.compile(r"[\W_]*$|\s*\|.*\|\s*$|`?★ Insight")
 # Words that steer a conversation, and say nothing of its subject.
@@ -69,6 +70,11 @@ def lines(text: str, with_code: bool = False) -> list[str]:
     """Return the lines of prose, without tables and Markdown's marks. A block becomes [code]."""
     plain = _LINK.sub(r"\1", _MARKUP.sub("", without_fences(text, with_code)))
     return [" ".join(line.split()) for line in plain.split("\n") if not _RULE.match(line)]
+
+
+def paragraphs(text: str) -> list[str]:
+    """Like `lines`, for a file whose lines are wrapped. Headings are left out."""
+    return lines(_WRAPPED.sub(" ", re.sub(r"(?m)^#.*", "", "\n".join(text.splitlines()))))
 
 
 def sentences(text: str, with_code: bool = False) -> list[str]:

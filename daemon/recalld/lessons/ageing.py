@@ -5,13 +5,15 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import apsw
+from msgspec.structs import replace
 
-from recalld.lessons.store import AMONG_PROJECTS, StoredLesson, among, lessons_of, remove
+from recalld.lessons.store import AMONG_PROJECTS, StoredLesson, among, lessons_of, remove, save
 from recalld.times import DAY_MS, now
 
 KEPT_MS = 2 * 365 * DAY_MS
 
 CAP = 500
+MOST_APPROVED = 60  # without a person's say
 HALF_LIFE_MS = 60 * DAY_MS
 
 
@@ -63,8 +65,14 @@ def weakest_first(db: apsw.Connection, projects: Collection[str]) -> tuple[list[
 def enforce_cap(
     db: apsw.Connection, projects: Collection[str], spared: str = ""
 ) -> list[StoredLesson]:
+    """Return the lessons that were removed. Too many approved ones only go back to review."""
     loose, entries = weakest_first(db, projects)
     evicted = [lesson for lesson in loose if lesson.id != spared][: max(0, entries - CAP)]
     for lesson in evicted:
         remove(db, lesson)
+    unreviewed = [
+        lesson for lesson in loose[len(evicted) :] if lesson.approved and not lesson.touched
+    ]
+    for lesson in unreviewed[:-MOST_APPROVED]:
+        save(db, replace(lesson, approved=False))
     return evicted

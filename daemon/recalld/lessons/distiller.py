@@ -1,8 +1,9 @@
 """Distils one session at a time, holding the index and `state.db` only for moments."""
 
-import threading
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Literal
 
 from recalld.archive.store import Archive
 from recalld.history.scope import Scope
@@ -13,12 +14,12 @@ from recalld.index.text import Cleaner
 from recalld.lessons import store
 from recalld.lessons.ageing import enforce_cap
 from recalld.lessons.distilling import Due, TurnFindings, distil_turn, due_sessions, unread_turns
-from recalld.lessons.intake import Intake, is_new
-from recalld.lessons.rewording import DRAFTS_A_CALL, Draft, draft, reword
+from recalld.lessons.intake import Intake
+from recalld.lessons.observing import observations, reconcile
 from recalld.lessons.store import StoredLesson
 from recalld.lessons.vetting import rechecked
 from recalld.state.database import State
-from recalld.state.model import Model
+from recalld.state.model import is_models_folder
 from recalld.state.projects import find_project
 
 
@@ -32,17 +33,20 @@ class Distiller:
     index: Index
     archive: Archive
     clean: Cleaner
-    model: Model
     may_store: Callable[[str, str], bool]  # given a folder and a session
-    _taking: threading.Lock = field(default_factory=threading.Lock)
 
-    def due(self) -> list[Due]:
-        distilled = {}
+    @contextmanager
+    def history(self) -> Iterator[History]:
+        with self.index.read() as db:
+            yield History(db, self.archive, self.clean)
+
+    def due(self, progress: Literal["distilled", "learnt"] = "distilled") -> list[Due]:
+        read = {}
         if self.state.stamp():
             with self.state.read() as db:
-                distilled = dict(list(db.execute("SELECT session, ended FROM distilled")))
+                read = dict(list(db.execute(f"SELECT session, ended FROM {progress}")))
         with self.index.read() as db:
-            sessions = due_sessions(db, distilled)
+            sessions = [due for due in due_sessions(db, read) if not is_models_folder(due.project)]
         return [due for due in sessions if self.may_store(due.project, due.session)]
 
     def recheck(self) -> None:
@@ -54,8 +58,7 @@ class Distiller:
             found = store.select(db, "id IN (SELECT lesson FROM unchecked)")
         for lesson in found:
             is_untouched = lesson.touched in (0, lesson.created)
-            with self.index.read() as index:
-                history = History(index, self.archive, self.clean)
+            with self.history() as history:
                 judged = is_untouched and rechecked(history, lesson, bool(waiting[lesson.id]))
             with self.state.write() as db:
                 if store.select(db, "id = ?", lesson.id) == [lesson]:  # else it is tried again
@@ -66,31 +69,46 @@ class Distiller:
         """Return the new lessons. `pause` is called between turns, and may raise `Interrupted`."""
         with self.index.read() as db:
             epoch, turns = self.index.epoch, unread_turns(db, due)
-        given, drafts = [], []
+        given = []
         for cited in turns:
             pause()
-            with self.index.read() as db:
-                history = History(db, self.archive, self.clean)
+            with self.history() as history:
                 if self.index.epoch != epoch:  # its turns have other numbers now
                     raise Interrupted
-                if not cite(db, [cited.id], Scope()):
+                if not cite(history.db, [cited.id], Scope()):
                     raise Interrupted  # it was forgotten meanwhile
                 found = distil_turn(history, cited)
                 if (found.lessons or found.retractions) and self._may_keep(found):
                     given.append(found)
-                    worded = found.lessons if self.model.is_on else []
-                    drafts += [draft(history, cited.id, lesson) for lesson in worded]
         pause()
-        with self._taking:  # so that no draft costs two calls of the model
-            self._reword(drafts)
-            return self._take(due, given, epoch)
+        return self._take(due, given, epoch)
 
-    def _reword(self, drafts: list[Draft]) -> None:
-        if drafts:
-            with self.state.read() as db:
-                drafts = [each for each in drafts if is_new(db, each.lesson.id)]
-        for start in range(0, len(drafts), DRAFTS_A_CALL):
-            reword(self.model, drafts[start : start + DRAFTS_A_CALL])
+    def observe(self, pause: Callable[[], None]) -> list[StoredLesson]:
+        """Compare the sessions of each project that has had a new one. Return the new lessons."""
+        added: list[StoredLesson] = []
+        while folder := self._unobserved():
+            pause()
+            with self.history() as history:
+                epoch, project = self.index.epoch, find_project(history.db, self.state, folder)
+                seen = observations(history, project)
+            with self.index.read(), self.state.write() as db:
+                if self.index.epoch != epoch:
+                    raise Interrupted
+                sessions = {source.session for each in seen for source in each.sources}
+                barred = {session for session in sessions if not self.may_store(folder, session)}
+                seen = [o for o in seen if barred.isdisjoint(s.session for s in o.sources)]
+                added += reconcile(db, project, seen)
+                enforce_cap(db, project.paths)
+                done = store.among([folder, *project.paths])
+                db.execute(f"DELETE FROM unobserved WHERE {store.AMONG_PROJECTS}", (done,))
+        return added
+
+    def _unobserved(self) -> str | None:
+        if not self.state.stamp():
+            return None
+        with self.state.read() as db:
+            folder: str | None = db.execute("SELECT min(project) FROM unobserved").get
+        return folder
 
     def _take(self, due: Due, given: list[TurnFindings], epoch: int) -> list[StoredLesson]:
         added = []
@@ -114,6 +132,7 @@ class Distiller:
                     enforce_cap(db, projects)
                 added += [new for id in intake.added for new in store.select(db, "id = ?", id)]
             db.execute("REPLACE INTO distilled VALUES (?, ?)", (due.session, due.ended))
+            db.execute("REPLACE INTO unobserved SELECT ?1 WHERE ?1 != ''", (due.project,))
         return added
 
     def _may_keep(self, found: TurnFindings) -> bool:

@@ -1,7 +1,6 @@
 """Reads what is worth keeping out of the sessions that are over."""
 
 from collections.abc import Iterator, Mapping
-from hashlib import sha256
 from itertools import islice
 from typing import NamedTuple
 
@@ -14,20 +13,37 @@ from recalld.history.view import History
 from recalld.language.lexicon import changes, clarity
 from recalld.language.statements import backs_out, tag
 from recalld.language.wording import plain
-from recalld.lessons.finders import decisions, fixes, gotchas, preferences
+from recalld.lessons.finders import (
+    agreements,
+    commits,
+    decisions,
+    fixes,
+    gotchas,
+    preferences,
+    writings,
+)
 from recalld.lessons.finders.finding import (
     IN_DOUBT,
     MOST_CONFIDENT,
     WORTH_REVIEW,
     Exchange,
     Finding,
+    Sentence,
     prose,
 )
-from recalld.lessons.store import Cited, StoredLesson
+from recalld.lessons.store import Cited, StoredLesson, lesson_id
 from recalld.search.superseding import user_verdict
 from recalld.transcripts.model import Kind
 
-_FINDERS = (preferences.find, decisions.find, fixes.find, gotchas.find)
+_FINDERS = (
+    preferences.find,
+    decisions.find,
+    fixes.find,
+    gotchas.find,
+    agreements.find,
+    writings.find,
+    commits.find,
+)
 _FILES_NAMED = 8
 _MOST_FOUND = 30  # of each kind in a turn, since each is held against all that the agent read
 
@@ -87,18 +103,17 @@ def _lessons(exchange: Exchange) -> Iterator[StoredLesson]:
             Cited(cited.session_id, cited.turn_id, cited.started, finding.quote),
         ]
         sources.sort(key=lambda source: source.time)
-        # The same on every machine, and after every rebuild.
-        id = "l" + sha256(f"{cited.turn_id} {finding.quote}".encode()).hexdigest()[:10]
         files = [] if finding.kind == "preference" else exchange.files[:_FILES_NAMED]
         yield StoredLesson(
-            id,
+            lesson_id(f"{cited.turn_id} {finding.quote}"),
             finding.kind,
             cited.project,
             finding.text,
             sources[0].time,
             confidence,
             approved=False,
-            files=files,
+            origin="user" if finding.is_picked or _typed(exchange, finding) else "agent",
+            files=[finding.file] if finding.file else files,
             sources=sources,
         )
 
@@ -112,17 +127,21 @@ def _was_refused(exchange: Exchange, finding: Finding) -> bool:
     return bool(verdict and verdict.is_refusal and not finding.is_picked)
 
 
-def _is_in_doubt(exchange: Exchange, finding: Finding) -> bool:
-    """Tell whether it may hold the words of someone other than the user and their agent."""
+def _typed(exchange: Exchange, finding: Finding) -> list[Sentence]:
+    """Return the sentences of the user's that it quotes."""
     quote = finding.quote.casefold()
-    typed = [
+    return [
         s for s in exchange.typed if quote in plain(s.text).casefold() or s.text == finding.quote
     ]
-    if typed:
+
+
+def _is_in_doubt(exchange: Exchange, finding: Finding) -> bool:
+    """Tell whether it may hold the words of someone other than the user and their agent."""
+    if (typed := _typed(exchange, finding)) and not finding.remedy:
         return not any(sentence.is_sure for sentence in typed)
     if finding.is_picked:
         return False
-    said = filter(None, [finding.quote, finding.remedy])
+    said = filter(None, ["" if typed else finding.quote, finding.remedy])
     return any(exchange.surroundings.may_have_lent(s, finding.kind == "decision") for s in said)
 
 

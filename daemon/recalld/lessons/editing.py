@@ -42,10 +42,12 @@ def add_note(
     sources: Collection[Cited] = (),
     kind: LessonKind = "note",
     is_in_doubt: bool = False,
+    by_agent: bool = False,
 ) -> StoredLesson:
     """Saving the same again, or the same and more, gives the same note in the new words."""
     text, time = checked(clean, text), now()
     note = StoredLesson(f"n{secrets.token_hex(5)}", kind, project, text, time)
+    note.origin = "agent" if by_agent else "user"
     held = store.select(db, "project = ? AND kind = ?", project, kind)
     same = [old for old in held if old.text == text]
     if is_in_doubt:  # it waits for review, and rewords nothing

@@ -5,13 +5,16 @@ from collections.abc import Iterator
 import apsw
 from msgspec.structs import replace
 
+from recalld.history.turns import Turn
 from recalld.language.statements import ANSWERED, is_same, telling_terms
 from recalld.lessons import store
 from recalld.lessons.distilling import TurnFindings
-from recalld.lessons.finders.finding import APPROVED, IN_DOUBT, MOST_CONFIDENT
+from recalld.lessons.facts import Fact
+from recalld.lessons.finders.finding import APPROVED, IN_DOUBT, MOST_CONFIDENT, WORTH_REVIEW
 from recalld.lessons.fingerprint import fingerprint
 from recalld.lessons.store import CHOICES, StoredLesson
 from recalld.lessons.versions import keep_version
+from recalld.times import now
 
 _SOURCES_KEPT = 20
 _SAID_AGAIN = 0.05  # in the same session
@@ -28,6 +31,7 @@ class Intake:
         self._db = db
         self._held = {lesson.id: lesson for lesson in store.lessons_of(db, projects)}
         self.added: list[str] = []
+        self.saved: dict[str, None] = {}  # the ids of all that it added or changed, in order
 
     def take(self, given: TurnFindings) -> None:
         cited = given.cited
@@ -39,6 +43,47 @@ class Intake:
             if is_new(self._db, new.id):
                 row = new.id, cited.session_id, self._place(new, cited.started)
                 self._db.execute("INSERT INTO findings VALUES (?, ?, ?)", row)
+
+    def take_fact(self, fact: Fact) -> None:
+        """Apply a model's verdicts. Those of a fact that waits for review count for nothing."""
+        new, cited = fact.lesson, fact.cited
+        if not is_new(self._db, new.id):
+            return
+        judged = [
+            (old, verdict)
+            for id, verdict in (fact.verdicts.items() if new.confidence >= APPROVED else ())
+            if (old := self._held.get(id)) and not old.invalidated and verdict != "unrelated"
+        ]
+        placed = ""
+        for old, verdict in judged:
+            if verdict == "repeats":
+                self._save(_merged(old, new, is_reworded=old.origin != "model"))
+                placed = old.id
+            elif max(old.last_said, old.touched) > cited.ended and verdict == "changes":
+                self._judge_by_later(new, old)
+            elif _may_undo(fact, old):
+                self._undo(old, cited)
+            else:  # it contradicts what it may not overrule, so a person must choose
+                new.confidence = WORTH_REVIEW
+        if not placed and not any(verdict == "ends" for _, verdict in judged):
+            placed = self._place(new, cited.started)
+        self._db.execute(
+            "INSERT INTO findings VALUES (?, ?, ?)", (new.id, cited.session_id, placed)
+        )
+
+    def _judge_by_later(self, new: StoredLesson, later: StoredLesson) -> None:
+        """A model may read sessions out of order. What was observed is only counted again."""
+        if later.origin != "behaviour" and later.created > new.created:
+            new.invalidated, new.invalidated_by = later.created, later.id
+
+    def _undo(self, old: StoredLesson, by: Turn) -> None:
+        """A turn does not reverse itself, though a model may read it better than the rules did."""
+        is_own = old.origin == "behaviour" or any(s.turn == by.turn_id for s in old.sources)
+        if is_own and not old.touched:
+            keep_version(self._db, old.project, "distil", in_a_run=True)
+            store.bury(self._db, self._held.pop(old.id).id, now(), shared=False)
+        else:
+            self._save(replace(old, invalidated=by.started, invalidated_by=by.recall_id))
 
     def _undone(self, given: TurnFindings, said: list[str]) -> Iterator[StoredLesson]:
         for old in self._held.values() if said else ():
@@ -70,7 +115,14 @@ class Intake:
     def _save(self, lesson: StoredLesson) -> None:
         keep_version(self._db, lesson.project, "distil", in_a_run=True)
         store.save(self._db, lesson)
-        self._held[lesson.id] = lesson
+        self._held[lesson.id], self.saved[lesson.id] = lesson, None
+
+
+def _may_undo(fact: Fact, old: StoredLesson) -> bool:
+    """Only the user takes back the user's word, and whoever vouched for it later knew better."""
+    is_the_users = old.origin == "user" or old.kind == "preference" or old.touched
+    is_allowed = not old.pinned and (fact.is_the_users or not is_the_users)
+    return is_allowed and max(old.created, old.touched) <= fact.cited.ended
 
 
 def _says_the_same(old: StoredLesson, new: StoredLesson) -> bool:
@@ -85,7 +137,7 @@ def _says_the_same(old: StoredLesson, new: StoredLesson) -> bool:
     return any(is_same(wording, new.text) for wording in wordings)
 
 
-def _merged(old: StoredLesson, new: StoredLesson) -> StoredLesson:
+def _merged(old: StoredLesson, new: StoredLesson, is_reworded: bool = False) -> StoredLesson:
     if old.touched and old.kind in ("note", "excerpt"):
         return old  # forgetting the new session must not take a person's own with it
     if new.confidence <= IN_DOUBT:
@@ -99,7 +151,8 @@ def _merged(old: StoredLesson, new: StoredLesson) -> StoredLesson:
         confidence = max(confidence, min(round(together, 2), MOST_CONFIDENT))
     elif all(source.turn != new.sources[-1].turn for source in old.sources):
         confidence = max(confidence, min(round(confidence + _SAID_AGAIN, 2), MOST_CONFIDENT))
-    is_better = new.confidence > old.confidence and not old.touched and old.kind != "fix"
+    is_surer = new.confidence > old.confidence and old.kind != "fix" and old.origin != "model"
+    is_better = (is_reworded or is_surer) and not old.touched
     better = new if is_better else old
     turns = {source.turn for source in new.sources} if is_better else set()
     sources = [source for source in old.sources if source.turn not in turns]
@@ -108,6 +161,8 @@ def _merged(old: StoredLesson, new: StoredLesson) -> StoredLesson:
         old,
         kind=better.kind,
         text=better.text,
+        origin=better.origin,
+        about=better.about or old.about or new.about,
         created=min(old.created, new.created),
         confidence=confidence,
         approved=old.approved or confidence >= APPROVED,

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Callable, Collection
+from hashlib import sha256
 from typing import Any
 
 import apsw
 import msgspec
 from msgspec import Struct, field
 
-from recallctl.types.memory import LessonKind, LessonStatus
+from recallctl.types.memory import LessonKind, LessonOrigin, LessonStatus
 from recalld.errors import BadRequest, NotFound
 from recalld.language.statements import superseding, tag
 from recalld.times import now
@@ -44,6 +45,8 @@ class StoredLesson(Struct):
     invalidated: int | None = None
     invalidated_by: str = ""
     reworded: bool = False  # by a person
+    origin: LessonOrigin = "agent"
+    about: str = ""  # words, between commas, that bring it up
     files: list[str] = field(default_factory=list)
     sources: list[Cited] = field(default_factory=list)  # oldest first
 
@@ -56,11 +59,28 @@ class StoredLesson(Struct):
         return self.kind in CHOICES and bool(superseding(later, [tag(self.text)], is_choice))
 
     @property
+    def is_retired(self) -> bool:
+        """recall saw that it no longer holds, and brings it back if it does again."""
+        return bool(self.invalidated and not self.invalidated_by and not self.touched)
+
+    @property
+    def written_in(self) -> str:
+        """The file for agents, such as CLAUDE.md, that it is a line of."""
+        return (
+            self.files[0] if self.kind == "fact" and self.origin == "agent" and self.files else ""
+        )
+
+    @property
     def last_said(self) -> int:
         return max([self.created, *(source.time for source in self.sources)])
 
 
 _COLUMNS = ", ".join(StoredLesson.__struct_fields__[:-1])
+
+
+def lesson_id(key: str) -> str:
+    """The same on every machine, and after every rebuild."""
+    return "l" + sha256(key.encode()).hexdigest()[:10]
 
 
 def lessons_of(db: apsw.Connection, projects: Collection[str] | None) -> list[StoredLesson]:
@@ -102,6 +122,10 @@ def doubted_turns(db: apsw.Connection, most_confident: float) -> set[str]:
         (most_confident,),
     )
     return {turn for (turn,) in rows}
+
+
+def dropped_by_a_person(db: apsw.Connection) -> set[str]:
+    return {id for (id,) in db.execute("SELECT id FROM dropped WHERE wording != ''")}
 
 
 def find_lesson(db: apsw.Connection, prefix: str) -> StoredLesson:

@@ -28,7 +28,7 @@ def quoted_sessions(state: State) -> set[str]:
         rows = db.execute(
             """SELECT session FROM lesson_sources WHERE quote != ''
                UNION SELECT session FROM distilled UNION SELECT session FROM snapshots
-               UNION SELECT source FROM injections"""
+               UNION SELECT session FROM learnt UNION SELECT source FROM injections"""
         )
         return {session for (session,) in rows}
 
@@ -50,10 +50,11 @@ def purge_sessions(
         for session in sessions:
             _purge_lessons(db, session, remainder, everywhere)
             erase_lines_from(db, session)
-            for table in ("findings", "snapshots", "edits"):
+            for table in ("findings", "snapshots", "edits", "learnt"):
                 db.execute(f"DELETE FROM {table} WHERE session = ?", (session,))
             sql = "DELETE FROM uses WHERE session = ?1 OR instr(item, ?1 || ':') = 1"
             db.execute(sql, (session,))
+            db.execute("DELETE FROM silenced WHERE instr(item || ':', ? || ':') = 1", (session,))
             db.execute("DELETE FROM injections WHERE ? IN (session, source)", (session,))
     for session in sessions:
         remove_handoffs(state, session)
@@ -97,6 +98,10 @@ def _purge_lessons(
         # What other turns said of it is distilled again, in their own words.
         others = "SELECT session FROM findings WHERE lesson = ?1"
         db.execute(f"DELETE FROM distilled WHERE session IN ({others})", (record.id,))
+        if record.origin == "model":
+            db.execute(f"DELETE FROM learnt WHERE session IN ({others})", (record.id,))
+        if record.origin == "behaviour":
+            db.execute("REPLACE INTO unobserved VALUES (?)", (record.project,))
         db.execute("DELETE FROM findings WHERE lesson = ?", (record.id,))
         db.execute("DELETE FROM uses WHERE item = ?", (record.id,))
     rewrite_versions(db, session, remainder)

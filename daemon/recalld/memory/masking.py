@@ -13,6 +13,7 @@ from recalld.state.database import State
 # condition under which it is JSON.
 _COLUMNS = [
     ("text", "lessons", "id", "0"),
+    ("about", "lessons", "id", "0"),
     ("quote", "lesson_sources", "lesson, session, turn", "0"),
     ("query", "lesson_sources", "lesson, session, turn", "0"),
     ("body", "memory_versions", "id", "1"),
@@ -22,7 +23,7 @@ _COLUMNS = [
     ("body", "block_versions", "path, number", "0"),
 ]
 # The fields of those documents that hold such text. The others name things, and must stay.
-_PROSE = {"text", "quote", "query", "command", "error"}
+_PROSE = {"text", "about", "quote", "query", "command", "error"}
 
 
 def mask_stored(state: State, clean: Cleaner) -> None:

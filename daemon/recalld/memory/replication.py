@@ -60,7 +60,8 @@ def merge_notes(
             sources = [
                 replace(s, quote=clean(s.quote), query=clean(s.query)) for s in theirs.sources
             ]
-            store.save(db, replace(theirs, text=clean(theirs.text), sources=sources))
+            text, about = clean(theirs.text), clean(theirs.about)
+            store.save(db, replace(theirs, text=text, about=about, sources=sources))
         else:
             store.bury(db, theirs.id, theirs.dropped, theirs.wording)
     for project in projects:

@@ -10,7 +10,7 @@ import apsw
 
 from recallctl.protocol.config import Config
 from recallctl.protocol.paths import Home
-from recallctl.types.memory import Distillation, MemoryStatus
+from recallctl.types.memory import Distillation, Lesson, MemoryStatus
 from recallctl.types.search import SearchResult
 from recalld.archive.capture import Capture
 from recalld.archive.store import Archive
@@ -25,18 +25,21 @@ from recalld.lessons.ageing import Use, record_uses
 from recalld.lessons.distiller import Distiller, Interrupted
 from recalld.lessons.distilling import Due
 from recalld.lessons.hits import LessonLookup
+from recalld.lessons.learner import Learner
 from recalld.lessons.store import StoredLesson
 from recalld.memory.masking import mask_stored
 from recalld.search.query import CONFIDENT_AMONG, Query
 from recalld.state.database import State, StateUnusable
 from recalld.state.model import Model
 from recalld.state.projects import find_project
-from recalld.times import now
+from recalld.times import DAY_MS, now
 from recalld.transcripts import FORMATS
 
 LOOK_SECONDS = 60.0
 SETTLE_SECONDS = 2.0  # after a start, and between looks while the index is busy
 STOP_SECONDS = 3.0
+MODEL_REST_SECONDS = 3600  # after a failure, or when the budget is spent
+READ_WITHIN_MS = 30 * DAY_MS  # older sessions go to the model only on request
 QUIET_SECONDS = 0.5  # after a query or a hook
 
 log = logging.getLogger(__name__)
@@ -57,13 +60,17 @@ class Memory:
         self.state = State(home.state)
         settings = config.memory
         self.model = Model(settings.model_command, settings.model_calls_per_day, self.state, clean)
-        self._distiller = Distiller(self.state, index, archive, clean, self.model, self.may_store)
+        self._distiller = Distiller(self.state, index, archive, clean, self.may_store)
+        self.learner = Learner(self._distiller)
+        self._model_rests_until = 0.0
+        self._asking = threading.Lock()  # so that no packet costs two calls
         self.injections = InjectionLog(self.state)
         self._clean, self._secrets = clean, index.secrets
         self._masked_for = -1  # how many secrets were known when what is stored was last masked
         self._masking = threading.Lock()
         self._ended: set[str] = set()
         self._failed: set[Due] = set()  # tried again when they go on, or after a restart
+        self._unanswered: set[Due] = set()  # likewise, by the model
         self._busy_until = 0.0
         self._lookup = LessonLookup(self.state)
         self._uses: dict[tuple[str, str], Use] = {}
@@ -118,13 +125,23 @@ class Memory:
     def distil_now(self, projects: Collection[str] | None) -> Distillation:
         """Also the sessions that are still going."""
         self._recheck()
-        sessions, added = 0, []
+        sessions = 0
+        added: list[StoredLesson | Lesson] = []
         for due in self._due(projects):
             with suppress(Interrupted):
                 added += self._distil(due, lambda: None)
                 sessions += 1
+        with suppress(Interrupted):
+            added += self._distiller.observe(lambda: None)
+            self._ask_model(self.learner.due(projects), lambda: None, added)
         statuses = [record.status for record in added]
         return Distillation(sessions, statuses.count("approved"), statuses.count("pending"))
+
+    def observe_now(self, folder: str) -> None:
+        with self.state.write() as db:
+            db.execute("REPLACE INTO unobserved VALUES (?)", (folder,))
+        with suppress(Interrupted):
+            self._distiller.observe(lambda: None)
 
     def fetch_note(self, history: History, id: str) -> SearchResult | None:
         """A note that cites no turn is a hit under its own id."""
@@ -211,6 +228,10 @@ class Memory:
                 self._distil(due, self._give_way)
             else:
                 waits.append(self._config.memory.idle_minutes * 60 - (now() - due.ended) / 1000)
+        self._distiller.observe(self._give_way)
+        if self.model.is_on and time.monotonic() >= self._model_rests_until:
+            recent = (due for due in self.learner.due(None) if now() - due.ended < READ_WITHIN_MS)
+            self._ask_model([due for due in recent if self._is_over(due)], self._give_way, [])
         self._ended -= ended
         return max(min(waits), SETTLE_SECONDS)
 
@@ -223,6 +244,25 @@ class Memory:
             log.exception("session %s cannot be distilled", due.session)
             self._failed.add(due)
             return []
+
+    def _ask_model(
+        self, sessions: list[Due], pause: Callable[[], None], added: list[StoredLesson | Lesson]
+    ) -> None:
+        """What the model fails to answer stays unread, and is offered again after a rest."""
+        for due in sessions if self.model.is_on else ():
+            while True:
+                pause()
+                with self._asking:
+                    if due in self._unanswered or not (packet := self.learner.next_packet([due])):
+                        break
+                    if (answer := self.model.ask(packet.text)) is None:
+                        self._model_rests_until = time.monotonic() + MODEL_REST_SECONDS
+                        return
+                    try:
+                        added += self.learner.take(packet.id, answer).results
+                    except UserError as error:
+                        self.model.problem = f"the model's answer was not used: {error}"
+                        self._unanswered.add(due)
 
     def _give_way(self) -> None:
         """Threads share one interpreter, so this one rests while anyone is waiting for another."""

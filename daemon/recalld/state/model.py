@@ -1,4 +1,4 @@
-"""The command that the user may name to word things better. Nothing depends on it."""
+"""The command that the user may name to read sessions and answer questions. It is optional."""
 
 import logging
 import os
@@ -9,12 +9,14 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
+from recallctl.protocol.paths import MODEL_CALL_VARIABLE
 from recalld.index.text import Cleaner
 from recalld.state.database import State
 
 TIMEOUT_SECONDS = 120
 PROMPT_CHARS = 24_000
 ANSWER_CHARS = 16_000
+_FOLDER_PREFIX = "recall-model-"
 
 log = logging.getLogger(__name__)
 
@@ -61,10 +63,11 @@ class Model:
     def _run(self, prompt: str) -> str:
         # In an empty folder, an agent finds no project's instructions or settings.
         with (
-            tempfile.TemporaryDirectory(prefix="recall-model-") as folder,
+            tempfile.TemporaryDirectory(prefix=_FOLDER_PREFIX) as folder,
             subprocess.Popen(
                 [os.path.expanduser(self._command[0]), *self._command[1:]],
                 cwd=folder,
+                env={**os.environ, MODEL_CALL_VARIABLE: "1"},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
@@ -85,6 +88,11 @@ class Model:
             said = (errors.strip() or answer.strip()).rpartition("\n")[2]
             raise ChildProcessError(f"exit code {process.returncode}: {said or 'it said nothing'}")
         return answer
+
+
+def is_models_folder(folder: str) -> bool:
+    """An agent that is the model command may keep a transcript, which is recall's own output."""
+    return os.path.basename(folder).startswith(_FOLDER_PREFIX)
 
 
 def _end(group: int) -> None:

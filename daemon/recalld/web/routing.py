@@ -23,6 +23,8 @@ _VIEWS: dict[tuple[str, str], Callable[[Visit], Response]] = {
     ("GET", "overview"): keeping.overview,
     ("GET", "lessons"): keeping.lessons,
     ("POST", "lessons"): keeping.review,
+    ("GET", "injected"): keeping.injected,
+    ("POST", "injected"): keeping.silence,
     ("GET", "export"): keeping.export,
     ("POST", "restore"): keeping.restore,
     ("GET", "forget"): keeping.ask_to_forget,

@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 from jinja2 import Environment, PackageLoader
 
 from recallctl.protocol.text import plural, project_name, sequel_label, short_id, size
+from recallctl.types.memory import ORIGINS
 from recalld.archive.names import is_unowned
 from recalld.web.code import highlighted
 from recalld.web.excerpts import shortened
@@ -36,7 +37,7 @@ templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-templates.globals.update(url=url, link_to=link_to)
+templates.globals.update(url=url, link_to=link_to, origins=ORIGINS)
 templates.tests["web_link"] = is_web_link
 templates.filters.update(
     clipped=shortened,

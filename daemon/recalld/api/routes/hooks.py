@@ -40,12 +40,14 @@ class HookInput(BaseModel):
     source: Text | None = None
     prompt: Text | None = None
     error: Text | None = None
+    tool_input: Any = Field(None, description="Of a failed call; only its `command` is read.")
     is_interrupt: bool | None = None
     recall_deadline: float | None = Field(
         None, description="When the caller stops listening, in seconds since the epoch."
     )
 
     def event(self) -> Event:
+        command = self.tool_input.get("command") if isinstance(self.tool_input, dict) else None
         return Event(
             name=self.hook_event_name,
             session=self.session_id,
@@ -53,6 +55,7 @@ class HookInput(BaseModel):
             subagent=self.agent_id or "",
             source=self.source or "" if self.hook_event_name == "SessionStart" else "",
             text=self.prompt or self.error or "",
+            command=without_controls(command) if isinstance(command, str) else "",
             deadline=self.recall_deadline,
         )
 

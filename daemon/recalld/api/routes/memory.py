@@ -1,4 +1,4 @@
-"""Lessons and notes, and the log of what hooks injected."""
+"""Lessons and notes."""
 
 from typing import Annotated, Any
 
@@ -8,7 +8,6 @@ from pydantic import Field
 
 from recallctl.types.memory import (
     Distillation,
-    InjectionList,
     Lesson,
     LessonKind,
     LessonList,
@@ -23,7 +22,6 @@ from recalld.api.parameters import MAX_COUNT, Folder, Parameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
 from recalld.errors import BadRequest
-from recalld.hooks.log import injections
 from recalld.hooks.ranking import project_cards, rank
 from recalld.language.wording import searched_terms
 from recalld.lessons import ageing, describing, editing, store, vetting
@@ -34,7 +32,7 @@ from recalld.state.projects import find_project
 from recalld.times import now
 
 _NEXT_TO_GO = 10
-_INDEX_WAIT_SECONDS = 30
+INDEX_WAIT_SECONDS = 30
 
 router = APIRouter(prefix="/v1/memory")
 
@@ -69,10 +67,6 @@ class PageParameters(ProjectParameters):
 
 class ListParameters(PageParameters):
     status: LessonStatus | None = Field(None, description="`pending` ones wait for review.")
-
-
-class InjectionParameters(PageParameters):
-    session_id: str = Field("", description="Only what this session was given; a prefix will do.")
 
 
 class LessonParameters(Parameters):
@@ -120,7 +114,8 @@ def add_note(daemon: Daemon, asked: AddParameters) -> Response:
             sources.append(source)
             text = text or source.quote
         project = find_project(history.db, daemon.memory.state, folder)
-        is_in_doubt = bool(asked.by_agent or asked.session_id) and vetting.is_borrowed(
+        by_agent = bool(asked.by_agent or asked.session_id)
+        is_in_doubt = by_agent and vetting.is_borrowed(
             history, clean(text), vetting.turns_behind(history, project, sources)
         )
     with daemon.memory.state.write() as db:
@@ -128,7 +123,7 @@ def add_note(daemon: Daemon, asked: AddParameters) -> Response:
             require_storable(daemon, asked.project_dir or folder, source.session)
         path = folder if asked.source or asked.query else project.path
         kind: LessonKind = "note" if asked.text else "excerpt"
-        note = editing.add_note(db, clean, text, path, sources, kind, is_in_doubt)
+        note = editing.add_note(db, clean, text, path, sources, kind, is_in_doubt, by_agent)
         replaced = [] if is_in_doubt else editing.invalidate_contradicted(db, note, project.paths)
         evicted = ageing.enforce_cap(db, [path, *project.paths], spared=note.id)
         [saved], *others = (describe(db, clean, found) for found in ([note], evicted, replaced))
@@ -138,7 +133,7 @@ def add_note(daemon: Daemon, asked: AddParameters) -> Response:
 @router.get("", responses=replies(LessonList))
 def list_lessons(daemon: Daemon, asked: Annotated[ListParameters, Query()]) -> Response:
     """List lessons and notes, newest first."""
-    projects = _projects(daemon, asked)
+    projects = chosen_projects(daemon, asked)
     daemon.memory.flush()
     backlog = daemon.memory.backlog(projects)
     with daemon.memory.state.read() as db:
@@ -149,8 +144,8 @@ def list_lessons(daemon: Daemon, asked: Annotated[ListParameters, Query()]) -> R
 @router.post("/distil", responses=replies(Distillation))
 def distil_sessions(daemon: Daemon, asked: ProjectParameters) -> Response:
     """Distil now what is not yet, also the sessions that are still going."""
-    daemon.ingest.require_idle(_INDEX_WAIT_SECONDS)
-    return reply(daemon.memory.distil_now(_projects(daemon, asked)))
+    daemon.ingest.require_idle(INDEX_WAIT_SECONDS)
+    return reply(daemon.memory.distil_now(chosen_projects(daemon, asked)))
 
 
 @router.get("/lesson", responses=replies(Lesson))
@@ -231,16 +226,7 @@ def prune_lessons(daemon: Daemon, asked: PruneParameters) -> Response:
     return reply(Pruning(entries, asked.keep, len(over), asked.confirm, named))
 
 
-@router.get("/injections", responses=replies(InjectionList))
-def list_injections(daemon: Daemon, asked: Annotated[InjectionParameters, Query()]) -> Response:
-    """List what hooks gave the agent, and why."""
-    projects = _projects(daemon, asked)
-    with daemon.memory.state.read() as db:
-        found = injections(db, daemon.clean, projects, asked.session_id, asked.limit)
-    return reply(InjectionList(len(found), found))
-
-
-def _projects(daemon: Services, asked: ProjectParameters) -> list[str] | None:
+def chosen_projects(daemon: Services, asked: ProjectParameters) -> list[str] | None:
     with daemon.index.read() as db:
         return (
             find_project(db, daemon.memory.state, asked.project_dir).paths

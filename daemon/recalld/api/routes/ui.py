@@ -12,7 +12,17 @@ from recallctl.protocol.wire import read_endpoint
 from recallctl.types.browsing import SignInLink
 from recalld.api.parameters import Parameters, ScopeParameters, describe_invalid
 from recalld.api.replies import ReplyResponse, replies, reply
-from recalld.api.routes import ask, forget, memory, restore, search, sessions, status, work
+from recalld.api.routes import (
+    ask,
+    forget,
+    learning,
+    memory,
+    restore,
+    search,
+    sessions,
+    status,
+    work,
+)
 from recalld.api.services import Daemon, Services
 from recalld.errors import BadRequest
 from recalld.web.sign_in import LINK_PATH, LINK_SECONDS, PAGE_ROOT
@@ -39,6 +49,8 @@ _OPEN_TO_VIEWS: dict[str, tuple[Callable[..., Response], type[Parameters]]] = {
     "pin": (memory.pin_lessons, memory.PinParameters),
     "approve": (memory.approve_lessons, memory.ChoiceParameters),
     "drop": (memory.drop_lessons, memory.ChoiceParameters),
+    "injections": (learning.list_injections, learning.InjectionParameters),
+    "silence": (learning.silence_entries, learning.SilenceParameters),
 }
 
 

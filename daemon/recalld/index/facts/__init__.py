@@ -5,8 +5,10 @@ from functools import cache
 from recalld.index.fact import Fact
 from recalld.index.facts import (
     checks,
+    commands,
     cues,
     edits,
+    errors,
     git_calls,
     git_outputs,
     pull_request_links,
@@ -19,8 +21,10 @@ from recalld.transcripts.model import Action, Kind
 
 FACTS: list[Fact] = [
     checks.FACT,
+    commands.FACT,
     cues.FACT,
     edits.FACT,
+    errors.FACT,
     git_calls.FACT,
     git_outputs.FACT,
     pull_request_links.FACT,

@@ -47,6 +47,7 @@ EVERYDAY = frozenset(
 # Every project's history is full of these.
 ROUTINE = frozenset(subject_terms("add new test check look help show question still code file"))
 STEPS = searched_terms("commit push merge rebase deploy release publish コミット プッシュ")
+ASKS_WHY = re.compile(r"(?i)why\b.*[?？]|なぜ|どうして")
 ASKS_ABOUT_THE_PAST = re.compile(
     r"(?i)\b(?:(?:why|what|how|where|which)\b.{0,40}\b(?:did|do|are|were) we|(?:did|have) we"
     r"|remind me|last time)\b|でしたか|ましたか|っけ"

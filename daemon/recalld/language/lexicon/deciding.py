@@ -21,6 +21,13 @@ AGENT_CHOOSES = re.compile(
     r"(?i)\b(?:we|i)(?:'ve| have)? (?:decided|chose|went with|settled on|opted)\b"
     r"|^(?:decision|decided|settled):|\bwe(?:'ll| will) (?:use|go with)\b|ことにしました"
 )
+AGREES = re.compile(
+    r"(?i)(?:\W*(?:ok(?:ay)?|yes|yeah|yep|sure|agreed?|sounds (?:good|great)|go (?:ahead|for it)"
+    r"|(?:let'?s )?do (?:it|that)|please|proceed|great|cool|はい|お願いします|それで))+\W*"
+)
+RECOMMENDS = re.compile(
+    r"(?i)\bI(?:'d| would)? (?:recommend|suggest|propose|go with|lean)\b|\brecommendation:|おすすめ"
+)
 UNSURE = re.compile(r"(?i)[?？]|\b(?:maybe|perhaps|wonder|not sure|if we)\b|:$")
 NO_CHOICE = re.compile(
     r"(?:Next|Continue|Proceed|Skip|Other|Done|Ready|There|I|You|Everything|(?:In )?[Bb]oth)\b"

@@ -63,9 +63,6 @@ SUCCEEDED = re.compile(
     r"|(?:修正|解決|解消)しました"
 )
 VERDICT = re.compile(rf"{SUCCEEDED.pattern}|\d+|\b(?:all|tests?|builds?|checks?|clean\w*)\b")
-SETS_UP = re.compile(
-    r"\b(?:install|add|upgrade|rebuild|migrate|generate|tidy|chmod|chown|sysctl|ulimit)\b"
-)
 CARELESS = re.compile(r"(?i)\b(?:my|typo|mistyped|forgot|lint\w*|unused)\b")
 ROUTINE_ERROR = re.compile(
     r"\.[A-Za-z]\w{0,3}(?::\d+|\(\d+,)|^\W*FAIL|(?i:lint|sibling tool|assert|could not apply"

@@ -10,6 +10,7 @@ from recalld.history.actions import files_edited, met_trouble
 from recalld.history.borrowing import Surroundings
 from recalld.history.choices import may_retell
 from recalld.history.messages import USERS_WORDS, Message, messages
+from recalld.history.runs import files_between
 from recalld.history.turns import Turn
 from recalld.history.view import History
 from recalld.language.authorship import Words, authored, typed_words, unquoted
@@ -18,7 +19,7 @@ from recalld.language.terms import is_unspaced
 from recalld.language.tool_names import tools_in
 from recalld.language.wording import sentences
 from recalld.lessons.store import Cited
-from recalld.transcripts.model import Kind
+from recalld.transcripts.model import Entry, Kind
 
 APPROVED = 0.7  # the confidence from which a lesson needs no review
 WORTH_REVIEW = 0.5
@@ -40,6 +41,7 @@ class Finding:
     earlier: list[Cited] = field(default_factory=list)  # other turns that said the same
     remedy: str = ""  # a second sentence of the agent's that it holds
     is_picked: bool = False  # by the user, from the agent's options
+    file: str = ""  # the one that it is written down in
 
 
 class Sentence(NamedTuple):
@@ -80,6 +82,10 @@ class Exchange:
         ]
 
     @cached_property
+    def entries(self) -> list[Entry]:
+        return self.history.entries([self.cited.id])[self.cited.id]
+
+    @cached_property
     def surroundings(self) -> Surroundings:
         return Surroundings(self.history, self.cited.id)
 
@@ -91,6 +97,11 @@ class Exchange:
     def met_trouble(self) -> bool:
         """Something failed in it, or the user said so."""
         return met_trouble(self.history.db, self.cited.id)
+
+    @cached_property
+    def paths(self) -> list[str]:
+        """All the files that it edited, as the agent spelt them."""
+        return files_between(self.history.db, [self.cited.id], 0, self.cited.ended)
 
     @cached_property
     def files(self) -> list[str]:

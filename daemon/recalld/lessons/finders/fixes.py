@@ -1,4 +1,4 @@
-"""Finds error-to-fix lessons: the agent's diagnosis, or else what made the error go away.
+"""Finds error-to-fix lessons: the agent's diagnosis, or else its brief account.
 
 Most errors are slips that the next edit mends. What is worth keeping is the cause that outlives
 its fix: how a tool, a library or a platform behaves.
@@ -147,7 +147,7 @@ def _error(exchange: Exchange, cause: str) -> tuple[str, bool]:
 def _plain_fixes(exchange: Exchange) -> Iterator[Finding]:
     """None of these is approved by itself: nothing shows that it outlives its fix."""
     for line, repair in _fixed_errors(exchange):
-        if (error := _quotable(line)) and (found := _rerun(line, repair) or _told(error, repair)):
+        if (error := _quotable(line)) and (found := _told(error, repair)):
             yield found
 
 
@@ -184,16 +184,3 @@ def _told(error: str, repair: Repair) -> Finding | None:
     if is_gotcha or is_doubtful or not stands_alone(account):
         return None
     return Finding("fix", f"On `{error}`: {account}", told[0], 0.6 if repair.verified else 0.5)
-
-
-def _rerun(line: str, repair: Repair) -> Finding | None:
-    """A command that passes only with other arguments, or after another, speaks for itself."""
-    command = repair.changes[-1].text.partition("\n")[0].partition(" 2>")[0].strip()
-    is_plain = len(command) <= _ERROR_CHARS and "`" not in command and "<<" not in command
-    if not repair.verified or repair.files or not is_plain:
-        return None
-    is_about = shared_terms(command, subject_terms(" ".join(specific_words(line))))
-    if not is_about and (command.startswith("git ") or not faults.SETS_UP.search(command)):
-        return None
-    text = f"On `{_quotable(line)}`: it passed after `{command}`."
-    return Finding("fix", text, line, 0.6 if is_about else 0.5)

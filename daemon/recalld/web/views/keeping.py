@@ -13,6 +13,7 @@ from fastapi import Response
 
 from recallctl.protocol.text import short_id
 from recallctl.protocol.transcript import as_markdown
+from recallctl.types.memory import CURE_OUTCOMES
 from recallctl.types.sessions import Transcript
 from recalld.errors import BadRequest
 from recalld.web.chart import COLOURS, lay_out
@@ -26,6 +27,11 @@ _LONGEST_DAYS = 3650  # one wrong clock must not squeeze the chart into a corner
 LESSONS_AT_ONCE = 100
 STATUSES = {"pending": "To review", "approved": "Approved", "invalidated": "No longer true"}
 
+_EVENTS = {
+    "SessionStart": "at the start",
+    "UserPromptSubmit": "on a prompt",
+    "PostToolUseFailure": "on a failure",
+}
 _NAME_CHARS = 60
 
 
@@ -89,6 +95,17 @@ def review(visit: Visit) -> Response:
     else:
         raise BadRequest("a lesson can be approved, edited, pinned, unpinned or dropped")
     return visit.render("lesson.html", lesson=lesson, done=verb)
+
+
+def injected(visit: Visit) -> Response:
+    entries = visit.api("injections", limit=LESSONS_AT_ONCE)["results"][::-1]
+    return visit.render("injected.html", entries=entries, events=_EVENTS, outcomes=CURE_OUTCOMES)
+
+
+def silence(visit: Visit) -> Response:
+    id, is_silent = visit.required("id"), visit.text("verb") == "silence"
+    visit.api("silence", ids=[id], silent=is_silent)
+    return visit.render("silence.html", id=id, silenced=is_silent)
 
 
 def export(visit: Visit) -> Response:

@@ -1,0 +1,94 @@
+"""The commands that ran, each with the errors that it printed."""
+
+import json
+from collections.abc import Collection
+from typing import NamedTuple
+
+import apsw
+
+from recalld.history.scope import COPIES, Scope
+from recalld.history.view import kind_mask
+from recalld.index.passages import KIND_BIT, turn_range
+from recalld.transcripts.model import Kind
+
+_RUNS = """SELECT turn, key, time, text, failed, (
+               SELECT json_group_object(kind, line ORDER BY place) FROM errors
+               WHERE (errors.turn, errors.key) = (commands.turn, commands.key))
+           FROM commands"""
+_AMONG = "turn IN (SELECT value FROM json_each(:turns))"
+
+
+class Run(NamedTuple):
+    turn: int
+    key: int
+    time: int
+    command: str
+    failed: bool  # by its exit code, which a pipe hides
+    errors: dict[str, str]  # a line for each kind of error, the most telling first
+
+
+def runs_of(
+    db: apsw.Connection, turns: Collection[int], after: int = 0, most: int = -1
+) -> list[Run]:
+    """Return what these turns ran, oldest first."""
+    sql = f"{_RUNS} WHERE {_AMONG} AND time > :after ORDER BY time, key LIMIT :most"
+    return _runs(db, sql, {"turns": json.dumps(list(turns)), "after": after, "most": most})
+
+
+def failures_in(
+    db: apsw.Connection, scope: Scope, most: int, kinds: Collection[str] | None = None
+) -> list[Run]:
+    """Return the newest runs that failed with an error, or with one of these kinds of error."""
+    wanted = "1" if kinds is None else "kind IN (SELECT value FROM json_each(:kinds))"
+    sql = f"""{_RUNS} WHERE failed AND (turn, key) IN (SELECT turn, key FROM errors WHERE {wanted})
+              AND EXISTS (SELECT 1 FROM {COPIES}
+                          WHERE copies.turn = commands.turn AND {scope.where})
+              ORDER BY time DESC, key LIMIT :most"""
+    return _runs(db, sql, {**scope.values, "kinds": json.dumps(list(kinds or ())), "most": most})
+
+
+def is_harmless(db: apsw.Connection, kind: str, line: str) -> bool:
+    """Tests log errors on purpose, so a line that a passing check has printed explains nothing."""
+    sql = """SELECT 1 FROM errors JOIN checks USING (turn, key)
+             WHERE kind = ? AND line = ? AND checks.error = '' LIMIT 1"""
+    return bool(db.execute(sql, (kind, line)).get)
+
+
+def turns_from(db: apsw.Connection, turn: int, count: int) -> list[int]:
+    """Return a turn and the next few of the same conversation."""
+    rows = db.execute(
+        """SELECT later.turn FROM copies later JOIN turns ON turns.id = later.turn,
+               (SELECT file, start FROM copies WHERE turn = ?1 ORDER BY forked LIMIT 1) here
+           WHERE later.file = here.file AND later.start >= here.start AND origin != 'summary'
+           ORDER BY later.start LIMIT ?2""",
+        (turn, count),
+    )
+    return list(dict.fromkeys([turn, *(id for (id,) in rows)]))
+
+
+def files_between(db: apsw.Connection, turns: Collection[int], start: int, end: int) -> list[str]:
+    """Return the files that these turns edited between two times, in order."""
+    sql = f"""SELECT path FROM edits WHERE {_AMONG} AND time > :start AND time <= :end
+              GROUP BY path ORDER BY min(time)"""
+    values = {"turns": json.dumps(list(turns)), "start": start, "end": end}
+    return [path for (path,) in db.execute(sql, values)]
+
+
+def said_between(
+    db: apsw.Connection, turns: Collection[int], kind: Kind, start: int, end: int
+) -> list[str]:
+    """Return how each message of one kind starts, between two times."""
+    sql = f"""SELECT text FROM passages WHERE id BETWEEN ? AND ? AND {KIND_BIT} & ?
+              AND part = 0 AND time > ? AND time <= ?"""
+    return [
+        text
+        for turn in sorted(turns)
+        for (text,) in db.execute(sql, (*turn_range(turn), kind_mask([kind]), start, end))
+    ]
+
+
+def _runs(db: apsw.Connection, sql: str, values: dict[str, object]) -> list[Run]:
+    return [
+        Run(turn, key, time, text, bool(failed), json.loads(errors))
+        for turn, key, time, text, failed, errors in db.execute(sql, values)
+    ]

@@ -1,0 +1,1 @@
+"""Each module compares a project's sessions for one kind of lesson, which `observing` stores."""

@@ -1,0 +1,136 @@
+"""How recurring work is done here: unusual commands that session after session runs together."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from recallctl.protocol.text import clipped
+from recalld.history.attempts import evades, has_passed
+from recalld.history.messages import request, texts
+from recalld.history.runs import Run, runs_of
+from recalld.history.scope import Scope
+from recalld.history.scripts import is_everyday, program, script, shape
+from recalld.history.turns import Turn
+from recalld.history.view import History
+from recalld.index.check_commands import check_family
+from recalld.language.authorship import sure_words
+from recalld.language.lexicon import asking
+from recalld.language.statements import TYPED_CHARS
+from recalld.language.wording import shared_terms, subject_terms
+from recalld.lessons.finders.finding import LESSON_CHARS
+from recalld.lessons.observers.observation import Observation, as_code, sources_from
+from recalld.search.excerpts import TermMarker
+from recalld.transcripts.model import Kind
+
+_SESSIONS_WITH_A_CUE = 2
+_SESSIONS_WITHOUT = 4
+_TOGETHER = 0.5  # the share of a command's turns that a routine must have, for it to be a step
+_FORETELLS = 0.4  # the share of the requests with a word that the routine must have followed
+_CUES = 3
+_STEPS_NAMED = 3
+_STEP_CHARS = 95
+_PURPOSE_CHARS = 45
+_NUMBER = re.compile(r"(?<![\w.:-])\d{2,}(?![\w.])")  # of that day's pull request, or run
+
+
+class _Use(NamedTuple):
+    turn: Turn
+    run: Run
+    step: str
+
+
+_Uses = dict[int, _Use]  # the last in each turn, by the turn
+
+
+def observe(history: History, scope: Scope, turns: list[Turn]) -> Iterator[Observation]:
+    opened = {turn.id: turn for turn in turns if turn.origin == "user"}
+    prompts = {id: _typed(request(history.db, id)) for id in opened}
+    asked = Counter(term for prompt in prompts.values() for term in subject_terms(prompt))
+    for routine in _routines(_recurring(history, opened)):
+        uses = {turn: use for steps in routine.values() for turn, use in steps.items()}
+        cues = _cues(history, uses, prompts, asked)
+        if _sessions(uses) >= (_SESSIONS_WITH_A_CUE if cues else _SESSIONS_WITHOUT):
+            yield _observation(history, routine, cues)
+
+
+def _typed(prompt: str) -> str:
+    return re.sub(r"https?://\S+", "", sure_words(prompt)) if len(prompt) <= TYPED_CHARS else ""
+
+
+def _recurring(history: History, turns: dict[int, Turn]) -> dict[str, _Uses]:
+    """Return the uses of each shape of command that several sessions ran, the commonest first."""
+    uses: dict[str, _Uses] = defaultdict(dict)
+    for run in runs_of(history.db, turns):
+        for step in script(run.command).steps:
+            if _is_unusual(step) and has_passed(history.db, run):
+                uses[shape(step)][run.turn] = _Use(turns[run.turn], run, step)
+    ranked = sorted(uses.items(), key=lambda item: -_sessions(item[1]))
+    return {key: found for key, found in ranked if _sessions(found) >= _SESSIONS_WITH_A_CUE}
+
+
+def _is_unusual(step: str) -> bool:
+    """Checks have a lesson of their own, also behind a wrapper."""
+    is_a_check = any(check_family(step.split(maxsplit=skipped)[-1]) for skipped in range(3))
+    return bool(shape(step)) and not (is_a_check or is_everyday(step) or evades(step))
+
+
+def _routines(recurring: dict[str, _Uses]) -> list[dict[str, _Uses]]:
+    """Join each command to the first routine that has its program, or that it mostly runs with."""
+    routines: list[dict[str, _Uses]] = []
+    for key, uses in recurring.items():
+        for routine in routines:
+            first = next(iter(routine.values()))
+            is_alike = any(program(key) == program(other) for other in routine)
+            least = len(uses) if key.split()[0] == next(iter(routine)).split()[0] else len(first)
+            turns = {turn for steps in routine.values() for turn in steps}
+            if is_alike or len(uses.keys() & turns) >= _TOGETHER * least:
+                routine[key] = uses
+                break
+        else:
+            routines.append({key: uses})
+    return routines
+
+
+def _cues(history: History, uses: _Uses, prompts: dict[int, str], asked: Counter[str]) -> list[str]:
+    """Return the words of requests that foretell the routine. The agent must use them too."""
+    turns: dict[str, _Uses] = defaultdict(dict)
+    for turn, use in uses.items():
+        terms = set(subject_terms(prompts[turn])) - asking.EVERYDAY - asking.ROUTINE
+        for term in shared_terms(" ".join(texts(history, turn, [Kind.COMMAND, Kind.REPLY])), terms):
+            turns[term][turn] = use
+    cues = []
+    for term, found in sorted(turns.items(), key=lambda item: (-len(item[1]), item[0])):
+        is_usual = len(found) >= _FORETELLS * asked[term] and 4 * len(found) >= len(uses)
+        if is_usual and not term.isdigit() and _sessions(found) >= _SESSIONS_WITH_A_CUE:
+            cues += [word.lower() for _, word in TermMarker({term})(prompts[next(iter(found))])][:1]
+    return cues[:_CUES]
+
+
+def _observation(history: History, routine: dict[str, _Uses], cues: list[str]) -> Observation:
+    newest = [max(uses.values(), key=lambda use: use.run.time) for uses in routine.values()]
+    text = f"How requests about {', '.join(cues)} were handled:" if cues else "Often run here:"
+    named = newest[:_STEPS_NAMED]
+    for use in named:
+        step = as_code(clipped(_NUMBER.sub("N", use.step), _STEP_CHARS), use.turn.project)
+        if len(longer := f"{text} {step}{_purpose(history, use)},") <= LESSON_CHARS:
+            text = longer
+    every = sorted(
+        (use for uses in routine.values() for use in uses.values()), key=lambda u: -u.run.time
+    )
+    sources = sources_from((use.turn, use.step) for use in [*named, *every])
+    key = f"routine {next(iter(routine))}"
+    return Observation(key, "command", f"{text[:-1]}.", ", ".join(cues), sources)
+
+
+def _purpose(history: History, use: _Use) -> str:
+    """The agent describes a whole command line, so that says little of one step among several."""
+    commands = texts(history, use.turn.id, [Kind.COMMAND])
+    whole = next((text for text in commands if text.startswith(use.run.command)), "")
+    described = re.search(r"\n# (.+)\Z", whole)
+    is_alone = len(set(map(shape, script(use.run.command).steps))) == 1
+    return f" ({clipped(described[1], _PURPOSE_CHARS)})" if described and is_alone else ""
+
+
+def _sessions(uses: _Uses) -> int:
+    return len({use.turn.session_id for use in uses.values()})
