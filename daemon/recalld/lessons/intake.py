@@ -1,6 +1,6 @@
 """Takes distilled lessons into the memory: merges repetitions, and invalidates the contradicted."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import apsw
 from msgspec.structs import replace
@@ -45,15 +45,18 @@ class Intake:
                 self._db.execute("INSERT INTO findings VALUES (?, ?, ?)", row)
 
     def take_fact(self, fact: Fact) -> None:
-        """Apply a model's verdicts. Those of a fact that waits for review count for nothing."""
+        """Apply a model's verdicts. A fact that waits for review overrules nothing."""
         new, cited = fact.lesson, fact.cited
         if not is_new(self._db, new.id):
             return
         judged = [
             (old, verdict)
-            for id, verdict in (fact.verdicts.items() if new.confidence >= APPROVED else ())
+            for id, verdict in fact.verdicts.items()
             if (old := self._held.get(id)) and not old.invalidated and verdict != "unrelated"
         ]
+        if new.confidence < APPROVED:
+            self._put_in_doubt(old for old, verdict in judged if verdict != "repeats")
+            judged = []
         placed = ""
         for old, verdict in judged:
             if verdict == "repeats":
@@ -70,6 +73,12 @@ class Intake:
         self._db.execute(
             "INSERT INTO findings VALUES (?, ?, ?)", (new.id, cited.session_id, placed)
         )
+
+    def _put_in_doubt(self, contradicted: Iterable[StoredLesson]) -> None:
+        """Either may be wrong, so neither is told until a person has looked."""
+        for old in contradicted:
+            if old.origin in ("model", "agent") and old.kind != "preference" and not old.touched:
+                self._save(replace(old, approved=False, confidence=WORTH_REVIEW))
 
     def _judge_by_later(self, new: StoredLesson, later: StoredLesson) -> None:
         """A model may read sessions out of order. What was observed is only counted again."""
