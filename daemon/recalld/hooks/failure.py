@@ -4,9 +4,9 @@ from recallctl.protocol.text import short_id
 from recalld.history.scope import project_scope
 from recalld.hooks.hook import NOTHING, Context, Entry, Hook, fit, quoted
 from recalld.hooks.ranking import Match
-from recalld.hooks.remembered import Remembered, is_brought_up
+from recalld.hooks.remembered import Remembered, brings_up
 from recalld.index.passages import MAX_ENTRY_CHARS
-from recalld.index.signatures import signatures, specific_words
+from recalld.index.signatures import signatures, specific_words, telling_lines
 from recalld.language.wording import shortened, subject_terms
 from recalld.lessons.cures import cures_for, told
 from recalld.lessons.observers.observation import observed_ids
@@ -52,16 +52,14 @@ def _lessons_on(memory: Remembered, output: str) -> Context:
     line = max(lines.values(), key=len, default="")
     terms = subject_terms(" ".join(specific_words(max(lines, key=len, default=""))))
     needed = max(_SHARED_TERMS, _SHARE_OF_ERROR * len(terms))
-    said = subject_terms(" ".join(lines.values()))
+    said = subject_terms(" ".join(telling_lines(output, failed=True).values()))
 
     def is_about(match: Match) -> bool:
         lesson = memory.lessons.get(match.card.id)
         if not lesson or lesson.origin == "behaviour":  # it would have been found as a cure
             return False
-        is_a_trap = lesson.kind in ("fix", "gotcha", "fact")
-        return len(match.shared.intersection(terms)) >= needed or (
-            is_a_trap and bool(is_brought_up(lesson, said))
-        )
+        is_cued = brings_up(said, lesson, _SHARED_TERMS)
+        return is_cued or len(match.shared.intersection(terms)) >= needed
 
     why = f"about the error: {shortened(line, 160)}"
     matches = memory.matches("", [*terms, *said], is_about)

@@ -9,7 +9,7 @@ from recallctl.types.search import Hit
 from recalld.history.turns import find_turn
 from recalld.hooks.hook import NOTHING, Context, Entry, Hook, brief, fit, quoted
 from recalld.hooks.ranking import Match
-from recalld.hooks.remembered import Remembered, age, is_brought_up, reason
+from recalld.hooks.remembered import Remembered, age, brings_up, reason
 from recalld.language.lexicon import asking
 from recalld.language.tool_names import tools_in
 from recalld.language.wording import searched_terms, shared_terms, subject_terms
@@ -45,15 +45,13 @@ def recalled(hook: Hook) -> Context:
 
     def is_about(match: Match) -> bool:
         lesson = memory.lessons.get(match.card.id)
-        if lesson and lesson.about and any(map(is_telling, is_brought_up(lesson, terms))):
+        if lesson and brings_up(terms, lesson):
             return True
         if lesson and lesson.origin == "behaviour":
             return False
-        is_rule_for_it = match.card.kind == "preference" and bool(match.shared & governed)
-        return is_rule_for_it or _is_remembered(match, prompt, terms)
-
-    def is_telling(cue: frozenset[str]) -> bool:
-        return bool(cue - asking.EVERYDAY)
+        # A rule on a tool or a step holds wherever that is named, unless it has cues of its own.
+        is_a_rule = lesson and lesson.kind == "preference" and not lesson.about
+        return bool(is_a_rule and match.shared & governed) or _is_remembered(match, prompt, terms)
 
     matches = memory.matches(prompt, [*terms, *governed], is_about)
     told = (memory.lessons[m.card.id] for m in matches if m.card.id in memory.lessons)

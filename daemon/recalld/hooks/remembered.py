@@ -9,6 +9,7 @@ from recallctl.types.memory import ORIGINS
 from recalld.hooks.hook import Entry, Hook, quoted
 from recalld.hooks.loaded import Loaded
 from recalld.hooks.ranking import Match, project_cards, rank
+from recalld.language.lexicon import asking
 from recalld.language.wording import subject_terms
 from recalld.lessons.finders.finding import IN_DOUBT
 from recalld.lessons.silencing import silenced
@@ -78,14 +79,21 @@ class Remembered:
         return Loaded(self._hook.event.folder, self._hook.project.path)
 
 
-def is_brought_up(lesson: StoredLesson, terms: Collection[str]) -> list[frozenset[str]]:
-    """Return the terms of each of the lesson's own cues that a prompt or an error has whole."""
-    return [cue for cue in _cues(lesson.about) if cue and cue.issubset(terms)]
+def brings_up(terms: Collection[str], lesson: StoredLesson, least: int = 1) -> bool:
+    """Tell whether a prompt or an error has one of the lesson's cues, of at least so many terms."""
+    return any(len(cue) >= least and cue.issubset(terms) for cue in _cues(lesson.about))
 
 
 @lru_cache(maxsize=2048)
 def _cues(about: str) -> list[frozenset[str]]:
-    return [frozenset(subject_terms(phrase)) for phrase in about.split(",")]
+    """A number is cut into pieces that are found anywhere, as in "step 2.1" and "step 1.2"."""
+    cues = (frozenset(subject_terms(phrase)) - asking.ROUTINE for phrase in about.split(","))
+    numbered = ((cue, {term for term in cue if not term.isdigit()}) for cue in cues)
+    return [
+        cue
+        for cue, words in numbered
+        if words - asking.EVERYDAY and (cue == words or len(words) > 1)
+    ]
 
 
 def reason(text: str, shared: set[str]) -> str:
