@@ -17,7 +17,7 @@ from recalld.hooks.remembered import Remembered
 from recalld.language.token_count import count_tokens
 from recalld.language.wording import shortened
 from recalld.lessons.ageing import strength
-from recalld.lessons.cures import REMARK
+from recalld.lessons.cures import EDIT, REMARK
 from recalld.lessons.store import StoredLesson
 from recalld.promotion.review import Written, reversed_lines
 from recalld.state.database import StateUnusable
@@ -26,7 +26,8 @@ from recalld.transcripts.model import Kind
 
 BUDGET = 600
 _SETTLED_TOKENS = 430
-_LESSON_TOKENS = 70
+_LEAST_TOKENS = 25
+_LABEL_CHARS = 100  # what an entry costs besides its text
 # How much it helps to know a kind of lesson before anything is asked.
 _WORTH = {"preference": 3.0, "note": 2.0, "command": 1.5, "decision": 0.7}
 MAX_SESSIONS = 3
@@ -50,24 +51,25 @@ def _settled(hook: Hook, memory: Remembered) -> Iterator[Entry]:
     time, room = now(), _SETTLED_TOKENS
 
     def worth(lesson: StoredLesson) -> tuple[bool, float]:
-        return lesson.pinned, _WORTH.get(lesson.kind, 1.0) * strength(lesson, [], time)
+        value = _WORTH.get(lesson.kind, 1.0) * strength(lesson, [], time)
+        return lesson.pinned, value / (len(_gist(lesson)) + _LABEL_CHARS)
 
     for lesson in sorted(memory.lessons.values(), key=worth, reverse=True):
         sessions = len({source.session for source in lesson.sources})
-        is_general = (
-            lesson.kind in ("preference", "note") or lesson.origin == "model" or sessions > 1
-        )
-        if (lesson.pinned or is_general) and room > 0 and memory.is_news(lesson):
-            why = f"seen in {sessions} sessions" if sessions > 1 else f"a standing {lesson.kind}"
-            text = (
-                lesson.text.partition(REMARK)[0]
-                if count_tokens(lesson.text) > _LESSON_TOKENS
-                else ""
-            )
-            entry = memory.entry(lesson, "it is pinned" if lesson.pinned else why, text)
+        is_chosen = lesson.pinned or lesson.touched or lesson.origin == "model"
+        is_general = is_chosen or lesson.kind == "preference" or sessions > 1
+        if is_general and room > _LEAST_TOKENS and memory.is_news(lesson):
+            why = f"seen in {sessions} sessions" if sessions > 1 else f"a settled {lesson.kind}"
+            entry = memory.entry(lesson, "it is pinned" if lesson.pinned else why, _gist(lesson))
             if (cost := count_tokens(entry.text) + 2) <= room:
                 room -= cost
                 yield entry
+
+
+def _gist(lesson: StoredLesson) -> str:
+    """A command that cures speaks for itself, but an edit needs the agent's remark."""
+    cure, _, remark = lesson.text.partition(REMARK)
+    return cure if remark and lesson.origin == "behaviour" and EDIT not in cure else lesson.text
 
 
 def _last_sessions(hook: Hook, memory: Remembered) -> tuple[str, Iterator[Entry]]:

@@ -27,6 +27,7 @@ from recalld.lessons.observers.observation import as_code
 from recalld.paths import absolute, below
 from recalld.transcripts.model import Kind
 
+EDIT = "It passed after an edit"
 REMARK = " The agent said: "
 _FAILURES_COMPARED = 25  # while an agent waits
 _ERROR_CHARS = 110
@@ -199,7 +200,7 @@ def _edited(history: History, attempt: Attempt, root: str) -> str:
     )
     written = edits[0].partition("\n")[2].strip() if len(edits) == len(files) == 1 else ""
     change = f" to {as_code(written, root)}" if 0 < len(written) <= _COMMAND_CHARS else ""
-    return f"It passed after an edit in {', '.join(files[:_FILES_NAMED]) or 'a file'}{change}."
+    return f"{EDIT} in {', '.join(files[:_FILES_NAMED]) or 'a file'}{change}."
 
 
 def _reworded(change: Change, root: str) -> str:
