@@ -23,13 +23,13 @@ settings.load_profile("quick")
 
 _LEADS_ELSEWHERE = (
     *("XDG_", "RECALL_", "DBUS_", "NOTIFY_SOCKET", "AWS_"),
-    *("CLAUDE", "CODEX_", "GEMINI_", "CURSOR_"),
+    *("CLAUDE", "CODEX_", "GEMINI_", "CURSOR_", "COPILOT_", "OPENCODE_"),
 )
 
 
 # These start many processes, a browser or an agent's client, or index the real transcripts.
-SLOW = """access api_schema claude_code config daemon damage doctor examples forget known_secrets
-    leaks limits links meaning memory other_clients page promotion quality recovery
+SLOW = """access api_schema claude_code config daemon damage doctor examples forget import
+    known_secrets leaks limits links meaning memory other_clients page promotion quality recovery
     rules_in_claude_code secrets setup setup_agents setup_service sign_in sync_commands sync_s3
     sync_versioned_bucket team_commands"""
 

@@ -11,6 +11,7 @@ import pytest
 from support.daemon import Recall
 from support.repositories import Repository
 from support.setup import Machine
+from support.transcripts import Claude
 
 ROOT = Path(__file__).resolve().parent.parent
 SESSION, TURN = "5d1f0a2e-0000-4000-8000-000000000000", "9b7c44d0-0000-4000-8000-000000000000"
@@ -58,6 +59,7 @@ def write_history(machine):
     session.reply("Retries now live in the job runner.")
     machine.claude.session(str(machine.home / "clients/acme")).turn("Send the invoice")
     machine.claude.session(str(machine.home / "old/shop")).turn("Sketch the basket")
+    Claude(machine.home / "backup").session("/old/shop").turn("Sketch the till")
     for folder in ("nas", ".local/share/bash-completion/completions", ".config/fish/completions"):
         (machine.home / folder).mkdir(parents=True)
     machine.claude.session(str(machine.project)).turn(

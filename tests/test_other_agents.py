@@ -1,10 +1,11 @@
-"""Codex, Gemini CLI and Cursor: first what holds for all of them, then each format's own ways."""
+"""The other agents: first what holds for all of them, then each format's own ways."""
 
 import hashlib
 import json
 import os
 import shutil
 import tempfile
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.daemon import eventually
 from support.engine import Engine
-from support.other_transcripts import WRITERS, Codex, Cursor, Gemini, LegacyGemini
+from support.other_transcripts import (
+    WRITERS,
+    Antigravity,
+    Codex,
+    Copilot,
+    Cursor,
+    Gemini,
+    LegacyGemini,
+    OpenCode,
+)
 from support.transcripts import SHARED
 
 from recalld.errors import BadRequest
@@ -24,6 +34,7 @@ SAMPLES = SHARED / "samples/other-agents"
 ERROR = "ModuleNotFoundError: No module named 'quokka'"
 
 each_format = pytest.mark.parametrize("writer", WRITERS)
+each_agent = pytest.mark.parametrize("writer", [*WRITERS, OpenCode])
 
 
 @pytest.fixture
@@ -55,7 +66,7 @@ def test_a_misspelt_agent_is_an_error(engine):
         engine.search("anything", agent="cursr")
 
 
-@each_format
+@each_agent
 def test_each_format_gives_the_same_turns(home, shop, engine, writer):
     session = work(writer(home, shop))
     turns = engine.said(session.id)
@@ -79,7 +90,7 @@ def test_each_format_gives_the_same_turns(home, shop, engine, writer):
     assert engine.said(last.recall_id) == [turns[2]]
 
 
-@each_format
+@pytest.mark.parametrize("writer", [w for w in [*WRITERS, OpenCode] if w.has_subagents])
 def test_a_subagent_is_a_turn_of_its_parent_session(home, shop, engine, writer):
     session = writer(home, shop)
     session.prompt("review")
@@ -88,7 +99,7 @@ def test_a_subagent_is_a_turn_of_its_parent_session(home, shop, engine, writer):
     assert [("task", "audit the cart"), ("reply", "It leaks.")] in engine.said(session.id)
 
 
-@pytest.mark.parametrize("writer", [Codex, Gemini, LegacyGemini])
+@pytest.mark.parametrize("writer", [Codex, Gemini, LegacyGemini, Copilot, OpenCode])
 def test_a_summary_stands_beside_the_turn_that_it_interrupts(home, shop, engine, writer):
     session = writer(home, shop)
     session.prompt("go")
@@ -101,7 +112,7 @@ def test_a_summary_stands_beside_the_turn_that_it_interrupts(home, shop, engine,
     assert len(engine.content()["compactions"]) == 1
 
 
-@pytest.mark.parametrize("writer", [Codex, Gemini, LegacyGemini])
+@pytest.mark.parametrize("writer", [Codex, Gemini, LegacyGemini, Copilot, OpenCode, Antigravity])
 def test_an_error_leads_to_its_fix(home, shop, engine, writer):
     session = writer(home, shop)
     session.prompt("test it")
@@ -115,7 +126,7 @@ def test_an_error_leads_to_its_fix(home, shop, engine, writer):
     assert "The import was wrong." in str(fix)
 
 
-@each_format
+@each_agent
 def test_what_recall_answered_is_not_indexed(home, shop, engine, writer):
     session = writer(home, shop)
     session.prompt("look it up")
@@ -145,7 +156,8 @@ def test_the_commands_work_on_a_root_that_appears_later(home, shop, recall, writ
     assert ask("why", "cart.py")["results"][0]["sessionId"] == session.id
     for command in (["query", "dingo"], ["sessions"], ["why", "cart.py"]):
         assert f"[{writer.agent}]" in recall.run(*command, cwd=shop).stdout
-    assert f"resume {session.id}" in recall.run("resume", cwd=shop).stdout
+    resume = "--conversation" if writer is Antigravity else "resume"
+    assert f"{resume} {session.id}" in recall.run("resume", cwd=shop).stdout
     assert "cart.py" in json.dumps(ask("digest", "--since", "2026-03-01"))
 
     original = session.path.read_bytes()
@@ -162,7 +174,7 @@ def test_the_commands_work_on_a_root_that_appears_later(home, shop, recall, writ
     assert list(recall.folder.rglob("*.zst")) == []
 
 
-@each_format
+@each_agent
 @pytest.mark.parametrize("how", ["exclude", "capture off"])
 def test_a_project_that_is_not_captured_leaves_nothing(home, shop, engine, writer, how):
     if how == "exclude":
@@ -171,6 +183,7 @@ def test_a_project_that_is_not_captured_leaves_nothing(home, shop, engine, write
     else:
         engine.capture(False, str(shop))
     private = writer(home, shop)
+    private.now = datetime.now(UTC)  # a row of a database has no other time
     engine.sync()
     private.turn("private")
     (home / "other/.git").mkdir(parents=True)
@@ -179,7 +192,7 @@ def test_a_project_that_is_not_captured_leaves_nothing(home, shop, engine, write
     assert [key.session for key in engine.archive.sessions()] == [public.id]
 
 
-@each_format
+@each_agent
 @pytest.mark.parametrize("lost", ["index", "manifest"])
 def test_the_archive_alone_gives_the_same_turns(home, shop, engine, writer, lost):
     session = writer(home, shop)

@@ -14,7 +14,7 @@ from recallctl.protocol import wire
 from recallctl.protocol.limits import MAX_URL_BYTES, URL_TOO_LONG
 from recallctl.protocol.paths import Home, PathLike, full_path
 from recallctl.protocol.text import local_zone
-from recallctl.types.archive import CaptureState, CheckResult, Forgetting, Restoration
+from recallctl.types.archive import CaptureState, CheckResult, Forgetting, Imported, Restoration
 from recallctl.types.base import Reply
 from recallctl.types.browsing import Activity, Completion, Outline, SignInLink
 from recallctl.types.digest import Digest
@@ -412,6 +412,11 @@ class Client:
         asked = {"session": session, "all": all, "generation": generation, "to": to}
         asked |= {"machine": machine, "project_dir": project_dir, "near": near}
         return self._request(Restoration, "POST", "/v1/restore", asked, is_long=True)
+
+    def import_history(self, path: PathLike) -> Imported:
+        """Archive the transcripts in a folder, a file, a tar or a zip. Check `problems`."""
+        asked = {"path": full_path(path)}
+        return self._request(Imported, "POST", "/v1/import", asked, is_long=True)
 
     def check(self, *, deep: bool = False) -> CheckResult:
         """Look for damage in the archive, and mend what the sources still hold."""

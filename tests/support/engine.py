@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 
+from recallctl.protocol.agents import AGENTS
 from recalld.archive.repositories import find_repository
 from recalld.archive.restore import restore_session
 from recalld.archive.store import Archive
@@ -44,7 +45,7 @@ class Engine:
         self.archive = Archive(self.folder / "archive")
         others = [agent for agent in FORMATS if agent != "claude"]
         roots = [Root("claude", str(self.root))]
-        roots += [Root(agent, str(self.root.parent / f".{agent}")) for agent in others]
+        roots += [Root(a, str(self.root.parent / (AGENTS[a].root or f".{a}"))) for a in others]
         rules = Rules(roots, (), self.exclude)
         self.pipeline = Pipeline(self.archive, self.index, rules, lambda: None)
         self.pipeline.publish_capture()

@@ -91,4 +91,25 @@ def _gemini(step, request):
     return [{"candidates": [candidate], "usageMetadata": usage}]
 
 
-_APIS = {"/v1/messages": _claude, "/responses": _codex, "Content": _gemini, ":countTokens": _gemini}
+def _chat(step, request):
+    if isinstance(step, str):
+        delta, reason = {"content": step}, "stop"
+    else:
+        function = {"name": step[0], "arguments": json.dumps(step[1])}
+        call = {"index": 0, "id": f"call_{uuid4().hex}", "type": "function", "function": function}
+        delta, reason = {"tool_calls": [call]}, "tool_calls"
+    chunk = {"id": f"chat_{uuid4().hex}", "object": "chat.completion.chunk", "model": "mock"}
+    usage = {"prompt_tokens": 900, "completion_tokens": 10, "total_tokens": 910}
+    return [
+        chunk | {"choices": [{"index": 0, "delta": {"role": "assistant", **delta}}]},
+        chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": reason}], "usage": usage},
+    ]
+
+
+_APIS = {
+    "/v1/messages": _claude,
+    "/responses": _codex,
+    "/chat/completions": _chat,
+    "Content": _gemini,
+    ":countTokens": _gemini,
+}

@@ -1,8 +1,10 @@
-"""Writes transcripts as Codex, Gemini CLI and Cursor do. All four classes take the same calls."""
+"""Writes transcripts as the agents other than Claude Code do. All classes take the same calls."""
 
 import hashlib
 import json
 import re
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
@@ -10,11 +12,12 @@ _SERIALS = count(1)
 
 
 class _Session:
-    has_results = True
+    has_results = has_subagents = True
+    root_name = ""
 
     def __init__(self, home, project, parent=None):
         self.home, self.project, self.parent = home, project, parent
-        self.root = home / f".{self.agent}"
+        self.root = home / (self.root_name or f".{self.agent}")
         self.now = parent.now if parent else datetime(2026, 3, 2, 9, tzinfo=UTC)
         self.id = self.new_id()
         self.start()
@@ -55,24 +58,24 @@ class Codex(_Session):
         if self.parent:
             fields["parent_thread_id"] = self.parent.id
         self.record("session_meta", id=self.id, **fields)
-        self._message("user", "<environment_context>zsh</environment_context>")
+        self.message("user", "<environment_context>zsh</environment_context>")
 
     def record(self, kind, **payload):
         self.append({"timestamp": self.time(), "type": kind, "payload": payload})
 
-    def _message(self, role, text):
+    def message(self, role, text):
         part = {"type": "input_text" if role == "user" else "output_text", "text": text}
         self.record("response_item", type="message", role=role, content=[part])
 
     def prompt(self, text):
         self.time()
         self.record("event_msg", type="task_started", turn_id=self.new_id())
-        self._message("user", text)
+        self.message("user", text)
         self.record("event_msg", type="user_message", message=text)
 
     def reply(self, text):
         self.record("event_msg", type="agent_message", message=text)
-        self._message("assistant", text)
+        self.message("assistant", text)
 
     def think(self, text):
         self.record("response_item", type="reasoning", summary=[{"text": text}], content=None)
@@ -213,4 +216,170 @@ class Cursor(_Session):
         self.call("CallMcpTool", {"server": "user-recall", "arguments": {"query": question}})
 
 
-WRITERS = [Codex, Gemini, LegacyGemini, Cursor]
+class Copilot(_Session):
+    agent = "copilot"
+
+    def start(self):
+        self.path = self.root / f"session-state/{(self.parent or self).id}/events.jsonl"
+        if not self.parent:
+            context = {"cwd": str(self.project), "branch": "main"}
+            self.event("session.start", sessionId=self.id, copilotVersion="1.0.9", context=context)
+
+    def event(self, type, **data):
+        whose = {"agentId": self.id} if self.parent else {}
+        self.append(
+            {"type": type, "data": data, "id": self.new_id(), "timestamp": self.time()} | whose
+        )
+
+    def prompt(self, text):
+        self.event("user.message", content=text, transformedContent=f"<shell>zsh</shell>{text}")
+        self.event("user.message", content="<skill-context>zsh</skill-context>", source="skill-x")
+
+    def reply(self, text):
+        self.event("assistant.message", content=text)
+
+    def think(self, text):
+        self.event("assistant.message", content="", reasoningText=text)
+
+    def call(self, name, arguments, output):
+        id = f"call_{next(_SERIALS)}"
+        self.event("tool.execution_start", toolCallId=id, toolName=name, arguments=arguments)
+        self.event(
+            "tool.execution_complete", toolCallId=id, success=True, result={"content": output}
+        )
+
+    def run(self, command, output="", code=0):
+        self.call("bash", {"command": command}, f"{output}\n<exited with exit code {code}>")
+
+    def edit(self, path, old, new):
+        self.call("edit", {"path": path, "old_str": old, "new_str": new}, "Ok")
+
+    def ask_recall(self, question, answer):
+        self.call("recall-search", {"query": question}, answer)
+
+    def compact(self, summary):
+        self.event("session.compaction_complete", success=True, summaryContent=summary)
+
+
+class Antigravity(_Session):
+    agent, root_name, has_subagents = "antigravity", ".gemini/antigravity-cli", False
+
+    def start(self):
+        self.path = self.root / f"brain/{self.id}/.system_generated/logs/transcript.jsonl"
+        self.steps = count()
+        self.root.mkdir(parents=True, exist_ok=True)
+        with open(self.root / "history.jsonl", "a") as file:
+            print(
+                json.dumps({"conversationId": self.id, "workspace": str(self.project)}), file=file
+            )
+
+    def step(self, type, source="MODEL", **fields):
+        header = {"step_index": next(self.steps), "source": source, "type": type, "status": "DONE"}
+        self.append(header | {"created_at": self.time(), **fields})
+
+    def prompt(self, text):
+        metadata = "<ADDITIONAL_METADATA>zsh</ADDITIONAL_METADATA>"
+        content = f"<USER_REQUEST>\n{text}\n</USER_REQUEST>\n{metadata}"
+        self.step("USER_INPUT", "USER_EXPLICIT", content=content)
+        self.step("CONVERSATION_HISTORY", "SYSTEM", content="zsh")
+
+    def reply(self, text):
+        self.step("PLANNER_RESPONSE", content=text)
+
+    def think(self, text):
+        self.step("PLANNER_RESPONSE", thinking=text)
+
+    def call(self, name, args, output):
+        quoted = {key: json.dumps(value) for key, value in args.items()}
+        self.step("PLANNER_RESPONSE", tool_calls=[{"name": name, "args": quoted}])
+        self.step(name.upper(), content=f"Created At: now\nCompleted At: later\n{output}")
+
+    def run(self, command, output="", code=0):
+        failure = f"The command failed with exit code: {code}\n" if code else ""
+        self.call("run_command", {"CommandLine": command}, failure + output)
+
+    def edit(self, path, old, new):
+        change = {"TargetFile": path, "TargetContent": old, "ReplacementContent": new}
+        self.call("replace_file_content", change, "Ok")
+
+    def ask_recall(self, question, answer):
+        self.call("call_mcp_tool", {"ServerName": "recall", "Arguments": question}, answer)
+
+
+class OpenCode(_Session):
+    """Its sessions are rows, so it has no `append`."""
+
+    agent, root_name = "opencode", ".local/share/opencode"
+    _SCHEMA = """
+        PRAGMA journal_mode = WAL;
+        CREATE TABLE IF NOT EXISTS session (id PRIMARY KEY, project_id, parent_id, directory, title,
+                                            version, time_created, time_updated);
+        CREATE TABLE IF NOT EXISTS message (id PRIMARY KEY, session_id, time_created, time_updated,
+                                            data);
+        CREATE TABLE IF NOT EXISTS part (id PRIMARY KEY, message_id, session_id, data);"""
+
+    def new_id(self, kind="ses"):
+        return f"{kind}_{next(_SERIALS):012}"
+
+    def millis(self):
+        self.time()
+        return int(self.now.timestamp() * 1000)
+
+    def sql(self, statement, *values):
+        with closing(sqlite3.connect(self.path, timeout=0)) as db, db:
+            db.execute(statement, values)
+
+    def start(self):
+        self.path = self.root / "opencode.db"
+        self.root.mkdir(parents=True, exist_ok=True)
+        with closing(sqlite3.connect(self.path)) as db:
+            db.executescript(self._SCHEMA)
+        row = self.id, self.parent and self.parent.id, str(self.project), self.millis()
+        title = "New session - 2026-03-02"
+        self.sql(f"INSERT INTO session VALUES (?1, 'p', ?2, ?3, '{title}', '1.2.3', ?4, ?4)", *row)
+
+    def message(self, role, *parts, **fields):
+        id, time = self.new_id("msg"), self.millis()
+        info = {"role": role, "time": {"created": time, "completed": time}, **fields}
+        for part in parts:
+            row = self.new_id("prt"), id, self.id, json.dumps(part)
+            self.sql("INSERT INTO part VALUES (?, ?, ?, ?)", *row)
+        self.sql(
+            "INSERT INTO message VALUES (?1, ?2, ?3, ?3, ?4)", id, self.id, time, json.dumps(info)
+        )
+        return id
+
+    def prompt(self, text):
+        attached = {"type": "text", "text": "zsh", "synthetic": True}
+        summary = {"diffs": [{"file": "cart.py"}]}
+        self.asked = self.message("user", {"type": "text", "text": text}, attached, summary=summary)
+
+    def reply(self, text, type="text", **fields):
+        return self.message(
+            "assistant", {"type": type, "text": text}, parentID=self.asked, **fields
+        )
+
+    def think(self, text):
+        self.reply(text, "reasoning")
+
+    def call(self, tool, input, output, **metadata):
+        state = {"status": "completed", "input": input, "output": output, "metadata": metadata}
+        self.message(
+            "assistant", {"type": "tool", "tool": tool, "state": state}, parentID=self.asked
+        )
+
+    def run(self, command, output="", code=0):
+        self.call("bash", {"command": command}, output, exit=code)
+
+    def edit(self, path, old, new):
+        self.call("edit", {"filePath": path, "oldString": old, "newString": new}, "Ok")
+
+    def ask_recall(self, question, answer):
+        self.call("recall_search", {"query": question}, answer)
+
+    def compact(self, summary):
+        parent = self.message("user", {"type": "compaction"})
+        self.message("assistant", {"type": "text", "text": summary}, parentID=parent, summary=True)
+
+
+WRITERS = [Codex, Gemini, LegacyGemini, Cursor, Copilot, Antigravity]  # of files

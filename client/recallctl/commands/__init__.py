@@ -22,6 +22,7 @@ COMMANDS = {
     "ui": "daemon",
     "capture": "archive",
     "restore": "archive",
+    "import": "archive",
     "check": "archive",
     "reindex": "archive",
     "forget": "forget",

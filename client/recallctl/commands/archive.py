@@ -1,4 +1,4 @@
-"""Commands that look after the archive: `capture`, `restore`, `check` and `reindex`."""
+"""Commands that look after the archive: `capture`, `restore`, `import`, `check` and `reindex`."""
 
 import argparse
 
@@ -6,6 +6,7 @@ from recallctl import flags, terminal
 from recallctl.client import Client
 from recallctl.errors import RecallError, UsageError
 from recallctl.progress import wait_for_index, working
+from recallctl.protocol.agents import AGENTS
 from recallctl.protocol.paths import full_path
 from recallctl.protocol.text import local_time, plural, size
 from recallctl.terminal import styled
@@ -107,6 +108,40 @@ def run_restore(options: argparse.Namespace) -> None:
     if failures:
         first = f"{failures[0].path}: {failures[0].note}"
         raise RecallError(f"{plural(len(failures), 'file')} not restored whole; {first}")
+
+
+def configure_import(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("path", metavar="PATH", help="a folder, a file, a tar or a zip")
+    flags.add_json(parser)
+
+
+def run_import(options: argparse.Namespace) -> None:
+    """Add the transcripts from an old laptop or a backup to the archive.
+
+    Each file's content tells which agent wrote it. Nothing is added twice, and what you excluded
+    or forgot stays out. The files at PATH and your agents' own folders are not changed.
+
+    examples:
+      recallctl import ~/backup
+    """
+    if not options.path:
+        raise UsageError("PATH is empty")
+    with working("Importing"):
+        reply = Client().import_history(options.path)
+    wait_for_index()
+    if options.json:
+        terminal.print_json(reply)
+    else:
+        agents = ", ".join(f"{n:,} of {AGENTS[agent].title}" for agent, n in reply.agents.items())
+        print(f"Imported {plural(reply.added, 'session')}{f': {agents}' if agents else ''}.")
+        if reply.known:
+            print(f"The archive already held {plural(reply.known, 'session')}.")
+        if reply.kept_out:
+            print(f"Your rules kept out {plural(reply.kept_out, 'session')}.")
+        for problem in reply.problems[1:]:
+            print(styled(problem, "red"))
+    if reply.problems:
+        raise RecallError(reply.problems[0])
 
 
 def configure_check(parser: argparse.ArgumentParser) -> None:

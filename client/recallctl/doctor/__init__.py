@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from recallctl.doctor import cleanup, health, installation
+from recallctl.doctor import cleanup, health, installation, sources
 from recallctl.doctor.facts import Facts, Verdict, problem
 from recallctl.errors import RecallError
 from recallctl.types.doctor import Diagnosis, Finding
@@ -15,10 +15,12 @@ CHECKS: dict[str, Callable[[Facts], Iterator[Verdict]]] = {
     "config": health.check_config,
     "daemon": health.check_daemon,
     "disk": health.check_disk,
+    "formats": sources.check_formats,
     "hooks": installation.check_hooks,
     "lag": health.check_lag,
     "mcp": installation.check_mcp,
     "permissions": health.check_permissions,
+    "roots": sources.check_roots,
     "service": installation.check_service,
     "skill": installation.check_skill,
     "subagent": installation.check_subagent,

@@ -32,7 +32,7 @@ class Facts:
 
     @property
     def claude_roots(self) -> list[str]:
-        return [path for agent, path in self.config.roots if agent == "claude"]
+        return self.config.roots_of("claude")
 
 
 def gather(home: Home, project_dir: str | None) -> Facts:

@@ -5,24 +5,60 @@ class Agent:
     """No dataclass, because each query imports this."""
 
     def __init__(
-        self, title: str, *, root_variable: str = "", root_inside: str = "", mcp_file: str = ""
+        self,
+        title: str,
+        *,
+        root: str = "",
+        root_variable: str = "",
+        root_inside: str = "",
+        more_roots: tuple[str, ...] = (),
+        root_patterns: tuple[str, ...] = (),
+        mcp_file: str = "",
     ) -> None:
         self.title = title
-        self.root_variable = root_variable  # moves its root from `~/.NAME`
+        self.root = root  # in the home folder, unless it is `.NAME`
+        self.root_variable = root_variable  # moves its root
         self.root_inside = root_inside  # where the root lies in the folder that the variable names
+        self.more_roots = more_roots  # in the home folder: where its other forms keep sessions
+        self.root_patterns = root_patterns  # the same, for roots that come and go
         self.mcp_file = mcp_file  # under its root; `setup` offers to add the MCP server there
 
 
+_COWORK = "Claude/local-agent-mode-sessions/*/*/local_*/.claude"  # one for each task
+
 # The daemon reads each with the module of its name in `recalld/transcripts/agents/`.
 AGENTS = {
-    "claude": Agent("Claude Code", root_variable="CLAUDE_CONFIG_DIR"),
-    "codex": Agent("Codex", root_variable="CODEX_HOME", mcp_file="config.toml"),
+    "claude": Agent(
+        "Claude Code",
+        root_variable="CLAUDE_CONFIG_DIR",
+        more_roots=("Library/Developer/Xcode/CodingAssistant/ClaudeAgentConfig",),
+        root_patterns=(f"Library/Application Support/{_COWORK}", f".config/{_COWORK}"),
+    ),
+    "codex": Agent(
+        "Codex",
+        root_variable="CODEX_HOME",
+        more_roots=("Library/Developer/Xcode/CodingAssistant/codex",),
+        mcp_file="config.toml",
+    ),
     "gemini": Agent(
         "Gemini CLI",
         root_variable="GEMINI_CLI_HOME",
         root_inside=".gemini",
+        more_roots=(".cache/.gemini",),  # under its sandbox on macOS
         mcp_file="settings.json",
     ),
     "cursor": Agent("Cursor", mcp_file="mcp.json"),
+    "copilot": Agent("Copilot CLI", root_variable="COPILOT_HOME"),
+    "opencode": Agent(
+        "OpenCode",
+        root=".local/share/opencode",
+        root_variable="XDG_DATA_HOME",
+        root_inside="opencode",
+    ),
+    "antigravity": Agent(
+        "Antigravity",
+        root=".gemini/antigravity-cli",
+        more_roots=(".gemini/antigravity", ".gemini/antigravity-ide"),
+    ),
 }
 ROOT_VARIABLES = [agent.root_variable for agent in AGENTS.values() if agent.root_variable]

@@ -1,5 +1,6 @@
 """Reads `config.toml` and the environment. `docs/configuration.md` describes each setting."""
 
+import glob
 import os
 import re
 import tomllib
@@ -14,7 +15,7 @@ from msgspec import Meta, Struct
 
 from recallctl.errors import RecallError
 from recallctl.protocol.agents import AGENTS
-from recallctl.protocol.paths import Home, agent_root, named_root
+from recallctl.protocol.paths import Home, agent_root, in_home, named_root
 from recallctl.protocol.patterns import check_secret_pattern, folder_glob
 
 DEFAULT_PORT = 7473
@@ -58,20 +59,46 @@ class Config(Section, frozen=True):
     @property
     def roots(self) -> list[tuple[str, str]]:
         """The agent and path of each root to follow. It need not exist yet."""
-        return [(agent, path) for agent in AGENTS for path in self.roots_of(agent)]
+        return [
+            (name, path)
+            for name, agent in AGENTS.items()
+            if name not in self.ignore_agents
+            for path in _distinct([*self.roots_of(name), *map(in_home, agent.more_roots)])
+        ]
+
+    @property
+    def root_patterns(self) -> list[tuple[str, str]]:
+        return [
+            (name, os.path.join(glob.escape(in_home("")), pattern))
+            for name, agent in AGENTS.items()
+            if name not in self.ignore_agents
+            for pattern in agent.root_patterns
+        ]
+
+    @property
+    def all_roots(self) -> list[tuple[str, str]]:
+        """With those that match a pattern just now."""
+        patterns = self.root_patterns
+        return self.roots + [(name, path) for name, p in patterns for path in sorted(glob.glob(p))]
 
     @property
     def present_roots(self) -> list[tuple[str, str]]:
         """Leave out the agents that are not installed."""
-        return [root for root in self.roots if root[0] == "claude" or os.path.isdir(root[1])]
+        own = self.roots_of("claude")
+        return [root for root in self.roots if root[1] in own or os.path.isdir(root[1])]
 
     def roots_of(self, agent: str) -> list[str]:
+        """Return the roots of the agent itself, where its settings are too."""
         if agent in self.ignore_agents:
             return []
         paths = [os.path.abspath(os.path.expanduser(p)) for p in self.recorded_roots.get(agent, ())]
         if named_root(agent) or not paths:
             paths.insert(0, agent_root(agent))
-        return list({os.path.realpath(path): path for path in paths}.values())
+        return _distinct(paths)
+
+
+def _distinct(paths: list[str]) -> list[str]:
+    return list({os.path.realpath(path): path for path in paths}.values())
 
 
 class InForce(NamedTuple):

@@ -85,7 +85,15 @@ def named_root(agent: str) -> str | None:
 
 
 def agent_root(agent: str) -> str:
-    return named_root(agent) or os.path.abspath(os.path.expanduser(f"~/.{agent}"))
+    return named_root(agent) or usual_root(agent)
+
+
+def usual_root(agent: str) -> str:
+    return in_home(AGENTS[agent].root or f".{agent}")
+
+
+def in_home(path: str) -> str:
+    return os.path.abspath(os.path.expanduser(f"~/{path}"))
 
 
 def claude_root() -> str:

@@ -27,6 +27,16 @@ class Restoration(Reply):
     resume: str | None
 
 
+class Imported(Reply):
+    """Counts sessions. `kept_out` are excluded, forgotten, frozen or of an ignored agent."""
+
+    added: int
+    known: int
+    kept_out: int
+    agents: dict[str, int]  # of those that were added
+    problems: list[str]
+
+
 class Damage(Reply):
     path: str
     problem: str

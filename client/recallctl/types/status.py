@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec import field
+
 from recallctl.types.base import Reply
 from recallctl.types.memory import MemoryStatus
 from recallctl.types.sync import SyncStatus
@@ -21,6 +23,15 @@ class SkippedFile(Reply):
     path: str
     damaged: int
     unknown: int
+
+
+class Unread(Reply):
+    """What one version of an agent wrote and no reader knows: records, and whole sessions."""
+
+    agent: str
+    version: str
+    records: int
+    sessions: int
 
 
 class SemanticStatus(Reply):
@@ -57,3 +68,4 @@ class Status(Reply):
     semantic: SemanticStatus | None = None
     sync: SyncStatus | None = None
     team: TeamStatus | None = None
+    unread: list[Unread] = field(default_factory=list)

@@ -1,9 +1,10 @@
 """Prints the daemon's status."""
 
+from recallctl.protocol.agents import AGENTS
 from recallctl.protocol.text import plural, size
 from recallctl.terminal import print_json, styled
 from recallctl.types.memory import MemoryStatus
-from recallctl.types.status import Status
+from recallctl.types.status import Status, Unread
 from recallctl.views.sharing import describe_sync, describe_team
 
 _FILES_NAMED = 10
@@ -37,8 +38,22 @@ def report_status(status: Status, wants_json: bool) -> None:
     for file in status.skipped_files[:_FILES_NAMED]:
         skips = {"damaged": file.damaged, "unknown": file.unknown}
         _row("", f"{file.path}: {', '.join(f'{n} {why}' for why, n in skips.items() if n)}")
+    for unread in status.unread:
+        _row("Unread", describe_unread(unread), "yellow")
     for problem in status.problems:
         _row("Problem", problem, "red")
+
+
+def describe_unread(unread: Unread) -> str:
+    title = AGENTS[unread.agent].title if unread.agent in AGENTS else unread.agent
+    counts = [
+        f"{plural(unread.records, 'record')} that recall does not know" if unread.records else "",
+        f"{plural(unread.sessions, 'session')} in which it finds no turn"
+        if unread.sessions
+        else "",
+    ]
+    version = unread.version or "of an unknown version"
+    return f"{title} {version} wrote {', and '.join(filter(None, counts))}"
 
 
 def _describe_memory(memory: MemoryStatus) -> str:

@@ -55,7 +55,9 @@ class Services:
             yield TeamHistory(db, self.archive, self.clean)
 
     def checker(self, deep: bool) -> Checker:
-        return Checker(self.archive, self.index, [Root(*root) for root in self.config.roots], deep)
+        return Checker(
+            self.archive, self.index, [Root(*root) for root in self.config.all_roots], deep
+        )
 
     def stop_background_work(self) -> None:
         """Stop all but ingest, which outlives a change of settings and is used by the rest."""

@@ -5,6 +5,7 @@ from bisect import bisect
 
 from msgspec import UNSET, Struct, UnsetType, field
 
+from recalld.archive import bundles
 from recalld.transcripts.model import JOURNAL, Reading, Role
 
 COMPRESSED = ".zst"
@@ -51,7 +52,7 @@ class Generation(Struct, rename="camel"):
     def source(self) -> str | None:
         """Return the file that this mirrors, which its agent may have compressed; None if gone."""
         path = os.path.join(self.root, self.path)
-        return next(filter(os.path.lexists, (path, path + COMPRESSED)), None)
+        return next(filter(bundles.exists, (path, path + COMPRESSED)), None)
 
     def fill_in(self, reading: Reading) -> None:
         """Supply the folder and the times that the file itself leaves out."""

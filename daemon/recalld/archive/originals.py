@@ -5,10 +5,12 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from typing import BinaryIO
 
 import zstandard
 
+from recalld.archive import bundles
 from recalld.archive.manifest import COMPRESSED
 from recalld.transcripts import FORMATS
 
@@ -24,6 +26,9 @@ def plain_path(agent: str, path: str) -> str:
 
 @contextmanager
 def open_original(agent: str, path: str) -> Iterator[BinaryIO]:
+    if _is_in_bundle(path):
+        yield BytesIO(bundles.read_part(path))
+        return
     # Not blocking, in case a pipe has taken the file's place.
     with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
         if plain_path(agent, path) == path:
@@ -36,6 +41,8 @@ def open_original(agent: str, path: str) -> Iterator[BinaryIO]:
 
 
 def first_bytes(agent: str, path: str) -> bytes:
+    if _is_in_bundle(path):
+        return bundles.read_part(path)[:HEAD_BYTES]
     with open(path, "rb") as file:
         if plain_path(agent, path) == path:
             return file.read(HEAD_BYTES)
@@ -45,6 +52,11 @@ def first_bytes(agent: str, path: str) -> bytes:
             if len(head) >= HEAD_BYTES:
                 break
         return bytes(head[:HEAD_BYTES])
+
+
+def _is_in_bundle(path: str) -> bool:
+    """`import` lays parts out as real files."""
+    return bundles.is_part(path) and not os.path.lexists(path)
 
 
 def _decompressed(file: BinaryIO) -> Iterator[bytes]:

@@ -2,20 +2,24 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from recallctl.types.archive import FileOutcome, RestoredFile
+from recalld.archive import bundles
 from recalld.archive.durable import append_file, make_folder, sync_folder
 from recalld.archive.journal import Newest
 from recalld.archive.manifest import Generation, Manifest
 from recalld.archive.segments import FILLER_END, PatchedSegments
 from recalld.archive.store import SessionArchive
 from recalld.errors import ArchiveDamage
+from recalld.transcripts import FORMATS
 from recalld.transcripts.model import Role
 
 # The watcher ignores these, so that a half-restored file is not archived as a new one.
 RESTORING_PREFIX = ".recall-restore-"
+EXPORTS = "restored"  # under the root of an agent that must import a session itself
 NOT_EXACT = "a secret was removed from the archive's copy, so that is not exact"
 
 
@@ -48,15 +52,48 @@ def restore_session(
         segments, size = _content(session, manifest, chosen or generation)
         root = Path(generation.root) if Path(generation.root) in roots else roots[0]
         path = (paths or {}).get(generation.file_name, generation.path)
+        if bundles.is_part(generation.path) and session.key.agent in FORMATS:
+            restored += _restore_part(session, root, generation, segments, size)
+            continue
         target = root / path
         outcome, note = _restore_file(session, path, segments, size, target, paths is not None)
         note = note or (NOT_EXACT if (chosen or generation).removals else "")
         if manifest.blanked and ".jsonl" in generation.name:
             outcome, note = _of_blanked(session, outcome, note, segments, size, target)
         note = note or ("" if chosen else _left_behind(session, generation, earlier, size))
-        shown = os.fsencode(target).decode(errors="replace")
-        restored.append(RestoredFile(manifest.session, shown, size, outcome, note or None))
+        restored.append(RestoredFile(manifest.session, _shown(target), size, outcome, note or None))
     return restored
+
+
+def _restore_part(
+    session: SessionArchive, root: Path, generation: Generation, stored: PatchedSegments, size: int
+) -> list[RestoredFile]:
+    """Recall never writes to a bundle. It puts a document beside it, if the agent imports any."""
+    format, source = FORMATS[session.key.agent], root / generation.path
+    if not format.to_export:
+        return []
+    with suppress(OSError):
+        if _has_content(session, source, stored.read(0, size)):
+            return [RestoredFile(session.key.session, _shown(source), size, "unchanged", None)]
+    export = _Export(stored, format.to_export(b"".join(stored.read(0, size))))
+    path, size = f"{EXPORTS}/{Path(generation.file_name).stem}.json", len(export.data)
+    outcome, note = _restore_file(session, path, export, size, root / path, False)
+    note = note or (NOT_EXACT if generation.removals else "")
+    note = note or f"`{' '.join(format.import_command)}` takes it from there"
+    return [RestoredFile(session.key.session, _shown(root / path), size, outcome, note)]
+
+
+class _Export(PatchedSegments):
+    def __init__(self, stored: PatchedSegments, data: bytes) -> None:
+        super().__init__(stored.folder, stored.lost)
+        self.data = data
+
+    def read(self, start: int = 0, end: int | None = None) -> Iterator[bytes]:
+        yield self.data[start:end]
+
+
+def _shown(path: Path) -> str:
+    return os.fsencode(path).decode(errors="replace")
 
 
 def _of_blanked(

@@ -107,7 +107,7 @@ class Archive:
 class SessionArchive:
     def __init__(self, folder: Path, key: SessionKey, removals: Removals) -> None:
         self.folder = folder
-        self._key, self._removals = key, removals
+        self.key, self._removals = key, removals
         self._segments: dict[str, Segments] = {}
         self.manifest_path = folder / "manifest.json"
         self._damage_mark = folder / "damaged"
@@ -117,7 +117,7 @@ class SessionArchive:
             return read_document(self.manifest_path, Manifest)
         except FileNotFoundError:
             if not self.generation_folders():
-                return Manifest(self._key.session)
+                return Manifest(self.key.session)
         except ValueError:
             pass
         raise ArchiveDamage(f"{self.manifest_path} is missing or damaged; run `recallctl check`")
@@ -128,7 +128,7 @@ class SessionArchive:
     @contextmanager
     def open_source(self, path: str) -> Iterator[BinaryIO]:
         """Open one of the agent's files as the archive would hold it: without removed secrets."""
-        with open_original(self._key.agent, path) as file:
+        with open_original(self.key.agent, path) as file:
             yield self._removals.scrubber.view(file)
 
     def is_damaged(self) -> bool:

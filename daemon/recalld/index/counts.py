@@ -40,3 +40,15 @@ def files_with_skips(db: apsw.Connection, limit: int) -> list[tuple[str, int, in
             (limit,),
         )
     )
+
+
+def unread_by_version(db: apsw.Connection) -> list[tuple[str, str, int, int]]:
+    """Return each agent and version, its unknown records, and its sessions that gave no turn."""
+    return list(
+        db.execute(
+            """SELECT agent, version, sum(unknown),
+                      count(DISTINCT session) FILTER (WHERE started IS NULL)
+               FROM files JOIN sessions ON sessions.id = session
+               WHERE unknown OR (damaged AND started IS NULL) GROUP BY 1, 2 ORDER BY 1, 2"""
+        )
+    )

@@ -44,6 +44,7 @@ class Progress(Struct, array_like=True):
     unknown: int = 0
     has_text: bool = False
     edited: str = ""
+    version: str = ""
 
 
 class Edit(NamedTuple):

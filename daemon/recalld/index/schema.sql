@@ -45,6 +45,7 @@ CREATE TABLE files (
     unknown INTEGER NOT NULL,
     has_text INTEGER NOT NULL,
     edited TEXT NOT NULL,  -- if an edit replaced it, it is not read, and this is JSON: see `Edit`
+    version TEXT NOT NULL,  -- of the agent that last wrote to it, if it says
     UNIQUE (session, folder)
 );
 

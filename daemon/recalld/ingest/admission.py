@@ -20,9 +20,9 @@ from recalld.index.ledger import Progress, Stamp
 from recalld.ingest import folders
 from recalld.ingest.folders import Survey
 from recalld.ingest.mirror import is_archived
-from recalld.ingest.sources import Change, Root
+from recalld.ingest.sources import Change, Root, stamp_of
 from recalld.transcripts import FORMATS
-from recalld.transcripts.agents.claude.files import is_filed_under
+from recalld.transcripts.agents.claude.files import CHECKPOINTS, is_filed_under
 from recalld.transcripts.model import Role
 
 # Text whose folder no record has told by then is taken to be from the session's last one.
@@ -72,21 +72,18 @@ def judge(
 def _apply_rules(
     capture: Capture, key: SessionKey, changes: list[Change], places: "_Places"
 ) -> Judgement:
-    files_now: dict[str, os.stat_result] = {}
+    stamps: dict[str, Stamp] = {}
     for change in changes:
         with suppress(OSError):
-            files_now[change.path] = os.stat(change.path)
-    stamps = {path: Stamp.of(status) for path, status in files_now.items()}
+            stamps[change.path] = stamp_of(change.path)
     for gap in capture.gaps:
         # Unlike a file's modification time, no program can set the time of its last change.
         within = [
             change.path
             for change in changes
-            if (status := files_now.get(change.path))
+            if (stamp := stamps.get(change.path))
             and gap.holds(
-                change.root.path,
-                file_mark(change.path, stamps[change.path]),
-                status.st_ctime_ns // 1_000_000,
+                change.root.path, file_mark(change.path, stamp), stamp.changed_ns // 1_000_000
             )
         ]
         if not within or (gap.project and not places.is_in(gap)):
@@ -189,11 +186,12 @@ class _Places:
         key, roots = self._key, {change.root for change in self._changes}
         paths = {*self._files, *(change.path for change in self._changes)}
         for path in [] if is_unowned(key.session) else sorted(paths, key=len):
-            if _role(roots, path) is Role.SIDE:
-                continue
             if FORMATS[key.agent].working_folder:
                 yield from filter(None, [folders.first_folder_of_file(key, path)])
-            if not path.endswith(FORMATS[key.agent].rewritten):  # such a session stays put
+            # A session whose file is rewritten whole stays put.
+            if _role(roots, path) is not Role.SIDE and not path.endswith(
+                FORMATS[key.agent].rewritten
+            ):
                 start = _read_so_far(self.session, manifest, path, self._progress)
                 self._surveys[path] = Survey(key, path, *start)
                 yield from self._surveys[path]
@@ -248,7 +246,8 @@ def _seems_under(change: Change, pattern: str, covers: Callable[[str], bool]) ->
     """For a file that no record places: go by its folder's name, or by who refers to it."""
     key, relative = change.key, change.relative_path
     if not is_unowned(key.session):
-        return is_filed_under(pattern, relative, or_below=True)
+        is_in_doubt = relative.startswith(CHECKPOINTS)
+        return is_in_doubt or is_filed_under(pattern, relative, or_below=True)
     if relative.startswith("projects/"):
         # `-a-b` may stand for /a/b or for /a-b. In doubt, the file is taken to be private.
         folder = folders.folder_filed_under(key, change.root.path, relative)

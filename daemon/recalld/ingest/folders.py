@@ -87,7 +87,11 @@ class Survey:
         with suppress(FileNotFoundError, NotADirectoryError):
             with open_original(key.agent, self._path) as file:
                 for reading, reached in _readings(  # noqa: B007
-                    key, partial(_chunks, file), self._offset, self._state
+                    key,
+                    partial(_chunks, file),
+                    self._offset,
+                    self._state,
+                    os.path.basename(self._path),
                 ):
                     yield from sorted(reading.folders - seen)
                     seen |= reading.folders
@@ -103,9 +107,13 @@ def _chunks(file: BinaryIO, offset: int) -> Iterator[bytes]:
 
 
 def _readings(
-    key: SessionKey, read_from: Callable[[int], Iterable[bytes]], offset: int, state: bytes
+    key: SessionKey,
+    read_from: Callable[[int], Iterable[bytes]],
+    offset: int,
+    state: bytes,
+    name: str = "",
 ) -> Iterator[tuple[Reading, int]]:
-    reader = FORMATS[key.agent].reader(key.session, "", state, _unmasked)
+    reader = FORMATS[key.agent].reader(key.session, name, state, _unmasked)
     return passes(reader, read_from, offset, budget=_PASS_BYTES)
 
 

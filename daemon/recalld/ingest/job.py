@@ -21,6 +21,7 @@ from recalld.index.ledger import Edit, Progress, Stamp
 from recalld.index.sightings import Noticed
 from recalld.index.text import Cleaner, printable
 from recalld.ingest.admission import Undecided, Verdict, judge
+from recalld.ingest.duplicates import has_read_too_much, is_imported, is_outdone
 from recalld.ingest.edits import find_edits
 from recalld.ingest.folders import place_turns
 from recalld.ingest.mirror import is_purged, mirror
@@ -29,10 +30,11 @@ from recalld.ingest.rescue import add_rescued
 from recalld.ingest.sources import Change, Root
 from recalld.secrets.known import Fingerprint, Known
 from recalld.transcripts import FORMATS
-from recalld.transcripts.model import PASS_BYTES, Role
+from recalld.transcripts.model import PASS_BYTES, Reading, Role
 
 # A file this fresh could be written again without its time changing.
 _FRESH_NS = 2_000_000_000
+_VERSION_CHARS = 40
 
 log = logging.getLogger(__name__)
 
@@ -126,7 +128,8 @@ def _pass(
             outcome.problems.append(f"cannot archive {change.path}: {error.strerror}")
             manifest = session.load()  # forget whatever could not be saved
     edits = find_edits(session, job.key, manifest, job.progress)
-    if any(job.progress[folder].offset for folder in edits.keys() & job.progress.keys()):
+    is_edited = any(job.progress[folder].offset for folder in edits.keys() & job.progress.keys())
+    if is_edited or has_read_too_much(job.key, manifest, job.progress):
         outcome.is_stale = True  # the index must first let go of the text
     else:
         _read_files(job, session, manifest, inspection, edits, outcome)
@@ -180,7 +183,15 @@ def _read_files(
             )
         if generation.role is Role.SIDE and before and progress.superseded != before.superseded:
             outcome.rewritten.append(progress.name)
-        if generation.role is Role.SIDE or progress.edited or job.key.agent not in FORMATS:
+        if (
+            job.key.agent not in FORMATS
+            or progress.edited
+            or is_outdone(job.key, manifest, generation)
+        ):
+            progress.seen = progress.size
+        elif generation.role is Role.SIDE:
+            if progress.seen < progress.size and not generation.superseded:
+                file.packed_batch = _read_title(job, segments, generation)
             progress.seen = progress.size
         elif progress.seen < progress.size and budget > 0:
             start = progress.offset
@@ -235,6 +246,16 @@ def _measure(
     return progress
 
 
+def _read_title(job: Job, segments: Segments, generation: Generation) -> bytes:
+    if not (find := FORMATS[job.key.agent].titles.get(generation.name)):
+        return b""
+    reading = Reading(chosen_title=find(b"".join(PatchedSegments(segments.folder).read())))
+    noticed = Noticed(known := Known(job.secrets))
+    return msgspec.msgpack.encode(
+        prepare(reading, Cleaner(job.secret_patterns, known, noticed), noticed)
+    )
+
+
 def _read(
     job: Job,
     segments: Segments,
@@ -250,6 +271,9 @@ def _read(
     reading, offset = reader.read(chunks, progress.offset, budget)
     if not progress.offset:
         add_rescued(job.capture.archive.session(job.key), generation.folder, reading)
+    if reading.imported and is_imported(job.capture.archive, job.roots, job.key, manifest):
+        # The index leaves out the entries of a turn that it has not seen open.
+        reading.openings = [o for o in reading.openings if o.turn not in reading.imported]
     generation.fill_in(reading)
     place_turns(reading.openings, manifest.repositories)
     batch = prepare(reading, clean, noticed)
@@ -260,4 +284,5 @@ def _read(
     progress.has_text |= bool(reading.entries)
     progress.damaged += reading.damaged
     progress.unknown += reading.unknown
+    progress.version = clean(reading.version, _VERSION_CHARS) or progress.version
     return msgspec.msgpack.encode(batch)

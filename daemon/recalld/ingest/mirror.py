@@ -1,12 +1,11 @@
 """Copies what is new in one source file to the archive."""
 
 import os
-import stat
 from contextlib import ExitStack
 from io import BytesIO
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
-from recalld.archive import journal
+from recalld.archive import bundles, journal
 from recalld.archive.manifest import COMPRESSED, Generation, Manifest
 from recalld.archive.marks import Marks
 from recalld.archive.originals import HEAD_BYTES, plain_path
@@ -16,14 +15,23 @@ from recalld.index.documents import is_document
 from recalld.index.ledger import Stamp
 from recalld.ingest import forks
 from recalld.ingest.folders import folder_around
-from recalld.ingest.sources import Change, Root
+from recalld.ingest.sources import Change, Root, stamp_of
 from recalld.transcripts import FORMATS
-from recalld.transcripts.model import JOURNAL, Role
+from recalld.transcripts.model import JOURNAL, Role, Takes
 
 # A larger file that has only grown is checked by its last bytes, and in full once it is idle.
 ALWAYS_VERIFIED_BYTES = 256 << 10
 MAX_JOURNALLED_BYTES = 64 << 20  # each version is compared in memory
 TIME_STEP_MILLIS = 10_000  # each new time of writing is a write to the manifest
+
+
+class Filing(NamedTuple):
+    """Where a file from elsewhere is to seem to lie, and its name in its session."""
+
+    root: str
+    path: str
+    name: str
+    role: Role
 
 
 def mirror(
@@ -32,6 +40,7 @@ def mirror(
     change: Change,
     judged: dict[str, Stamp] | None,
     tombstones: Marks,
+    filing: Filing | None = None,
 ) -> Stamp | None:
     """Return the stamp of what was archived, or None if the file is gone.
 
@@ -39,30 +48,36 @@ def mirror(
     """
     with ExitStack() as stack:
         try:
-            status = os.stat(change.path)
-            stamp = Stamp.of(status) if judged is None else judged.get(change.path)
-            if not (stamp and stat.S_ISREG(status.st_mode)):
+            current = stamp_of(change.path)
+            if not (stamp := current if judged is None else judged.get(change.path)):
                 return None
             source = stack.enter_context(session.open_source(change.path))
-            if judged and _may_be_rewritten(change) and stamp.size <= MAX_JOURNALLED_BYTES:
-                source = BytesIO(source.read(MAX_JOURNALLED_BYTES))
-                if Stamp.of(os.stat(change.path)) != stamp:
+            is_part = bundles.is_part(change.path)  # it has been read whole
+            if judged and (is_part or _may_be_rewritten(change, stamp)):
+                source = source if is_part else BytesIO(source.read(MAX_JOURNALLED_BYTES))
+                if stamp_of(change.path) != stamp:
                     return stamp
         except (FileNotFoundError, NotADirectoryError):
             return None
-        _Mirror(session, manifest, change, source, stamp, tombstones).run()
+        _Mirror(session, manifest, change, source, stamp, tombstones, filing).run()
     return stamp
 
 
-def _may_be_rewritten(change: Change) -> bool:
+def _may_be_rewritten(change: Change, stamp: Stamp) -> bool:
     is_a_log = change.path.endswith((".jsonl", COMPRESSED))
-    return not is_a_log or change.path.endswith(FORMATS[change.root.agent].rewritten)
+    is_whole = not is_a_log or change.path.endswith(FORMATS[change.root.agent].rewritten)
+    return is_whole and stamp.size <= MAX_JOURNALLED_BYTES
 
 
 def is_purged(agent: str, manifest: Manifest) -> bool:
     current = manifest.current()
     telling = [g for g in current if g.role is Role.TRANSCRIPT] or current
-    return all(not g.source() and Root(agent, g.root).is_available() for g in telling)
+    return all(_is_gone(g) and Root(agent, g.root).is_available() for g in telling)
+
+
+def _is_gone(generation: Generation) -> bool:
+    bundle = bundles.bundle_at(os.path.dirname(generation.path))
+    return bool(bundle and bundle.takes is Takes.LOST) or not generation.source()
 
 
 def is_archived(session: SessionArchive, path: str) -> bool:
@@ -88,14 +103,18 @@ class _Mirror:
         source: BinaryIO,
         stamp: Stamp,
         tombstones: Marks,
+        filing: Filing | None,
     ) -> None:
         self._session, self._manifest, self._change = session, manifest, change
         self._source, self._stamp, self._tombstones = source, stamp, tombstones
         self._format = FORMATS[change.root.agent]
         self._root = change.root.path
         self._path = plain_path(change.root.agent, change.relative_path)
-        is_plain = self._path == change.relative_path
+        is_plain = self._path == change.relative_path and not bundles.is_part(change.path)
         self._size = stamp.size if is_plain else source.seek(0, os.SEEK_END)
+        self._filing = filing
+        if filing:
+            self._root, self._path = filing.root, filing.path
         self._is_dirty = False  # the manifest has changed
 
     def run(self) -> None:
@@ -103,7 +122,7 @@ class _Mirror:
         may_journal = name.endswith(self._format.rewritten) and self._size <= MAX_JOURNALLED_BYTES
         if may_journal and earlier and not self._size:
             return  # it is being rewritten just now
-        if self._manifest.blanked and ".jsonl" in name:
+        if self._manifest.blanked and ".jsonl" in name and not bundles.is_part(self._path):
             self._source = forks.blanked(self._tombstones, self._change.key, self._source)
             self._size = min(self._size, self._source.seek(0, os.SEEK_END))
         generation = next((g for g in earlier if self._continues(g, may_journal)), None)
@@ -137,7 +156,7 @@ class _Mirror:
         current = self._manifest.current()
         if here := [g for g in current if (g.root, g.path) == (self._root, self._path)]:
             return here[0].file_name, here[0].role, here
-        placed = self._format.place(self._path, self._head)
+        placed = self._filing or self._format.place(self._path, self._head)
         name, role = (placed.name, placed.role) if placed else (self._path, Role.SIDE)
         return name, role, [g for g in current if g.file_name == name and not g.source()]
 

@@ -39,10 +39,12 @@ class Rules(NamedTuple):
     roots: list[Root]
     secret_patterns: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
+    root_patterns: tuple[Root, ...] = ()
 
     @classmethod
     def of(cls, config: Config) -> "Rules":
-        return cls([Root(*root) for root in config.roots], config.secret_patterns, config.exclude)
+        roots, patterns = map(Root._make, config.roots), map(Root._make, config.root_patterns)
+        return cls(list(roots), config.secret_patterns, config.exclude, tuple(patterns))
 
     def of_index(self, archive: Archive) -> str:
         """With the machine's name, an index is not trusted for an archive that is not its own."""
@@ -57,7 +59,9 @@ class Pipeline:
     ) -> None:
         self.rules = rules
         self.backlog = Backlog()
-        self.sources = Sources(archive, rules.roots, ledger.load_stamps(index.writer))
+        self.sources = Sources(
+            archive, rules.roots, ledger.load_stamps(index.writer), rules.root_patterns
+        )
         self.problems: dict[SessionKey, list[str]] = {}
         self.damage = ledger.load_damage(index.writer)
         self.capture = Capture.load(archive, rules.exclude)
@@ -103,7 +107,7 @@ class Pipeline:
 
     def switch_capture(self, on: bool, project: Repository | None) -> None:
         """Note what is on disk and not yet archived: it was written before, whatever the clock."""
-        roots = [root for root in self.rules.roots if root.is_available()]
+        roots = [root for root in self.sources.roots if root.is_available()]
         sources = Sources(self._archive, roots, ledger.load_stamps(self._index.writer))
         waiting = [file_mark(c.path, c.now) for c in sources.rescan() if c.now]
         seen = [] if sources.problems else [root.path for root in roots]

@@ -59,7 +59,7 @@ class Scanner:
 
     def begin(self, pipeline: Pipeline) -> None:
         """Show a new pipeline all that has changed."""
-        self._main_folders = [root.folders()[0] for root in pipeline.sources.roots]
+        self._main_folders = [f for root in pipeline.rules.roots for f in root.folders()[:1]]
         self._follow(pipeline)
         pipeline.backlog.add_changes(pipeline.sources.rescan())
         self._last_rescan = time.monotonic()
@@ -97,5 +97,5 @@ class Scanner:
 
     def _follow(self, pipeline: Pipeline) -> list[str]:
         self._followed = set(filter(os.path.isdir, self._main_folders))
-        folders = [folder for root in pipeline.sources.roots for folder in root.folders()]
+        folders = [folder for root in pipeline.rules.roots for folder in root.folders()]
         return self._watcher.follow([*folders, *pipeline.sources.linked_folders])

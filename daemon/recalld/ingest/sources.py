@@ -2,20 +2,26 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Iterator
+from glob import escape, glob
 from typing import NamedTuple
 
 from msgspec import Struct
 
+from recalld.archive import bundles
 from recalld.archive.names import session_name
 from recalld.archive.originals import first_bytes, plain_path
 from recalld.archive.restore import RESTORING_PREFIX
 from recalld.archive.store import Archive, SessionKey
 from recalld.index.ledger import Key, Stamp
+from recalld.times import now
 from recalld.transcripts import FORMATS
-from recalld.transcripts.model import Placement
+from recalld.transcripts.model import Placement, Takes
 
 ACTIVE_FILES = 32
+# A prompt is noted in a bundle before its transcript exists. That has had time to come by then.
+LOST_AFTER_MILLIS = 3_600_000
 
 
 class Root(NamedTuple):
@@ -25,6 +31,10 @@ class Root(NamedTuple):
     def folders(self) -> list[str]:
         return [os.path.join(self.path, folder) for folder in FORMATS[self.agent].folders]
 
+    def bundles(self) -> list[str]:
+        patterns = (bundle.file for bundle in FORMATS[self.agent].bundles)
+        return [path for name in patterns for path in glob(os.path.join(escape(self.path), name))]
+
     def place(self, path: str) -> Placement | None:
         """Ask the agent's format whose file this is. It may read the file, and raise OSError."""
         relative = plain_path(self.agent, path[len(self.path) + 1 :])
@@ -32,8 +42,7 @@ class Root(NamedTuple):
 
     def is_available(self) -> bool:
         """A root that is missing or unmounted says nothing about the files that were in it."""
-        transcripts = self.folders()[0]
-        is_dangling = os.path.islink(transcripts) and not os.path.exists(transcripts)
+        is_dangling = any(os.path.islink(f) and not os.path.exists(f) for f in self.folders()[:1])
         return os.path.isdir(self.path) and not is_dangling
 
 
@@ -59,8 +68,17 @@ class Change(Struct):
 class Sources:
     """Belongs to the ingest thread."""
 
-    def __init__(self, archive: Archive, roots: list[Root], known: dict[str, tuple[Key, Stamp]]):
-        self.roots = roots
+    def __init__(
+        self,
+        archive: Archive,
+        roots: list[Root],
+        known: dict[str, tuple[Key, Stamp]],
+        patterns: Iterable[Root] = (),
+    ) -> None:
+        """`patterns` are globs for roots that come and go. Each rescan looks for those."""
+        self.roots, self._patterns = roots, patterns
+        self._archive = archive
+        self._bundles: dict[str, object] = {}  # each one's signature, when all of it was known
         self.linked_folders: set[str] = set()  # a recursive watch does not see into these
         self.problems: dict[str, str] = {}
         self._machine = archive.machine
@@ -70,37 +88,42 @@ class Sources:
         for path, (key, _) in known.items():
             self._paths.setdefault(key, []).append(path)
         newest = sorted(known, key=lambda path: known[path][1].modified_ns)[-ACTIVE_FILES:]
-        self._active = dict.fromkeys(newest)
+        self._active = dict.fromkeys(path for path in newest if not bundles.is_part(path))
 
     def __len__(self) -> int:
         return len(self._known)
 
     def rescan(self) -> list[Change]:
         self.problems, self.linked_folders = {}, set()
-        folders = [folder for root in self.roots for folder in root.folders()]
-        return [change for folder in folders for change in self.examine(folder, is_folder=True)]
+        found = (Root(agent, path) for agent, pattern in self._patterns for path in glob(pattern))
+        self.roots = list(dict.fromkeys([*self.roots, *found]))
+        known, changes = sorted(self._known), []
+        for root in self.roots:
+            own = _below(known, root.path)
+            for folder in root.folders():
+                changes += self._compare(root, self._walk(folder), _below(own, folder))
+            coming = {change.key for change in changes}
+            for path in {*root.bundles(), *map(os.path.dirname, filter(bundles.is_part, own))}:
+                changes += self._examine_bundle(root, path, _below(own, path), coming)
+        return changes
 
     def poll_active(self) -> list[Change]:
         """Look at the files that changed last: their next event may be late, or never come."""
         changed = [path for path in self._active if _stamp(path) != self._known[path][1]]
-        return [change for path in changed for change in self.examine(path)]
+        changes = [change for path in changed for change in self.examine(path)]
+        for root in self.roots:
+            for path in root.bundles():
+                bundle = bundles.bundle_at(path)
+                is_live = bundle and bundle.takes is not Takes.LOST
+                if is_live and bundles.signature(path) != self._bundles.get(path):
+                    changes += self._examine_bundle(root, path, self._known_below(path))
+        return changes
 
     def examine(self, path: str, is_folder: bool = False) -> list[Change]:
-        root = next((r for r in self.roots if path.startswith(r.path + os.sep)), None)
-        if not root:
+        if not (root := self._root_of(path)):
             return []
-        inside = path + os.sep
-        missing = {p for p in self._known if p.startswith(inside)} if is_folder else set()
-        if not is_folder and path in self._known:
-            missing.add(path)
-        changes = []
-        for found, stamp in self._walk(path):  # one at a time: holding all would raise idle memory
-            missing.discard(found if is_folder else path)
-            changes.append(self._change(root, found, stamp))
-        if missing and root.is_available():
-            gone = sorted(p for p in missing if not self._is_unreadable(p))
-            changes += (self._change(root, p, None) for p in gone)
-        return [change for change in changes if change and not self._pass_over(change)]
+        known = self._known_below(path) if is_folder else [path] * (path in self._known)
+        return self._compare(root, self._walk(path), known)
 
     def paths(self, key: SessionKey) -> list[str]:
         return sorted(self._paths.get(key, ()))
@@ -110,8 +133,7 @@ class Sources:
         return [
             Change(key, root, path, self._known[path][1], self._known[path][1])
             for path in self.paths(key)
-            for root in self.roots
-            if path.startswith(root.path + os.sep)
+            if (root := self._root_of(path))
         ]
 
     def record(self, key: SessionKey, path: str, stamp: Stamp | None) -> None:
@@ -122,9 +144,59 @@ class Sources:
             return
         self._known[path] = key, stamp
         self._paths.setdefault(key, []).append(path)
-        self._active[path] = None
+        if not bundles.is_part(path):
+            self._active[path] = None
         if len(self._active) > ACTIVE_FILES:
             del self._active[min(self._active, key=lambda p: self._known[p][1].modified_ns)]
+
+    def _root_of(self, path: str) -> Root | None:
+        """One agent's root may lie inside another's."""
+        holding = (root for root in self.roots if path.startswith(root.path + os.sep))
+        return max(holding, key=lambda root: len(root.path), default=None)
+
+    def _known_below(self, folder: str) -> list[str]:
+        inside = folder + os.sep
+        return [path for path in self._known if path.startswith(inside)]
+
+    def _compare(
+        self, root: Root, found: Iterable[tuple[str, Stamp]], known: Iterable[str]
+    ) -> list[Change]:
+        missing, changes = set(known), []
+        for path, stamp in found:  # one at a time: holding all would raise idle memory
+            missing.discard(path)
+            changes.append(self._change(root, path, stamp))
+        if missing and root.is_available():
+            gone = sorted(p for p in missing if not self._is_unreadable(p))
+            changes += (self._change(root, p, None) for p in gone)
+        return [change for change in changes if change and not self._pass_over(change)]
+
+    def _examine_bundle(
+        self, root: Root, path: str, known: list[str], coming: Collection[SessionKey] = ()
+    ) -> list[Change]:
+        """`coming` are sessions whose files have just been found."""
+        signature, bundle = bundles.signature(path), bundles.bundle_at(path)
+        try:
+            parts = bundles.parts_of(path)
+        except OSError as error:
+            self._note(path, error)
+            return []
+        self.problems.pop(path, None)
+
+        def is_taken(change: Change) -> bool:
+            if not (bundle and change.now) or change.before or bundle.takes is Takes.ALL:
+                return True
+            key = change.key
+            is_held = key in coming or bool(self._paths.get(key))
+            is_held = is_held or self._archive.session(key).folder.is_dir()
+            if bundle.takes is Takes.HELD:
+                return is_held
+            return not is_held and now() - change.now.modified_ns // 1_000_000 > LOST_AFTER_MILLIS
+
+        found = ((os.path.join(path, name), _part_stamp(part)) for name, part in parts.items())
+        changes = list(filter(is_taken, self._compare(root, found, known)))
+        if not changes:
+            self._bundles[path] = signature
+        return changes
 
     def _pass_over(self, change: Change) -> bool:
         """A forgotten session's bytes are not pending, and need no job."""
@@ -180,11 +252,32 @@ class Sources:
         return any(path == p or path.startswith(p + os.sep) for p in self.problems)
 
 
+def stamp_of(path: str) -> Stamp:
+    """Raise OSError unless it is a regular file, or a part of a bundle."""
+    try:
+        status = os.stat(path)
+    except NotADirectoryError:
+        return _part_stamp(bundles.find_part(path))
+    if not stat.S_ISREG(status.st_mode):
+        raise FileNotFoundError(path)
+    return Stamp.of(status)
+
+
+def _part_stamp(part: bundles.Part) -> Stamp:
+    written_ns = min(part.written * 1_000_000, (1 << 63) - 1)
+    return Stamp(part.size, written_ns, part.mark, written_ns)
+
+
 def _stamp(path: str) -> Stamp | None:
     try:
-        return Stamp.of(os.stat(path))
+        return stamp_of(path)
     except OSError:
         return None
+
+
+def _below(paths: list[str], folder: str) -> list[str]:
+    """`paths` are sorted, and "0" is the character after the slash."""
+    return paths[bisect_left(paths, f"{folder}/") : bisect_left(paths, f"{folder}0")]
 
 
 def _holds(link: str, folder: str) -> bool:

@@ -12,6 +12,7 @@ from pathlib import Path
 from recallctl.protocol.paths import Home
 from recalld.archive.store import Archive
 from recalld.index.database import Index
+from recalld.ingest.importing.adding import clear_scratch
 from recalld.ingest.pipeline import Rules
 from recalld.ingest.rescue import rescue_all
 from recalld.ingest.service import Ingest
@@ -46,6 +47,7 @@ def _run_on_one_address(home: Home) -> bool:
     with ExitStack() as stack:
         sockets = stack.enter_context(listen(home, settings.config.port))
         archive = Archive(Path(home.archive), remembered_name(home))
+        clear_scratch(archive)  # an import that was cut off has left plain copies
         rescue = partial(rescue_all, archive, rules.roots)
         index = Index(Path(home.index), rules.of_index(archive), on_outdated=rescue)
         stack.enter_context(closing(index))

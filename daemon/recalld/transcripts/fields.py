@@ -6,6 +6,7 @@ A field of the wrong type counts as missing.
 import json
 import re
 import uuid
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
 import msgspec
@@ -16,6 +17,7 @@ LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 is_plain = re.compile(r"[A-Za-z0-9_.@-]{1,128}").fullmatch
+UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 MAX_REMEMBERED = 100
@@ -66,6 +68,16 @@ def parsed(data: str | bytes) -> Any:
 
 def parsed_object(data: str | bytes) -> Object:
     return value if isinstance(value := parsed(data), dict) else {}
+
+
+def records_in(data: bytes) -> Iterator[Object]:
+    """Yield each line of a small file, or of a file's start, that is a JSON object."""
+    return filter(None, map(parsed_object, data.split(b"\n")))
+
+
+def last_text(data: bytes, name: str) -> str:
+    """Return a field of the last line that has it."""
+    return next(filter(None, (text(r, name) for r in reversed(list(records_in(data))))), "")
 
 
 def derived_id(*content: object) -> str:

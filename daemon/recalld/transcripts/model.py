@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from enum import IntEnum, StrEnum
+from enum import Enum, IntEnum, StrEnum, auto
 from typing import Protocol
 
 from msgspec import Struct, field
+
+from recalld.transcripts.fields import Object
 
 JOURNAL = ".journal"  # ends the name under which a file that is rewritten whole is archived
 PIECE = "$piece"  # in a line of such a journal, the key of a piece's text
@@ -112,6 +114,8 @@ class Reading(Struct):
     unplaced: int | None = None  # where text begins whose folder only a later record will tell
     damaged: int = 0
     unknown: int = 0
+    version: str = ""  # of the agent, if these records name it
+    imported: set[str] = field(default_factory=set)  # turns that may be another agent's, retold
     # What the client showed the agent beside a prompt, with the turn. It is not indexed.
     attached: list[tuple[str, str]] = field(default_factory=list)
 
@@ -161,6 +165,27 @@ class Disk(Protocol):
     def subfolders(self, path: str) -> list[str]: ...
 
 
+class Takes(Enum):
+    """Which sessions' parts of a bundle are archived."""
+
+    ALL = auto()
+    HELD = auto()  # of those that recall has a transcript of
+    LOST = auto()  # of those that it has none of
+
+
+class Bundle(Struct, frozen=True):
+    """A file in the agent's root that holds something of many sessions.
+
+    Each session's part is archived as a file of its own, with the path `FILE/SESSION.jsonl`.
+    """
+
+    file: str  # a glob
+    takes: Takes
+    # Gives the session of a JSON record, and its time. None for OpenCode's database.
+    owner: Callable[[Object], tuple[str, object]] | None = None
+    listed_in: str = ""  # the field that lists the records, unless each is a line
+
+
 class Format(Struct, frozen=True):
     folders: tuple[str, ...]  # under the agent's root; the first holds the transcripts
     resume: tuple[str, ...]  # the command that continues a session, given its id
@@ -179,6 +204,19 @@ class Format(Struct, frozen=True):
     rewritten: tuple[str, ...] = ()  # the endings of the names of files that are rewritten whole
     # Cuts such a file into pieces that join up to it exactly, and mostly outlive a rewrite.
     pieces: Callable[[bytes], list[bytes]] = lambda data: re.split(rb"(?=\n)", data)
+    # For `import`: where a file with this name and start belongs; empty if it is not this agent's.
+    identify: Callable[[str, bytes], str] = lambda name, head: ""
+    bundles: tuple[Bundle, ...] = ()
+    lesser: str = ""  # the name of a transcript that is read only if the session has no other
+    # By the name of a side file: what finds in it the title that the user gave.
+    titles: dict[str, Callable[[bytes], str]] = field(default_factory=dict)
+    # The same for the id of the Claude Code session that this one began as a copy of.
+    imports: dict[str, Callable[[bytes], str]] = field(default_factory=dict)
+    # If sessions are no files: what turns an archived one into the document that the agent
+    # imports, what undoes that, and the command.
+    to_export: Callable[[bytes], bytes] | None = None
+    from_export: Callable[[bytes], bytes] | None = None
+    import_command: tuple[str, ...] = ()
 
 
 def passes(

@@ -33,6 +33,7 @@ from recalld.transcripts.model import (
     Origin,
     Reading,
 )
+from recalld.transcripts.prompts import without_hook_context
 
 _DECODER = msgspec.json.Decoder(dict[str, Any])
 
@@ -130,10 +131,11 @@ class TurnReader(ABC, Generic[S]):
         if rest := whole.replace(said, "", 1).strip():
             self.reading.attached.append((self.state.turn, rest))
 
-    def say(self, kind: Kind, said: str) -> None:
+    def say(self, kind: Kind, said: str, *when: object) -> None:
+        """Words that are repeated in a turn count once, unless `when` tells them apart."""
         if (said := said.strip()) or kind is Kind.INTERRUPT:
             turn = self._turn(said)
-            self._add(turn, derived_id(turn, kind, said), kind, said)
+            self._add(turn, derived_id(turn, kind, said, *when), kind, said)
 
     def compact(self, summary: str) -> None:
         """A summary stands beside the turn that it interrupted, which carries on afterwards."""
@@ -156,13 +158,27 @@ class TurnReader(ABC, Generic[S]):
         remember(self.state.calls, plain_id(id), (turn, calls))
 
     def result(self, id: str, said: str, failed: bool, kind: Kind = Kind.RESULT) -> None:
-        waiting = self.state.calls.pop(plain_id(id), None)
+        waiting, said = self.state.calls.pop(plain_id(id), None), without_hook_context(said)
         turn = waiting[0] if waiting else self._turn(id)
         calls = waiting[1] if waiting else [Call(derived_id(turn, id, 0), "", Action.OTHER, "")]
         for call in calls[:1] if failed else calls:
             is_report = call.action is Action.DELEGATE and not failed
             record = derived_id(call.id, id, "result")
             self._add(turn, record, Kind.REPORT if is_report else kind, said, call).failed = failed
+
+    def answers(self, id: str, pairs: Iterable[tuple[str, str]]) -> None:
+        """In place of the result of a call that asked the user: each question, and its answer."""
+        waiting = self.state.calls.pop(plain_id(id), None)
+        turn = waiting[0] if waiting else self._turn(id)
+        for number, pair in enumerate(pairs):
+            for kind, said in zip((Kind.REPLY, Kind.ANSWER), pair, strict=True):
+                if said.strip():
+                    self._add(turn, derived_id(turn, id, number, kind, said), kind, said.strip())
+
+    def fail(self, message: str) -> None:
+        """Note an error of the agent itself, such as a usage limit."""
+        if message and self.state.turn:
+            self.result(derived_id(message), message, failed=True)
 
     def _turn(self, first: str) -> str:
         """A file can start mid-turn; its first record then stands in for the prompt."""

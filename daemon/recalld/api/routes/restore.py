@@ -1,4 +1,4 @@
-"""Putting sessions back."""
+"""Putting sessions back, and taking in those from elsewhere."""
 
 import os
 import shlex
@@ -8,10 +8,11 @@ from pathlib import Path
 from fastapi import APIRouter, Response
 from pydantic import Field
 
-from recallctl.types.archive import Restoration, RestoredFile
+from recallctl.types.archive import Imported, Restoration, RestoredFile
 from recalld.api.parameters import Folder, Parameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
+from recalld.archive.bundles import is_part
 from recalld.archive.names import is_unowned, session_name
 from recalld.archive.restore import restore_session
 from recalld.archive.store import SessionKey
@@ -19,6 +20,8 @@ from recalld.errors import BadRequest, NotFound
 from recalld.history.linking import moved_to
 from recalld.history.sessions import working_folder
 from recalld.index import ledger
+from recalld.ingest.importing.adding import import_from
+from recalld.local import INDEX_WAIT_SECONDS
 from recalld.sync.relocation import furthest_copies, local_folder, local_paths
 from recalld.transcripts import FORMATS
 from recalld.transcripts.model import Role
@@ -52,7 +55,7 @@ def restore(daemon: Daemon, asked: RestoreParameters) -> Response:
     damaged: list[SessionKey] = []
     resume = None
     for key in _chosen(daemon, asked):
-        roots = [Path(path) for agent, path in daemon.config.roots if agent == key.agent]
+        roots = [Path(path) for agent, path in daemon.config.all_roots if agent == key.agent]
         if not (asked.to or roots):
             raise BadRequest(f"no folder is set for {key.agent} sessions; name one with --to")
         number = _generation(daemon, key, asked.generation)
@@ -73,13 +76,27 @@ def restore(daemon: Daemon, asked: RestoreParameters) -> Response:
                 sizes = {f.folder: f.size for f in ledger.load_progress(db, held).values()}
             files += (restored := restore_session(stored, into, paths, number, sizes))
             damaged += [held] * any(file.outcome == "partial" for file in restored)
-        if asked.session and not is_unowned(key.session):
-            resume = _resume_command(key, folder)
+        if asked.session and files and not is_unowned(key.session):
+            resume = _resume_command(key, folder, files)
     if damaged:  # so that `status` goes on saying it
         daemon.checker(deep=True).check_sessions(daemon.ingest, damaged)
     outcomes = Counter(file.outcome for file in files)
     failed = outcomes["conflict"] + outcomes["failed"] + outcomes["partial"]
     return reply(Restoration(outcomes["restored"], outcomes["unchanged"], failed, files, resume))
+
+
+class ImportParameters(Parameters):
+    path: str = Field(pattern=r"^/[^\x00]*$", description="A folder, a file, a tar or a zip.")
+
+
+@router.post("/import", responses=replies(Imported))
+def import_history(daemon: Daemon, asked: ImportParameters) -> Response:
+    """Add the transcripts at an absolute path to the archive. None is added twice."""
+    daemon.ingest.require_idle(INDEX_WAIT_SECONDS)  # so that the archive holds this machine's own
+    imported = import_from(
+        Path(asked.path), daemon.archive, daemon.config, daemon.ingest.read_archived
+    )
+    return reply(imported)
 
 
 def _chosen(daemon: Services, asked: RestoreParameters) -> list[SessionKey]:
@@ -105,8 +122,11 @@ def _generation(daemon: Services, key: SessionKey, wanted: int | None) -> str | 
     return str(wanted)
 
 
-def _resume_command(key: SessionKey, folder: str | None) -> str | None:
+def _resume_command(key: SessionKey, folder: str | None, files: list[RestoredFile]) -> str | None:
     if key.agent not in FORMATS or not FORMATS[key.agent].resume:
         return None
-    resume = shlex.join([*FORMATS[key.agent].resume, key.session])
+    format = FORMATS[key.agent]
+    exports = [file.path for file in files if format.import_command and not is_part(file.path)]
+    imports = [[*format.import_command, path] for path in sorted(exports, key=len)]
+    resume = " && ".join(map(shlex.join, [*imports, [*format.resume, key.session]]))
     return f"cd {shlex.quote(folder)} && {resume}" if folder else resume

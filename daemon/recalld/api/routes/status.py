@@ -14,13 +14,13 @@ from pydantic import Field
 from recallctl import __version__
 from recallctl.types.archive import CheckResult, Damage
 from recallctl.types.doctor import Diagnosis
-from recallctl.types.status import Health, SkippedFile, Status
+from recallctl.types.status import Health, SkippedFile, Status, Unread
 from recalld.api.parameters import Folder, Parameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
 from recalld.errors import Unavailable
 from recalld.history.projects import all_projects, unreadable_folders
-from recalld.index.counts import count, files_with_skips
+from recalld.index.counts import count, files_with_skips, unread_by_version
 from recalld.index.database import IndexDamaged
 from recalld.index.text import printable, without_controls
 from recalld.state.database import State, StateUnusable
@@ -78,6 +78,7 @@ def _status(daemon: Services, idle: bool) -> Status:
     pending = daemon.ingest.pending  # read first, so that the counts are at least as new
     with daemon.index.read() as db:
         counts, skips = count(db), files_with_skips(db, MAX_LISTED)
+        unread = [Unread(*row) for row in unread_by_version(db)[:MAX_LISTED]]
         projects, unreadable = len(all_projects(db)), unreadable_folders(db)
     problems = [*filter(None, [daemon.config_mistake(), State(daemon.home.state).problem()])]
     problems += [*daemon.ingest.problems(), *unreadable, *daemon.sharing.problems()]
@@ -102,6 +103,7 @@ def _status(daemon: Services, idle: bool) -> Status:
         sync=daemon.sharing.sync.status(),
         team=daemon.sharing.team.status() if daemon.sharing.team.target() else None,
         projects=projects,
+        unread=unread,
         **counts._asdict(),
     )
 

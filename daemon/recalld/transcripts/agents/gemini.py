@@ -28,6 +28,7 @@ from recalld.transcripts.fields import (
 )
 from recalld.transcripts.jsonl import MAX_SALVAGE_ATTEMPTS
 from recalld.transcripts.model import Action, Disk, Format, Kind, Placement, Role
+from recalld.transcripts.prompts import without_hook_context
 from recalld.transcripts.turn_reader import Found, State, TurnReader, folders_named_in
 
 _REPLAY_MILLIS = 2000  # the messages that a compaction keeps are written again at once
@@ -38,6 +39,7 @@ _SUMMARY = re.compile(r'"summary"\s*:\s*("(?:[^"\\]|\\.)*+")')
 _OBJECT_START = re.compile(r'\{\s*"')
 _LENIENT = json.JSONDecoder(strict=False)
 _INJECTED = (
+    *("Here is the user's editor context", "Here is a summary of changes in the user's editor"),
     *("<session_context>", "<hook_context>", "This is the Gemini CLI. We are setting up"),
     *("System: Please continue.", "System: Potential loop detected"),
     "You have stopped calling tools without finishing.",
@@ -54,6 +56,7 @@ _SHELL_FOOTER = re.compile(
 )
 _FAILED = re.compile(r"^Exit Code: -?[1-9]", re.M)
 _ACTIONS = {
+    "ask_user": Action.ASK,
     **dict.fromkeys(["read_file", "read_many_files", "list_directory", "glob"], Action.READ),
     **dict.fromkeys(["grep_search", "search_file_content"], Action.READ),
     **dict.fromkeys(["invoke_agent", "delegate_to_agent"], Action.DELEGATE),
@@ -144,9 +147,16 @@ class GeminiReader(TurnReader[GeminiState]):
                 self._call(text(call, "id") or f"{text(message, 'id')}-{number}", call)
         elif said == "Request cancelled." and state.turn:
             self.say(Kind.INTERRUPT, "")
+        elif message.get("type") == "error":
+            self.fail(said)
+        elif message.get("type") not in ("info", "warning"):
+            self.reading.unknown += 1
 
     def _user(self, id: str, said: str, is_replay: bool) -> None:
-        state, said = self.state, _LOADED.sub("", said).partition(_ATTACHED)[0].strip()
+        state, said = (
+            self.state,
+            _LOADED.sub("", without_hook_context(said)).partition(_ATTACHED)[0].strip(),
+        )
         if not said or said.startswith(_INJECTED):
             return
         digest = digest_of(said)
@@ -177,10 +187,14 @@ class GeminiReader(TurnReader[GeminiState]):
         own = [response for response in responses if response.get("id") == id] or responses
         response = child(own[0], "response") if own else {}
         output = text(response, "error", "output") or joined(call.get("result"))
+        output = without_hook_context(output)
         output, failed = _WRAPPING.sub("", output), status != "success" or "error" in response
         if status == "cancelled":
             is_refusal = "User denied" in output or "did not allow" in output
             self.result(id, "", True, Kind.REJECTION if is_refusal else Kind.INTERRUPT)
+        elif tool == "ask_user" and (given := child(parsed_object(output), "answers")):
+            asked = enumerate(children(child(call, "args"), "questions"))
+            self.answers(id, ((text(q, "question"), text(given, str(n))) for n, q in asked))
         elif tool == "run_shell_command":
             failed |= bool(_FAILED.search(output[-500:]))
             self.result(id, _SHELL_FOOTER.sub("", _SHELL_HEADER.sub("", output)).strip(), failed)
@@ -242,6 +256,15 @@ def _locate(session: str, name: str, folder: str) -> str:
     return f"tmp/{project or 'project'}/chats/{name.replace('subagents/', f'{session}/', 1)}"
 
 
+def _identify(name: str, head: bytes) -> str:
+    named, project = _SESSION_ID.search(head[:2000]), _PROJECT_HASH.search(head[:2000])
+    if not (named and project):
+        return ""
+    is_log = bool(first := parsed_object(head.partition(b"\n")[0])) and "messages" not in first
+    stem = name.partition(".")[0] if name.startswith("session-") else f"session-{named[1].decode()}"
+    return f"tmp/{project[1].decode()[:64]}/chats/{stem}.json{'l' * is_log}"
+
+
 def _working_folder(path: str, head: bytes, disk: Disk) -> str:
     """Newer clients leave a marker. Older ones leave a hash, against which a guess is checked."""
     project = path.rpartition("/chats/")[0]
@@ -267,4 +290,5 @@ FORMAT = Format(
     working_folder=_working_folder,
     rewritten=(".json",),
     pieces=_pieces,
+    identify=_identify,
 )

@@ -10,7 +10,12 @@ import unicodedata
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 
+from recalld.transcripts.agents.claude import history
+from recalld.transcripts.fields import UUID, is_plain, records_in, text
 from recalld.transcripts.model import Placement, Role
+
+CHECKPOINTS = "file-history"  # copies of the files that a session edited, for `/rewind`
+BY_SESSION = ("tasks", CHECKPOINTS)  # these have a folder for each session
 
 _SESSION_ID = re.compile(rb'"sessionId"\s*:\s*"([\w.-]{1,128})"')
 # Transcripts are set aside as `<id>.orphaned-<n>.jsonl`, `<id>.jsonl.orphaned-<n>` and
@@ -34,8 +39,10 @@ def place(path: str, first_bytes: Callable[[], bytes]) -> Placement | None:
                 rest[0] == "subagents" or rest[-1].startswith("agent-")
             )
             return Placement(session, "/".join(rest), Role.SUBAGENT if is_subagent else Role.SIDE)
-        case ["tasks", session, *rest] if rest:
-            return Placement(session, "/".join(["tasks", *rest]), Role.SIDE)
+        case [folder, session, *rest] if rest and folder in BY_SESSION:
+            return Placement(session, "/".join([folder, *rest]), Role.SIDE)
+        case [history.FILE, name]:
+            return Placement(name.removesuffix(".jsonl"), history.NAME, Role.TRANSCRIPT)
     return Placement("", path, Role.SIDE)
 
 
@@ -69,16 +76,30 @@ def project_folder_of(path: str) -> str | None:
 
 def likely_path(session: str, name: str, working_folder: str) -> str:
     """Return where a session's file belongs, undoing `place`."""
-    if name.startswith("tasks/"):
-        return f"tasks/{session}/{name.removeprefix('tasks/')}"
+    top, _, rest = name.partition("/")
+    if rest and top in BY_SESSION:
+        return f"{top}/{session}/{rest}"
+    if name == history.NAME:
+        return f"{history.FILE}/{session}.jsonl"
     is_beside = "/" not in name and ".jsonl" in name
     inside = name if is_beside else f"{session}/{name}"
     return f"projects/{project_folder(working_folder) or 'recovered'}/{inside}"
 
 
-def _dashed(unfit: str, text: str) -> str:
+def identify(name: str, head: bytes) -> str:
+    """A fork's first records may bear the id of another session, so a name that is an id counts."""
+    for record in records_in(head):
+        if "uuid" in record and "message" in record and is_plain(id := text(record, "sessionId")):
+            if record.get("isSidechain") and is_plain(helper := text(record, "agentId")):
+                return likely_path(id, f"subagents/agent-{helper}.jsonl", text(record, "cwd"))
+            id = named[0] if (named := UUID.match(name)) else id
+            return likely_path(id, f"{id}.jsonl", text(record, "cwd"))
+    return ""
+
+
+def _dashed(unfit: str, name: str) -> str:
     """The client counts in UTF-16, where an emoji is two characters."""
-    return re.sub(unfit, lambda match: "--" if ord(match[0]) > 0xFFFF else "-", text)
+    return re.sub(unfit, lambda match: "--" if ord(match[0]) > 0xFFFF else "-", name)
 
 
 def _hash(path: str) -> str:

@@ -3,7 +3,7 @@
 import re
 
 from recalld.transcripts.model import Kind
-from recalld.transcripts.prompts import fenced
+from recalld.transcripts.prompts import fenced, without_tagged
 
 # Stripped by name: other tags are the user's own words, such as prompt-template markup.
 _INJECTED = re.compile(
@@ -15,6 +15,7 @@ _FROM_A_PEER = r"[a-z-]{1,30}-(?:message|event)(?<!command-message)"
 _PEER_TAG = re.compile(rf"</?{_FROM_A_PEER}\b[^<>]{{0,500}}>")
 # The client may announce a peer's message in a line of its own.
 _PEER_OPENS = re.compile(rf"(?:[^\n<]{{0,200}}:\s++)?<{_FROM_A_PEER}[\s>]")
+_CHANNEL = re.compile(r"(?:[^\n<]{0,200}:\s++)?<channel( source=[^<>]{0,2000})>")
 _NOTIFICATIONS = ("<task-notification>", "<agent-notification>", "<bash-notification>")
 _SETS_APART = re.compile(
     rf"<(?P<closes>/?)(?P<name>{_INJECTED.pattern[2:-2]}|pasted_content)"
@@ -39,19 +40,7 @@ _LOCAL_WHEN_BARE = ("compact", "plan")  # what follows these is addressed to the
 
 
 def strip_injected(text: str) -> str:
-    kept = []
-    position = search_from = 0
-    unclosed = set()
-    while match := _INJECTED.search(text, search_from):
-        closing = f"</{match[1]}>"
-        end = -1 if closing in unclosed else text.find(closing, match.end())
-        if end < 0:
-            unclosed.add(closing)
-            search_from = match.end()
-        else:
-            kept.append(text[position : match.start()])
-            position = search_from = end + len(closing)
-    return "".join([*kept, text[position:]]).strip()
+    return without_tagged(_INJECTED, text)
 
 
 def inside(tag: str, text: str) -> str:
@@ -62,8 +51,12 @@ def inside(tag: str, text: str) -> str:
 def classify(*blocks: str) -> tuple[Kind, str] | None:
     """Return what the text of a `user` record is, and its words; None for bookkeeping."""
     text = "\n".join(filter(None, map(_set_apart, blocks)))
-    if not text or text.startswith(_UNTAGGED_NOTICES):
+    if text in ("", "Tool loaded.") or text.startswith(_UNTAGGED_NOTICES):
         return None
+    if channel := _CHANNEL.match(text):
+        # A channel also carries the events of machines, and those name no user.
+        said = text[channel.end() :].rsplit("</channel>", 1)[0].strip()
+        return Kind.PROMPT if " user=" in channel[1] else Kind.REPORT, said
     if text.startswith("[Request interrupted by user"):
         return Kind.INTERRUPT, ""
     if text.startswith("Implement the following plan:"):

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import msgspec
 
 from recalld.times import parse_time
-from recalld.transcripts.agents.claude import markup, tools
+from recalld.transcripts.agents.claude import history, markup, tools
 from recalld.transcripts.agents.claude.records import (
     BOOKKEEPING,
     DECODER,
@@ -27,6 +27,7 @@ from recalld.transcripts.model import Action, Call, Clean, Entry, Kind, Origin, 
 # Requests that the client makes for itself, and records as subagents.
 _HOUSEKEEPING_AGENTS = ("acompact-", "aprompt_suggestion-")
 _HOUSEKEEPING_TASK = "Warmup"
+_CHANNEL = "channel"  # the origin of what was sent from a chat app
 _DOCUMENTS = ("file", "selected_lines_in_ide", "mcp_resource")
 
 
@@ -51,6 +52,10 @@ class ClaudeReader:
 
 def _record(at: Tracker, record: Record) -> None:
     reading = at.reading
+    if isinstance(record.version, str):
+        reading.version = record.version
+    if record.type is None and isinstance(record.display, str):
+        record = history.as_prompt(record)
     if folder := record.relocated_cwd or record.cwd:
         reading.folders.add(folder)
         reading.unplaced = None
@@ -94,6 +99,7 @@ def _message(at: Tracker, record: Record) -> None:
         return
     message = record.message
     content = message.content if isinstance(message, Message) else message
+    at.reading.unknown += content is None
     blocks = [
         Block("text", text=block) if isinstance(block, str) else block
         for block in (content if isinstance(content, list) else [content or ""])
@@ -140,13 +146,14 @@ def _user(at: Tracker, record: Record, blocks: list[Block]) -> None:
             texts.append(block.text)
     if blocks and all(block.type in ("image", "document") for block in blocks):
         texts = [f"[{blocks[0].type}]"]
+    is_sent = _kind(record.origin) == _CHANNEL
     if record.is_compact_summary:
         _summary(at, markup.summary_text("\n".join(texts)))
-    elif record.is_meta:
+    elif record.is_meta and not is_sent:
         _claim_queued(at, "\n".join(texts))
     elif texts:
-        _said(at, texts, _is_human(record.origin) and record.prompt_source != "system")
-    for text in texts:
+        _said(at, texts, is_sent or (_is_human(record.origin) and record.prompt_source != "system"))
+    for text in () if is_sent else texts:
         if record.is_meta or "<ide_" in text or "<system-reminder>" in text:
             at.attach(text if record.is_meta else text[text.index("<") : text.rfind(">")])
 
@@ -157,7 +164,8 @@ def _attachment(at: Tracker, record: Record) -> None:
         at.locate(record)
         is_prompt = attachment.command_mode in (None, "prompt") and not attachment.is_meta
         parts = attachment.prompt if isinstance(attachment.prompt, list) else [attachment.prompt]
-        _said(at, list(map(joined, parts)), is_prompt and _is_human(attachment.origin))
+        is_sent = _kind(attachment.origin) == _CHANNEL
+        _said(at, list(map(joined, parts)), is_sent or (is_prompt and _is_human(attachment.origin)))
     elif attachment and attachment.type in _DOCUMENTS:
         at.attach(bytes(attachment.content).decode(errors="replace").replace("\\n", "\n"))
 
@@ -238,8 +246,11 @@ def _result(at: Tracker, block: Block, record: Record) -> None:
 
 
 def _is_human(origin: Source | str | None) -> bool:
-    kind = origin.kind if isinstance(origin, Source) else origin
-    return kind in (None, "human")
+    return _kind(origin) in (None, "human")
+
+
+def _kind(origin: Source | str | None) -> str | None:
+    return origin.kind if isinstance(origin, Source) else origin
 
 
 def _follow_queue(at: Tracker, record: Record) -> None:

@@ -76,6 +76,11 @@ class Record(Struct, rename="camel", gc=False):
     custom_title: str | None = None
     relocated_cwd: str | None = None
     pr_url: str | None = None
+    version: Any = None
+    # Of a line of `history.jsonl`, which has no type.
+    display: Any = None
+    project: Any = None
+    pasted_contents: Any = None
     # A second copy of a result, and the largest field of all: decoded only where it is needed.
     tool_use_result: Raw = msgspec.field(default_factory=Raw)
 

@@ -1,11 +1,10 @@
 """Codex's rollouts. Text is in two streams: prompts are taken from the events, where no injected
-context is mixed in, and all else from what the model saw.
+context is mixed in, and all else from what the model saw. So is a prompt that has no event.
 """
 
 import posixpath
 import re
 import shlex
-from collections.abc import Callable
 
 from msgspec import field
 from msgspec.structs import replace
@@ -13,6 +12,8 @@ from msgspec.structs import replace
 from recalld.paths import without_credentials
 from recalld.times import parse_time
 from recalld.transcripts import calls
+from recalld.transcripts.agents.codex import markup
+from recalld.transcripts.agents.codex.files import parent_of
 from recalld.transcripts.calls import Use
 from recalld.transcripts.fields import (
     NAME_CHARS,
@@ -20,6 +21,7 @@ from recalld.transcripts.fields import (
     child,
     children,
     derived_id,
+    digest_of,
     is_sound,
     joined,
     parsed,
@@ -28,22 +30,24 @@ from recalld.transcripts.fields import (
     remember,
     text,
 )
-from recalld.transcripts.model import Action, Call, Disk, Format, Kind, Lineage, Placement, Role
-from recalld.transcripts.prompts import fenced
+from recalld.transcripts.model import Action, Call, Kind
 from recalld.transcripts.turn_reader import State, TurnReader
 
 _COPY_MILLIS = 1000  # a fork writes what it inherits at once
 
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _TIMED_UUID = re.compile(r"([0-9a-f]{8})-([0-9a-f]{4})-7")
-_DATE = re.compile(r"rollout-(\d{4})-(\d\d)-(\d\d)")
 _BOOKKEEPING = (
     *("world_state", "token_usage_record", "dynamic_tools_updated", "security_risk_score"),
     *("inter_agent_communication", "inter_agent_communication_metadata", "realtime_item"),
 )
+_SILENT_ITEMS = (
+    *("message", "agent_message", "ghost_snapshot", "compaction", "compaction_summary"),
+    *("context_compaction", "compaction_trigger", "tool_search_call", "tool_search_output"),
+    *("image_generation_call", "additional_tools", "configuration_update", "other"),
+)
+_IMPORTED_TURN = "external-import-turn"
 _SHELLS = ("shell", "shell_command", "exec_command", "local_shell", "container.exec")
 _REQUEST = "## My request for Codex:"  # an editor puts its open tabs before this
-_ANY_REQUEST = re.compile(r"## My request(?: for Codex)?:")
 # The reviewer of approvals is shown the session's prompts again.
 _RETOLD = re.compile(r"^>>> TRANSCRIPT (DELTA )?START$.*^>>> TRANSCRIPT (DELTA )?END$", re.M | re.S)
 _SUMMARY_PREFACE = re.compile(r"\AAnother language model started to solve this problem.*\n")
@@ -69,6 +73,13 @@ class CodexState(State):
     is_inherited: bool = False
     # The commands that have not ended, by process; their output comes in answer to later calls.
     running: dict[str, tuple[str, list[Call]]] = field(default_factory=dict)
+    # A prompt that the model saw, until its event comes: its name, its clean text, and its time.
+    unconfirmed: tuple[str, str, int] | None = None
+    unanswered: bytes = b""  # the digest of the last prompt, until the model has acted on it
+    last_call: str = ""
+    goal: bytes = b""
+    is_native: bool = False  # Codex itself began the turn, and did not import it
+    questions: dict[str, dict[str, str]] = field(default_factory=dict)  # by call, then by id
 
 
 class CodexReader(TurnReader[CodexState]):
@@ -88,8 +99,8 @@ class CodexReader(TurnReader[CodexState]):
             case "event_msg":
                 self._event(payload)
             case "response_item":
-                if not (state.is_inherited or child(record, "metadata").get("compaction_output")):
-                    self._item(payload)
+                if not child(record, "metadata").get("compaction_output"):
+                    self._seen(payload)
             case "compacted":
                 if not state.is_inherited:
                     self.compact(_SUMMARY_PREFACE.sub("", text(payload, "message")))
@@ -99,7 +110,8 @@ class CodexReader(TurnReader[CodexState]):
     def _meta(self, meta: Object) -> None:
         state, id = self.state, plain_id(text(meta, "id"))
         if not state.lineage:
-            state.subagent = id if _parent(meta) else ""
+            self.reading.version = text(meta, "cli_version")
+            state.subagent = id if parent_of(meta) else ""
             remote = without_credentials(text(child(meta, "git"), "repository_url"))
             state.remote = self.clean(remote) if is_sound(remote) else ""
             state.base = derived_id(base) if (base := meta.get("history_base")) else ""
@@ -115,6 +127,7 @@ class CodexReader(TurnReader[CodexState]):
     def _event(self, event: Object) -> None:
         match event.get("type"):
             case "task_started":
+                self.state.is_native = not text(event, "turn_id").startswith(_IMPORTED_TURN)
                 timed = _TIMED_UUID.match(text(event, "turn_id"))
                 self.state.started = parse_time(int(timed[1] + timed[2], 16)) or 0 if timed else 0
             case "user_message":
@@ -123,15 +136,54 @@ class CodexReader(TurnReader[CodexState]):
                 item = child(event, "item")
                 if item.get("type") == "UserMessage":
                     self._prompt(joined(item.get("content")))
+            case "thread_goal_updated":
+                self._goal(text(child(event, "goal"), "objective"))
+            case "error" | "task_complete":
+                self._confirm()
+                if not self.state.is_inherited:
+                    self.fail(text(event, "message") or text(child(event, "error"), "message"))
             case "turn_aborted" | "thread_rolled_back":
+                self._confirm()
                 if self.state.turn and not self.state.is_inherited:
                     self.say(Kind.INTERRUPT, "")
             case "thread_name_updated" if not self.state.subagent:
                 self.reading.chosen_title = text(event, "thread_name")
 
-    def _prompt(self, said: str) -> None:
-        """An older fork copies its parent's records with new times; a turn's id keeps the old."""
+    def _seen(self, item: Object) -> None:
         state = self.state
+        if item.get("role") == "user":
+            said = "" if state.subagent else markup.typed_in(item)
+            if said and digest_of(said) != state.unanswered:
+                self._confirm()
+                state.unconfirmed = derived_id(said), self.clean(said), state.time
+        elif item.get("role") not in ("developer", "system"):
+            if item.get("type") != "ghost_snapshot":
+                self._confirm()
+                state.unanswered, state.started = b"", 0
+            if not state.is_inherited:
+                self._item(item)
+
+    def _confirm(self) -> None:
+        """The turn has gone on, so no event will come for the prompt."""
+        if held := self.state.unconfirmed:
+            now, self.state.time = self.state.time, held[2]
+            self._prompt(held[1], held[0])
+            self.state.time = now
+
+    def _goal(self, objective: str) -> None:
+        """The event is repeated as the work goes on. The model can set a goal too."""
+        state, digest = self.state, digest_of(objective.strip())
+        is_new, state.goal = digest not in (state.goal, state.unanswered), digest
+        by_model = any(c.tool.endswith("_goal") for _, held in state.calls.values() for c in held)
+        if objective.strip() and is_new and not by_model:
+            self._prompt(objective)
+
+    def _prompt(self, said: str, name: str = "") -> None:
+        """An older fork copies its parent's records with new times; a turn's id keeps the old."""
+        state, digest = self.state, digest_of(said.strip())
+        if digest == state.goal == state.unanswered:
+            return
+        state.unconfirmed, state.unanswered = None, digest
         started, state.started = state.started, 0
         own, born = next(iter(state.lineage.items()), (self.session, 0))
         is_copy = bool(state.copying_until) and (
@@ -146,15 +198,19 @@ class CodexReader(TurnReader[CodexState]):
         author = max(elders)[1] if is_copy and elders else own
         named = _RETOLD.sub("", said) if state.subagent else said.split(_REQUEST, 1)[-1]
         named = named.strip() or "[image]"  # ids rest on it, so it must never change
-        asked = named if state.subagent else _request(said).strip() or "[image]"
-        self.prompt(self.prompt_id(author + state.base, named), asked, is_copy)
+        asked = named if state.subagent else markup.request(said).strip() or "[image]"
+        self.prompt(self.prompt_id(author + state.base, name or named), asked, is_copy)
         self.attach(said, asked)
+        self.say(Kind.REPORT, markup.findings(said))
+        if not state.is_native:
+            self.reading.imported.add(state.turn)
 
     def _item(self, item: Object) -> None:
         id = text(item, "call_id", "id")
         match item.get("type"):
             case "message" if item.get("role") == "assistant":
-                self.say(Kind.REPLY, joined(item.get("content")))
+                self.say(Kind.REPLY, joined(item.get("content")), self.state.last_call)
+                self.reading.unknown += "content" not in item
             case "reasoning":
                 self.say(Kind.THINKING, joined(item.get("content")) or joined(item.get("summary")))
             case "function_call" | "custom_tool_call":
@@ -167,12 +223,19 @@ class CodexReader(TurnReader[CodexState]):
                 self._call(id or str(item.get("action")), "web_search", child(item, "action"))
             case "function_call_output" | "custom_tool_call_output":
                 self._output(id, joined(item.get("output")))
+            case other if other not in _SILENT_ITEMS:
+                self.reading.unknown += 1
 
     def _call(self, id: str, tool: str, fields: Object) -> None:
+        self.state.last_call = plain_id(id)
         process = str(fields.get("session_id"))
         if tool == "write_stdin" and (command := self.state.running.pop(process, None)):
             remember(self.state.calls, plain_id(id), command)
             return
+        if tool == "request_user_input":
+            asked = children(fields, "questions")
+            by_id = {plain_id(text(q, "id")): self.clean(text(q, "question")) for q in asked}
+            remember(self.state.questions, plain_id(id), by_id)
         uses = self._uses(tool, fields) or [calls.other(Action.OTHER, fields, self.clean)]
         if folder := text(fields, "workdir"):
             self.reading.folders.add(posixpath.join(self.state.cwd, folder))
@@ -192,6 +255,8 @@ class CodexReader(TurnReader[CodexState]):
             return (calls.patch(command) if is_patch else []) or [calls.run(command)]
         if tool == "apply_patch":
             return calls.patch(given)
+        if tool == "request_user_input":
+            return [calls.other(Action.ASK, fields, self.clean)]
         if tool == "update_plan":
             return [calls.todo(children(fields, "plan"))]
         if "mcp__recall__" in (given if tool == "exec" else tool) or tool.startswith("recall__"):
@@ -208,7 +273,12 @@ class CodexReader(TurnReader[CodexState]):
     def _output(self, id: str, output: str) -> None:
         state = self.state
         wrapped = parsed_object(output) if output.startswith('{"output"') else {}
-        if "metadata" in wrapped:
+        questions = state.questions.pop(plain_id(id), {})
+        if questions and child(given := parsed_object(output), "answers"):
+            self.answers(
+                id, ((asked, markup.answer_to(q, given)) for q, asked in questions.items())
+            )
+        elif "metadata" in wrapped:
             failed = bool(child(wrapped, "metadata").get("exit_code"))
             self.result(id, text(wrapped, "output"), failed)
         elif _REFUSED.match(output):
@@ -226,16 +296,6 @@ class CodexReader(TurnReader[CodexState]):
             self.result(id, output, bool(_BROKE.match(output)))
 
 
-def _request(said: str) -> str:
-    """A selection or a paste can hold the marker too, and then no part is surely the user's."""
-    context, *parts = _ANY_REQUEST.split(said)
-    if not parts:
-        return said
-    if context.lstrip()[:1] not in ("#", ""):
-        return context + fenced(said[len(context) :])
-    return parts[0] if len(parts) == 1 else fenced("".join(parts))
-
-
 def _command(given: object) -> str:
     if not isinstance(given, list):
         return given if isinstance(given, str) else ""
@@ -243,61 +303,3 @@ def _command(given: object) -> str:
     if len(words) == 3 and words[1].lower() in ("-lc", "-c", "-command"):
         return words[2]
     return "\n".join(words) if words[:1] == ["apply_patch"] else shlex.join(words)
-
-
-def _parent(meta: Object) -> str:
-    """Return the session that a subagent works for; empty for a session of the user's."""
-    spawn = child(child(child(meta, "source"), "subagent"), "thread_spawn")
-    parent = text(meta, "parent_thread_id") or text(spawn, "parent_thread_id")
-    top = text(meta, "session_id")
-    return top if parent and top not in ("", text(meta, "id")) else parent
-
-
-def _first_payload(head: bytes) -> Object:
-    first = parsed_object(head.lstrip().partition(b"\n")[0])
-    return child(first, "payload") if first.get("type") == "session_meta" else {}
-
-
-def _place(path: str, first_bytes: Callable[[], bytes]) -> Placement | None:
-    name = posixpath.basename(path)
-    if not name.endswith(".jsonl"):
-        return None
-    meta = _first_payload(head := first_bytes())
-    if parent := _parent(meta):
-        return Placement(plain_id(parent), name, Role.SUBAGENT)
-    if not meta and b"\n" not in head and len(head) < 1 << 20:
-        return None
-    named = _UUID.search(name)
-    session = text(meta, "id") or (named[0] if named else name.removesuffix(".jsonl"))
-    return Placement(plain_id(session), name, Role.TRANSCRIPT)
-
-
-def _locate(session: str, name: str, folder: str) -> str:
-    day = _DATE.match(name)
-    return "/".join(["sessions", *(day.groups() if day else ()), name])
-
-
-def _working_folder(path: str, head: bytes, disk: Disk) -> str:
-    return text(_first_payload(head), "cwd")
-
-
-def _lineage(line: bytes) -> Lineage:
-    """A fork repeats its elders' first lines too. A compaction lists the prompts before it."""
-    record = parsed_object(line)
-    if record.get("type") != "session_meta":
-        return Lineage(is_new=bool(record) and record.get("type") != "compacted")
-    meta = child(record, "payload")
-    origins = plain_id(text(meta, "id")), plain_id(text(meta, "forked_from_id"))
-    return Lineage(origins=origins, is_header=True)
-
-
-FORMAT = Format(
-    folders=("sessions", "archived_sessions"),
-    resume=("codex", "resume"),
-    place=_place,
-    reader=CodexReader,
-    locate=_locate,
-    working_folder=_working_folder,
-    lineage=_lineage,
-    compresses=True,
-)

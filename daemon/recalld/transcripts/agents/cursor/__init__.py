@@ -2,13 +2,14 @@
 
 import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta, timezone
 
 from msgspec import field
 
 from recalld.times import to_millis
 from recalld.transcripts import calls
+from recalld.transcripts.agents.cursor import plain_text
 from recalld.transcripts.calls import Use
 from recalld.transcripts.fields import (
     Object,
@@ -23,7 +24,7 @@ from recalld.transcripts.fields import (
 )
 from recalld.transcripts.model import Action, Disk, Format, Kind, Placement, Role
 from recalld.transcripts.prompts import fenced
-from recalld.transcripts.turn_reader import State, TurnReader, folders_named_in
+from recalld.transcripts.turn_reader import Found, State, TurnReader, folders_named_in
 
 _UNKNOWN = "recovered"  # stands for the project of a session whose folder is lost
 
@@ -37,6 +38,7 @@ _READS = ("Read", "ReadFile", "Glob", "Grep", "LS", "SemanticSearch", "ReadLints
 
 class CursorState(State):
     repeats: dict[str, int] = field(default_factory=dict)  # of each call in the turn
+    role: str = ""  # of the last message of a text file, which may go on
 
 
 class CursorReader(TurnReader[CursorState]):
@@ -45,9 +47,17 @@ class CursorReader(TurnReader[CursorState]):
     def is_record(self, value: Object) -> bool:
         return ("role" in value and "message" in value) or value.get("type") == "turn_ended"
 
+    def records(self, chunks: Iterable[bytes], budget: int) -> Iterator[Found]:
+        if not self.name.endswith(".txt"):
+            yield from super().records(chunks, budget)
+            return
+        for role, content, size in plain_text.messages(b"".join(chunks), self.state.role):
+            self.state.role, start, self.offset = role, self.offset, self.offset + size
+            yield {"role": role, "message": {"content": content}}, start, self.offset
+
     def record(self, record: Object) -> None:
         if self.name.startswith("subagents/"):
-            self.state.subagent = plain_id(posixpath.basename(self.name).removesuffix(".jsonl"))
+            self.state.subagent = plain_id(posixpath.basename(self.name).partition(".")[0])
         message = child(record, "message")
         blocks = children(message, "content") or [{"text": message.get("content")}]
         if record.get("role") == "user":
@@ -130,18 +140,27 @@ def _time_in(said: str) -> int:
 
 
 def _place(path: str, first_bytes: Callable[[], bytes]) -> Placement | None:
-    if not path.endswith(".jsonl"):
+    if not path.endswith((".jsonl", ".txt")):
         return None
     match path.split("/"):
         case ["projects", _, "agent-transcripts", session, "subagents", name]:
             return Placement(session, f"subagents/{name}", Role.SUBAGENT)
         case ["projects", _, "agent-transcripts", *_, name]:
-            return Placement(name.removesuffix(".jsonl"), name, Role.TRANSCRIPT)
+            return Placement(name.rpartition(".")[0], name, Role.TRANSCRIPT)
     return None
 
 
 def _locate(session: str, name: str, folder: str) -> str:
-    return f"projects/{_encoded(folder) or _UNKNOWN}/agent-transcripts/{session}/{name}"
+    inside = name if name == f"{session}.txt" else f"{session}/{name}"
+    return f"projects/{_encoded(folder) or _UNKNOWN}/agent-transcripts/{inside}"
+
+
+def _identify(name: str, head: bytes) -> str:
+    first, session = parsed_object(head.partition(b"\n")[0]), plain_id(name.partition(".")[0])
+    if set(first) == {"role", "message"}:
+        return _locate(session, f"{session}.jsonl", "")
+    is_text = plain_text.HEADING.match(head) and b"<user_query>" in head
+    return _locate(session, f"{session}.txt", "") if is_text else ""
 
 
 def _working_folder(path: str, head: bytes, disk: Disk) -> str:
@@ -173,4 +192,5 @@ FORMAT = Format(
     working_folder=_working_folder,
     is_timed=False,
     rewritten=(".jsonl",),
+    identify=_identify,
 )
