@@ -111,7 +111,8 @@ def _said_in(name, data):
             parts = [part for message in whole["messages"] for part in message["parts"]]
             said = [p["text"] for p in parts if p["type"] == "text" and not p.get("synthetic")]
             return whole["info"].get("parentID") or whole["info"]["id"], said
-        said = [m["content"] for m in whole["messages"] if m["type"] in ("user", "gemini")]
+        spoken = [m for m in whole["messages"] if m["type"] in ("user", "gemini")]
+        said = [m.get("displayContent") or m["content"] for m in spoken]
         return whole["sessionId"], [s if isinstance(s, str) else s[0]["text"] for s in said]
     records = [json.loads(line) for line in data.splitlines()]
     if ".copilot" in name:
