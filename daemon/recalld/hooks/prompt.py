@@ -25,6 +25,7 @@ MAX_ENTRIES = 3
 PROMPT_CHARS = 2000
 _SHARED_WITH_LESSON = 2  # it is short, and was worth keeping, so it needs less
 _FILES_OF_A_LESSON = 2
+_RARE_IN_A_LONG_PROMPT = 3
 _CANDIDATES = 3
 _QUOTE_TOKENS = (320, 130, 130)
 _VERDICT_TOKENS = 60
@@ -74,7 +75,8 @@ def _governed(prompt: str) -> set[str]:
 
 
 def _is_remembered(match: Match, prompt: str, terms: list[str]) -> bool:
-    count, is_module = len(match.shared.intersection(terms)), match.card.kind == "module"
+    shared = {term for term in match.shared.intersection(terms) if not term.isdigit()}
+    count, is_module = len(shared), match.card.kind == "module"
     # A turn edits many files, and its lesson is about few of them.
     if match.is_named and (is_module or len(match.card.files) <= _FILES_OF_A_LESSON or count):
         return True
@@ -82,6 +84,8 @@ def _is_remembered(match: Match, prompt: str, terms: list[str]) -> bool:
         return count >= max(_SHARED_TERMS, _SHARE_OF_PROMPT * len(terms))
     if not count or count < min(_needed(prompt, terms), _SHARED_WITH_LESSON):
         return False
+    if len(shared & match.rare - asking.EVERYDAY) >= _RARE_IN_A_LONG_PROMPT:
+        return True
     return 3 * count >= len(terms) or 3 * count >= 2 * _subject_size(match.card.text)
 
 

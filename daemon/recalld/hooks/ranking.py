@@ -1,7 +1,7 @@
 """Ranks a project's memory by words, path, importance and confidence, fused by reciprocal rank."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -18,6 +18,7 @@ from recalld.state.database import State
 from recalld.times import now
 
 _B = 0.75
+_RARE = 0.1
 # With the usual 60, a few hundred entries score so alike that importance would outvote words.
 _RANK_OFFSET = 10
 _WEIGHTS = {"words": 1.0, "path": 1.0, "importance": 0.2, "confidence": 0.2}
@@ -43,6 +44,7 @@ class Match(NamedTuple):
     ranks: dict[str, int]
     shared: set[str]  # the question's terms that its text has
     is_named: bool  # the question spells out one of its files
+    rare: set[str]  # those of `shared` that few other cards have
 
 
 def rank(cards: Sequence[Card], question: str, terms: Collection[str]) -> list[Match]:
@@ -68,8 +70,12 @@ def rank(cards: Sequence[Card], question: str, terms: Collection[str]) -> list[M
         places: dict[float, int] = {}  # equal values share a place
         for place, n in enumerate(sorted(values, key=lambda n: -values[n]), 1):
             ranks[n][name] = places.setdefault(values[n], place)
+    holders = Counter(term for of in held for term in of & wanted)
+    rare = {term for term, count in holders.items() if count <= max(2, _RARE * len(cards))}
     matches = [
-        Match(cards[n], _fused(ranks[n]), ranks[n], set(held[n] & wanted), n in named)
+        Match(
+            cards[n], _fused(ranks[n]), ranks[n], set(held[n] & wanted), n in named, rare & held[n]
+        )
         for n in found
     ]
     return sorted(matches, key=lambda match: -match.score)

@@ -66,7 +66,7 @@ class Remembered:
         return []
 
     def entries(self, text: str, matches: list[Match]) -> Iterator[Entry]:
-        for card, _, _, shared, is_named in matches[:_CANDIDATES]:
+        for card, _, _, shared, is_named, _ in matches[:_CANDIDATES]:
             why = "the prompt names its file" if is_named else reason(text, shared)
             if lesson := self.lessons.get(card.id):
                 yield from [self.entry(lesson, why)] if self.is_news(lesson) else []
