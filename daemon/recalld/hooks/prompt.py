@@ -1,5 +1,6 @@
 """UserPromptSubmit: settled facts that bear on it, and a turn for a question about the past."""
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain
@@ -10,6 +11,7 @@ from recalld.history.turns import find_turn
 from recalld.hooks.hook import NOTHING, Context, Entry, Hook, brief, fit, quoted
 from recalld.hooks.ranking import Match
 from recalld.hooks.remembered import Remembered, age, brings_up, reason
+from recalld.language.authorship import sure_words
 from recalld.language.lexicon import asking
 from recalld.language.tool_names import tools_in
 from recalld.language.wording import searched_terms, shared_terms, subject_terms
@@ -25,7 +27,9 @@ MAX_ENTRIES = 3
 PROMPT_CHARS = 2000
 _SHARED_WITH_LESSON = 2  # it is short, and was worth keeping, so it needs less
 _FILES_OF_A_LESSON = 2
-_RARE_IN_A_LONG_PROMPT = 3
+_RARE_BESIDE_CUES = 3
+_CUE_IN_A_PASTE = 3
+_ADDRESS = re.compile(r"\w+://\S+")
 _CANDIDATES = 3
 _QUOTE_TOKENS = (320, 130, 130)
 _VERDICT_TOKENS = 60
@@ -37,16 +41,18 @@ def recalled(hook: Hook) -> Context:
     # The hook also fires for notices from background jobs, which no one typed.
     kind, text = classify(hook.event.text) or (None, "")
     prompt = hook.history.clean(text, PROMPT_CHARS)
-    terms = [term for term in subject_terms(prompt) if term not in asking.ROUTINE]
-    governed = _governed(prompt)
-    if kind is not Kind.PROMPT or not (terms or governed):
+    # A pasted log or review shares words with anything, so only a whole cue counts there.
+    typed = _ADDRESS.sub(" ", sure_words(prompt))
+    terms = [term for term in subject_terms(typed) if term not in asking.ROUTINE]
+    governed, every_term = _governed(typed), subject_terms(prompt)
+    if kind is not Kind.PROMPT or not (every_term or governed):
         return NOTHING
 
     memory = Remembered(hook)
 
     def is_about(match: Match) -> bool:
         lesson = memory.lessons.get(match.card.id)
-        if lesson and brings_up(terms, lesson):
+        if lesson and (brings_up(typed, lesson) or brings_up(prompt, lesson, _CUE_IN_A_PASTE)):
             return True
         if lesson and lesson.origin == "behaviour":
             return False
@@ -54,7 +60,7 @@ def recalled(hook: Hook) -> Context:
         is_a_rule = lesson and lesson.kind == "preference" and not lesson.about
         return bool(is_a_rule and match.shared & governed) or _is_remembered(match, prompt, terms)
 
-    matches = memory.matches(prompt, [*terms, *governed], is_about)
+    matches = memory.matches(prompt, [*every_term, *governed], is_about)
     told = (memory.lessons[m.card.id] for m in matches if m.card.id in memory.lessons)
     spoken_for = {s.turn for lesson in told if lesson.kind != "note" for s in lesson.sources}
     turns = _turns(hook, prompt, terms, spoken_for | memory.unquotable)
@@ -82,10 +88,10 @@ def _is_remembered(match: Match, prompt: str, terms: list[str]) -> bool:
         return True
     if is_module:
         return count >= max(_SHARED_TERMS, _SHARE_OF_PROMPT * len(terms))
+    if match.card.also:  # it has cues, which say better what it is for
+        return len(shared & match.rare - asking.EVERYDAY) >= _RARE_BESIDE_CUES
     if not count or count < min(_needed(prompt, terms), _SHARED_WITH_LESSON):
         return False
-    if len(shared & match.rare - asking.EVERYDAY) >= _RARE_IN_A_LONG_PROMPT:
-        return True
     return 3 * count >= len(terms) or 3 * count >= 2 * _subject_size(match.card.text)
 
 

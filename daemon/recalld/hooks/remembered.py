@@ -1,6 +1,6 @@
 """The lessons, notes and modules that a hook may tell, and those that it must not."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property, lru_cache
 
@@ -10,7 +10,8 @@ from recalld.hooks.hook import Entry, Hook, quoted
 from recalld.hooks.loaded import Loaded
 from recalld.hooks.ranking import Match, project_cards, rank
 from recalld.language.lexicon import asking
-from recalld.language.wording import subject_terms
+from recalld.language.terms import index_terms
+from recalld.language.wording import searched_terms
 from recalld.lessons.finders.finding import IN_DOUBT
 from recalld.lessons.silencing import silenced
 from recalld.lessons.store import (
@@ -25,6 +26,7 @@ from recalld.state.database import StateUnusable
 from recalld.times import DAY_MS, now
 
 _CANDIDATES = 8
+_CUE_SLACK = 2  # other words that may stand among those of a cue
 
 
 class Remembered:
@@ -79,21 +81,30 @@ class Remembered:
         return Loaded(self._hook.event.folder, self._hook.project.path)
 
 
-def brings_up(terms: Collection[str], lesson: StoredLesson, least: int = 1) -> bool:
-    """Tell whether a prompt or an error has one of the lesson's cues, of at least so many terms."""
-    return any(len(cue) >= least and cue.issubset(terms) for cue in _cues(lesson.about))
+def brings_up(text: str, lesson: StoredLesson, least: int = 1) -> bool:
+    """Tell whether a text has one of the lesson's cues, of at least so many terms, in one place."""
+    terms = _in_order(text)
+    held = frozenset(terms)
+    return any(
+        cue.issubset(terms[start : start + len(cue) + _CUE_SLACK])
+        for cue in _cues(lesson.about)
+        if len(cue) >= least and cue <= held
+        for start in range(len(terms))
+    )
+
+
+@lru_cache(maxsize=8)
+def _in_order(text: str) -> list[str]:
+    return index_terms(text).split()
 
 
 @lru_cache(maxsize=2048)
 def _cues(about: str) -> list[frozenset[str]]:
-    """A number is cut into pieces that are found anywhere, as in "step 2.1" and "step 1.2"."""
-    cues = (frozenset(subject_terms(phrase)) - asking.ROUTINE for phrase in about.split(","))
-    numbered = ((cue, {term for term in cue if not term.isdigit()}) for cue in cues)
-    return [
-        cue
-        for cue, words in numbered
-        if words - asking.EVERYDAY and (cue == words or len(words) > 1)
-    ]
+    """One everyday word is no cue, and a number's pieces are found anywhere."""
+    cues = (frozenset(searched_terms(phrase)) for phrase in about.split(","))
+    worded = ((cue, {term for term in cue if not term.isdigit()}) for cue in cues)
+    common = asking.EVERYDAY | asking.ROUTINE
+    return [cue for cue, words in worded if len(words) > 1 or (cue == words and words - common)]
 
 
 def reason(text: str, shared: set[str]) -> str:

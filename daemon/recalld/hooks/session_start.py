@@ -16,7 +16,7 @@ from recalld.hooks.hook import Context, Entry, Hook, brief, fit, quoted
 from recalld.hooks.remembered import Remembered
 from recalld.language.token_count import count_tokens
 from recalld.language.wording import shortened
-from recalld.lessons.ageing import strength
+from recalld.lessons.ageing import worth
 from recalld.lessons.cures import EDIT, REMARK
 from recalld.lessons.store import StoredLesson
 from recalld.promotion.review import Written, reversed_lines
@@ -28,8 +28,6 @@ BUDGET = 600
 _SETTLED_TOKENS = 430
 _LEAST_TOKENS = 25
 _LABEL_CHARS = 100  # what an entry costs besides its text
-# How much it helps to know a kind of lesson before anything is asked.
-_WORTH = {"preference": 3.0, "note": 2.0, "command": 1.5, "decision": 0.7}
 MAX_SESSIONS = 3
 _CANDIDATES = 10
 _SEARCHED_FOR_THREAD = 200
@@ -50,11 +48,10 @@ def _settled(hook: Hook, memory: Remembered) -> Iterator[Entry]:
     """A diagnosis or a decision that one session gave waits for a prompt that is about it."""
     time, room = now(), _SETTLED_TOKENS
 
-    def worth(lesson: StoredLesson) -> tuple[bool, float]:
-        value = _WORTH.get(lesson.kind, 1.0) * strength(lesson, [], time)
-        return lesson.pinned, value / (len(_gist(lesson)) + _LABEL_CHARS)
+    def worth_a_token(lesson: StoredLesson) -> tuple[bool, float]:
+        return lesson.pinned, worth(lesson, [], time) / (len(_gist(lesson)) + _LABEL_CHARS)
 
-    for lesson in sorted(memory.lessons.values(), key=worth, reverse=True):
+    for lesson in sorted(memory.lessons.values(), key=worth_a_token, reverse=True):
         sessions = len({source.session for source in lesson.sources})
         is_chosen = lesson.pinned or lesson.touched or lesson.origin == "model"
         is_general = is_chosen or lesson.kind == "preference" or sessions > 1

@@ -1,5 +1,6 @@
 """Use strengthens a lesson and disuse fades it. Over the cap, the weakest go."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 import apsw
 from msgspec.structs import replace
 
+from recalld.lessons.finders.finding import QUOTES_THE_USER
 from recalld.lessons.store import AMONG_PROJECTS, StoredLesson, among, lessons_of, remove, save
 from recalld.times import DAY_MS, now
 
@@ -15,6 +17,7 @@ KEPT_MS = 2 * 365 * DAY_MS
 CAP = 500
 MOST_APPROVED = 60  # without a person's say
 HALF_LIFE_MS = 60 * DAY_MS
+_WORTH = {"preference": 3.0, "note": 2.5, "command": 2.0, "gotcha": 1.7, "fix": 1.4}
 
 
 class Use(NamedTuple):
@@ -50,6 +53,13 @@ def strength(lesson: StoredLesson, used: list[int], time: int) -> float:
     return lesson.confidence * own + sum(map(left, used))
 
 
+def worth(lesson: StoredLesson, used: list[int], time: int) -> float:
+    """What the code cannot tell is worth most: the user's wishes, commands and traps."""
+    is_the_users = lesson.origin == "user" or lesson.confidence >= QUOTES_THE_USER
+    weight = _WORTH.get(lesson.kind, 1.0) * (1.5 if is_the_users else 1.0)
+    return weight * math.sqrt(strength(lesson, used, time))
+
+
 def weakest_first(db: apsw.Connection, projects: Collection[str]) -> tuple[list[StoredLesson], int]:
     """Return the lessons that may be evicted, and how many entries count towards the cap.
 
@@ -58,7 +68,7 @@ def weakest_first(db: apsw.Connection, projects: Collection[str]) -> tuple[list[
     current = [lesson for lesson in lessons_of(db, projects) if not lesson.invalidated]
     used, time = use_times(db, projects), now()
     loose = [lesson for lesson in reversed(current) if not lesson.pinned]
-    loose.sort(key=lambda r: (r.approved, r.touched > 0, strength(r, used[r.id], time)))
+    loose.sort(key=lambda r: (r.approved, r.touched > 0, worth(r, used[r.id], time)))
     return loose, len(current)
 
 

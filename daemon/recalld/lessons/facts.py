@@ -14,7 +14,7 @@ from recalld.history.turns import Turn
 from recalld.history.view import History
 from recalld.language.token_count import count_tokens
 from recalld.language.wording import shared_terms, subject_terms
-from recalld.lessons.finders.finding import IN_DOUBT, LESSON_CHARS, WORTH_REVIEW
+from recalld.lessons.finders.finding import IN_DOUBT, LESSON_CHARS, QUOTES_THE_USER, WORTH_REVIEW
 from recalld.lessons.packets import MOST_FACTS, Line, PackedTurn, Speaker
 from recalld.lessons.store import Cited, StoredLesson, lesson_id
 from recalld.search.model_answers import (
@@ -28,7 +28,6 @@ from recalld.search.superseding import user_verdict
 
 Verdict = Literal["unrelated", "repeats", "changes", "ends"]
 
-_FROM_THE_USER = 0.9
 _FROM_THE_AGENT = 0.8
 _ABOUT_CHARS = 200
 _LITERAL = re.compile(r"`([^`]+)`|(https?://[^\s)]*[\w/])")
@@ -133,7 +132,7 @@ def _confidence(
     if _rests_on_strangers(turns, claim.text):
         return IN_DOUBT
     if line.speaker is Speaker.USER:
-        return _FROM_THE_USER
+        return QUOTES_THE_USER
     is_choice = claim.kind == "decision"
     is_prose = line.speaker in (Speaker.AGENT, Speaker.PLAN, Speaker.EDITED)
     if is_prose and Surroundings(history, cited.id).may_have_lent(quote, is_choice):

@@ -24,6 +24,7 @@ from recalld.transcripts.model import Entry, Kind
 APPROVED = 0.7  # the confidence from which a lesson needs no review
 WORTH_REVIEW = 0.5
 IN_DOUBT = 0.4  # it may be a stranger's words, which no repetition makes the user's
+QUOTES_THE_USER = 0.9  # a model's fact has this if the user said it
 MOST_CONFIDENT = 0.95  # only a person makes it certain
 LESSON_CHARS = 420
 _TYPED_CHARS = 900  # a longer prompt is mostly pasted, or the brief for one task
