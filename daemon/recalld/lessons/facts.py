@@ -134,8 +134,10 @@ def _confidence(
     if line.speaker is Speaker.USER:
         return QUOTES_THE_USER
     is_choice = claim.kind == "decision"
+    # A choice that was built is the project's own, whichever of its documents also tell of it.
+    is_only_said = is_choice and not files_edited(history.db, cited.id)
     is_prose = line.speaker in (Speaker.AGENT, Speaker.PLAN, Speaker.EDITED)
-    if is_prose and Surroundings(history, cited.id).may_have_lent(quote, is_choice):
+    if is_prose and Surroundings(history, cited.id).may_have_lent(quote, is_only_said):
         return IN_DOUBT
     verdict = user_verdict(history, cited.id) if is_choice else None
     return (
