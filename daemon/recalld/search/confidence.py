@@ -19,7 +19,7 @@ NEEDED_OF_ONE_WORD, NEEDED_LESS_PER_FOLD = 1.17, 0.21
 PHRASE_BONUS = 0.15
 LENGTH_PENALTY, LONG_TURN_CHARS = 0.02, 4000  # a long turn holds most words somewhere
 LIKENESS_BONUS = 0.5
-TYPICAL_LIKENESS = 0.5
+TYPICAL_LIKENESS = 0.45
 # From this many passages on, history holds every ordinary word, and a rare word is a subject.
 LARGE_INDEX = 20_000
 EVERYDAY_SHARE = 0.15

@@ -19,10 +19,9 @@ class Named(NamedTuple):
 
 def named_turns(db: apsw.Connection, text: str, eligible: set[int] | None) -> dict[int, Named]:
     """Return the first turn of each such session that may be shown."""
-    asked = frozenset(searched_terms(text))
-    rows = db.execute(
-        "SELECT id, chosen_title FROM sessions WHERE chosen_title != '' ORDER BY ended DESC"
-    )
+    sql = "SELECT id, chosen_title FROM sessions WHERE chosen_title != '' ORDER BY ended DESC"
+    rows = list(db.execute(sql))
+    asked = frozenset(searched_terms(text) if rows else ())
     sessions = [
         (session, Named(terms, shared / len(asked)))
         for session, name in rows

@@ -7,6 +7,7 @@ from recalld.history.turns import Turn, cite, find_turn
 from recalld.history.view import History
 from recalld.language.statements import statements, typed_statements
 from recalld.language.wording import shortened
+from recalld.search.candidates import project_folders
 from recalld.search.conclusions import conclusion_of
 from recalld.search.fixes import find_fix
 from recalld.search.superseding import supersession_of, user_verdict
@@ -40,6 +41,8 @@ def _fix(history: History, turn: Turn, hit: Hit) -> Sequel | None:
     fix = find_fix(history, error, resolve_scope(history.db, Filters(project_dir=turn.project)))
     if not fix or fix.cited.started <= turn.started or not _share_in(fix.error, hit):
         return None
+    if fix.cited.folder not in project_folders(history.db, turn.project, turn.folder):
+        return None  # another repository has taken its path
     return _sequel(history, "fix", fix.cited.id, fix.cause or fix.change)
 
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import apsw
 
-from recallctl.protocol.text import project_name
 from recalld.history.deadline import check_deadline
 from recalld.history.messages import messages
 from recalld.history.scope import Scope
@@ -192,7 +191,8 @@ class _Judge:
         self._files: dict[int, set[str]] = {turn: set() for turn in of}
         sql = "SELECT turn, path FROM edits WHERE turn IN (SELECT value FROM json_each(?))"
         for turn, path in inquiry.history.db.execute(sql, (json.dumps(list(of)),)):
-            self._files[turn].add(project_name(path))  # each worktree has its own path to a file
+            # Only the name counts, as each worktree has its own path to a file.
+            self._files[turn].add(path.replace("\\", "/").rpartition("/")[2])
 
     def evidence(self, old: Candidate, new: Candidate) -> tuple[float, str]:
         """Return a margin, which is negative unless `new` reverses `old`, and a quotation."""
@@ -203,7 +203,7 @@ class _Judge:
         if new.previous == old.turn and may_revert and (text := self._taken_back(new.turn)):
             return 0, text
         if shares_files and (lines := self._undone(old, new)):
-            margin = undoing.margin(self._inquiry, old, new, lines)
+            margin = undoing.margin(self._inquiry, new, lines)
         is_relevant = is_related or new.words >= RELEVANT * old.words
         if is_relevant and self._choice(old.turn) and (said := self._said(new.turn)):
             found = superseding(said, self._choice(old.turn), True, self._inquiry.topic)

@@ -2,7 +2,7 @@
 
 import math
 
-from recalld.language.cue_words import STRONG, cues_in
+from recalld.language.cue_words import cues_in
 from recalld.language.lexicon import changes
 from recalld.language.terms import spaced
 from recalld.language.wording import split_sentences
@@ -19,8 +19,6 @@ TELLING = 0.2
 # things stand now, where a stale answer does the most harm.
 ENOUGH = 7.5
 ENOUGH_FOR_THE_PRESENT = 4.0
-# It is lower again if the later turn answers that question about as well, by its points.
-RIVAL, RIVAL_POINTS = 1.0, 2.5
 
 
 def may_undo(candidate: Candidate) -> bool:
@@ -48,7 +46,7 @@ def lost(replaced: set[str], written: set[str]) -> list[str]:
     return [line for line in long_enough if not kept.issuperset(spaced(line).split())]
 
 
-def margin(inquiry: Inquiry, old: Candidate, new: Candidate, gone: list[str]) -> float:
+def margin(inquiry: Inquiry, new: Candidate, gone: list[str]) -> float:
     """Return how far the evidence is above the bar."""
     points = (
         1.7 * math.log1p(len(gone))
@@ -56,16 +54,12 @@ def margin(inquiry: Inquiry, old: Candidate, new: Candidate, gone: list[str]) ->
         + 2 * inquiry.share_in(new.name)
         + 0.65 * math.log(TYPICAL_CHARS / new.length)
     )
-    lead, is_rival = points - ENOUGH, False
-    if inquiry.question.is_about_now:
-        is_rival = new.points >= old.points - RIVAL_POINTS
-        lead = points - ENOUGH_FOR_THE_PRESENT + RIVAL * is_rival
+    lead = points - (ENOUGH_FOR_THE_PRESENT if inquiry.question.is_about_now else ENOUGH)
     if lead < -ANNOUNCED:
         return lead
     if said := announcement(inquiry, new):
         return lead + ANNOUNCED * inquiry.share_in(said)
     is_meant = new.length <= READ_WHOLE_CHARS or cues_in(new.name, "user")["reversal"]
-    is_meant = is_meant or (is_rival and new.cues.get("reversal", 0) >= STRONG)
     return lead if is_meant else -1
 
 
