@@ -1,6 +1,7 @@
 """Measures how well search answers labelled questions, in this process.
 
-    quality.py [--claude DIR] [--home DIR] [--also] [--semantic] [--misses] [--ablate] [FILE ...]
+    quality.py [--claude DIR] [--home DIR] [--also] [--semantic] [--mcp] [--misses] [--ablate]
+               [FILE ...]
 
 The figures are those of the shared `score.py`, whose judge is used.
 """
@@ -8,6 +9,7 @@ The figures are those of the shared `score.py`, whose judge is used.
 import argparse
 import json
 import runpy
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
@@ -22,6 +24,7 @@ import apsw
 import msgspec
 from scratch import SHARED, corpus, questions, recallctl, scratch_home
 
+from recallctl.mcp import views
 from recallctl.protocol.config import Config
 from recalld.archive.store import Archive
 from recalld.history.scope import Scope
@@ -33,6 +36,7 @@ from recalld.search.semantic.embedder import Embedder
 from recalld.search.semantic.model import Model
 from recalld.search.semantic.space import SemanticQuery, Space, place_question
 from recalld.search.semantic.store import Store
+from recalld.search.sequels import add_sequels
 
 Json = dict[str, Any]
 Embed = Callable[[list[str]], SemanticQuery | None]
@@ -40,7 +44,10 @@ Figures = dict[str, list[float]]
 
 ABLATED = ["session@1", "turn@1", "turn@3", "answer shown@3", "reversal handled"]
 
-judge = runpy.run_path(str(SHARED / "bench/score.py"))["judge"]
+MCP_HITS = 5
+
+_SCORE = runpy.run_path(str(SHARED / "bench/score.py"))
+judge, plain = _SCORE["judge"], _SCORE["plain"]
 
 
 @contextmanager
@@ -62,8 +69,11 @@ def embedded(home: Path, history: History) -> Embed:
     with closing(Store(home / "vectors.db", model)) as store:
         embedder = Embedder(store, Space(model.size))
         embedder.look(history.db)
+        before = time.process_time()
         while embedder.remaining:
             embedder.embed(embedder.read_next(history.db))
+    spent = time.process_time() - before
+    print(f"{len(embedder.space):,} vectors in {spent:.0f} s of CPU", file=sys.stderr)
     return partial(place_question, model, embedder.space)
 
 
@@ -72,7 +82,7 @@ def evaluate(history: History, asked: list[Json], embed: Embed | None = None) ->
     judged = []
     for question in asked:
         text, before = question["query"], time.process_time()
-        query = Query(text, also=tuple(question.get("also", ())))
+        query = Query(text, also=tuple(question["also"]))
         reply = search(history, query, Scope(), 0, embed and embed([text, *query.also]))
         spent = {"CPU ms": 1000 * (time.process_time() - before)}
         judged.append(judge(question, msgspec.to_builtins(reply)) | spent)
@@ -111,6 +121,22 @@ def print_ablations(history: History, asked: list[Json], embed: Embed | None) ->
     print_table(rows)
 
 
+def print_mcp_replies(history: History, asked: list[Json]) -> None:
+    rows = {}
+    for name, brief in {"default": True, "full": False}.items():
+        sizes, shown = [], []
+        for question in (q for q in asked if q["gold"]):
+            query = Query(
+                question["query"], limit=MCP_HITS, also=tuple(question["also"]), brief=brief
+            )
+            found = search(history, query, Scope(), 0)
+            add_sequels(history, found.results)
+            sizes.append(len(text := views.hits(found)))
+            shown.append(plain(question["evidence"]) in plain(text.replace("\n>", "\n")))
+        rows[f"MCP reply, {name}"] = {"characters": median(sizes), "answer shown": mean(shown)}
+    print_table(rows)
+
+
 def print_table(rows: dict[str, dict[str, float]]) -> None:
     columns = list(dict.fromkeys(column for row in rows.values() for column in row))
     print(" " * 26, *(f"{column:>6}" for column in columns), sep="  ")
@@ -129,11 +155,12 @@ def main() -> None:
     add("--also", action="store_true", help="add each question's rewordings")
     add("--json", action="store_true", help="print only the overall figures, as one object")
     add("--misses", action="store_true", help="list the questions not answered in the top three")
+    add("--mcp", action="store_true", help="also measure the MCP tool's replies")
     add("--ablate", action="store_true", help="measure again without each signal")
     options = parser.parse_args()
     lines = [line for path in options.questions for line in path.read_text("utf-8").splitlines()]
     asked = [json.loads(line) for line in lines] or questions()
-    asked = asked if options.also else [question | {"also": []} for question in asked]
+    asked = [q | {"also": q.get("also", []) if options.also else []} for q in asked]
     with indexed(options.claude, options.home) as (home, history):
         embed = embedded(home, history) if options.semantic else None
         judged = evaluate(history, asked, embed)
@@ -144,6 +171,8 @@ def main() -> None:
             if options.misses and figures.get("turn@3") is False:
                 print(f"miss [{question['kind']}] {question['query']!r}")
         print_by_project(asked, judged)
+        if options.mcp:
+            print_mcp_replies(history, asked)
         if options.ablate:
             print_ablations(history, asked, embed)
 

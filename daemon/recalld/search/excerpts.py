@@ -171,20 +171,32 @@ class _Piece(NamedTuple):
 
 
 def ranked_excerpt(inquiry: Inquiry, found: Candidate, mark: Marker, room: int) -> Excerpt:
-    tool_call = _tool_call(inquiry, found, mark)
-    if room < EXCERPT_CHARS:
-        is_telling = inquiry.is_fix(found.turn) or bool(inquiry.question.artefact)
-        is_telling = is_telling or found.best_share(
-            fields.TEXT
-        ) < PROSE_SUFFICES * found.best_share(fields.DEFAULT)
-        tool_call = window(tool_call, room // 3, mark) if is_telling else ""
+    is_fix, in_prose = inquiry.is_fix(found.turn), found.best_share(fields.TEXT)
+    is_in_calls = inquiry.question.artefact or in_prose < PROSE_SUFFICES * found.best_share(
+        fields.DEFAULT
+    )
+    is_short = room < EXCERPT_CHARS
+    tool_call = _tool_call(inquiry, found, mark) if is_fix or is_in_calls or not is_short else ""
+    if is_short:
+        tool_call = window(tool_call, room // 3, mark)
     worth = _pieces(inquiry, found, min(PIECE_CHARS, room // REQUEST_PART))
     chosen, room = [], room - len(tool_call)
     for piece in sorted(worth, key=worth.__getitem__, reverse=True):
         if (size := piece.end - piece.start + len(GAP)) <= room:
             chosen.append(piece)
             room -= size
+    if is_in_calls and not is_fix:
+        tool_call = _with_more_calls(found, tool_call, mark, room)
     return Excerpt(GAP.join(filter(None, map(str.strip, _joined(sorted(chosen))))), tool_call)
+
+
+def _with_more_calls(found: Candidate, quoted: str, mark: Marker, room: int) -> str:
+    """Fill the room that the prose has left with the other calls that match."""
+    for call in (passage for passage in found.passages[1:] if passage.kind in fields.TOOL):
+        more = window(call.text, room - len(GAP), mark) if room > TOOL_CHARS else ""
+        if more not in quoted:
+            quoted, room = GAP.join(filter(None, [quoted, more])), room - len(more) - len(GAP)
+    return quoted
 
 
 def _pieces(inquiry: Inquiry, found: Candidate, request_chars: int) -> dict[_Piece, float]:
