@@ -15,6 +15,8 @@ def index_content(db):
                      JOIN turns ON turns.id = turn JOIN files ON files.id = file""",
         "files": "SELECT folder, path, size, damaged, unknown FROM files",
         "compactions": "SELECT time FROM compactions",
+        "requests": """SELECT key, uuid, time, model, input, output, cache_read, cache_write
+                       FROM requests LEFT JOIN turns ON turns.id = turn""",
         "totals": "SELECT * FROM totals",
     }
     for fact in FACTS:

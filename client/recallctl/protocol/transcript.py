@@ -18,6 +18,7 @@ _SPEAKERS = {
     "plan": "Plan",
     "memory": "Memory",
     "reply": "Agent",
+    "error": "Error",
     "report": "Report",
     "summary": "Summary at a compaction",
     "thinking": "Thinking",

@@ -58,9 +58,10 @@ class SessionList(Reply):
 
 class Message(Reply):
     """`kind` is prompt, rejection, answer, task, plan, reply, report, summary, command, edit,
-    call, result, thinking, interrupt, pull_request or memory.
+    call, result, thinking, interrupt, pull_request, memory, or error for a failure of the agent.
 
-    `subject` is a call's command or file.
+    `subject` is a call's command or file. `attachments` has `image` or `document` for each that
+    came with it.
     """
 
     kind: str
@@ -71,6 +72,7 @@ class Message(Reply):
     subject: str | None = None
     replaced: str | None = None
     failed: bool = False
+    attachments: list[str] = field(default_factory=list)
 
 
 class Turn(Reply):

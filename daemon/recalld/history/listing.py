@@ -108,6 +108,7 @@ def _turn(cited: Turn, entries: list[Entry], session: wire.Session) -> wire.Turn
 def _message(entry: Entry) -> wire.Message:
     message = wire.Message(entry.kind.name.lower(), format_time(entry.time), entry.text)
     message.replaced, message.failed = entry.replaced or None, entry.failed
+    message.attachments = list(entry.attachments)
     if call := entry.call:
         message.tool, message.call_id, message.subject = call.tool, call.id, call.subject or None
     return message

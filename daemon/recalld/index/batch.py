@@ -11,7 +11,7 @@ from recalld.index.passages import MAX_ENTRY_CHARS, Cutter, Passage, record_key
 from recalld.index.sightings import Noticed, Sighting
 from recalld.index.text import Cleaner, printable
 from recalld.language.authorship import QUOTED, without_quotations
-from recalld.transcripts.model import Action, Entry, Kind, Opening, Reading
+from recalld.transcripts.model import Action, Entry, Kind, Opening, Reading, Request
 from recalld.transcripts.prompts import CODE, plan_title
 
 NAME_CHARS = 120
@@ -37,6 +37,7 @@ class Batch(Struct):
     generated_title: str = ""
     linked_files: list[str] = field(default_factory=list)
     sightings: list[Sighting] = field(default_factory=list)
+    requests: list[Request] = field(default_factory=list)
 
 
 def prepare(reading: Reading, clean: Cleaner, noticed: Noticed | None = None) -> Batch:
@@ -67,6 +68,9 @@ def prepare(reading: Reading, clean: Cleaner, noticed: Noticed | None = None) ->
                         (key, entry.time, *row)
                     )
     cutter.finish()
+    models = {model: clean(model, NAME_CHARS) for model in {r.model for r in reading.requests}}
+    for request in reading.requests:
+        request.model = models[request.model]
     return Batch(
         turns,
         reading.compactions,
@@ -75,6 +79,7 @@ def prepare(reading: Reading, clean: Cleaner, noticed: Noticed | None = None) ->
         _name(clean(reading.generated_title)),
         sorted(reading.linked_files),
         sightings + (noticed.take() if noticed else []),
+        reading.requests,
     )
 
 

@@ -126,6 +126,21 @@ CREATE TABLE compactions (
     PRIMARY KEY (session, time)
 ) WITHOUT ROWID;
 
+-- Requests to models. A fork repeats those of its origin, under the same key.
+CREATE TABLE requests (
+    session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    key INTEGER NOT NULL,
+    turn INTEGER,  -- null if the client made it for itself. A turn goes only with its sessions
+    time INTEGER NOT NULL,
+    model TEXT NOT NULL,
+    input INTEGER NOT NULL,
+    output INTEGER NOT NULL,
+    cache_read INTEGER NOT NULL,
+    cache_write INTEGER NOT NULL,
+    long_cache_write INTEGER NOT NULL,
+    PRIMARY KEY (session, key)
+) WITHOUT ROWID;
+
 -- Older clients title a conversation by naming its last record, often from another file.
 CREATE TABLE record_titles (
     key INTEGER NOT NULL,

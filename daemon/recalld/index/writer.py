@@ -9,9 +9,9 @@ import apsw
 from recalld.index import sightings
 from recalld.index.batch import Batch, TurnBatch
 from recalld.index.facts import FACTS
-from recalld.index.passages import MAX_POSITION, TURN_SHIFT, Passage, passage_id
+from recalld.index.passages import MAX_POSITION, TURN_SHIFT, Passage, passage_id, record_key
 from recalld.index.projects import fold_projects
-from recalld.transcripts.model import Opening
+from recalld.transcripts.model import Opening, Request
 
 _INSERT_FACT = {fact.table: fact.insert for fact in FACTS}
 
@@ -64,13 +64,9 @@ class Writer:
         for uuid, added in batch.turns.items():
             if opening := added.opening:
                 self._open_turn(session, file, opening, added.name, folder(opening.folder))
-            turn = self.db.execute(
-                """SELECT min(id) FROM turns CROSS JOIN copies ON turn = id
-                   WHERE uuid = ? AND file = ?""",
-                (uuid, file),
-            ).get
-            if turn is not None:
+            if (turn := self._turn_in(file, uuid)) is not None:
                 self._extend_turn(session, file, turn, added)
+        self._add_requests(session, file, batch.requests)
         self._describe_session(session, batch)
         self.add_sightings(session, batch.sightings)
 
@@ -107,6 +103,26 @@ class Writer:
         self.db.execute(
             "UPDATE turns SET passages = ?, length = length + ? WHERE id = ?",
             (position, length, turn),
+        )
+
+    def _turn_in(self, file: int, uuid: str) -> int | None:
+        sql = "SELECT min(id) FROM turns CROSS JOIN copies ON turn = id WHERE uuid = ? AND file = ?"
+        turn: int | None = self.db.execute(sql, (uuid, file)).get
+        return turn
+
+    def _add_requests(self, session: int, file: int, requests: list[Request]) -> None:
+        """The records of one reply count its tokens so far, so the highest figures are final."""
+        turns = {uuid: self._turn_in(file, uuid) for uuid in {r.turn for r in requests}}
+        self.db.executemany(
+            """INSERT INTO requests VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
+               ON CONFLICT DO UPDATE SET
+               turn = coalesce(turn, ?3), time = min(time, ?4), input = max(input, ?6),
+               output = max(output, ?7), cache_read = max(cache_read, ?8),
+               cache_write = max(cache_write, ?9), long_cache_write = max(long_cache_write, ?10)""",
+            [
+                (session, record_key(r.id), turns[r.turn], r.time, r.model, *r.tokens)
+                for r in requests
+            ],
         )
 
     def _open_turn(

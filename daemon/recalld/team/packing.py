@@ -56,7 +56,9 @@ def _read(archive: Archive, clean: Cleaner, offer: Offer, sent: int) -> Iterator
 def _is_shared(entry: Entry) -> bool:
     """What recall answered may be a teammate's, and a result without its call may be anything."""
     call = entry.call
-    if entry.kind is Kind.THINKING or (call and (call.action is Action.RECALL or not call.tool)):
+    if entry.kind in (Kind.THINKING, Kind.ERROR):
+        return False
+    if call and (call.action is Action.RECALL or not call.tool):
         return False
     return entry.kind is not Kind.RESULT or bool(call)
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from recalld.transcripts.contents import Change, patched, replaced, written
 from recalld.transcripts.fields import Object, text
 from recalld.transcripts.model import Action, Clean, Kind
 
@@ -27,6 +28,7 @@ class Use(NamedTuple):
     text: str = ""
     subject: str = ""
     replaced: str = ""
+    change: Change | None = None
 
     @property
     def kind(self) -> Kind:
@@ -39,8 +41,15 @@ def run(command: str, description: str = "") -> Use:
 
 
 def edit(fields: Object) -> Use:
-    written = text(fields, "new_string", "content", "contents")
-    return Use(Action.EDIT, written, text(fields, "file_path", "path"), text(fields, "old_string"))
+    """A call that writes a file, or replaces a text in it, under any agent's names."""
+    old = text(fields, "old_string", "oldString", "old_str")
+    new = text(fields, "new_string", "newString", "new_str")
+    path = text(fields, "file_path", "filePath", "path")
+    for name in ("content", "contents", "file_text"):
+        if isinstance(content := fields.get(name), str):
+            return Use(Action.EDIT, content, path, change=written(content))
+    change = replaced(old, new, fields.get("replace_all", fields.get("replaceAll")))
+    return Use(Action.EDIT, new, path, old, change if old else None)
 
 
 def todo(tasks: list[Object]) -> Use:
@@ -59,14 +68,15 @@ def other(action: Action, fields: Object, clean: Clean) -> Use:
 def patch(source: str) -> list[Use]:
     """Read the `*** Begin Patch` notation of OpenAI's models."""
     body = source.partition("\n*** End Patch")[0]
-    _, *parts = re.split(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", body, flags=re.M)
+    _, *parts = re.split(r"^\*\*\* (Add|Update|Delete) File: (.+)$", body, flags=re.M)
     uses = []
-    for path, change in zip(parts[::2], parts[1::2], strict=True):
-        lines = change.split("\n")
+    for verb, path, change in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+        lines = change.removeprefix("\n").removesuffix("\n").split("\n")
         new, old = ("\n".join(x[1:] for x in lines if x.startswith(sign)) for sign in "+-")
         if moved := re.search(r"^\*\*\* Move to: (.+)$", change, re.M):
-            uses.append(Use(Action.EDIT, "", path.strip()))
-        uses.append(Use(Action.EDIT, new, (moved[1] if moved else path).strip(), old))
+            uses.append(Use(Action.EDIT, "", path.strip(), change=Change(deletes=True)))
+        target = (moved[1] if moved else path).strip()
+        uses.append(Use(Action.EDIT, new, target, old, patched(verb, lines)))
     return uses
 
 

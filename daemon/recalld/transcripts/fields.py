@@ -36,6 +36,11 @@ def text(value: Object, *names: str) -> str:
     return ""
 
 
+def amount(value: Object, name: str) -> int:
+    """Return a count, which is small enough for any sum of them to fit the index."""
+    return item if type(item := value.get(name)) is int and 0 < item < 1 << 32 else 0
+
+
 def child(value: Object, name: str) -> Object:
     return item if isinstance(item := value.get(name), dict) else {}
 
@@ -68,6 +73,14 @@ def parsed(data: str | bytes) -> Any:
 
 def parsed_object(data: str | bytes) -> Object:
     return value if isinstance(value := parsed(data), dict) else {}
+
+
+def decoded(raw: msgspec.Raw) -> Object:
+    """Return an object whose decoding was put off."""
+    try:
+        return value if isinstance(value := msgspec.json.decode(raw), dict) else {}
+    except (ValueError, RecursionError):
+        return {}
 
 
 def records_in(data: bytes) -> Iterator[Object]:

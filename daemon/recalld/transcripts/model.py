@@ -1,12 +1,13 @@
 """The one model that every agent's transcripts are read into, and how a reader is driven."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum, IntEnum, StrEnum, auto
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from msgspec import Struct, field
 
+from recalld.transcripts.contents import Change, Checkpoint, Sight
 from recalld.transcripts.fields import Object
 
 JOURNAL = ".journal"  # ends the name under which a file that is rewritten whole is archived
@@ -31,7 +32,7 @@ class Kind(IntEnum):
     COMMAND = 8
     EDIT = 9
     CALL = 10  # any other tool call
-    ERROR = 11  # the error lines of a result; readers leave finding them to the index
+    ERROR = 11  # a failure of the agent itself; the index adds the error lines of results
     RESULT = 12
     THINKING = 13
     INTERRUPT = 14
@@ -98,6 +99,27 @@ class Entry(Struct):
     failed: bool = False
     replaced: str = ""  # for an edit, the text that `text` took the place of
     saved_as: str = ""  # the session's file that holds the whole of a long result
+    attachments: Sequence[str] = ()  # `image` or `document`, for each that came with it
+
+
+class Tokens(NamedTuple):
+    """No token is in two of these."""
+
+    input: int = 0
+    output: int = 0  # thinking included
+    cache_read: int = 0
+    cache_write: int = 0
+    long_cache_write: int = 0  # kept for an hour, which costs more
+
+
+class Request(Struct, array_like=True):
+    """One request to a model. `id` is the same in every record and copy that repeats it."""
+
+    id: str
+    turn: str  # empty for one that the client made for itself
+    time: int
+    model: str
+    tokens: Tokens
 
 
 class Reading(Struct):
@@ -118,6 +140,11 @@ class Reading(Struct):
     imported: set[str] = field(default_factory=set)  # turns that may be another agent's, retold
     # What the client showed the agent beside a prompt, with the turn. It is not indexed.
     attached: list[tuple[str, str]] = field(default_factory=list)
+    requests: list[Request] = field(default_factory=list)
+    # The content of files, by the id of a call. Few need it, so the costly parts are put off.
+    changes: dict[str, Change] = field(default_factory=dict)
+    sights: dict[str, Callable[[], Sight]] = field(default_factory=dict)
+    checkpoints: list[Callable[[], Iterable[Checkpoint]]] = field(default_factory=list)
 
 
 class Clean(Protocol):

@@ -11,6 +11,10 @@ _HEADING_WITHIN = 500
 _HEADING = re.compile(r"^# +(?:(?:Implementation )?Plan ?[:—–-] *)?(.+?)(?: Plan)?$", re.M)
 
 
+def attachment_kind(media_type: str) -> str:
+    return "image" if media_type.startswith("image") else "document"
+
+
 def plan_title(plan: str) -> str:
     """Return the first heading without the word "Plan"; empty if there is none."""
     heading = _HEADING.search(plan[:_HEADING_WITHIN])

@@ -3,13 +3,14 @@
 import posixpath
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
 import msgspec
 from msgspec import Struct, field
 
 from recalld.transcripts.calls import SUBJECT_CHARS, Use
+from recalld.transcripts.contents import Sight
 from recalld.transcripts.fields import (
     NAME_CHARS,
     Object,
@@ -32,6 +33,8 @@ from recalld.transcripts.model import (
     Opening,
     Origin,
     Reading,
+    Request,
+    Tokens,
 )
 from recalld.transcripts.prompts import without_hook_context
 
@@ -122,9 +125,12 @@ class TurnReader(ABC, Generic[S]):
         self.state.prompts[digest] = occurrence = self.state.prompts.get(digest, 0) + 1
         return derived_id(scope, said, occurrence)
 
-    def prompt(self, id: str, said: str, copied: bool = False) -> None:
+    def prompt(
+        self, id: str, said: str, copied: bool = False, attachments: Sequence[str] = ()
+    ) -> None:
         self._open(id, None, copied)
-        self._add(id, id, Kind.TASK if self.state.subagent else Kind.PROMPT, said)
+        kind = Kind.TASK if self.state.subagent else Kind.PROMPT
+        self._add(id, id, kind, said).attachments = attachments
 
     def attach(self, whole: str, said: str) -> None:
         """Note what came with the prompt that was just opened."""
@@ -155,7 +161,15 @@ class TurnReader(ABC, Generic[S]):
             calls.append(call := Call(record, self.clean(tool, 200), use.action, subject))
             entry = self._add(turn, record, use.kind, use.text, call)
             entry.replaced = use.replaced
+            if use.change:
+                self.reading.changes[record] = use.change
         remember(self.state.calls, plain_id(id), (turn, calls))
+
+    def shows(self, id: str, sight: Callable[[], Sight]) -> None:
+        """Before a call's result: note what that shows of the call's file."""
+        _, calls = self.state.calls.get(plain_id(id), ("", []))
+        if len(calls) == 1:
+            self.reading.sights[calls[0].id] = sight
 
     def result(self, id: str, said: str, failed: bool, kind: Kind = Kind.RESULT) -> None:
         waiting, said = self.state.calls.pop(plain_id(id), None), without_hook_context(said)
@@ -177,8 +191,16 @@ class TurnReader(ABC, Generic[S]):
 
     def fail(self, message: str) -> None:
         """Note an error of the agent itself, such as a usage limit."""
-        if message and self.state.turn:
-            self.result(derived_id(message), message, failed=True)
+        if message and (turn := self.state.turn):
+            self._add(
+                turn, derived_id(turn, Kind.ERROR, message), Kind.ERROR, message
+            ).failed = True
+
+    def spend(self, id: object, model: str, tokens: Tokens) -> None:
+        """Note a request to a model. `id` tells it from the others of its turn."""
+        if any(tokens):
+            turn, time = self.state.turn, self.state.time
+            self.reading.requests.append(Request(derived_id(turn, id), turn, time, model, tokens))
 
     def _turn(self, first: str) -> str:
         """A file can start mid-turn; its first record then stands in for the prompt."""

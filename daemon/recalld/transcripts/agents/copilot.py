@@ -12,6 +12,7 @@ from recalld.transcripts.fields import (
     NAME_CHARS,
     Object,
     child,
+    children,
     parsed,
     parsed_object,
     plain_id,
@@ -19,6 +20,7 @@ from recalld.transcripts.fields import (
     text,
 )
 from recalld.transcripts.model import Action, Disk, Format, Kind, Placement, Role
+from recalld.transcripts.prompts import attachment_kind
 from recalld.transcripts.turn_reader import State, TurnReader
 
 _EVENTS, _WORKSPACE = "events.jsonl", "workspace.yaml"
@@ -100,7 +102,9 @@ class CopilotReader(TurnReader[CopilotState]):
         is_typed = source in ("", "user") and not data.get("isAutopilotContinuation")
         if (self.state.subagent and not source.startswith("skill")) or is_typed:
             if said := said or ("[image]" if data.get("attachments") else ""):
-                self.prompt(id or self.prompt_id(self.session, said), said)
+                types = (text(file, "mimeType") for file in children(data, "attachments"))
+                media = [attachment_kind(type) for type in types if type]
+                self.prompt(id or self.prompt_id(self.session, said), said, attachments=media)
         elif source.startswith("agent"):
             self.say(Kind.REPORT, said)
 
@@ -132,8 +136,7 @@ def _uses(tool: str, fields: Object) -> list[Use]:
     if tool in ("bash", "powershell"):
         return [calls.run(text(fields, "command"), text(fields, "description"))]
     if tool in ("create", "edit", "str_replace_editor") and fields.get("command") != "view":
-        written = text(fields, "new_str", "file_text")
-        return [Use(Action.EDIT, written, text(fields, "path"), text(fields, "old_str"))]
+        return [calls.edit(fields)]
     if tool == "exit_plan_mode":
         return [Use(Action.PLAN, text(fields, "summary"))]
     return calls.patch(text(fields, "input", "patch")) if tool == "apply_patch" else []

@@ -8,6 +8,7 @@ import json
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import pairwise
 
 from msgspec import field
@@ -15,8 +16,10 @@ from msgspec import field
 from recalld.times import parse_time
 from recalld.transcripts import calls
 from recalld.transcripts.calls import Use
+from recalld.transcripts.contents import Sight, written
 from recalld.transcripts.fields import (
     Object,
+    amount,
     child,
     children,
     digest_of,
@@ -27,8 +30,8 @@ from recalld.transcripts.fields import (
     text,
 )
 from recalld.transcripts.jsonl import MAX_SALVAGE_ATTEMPTS
-from recalld.transcripts.model import Action, Disk, Format, Kind, Placement, Role
-from recalld.transcripts.prompts import without_hook_context
+from recalld.transcripts.model import Action, Disk, Format, Kind, Placement, Role, Tokens
+from recalld.transcripts.prompts import attachment_kind, without_hook_context
 from recalld.transcripts.turn_reader import Found, State, TurnReader, folders_named_in
 
 _REPLAY_MILLIS = 2000  # the messages that a compaction keeps are written again at once
@@ -132,7 +135,9 @@ class GeminiReader(TurnReader[GeminiState]):
         said = joined(spoken if parts else message.get("content")).strip()
         if message.get("type") == "user":
             shown = joined(message.get("displayContent")).strip()
-            self._user(plain_id(text(message, "id")), shown or said, is_replay)
+            types = (text(child(part, "inlineData"), "mimeType") for part in parts)
+            media = [attachment_kind(type) for type in types if type]
+            self._user(plain_id(text(message, "id")), shown or said, is_replay, media)
             self.attach(said.partition(_ATTACHED)[2], "")
         elif is_replay and state.is_renamed:
             return
@@ -143,6 +148,7 @@ class GeminiReader(TurnReader[GeminiState]):
                 )
             if said not in _ACKNOWLEDGEMENTS:
                 self.say(Kind.REPLY, said)
+            self.spend(text(message, "id"), text(message, "model"), _tokens(message))
             for number, call in enumerate(children(message, "toolCalls")):
                 self._call(text(call, "id") or f"{text(message, 'id')}-{number}", call)
         elif said == "Request cancelled." and state.turn:
@@ -152,7 +158,7 @@ class GeminiReader(TurnReader[GeminiState]):
         elif message.get("type") not in ("info", "warning"):
             self.reading.unknown += 1
 
-    def _user(self, id: str, said: str, is_replay: bool) -> None:
+    def _user(self, id: str, said: str, is_replay: bool, media: list[str]) -> None:
         state, said = (
             self.state,
             _LOADED.sub("", without_hook_context(said)).partition(_ATTACHED)[0].strip(),
@@ -174,7 +180,7 @@ class GeminiReader(TurnReader[GeminiState]):
         else:
             id = id or self.prompt_id(self.session + state.subagent, said)
             state.said[id] = digest
-            self.prompt(id, said)
+            self.prompt(id, said, attachments=media)
 
     def _call(self, id: str, call: Object) -> None:
         tool = text(call, "name")
@@ -183,6 +189,7 @@ class GeminiReader(TurnReader[GeminiState]):
         if status not in ("success", "error", "cancelled"):
             return
         self.state.time = parse_time(call.get("timestamp")) or self.state.time
+        self.shows(id, partial(_sight, child(call, "resultDisplay")))
         responses = [child(part, "functionResponse") for part in children(call, "result")]
         own = [response for response in responses if response.get("id") == id] or responses
         response = child(own[0], "response") if own else {}
@@ -213,6 +220,17 @@ class GeminiReader(TurnReader[GeminiState]):
         if is_recall or tool.startswith(("mcp_recall_", "recall__")):
             return Use(Action.RECALL)
         return calls.other(_ACTIONS.get(tool, Action.OTHER), fields, self.clean)
+
+
+def _tokens(message: Object) -> Tokens:
+    counts = partial(amount, child(message, "tokens"))
+    fresh = max(0, counts("input") - counts("cached")) + counts("tool")
+    return Tokens(fresh, counts("output") + counts("thoughts"), counts("cached"))
+
+
+def _sight(shown: Object) -> Sight:
+    after = text(shown, "newContent")
+    return Sight(text(shown, "originalContent") or None, written(after) if after else None)
 
 
 def _is_message(value: Object) -> bool:

@@ -4,11 +4,12 @@ Parent links are not followed: parallel calls branch the tree, and walking it lo
 """
 
 from collections.abc import Iterable
+from functools import partial
 
 import msgspec
 
 from recalld.times import parse_time
-from recalld.transcripts.agents.claude import history, markup, tools
+from recalld.transcripts.agents.claude import contents, history, markup, tools
 from recalld.transcripts.agents.claude.records import (
     BOOKKEEPING,
     DECODER,
@@ -20,15 +21,35 @@ from recalld.transcripts.agents.claude.records import (
     is_record,
 )
 from recalld.transcripts.agents.claude.tracker import MAIN, UNNAMED_SUBAGENT, Queued, State, Tracker
-from recalld.transcripts.fields import MAX_REMEMBERED, joined, plain_id, remember
+from recalld.transcripts.fields import (
+    MAX_REMEMBERED,
+    amount,
+    child,
+    children,
+    decoded,
+    joined,
+    plain_id,
+    remember,
+)
 from recalld.transcripts.jsonl import Lines
-from recalld.transcripts.model import Action, Call, Clean, Entry, Kind, Origin, Reading
+from recalld.transcripts.model import (
+    Action,
+    Call,
+    Clean,
+    Entry,
+    Kind,
+    Origin,
+    Reading,
+    Request,
+    Tokens,
+)
 
 # Requests that the client makes for itself, and records as subagents.
 _HOUSEKEEPING_AGENTS = ("acompact-", "aprompt_suggestion-")
 _HOUSEKEEPING_TASK = "Warmup"
 _CHANNEL = "channel"  # the origin of what was sent from a chat app
 _DOCUMENTS = ("file", "selected_lines_in_ide", "mcp_resource")
+_MEDIA = ("image", "document")
 
 
 class ClaudeReader:
@@ -64,6 +85,7 @@ def _record(at: Tracker, record: Record) -> None:
     match record.type:
         case "user" | "assistant":
             _message(at, record)
+            _request(at, record)
         case "progress":
             _progress(at, record)
         case "attachment":
@@ -89,6 +111,9 @@ def _record(at: Tracker, record: Record) -> None:
                 # The note is repeated for as long as the session lives; one id merges them.
                 at.id, at.position = at.derived_id(record.pr_url), 0
                 at.add(turn, Kind.PULL_REQUEST, record.pr_url)
+        case "file-history-snapshot" | "file-history-delta":
+            copies = record.snapshot, record.tracking_path, record.backup
+            reading.checkpoints.append(partial(contents.checkpoints_in, *copies))
         case other if other not in BOOKKEEPING:
             reading.unknown += 1
 
@@ -106,11 +131,35 @@ def _message(at: Tracker, record: Record) -> None:
     ]
     if record.type == "user":
         _user(at, record, blocks)
+    elif record.is_api_error_message is True:
+        if (turn := at.state.turns.get(at.chain)) and not _is_preserved(at):
+            at.add(turn, Kind.ERROR, "\n".join(block.text or "" for block in blocks)).failed = True
     elif record.is_sidechain and tools.is_recall_helper(record.attribution_agent or ""):
         # What recall's own subagent says is an echo of old turns.
         _assistant(at, [block for block in blocks if block.type == "tool_use"])
     elif not (isinstance(message, Message) and message.model == "<synthetic>"):
         _assistant(at, blocks)
+
+
+def _request(at: Tracker, record: Record) -> None:
+    """Each block of a reply is a record of its own, which repeats the usage so far."""
+    message = record.message
+    if not (isinstance(message, Message) and message.usage):
+        return
+    usage = decoded(message.usage)
+    written = amount(usage, "cache_creation_input_tokens")
+    for_long = min(written, amount(child(usage, "cache_creation"), "ephemeral_1h_input_tokens"))
+    tokens = Tokens(
+        amount(usage, "input_tokens"),
+        amount(usage, "output_tokens"),
+        amount(usage, "cache_read_input_tokens"),
+        written - for_long,
+        for_long,
+    )
+    if any(tokens):
+        id = f"{message.id} {record.request_id}" if message.id else at.id
+        turn = at.state.turns.get(at.chain, "")
+        at.reading.requests.append(Request(id, turn, at.state.time, message.model or "", tokens))
 
 
 def _is_housekeeping(at: Tracker) -> bool:
@@ -135,6 +184,7 @@ def _progress(at: Tracker, record: Record) -> None:
         nested.timestamp = nested.timestamp or record.timestamp
         nested.cwd, nested.git_branch = record.cwd, record.git_branch
         _message(at, nested)
+        _request(at, nested)
 
 
 def _user(at: Tracker, record: Record, blocks: list[Block]) -> None:
@@ -144,15 +194,17 @@ def _user(at: Tracker, record: Record, blocks: list[Block]) -> None:
             _result(at, block, record)
         elif block.type == "text" and block.text:
             texts.append(block.text)
-    if blocks and all(block.type in ("image", "document") for block in blocks):
-        texts = [f"[{blocks[0].type}]"]
+    media = [block.type for block in blocks if block.type in _MEDIA]
+    if media and len(media) == len(blocks):
+        texts = [f"[{media[0]}]"]
     is_sent = _kind(record.origin) == _CHANNEL
     if record.is_compact_summary:
         _summary(at, markup.summary_text("\n".join(texts)))
     elif record.is_meta and not is_sent:
         _claim_queued(at, "\n".join(texts))
     elif texts:
-        _said(at, texts, is_sent or (_is_human(record.origin) and record.prompt_source != "system"))
+        by_person = is_sent or (_is_human(record.origin) and record.prompt_source != "system")
+        _said(at, texts, by_person, media)
     for text in () if is_sent else texts:
         if record.is_meta or "<ide_" in text or "<system-reminder>" in text:
             at.attach(text if record.is_meta else text[text.index("<") : text.rfind(">")])
@@ -165,12 +217,17 @@ def _attachment(at: Tracker, record: Record) -> None:
         is_prompt = attachment.command_mode in (None, "prompt") and not attachment.is_meta
         parts = attachment.prompt if isinstance(attachment.prompt, list) else [attachment.prompt]
         is_sent = _kind(attachment.origin) == _CHANNEL
-        _said(at, list(map(joined, parts)), is_sent or (is_prompt and _is_human(attachment.origin)))
+        by_person = is_sent or (is_prompt and _is_human(attachment.origin))
+        _said(at, list(map(joined, parts)), by_person, _media_in(parts))
     elif attachment and attachment.type in _DOCUMENTS:
         at.attach(bytes(attachment.content).decode(errors="replace").replace("\\n", "\n"))
 
 
-def _said(at: Tracker, blocks: list[str], by_person: bool) -> None:
+def _media_in(content: object) -> list[str]:
+    return [part["type"] for part in children({"": content}, "") if part.get("type") in _MEDIA]
+
+
+def _said(at: Tracker, blocks: list[str], by_person: bool, media: list[str]) -> None:
     if not (classified := markup.classify(*blocks)):
         return
     kind, text = classified
@@ -184,7 +241,7 @@ def _said(at: Tracker, blocks: list[str], by_person: bool) -> None:
         _claim_queued(at, text)
     if kind in (Kind.PROMPT, Kind.PLAN) or (kind is Kind.REPORT and is_first_task):
         turn = at.open(at.id, at.start, at.state.time)
-        at.add(turn, kind if at.chain == MAIN else Kind.TASK, text)
+        at.add(turn, kind if at.chain == MAIN else Kind.TASK, text).attachments = media
         if text.startswith("! "):
             _expect_shell_output(at, turn, text[2:])
     elif kind is Kind.RESULT:
@@ -229,6 +286,8 @@ def _assistant(at: Tracker, blocks: list[Block]) -> None:
             turn = at.current_turn()
             remember(at.state.calls, call.id, (turn, call))
             at.add(turn, use.kind, use.text, call).replaced = use.replaced
+            if call.action is Action.EDIT and isinstance(block.input, dict):
+                at.reading.changes[call.id] = contents.change_of(call.tool, block.input)
 
 
 def _result(at: Tracker, block: Block, record: Record) -> None:
@@ -238,9 +297,11 @@ def _result(at: Tracker, block: Block, record: Record) -> None:
     raw, failed = joined(block.content), bool(block.is_error)
     if call.action is Action.RECALL and raw.startswith(tools.LAUNCHED):
         remember(at.state.calls, id, (turn, call))  # its report is still to come
+    if call.action is Action.EDIT or call.tool == "Read":
+        at.reading.sights[id] = partial(contents.sight_of, call.tool, raw, record.tool_use_result)
     for kind, text in tools.describe_result(call, raw, failed, record):
         entry = at.add(turn, kind, text, call)
-        entry.failed = failed
+        entry.failed, entry.attachments = failed, _media_in(block.content)
         if kind is Kind.RESULT and call.action is not Action.READ:
             entry.saved_as = tools.saved_output(raw)
 

@@ -25,6 +25,8 @@ class Block(Struct, gc=False):
 class Message(Struct, gc=False):
     content: str | list[Block | str] | None = None
     model: str | None = None
+    id: Any = None
+    usage: Raw = msgspec.field(default_factory=Raw)
 
 
 class Source(Struct, gc=False):
@@ -77,6 +79,12 @@ class Record(Struct, rename="camel", gc=False):
     relocated_cwd: str | None = None
     pr_url: str | None = None
     version: Any = None
+    request_id: Any = None
+    is_api_error_message: Any = None
+    # Of the records that say where the client keeps its copies of files.
+    snapshot: Raw = msgspec.field(default_factory=Raw)
+    backup: Raw = msgspec.field(default_factory=Raw)
+    tracking_path: str | None = None
     # Of a line of `history.jsonl`, which has no type.
     display: Any = None
     project: Any = None
@@ -90,9 +98,8 @@ DECODER = msgspec.json.Decoder(Record)
 # Known, and not conversation. Any other type is counted as unknown.
 BOOKKEEPING = frozenset(
     """agent-name agent-setting api-request api-request-blob api-request-route api-request-shape
-    atis-latch bridge-session call-started cost-state declined-call file-history-delta
-    file-history-snapshot frame-link last-prompt mode permission-mode tools-used
-    worktree-state""".split()  # noqa: SIM905
+    atis-latch bridge-session call-started cost-state declined-call frame-link last-prompt mode
+    permission-mode tools-used worktree-state""".split()  # noqa: SIM905
 )
 
 

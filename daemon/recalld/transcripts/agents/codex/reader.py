@@ -18,6 +18,7 @@ from recalld.transcripts.calls import Use
 from recalld.transcripts.fields import (
     NAME_CHARS,
     Object,
+    amount,
     child,
     children,
     derived_id,
@@ -30,7 +31,7 @@ from recalld.transcripts.fields import (
     remember,
     text,
 )
-from recalld.transcripts.model import Action, Call, Kind
+from recalld.transcripts.model import Action, Call, Kind, Tokens
 from recalld.transcripts.turn_reader import State, TurnReader
 
 _COPY_MILLIS = 1000  # a fork writes what it inherits at once
@@ -77,6 +78,8 @@ class CodexState(State):
     unconfirmed: tuple[str, str, int] | None = None
     unanswered: bytes = b""  # the digest of the last prompt, until the model has acted on it
     last_call: str = ""
+    model: str = ""
+    spent: int = 0  # the session's total of tokens, when it was last given
     goal: bytes = b""
     is_native: bool = False  # Codex itself began the turn, and did not import it
     questions: dict[str, dict[str, str]] = field(default_factory=dict)  # by call, then by id
@@ -96,6 +99,7 @@ class CodexReader(TurnReader[CodexState]):
                 self._meta(payload)
             case "turn_context":
                 self.move(text(payload, "cwd"))
+                state.model = self.clean(text(payload, "model"), 200) or state.model
             case "event_msg":
                 self._event(payload)
             case "response_item":
@@ -131,11 +135,16 @@ class CodexReader(TurnReader[CodexState]):
                 timed = _TIMED_UUID.match(text(event, "turn_id"))
                 self.state.started = parse_time(int(timed[1] + timed[2], 16)) or 0 if timed else 0
             case "user_message":
-                self._prompt(text(event, "message"))
+                images = (event.get(name) for name in ("images", "local_images"))
+                count = sum(len(listed) for listed in images if isinstance(listed, list))
+                self._prompt(text(event, "message"), images=count)
             case "item_completed":
                 item = child(event, "item")
                 if item.get("type") == "UserMessage":
-                    self._prompt(joined(item.get("content")))
+                    count = sum("image" in text(p, "type") for p in children(item, "content"))
+                    self._prompt(joined(item.get("content")), images=count)
+            case "token_count":
+                self._count(child(event, "info"))
             case "thread_goal_updated":
                 self._goal(text(child(event, "goal"), "objective"))
             case "error" | "task_complete":
@@ -148,6 +157,16 @@ class CodexReader(TurnReader[CodexState]):
                     self.say(Kind.INTERRUPT, "")
             case "thread_name_updated" if not self.state.subagent:
                 self.reading.chosen_title = text(event, "thread_name")
+
+    def _count(self, info: Object) -> None:
+        """The event is repeated whenever the rate limits change, with the same total."""
+        state, total = self.state, amount(child(info, "total_token_usage"), "total_tokens")
+        if total and total != state.spent and not state.is_inherited:
+            last = child(info, "last_token_usage")
+            cached = amount(last, "cached_input_tokens")
+            fresh = max(0, amount(last, "input_tokens") - cached)
+            self.spend(total, state.model, Tokens(fresh, amount(last, "output_tokens"), cached))
+        state.spent = total or state.spent
 
     def _seen(self, item: Object) -> None:
         state = self.state
@@ -178,7 +197,7 @@ class CodexReader(TurnReader[CodexState]):
         if objective.strip() and is_new and not by_model:
             self._prompt(objective)
 
-    def _prompt(self, said: str, name: str = "") -> None:
+    def _prompt(self, said: str, name: str = "", images: int = 0) -> None:
         """An older fork copies its parent's records with new times; a turn's id keeps the old."""
         state, digest = self.state, digest_of(said.strip())
         if digest == state.goal == state.unanswered:
@@ -199,7 +218,8 @@ class CodexReader(TurnReader[CodexState]):
         named = _RETOLD.sub("", said) if state.subagent else said.split(_REQUEST, 1)[-1]
         named = named.strip() or "[image]"  # ids rest on it, so it must never change
         asked = named if state.subagent else markup.request(said).strip() or "[image]"
-        self.prompt(self.prompt_id(author + state.base, name or named), asked, is_copy)
+        id = self.prompt_id(author + state.base, name or named)
+        self.prompt(id, asked, is_copy, ["image"] * images)
         self.attach(said, asked)
         self.say(Kind.REPORT, markup.findings(said))
         if not state.is_native:

@@ -1,15 +1,26 @@
 """Reads OpenCode's messages. One comes again whenever it changes, and then gets the same ids."""
 
 import re
+from functools import partial
 
 from msgspec import field
 
 from recalld.times import parse_time
 from recalld.transcripts import calls
 from recalld.transcripts.calls import Use
-from recalld.transcripts.fields import Object, child, children, derived_id, joined, plain_id, text
-from recalld.transcripts.model import Action, Kind
-from recalld.transcripts.prompts import without_hook_context
+from recalld.transcripts.contents import Sight, Stretch, numbered
+from recalld.transcripts.fields import (
+    Object,
+    amount,
+    child,
+    children,
+    derived_id,
+    joined,
+    plain_id,
+    text,
+)
+from recalld.transcripts.model import Action, Kind, Tokens
+from recalld.transcripts.prompts import attachment_kind, without_hook_context
 from recalld.transcripts.turn_reader import State, TurnReader
 
 _UNTITLED = re.compile(r"(?:New|Child) session - \d{4}-")
@@ -18,6 +29,7 @@ _SILENT_PARTS = (
     *("step-start", "step-finish", "patch", "snapshot", "file", "agent", "retry"),
     *("compaction", "subtask", "text", "reasoning"),
 )
+_LINE_NUMBER = re.compile(r"(?:<content>)?(\d{1,9})[:|] ?")
 _ACTIONS = {
     **dict.fromkeys(["read", "glob", "grep", "list"], Action.READ),
     "task": Action.DELEGATE,
@@ -67,12 +79,17 @@ class OpenCodeReader(TurnReader[OpenCodeState]):
             state.turns.setdefault(id, state.turn)
         elif state.turns.get(id) != (turn := derived_id(state.time, said)):
             state.turns[id] = turn
-            self.prompt(turn, said)
+            types = (text(part, "mime") for part in typed if part.get("type") == "file")
+            media = [
+                attachment_kind(t) for t in types if t.startswith(("image", "application/pdf"))
+            ]
+            self.prompt(turn, said, attachments=media)
             self.attach(joined([p for p in parts if p.get("synthetic")]), "")
 
     def _assistant(self, info: Object, parts: list[Object]) -> None:
         state, created = self.state, self.state.time
         is_complete = "completed" in child(info, "time")
+        self.spend(created, text(info, "modelID"), _tokens(child(info, "tokens")))
         if info.get("summary") is True:
             if is_complete:
                 self.compact(joined([part for part in parts if part.get("type") == "text"]))
@@ -105,6 +122,8 @@ class OpenCodeReader(TurnReader[OpenCodeState]):
             return
         self.state.time = parse_time(child(call, "time").get("end")) or self.state.time
         output = without_hook_context(text(call, "output", "error"))
+        if tool == "read":
+            self.shows(id, partial(_sight, output))
         if tool == "question" and isinstance(answers := details.get("answers"), list):
             asked = (text(question, "question") for question in children(fields, "questions"))
             self.answers(id, zip(asked, map(joined, answers), strict=False))
@@ -114,12 +133,24 @@ class OpenCodeReader(TurnReader[OpenCodeState]):
             self.result(id, output, status == "error" or bool(details.get("exit")))
 
 
+def _tokens(counts: Object) -> Tokens:
+    output, cache = amount(counts, "output") + amount(counts, "reasoning"), child(counts, "cache")
+    return Tokens(amount(counts, "input"), output, amount(cache, "read"), amount(cache, "write"))
+
+
+def _sight(output: str) -> Sight:
+    read = numbered(output, _LINE_NUMBER)
+    if not (read and f"(End of file - total {read.start + len(read.lines)} lines)" in output):
+        return Sight(read=read)
+    whole = Stretch(read.start, [*read.lines, ""], read.start + len(read.lines) + 1)
+    return Sight(read=whole, doubt="OpenCode does not show whether a file ends in a newline.")
+
+
 def _uses(tool: str, fields: Object) -> list[Use]:
     if tool == "bash":
         return [calls.run(text(fields, "command"), text(fields, "description"))]
     if tool in ("edit", "write"):
-        written = text(fields, "newString", "content")
-        return [Use(Action.EDIT, written, text(fields, "filePath"), text(fields, "oldString"))]
+        return [calls.edit(fields)]
     if tool == "todowrite":
         return [calls.todo(children(fields, "todos"))]
     if tool.startswith("recall_"):
