@@ -8,11 +8,13 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect
 from support.browser import PROGRAM, chromium, other_site
+from support.transcripts import encode
 
 pytestmark = pytest.mark.skipif(not PROGRAM, reason="needs chromium on PATH")
 PATIENCE_MS = 60_000  # only a failing test waits this long
 expect.set_options(timeout=PATIENCE_MS)
 
+TYPED = "Fix __init__.py in C:\\_tmp\\* and **/*.py\n# no heading\n> no quote\n\n    1.  `x` &amp;"
 SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 
 
@@ -65,6 +67,9 @@ def history(shared_recall, elsewhere):
     blog = claude.session("/work/blog")
     blog.time = datetime.now(UTC)
     blog.turn("the feed needs retries too", "Added them to the feed's migration.")
+    image = {"type": "image", "source": {"type": "base64", "data": "AAAA"}}
+    blog.user([image, image, {"type": "text", "text": TYPED}])
+    blog.fail("API Error: 529 Overloaded")
 
     long = claude.session("/work/long", day=9)
     turns = [long.turn(f"question {n} marker{n}", f"Answer {n}.\n\n" * (n % 9)) for n in range(200)]
@@ -80,6 +85,13 @@ def history(shared_recall, elsewhere):
     hostile.run(text, text, failed=True)
     hostile.edit('/work/"><img src=x>.html', text, text.upper())
     hostile.result(hostile.call("<img src=x>", input=text), text)
+
+    filler = "".join(f"Line {number} of many.\n\n" for number in range(120))
+    first.user(f"{filler}pangolin")
+    for number in range(30):
+        first.run(f"echo {number}", f"{filler}{' ' * 300}narwhal" if number == 28 else "")
+        first.reply(f"{filler}axolotl" if number == 29 else f"Step {number}.")
+    first.subagent("a2").turn("look around", f"{filler}capybara")
     shared_recall.run("status", "--wait")
     shared_recall.json("memory", "add", "--project-dir", "/work/hostile", text)
     return SimpleNamespace(**locals())
@@ -313,11 +325,52 @@ def test_scrolling_brings_every_message_once(page, history):
 
 def test_the_next_mark_is_found_in_a_part_that_was_not_yet_fetched(page, history):
     page.set_viewport_size({"width": 1280, "height": 400})
-    page.goto(f"{page.root}session?id={history.long.id}:{history.longest}&mark=197")
-    expect(page.get_by_text("Part 0.")).to_be_in_viewport()
+    page.goto(f"{page.root}session?id={history.long.id}:{history.longest}&mark=60+197")
+    expect(page.get_by_text("Part 60.")).to_be_in_viewport()
     expect(page.get_by_text("Part 197.")).to_have_count(0)
-    page.keyboard.press("n")
+    page.keyboard.type("nn")
     expect(page.get_by_text("Part 197.")).to_be_in_viewport()
+
+
+IN_SIGHT = """() => [...CSS.highlights.get("found") ?? []].some((range) => {
+    const {x, y, width, height} = range.getBoundingClientRect();
+    const seen = document.elementFromPoint(x + width / 2, y + height / 2);
+    return seen === range.startContainer.parentElement;
+})"""
+
+
+@pytest.mark.parametrize("query", ["pangolin", "axolotl", "narwhal&in=all", "capybara"])
+def test_a_hit_in_a_long_turn_opens_with_its_words_in_sight(page, query):
+    """They lie at the end of a long prompt, of many replies, of an output, and of a subagent."""
+    page.goto(f"{page.root}?q={query}")
+    page.locator(".hit .title").first.click()
+    page.wait_for_function(IN_SIGHT)
+    settle(page)
+    assert page.evaluate(IN_SIGHT)
+
+
+def test_typed_words_images_and_errors_are_shown_as_they_were(page, history):
+    page.goto(f"{page.root}session?id={history.blog.id}")
+    prompt = page.locator(".prompt").last
+    expect(prompt.locator(".attached")).to_have_text(["image", "image"])
+    assert prompt.locator(".prose").inner_text() == TYPED
+    last = page.locator(".turn").last
+    expect(last.locator(".who")).to_contain_text(["You", "Error"])
+    expect(last.locator(".error .prose")).to_have_text("API Error: 529 Overloaded")
+    expect(last.locator(".reply")).to_have_count(0)
+
+
+def test_a_pasted_error_keeps_its_lines_and_finds_what_the_command_finds(page, shared_recall):
+    error = "Traceback (most recent call last):\n  File jobs.py\nRetries: charged twi"
+    page.keyboard.insert_text(error)
+    page.keyboard.press("Enter")
+    found = shared_recall.json("query", error, "--sessions", "all", "--limit", "20")["results"]
+    titles = page.locator(".hit:not(.brief) .title")
+    expect(titles.first).to_be_focused()
+    ids = titles.evaluate_all("all => all.map((a) => new URL(a.href).searchParams.get('id'))")
+    assert ids == [hit["recallId"] for hit in found]
+    page.reload()
+    expect(page.get_by_label("Search history")).to_have_value(error)
 
 
 def test_the_overview_charts_each_project_and_leads_to_its_sessions(page):
@@ -339,6 +392,14 @@ def test_export_saves_what_show_prints(page, history, shared_recall):
     assert saving.value.suggested_filename == f"double-charges-{history.second.id[:8]}.md"
     shown = shared_recall.run("show", history.second.id, "--format", "markdown").stdout
     assert Path(saving.value.path()).read_text() == shown
+
+    unfold_all(page)
+    landmarks = re.compile(
+        "charged twice|zeppelin|retries=5|quokka|One caller|because it has|Context compacted"
+        "|now live|tests pass|add jitter"
+    )
+    on_page = landmarks.findall("".join(page.locator(".turn").all_inner_texts()))
+    assert (len(on_page), landmarks.findall(shown)) == (10, on_page)
 
 
 def every_view(history):
@@ -517,8 +578,12 @@ def test_lessons_are_approved_edited_pinned_and_dropped(visitor, recall, claude)
         page.get_by_role("button", name="Save and approve").press("Enter")
         expect(cards.nth(1).locator(".words")).to_have_text("Write <b>dates</b> as ISO.")
 
-        page.keyboard.type("jd")
+        cards.last.get_by_role("button", name="Drop").dblclick()
+        expect(page.get_by_role("button", name="Drop for good?")).to_be_focused()
+        settle(page)
         assert client.lesson(dropped).status == "pending"
+        cards.last.focus()
+        page.keyboard.press("d")
         page.get_by_role("button", name="Drop for good?").press("Enter")
         expect(cards.last.locator(".tag")).to_have_text(["dropped"])
         expect(page.locator("[data-count]")).to_have_text(["0", "2", "0"])
@@ -529,9 +594,10 @@ def test_lessons_are_approved_edited_pinned_and_dropped(visitor, recall, claude)
             (edited, "approved", False),
         }
         assert client.lesson(edited).text == "Write <b>dates</b> as `ISO`."
-        client.add_note("Posts are drafts until noon.", project_dir="/work/blog")
+        client.add_note("Posts are drafts until noon.", project_dir="/work/blog", session_id="gone")
     page.reload()
     expect(cards).to_have_count(3)
+    expect(cards.filter(has_text="drafts").locator("a[href]")).to_have_count(0)
     page.get_by_label("Project").select_option(label="shop")
     expect(cards).to_have_count(2)
     expect(page.get_by_label("Project")).to_be_focused()
@@ -552,6 +618,71 @@ def test_forgetting_names_the_lessons_that_go_and_the_only_copy(visitor, recall,
     expect(visitor.locator(".forget")).to_contain_text("The archive is the only copy")
 
 
+def test_the_place_outlasts_growth_a_reload_and_a_restart(visitor, recall, claude):
+    page, session = visitor, claude.session()
+    for number in range(40):
+        session.turn(f"question {number}", "Some lines.\n\n" * 5)
+    session.user("one long turn")
+    session.run("make", "\n".join(["output"] * 15))
+    for number in range(150):
+        session.reply(f"Part {number}.")
+    sign_in(page, recall)
+    recall.environment["RECALL_PORT"] = str(recall.endpoint["port"])
+    page.locator(".hit .title").click()
+    page.get_by_label("Turns").get_by_text("one long turn").click()
+    page.get_by_text("make", exact=True).click()
+    expect(page.locator("pre.result")).to_be_visible()
+    part = page.get_by_text("Part 140.")
+    page.wait_for_function(
+        """() => {
+            document.querySelector(".turn .awaited")?.scrollIntoView();
+            return !document.querySelector(".turn .awaited");
+        }""",
+        polling=30,
+    )
+    part.evaluate("part => part.scrollIntoView()")
+    top = part.bounding_box()["y"]
+
+    def is_in_place():
+        expect(part).to_be_in_viewport()
+        settle(page)
+        return part.bounding_box()["y"] == pytest.approx(top, abs=2)
+
+    session.reply("A late part.")
+    session.turn("a new question", "A new answer.")
+    expect(page.locator(".turn").last).to_contain_text("A new answer.")
+    expect(page.get_by_text("A late part.")).to_have_count(1)
+    expect(page.get_by_label("Turns")).to_contain_text("a new question")
+    assert is_in_place()
+    page.reload()
+    assert is_in_place()
+    recall.run("stop")
+    page.goto(recall.json("ui", "--no-browser")["url"])
+    assert is_in_place()
+
+
+def test_the_overview_says_what_doctor_and_check_would(visitor, recall, claude):
+    session = claude.session()
+    session.turn("keep the needle")
+    recall.run("status", "--wait")
+    session.path.unlink()
+    recall.run("status", "--wait")
+    [segment] = (recall.folder / "archive").rglob("*.zst")
+    segment.unlink()
+    recall.run("capture", "off")
+    sign_in(visitor, recall)
+    visitor.get_by_role("link", name="Overview").click()
+    findings = visitor.locator("#findings")
+    expect(findings.locator(".finding").first).to_contain_text(
+        re.compile(f"problem.*{session.id}.*To fix it: recallctl check --deep", re.S)
+    )
+    wrong = [f for f in recall.json("doctor")["findings"] if f["level"] != "ok"]
+    assert "capture" in [finding["check"] for finding in wrong]
+    for finding in wrong:
+        expect(findings).to_contain_text(finding["message"].replace("`", ""))
+        expect(findings).to_contain_text(finding["fix"].replace("`", ""))
+
+
 def test_a_new_history_is_kept_restored_and_forgotten(visitor, recall, claude):
     page = visitor
     sign_in(page, recall)
@@ -562,6 +693,15 @@ def test_a_new_history_is_kept_restored_and_forgotten(visitor, recall, claude):
     original = session.path.read_bytes()
     session.path.unlink()
     recall.run("status", "--wait")
+
+    claude.session(day=1).turn("still on disk")
+    typed = {"display": "too late", "timestamp": 1e12, "project": "/work/shop", "sessionId": "lost"}
+    (claude.root / "history.jsonl").write_bytes(encode(typed))
+    assert recall.json("status", "--wait")["sessions"] == 3
+    page.get_by_role("link", name="Overview").click()
+    expect(page.locator(".tiles .figure").nth(1)).to_have_text("1")
+    page.get_by_role("link", name="Saved from the purge").click()
+    expect(page.locator(".hit .title")).to_have_text(["keep the needle"])
 
     page.locator(".hit .title").click()
     expect(page.locator("header .tag")).to_have_text("saved from the purge")

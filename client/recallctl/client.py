@@ -73,6 +73,7 @@ class ScopeOptions(TypedDict, total=False):
     agent: str
     branch: str
     pushback: bool
+    purged: bool
     all_outside_projects: bool
     tz: str
 

@@ -93,6 +93,10 @@ class Session:
     def reply(self, text):
         return self.assistant({"type": "text", "text": text})
 
+    def fail(self, text):
+        message = {"role": "assistant", "model": "<synthetic>", "content": text}
+        return self.add("assistant", message=message, isApiErrorMessage=True)
+
     def think(self, text):
         return self.assistant({"type": "thinking", "thinking": text, "signature": "x"})
 

@@ -2,9 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from enum import Enum, auto
+from typing import NamedTuple
 
+from recallctl.protocol.order import CALLS, TYPED, Part, chapters_of, parts_of, words_of
 from recallctl.protocol.text import local_time, plural, safe, short_id
-from recallctl.types.sessions import Session, Transcript, Turn
+from recallctl.types.base import Json, as_json
+from recallctl.types.sessions import Session, Transcript
 
 RESULT_LINES = 6
 RESULT_CHARS = 600
@@ -22,23 +26,37 @@ _SPEAKERS = {
     "report": "Report",
     "summary": "Summary at a compaction",
     "thinking": "Thinking",
-    "pull_request": "Pull request",
 }
+# An underscore between two letters means nothing in Markdown.
+_MARKUP = re.compile(r"[\\`*\[\]<&~#]|(?<![^\W_])_|_(?![^\W_])")
+
+
+class Form(Enum):
+    HEADING = auto()  # of a turn
+    ASIDE = auto()  # the start or end of a turn inside another, or a compaction
+    PROSE = auto()  # Markdown
+    LITERAL = auto()  # words that are not
+    TOOL = auto()
+
+
+class Piece(NamedTuple):
+    form: Form
+    label: str
+    text: str = ""
 
 
 def as_markdown(transcript: Transcript, results: bool, thinking: bool) -> Iterator[str]:
     session = transcript.session
-    yield safe(f"# {session.title}\n\n{about(session)}")
+    yield safe(f"# {_escaped(session.title)}\n\n{_escaped(about(session))}")
     yield from (safe(f"\n{note}") for note in transcript.notes)
-    for turn in transcript.turns:
-        yield safe(f"\n## {heading(turn)}")
-        for label, text, is_prose in messages(turn, results, thinking):
-            yield safe(f"\n**{label}**\n")
-            if is_prose:
-                yield safe("\n".join(f"> {line}".rstrip() for line in text.splitlines()))
-            elif text:
-                fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-                yield safe(f"{fence}\n{text}\n{fence}")
+    for form, label, text in pieces(transcript, results, thinking):
+        marks = {Form.HEADING: "## {}", Form.ASIDE: "### {}"}.get(form, "**{}**")
+        yield safe(f"\n{marks.format(_escaped(label))}")
+        if text and form is Form.PROSE:
+            yield safe("".join(f"\n> {line}" if line else "\n>" for line in text.split("\n")))
+        elif text:
+            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+            yield safe(f"\n{fence}\n{text}\n{fence}")
 
 
 def about(session: Session) -> str:
@@ -54,35 +72,54 @@ def about(session: Session) -> str:
     return " · ".join(filter(None, facts))
 
 
-def heading(turn: Turn) -> str:
-    subagent = f"  subagent {turn.subagent}" if turn.subagent else ""
-    return f"{local_time(turn.timestamp)}  {short_id(turn.recall_id)}{subagent}"
+def pieces(transcript: Transcript, results: bool, thinking: bool) -> Iterator[Piece]:
+    for chapter in chapters_of(as_json(transcript)):
+        yield Piece(Form.HEADING, _heading(chapter.turn))
+        yield from _turn(chapter.turn, chapter.asides, results, thinking)
 
 
-def messages(turn: Turn, results: bool, thinking: bool) -> Iterator[tuple[str, str, bool]]:
-    """Yield each message's label, its text, and whether it is prose."""
-    yield from _said(turn, results, thinking)
-    for commit in turn.commits:
-        yield "Committed", f"{commit.hash or ''} {commit.subject}".strip(), True
-    for request in turn.pull_requests:
-        yield "Opened", f"{request.url} {request.title}".strip(), True
+def _heading(turn: Json) -> str:
+    subagent = f"  subagent {turn['subagent']}" if turn["subagent"] else ""
+    return f"{local_time(turn['timestamp'])}  {short_id(turn['recallId'])}{subagent}"
 
 
-def _said(turn: Turn, results: bool, thinking: bool) -> Iterator[tuple[str, str, bool]]:
-    for message in turn.messages:
-        kind, text = message.kind, message.text
-        if kind in _SPEAKERS:
-            if thinking or kind != "thinking":
-                yield _SPEAKERS[kind], text, True
-        elif kind == "result":
-            label = "Failed" if message.failed else "Result"
-            yield label, text if results else _start_of(text), False
-        elif kind == "edit":
-            removed = [f"- {line}" for line in (message.replaced or "").splitlines()]
-            added = [f"+ {line}" for line in text.splitlines()]
-            yield f"{message.tool} {message.subject}", "\n".join(removed + added), False
-        else:
-            yield message.tool or "Tool", text, False
+def _turn(turn: Json, asides: list[Part], results: bool, thinking: bool) -> Iterator[Piece]:
+    for part in parts_of(turn, asides):
+        if part.kind == "compaction":
+            yield Piece(Form.ASIDE, f"Context compacted, {local_time(part.item['timestamp'])}")
+        elif part.kind == "nested":
+            yield Piece(Form.ASIDE, _heading(part.item))
+            yield from _turn(part.item, [], results, thinking)
+            yield Piece(Form.ASIDE, f"Back in {short_id(turn['recallId'])}")
+        elif thinking or part.kind != "thinking":
+            yield _message(part.item, results)
+            # An edit's result only says that it worked.
+            telling = (r for r in part.results if results or r["failed"] or part.kind != "edit")
+            yield from (_message(result, results) for result in telling)
+    for commit in turn["commits"]:
+        yield Piece(
+            Form.LITERAL, "Committed", f"{commit['hash'] or ''} {commit['subject']}".strip()
+        )
+    for request in turn["pullRequests"]:
+        yield Piece(Form.LITERAL, "Opened", f"{request['url']} {request['title']}".strip())
+
+
+def _message(message: Json, is_whole: bool) -> Piece:
+    kind, text = message["kind"], words_of(message)
+    marks = "".join(f" [{attached}]" for attached in message["attachments"])
+    if kind == "result":
+        label = "Failed" if message["failed"] else "Result"
+        return Piece(Form.TOOL, label + marks, text if is_whole else _start_of(text))
+    if kind == "edit":
+        removed = [f"- {line}" for line in (message["replaced"] or "").splitlines()]
+        added = [f"+ {line}" for line in text.splitlines()]
+        return Piece(
+            Form.TOOL, f"{message['tool']} {message['subject']}", "\n".join(removed + added)
+        )
+    if kind in CALLS:
+        return Piece(Form.TOOL, message["tool"] or "Tool", text)
+    form = Form.LITERAL if kind in (*TYPED, "error") else Form.PROSE
+    return Piece(form, f"{_SPEAKERS.get(kind, kind)}{marks}", text)
 
 
 def _start_of(text: str) -> str:
@@ -91,3 +128,7 @@ def _start_of(text: str) -> str:
         return start
     left_out = plural(max(1, text.count("\n", len(start))), "more line")
     return f"{start}\n… {left_out} (--include-tool-result)"
+
+
+def _escaped(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", text)

@@ -37,6 +37,7 @@ class Outline(Reply):
     turn: str | None
     turns: list[OutlineTurn]
     compactions: list[str]
+    ended: str = ""
 
 
 class Completion(Reply):

@@ -43,6 +43,7 @@ class Session(Reply):
     commits: list[Commit]
     pull_requests: list[PullRequest]
     author: str | None = None  # of a teammate's session
+    prompts_only: bool = False  # it was purged before recall saw it, and cannot be restored
 
 
 class SessionList(Reply):
@@ -89,6 +90,9 @@ class Turn(Reply):
 
 
 class Transcript(Reply):
+    """`compactions` has their times, if a whole session was asked for."""
+
     session: Session
     turns: list[Turn]
     notes: list[str] = field(default_factory=list)
+    compactions: list[str] = field(default_factory=list)

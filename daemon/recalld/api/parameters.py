@@ -51,6 +51,7 @@ class ScopeParameters(Parameters):
     pushback: bool = Field(
         False, description="Only turns where the user rejected, interrupted or corrected the agent."
     )
+    purged: bool = Field(False, description="Only sessions that were saved from the purge.")
     tz: str | None = Field(None, description="An IANA zone or an offset; default the daemon's.")
     all_outside_projects: bool = Field(
         False, description="Cover all if `project_dir` is in no repository and has no history."

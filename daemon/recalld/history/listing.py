@@ -13,6 +13,7 @@ from recalld.history.scope import Scope
 from recalld.history.sessions import find_session, get_session, session_copies, session_title
 from recalld.history.turns import Turn, find_turn, turns_of
 from recalld.history.view import History
+from recalld.index.counts import has_transcript
 from recalld.times import format_time
 from recalld.transcripts.model import Entry
 
@@ -57,6 +58,7 @@ def describe_session(
         purged=bool(found.purged),
         commits=[made.cited(ids[made.turn]) for made in commits_of(db, ids)],
         pull_requests=[opened.cited(ids[opened.turn]) for opened in pull_requests_of(db, ids)],
+        prompts_only=bool(turns and found.purged) and not has_transcript(db, session),
     )
 
 
@@ -78,6 +80,7 @@ def show(history: History, id: str, start: int = 0, limit: int | None = None) ->
         described,
         [_turn(turn, entries[turn.id], described) for turn in cited],
         history.notes(described.session_id),
+        _compactions(db, session.id) if session and not (start or limit) else [],
     )
 
 
@@ -130,7 +133,9 @@ def outline_session(db: apsw.Connection, id: str) -> Outline:
         OutlineTurn(f"{uuid}:{turn}", format_time(started), name, origin, helper or None, passages)
         for turn, started, name, origin, helper, passages in rows
     ]
-    times = db.execute(
-        "SELECT time FROM compactions WHERE session = ? ORDER BY time", (session.id,)
-    )
-    return Outline(uuid, asked, turns, [format_time(time) for (time,) in times])
+    return Outline(uuid, asked, turns, _compactions(db, session.id), format_time(session.ended))
+
+
+def _compactions(db: apsw.Connection, session: int) -> list[str]:
+    times = db.execute("SELECT time FROM compactions WHERE session = ? ORDER BY time", (session,))
+    return [format_time(time) for (time,) in times]

@@ -11,6 +11,7 @@ from recalld.archive.repositories import read_repository
 from recalld.errors import BadRequest
 from recalld.history.gaps import gap_notes
 from recalld.history.projects import Project, project_of
+from recalld.index.counts import SAVED_FROM_PURGE
 from recalld.transcripts import FORMATS
 from recalld.when import parse_when, parse_zone
 
@@ -23,7 +24,7 @@ LAST_ACTIVE = f"""CASE WHEN sessions.ended <= {TOMORROW} THEN sessions.ended
     WHEN sessions.started <= {TOMORROW} THEN (
         SELECT max(t.ended) FROM copies c JOIN turns t ON t.id = c.turn
         WHERE c.session = sessions.id AND t.ended <= {TOMORROW}) END"""
-_NARROWING = ("since", "until", "agent", "branch", "pushback")
+_NARROWING = ("since", "until", "agent", "branch", "pushback", "purged")
 _IN_PROJECT = "turns.folder IN (SELECT value FROM json_each(:folders))"
 _SINCE = f"turns.started >= :since AND (turns.started <= {TOMORROW} OR :since > {TOMORROW})"
 
@@ -75,6 +76,7 @@ class Filters:
     agent: str | None = None
     branch: str | None = None
     pushback: bool = False
+    purged: bool = False
     tz: str | None = None
     all_outside_projects: bool = False
 
@@ -191,6 +193,8 @@ def resolve_scope(db: apsw.Connection, filters: Filters) -> Scope:
         scope.require("turns.branch = :branch", branch=filters.branch)
     if filters.pushback:
         scope.require(f"turns.id IN ({_PUSHBACK_TURNS})")
+    if filters.purged:
+        scope.require(f"sessions.uuid IN ({SAVED_FROM_PURGE})")
     if filters.sessions_limit and filters.until is None:
         newest = json.dumps(scope.newest_sessions(db, filters.sessions_limit))
         scope.require(

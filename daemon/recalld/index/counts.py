@@ -4,6 +4,15 @@ from typing import NamedTuple
 
 import apsw
 
+from recalld.transcripts.agents.claude import history
+
+# Of a session that was purged before recall saw it, only the prompts are left.
+_HAS_TRANSCRIPT = f"""EXISTS (SELECT 1 FROM copies JOIN files ON files.id = copies.file
+    WHERE copies.session = sessions.id AND files.name != '{history.NAME}')"""
+# The ids of the sessions that only the archive still has.
+SAVED_FROM_PURGE = f"""SELECT uuid FROM sessions WHERE started NOT NULL GROUP BY uuid, agent
+    HAVING min(purged) AND max({_HAS_TRANSCRIPT})"""
+
 
 class Counts(NamedTuple):
     sessions: int
@@ -19,10 +28,9 @@ def count(db: apsw.Connection) -> Counts:
     return Counts(
         *db.execute(
             # A session that two machines hold counts once.
-            """WITH distinct_sessions AS (SELECT min(purged) AS purged FROM sessions
-                                          WHERE started NOT NULL GROUP BY uuid, agent)
-               SELECT (SELECT count(*) FROM distinct_sessions),
-                      (SELECT count(*) FROM distinct_sessions WHERE purged),
+            f"""SELECT (SELECT count(*) FROM (
+                          SELECT 1 FROM sessions WHERE started NOT NULL GROUP BY uuid, agent)),
+                      (SELECT count(*) FROM ({SAVED_FROM_PURGE})),
                       (SELECT turns FROM totals),
                       count(*) FILTER (WHERE NOT superseded),
                       coalesce(sum(size), 0), coalesce(sum(stored), 0),
@@ -30,6 +38,10 @@ def count(db: apsw.Connection) -> Counts:
                FROM files"""
         ).get,
     )
+
+
+def has_transcript(db: apsw.Connection, session: int) -> bool:
+    return bool(db.execute(f"SELECT {_HAS_TRANSCRIPT} FROM sessions WHERE id = ?", (session,)).get)
 
 
 def files_with_skips(db: apsw.Connection, limit: int) -> list[tuple[str, int, int]]:

@@ -41,10 +41,26 @@ class Checker:
         result.ok = not result.damage
         return result
 
+    def look(self) -> CheckResult:
+        """Look at the archive as `run` does, and change nothing."""
+        result = CheckResult(True, self._deep, 0, 0, 0, self._check_state_files(mend=False))
+        result.damage += [damage for found in self._find((), result).values() for damage in found]
+        result.ok = not result.damage
+        return result
+
     def check_sessions(
         self, ingest: Ingest, keys: Collection[SessionKey] = (), totals: CheckResult | None = None
     ) -> list[Damage]:
         """Without `keys`, check them all."""
+        if found := self._find(keys, totals):
+            with suppress(Unavailable):  # nothing can be written; what was found is still said
+                ingest.exclusively(partial(self._mend, found))
+                ingest.catch_up()
+        return [damage for damages in found.values() for damage in damages]
+
+    def _find(
+        self, keys: Collection[SessionKey], totals: CheckResult | None
+    ) -> dict[SessionKey, list[Damage]]:
         with self._index.read() as db:
             indexed, self._known_damaged = ledger.session_keys(db), set(ledger.load_damage(db))
         keys = keys or {*self._archive.sessions(), *map(SessionKey._make, indexed)}
@@ -57,11 +73,7 @@ class Checker:
             damage = self._inspect(key, progress, False, totals)
             if damage or key in self._known_damaged:
                 found[key] = damage
-        if found:
-            with suppress(Unavailable):  # nothing can be written; what was found is still said
-                ingest.exclusively(partial(self._mend, found))
-                ingest.catch_up()
-        return [damage for damages in found.values() for damage in damages]
+        return found
 
     def _check_index(self) -> list[Damage]:
         problem = self._index.damage()
@@ -75,11 +87,12 @@ class Checker:
         self._index.report_damage(problem)
         return [Damage(str(self._index.path), f"{problem}; it is being rebuilt", mended=True)]
 
-    def _check_state_files(self) -> list[Damage]:
+    def _check_state_files(self, mend: bool = True) -> list[Damage]:
         archive, damage = self._archive, []
         if not read_machine(archive.folder):
-            with suppress(OSError):
-                archive.mend_marker()
+            if mend:
+                with suppress(OSError):
+                    archive.mend_marker()
             mended = bool(read_machine(archive.folder))
             path = marker_path(archive.folder)
             damage.append(Damage(str(path), "it is missing or damaged", mended))

@@ -150,6 +150,9 @@ def _describe(
     except StateUnusable as error:
         found.notes.append(str(error))
 
+    if session.prompts_only:
+        found.notes.append("Only its prompts are left, so it cannot be continued.")
+        return
     key = session.machine, session.agent, session.session_id
     folder = moved_to(db, key) or working_folder(db, key)
     is_own = session.machine == history.archive.machine  # else `restore` finds the folder here

@@ -1,17 +1,15 @@
-"""Arranges a session for reading: turns into chapters, and a turn's messages into blocks."""
+"""Groups a turn's parts into the blocks of the page, and chapters into what is fetched at once."""
 
-from bisect import bisect_right
 from collections import Counter
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
 from functools import cached_property
 
+from recallctl.protocol.order import CALLS, Chapter, Part, parts_of
 from recallctl.types.base import Json
 from recalld.errors import NotFound
 from recalld.web.code import DiffLine, changes, diff, language_of
 
 OPEN_DIFF_LINES = 16
-_CALLS = ("command", "edit", "call")
 
 RUN_PASSAGES = 80
 FIRST_RUN_PASSAGES = 24  # enough to fill a screen; the reader is waiting for these
@@ -69,97 +67,40 @@ class Block:
     kind: str
     item: Json
     steps: list[Step] = field(default_factory=list)
+    is_match: bool = False
 
     @property
     def tools(self) -> list[tuple[str, int]]:
         return Counter(step.name for step in self.steps).most_common()
 
 
-def arrange(turn: Json, asides: list[Block]) -> list[Block]:
-    """`asides` are the nested turns and compactions that began during the turn, oldest first."""
+def arrange(turn: Json, asides: list[Part]) -> list[Block]:
     blocks: list[Block] = []
-    calls: dict[str, Step] = {}
-    waiting = list(asides)
-    for number, message in enumerate(turn["messages"]):
-        kind = message["kind"]
-        while waiting and _comes_before(waiting[0], message):
-            blocks.append(waiting.pop(0))
-        if kind == "result" and message["callId"] in calls:
-            calls[message["callId"]].results.append(message)
-        elif kind in (*_CALLS, "result", "thinking"):
-            step = Step(number, message)
-            if kind in _CALLS:
-                calls[message["callId"]] = step
+    for part in parts_of(turn, asides):
+        if part.kind in (*CALLS, "result", "thinking"):
+            step = Step(part.number, part.item, part.results)
             if step.is_edit or not blocks or blocks[-1].kind != "steps":
-                blocks.append(Block("edit" if step.is_edit else "steps", message))
+                blocks.append(Block("edit" if step.is_edit else "steps", part.item))
             blocks[-1].steps.append(step)
-        elif kind != "pull_request":  # repeated after every step; the header links to it
-            blocks.append(Block(kind, message))
-    return blocks + waiting
+        else:
+            blocks.append(Block(part.kind, part.item))
+    return blocks
 
 
-def _comes_before(aside: Block, message: Json) -> bool:
-    if (aside.kind, message["kind"]) == ("compaction", "summary"):
-        return bool(aside.item["timestamp"] <= message["timestamp"])
-    return bool(aside.item["timestamp"] < message["timestamp"])
-
-
-def unfold_match(blocks: list[Block], words: list[str]) -> None:
-    """Open the step that a search found, if no prose holds as many of the words."""
+def mark_match(blocks: list[Block], words: list[str]) -> None:
+    """Mark the block that holds most of the words that a search found. Prose wins a tie."""
 
     def held(*messages: Json) -> int:
-        return sum(any(word in m.get("text", "") for m in messages) for word in words)
+        texts = [m.get(name) or "" for m in messages for name in ("text", "subject", "replaced")]
+        return sum(any(word in text for text in texts) for word in words)
 
-    in_prose = max((held(block.item) for block in blocks if not block.steps), default=0)
-    steps = (step for block in blocks for step in block.steps)
-    best = max(steps, key=lambda step: held(step.message, *step.results), default=None)
-    if best and held(best.message, *best.results) > in_prose:
-        best.is_match = True
-
-
-@dataclass
-class Chapter:
-    """A turn of the main conversation. `position` is its place among all the session's turns."""
-
-    position: int
-    turn: Json
-    asides: list[Block] = field(default_factory=list)
-
-    def holds(self, id: str) -> bool:
-        return any(id == item.get("recallId") for item in (self.turn, *self._aside_items))
-
-    @property
-    def is_compacted(self) -> bool:
-        return any(aside.kind == "compaction" for aside in self.asides)
-
-    @property
-    def _aside_items(self) -> list[Json]:
-        return [aside.item for aside in self.asides]
-
-
-def chapters_of(outline: Json) -> list[Chapter]:
-    """Put each subagent, compaction and summary in the turn during which it began."""
-    chapters: list[Chapter] = []
-    for position, turn in enumerate(outline["turns"]):
-        is_aside = turn["subagent"] or turn["origin"] == "summary"
-        if is_aside and chapters and not chapters[-1].turn["subagent"]:
-            chapters[-1].asides.append(Block("nested", turn))
-        else:
-            chapters.append(Chapter(position, turn))
-    starts = [chapter.turn["timestamp"] for chapter in chapters]
-    summaries = [turn["timestamp"] for turn in outline["turns"] if turn["origin"] == "summary"]
-    for stamped in outline["compactions"] if chapters else []:
-        time = min([stamped, *(written for written in summaries if _is_near(written, stamped))])
-        chapter = chapters[max(0, bisect_right(starts, time) - 1)]
-        chapter.asides.append(Block("compaction", {"timestamp": time}))
-        chapter.asides.sort(key=lambda aside: (aside.item["timestamp"], aside.kind != "compaction"))
-    return chapters
-
-
-def _is_near(written: str, stamped: str) -> bool:
-    """A compaction is often stamped a moment after its own summary."""
-    gap = datetime.fromisoformat(stamped) - datetime.fromisoformat(written)
-    return gap < timedelta(seconds=2)
+    said = max((b for b in blocks if not b.steps), key=lambda b: held(b.item), default=None)
+    steps = [(held(s.message, *s.results), s, block) for block in blocks for s in block.steps]
+    in_prose = held(said.item) if said else 0
+    if steps and (best := max(steps, key=lambda found: found[0]))[0] > in_prose:
+        best[1].is_match = best[2].is_match = True
+    elif said and in_prose:
+        said.is_match = True
 
 
 def runs_of(chapters: list[Chapter], first: Chapter | None = None) -> list[list[Chapter]]:

@@ -10,7 +10,9 @@ PIECE_CHARS = 210
 _LEAD_CHARS = 50
 _LONGEST_WORD = 20
 _GAP = "\n…\n"
-_MARKDOWN_SIGNS = re.compile(r"^ *```\w*$|\*\*|`+|^[-| :]{3,}$", re.M)
+_MARKDOWN_SIGNS = re.compile(r"^ *```\w*$|`+|^[-| :]{3,}$", re.M)
+# The stars of `2 ** 8` and `src/**/*.py` stay.
+_BOLD = re.compile(r"(?<![\w/*])\*\*(?=[^\s/*])|(?<=[^\s/*])\*\*(?![\w/*])")
 # On one line, a dot stands for the start of a heading, an item or a cell.
 _STRUCTURE = re.compile(r"^ *(?:#{1,6}|[-*]) ", re.M)
 _TABLE_ROW = re.compile(r"^\|.*", re.M)
@@ -22,7 +24,9 @@ def excerpts(text: str, words: list[str], is_prose: bool = True) -> list[Markup]
     """Keep the first piece, which is the request, and one or two others that match most."""
     longest_first = sorted(filter(None, words), key=len, reverse=True)
     marks = re.compile(f"({'|'.join(_pattern(word, text) for word in longest_first) or '(?!)'})")
-    lines = (_flat(piece) if is_prose else " ".join(piece.split()) for piece in text.split(_GAP))
+    given = text.split(_GAP)
+    literal = len(given) > 1 if is_prose else len(given)  # the request is no Markdown either
+    lines = [*(" ".join(piece.split()) for piece in given[:literal]), *map(_flat, given[literal:])]
     pieces = list(filter(None, lines))
     counts = [len(set(marks.findall(piece))) for piece in pieces]
     best = sorted(range(is_prose, len(pieces)), key=lambda n: (counts[n], n), reverse=True)
@@ -38,6 +42,10 @@ def shortened(text: str, most: int) -> str:
     return text if cut == text else cut.rstrip(" .,:;·-…") + "…"
 
 
+def unbolded(text: str) -> str:
+    return _BOLD.sub("", text)
+
+
 def _pattern(word: str, text: str) -> str:
     """`use` does not mark `user`, unless it occurs only inside words, as exact text may."""
     whole = f"(?<![A-Za-z]){re.escape(word)}(?![A-Za-z])"
@@ -45,7 +53,8 @@ def _pattern(word: str, text: str) -> str:
 
 
 def _flat(markdown: str) -> str:
-    text = _TABLE_ROW.sub(lambda row: row[0].replace("|", " · "), _MARKDOWN_SIGNS.sub("", markdown))
+    plain = _MARKDOWN_SIGNS.sub("", unbolded(markdown))
+    text = _TABLE_ROW.sub(lambda row: row[0].replace("|", " · "), plain)
     line = " ".join(_STRUCTURE.sub(" · ", text).split())
     return _DOT_AFTER_A_STOP.sub("", _DOTS.sub("· ", line)).strip("· ")
 

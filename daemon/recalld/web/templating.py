@@ -7,11 +7,12 @@ from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader
 
+from recallctl.protocol.order import TYPED, words_of
 from recallctl.protocol.text import plural, project_name, sequel_label, short_id, size
 from recallctl.types.memory import ORIGINS
 from recalld.archive.names import is_unowned
 from recalld.web.code import highlighted
-from recalld.web.excerpts import shortened
+from recalld.web.excerpts import shortened, unbolded
 from recalld.web.prose import is_web_link, prose, with_code
 from recalld.web.sign_in import PAGE_ROOT
 
@@ -37,7 +38,7 @@ templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-templates.globals.update(url=url, link_to=link_to, origins=ORIGINS)
+templates.globals.update(url=url, link_to=link_to, origins=ORIGINS, typed=TYPED)
 templates.tests["web_link"] = is_web_link
 templates.filters.update(
     clipped=shortened,
@@ -50,7 +51,9 @@ templates.filters.update(
     sequel_label=sequel_label,
     short_id=short_id,
     size=size,
+    unbolded=unbolded,
     with_code=with_code,
+    words_of=words_of,
 )
 
 

@@ -122,6 +122,12 @@ def check(daemon: Daemon, asked: CheckParameters) -> Response:
     return reply(result)
 
 
+@router.get("/check", responses=replies(CheckResult))
+def look(daemon: Daemon, asked: Annotated[CheckParameters, Query()]) -> Response:
+    """Look for damage in the archive, and mend nothing."""
+    return reply(daemon.checker(asked.deep).look())
+
+
 class DoctorParameters(Parameters):
     project_dir: Folder | None = Field(None, description="A project whose settings count too.")
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from anyio import CapacityLimiter, to_thread
+from anyio import CapacityLimiter, from_thread, to_thread
 from fastapi import APIRouter, Request, Response
 from pydantic import ValidationError
 
@@ -41,6 +41,8 @@ _OPEN_TO_VIEWS: dict[str, tuple[Callable[..., Response], type[Parameters]]] = {
     "activity": (sessions.activity, ScopeParameters),
     "resume": (work.resume, work.ResumeParameters),
     "status": (status.status, status.StatusParameters),
+    "doctor": (lambda *asked: from_thread.run(status.doctor, *asked), status.DoctorParameters),
+    "check": (status.look, status.CheckParameters),
     "restore": (restore.restore, restore.RestoreParameters),
     "forget": (forget.forget, forget.ForgetParameters),
     "lessons": (memory.list_lessons, memory.ListParameters),

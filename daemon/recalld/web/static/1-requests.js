@@ -6,22 +6,23 @@ const main = document.querySelector("main");
 const views = window.trustedTypes?.createPolicy("views", { createHTML: (html) => html });
 
 // Unlike a cookie, this storage belongs to one port, and the browser never sends it by itself.
-function stored(name, value) {
+function stored(name, value, storage = "localStorage") {
   try {
-    if (value !== undefined) localStorage.setItem(name, value);
-    return localStorage.getItem(name);
+    if (value !== undefined) window[storage].setItem(name, value);
+    return window[storage].getItem(name);
   } catch {
     return value ?? null; // storage is blocked: the tab stays signed in until it is reloaded
   }
 }
 
 const granted = document.querySelector("meta[name=credential]");
+const formerCredential = granted.content && stored("credential");
 let credential = stored("credential", granted.content || undefined);
 granted.remove();
 
-function request(url, options = {}) {
+function request(url, options = {}, bearer = credential) {
   const zone = Intl.DateTimeFormat().resolvedOptions().timeZone ?? "";
-  const headers = { Authorization: `Bearer ${credential}`, "X-Time-Zone": zone };
+  const headers = { Authorization: `Bearer ${bearer}`, "X-Time-Zone": zone };
   return fetch(url, { ...options, headers, credentials: "omit" });
 }
 

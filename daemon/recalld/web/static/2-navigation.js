@@ -10,6 +10,7 @@ function here() {
 }
 
 function keepView() {
+  savePlace();
   const view = main.firstElementChild;
   kept.delete(entry);
   if (!view.matches(".view") || main.hasAttribute("aria-busy")) return;
@@ -20,8 +21,8 @@ function keepView() {
   if (kept.size > KEPT_VIEWS) kept.delete(kept.keys().next().value);
 }
 
-function enter(url, how = "pushState") {
-  entry = Math.random();
+function enter(url, how = "pushState", known = undefined) {
+  entry = known ?? Math.random();
   history[how]({ entry }, "", url);
 }
 
@@ -31,7 +32,7 @@ async function go(url) {
   enter(url, url === here() ? "replaceState" : "pushState");
   const id = location.pathname === `${ROOT}session` && new URLSearchParams(location.search).get("id");
   const turn = id && document.getElementById(id);
-  if (!turn) return showView();
+  if (!turn) return showView(null);
   dropPendingView();
   reveal(turn);
 }
@@ -41,13 +42,15 @@ function dropPendingView() {
   main.removeAttribute("aria-busy");
 }
 
-async function showView() {
+async function showView(place = savedPlace()) {
   const reply = await fetchLatest(main, here());
   if (!reply) return;
   present(reply.nodes);
   scrollTo(0, 0);
+  if (place && document.getElementById(place.turn)) return returnTo(place);
+  savePlaceSoon();
   const target = main.querySelector("[data-target]");
-  if (target) return reveal(target);
+  if (target) return revealMatch(target);
   const field = main.querySelector("[data-focus]");
   (field ?? main).focus({ preventScroll: true });
   field?.setSelectionRange(field.value.length, field.value.length);
@@ -69,6 +72,9 @@ async function refreshView() {
   const reply = await fetchNodes(here());
   if (asked !== entry) return;
   const focused = document.activeElement.getAttribute("href");
+  // What is slow to work out is asked for again only once the view has settled.
+  const slow = reply.nodes.querySelector("[data-poll]") && main.querySelector("[data-keep]");
+  if (slow) reply.nodes.getElementById(slow.id)?.replaceWith(slow);
   present(reply.nodes);
   [...main.querySelectorAll("a")].find((link) => link.getAttribute("href") === focused)?.focus();
 }
@@ -90,7 +96,9 @@ addEventListener("popstate", () => {
 addEventListener("storage", (event) => {
   if (event.key !== "credential") return;
   credential = event.newValue;
-  if (main.querySelector(".state[role=alert]")) showView();
+  if (!main.querySelector(".state[role=alert]")) return;
+  savePlace();
+  showView();
 });
 
 document.addEventListener("click", (event) => {

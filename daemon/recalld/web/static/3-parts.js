@@ -98,9 +98,14 @@ function anchorNear(part) {
   return current === document.activeElement ? current : (below ?? current);
 }
 
-async function unfold(fold) {
+/** Resolve when the inside of an open fold is there, whoever asked first. */
+function unfold(fold) {
+  if (fold.open && fold.dataset.unfold) loads.set(fold, fillFold(fold));
+  return loads.get(fold);
+}
+
+async function fillFold(fold) {
   const url = fold.dataset.unfold;
-  if (!fold.open || !url) return;
   delete fold.dataset.unfold;
   const body = fold.querySelector(".body");
   const { ok, nodes } = await fetchLatest(body, url);

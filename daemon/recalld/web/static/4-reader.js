@@ -1,6 +1,7 @@
 // Knows which turn is being read, and marks the words that a search found.
 
 const MOST_MARKS = 500;
+const NEAR_PX = 120; // marked words this close are seen together
 let marked;
 let marks = [];
 let markNumber = -1;
@@ -48,6 +49,22 @@ function reveal(element) {
   (element.querySelector(":scope:is(details) > summary") ?? element).focus({ preventScroll: true });
 }
 
+/** Go to a turn, and on to the words that a search found in it, if they are out of sight. */
+async function revealMatch(target) {
+  reveal(target);
+  await unfold(target);
+  const block = target.isConnected && target.querySelector("[data-match]");
+  const found = block ? marks.filter((range) => block.contains(range.startContainer)) : [];
+  if (!found.length) return;
+  const tops = found.map((range) => range.getBoundingClientRect().top);
+  const wordsFrom = (top) => new Set(found.filter((_, n) => tops[n] >= top && tops[n] < top + NEAR_PX).map(String)).size;
+  const counts = tops.map(wordsFrom);
+  const best = found[counts.indexOf(Math.max(...counts))];
+  markNumber = marks.indexOf(best);
+  uncover(best);
+  if (best.getBoundingClientRect().top > innerHeight - NEAR_PX) scrollToMark(best);
+}
+
 function markCurrentTurn() {
   const contents = main.querySelector(".contents ol");
   if (!contents) return;
@@ -79,7 +96,10 @@ function markWords() {
     const text = target.textContent;
     const pattern = new RegExp(words.map((word) => patternOf(word, text)).join("|"), "g");
     const walker = document.createTreeWalker(target, NodeFilter.SHOW_TEXT);
-    while (marks.length < MOST_MARKS && walker.nextNode()) marks.push(...rangesIn(walker.currentNode, pattern));
+    while (walker.nextNode()) {
+      const isWanted = marks.length < MOST_MARKS || walker.currentNode.parentElement.closest("[data-match]");
+      if (isWanted && marks.length < 2 * MOST_MARKS) marks.push(...rangesIn(walker.currentNode, pattern));
+    }
   }
   CSS.highlights?.set("found", new Highlight(...marks));
 }
@@ -110,13 +130,26 @@ async function stepThroughMarks(step) {
   if (!marks.length) return;
   markNumber = (markNumber + step + marks.length) % marks.length;
   const range = marks[markNumber];
+  uncover(range);
+  scrollToMark(range);
+  CSS.highlights?.set("current", new Highlight(range));
+}
+
+/** Open whatever hides it, and scroll any box that it lies in. */
+function uncover(range) {
   for (let node = range.startContainer.parentElement; node; node = node.parentElement) {
     if (node.matches("details") && !node.firstElementChild.contains(range.startContainer)) node.open = true;
     node.classList.remove("clamped");
   }
-  range.startContainer.parentElement.scrollIntoView({ block: "nearest" });
+  const box = range.startContainer.parentElement.closest("pre, table");
+  if (!box) return;
+  const [mark, edges] = [range.getBoundingClientRect(), box.getBoundingClientRect()];
+  if (mark.top < edges.top || mark.bottom > edges.bottom) box.scrollTop += mark.top - edges.top - edges.height / 3;
+  if (mark.left < edges.left || mark.right > edges.right) box.scrollLeft += mark.left - edges.left - edges.width / 3;
+}
+
+function scrollToMark(range) {
   scrollBy(0, range.getBoundingClientRect().top - innerHeight / 3);
-  CSS.highlights?.set("current", new Highlight(range));
 }
 
 function toggleWork() {

@@ -5,17 +5,19 @@ The page does the last three for one session, and never in bulk.
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from datetime import date, datetime, timedelta
+from functools import cache
 from urllib.parse import quote
 
 import msgspec
 from fastapi import Response
 
-from recallctl.protocol.text import short_id
+from recallctl.protocol.text import is_lesson_id, short_id
 from recallctl.protocol.transcript import as_markdown
 from recallctl.types.memory import CURE_OUTCOMES
 from recallctl.types.sessions import Transcript
-from recalld.errors import BadRequest
+from recalld.errors import BadRequest, UserError
 from recalld.web.chart import COLOURS, lay_out
 from recalld.web.shell import HEADERS
 from recalld.web.templating import project_labels
@@ -33,6 +35,7 @@ _EVENTS = {
     "PostToolUseFailure": "on a failure",
 }
 _NAME_CHARS = 60
+_DAMAGE_LISTED = 50
 
 
 def overview(visit: Visit) -> Response:
@@ -61,6 +64,21 @@ def overview(visit: Visit) -> Response:
     )
 
 
+def health(visit: Visit) -> Response:
+    """All that `doctor` and `check` have to say."""
+    findings = [found for found in visit.api("doctor")["findings"] if found["level"] != "ok"]
+    known = "\n".join(finding["message"] for finding in findings)
+    fix = "`recallctl check --deep`, which mends what it can"
+    for damage in visit.api("check")["damage"][:_DAMAGE_LISTED]:
+        if damage["path"] not in known:
+            message = f"{damage['path']}: {damage['problem']}"
+            findings.append(
+                {"check": "archive", "level": "problem", "message": message, "fix": fix}
+            )
+    findings.sort(key=lambda finding: finding["level"] != "problem")
+    return visit.render("health.html", findings=findings)
+
+
 def lessons(visit: Visit) -> Response:
     memory = visit.api("lessons")
     everything, project = memory["results"], visit.text("project")
@@ -75,6 +93,7 @@ def lessons(visit: Visit) -> Response:
     return visit.render(
         "lessons.html",
         lessons=listed[:limit],
+        exists=_existence(visit),
         more=limit + LESSONS_AT_ONCE if len(listed) > limit else None,
         status=status,
         statuses=STATUSES,
@@ -94,7 +113,23 @@ def review(visit: Visit) -> Response:
         [lesson] = visit.api(verb, ids=[id])["results"]
     else:
         raise BadRequest("a lesson can be approved, edited, pinned, unpinned or dropped")
-    return visit.render("lesson.html", lesson=lesson, done=verb)
+    return visit.render("lesson.html", lesson=lesson, done=verb, exists=_existence(visit))
+
+
+def _existence(visit: Visit) -> Callable[[str], bool]:
+    """A lesson outlives what it cites, and a link must not lead to something that is gone."""
+
+    @cache
+    def ids_in(holder: str) -> list[str]:
+        try:
+            if is_lesson_id(holder):
+                return [visit.api("lesson", id=holder)["id"]]
+            turns = visit.api("outline", id=holder)["turns"]
+        except UserError:
+            return []
+        return [holder, *(turn["recallId"] for turn in turns)] if turns else []
+
+    return lambda id: id in ids_in(id.partition(":")[0])
 
 
 def injected(visit: Visit) -> Response:

@@ -4,17 +4,10 @@ from dataclasses import dataclass
 
 from fastapi import Response
 
+from recallctl.protocol.order import Chapter, chapters_of
 from recallctl.types.base import Json
 from recalld.errors import NotFound
-from recalld.web.blocks import (
-    Block,
-    Chapter,
-    arrange,
-    chapter_holding,
-    chapters_of,
-    runs_of,
-    unfold_match,
-)
+from recalld.web.blocks import Block, arrange, chapter_holding, mark_match, runs_of
 from recalld.web.visit import Visit
 
 BLOCKS_AT_ONCE = 80
@@ -41,6 +34,7 @@ def document(visit: Visit) -> Response:
 
 
 def session(visit: Visit) -> Response:
+    """`blocks` is how much of its first turn a page that follows the session has already."""
     outline = visit.api("outline", id=visit.required("id"))
     chapters, target = chapters_of(outline), outline["turn"]
     if not chapters:
@@ -61,8 +55,20 @@ def session(visit: Visit) -> Response:
         runs=runs,
         first=first,
         target=target,
-        shown=_arranged(visit, transcript, run, target, 0, FIRST_BLOCKS),
+        shown=_arranged(
+            visit, transcript, run, target, 0, visit.number("blocks", 0) + FIRST_BLOCKS
+        ),
+        size=_size(outline),
     )
+
+
+def size(visit: Visit) -> Response:
+    return visit.render("size.html", size=_size(visit.api("outline", id=visit.required("id"))))
+
+
+def _size(outline: Json) -> str:
+    """It changes whenever the session grows."""
+    return f"{outline['ended']} {sum(1 + turn['passages'] for turn in outline['turns'])}"
 
 
 def snapshot(visit: Visit) -> Response:
@@ -115,9 +121,13 @@ def _arranged(
     for turn in transcript["turns"]:
         blocks = arrange(turn, asides.get(turn["recallId"], []))
         if turn["recallId"] == target:
-            unfold_match(blocks, visit.text("mark").split())
-        ids = [block.item.get("recallId") for block in blocks]
-        # A nested turn that is asked for must be there to be opened, however late it came.
-        end = max(start + count, ids.index(target) + 1 if target and target in ids else 0)
+            mark_match(blocks, visit.text("mark").split())
+        # What was asked for must be there to be shown, however late it came.
+        wanted = (
+            number
+            for number, block in enumerate(blocks, 1)
+            if block.is_match or (target and block.item.get("recallId") == target)
+        )
+        end = max(start + count, max(wanted, default=0))
         shown.append(Shown(turn, blocks[start:end], start, end if end < len(blocks) else None))
     return shown

@@ -69,7 +69,7 @@ def ask(visit: Visit) -> Response:
 
 
 def _completion(visit: Visit, question: str) -> str | None:
-    last = _LAST_WORD.search(question[-40:])
+    last = None if "\n" in question else _LAST_WORD.search(question[-40:])  # a paste is finished
     return visit.api("completion", start=last[1])["word"] if last else None
 
 
@@ -80,6 +80,7 @@ def _scope(visit: Visit) -> Json:
         "sessions": "this" if session else "project" if project else None,
         "session_id": session,
         "project_dir": project,
+        "purged": bool(visit.text("purged")) or None,
         "agent": visit.text("agent") or None,
         "since": visit.text("from" if has_dates else "when") or None,
         "until": _day_after(visit.text("to")) if has_dates and visit.text("to") else None,

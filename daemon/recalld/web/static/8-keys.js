@@ -38,8 +38,11 @@ const keys = {
   t: toggleContents,
 };
 
-function actionFor({ key, target, repeat }) {
-  const isInList = target.matches(".search [name=q], #results [data-item], [data-turn]");
+function actionFor({ key, target, repeat, shiftKey }) {
+  if (key === "Enter" && !shiftKey && target.matches("[role=searchbox]")) return () => target.form.requestSubmit();
+  // In a paste of several lines, the arrows move the cursor until it is at the end.
+  const isInLines = target.value?.includes("\n") && (key === "ArrowUp" || target.selectionEnd < target.value.length);
+  const isInList = target.matches(".search [name=q], #results [data-item], [data-turn]") && !isInLines;
   if (isInList && key === "ArrowDown") return keys.j;
   if (isInList && key === "ArrowUp") return keys.k;
   if (key === "Escape" && target.closest(".contents")) return closeContents;
@@ -61,11 +64,23 @@ document.addEventListener("keydown", (event) => {
   action();
 });
 
+/** Return where a session was being read when a restart of the daemon signed this browser out. */
+async function interruptedPlace() {
+  const place = formerCredential && JSON.parse(stored("place"));
+  if (!place) return null;
+  const url = `${ROOT}parts/size?${new URLSearchParams({ id: place.turn })}`;
+  const [before, now] = await Promise.all([request(url, {}, formerCredential), request(url)]).catch(() => []);
+  return before?.status === 401 && now.ok ? place : null;
+}
+
 async function start() {
   document.documentElement.dataset.theme = stored("theme") ?? "";
   const isLink = location.pathname === `${ROOT}sign-in`;
-  enter(isLink || !location.pathname.startsWith(ROOT) ? ROOT : here(), "replaceState");
-  await showView();
+  enter(isLink || !location.pathname.startsWith(ROOT) ? ROOT : here(), "replaceState", history.state?.entry);
+  const place = await interruptedPlace();
+  if (place) enter(`${ROOT}session?${new URLSearchParams({ id: place.turn.split(":")[0] })}`);
+  followGrowth();
+  await showView(place ?? savedPlace());
   if (isLink && main.querySelector("[data-title='Sign in']")) present(notice("spent-link"));
 }
 

@@ -70,6 +70,15 @@ async function post(form, button) {
   recount(outcome.dataset.status, 1);
 }
 
+// The second half of a double click, or a key that is held, must not answer what the first asked.
+function refuseRepeat(event) {
+  const isRepeat = event.detail > 1 || (event.repeat && event.key === "Enter");
+  if (isRepeat && event.target.closest("form[method=post] button")) event.preventDefault();
+}
+
+document.addEventListener("click", refuseRepeat);
+document.addEventListener("keydown", refuseRepeat);
+
 function askAgain(button) {
   const { textContent, className, dataset: { confirm } } = button;
   delete button.dataset.confirm;
