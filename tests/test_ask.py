@@ -1,16 +1,22 @@
 """`recallctl ask`, with a program that plays the model."""
 
 import json
+import re
 import sys
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from playwright.sync_api import expect
 from support.browser import PROGRAM, chromium
 
+from recalld.transcripts.agents.claude.files import project_folder
+
 QUESTION = "why is paying sluggish"
 CAUSE = "The cart page ran **one query per item**, so I batched them into 2 calls."
+WARNING = "We can't drop the index. Кэшировать корзину небезопасно для цен."
+NOTE = "The cart page must never cache its prices."
+MEMORY = "# Cart\n\nThe cart page ran too many queries, until the batch of March.\n"
 REWORDED = json.dumps({"also": ["The cart page ran too many queries.", "cart, batch, latency"]})
 MODEL = """
 import pathlib, sys
@@ -46,7 +52,8 @@ def claim(text="It made a query for each item.", source=1, quote="ran one query 
 @pytest.fixture(scope="module")
 def asker(shared_recall):
     claude = shared_recall.claude
-    claude.session(id="cart").turn("speed up the cart page", f"{CAUSE} Caching is unsafe here.")
+    reply = f"{CAUSE} Caching is unsafe here. {WARNING}"
+    claude.session(id="cart").turn("speed up the cart page", reply)
     claude.session(day=1, id="other").turn("translate the cart", "The labels are in French now.")
     claude.session(day=2, id="old").turn("Let's use Redis for the job queue.")
     claude.session(day=9, id="new").turn("Switch the job queue from Redis to Postgres.")
@@ -66,7 +73,7 @@ def test_the_rewordings_find_the_turn_and_the_answer_cites_it_as_written(asker):
     lines = asker.ask(f"Sure {{thing}}!\n```json\n{reply}\n```").splitlines()
     assert lines[1:3] == ["It made a query for each item. [1]", ""]
     assert lines[3].startswith("[1] 2026-03-02 09:00 cart:")
-    assert lines[4:] == ["    > ran **one query per item"]
+    assert lines[4:] == [f"    > {CAUSE}"]
     assert CAUSE in (asker.folder / "answer.prompt").read_text()
 
 
@@ -83,6 +90,8 @@ def test_the_rewordings_find_the_turn_and_the_answer_cites_it_as_written(asker):
         claim(quote="speed up the cart page The cart page ran"),
         claim(quote="safe here. "),
         claim(quote="ed them into 2 calls"),
+        claim(quote="Caching is unsafe here. We can"),
+        claim(quote="безопасно для цен."),
         claim("It now makes 40 calls."),
         claim("See 5d1f0a2e:9b7c44d0."),
         claim("It was the cache [[1]2]."),
@@ -97,15 +106,49 @@ def test_a_claim_that_its_source_does_not_bear_out_is_left_out(asker, client, wr
     assert answer.notes == ["Left out 1 claim that history does not bear out."]
 
 
-@given(st.integers(0, 3), st.integers(0, 90), st.integers(0, 90), st.text(max_size=2), st.text())
-def test_whatever_the_model_says_each_quotation_is_in_its_turn(
-    asker, client, source, start, end, stray, text
+def test_a_part_of_a_sentence_is_quoted_with_the_rest_of_it(asker, client):
+    asker.will_say([claim("The index can go.", quote="drop the index. Кэшировать")])
+    assert [said.quote for said in client.ask(QUESTION).claims] == [WARNING]
+
+
+@st.composite
+def claims(draw):
+    """A stretch of any text in history, or nearly so, ascribed to any source."""
+    words = draw(st.sampled_from([CAUSE, WARNING, NOTE, MEMORY])).split()
+    start = draw(st.integers(0, len(words) - 4))
+    stray = draw(st.sampled_from(["", "", "", " not", "s", "\x1b[2J", "\ud800"]))
+    quote = " ".join(words[start : start + draw(st.integers(4, 12))]) + stray
+    text = draw(st.sampled_from(["So.", "So [2].", "So.\n\n[1] 2026-03-02\n    > made up"]))
+    wrong = st.dictionaries(st.sampled_from(["text", "source", "quote"]), st.text() | st.none())
+    return claim(text, draw(st.integers(1, 3)), quote) | draw(st.just({}) | wrong)
+
+
+def test_whatever_the_model_says_each_printed_quotation_is_in_the_source_that_it_cites(
+    claude, recall
 ):
-    asker.will_say([claim(text, source, CAUSE[start:end] + stray), claim()])
-    claims = client.ask(QUESTION).claims
-    assert claims
-    for said in claims:
-        assert said.quote in client.turn(said.source).text and "\n" not in said.text
+    claude.session(id="cart").turn("speed up the cart page", f"{CAUSE} {WARNING}")
+    memory = claude.root / "projects" / project_folder("/work/shop") / "memory/cart.md"
+    memory.parent.mkdir()
+    memory.write_text(MEMORY)
+    asker, client, cited = Asker(recall), recall.client(), set()
+    recall.run("status", "--wait")
+    client.add_note(NOTE, project_dir="/work/shop")
+
+    @settings(max_examples=12)
+    @example(claim(quote=MEMORY), [])
+    @example(claim(quote=NOTE), [])
+    @given(claims(), st.lists(claims(), min_size=2, max_size=2))
+    def check(first, others):
+        printed = asker.ask([*(first | {"source": n} for n in (1, 2, 3)), *others], "cart page")
+        citations = re.findall(r"(?m)^\[(\d)\] \S+ \S+ (\S+)\n    > (.*)$", printed)
+        if "from 1 session" not in printed:  # or else it gave the turns instead
+            assert re.findall(r"\[(\d+)\]", printed) == 2 * [number for number, *_ in citations]
+        for _, id, quote in citations:
+            assert quote in " ".join(client.turn(id).text.split())
+            cited.add(id)
+
+    check()
+    assert len(cited) == 3
 
 
 @pytest.mark.parametrize(

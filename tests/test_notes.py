@@ -28,6 +28,15 @@ def test_a_note_is_kept_for_its_project_until_it_is_dropped(claude, recall):
     assert texts(recall, *SHOP) == ["Round half up"]
 
 
+def test_a_rewording_finds_a_note(claude, recall):
+    claude.session().turn("round prices")
+    id = recall.json("memory", "add", "Deploys need the VPN", *SHOP)["id"]
+    asked = "query", "why can I not ship from home", *SHOP
+    assert recall.json(*asked, "--also", "Deploys fail on a slow network")["results"] == []
+    found = recall.json(*asked, "--also", "You need the VPN to deploy", "--also", "deploy, VPN")
+    assert [(hit["recallId"], hit["confident"]) for hit in found["results"]] == [(id, True)]
+
+
 def test_secrets_and_escapes_are_not_stored(recall):
     secret = "ghp_" + "a1B2c3D4e5F6" * 3
     note = recall.json("memory", "add", f"deploy \x1b[31mwith {secret}")

@@ -97,6 +97,21 @@ def test_a_hit_is_confident_when_two_of_three_wordings_agree(claude, engine):
     assert (alone.count, alone.confident) == (1, False)
 
 
+@pytest.mark.parametrize(
+    "also", [("???", "the"), ("The gateway timed out.", "latency, CDN"), ("Sluggsh cart",) * 2]
+)
+def test_poor_rewordings_do_not_outvote_a_question_that_history_holds(claude, engine, also):
+    turn = claude.session().turn("the cart is sluggish", "It ran one query per item.")
+    [hit] = engine.search("sluggsh cart", also=also).results
+    assert hit.recall_id.endswith(turn) and hit.confident
+
+
+def test_a_typo_that_the_rewordings_repeat_is_corrected_in_them_too(claude, engine):
+    claude.session().turn("the cart is sluggish", "It ran one query per item.")
+    also = ("The cart is sluggsh.", "Sluggsh, query")
+    assert engine.search("is paying by voucher sluggsh", also=also).confident
+
+
 def test_a_short_excerpt_keeps_the_ending_and_drops_the_steps_on_the_way(claude, engine):
     session = claude.session()
     session.user("Why is the export slow? " + "It matters to the accountants. " * 20)

@@ -37,7 +37,7 @@ def search(
         Field(
             description="Always give two rewordings of `query`: a sentence that might have been "
             "said at the time, as its answer, and a few keywords with likely synonyms and "
-            "identifiers. Guess freely.",
+            "identifiers. Guess freely. Leave it out only with `exact`.",
             max_length=MAX_WORDINGS,
         ),
     ] = (),

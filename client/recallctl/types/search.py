@@ -107,7 +107,7 @@ class SearchResult(Reply):
 
 
 class Claim(Reply):
-    """A model's sentence. `quote` is copied from `source`, the id of a turn or a lesson."""
+    """A model's sentence. `quote` is copied from `source`, the id of a turn, lesson or file."""
 
     text: str
     quote: str

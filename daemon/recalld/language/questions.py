@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from recallctl.types.search import Category
 from recalld.language.phrases import Phrases, fold, listed
-from recalld.language.terms import is_unspaced, word_terms, words
+from recalld.language.terms import WORD, is_unspaced, word_terms, words
 from recalld.transcripts.model import Kind
 
 MAX_TERMS = 64
@@ -145,9 +145,11 @@ def read_question(text: str) -> Question:
 
 def reworded(question: Question, also: list[str]) -> Question:
     """Join other wordings to a question. What it is after is still read from its own."""
-    if not also:
+    meant = {typed.lower(): word for typed, word in question.corrections.items()}
+    mended = (WORD.sub(lambda word: meant.get(word[0].lower(), word[0]), text) for text in also)
+    wordings = [question, *(read_question(text) for text in mended if telling_words(text))]
+    if len(wordings) == 1:
         return question
-    wordings = [question, *map(read_question, also)]
     terms: dict[str, float] = {}
     for wording in wordings:
         for term, weight in wording.terms.items():

@@ -51,6 +51,17 @@ def split_sentences(text: str) -> list[str]:
     return [sentence for piece in _SENTENCE_END.split(text) if (sentence := piece.strip())]
 
 
+def sentences_around(text: str, start: int, end: int, reach: int) -> str:
+    """Widen a stretch of text to whole sentences, or else by as many words as are in reach."""
+    first, last = max(0, start - reach), min(len(text), end + reach)
+    ends = list(_SENTENCE_END.finditer(text, first, last))
+    opening = text.find(" ", first, start) + 1 or start if first else 0
+    closing = max(end, text.rfind(" ", end, last)) if last < len(text) else last
+    opening = max((found.end() for found in ends if found.end() <= start), default=opening)
+    closing = min((found.start() for found in ends if found.start() >= end), default=closing)
+    return text[opening:closing].strip()
+
+
 def searched_terms(text: str) -> list[str]:
     """Return the terms that a search for a text goes by."""
     return list(dict.fromkeys(t for word in read_question(text).words for t in main_terms(word)))

@@ -1,7 +1,7 @@
 """Ranks lessons among the results of a query."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from contextlib import suppress
 
 from recallctl.types.search import Category, Guidance, Hit, HitLesson, SearchResult, Successor
@@ -89,9 +89,10 @@ def add_lessons(
     """A lesson joins the hit of its turn, or else becomes a hit of its own."""
     if not (query.kinds >= fields.TEXT and lookup.refresh()):
         return
-    terms = subject_terms(query.text)
+    wordings = [subject_terms(text) for text in (query.text, *query.also)]
+    terms = [term for wording in wordings for term in wording]
     hits, kept = reply.results, 0
-    matching = list(_matching(lookup, terms, projects))
+    matching = _matching(lookup, wordings, projects)
     for lesson, _ in matching:
         if lesson.invalidated and lesson.kind != "note":
             _mark_superseded(lookup, history, lesson, hits)
@@ -146,13 +147,20 @@ def note_hit(history: History, lesson: StoredLesson, terms: list[str], most: int
 
 
 def _matching(
-    lookup: LessonLookup, terms: list[str], projects: list[str] | None
-) -> Iterator[tuple[StoredLesson, float]]:
-    found = lookup.holding(terms, _SHOWN * len(terms))
-    if projects is not None:
-        found = [(lesson, count) for lesson, count in found if lesson.project in projects]
+    lookup: LessonLookup, wordings: list[list[str]], projects: list[str] | None
+) -> list[tuple[StoredLesson, float]]:
+    """Return each lesson once, with its share of the wording that it matches best."""
+    found = [
+        (lesson, count / len(terms))
+        for terms in wordings
+        for lesson, count in lookup.holding(terms, _SHOWN * len(terms))
+        if projects is None or lesson.project in projects
+    ]
     found.sort(key=lambda f: (f[0].touched > 0, f[1], f[0].pinned, f[0].created), reverse=True)
-    return ((lesson, count / len(terms)) for lesson, count in found)
+    best: dict[str, tuple[StoredLesson, float]] = {}
+    for lesson, share in found:
+        best.setdefault(lesson.id, (lesson, share))
+    return list(best.values())
 
 
 def _saying(lesson: StoredLesson, hits: list[Hit]) -> list[Hit]:

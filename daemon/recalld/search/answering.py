@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 from recallctl.protocol.text import clipped
 from recallctl.types.search import Claim, Hit, SearchResult, Successor
+from recalld.history.documents import document_text, find_document
 from recalld.history.messages import texts
 from recalld.history.turns import find_turn
 from recalld.history.view import History
 from recalld.language.token_count import count_tokens
+from recalld.language.wording import sentences_around
 from recalld.search import fields
 from recalld.search.excerpts import GAP
 from recalld.search.model_answers import (
@@ -27,7 +29,7 @@ WORDING_CHARS = 400
 SOURCES_CHARS = 19_000  # with the question and the task, all that a model command is sent
 CLAIMS = 5
 CLAIM_CHARS = 500
-QUOTE_CHARS = 500
+CONTEXT_CHARS = 300  # on each side of a quotation
 
 _REWORD = """\
 Someone wants to search old conversations with a coding agent. The search goes by words, and the
@@ -56,11 +58,11 @@ _SOURCE_NUMBER = re.compile(r" ?(?:(?<!\w)\[\d{1,3}(?:, ?\d{1,3}){0,9}\]|\(sourc
 
 
 class Source(NamedTuple):
-    """A turn, a lesson or a document. Each of `pieces` stands in it word for word."""
+    """A turn, a lesson or a document."""
 
     id: str
     timestamp: str
-    pieces: list[str]
+    pieces: dict[str, str]  # each excerpt, and the message that holds it word for word
     superseded_by: Successor | None = None
     follows: str = ""  # how it goes on from the source before it
 
@@ -96,9 +98,11 @@ def claims_in(reply: str, question: str, sources: list[Source]) -> list[Claim | 
 
 def _sources(history: History, hit: Hit) -> Iterator[Source]:
     if hit.lesson:
-        yield Source(hit.lesson.id, hit.timestamp, [hit.lesson.text], hit.superseded_by)
-    if hit.document:
-        yield Source(hit.recall_id, hit.timestamp, [hit.text], hit.superseded_by)
+        text = hit.lesson.text
+        yield Source(hit.lesson.id, hit.timestamp, {text: text}, hit.superseded_by)
+    if hit.document and (document := find_document(history.db, hit.recall_id)):
+        pieces = _held([hit.text], [document_text(history.db, document)])
+        yield Source(hit.recall_id, hit.timestamp, pieces, hit.superseded_by)
     if hit.session_id:
         pieces = _said(history, hit.recall_id, [*hit.text.split(GAP), *hit.tool_call.split(GAP)])
         yield Source(hit.recall_id, hit.timestamp, pieces, hit.superseded_by)
@@ -107,14 +111,17 @@ def _sources(history: History, hit: Hit) -> Iterator[Source]:
         yield Source(sequel.recall_id, sequel.timestamp, pieces, follows=sequel.kind)
 
 
-def _said(history: History, id: str, pieces: list[str]) -> list[str]:
+def _said(history: History, id: str, pieces: list[str]) -> dict[str, str]:
     """A hit may also hold a lesson's wording or a summary of a change, which nobody said."""
-    whole = texts(history, find_turn(history.db, id).id, fields.DEFAULT)
-    return [piece for piece in pieces if piece and any(piece in message for message in whole)]
+    return _held(pieces, texts(history, find_turn(history.db, id).id, fields.DEFAULT))
+
+
+def _held(pieces: list[str], messages: list[str]) -> dict[str, str]:
+    return {piece: whole for piece in pieces for whole in messages if piece and piece in whole}
 
 
 def _shown(number: int, source: Source) -> dict[str, object]:
-    shown = {"source": number, "date": source.timestamp[:10], "excerpts": source.pieces}
+    shown = {"source": number, "date": source.timestamp[:10], "excerpts": [*source.pieces]}
     if later := source.superseded_by:
         shown["superseded"] = later.timestamp[:10]
     if source.follows:
@@ -132,16 +139,22 @@ def _verified(given: object, question: str, sources: list[Source]) -> Claim | No
     text = _SOURCE_NUMBER.sub("", one_line(text)).strip()
     if _SOURCE_NUMBER.search(text):  # one stood inside another, and would pass for a citation
         return None
-    held = next(filter(None, (as_written(quote, piece) for piece in source.pieces)), "")
-    is_telling = held in source.pieces or count_tokens(held) >= SHORTEST_QUOTE_TOKENS
-    if not (is_telling and 0 < len(text) <= CLAIM_CHARS):
+    if not ((held := _in_context(quote, source)) and 0 < len(text) <= CLAIM_CHARS):
         return None
     # A number, a date or an id that the source lacks was made up.
     if not figures(text) <= figures(" ".join([question, source.timestamp[:10], *source.pieces])):
         return None
-    return Claim(
-        text, clipped(held, QUOTE_CHARS), source.id, source.timestamp, source.superseded_by
-    )
+    return Claim(text, held, source.id, source.timestamp, source.superseded_by)
+
+
+def _in_context(quote: str, source: Source) -> str:
+    """Return the sentences that hold a quotation. A part of one may leave out its "never"."""
+    for piece, message in source.pieces.items():
+        held = as_written(quote, piece)
+        if held == piece or count_tokens(held) >= SHORTEST_QUOTE_TOKENS:
+            start = message.index(piece) + piece.index(held)
+            return sentences_around(message, start, start + len(held), CONTEXT_CHARS)
+    return ""
 
 
 def _as_json(value: object) -> str:

@@ -306,7 +306,7 @@ def inquire(
     if fix and eligible is not None and fix.cited.id not in eligible:
         fix = None
     if not question.is_only_a_time:
-        question = reworded(question, [printable(text) for text in also if text.strip()])
+        question = reworded(question, [printable(text) for text in also])
     matches = Matches(history.db, postings, question.terms, turns)
     return Inquiry(history, question, postings, matches, eligible, fix, named)
 

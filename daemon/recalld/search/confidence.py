@@ -16,6 +16,7 @@ STEEPNESS = 10
 # The share of the question that a turn must hold: nearly all of two words, less of a sentence.
 NEEDED_MOST, NEEDED_LEAST = 0.88, 0.65
 NEEDED_OF_ONE_WORD, NEEDED_LESS_PER_FOLD = 1.17, 0.21
+NEEDED_MORE_ALONE = 0.1  # when the other wordings do not agree
 PHRASE_BONUS = 0.15
 LENGTH_PENALTY, LONG_TURN_CHARS = 0.02, 4000  # a long turn holds most words somewhere
 LIKENESS_BONUS = 0.5
@@ -73,11 +74,14 @@ def _likelihood(lead: float) -> float:
 
 
 def _agreed(inquiry: Inquiry, present: set[str]) -> _Coverage:
-    """Take the median, so two wordings of three must agree. One alone often matches by chance."""
-    held, leads = zip(
-        *(_coverage(inquiry, each, present) for each in inquiry.wordings), strict=True
-    )
-    return _Coverage(median(held), median(leads))
+    """Take the median, so two wordings of three must agree. One alone often matches by chance.
+
+    The others are guesses, though, and cannot outvote a clear match of the question itself.
+    """
+    each = [_coverage(inquiry, wording, present) for wording in inquiry.wordings]
+    agreed = _Coverage(median(c.held for c in each), median(c.lead for c in each))
+    alone = _Coverage(each[0].held, each[0].lead - NEEDED_MORE_ALONE)
+    return max(agreed, alone, key=lambda coverage: coverage.lead)
 
 
 def _is_everyday(term: str, asked: float) -> bool:

@@ -5,10 +5,12 @@ import re
 from typing import Any
 
 from recalld.index.text import printable
+from recalld.language.terms import is_unspaced
 
 SHORTEST_QUOTE_TOKENS = 4  # less is found in any text, and bears out nothing
 _OBJECTS_TRIED = 20
 _IGNORED = frozenset("*`")
+_INSIDE_A_WORD = re.compile(r"(?<=[^\W_])['’]?[^\W_]")
 _QUOTE_MARKS = str.maketrans("‘’“”", "''\"\"")
 
 
@@ -20,10 +22,13 @@ def as_written(quote: str, text: str) -> str:
     if at < 0:
         return ""
     start, end = places[at], places[at + len(wanted) - 1] + 1
-    # Half a word can say the opposite, as "safe" does in "unsafe".
-    edges = text[max(0, start - 1) : start + 1], text[end - 1 : end + 1]
-    is_cut = any(len(edge) == 2 and edge.isascii() and edge.isalnum() for edge in edges)
-    return "" if is_cut else text[start:end]
+    return "" if _cuts_a_word(text, start) or _cuts_a_word(text, end) else text[start:end]
+
+
+def _cuts_a_word(text: str, at: int) -> bool:
+    """Half a word can say the opposite, as "safe" does in "unsafe", and "can" in "can't"."""
+    inside = _INSIDE_A_WORD.match(text, at)
+    return bool(inside) and not (is_unspaced(text[at - 1]) or is_unspaced(text[at]))
 
 
 def _bare(text: str) -> tuple[str, list[int]]:
