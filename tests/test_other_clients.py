@@ -1,14 +1,16 @@
-"""The real Codex and Gemini CLI, against a scripted mock of their models."""
+"""The real clients of the other agents, against a scripted mock of their models."""
 
 import json
+import shlex
 import shutil
 
 import pytest
 from support import other_clients
 from support.cut_off import why_unavailable
 from support.daemon import Recall
+from support.lessons import CURE, CURED_COMMAND, CURED_ERROR, learn_cure
 from support.model_mock import SIDE_REPLY
-from support.other_clients import codex, gemini
+from support.other_clients import codex, copilot, gemini, opencode
 from support.other_transcripts import Codex, LegacyGemini
 
 pytestmark = pytest.mark.skipif(bool(why_unavailable()), reason=str(why_unavailable()))
@@ -114,3 +116,69 @@ def test_a_legacy_chat_that_gemini_resumes_and_compacts_is_indexed_once(home, sh
     gemini(home, shop, "--resume", session.id, "-p", "step 5", script=["Again."])
     assert said(recall, "prompt") == [f"step {number}" for number in (0, 1, 2, 3, 4, 5, 5)]
     assert (len(said(recall, "reply")), len(said(recall, "summary"))) == (7, 1)
+
+
+# For each client: its root, how it is given a prompt, its shell, and its name for recall's search.
+CLIENTS = {
+    # A user trusts the hooks in a dialogue, which `exec` does not have.
+    codex: (
+        ".codex",
+        ["exec", "--dangerously-bypass-hook-trust"],
+        "exec_command",
+        "mcp__recall.search",
+    ),
+    gemini: (".gemini", ["-p"], "run_shell_command", "mcp_recall_search"),
+    opencode: (".local/share/opencode", ["run"], "bash", "recall_search"),
+    copilot: (".copilot", ["-p"], "bash", "recall-search"),
+}
+
+
+@pytest.mark.parametrize("client", CLIENTS, ids=lambda client: client.__name__)
+def test_a_cure_from_claude_code_reaches_a_session_that_is_captured(home, shop, recall, client):
+    root, arguments, shell, search = CLIENTS[client]
+    (home / root).mkdir(parents=True)
+    if client is gemini:
+        sign_in(home)
+    learn_cure(recall.claude.session(str(shop)))
+    (shop / "build.sh").write_text(f"echo '{CURED_ERROR}'; exit 1")
+    recall.json("memory", "add", "The kiosk receipts are printed in euros.", cwd=shop)
+    recall.json("setup", "--yes", "--prompt-hook")
+
+    def run(command):
+        is_codex = client is codex
+        return shell, {"cmd": command} if is_codex else {"command": command, "description": "Run"}
+
+    script = [run("cat build.sh"), run(CURED_COMMAND), (search, {"query": "asset bundle"}), "Ok."]
+    done = client(home, shop, *arguments, "kiosk receipts", script=script)
+    start, passed, failed, searched = map(json.dumps, done.requests)
+    assert "Build the shop" in start and "printed in euros" in start
+    assert "recall/SKILL.md" in start or "pick up where we left off" in start
+    cured = "This error was cured before"
+    assert cured not in passed and CURE in failed.partition(cured)[2]
+    assert "> The asset bundle" in searched
+
+    [found] = recall.json("sessions", "--agent", client.__name__, cwd=shop)["results"]
+    [turn] = recall.json("show", found["sessionId"])["turns"]
+    assert turn["messages"][0]["text"].strip('"') == "kiosk receipts"
+    assert [m["text"] for m in turn["messages"] if m.get("failed")] == [CURED_ERROR]
+    assert turn["messages"][-1]["text"] == "Ok."
+    assert (
+        recall.json("query", "cured before", "--exact", "--in", "text,result", cwd=shop)["count"]
+        == 0
+    )
+    assert recall.json("status")["unread"] == []
+
+
+@pytest.mark.parametrize("client", [opencode, copilot], ids=lambda client: client.__name__)
+def test_a_session_that_was_deleted_is_restored_and_resumed(home, shop, recall, client):
+    root, arguments, *_ = CLIENTS[client]
+    client(home, shop, *arguments, "begin", script=["A quokka."])
+    recall.json("status", "--wait")
+    [id] = (found["sessionId"] for found in recall.json("sessions", cwd=shop)["results"])
+    shutil.rmtree(home / root)
+    *imports, resume = map(shlex.split, recall.json("restore", id)["resume"].split(" && ")[1:])
+    for command in imports:
+        client(home, shop, *command[1:])
+    done = client(home, shop, *arguments, "again", *resume[1:], script=["Resumed."])
+    assert "A quokka." in json.dumps(done.requests[0])
+    assert said(recall, "reply") == ["A quokka.", "Resumed."]

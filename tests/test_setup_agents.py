@@ -1,8 +1,12 @@
-"""`setup` and `doctor` with Codex, Gemini CLI and Cursor."""
+"""`setup` and `doctor` with the other agents, and their hooks as `setup` registers them."""
 
+import json
+import subprocess
+import sys
 import tomllib
 
 import pytest
+from support.lessons import CURE, CURED_COMMAND, CURED_ERROR, learn_cure
 from support.other_transcripts import Codex
 from support.setup import Machine, load
 
@@ -12,6 +16,11 @@ from recallctl.setup.other_agents import Settings
 THEIRS = {
     ".codex/config.toml": '# mine\nmodel = "m"\n\n[mcp_servers.db]\nenv = {KEY = "hunter2"}\n[tui]',
     ".gemini/settings.json": '{\n    "theme": "dark"\n}',
+    ".cursor/hooks.json": json.dumps(
+        {"version": 1, "hooks": {"sessionStart": [{"command": "./mine"}]}}
+    ),
+    ".copilot/config.json": "{}",
+    ".local/share/opencode/auth.json": "{}",
     ".cursor/mcp.json": '{\n  "mcpServers": {\n    "db": {\n      "url": "hunter2"\n    }\n  }\n}',
 }
 
@@ -20,7 +29,7 @@ THEIRS = {
 def machine(home):
     with Machine(home) as machine:
         for name, text in THEIRS.items():
-            (machine.home / name).parent.mkdir()
+            (machine.home / name).parent.mkdir(parents=True, exist_ok=True)
             (machine.home / name).write_text(text)
         yield machine
 
@@ -33,8 +42,9 @@ def levels(machine):
     return [f["level"] for f in machine.json("doctor")["findings"] if f["check"] == "agents"]
 
 
-def test_each_installed_agent_gets_the_server_and_gives_it_back(machine):
-    assert levels(machine) == ["warning"] * 3
+def test_each_installed_agent_gets_its_pieces_and_gives_them_back(machine):
+    assert levels(machine) == ["warning"] * 5
+    before = machine.files()
     shown = machine.run("setup", "--yes").stdout
     assert "+ [mcp_servers.recall]" in shown
     assert "hunter2" not in shown
@@ -42,17 +52,72 @@ def test_each_installed_agent_gets_the_server_and_gives_it_back(machine):
     assert (codex["args"][-1], codex["env"]["RECALL_HOME"]) == ("mcp", str(machine.folder))
     assert load(machine.home / ".gemini/settings.json")["mcpServers"]["recall"] == codex
     assert list(load(machine.home / ".cursor/mcp.json")["mcpServers"]) == ["db", "recall"]
-    assert (levels(machine), machine.setup()["changes"]) == (["ok"] * 3, [])
+    assert (levels(machine), machine.setup()["changes"]) == (["ok"] * 5, [])
+    for folder in (".codex", ".gemini", ".cursor", ".copilot", ".config/opencode"):
+        assert (machine.home / folder / "skills/recall/SKILL.md").is_file()
+    assert "Type /hooks" in shown
     machine.setup("--remove")
-    assert texts(machine) == THEIRS
+    after = {path: data for path, data in machine.files().items() if "backup" not in path.name}
+    assert {path: data for path, data in after.items() if path in before} == before
+    assert {path.name for path in after.keys() - before} == {
+        "config.toml",
+        "settings.json",
+        ".claude.json",
+    }
+
+
+def test_a_hook_is_registered_once_wherever_recall_was(machine):
+    path = machine.home / ".cursor/hooks.json"
+    old = {"command": "/gone/recallctl hook cursor", "timeout": 9}
+    path.write_text(json.dumps({"hooks": {"sessionStart": [old, {"command": "./mine"}, old]}}))
+    machine.setup("--prompt-hook")
+    assert machine.setup()["changes"] == []
+    ours, mine = load(path)["hooks"]["sessionStart"]
+    assert (ours["timeout"], "/gone" in ours["command"], mine) == (9, False, {"command": "./mine"})
+    assert "BeforeAgent" in load(machine.home / ".gemini/settings.json")["hooks"]
+    machine.setup("--no-prompt-hook")
+    assert "beforeSubmitPrompt" not in load(path)["hooks"]
+
+
+def test_cursor_gets_the_brief_and_the_cure_once_and_its_server_knows_the_project(machine):
+    learn_cure(machine.claude.session(str(machine.project)))
+    machine.setup()
+    registered = load(machine.home / ".cursor/hooks.json")["hooks"]
+
+    def ask(event, command=None, **fields):
+        fields |= {"hook_event_name": event, "cursor_version": "3.0", "conversation_id": event}
+        given = json.dumps(fields | {"workspace_roots": [str(machine.project)]})
+        shell = ["/bin/sh", "-c", command or registered[event][-1]["command"]]
+        done = subprocess.run(shell, input=given, capture_output=True, text=True, check=True)
+        return json.loads(done.stdout or "{}").get("additional_context", done.stdout)
+
+    def ran(code):
+        output = json.dumps({"exitCode": code, "output": CURED_ERROR})
+        return ask("postToolUse", tool_input={"command": CURED_COMMAND}, tool_output=output)
+
+    assert "Build the shop" in ask("sessionStart")
+    assert (ran(0), CURE in ran(1)) == ("", True)
+    assert CURE in ask("postToolUseFailure", error_message=CURED_ERROR)
+    of_claude = load(machine.settings)["hooks"]["SessionStart"][0]["hooks"][0]["command"]
+    assert ask("SessionStart", of_claude, cwd=str(machine.project)) == ""
+
+    variables = load(machine.home / ".cursor/mcp.json")["mcpServers"]["recall"]["env"]
+    expanded = {
+        n: v.replace("${workspaceFolder}", str(machine.project)) for n, v in variables.items()
+    }
+    code = "from recallctl.mcp.caller import project_dir; print(project_dir())"
+    found = subprocess.check_output([sys.executable, "-c", code], env=expanded, cwd=machine.home)
+    assert found.decode().strip() == str(machine.project)
 
 
 def test_each_is_asked_for_and_one_that_cannot_be_parsed_stops_nothing(machine):
     (machine.home / ".gemini/settings.json").write_text("// a comment\n{}")
     before = texts(machine)
-    shown = machine.run("setup", "--keep-retention", input="y\nn\ny\n").stdout
+    shown = machine.run("setup", "--keep-retention", input="y\nn\nn\ny\n").stdout
     assert "The settings of Gemini CLI stay as they are" in shown
-    assert [name for name in THEIRS if texts(machine)[name] != before[name]] == [".cursor/mcp.json"]
+    changed = [name for name in THEIRS if texts(machine)[name] != before[name]]
+    assert changed == [".cursor/hooks.json", ".cursor/mcp.json"]
+    assert not (machine.home / ".codex/hooks.json").exists()
 
 
 def test_a_root_named_by_a_variable_is_recorded_and_an_ignored_one_left(machine):
@@ -82,13 +147,16 @@ def test_a_root_named_by_a_variable_is_recorded_and_an_ignored_one_left(machine)
     ],
 )
 def test_any_layout_of_codexs_settings_keeps_its_other_values(home, text):
-    settings = Settings("codex", home / "config.toml")
+    settings = Settings("codex", home)
 
     def others(text):
         values = tomllib.loads(text.removeprefix("\ufeff"))
         return values, values.setdefault("mcp_servers", {}).pop("recall", None)
 
-    added = settings.edit(Home(), is_wanted=True).change(text)
+    added = settings.mcp_edit(Home(), is_wanted=True).change(text)
     assert others(added)[0] == others(text)[0]
     assert others(added)[1]["env"]["RECALL_HOME"] == Home().chosen
-    assert others(settings.edit(Home(), is_wanted=False).change(added)) == (others(text)[0], None)
+    assert others(settings.mcp_edit(Home(), is_wanted=False).change(added)) == (
+        others(text)[0],
+        None,
+    )

@@ -14,7 +14,7 @@ def main(arguments: list[str] | None = None) -> int:
     if arguments[:1] == ["hook"] and not {"-h", "--help"} & set(arguments):
         from recallctl.hooking import answer_and_exit
 
-        answer_and_exit()
+        answer_and_exit(arguments[1] if arguments[1:] else "claude")
     code = _run(arguments)
     gc.freeze()  # spares the collection at exit, which `query` would wait for
     return code

@@ -7,6 +7,7 @@ import os
 import signal
 import time
 
+from recallctl import dialects
 from recallctl.errors import NotListening, RecallError
 from recallctl.protocol import wire
 from recallctl.protocol.paths import MODEL_CALL_VARIABLE, Home
@@ -26,7 +27,7 @@ _TEXT_CHARS = 40_000  # at each end
 _RELAYED = ("hook_event_name", "session_id", "cwd", "agent_id", "source", "is_interrupt")
 
 
-def answer_and_exit() -> NoReturn:
+def answer_and_exit(agent: str) -> NoReturn:
     try:
         # One alarm bounds every wait: for stdin, the disk, the daemon and stdout.
         for number in (signal.SIGALRM, signal.SIGTERM):
@@ -34,15 +35,18 @@ def answer_and_exit() -> NoReturn:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
         signal.setitimer(signal.ITIMER_REAL, DEADLINE_SECONDS)
         if MODEL_CALL_VARIABLE not in os.environ:
-            _relay(time.time() + DEADLINE_SECONDS)
+            _relay(agent, time.time() + DEADLINE_SECONDS)
     finally:
         os._exit(0)
 
 
-def _relay(deadline: float) -> None:
-    given, home = _read_input(), Home()
+def _relay(agent: str, deadline: float) -> None:
+    original, home = _read_input(), Home()
+    if not (given := dialects.as_claude(agent, original)):
+        return
     event = given["hook_event_name"]
-    body = {name: given.get(name) for name in _RELAYED} | {"recall_deadline": deadline}
+    body = {name: given.get(name) for name in _RELAYED}
+    body |= {"recall_deadline": deadline, "recall_agent": agent}
     for name in ("prompt", "error"):
         if isinstance(text := given.get(name), str):
             is_long = len(text) > 2 * _TEXT_CHARS
@@ -55,17 +59,14 @@ def _relay(deadline: float) -> None:
         _start_in_background(home)
         reply = {"systemMessage": _why_down(home)} if event == "SessionStart" else {}
     # Built again, so that nothing else that answers on the socket can steer the agent.
-    output: Json = {}
-    if _fits(context := reply.get("hookSpecificOutput", {}).get("additionalContext")):
-        output["hookSpecificOutput"] = {"hookEventName": event, "additionalContext": context}
-    if _fits(message := reply.get("systemMessage")):
-        output["systemMessage"] = message
-    if output:
+    context = _fitting(reply.get("hookSpecificOutput", {}).get("additionalContext"))
+    message = _fitting(reply.get("systemMessage"))
+    if output := dialects.output(agent, original["hook_event_name"], context, message):
         os.write(1, json.dumps(output).encode() + b"\n")
 
 
-def _fits(text: object) -> bool:
-    return isinstance(text, str) and 0 < len(text) <= MAX_CONTEXT_CHARS
+def _fitting(text: object) -> str | None:
+    return text if isinstance(text, str) and len(text) <= MAX_CONTEXT_CHARS else None
 
 
 def _why_down(home: Home) -> str:

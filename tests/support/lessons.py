@@ -24,3 +24,16 @@ class Lessons:
 
     def texts(self, status="approved"):
         return [lesson.text for lesson in self.distilled(status)]
+
+
+CURED_COMMAND, CURE = "sh build.sh", "npm install wombat-icons"
+CURED_ERROR = "Error: cannot find the asset bundle wombat-icons.pack"
+
+
+def learn_cure(session):
+    """Have a session of Claude Code meet an error, and cure it."""
+    session.user("Build the shop")
+    session.run(CURED_COMMAND, f"Exit code 1\n{CURED_ERROR}", failed=True)
+    session.run(CURE, "Fetched.")
+    session.run(CURED_COMMAND, "Built.")
+    session.reply("The asset bundle wombat-icons.pack was missing, so I fetched it.")

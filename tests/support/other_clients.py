@@ -21,7 +21,6 @@ def install():
 def codex(home, project, *arguments, script=(), settings=()):
     provider = f'{{name="mock", base_url="{MOCK_URL}/v1", wire_api="responses"}}'
     settings = [f"model_providers.mock={provider}", "model_provider=mock", *settings]
-    settings.append("mcp_optional_startup_grace_ms=60000")  # on a busy machine, wait for servers
     options = [word for setting in settings for word in ("-c", setting)]
     trust = ["--skip-git-repo-check", "--dangerously-bypass-approvals-and-sandbox"]
     if arguments[0] == "exec":

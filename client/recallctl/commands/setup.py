@@ -6,6 +6,7 @@ from recallctl import flags
 from recallctl.errors import UsageError
 from recallctl.hooking import answer_and_exit
 from recallctl.parser import full_parser
+from recallctl.protocol.agents import AGENTS
 
 
 def configure_setup(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +25,7 @@ def configure_setup(parser: argparse.ArgumentParser) -> None:
 
 
 def run_setup(options: argparse.Namespace) -> None:
-    """Install recall into Claude Code, start the daemon, and index your history.
+    """Install recall into your agents, start the daemon, and index your history.
 
     Installs the service, and registers the hooks, skill, subagent and MCP server. It shows its
     changes and asks first, keeps a backup of each file that it changes, and is safe to run again.
@@ -46,11 +47,12 @@ def run_setup(options: argparse.Namespace) -> None:
 
 
 def configure_hook(parser: argparse.ArgumentParser) -> None:
-    pass
+    agents = ["claude", *(name for name, agent in AGENTS.items() if agent.is_set_up)]
+    parser.add_argument("agent", nargs="?", default="claude", choices=agents, help="whose hook")
 
 
 def run_hook(options: argparse.Namespace) -> None:
-    """Answer a Claude Code hook: its JSON on stdin, the answer on stdout.
+    """Answer an agent's hook: its JSON on stdin, the answer on stdout.
 
     `recallctl setup` registers it. It always exits 0 within a second, and prints nothing unless it
     has something to inject. `recallctl memory injected` lists what it did inject.
@@ -58,7 +60,7 @@ def run_hook(options: argparse.Namespace) -> None:
     examples:
       echo '{"hook_event_name": "SessionStart", "cwd": "'$PWD'"}' | recallctl hook
     """
-    answer_and_exit()
+    answer_and_exit(options.agent)
 
 
 def configure_mcp(parser: argparse.ArgumentParser) -> None:

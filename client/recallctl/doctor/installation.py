@@ -8,7 +8,7 @@ from pathlib import Path
 
 from recallctl.doctor.facts import Facts, Verdict, ok, problem, warning
 from recallctl.errors import RecallError
-from recallctl.protocol.paths import Home
+from recallctl.protocol.paths import Home, agent_root
 from recallctl.service.manager import native
 from recallctl.setup import hooks, mcp_entry, other_agents
 from recallctl.setup.claude_files import (
@@ -79,19 +79,31 @@ def check_subagent(facts: Facts) -> Iterator[Verdict]:
 
 
 def check_agents(facts: Facts) -> Iterator[Verdict]:
-    """Whether the other agents that are installed are followed, and can reach the MCP server."""
+    """Whether the other agents that are installed are followed, and have what `setup` offers."""
     for settings in other_agents.installed():
         if settings.agent in facts.config.ignore_agents:
             yield ok(f"{settings.title} is ignored")
             continue
         followed = map(os.path.realpath, facts.config.roots_of(settings.agent))
-        if os.path.realpath(root := settings.path.parent) not in followed:
+        if os.path.realpath(root := agent_root(settings.agent)) not in followed:
             yield warning(f"{settings.title}: {root} is not archived", SETUP)
         try:
-            verdict = _judge_server(facts.home, settings.servers(), settings.path, "rename it")
+            verdict = _judge_agent(facts.home, settings)
             yield verdict._replace(message=f"{settings.title}: {verdict.message}")
         except (ValueError, OSError) as error:
-            yield warning(f"{settings.path}: {error}", "correct it, or add the server by hand")
+            yield warning(f"{settings.mcp_path}: {error}", "correct it, or add the server by hand")
+        except RecallError as error:
+            yield warning(str(error), "correct it")
+
+
+def _judge_agent(home: Home, settings: other_agents.Settings) -> Verdict:
+    verdict = _judge_server(home, settings.servers(), settings.mcp_path, "rename it")
+    if verdict.level != "ok":
+        return verdict
+    for edit in settings.edits(home, is_wanted=True, prompt_hook=None):
+        if edit.piece != settings.agent and edit.is_needed():
+            return warning(f"{edit.path} lacks this installation's {edit.piece.split()[1]}", SETUP)
+    return ok(f"the hooks, the skill and the MCP server are in {settings.folder}")
 
 
 def check_service(facts: Facts) -> Iterator[Verdict]:

@@ -10,13 +10,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from recallctl import flags
-from recallctl.protocol.paths import claude_root
+from recallctl.protocol.paths import PROJECT_VARIABLE, claude_root
 
 _SESSION_VARIABLE = "CLAUDE_CODE_SESSION_ID"
 
 
 def project_dir() -> str:
-    return flags.project_dir(_current("cwd") or os.environ.get("CLAUDE_PROJECT_DIR"))
+    # In a window without a folder, Cursor leaves the name of its variable as it is.
+    given = os.environ.get(PROJECT_VARIABLE, "").replace("${workspaceFolder}", "")
+    return flags.project_dir(given or _current("cwd") or os.environ.get("CLAUDE_PROJECT_DIR"))
 
 
 def session_id() -> str | None:

@@ -13,7 +13,7 @@ class Agent:
         root_inside: str = "",
         more_roots: tuple[str, ...] = (),
         root_patterns: tuple[str, ...] = (),
-        mcp_file: str = "",
+        is_set_up: bool = False,
     ) -> None:
         self.title = title
         self.root = root  # in the home folder, unless it is `.NAME`
@@ -21,7 +21,7 @@ class Agent:
         self.root_inside = root_inside  # where the root lies in the folder that the variable names
         self.more_roots = more_roots  # in the home folder: where its other forms keep sessions
         self.root_patterns = root_patterns  # the same, for roots that come and go
-        self.mcp_file = mcp_file  # under its root; `setup` offers to add the MCP server there
+        self.is_set_up = is_set_up  # `setup` offers it hooks, as `setup/other_agents.py` says
 
 
 _COWORK = "Claude/local-agent-mode-sessions/*/*/local_*/.claude"  # one for each task
@@ -38,22 +38,23 @@ AGENTS = {
         "Codex",
         root_variable="CODEX_HOME",
         more_roots=("Library/Developer/Xcode/CodingAssistant/codex",),
-        mcp_file="config.toml",
+        is_set_up=True,
     ),
     "gemini": Agent(
         "Gemini CLI",
         root_variable="GEMINI_CLI_HOME",
         root_inside=".gemini",
         more_roots=(".cache/.gemini",),  # under its sandbox on macOS
-        mcp_file="settings.json",
+        is_set_up=True,
     ),
-    "cursor": Agent("Cursor", mcp_file="mcp.json"),
-    "copilot": Agent("Copilot CLI", root_variable="COPILOT_HOME"),
+    "cursor": Agent("Cursor", is_set_up=True),
+    "copilot": Agent("Copilot CLI", root_variable="COPILOT_HOME", is_set_up=True),
     "opencode": Agent(
         "OpenCode",
         root=".local/share/opencode",
         root_variable="XDG_DATA_HOME",
         root_inside="opencode",
+        is_set_up=True,
     ),
     "antigravity": Agent(
         "Antigravity",

@@ -71,14 +71,15 @@ def _write(plan: Plan) -> list[Path]:
     shipped = [document.text for document in documents()]
     for edit in plan.edits:
         before, after = edit.contents()
-        if before and before not in shipped and edit.path not in seen:
+        is_ours = before in shipped or edit.piece.endswith("plugin")
+        if before and not is_ours and edit.path not in seen:
             backups.append(edits.back_up(edit.path, before))
         seen.add(edit.path)
         if after is not None:
             edits.write(edit.path, after)
             continue
         edit.path.unlink(missing_ok=True)
-        if edit.piece == "skill":
+        if edit.piece.endswith("skill"):
             with suppress(OSError):  # it holds something else too
                 edit.path.parent.rmdir()
     return backups

@@ -12,7 +12,7 @@ from recallctl.setup.json_text import Object
 PLUGIN = "recall@recall"
 
 
-_MARK = "<!-- Installed by recall."
+_MARK = " Installed by recall."
 
 
 def settings_file(root: str | None = None) -> Path:

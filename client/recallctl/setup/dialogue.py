@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections import defaultdict
 from typing import Any
 
 from recallctl.errors import RecallError
@@ -9,7 +10,7 @@ from recallctl.progress import wait_for_index
 from recallctl.protocol.agents import AGENTS
 from recallctl.protocol.paths import Home
 from recallctl.protocol.text import plural
-from recallctl.setup import apply, other_agents, retention
+from recallctl.setup import apply, retention
 from recallctl.setup.claude_files import settings_file
 from recallctl.setup.edits import Edit, read_json
 from recallctl.setup.plan import Plan, installation, removal
@@ -17,9 +18,7 @@ from recallctl.terminal import print_json, styled
 
 Report = dict[str, Any]
 
-_TITLES = {"mcp": "MCP server"} | {
-    a: f"MCP server for {AGENTS[a].title}" for a in other_agents.FILES
-}
+_TRUST = "Codex runs a new or changed hook only once you trust it. Type /hooks there to do so."
 
 
 def set_up(options: argparse.Namespace) -> None:
@@ -40,9 +39,11 @@ def set_up(options: argparse.Namespace) -> None:
         status = None if options.remove else wait_for_index()
     if status and retention.days(read_json(settings_file())) is None:
         plan.notes.append(f"recall's hooks will not run. {_about_retention(is_removal=False)}")
+    if plan.changes("codex hooks") and not options.remove:
+        plan.notes.append(_TRUST)
     report = {
         "dryRun": options.dry_run,
-        "changes": [described[edit.piece] for edit in plan.edits],
+        "changes": [described[edit] for edit in plan.edits],
         "backups": [str(backup) for backup in backups],
         "service": plan.manager.name if plan.manager else None,
         "notes": plan.notes,
@@ -51,22 +52,27 @@ def set_up(options: argparse.Namespace) -> None:
     (print_json if options.json else _print_outcome)(report)
 
 
-def _show_and_ask(plan: Plan, described: dict[str, Report], options: argparse.Namespace) -> None:
+def _show_and_ask(plan: Plan, described: dict[Edit, Report], options: argparse.Namespace) -> None:
     must_ask = not (options.yes or options.dry_run)
-    extras = [] if options.remove else [piece for piece in described if piece in other_agents.FILES]
-    required = [c for piece, c in described.items() if piece not in (retention.PIECE, *extras)]
+    # Each other agent is asked for by itself, and so is the retention.
+    groups: dict[str, list[Report]] = defaultdict(list)
+    for edit, change in described.items():
+        agent = "" if options.remove else edit.agent
+        groups[edit.piece if edit.piece == retention.PIECE else agent].append(change)
+    required, offered = groups.pop("", []), groups.pop(retention.PIECE, [])
     for change in required:
         _print_change(change)
     if required and must_ask and not _agrees("Make these changes?"):
         raise RecallError("nothing was changed")
-    for agent in extras:
-        _print_change(described[agent])
+    for agent, changes in groups.items():
+        for change in changes:
+            _print_change(change)
         if must_ask and not _agrees(
-            f"Let {AGENTS[agent].title} search your history?", is_optional=True
+            f"Let {AGENTS[agent].title} use your history?", is_optional=True
         ):
             plan.drop(agent)
-    if offered := described.get(retention.PIECE):
-        _print_change(offered)
+    for change in offered:
+        _print_change(change)
         print(styled(_about_retention(options.remove)), end="\n\n")
         if must_ask and not _agrees(f"Change {retention.KEY}?", is_optional=True):
             plan.drop(retention.PIECE)
@@ -96,12 +102,12 @@ def _agrees(question: str, is_optional: bool = False) -> bool:
     return answer.strip().lower() in ("y", "yes")
 
 
-def _described(edits: list[Edit]) -> dict[str, Report]:
+def _described(edits: list[Edit]) -> dict[Edit, Report]:
     described = {}
     for number, edit in enumerate(edits):
         before, after = edit.contents()
         is_new = before is None and all(edit.path != earlier.path for earlier in edits[:number])
-        described[edit.piece] = {
+        described[edit] = {
             "piece": edit.piece,
             "path": str(edit.path),
             "action": "create" if is_new else "delete" if after is None else "change",
@@ -111,7 +117,10 @@ def _described(edits: list[Edit]) -> dict[str, Report]:
 
 
 def _print_change(change: Report) -> None:
-    title = _TITLES.get(change["piece"]) or change["piece"].capitalize()
+    name, _, part = change["piece"].partition(" ")
+    title = "MCP server" if name == "mcp" else name.capitalize()
+    if name in AGENTS:
+        title = f"{part.capitalize() or 'MCP server'} for {AGENTS[name].title}"
     print(styled(f"{title}:", "bold"), change["action"], styled(change["path"]))
     for line in change["diff"]:
         print(" ", styled(line, "green" if line[0] == "+" else "red"))

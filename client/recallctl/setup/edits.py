@@ -10,6 +10,7 @@ from itertools import count
 from pathlib import Path
 
 from recallctl.errors import RecallError
+from recallctl.protocol.agents import AGENTS
 from recallctl.protocol.files import write_whole
 from recallctl.setup import json_text
 from recallctl.setup.json_text import Object
@@ -30,6 +31,12 @@ class Edit:
     path: Path
     change: Callable[[Content], Content]
     compare: Callable[[str, str], list[str]] = _changed_lines
+
+    @property
+    def agent(self) -> str:
+        """A piece for an agent other than Claude Code starts with its name."""
+        name = self.piece.partition(" ")[0]
+        return name if name in AGENTS else ""
 
     def contents(self) -> tuple[Content, Content]:
         """Return the file as it is, and as it should be."""

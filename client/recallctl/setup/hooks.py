@@ -1,4 +1,4 @@
-"""recall's entries under `hooks` in Claude Code's settings."""
+"""recall's entries under `hooks` in an agent's settings. Most nest them in groups; some do not."""
 
 import json
 import os
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from recallctl import programs
+from recallctl.protocol.agents import AGENTS
 from recallctl.protocol.paths import Home
 from recallctl.setup.json_text import Object
 
@@ -21,9 +22,9 @@ EVENTS = tuple(_PLUGIN_HOOKS)
 _NEVER_FAILING = " || true"
 
 
-def shell_command(home: Home) -> str:
+def shell_command(home: Home, *agent: str) -> str:
     variables = [f"{name}={shlex.quote(v)}" for name, v in programs.environment(home).items()]
-    program = shlex.join([*programs.command("recallctl"), "hook"])
+    program = shlex.join([*programs.command("recallctl"), "hook", *agent])
     return " ".join([*variables, program]) + _NEVER_FAILING
 
 
@@ -53,19 +54,24 @@ def registered(settings: Object) -> dict[str, str]:
     }
 
 
-def register(settings: Object, events: list[str], command: str) -> None:
-    """Leave recall's hook once on each of `events`, and on no other."""
+def for_claude(events: list[str], command: str) -> dict[str, Object]:
+    models = {e: _PLUGIN_HOOKS["SessionStart" if e == PROMPT_EVENT else e][0] for e in events}
+    return {e: {**m, "hooks": [{**m["hooks"][0], "command": command}]} for e, m in models.items()}
+
+
+def register(settings: Object, events: dict[str, Object]) -> None:
+    """Leave recall's hook once on each of `events`, and on no other. Each comes with its entry."""
     by_event, present = _by_event(settings), registered(settings)
     for event in dict.fromkeys([*present, *events]):
         groups = by_event.setdefault(event, [])
         ours = [(group, hook) for group in groups for hook in _hooks_of(group) if _is_ours(hook)]
         if event in events and ours:
-            ours.pop(0)[1]["command"] = command  # its matcher and timeout may be the user's
+            # Its matcher and timeout may be the user's.
+            ours.pop(0)[1]["command"] = _hooks_of(events[event])[0]["command"]
         elif event in events:
-            [model] = _PLUGIN_HOOKS["SessionStart" if event == PROMPT_EVENT else event]
-            groups.append({**model, "hooks": [{**model["hooks"][0], "command": command}]})
+            groups.append(events[event])
         for group, hook in ours:
-            group["hooks"] = [other for other in group["hooks"] if other is not hook]
+            group["hooks"] = [other for other in _hooks_of(group) if other is not hook]
             if not group["hooks"]:
                 groups[:] = [other for other in groups if other is not group]
         if not groups:
@@ -87,13 +93,15 @@ def _by_event(settings: Object) -> dict[str, list[Any]]:
 
 
 def _hooks_of(group: object) -> list[Any]:
-    hooks = group.get("hooks") if isinstance(group, dict) else None
+    """Where there are no groups, a hook stands for its own."""
+    hooks = group.get("hooks", [group]) if isinstance(group, dict) else None
     return hooks if isinstance(hooks, list) else []
 
 
 def _is_ours(hook: object) -> bool:
     command = hook.get("command") if isinstance(hook, dict) else None
     try:
-        return isinstance(command, str) and runs_recall(split_command(command)[0], "hook")
+        words = split_command(command)[0] if isinstance(command, str) else []
     except ValueError:  # unbalanced quotes
         return False
+    return runs_recall(words[:-1] if words and words[-1] in AGENTS else words, "hook")

@@ -6,6 +6,7 @@ from recallctl.setup.hooks import runs_recall
 from recallctl.setup.json_text import Object
 
 NAME = "recall"  # the index leaves out the calls to a server of this name
+TYPED = {"type": "stdio"}
 
 
 def registered(state: Object) -> tuple[list[str], dict[str, str]] | None:
@@ -23,14 +24,15 @@ def is_taken(state: Object) -> bool:
     return NAME in _servers(state) and not registered(state)
 
 
-def register(state: Object, home: Home, is_typed: bool = True) -> None:
+def register(state: Object, home: Home, fields: Object) -> None:
+    """`fields` are what this agent needs besides the command."""
     if is_taken(state):
         return
     program, *arguments = programs.command("recallctl")
     entry = state.setdefault("mcpServers", {}).setdefault(NAME, {})
-    if is_typed:
-        entry["type"] = "stdio"
-    entry.update(command=program, args=[*arguments, "mcp"], env=programs.environment(home))
+    entry.update((name, value) for name, value in fields.items() if name not in entry)
+    environment = programs.environment(home) | fields.get("env", {})
+    entry.update(command=program, args=[*arguments, "mcp"], env=environment)
 
 
 def unregister(state: Object) -> None:

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
@@ -45,7 +46,7 @@ class Plan:
         return any(edit.piece == piece for edit in self.edits)
 
     def drop(self, piece: str) -> None:
-        self.edits = [edit for edit in self.edits if edit.piece != piece]
+        self.edits = [edit for edit in self.edits if piece not in (edit.piece, edit.agent)]
 
 
 def installation(home: Home, prompt_hook: bool | None, semantic: bool) -> Plan:
@@ -67,14 +68,14 @@ def installation(home: Home, prompt_hook: bool | None, semantic: bool) -> Plan:
             prompt_hook is None and hooks.PROMPT_EVENT in hooks.registered(settings)
         ):
             events.append(hooks.PROMPT_EVENT)
-        hooks.register(settings, events, hooks.shell_command(home))
+        hooks.register(settings, hooks.for_claude(events, hooks.shell_command(home)))
 
     plan.add(json_edit("hooks", settings_file(), register_hooks))
     if by_plugin:
         _add_removal_of_extensions(plan)
     else:
         _add_extensions(plan, home)
-    _add_other_agents(plan, home, is_wanted=True)
+    _add_other_agents(plan, home, is_wanted=True, prompt_hook=prompt_hook)
     plan.add(retention.raising())
     if not shutil.which("recallctl"):
         plan.notes.append("Put recallctl on your PATH, so that agents can run it by name.")
@@ -86,7 +87,7 @@ def removal(home: Home) -> Plan:
     if native.serves(home):
         plan.manager = native if native.is_working() else None
         plan.add(Edit(SERVICE, native.file, lambda _: None))
-    plan.add(json_edit("hooks", settings_file(), lambda found: hooks.register(found, [], "")))
+    plan.add(json_edit("hooks", settings_file(), lambda found: hooks.register(found, {})))
     _add_removal_of_extensions(plan)
     _add_other_agents(plan, home, is_wanted=False)
     plan.add(retention.restoring(home))
@@ -146,7 +147,11 @@ def _add_extensions(plan: Plan, home: Home) -> None:
             plan.notes.append(f"{document.path} is your own, and stays as it is.")
         else:
             plan.add(document.edit(is_wanted=True))
-    plan.add(json_edit("mcp", servers_file(), lambda state: mcp_entry.register(state, home)))
+    plan.add(
+        json_edit(
+            "mcp", servers_file(), lambda state: mcp_entry.register(state, home, mcp_entry.TYPED)
+        )
+    )
     if mcp_entry.is_taken(read_json(servers_file())):
         plan.notes.append(
             "Another MCP server is named recall, so this one is not registered. To replace it, "
@@ -154,18 +159,23 @@ def _add_extensions(plan: Plan, home: Home) -> None:
         )
 
 
-def _add_other_agents(plan: Plan, home: Home, is_wanted: bool) -> None:
+def _add_other_agents(
+    plan: Plan, home: Home, is_wanted: bool, prompt_hook: bool | None = None
+) -> None:
     """These are extras, so a file that cannot be changed does not stop the rest."""
     ignored = load_config(home).ignore_agents if is_wanted else ()
     for settings in other_agents.installed():
         if settings.agent in ignored:
             continue
-        try:
-            plan.add(settings.edit(home, is_wanted))
+        for edit in settings.edits(home, is_wanted, prompt_hook):
+            try:
+                plan.add(edit)
+            except (RecallError, OSError) as error:
+                note = f"The settings of {settings.title} stay as they are. {error}"
+                plan.notes += [note] * (note not in plan.notes)
+        with suppress(ValueError, OSError):
             if is_wanted and mcp_entry.is_taken(settings.servers()):
-                plan.notes.append(f"Another MCP server is named recall in {settings.path}.")
-        except (RecallError, OSError) as error:
-            plan.notes.append(f"The settings of {settings.title} stay as they are. {error}")
+                plan.notes.append(f"Another MCP server is named recall in {settings.mcp_path}.")
 
 
 def _add_removal_of_extensions(plan: Plan) -> None:

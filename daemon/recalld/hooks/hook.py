@@ -34,6 +34,7 @@ class Event:
     text: str = ""  # the prompt, or the error
     command: str = ""  # the one that failed
     deadline: float | None = None  # when the caller stops listening, in seconds since the epoch
+    agent: str = "claude"
 
 
 @dataclass(frozen=True)

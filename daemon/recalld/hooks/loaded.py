@@ -16,11 +16,13 @@ _SHARE_OF_LESSON = 0.8  # of its terms, which one line must have
 
 
 class Loaded:
-    def __init__(self, folder: str, root: str) -> None:
+    def __init__(self, folder: str, root: str, agent: str) -> None:
+        self._agent = agent
         self._folders = list(dict.fromkeys([Path(folder), *Path(folder).parents, Path(root)]))
 
     def holds(self, lesson: StoredLesson) -> bool:
-        if lesson.written_in.replace("\\", "/").rpartition("/")[2] in _ALWAYS_LOADED:
+        always = _ALWAYS_LOADED if self._agent == "claude" else ()
+        if lesson.written_in.replace("\\", "/").rpartition("/")[2] in always:
             return True
         terms = telling_terms(lesson.text)
         return any(
@@ -32,6 +34,9 @@ class Loaded:
     @cached_property
     def _files(self) -> list[tuple[str, list[Terms]]]:
         """AGENTS.md is loaded in place of a CLAUDE.md, or when that imports it."""
+        if self._agent != "claude":
+            name = "GEMINI.md" if self._agent == "gemini" else "AGENTS.md"
+            return [_read(folder / name) for folder in self._folders]
         own = [folder / name for folder in self._folders for name in OWN_FILES]
         found = [_read(path) for path in own if os.path.exists(path)]
         if not found or any("@AGENTS.md" in text for text, _ in found):

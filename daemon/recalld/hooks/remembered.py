@@ -78,7 +78,7 @@ class Remembered:
 
     @cached_property
     def _loaded(self) -> Loaded:
-        return Loaded(self._hook.event.folder, self._hook.project.path)
+        return Loaded(self._hook.event.folder, self._hook.project.path, self._hook.event.agent)
 
 
 def brings_up(text: str, lesson: StoredLesson, least: int = 1) -> bool:

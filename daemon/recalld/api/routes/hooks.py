@@ -1,4 +1,4 @@
-"""Claude Code's hooks."""
+"""The agents' hooks, in Claude Code's terms."""
 
 from functools import partial
 from typing import Annotated, Any
@@ -45,6 +45,7 @@ class HookInput(BaseModel):
     recall_deadline: float | None = Field(
         None, description="When the caller stops listening, in seconds since the epoch."
     )
+    recall_agent: Text = Field("claude", max_length=40, description="Whose hook it is.")
 
     def event(self) -> Event:
         command = self.tool_input.get("command") if isinstance(self.tool_input, dict) else None
@@ -57,6 +58,7 @@ class HookInput(BaseModel):
             text=self.prompt or self.error or "",
             command=without_controls(command) if isinstance(command, str) else "",
             deadline=self.recall_deadline,
+            agent=self.recall_agent,
         )
 
 
