@@ -259,6 +259,26 @@ def test_a_line_written_by_hand_is_not_given_to_a_later_copy_of_it(claude, why, 
             why(f"retry.py:{line}", shop.path)
 
 
+@needs_git
+def test_a_shallow_clone_blames_nothing_on_its_oldest_commit(claude, why, shop):
+    session = claude.session(shop.path)
+    shop.write("by_hand.py", "attempts = 3\n")
+    written = session.user("Write the retry helper")
+    shop.agent_writes(session, "retry.py", RETRY)
+    shop.commit("Add both", session.time + timedelta(seconds=5))
+    shop.write("README.md", "A shop")
+    shop.commit("Unrelated", session.time + timedelta(seconds=60))
+    (shop.folder / ".git/shallow").write_text(f"{shop.head}\n")
+
+    reply = why("by_hand.py:1", shop.path)
+    assert turns(reply) == [] and "Unrelated" not in str(reply.notes)
+    assert "git fetch --unshallow" in reply.notes[-1]
+    for target in ("retry.py:2", "retry.py"):
+        reply = why(target, shop.path)
+        assert (turns(reply), reply.results[0].commits) == ([written], [])
+    assert turns(why(shop.head, shop.path)) == []
+
+
 def test_a_commit_has_its_maker_then_the_discussion_since_the_one_before(claude, why):
     session = claude.session()
     editing(session, "/work/shop/old.py")

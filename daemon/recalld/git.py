@@ -27,6 +27,7 @@ _BRANCHES = "refs/heads/"
 _HEADS = ("HEAD", "rebase-merge/head-name", "rebase-apply/head-name")
 _REFTABLE_STUB = ".invalid"
 _MAX_BYTES = 4096
+_EDGES_READ = 3
 
 
 def run_git(root: Path, *arguments: str, seconds: float = _TIMEOUT_SECONDS) -> str:
@@ -73,7 +74,25 @@ def describe(root: Path, revision: str) -> GitCommit | None:
 
 
 def commits_touching(root: Path, path: str, since: int) -> list[GitCommit]:
-    return _log(root, "--no-merges", f"--max-age={since // 1000}", "HEAD", "--", path)
+    found = _log(root, "--no-merges", f"--max-age={since // 1000}", "HEAD", "--", path)
+    edges = shallow_edges(root) if found else set()
+    return [commit for commit in found if commit.hash not in edges]
+
+
+def shallow_edges(root: Path) -> set[str]:
+    """Return the commits whose parents a shallow clone lacks. Each seems to add every line."""
+    listed = root / run_git(root, "rev-parse", "--git-path", "shallow").strip()
+    try:
+        named = listed.read_text(errors="replace").split()
+    except OSError:
+        return set()
+    # A history that is no longer than the clone's depth has its true first commit listed too.
+    return {hash for hash in named if len(named) > _EDGES_READ or _has_parent(root, hash)}
+
+
+def _has_parent(root: Path, hash: str) -> bool:
+    header = run_git(root, "cat-file", "commit", "--end-of-options", hash).partition("\n\n")[0]
+    return "\nparent " in header
 
 
 def previous_change(root: Path, hash: str, path: str) -> GitCommit | None:
@@ -93,6 +112,8 @@ def former_names(root: Path, path: str, since: int) -> list[tuple[str, int]]:
 
 
 def changed_files(root: Path, hash: str) -> list[str]:
+    if hash in shallow_edges(root):
+        return []
     options = ("-r", "-z", "--root", "--name-only", "--no-commit-id", "--end-of-options")
     return run_git(root, "diff-tree", *options, hash).split("\0")[:-1]
 

@@ -17,6 +17,7 @@ _MAX_FILE_BYTES = 32 << 20
 _NEIGHBOURS = 3  # on each side
 _DISTINCTIVE_CHARS = 12
 _FRAGMENT_CHARS = 6
+_SHALLOW = "This clone is too shallow for git to tell its commit; run `git fetch --unshallow`."
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,10 @@ def why_line(lookup: Lookup, typed: str, number: int) -> Findings:
     if place and blamed and blamed.path != place[1]:
         changed.found += find_changes(lookup, str(place[0] / blamed.path)).found
     until = commit.committed + git.CLOCK_SLACK_MS if commit else None
+    is_cut_off = bool(place and commit and commit.hash in git.shallow_edges(place[0]))
+    if is_cut_off:  # the line is no newer than that commit, and that is all that git knows
+        commit = None
+        findings.notes.append(_SHALLOW)
 
     if writer := _writer(lookup, changed.found, line, until):
         writer.role, writer.quote = "wrote", text
@@ -76,6 +81,8 @@ def why_line(lookup: Lookup, typed: str, number: int) -> Findings:
         subject = shortened(lookup.history.clean(commit.subject), 80)
         blames = f'git blames {commit.hash[:7]} "{subject}"'
         findings.notes = [f"No recorded edit wrote this line; {blames}.", *behind.notes]
+    elif is_cut_off:
+        findings.notes.insert(0, "No recorded edit wrote this line.")
     else:
         findings.notes.append("No recorded edit wrote this line, and no commit holds it.")
     return findings
