@@ -4,8 +4,10 @@ import os
 import plistlib
 import shutil
 import signal
+import socket
 import subprocess
 import sys
+import time
 
 import pytest
 from support.daemon import eventually
@@ -13,6 +15,7 @@ from support.setup import Machine, load
 
 from recallctl.service.launchd import Launchd
 from recallctl.service.systemd import Systemd
+from recalld.process import launchd
 
 _CHOOSING_A_MANAGER = """
 import sys
@@ -102,10 +105,63 @@ def test_without_recall_home_the_service_uses_the_callers_folders(machine):
         machine.run("stop")
 
 
-def test_the_service_gets_the_download_settings_and_no_token(machine):
-    variables = {"HF_HUB_OFFLINE": "1", "HF_TOKEN": "hunter2", "HF_HUB_TOKEN": "hunter2"}
-    output = machine.run("setup", "--dry-run", env=variables).stdout
-    assert "HF_HUB_OFFLINE" in output and "hunter2" not in output
+def test_the_service_gets_the_shells_settings_and_no_secret(machine):
+    plain = {"HF_HUB_OFFLINE": "1", "https_proxy": "http://127.0.0.1:1", "SSL_CERT_DIR": "/ca"}
+    secrets = dict.fromkeys(["HF_TOKEN", "HF_HUB_TOKEN", "ANTHROPIC_API_KEY"], "hunter2")
+    secrets["HTTP_PROXY"] = "http://me:hunter2@127.0.0.1:1"
+    output = machine.run("setup", "--dry-run", env=plain | secrets).stdout
+    assert all(name in output for name in plain) and "hunter2" not in output
+    assert "does not get HTTP_PROXY, because" in output
+
+
+def test_the_model_command_is_found_and_gets_its_login_and_its_key(home):
+    with Managed(home, "launchd") as machine:
+        told = home / "told"
+        (model := machine.bin / "model").write_text(
+            f'#!/bin/sh\necho "$CLAUDE_CONFIG_DIR ${{ANTHROPIC_API_KEY-none}}" > {told}'
+        )
+        model.chmod(0o700)
+        machine.folder.mkdir()
+        config, base = machine.folder / "config.toml", '[memory]\nmodel_command = ["model"]\n'
+        config.write_text(f'{base}distil = false\n[environment]\nANTHROPIC_API_KEY = "key"\n')
+        machine.claude.session(str(machine.project)).turn("We chose the wombat queue")
+        machine.setup(env={"CLAUDE_CONFIG_DIR": str(machine.root)})
+
+        def given():
+            subprocess.run(
+                machine.command("ask", "which queue", "--sessions", "all"), env=machine.environment
+            )
+            return told.read_text().strip()
+
+        assert given() == f"{machine.root} key"
+        config.write_text(base)
+        assert given() == f"{machine.root} none"
+
+
+def test_launchd_is_told_to_stop_starting_a_broken_daemon_and_a_command_says_why(home):
+    with Managed(home, "launchd") as machine, socket.create_server(("127.0.0.1", 0)) as taken:
+        del machine.environment["RECALL_PORT"]
+        machine.folder.mkdir()
+        (config := machine.folder / "config.toml").write_text("port = 0")
+        machine.setup()
+        machine.run("stop")
+        config.write_text(f"port = {taken.getsockname()[1]}")
+        assert "could not start: " in (error := machine.error("status"))
+        assert f"port {taken.getsockname()[1]}" in error
+
+        (log := machine.folder / "run/recalld.log").write_bytes(bytes(launchd.MAX_LOG_BYTES + 1))
+        starts = f"{time.time():.0f} " * (launchd.MAX_STARTS - 1)
+        (machine.folder / "run/starts.txt").write_text(starts)
+
+        def start():
+            environment = machine.environment | {"XPC_SERVICE_NAME": "recalld"}
+            with open(log, "ab") as file:
+                return subprocess.call(
+                    [sys.executable, "-m", "recalld"], env=environment, stderr=file
+                )
+
+        assert [start(), start(), start()] == [1, 0, 1]
+        assert "it keeps failing" in log.read_text() and log.stat().st_size < 10_000
 
 
 def test_a_manager_that_does_not_answer_gets_no_service(machine):

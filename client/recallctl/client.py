@@ -13,6 +13,7 @@ from recallctl.errors import DaemonUnavailable, NotListening, RecallError, Reque
 from recallctl.protocol import wire
 from recallctl.protocol.limits import MAX_URL_BYTES, URL_TOO_LONG
 from recallctl.protocol.paths import Home, PathLike, full_path
+from recallctl.protocol.sandbox import why_unreachable
 from recallctl.protocol.text import local_zone
 from recallctl.types.archive import CaptureState, CheckResult, Forgetting, Imported, Restoration
 from recallctl.types.base import Reply
@@ -621,7 +622,7 @@ def _send(socket: str, request: httpx.Request) -> httpx.Response:
         with httpx.Client(transport=transport, trust_env=False) as http:
             return http.send(request)
     except httpx.NetworkError as error:  # a Unix socket is reset only with bytes unread
-        raise NotListening.because(error) from error
+        raise why_unreachable(error, socket) from error
     except httpx.HTTPError as error:
         raise DaemonUnavailable(f"the daemon did not answer ({error}); try again") from error
 

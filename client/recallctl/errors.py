@@ -1,6 +1,7 @@
 """RecallError
 ├── DaemonUnavailable   the daemon could not be started or reached
-│   └── NotListening    and no daemon read the request
+│   ├── NotListening    and no daemon read the request
+│   └── Sandboxed       an agent's sandbox is in the way
 └── RequestError        the daemon refused the request or failed at it
 """
 
@@ -18,9 +19,9 @@ class DaemonUnavailable(RecallError):
 class NotListening(DaemonUnavailable):
     """No daemon read the request, so it is safe to start a daemon and try again."""
 
-    @classmethod
-    def because(cls, error: Exception) -> "NotListening":
-        return cls(f"cannot reach the daemon ({error}); try `recallctl start`")
+
+class Sandboxed(DaemonUnavailable):
+    """The daemon may well be running, so nothing is to be started or stopped."""
 
 
 class RequestError(RecallError):

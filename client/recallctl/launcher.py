@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from recallctl.errors import DaemonUnavailable, RecallError
+from recallctl.errors import DaemonUnavailable, RecallError, Sandboxed
 from recallctl.protocol import wire
 from recallctl.protocol.agents import ROOT_VARIABLES
 from recallctl.protocol.config import config_in_force
@@ -25,12 +25,11 @@ from recallctl.protocol.lock import (
     stop_daemon,
 )
 from recallctl.protocol.paths import Home
+from recallctl.protocol.sandbox import why_unstartable
 from recallctl.service import manager
 
 if TYPE_CHECKING:
     from recallctl.protocol.wire import Json
-
-MAX_LOG_BYTES = 2 << 20
 
 
 def ensure_running(home: Home) -> Json:
@@ -57,6 +56,8 @@ def running_endpoint(home: Home) -> Json | None:
     try:
         endpoint = wire.read_endpoint(home)
         wire.send(endpoint, "GET", "/v1/health", {}, 10)
+    except Sandboxed:
+        raise
     except RecallError:
         return None
     return endpoint
@@ -64,9 +65,6 @@ def running_endpoint(home: Home) -> Json | None:
 
 def spawn(home: Home) -> subprocess.Popen[bytes]:
     """Start a daemon that outlives this process, and do not wait for it."""
-    with suppress(OSError):
-        if os.path.getsize(home.log) > MAX_LOG_BYTES:
-            os.replace(home.log, home.log + ".old")
     environment = dict(os.environ)
     if home.chosen:
         environment["RECALL_HOME"] = home.chosen
@@ -89,15 +87,20 @@ def spawn(home: Home) -> subprocess.Popen[bytes]:
 
 @contextmanager
 def _one_at_a_time(home: Home) -> Iterator[None]:
-    home.create()
-    with open(home.start_lock, "ab", opener=private) as lock:
+    try:
+        home.create()
+        lock = open(home.start_lock, "ab", opener=private)  # noqa: SIM115
+    except OSError as error:
+        running_endpoint(home)  # a socket that is blocked says more
+        raise why_unstartable(error, home.run) from None
+    with lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
 
 
 def _start(home: Home) -> Json:
     config_in_force(home)  # a mistake that would stop it is reported here, not in a log
-    process, has_asked = None, False
+    process, has_asked, earlier = None, False, _last_failure(home)
     deadline = time.monotonic() + START_SECONDS
     while time.monotonic() < deadline:
         if endpoint := running_endpoint(home):
@@ -106,9 +109,18 @@ def _start(home: Home) -> Json:
             process, has_asked = None if manager.start(home) else spawn(home), True
         elif process and process.returncode is not None and not is_locked(home):
             raise DaemonUnavailable(f"the daemon could not start: {_last_words(home)}")
+        elif not (process or is_locked(home)) and (failure := _last_failure(home)) > earlier:
+            raise DaemonUnavailable(f"the daemon could not start: {failure[1]}")
         time.sleep(POLL_SECONDS)
     log = manager.where_to_look(home)
     raise DaemonUnavailable(f"the daemon is not answering; see {log}, or run `recallctl stop`")
+
+
+def _last_failure(home: Home) -> tuple[int, str]:
+    """Return when and why. launchd does not tell that the daemon it started has failed."""
+    with suppress(OSError), open(home.start_failure, encoding="utf-8", errors="replace") as file:
+        return os.fstat(file.fileno()).st_mtime_ns, file.read()
+    return 0, ""
 
 
 def _last_words(home: Home) -> str:

@@ -15,6 +15,7 @@ from recallctl.protocol.lock import free_the_lock
 from recallctl.protocol.paths import Home
 from recallctl.protocol.text import safe
 from recalld.errors import Conflict, UserError
+from recalld.process import launchd
 
 _LOCK_ATTEMPTS = 10  # a client that asks whether the lock is held holds it for an instant
 
@@ -36,10 +37,14 @@ def main() -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.disable()  # until the server is built: imports leave next to no garbage
     try:
-        home = Home()
+        if launchd.has_failed_too_often(home := Home()):
+            print("recalld: it keeps failing; `recallctl start` tries again", file=sys.stderr)
+            return 0  # after any other code, launchd would start it again
         home.create()
         with _hold_lock(home, options.replace):
+            launchd.rotate_log(home)
             _run(home)
+        launchd.note_clean_end(home)
     except (RecallError, UserError, OSError) as error:
         print(f"recalld: {safe(str(error))}", file=sys.stderr)
         return 1
@@ -47,10 +52,10 @@ def main() -> int:
 
 
 def _run(home: Home) -> None:
-    # Imported late, so that a daemon which is not needed ends at once.
-    from recalld.process.daemon import run
-
     try:
+        # Imported late, so that a daemon which is not needed ends at once.
+        from recalld.process.daemon import run
+
         run(home)
     except Exception as error:
         # Nobody reads a service's log, so the next session's hook passes this on.

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from recallctl.client import Client
-from recallctl.errors import RecallError
+from recallctl.errors import RecallError, Sandboxed
 from recallctl.protocol.config import Config, config_in_force
 from recallctl.protocol.lock import is_locked
 from recallctl.protocol.paths import Home
@@ -39,6 +39,8 @@ def gather(home: Home, project_dir: str | None) -> Facts:
     try:
         client = Client(home.chosen, start=False, timeout=ANSWER_SECONDS)
         return Facts(home, project_dir, client.status())
+    except Sandboxed:
+        raise  # from in there, most checks would find faults that do not exist
     except RecallError as error:
         is_alive = os.access(home.data, os.R_OK) and is_locked(home)
         return Facts(home, project_dir, None, str(error) if is_alive else None)

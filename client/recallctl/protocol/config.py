@@ -22,6 +22,8 @@ DEFAULT_PORT = 7473
 STILL_IN_FORCE = "the last good settings stay in force"
 PRIVACY_KEYS = ("exclude", "secret_patterns", "ignore_agents")
 
+# Those that say where recall's own files are must be known before this file can be found.
+_VARIABLE = re.compile(r"(?!RECALL_|XDG_|HOME$)[A-Za-z_][A-Za-z0-9_]*")
 _STATEMENT_START = re.compile(r"""\s*(?:\[\s*[\w.-]+\s*\]\s*(?:#|$)|[\w."'-]+\s*=)""")
 _STRING = re.compile(r"""#.*|["“”]((?:\\.|[^"“”\\\n])*)["“”]|['‘’]([^'‘’\n]*)['‘’]""")
 
@@ -55,6 +57,7 @@ class Config(Section, frozen=True):
     memory: Memory = Memory()
     ignore_agents: tuple[str, ...] = ()
     recorded_roots: dict[str, tuple[str, ...]] = msgspec.field(default_factory=dict, name="roots")
+    environment: dict[str, str] = msgspec.field(default_factory=dict)
 
     @property
     def roots(self) -> list[tuple[str, str]]:
@@ -173,6 +176,13 @@ def _convert(values: dict[str, Any]) -> Config:
     config = msgspec.convert(values, Config)
     if unknown := sorted({*config.recorded_roots, *config.ignore_agents} - set(AGENTS)):
         raise ValueError(f"unknown agent `{unknown[0]}`; use {', '.join(AGENTS)}")
+    for name, value in config.environment.items():
+        if (
+            not _VARIABLE.fullmatch(name)
+            or name in Config.__struct_encode_fields__
+            or "\0" in value
+        ):
+            raise ValueError(f"`{name}` cannot be set here")
     checks = (folder_glob, config.exclude), (check_secret_pattern, config.secret_patterns)
     for check, patterns in checks:
         for pattern in patterns:

@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from recallctl.errors import NotListening, RecallError
+from recallctl.errors import NotListening, RecallError, Sandboxed
 from recallctl.protocol import wire
 from recallctl.protocol.paths import Home
 
@@ -51,6 +51,8 @@ def stop_daemon(home: Home, endpoint: Json) -> None:
         wire.send(endpoint, "POST", "/v1/stop", {}, 5)
     except NotListening:
         return  # it is still starting or already leaving, and the pid may be a stale one
+    except Sandboxed:
+        raise  # in there, its pid may be another process's
     except RecallError:
         _signal(endpoint, signal.SIGTERM)
     for last_chance in (False, True):

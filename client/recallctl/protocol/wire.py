@@ -13,6 +13,7 @@ from recallctl import __version__
 from recallctl.errors import DaemonUnavailable, NotListening, RequestError
 from recallctl.protocol import limits
 from recallctl.protocol.paths import Home
+from recallctl.protocol.sandbox import why_unreachable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -79,19 +80,27 @@ def failure(status: int, reply: object) -> RequestError:
 
 
 def _exchange(address: str, request: bytes, timeout: float) -> bytes:
-    with socket.socket(socket.AF_UNIX) as channel:
-        channel.settimeout(timeout)
-        try:
-            channel.connect(address)
-        except OSError as error:
-            raise NotListening.because(error) from error
+    with _connect(address, timeout) as channel:
         try:
             channel.sendall(request)
             return b"".join(iter(lambda: channel.recv(1 << 18), b""))
         except ConnectionError as error:  # a Unix socket is reset only with bytes unread
-            raise NotListening.because(error) from error
+            raise why_unreachable(error, address) from error
         except OSError as error:
             raise DaemonUnavailable(f"the daemon did not answer ({error}); try again") from error
+
+
+def _connect(address: str, timeout: float) -> socket.socket:
+    channel = None
+    try:
+        channel = socket.socket(socket.AF_UNIX)  # a sandbox may refuse even this
+        channel.settimeout(timeout)
+        channel.connect(address)
+    except OSError as error:
+        if channel:
+            channel.close()
+        raise why_unreachable(error, address) from error
+    return channel
 
 
 def _parse(response: bytes) -> Json:

@@ -1,7 +1,6 @@
 """Works out what `setup` would change. Nothing here writes, so a refusal leaves all as it was."""
 
 import os
-import re
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
@@ -19,7 +18,7 @@ from recallctl.protocol.paths import Home, agent_root, claude_root, named_root
 from recallctl.protocol.text import install_hint
 from recallctl.service import manager
 from recallctl.service.base import Manager
-from recallctl.setup import hooks, mcp_entry, other_agents, retention
+from recallctl.setup import hooks, mcp_entry, other_agents, retention, variables
 from recallctl.setup.claude_files import documents, has_plugin, servers_file, settings_file
 from recallctl.setup.edits import Content, Edit, json_edit, read_json
 from recallctl.setup.json_text import Object
@@ -27,8 +26,6 @@ from recallctl.setup.json_text import Object
 SERVICE = "service"
 
 _SEMANTIC_MODULES = ("huggingface_hub", "onnxruntime", "tokenizers")
-# They say how the model is fetched. A token must not land in a file.
-_DOWNLOAD_VARIABLE = re.compile(r"HF_ENDPOINT|HF_HUB_(?!.*TOKEN).*")
 
 
 @dataclass
@@ -129,8 +126,13 @@ def _add_service(plan: Plan, home: Home) -> None:
     if native.file.exists() and not native.serves(home):
         plan.notes.append(f"{native.file} is not for this RECALL_HOME and stays, {on_demand}")
         return
-    downloads = {n: os.environ[n] for n in sorted(os.environ) if _DOWNLOAD_VARIABLE.fullmatch(n)}
-    environment = programs.environment(home) | downloads
+    config = load_config(home)
+    environment = programs.environment(home) | variables.for_service(config)
+    if secrets := variables.left_out(config):
+        plan.notes.append(
+            f"The service does not get {', '.join(secrets)}, because setup stores no secret. "
+            f"If it needs that, add it under [environment] in {home.config}."
+        )
     service = [*programs.command("recalld"), "--replace"], environment, home.log
     plan.add(Edit(SERVICE, native.file, lambda _: native.render(*service).decode()))
     plan.manager = native

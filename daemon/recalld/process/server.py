@@ -88,6 +88,7 @@ class Application:
             found, stamp = self.settings.read_again()
             if found.config != self.settings.config:
                 self._services.stop_background_work()
+                self.settings.export(found.config)
                 start_logging(found.config.secret_patterns)
                 self.ingest.follow(Rules.of(found.config))
                 self._services = self._api.state.services = self._start(found.config)

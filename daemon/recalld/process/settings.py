@@ -26,7 +26,19 @@ class Settings:
     def __init__(self, home: Home) -> None:
         self._home = home
         stamp = self._stamp_now()
+        self._inherited: dict[str, str | None] = {}  # what `[environment]` took the place of
         self.adopt(config_in_force(home), stamp)
+        self.export(self.config)
+
+    def export(self, config: Config) -> None:
+        """Put `[environment]` in force, for the daemon and the programs that it runs."""
+        for name in config.environment:
+            self._inherited.setdefault(name, os.environ.get(name))
+        for name, value in (self._inherited | config.environment).items():
+            if value is None:
+                os.environ.pop(name, None)
+            elif value != os.environ.get(name):
+                os.environ[name] = value
 
     def are_current(self) -> bool:
         return self._stamp_now() == self._stamp
