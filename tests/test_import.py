@@ -7,7 +7,7 @@ import tarfile
 
 import pytest
 import zstandard
-from support.other_transcripts import WRITERS, OpenCode
+from support.other_transcripts import WRITERS, Codex, OpenCode
 from support.transcripts import SHARED, Claude
 
 CORPUS = SHARED / "corpus-agents"
@@ -59,6 +59,19 @@ def test_loose_files_are_told_by_their_content(home, recall):
     }
     assert recall.json("query", "wombat", "--sessions", "all")["count"] == len(sessions)
     assert recall.json("status")["files"] == len(sessions)
+
+
+def test_a_damaged_start_and_sorted_keys_hide_no_session(home, recall):
+    sound, torn = (Codex(home / "old", home / "shop") for _ in range(2))
+    for session in (sound, torn):
+        session.turn("a wombat")
+    torn.path.write_bytes(torn.path.read_bytes()[20:])
+    parts = [{"type": "text", "text": "a wombat", "sessionID": "ses_1"}]
+    export = {"info": {"id": "ses_1", "directory": "/shop"}}
+    export["messages"] = [{"info": {"id": "msg_1", "role": "user"}, "parts": parts}]
+    (home / "old/saved.json").write_text(json.dumps(export, sort_keys=True))
+    assert recall.json("import", home / "old")["agents"] == {"codex": 2, "opencode": 1}
+    assert recall.json("query", "wombat", "--sessions", "all")["count"] == 3
 
 
 def test_another_copy_adds_only_what_is_new_and_rules_hold(home, claude, recall):

@@ -23,6 +23,7 @@ from support.other_transcripts import (
     Gemini,
     LegacyGemini,
     OpenCode,
+    undated,
 )
 from support.transcripts import SHARED
 
@@ -165,7 +166,7 @@ def test_the_commands_work_on_a_root_that_appears_later(home, shop, recall, writ
     recall.json("status", "--wait")
     assert ask("query", "dingo")["results"][0]["purged"]
     assert [file["path"] for file in ask("restore", "--all")["files"]] == [str(session.path)]
-    assert session.path.read_bytes() == original
+    assert undated(session.path.read_bytes()) == undated(original)
     assert ask("check", "--deep")["ok"]
 
     ask("forget", session.id, "--yes")

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 from conftest import scratch_environment
 from support.daemon import Recall
-from support.other_transcripts import Codex, Cursor, Gemini, LegacyGemini
+from support.other_transcripts import Codex, Cursor, Gemini, LegacyGemini, undated
 from support.repositories import Repository
 
 WRITERS = [Codex, Gemini, LegacyGemini, Cursor]
@@ -68,7 +68,7 @@ def test_they_replicate_and_are_restored_into_the_clone_here(machine, home):
         native.unlink(missing_ok=True)
         assert file.path == str(native).replace(native.stem, session.path.stem)
         with open(file.path, "rb") as copy:
-            assert copy.read() == session.path.read_bytes()
+            assert undated(copy.read()) == undated(session.path.read_bytes())
         assert restored.resume.startswith(f"cd {desktop.clone} && ")
     status = desktop.status(wait=True)
     assert (status.projects, status.turns, status.problems) == (1, 2 * len(sessions), [])

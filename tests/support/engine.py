@@ -60,7 +60,7 @@ class Engine:
         self._open()
 
     def sync(self):
-        self.pipeline.backlog.add_changes(self.pipeline.sources.rescan())
+        self.pipeline.rescan(set())
         while self.pipeline.step() or self.pipeline.backlog:
             pass
 

@@ -383,3 +383,8 @@ class OpenCode(_Session):
 
 
 WRITERS = [Codex, Gemini, LegacyGemini, Cursor, Copilot, Antigravity]  # of files
+
+
+def undated(transcript):
+    """`restore` gives an old chat of Gemini's a new date, against its purge."""
+    return re.sub(rb'(\{"\$set": ?\{)?"lastUpdated": ?"[^"]*"(\}\}\n)?', b"", transcript)

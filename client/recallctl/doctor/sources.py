@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from glob import escape, glob, iglob
+from pathlib import Path
 
 from recallctl.doctor.facts import Facts, Verdict, ok, warning
 from recallctl.errors import RecallError
@@ -34,15 +35,27 @@ def check_roots(facts: Facts) -> Iterator[Verdict]:
                     f"{root} holds sessions of {AGENTS[agent].title}, and is not followed",
                     f"list it under [roots] in {facts.home.config}, or `recallctl import` it once",
                 )
-    for root in facts.claude_roots:
+    yield from _unfollowed_memory(facts)
+
+
+def _unfollowed_memory(facts: Facts) -> Iterator[Verdict]:
+    """The daemon follows a moved memory, but for these two cases."""
+    reasons = {
+        settings_file(root): ("`exclude` is set, and all projects share it", "each project's")
+        for root in facts.claude_roots
+        if facts.config.exclude
+    }
+    if facts.project_dir:
+        checked_in = Path(facts.project_dir, ".claude/settings.json")
+        if checked_in not in map(settings_file, facts.claude_roots):
+            reasons[checked_in] = "a repository may not choose what is archived", "this project's"
+    for path, (reason, whose) in reasons.items():
         with suppress(RecallError, OSError):  # the check `cleanup` reports it
-            settings = read_json(settings_file(root))
-            for key in ("plansDirectory", "autoMemoryDirectory"):
-                if isinstance(folder := settings.get(key), str):
-                    yield warning(
-                        f"{key} names {folder}, which is not followed",
-                        "back that folder up yourself",
-                    )
+            if isinstance(folder := read_json(path).get("autoMemoryDirectory"), str):
+                yield warning(
+                    f"{folder}, which {path} names, is not followed: {reason}",
+                    f"set autoMemoryDirectory in {whose} .claude/settings.local.json",
+                )
 
 
 def check_formats(facts: Facts) -> Iterator[Verdict]:

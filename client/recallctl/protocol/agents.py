@@ -24,7 +24,11 @@ class Agent:
         self.is_set_up = is_set_up  # `setup` offers it hooks, as `setup/other_agents.py` says
 
 
-_COWORK = "Claude/local-agent-mode-sessions/*/*/local_*/.claude"  # one for each task
+_COWORK = tuple(  # one for each task; those that it dispatches lie a level deeper
+    f"{folder}/Claude/local-agent-mode-sessions/*/*/{task}/.claude"
+    for folder in ("Library/Application Support", ".config")
+    for task in ("local_*", "agent/local_*")
+)
 
 # The daemon reads each with the module of its name in `recalld/transcripts/agents/`.
 AGENTS = {
@@ -32,7 +36,7 @@ AGENTS = {
         "Claude Code",
         root_variable="CLAUDE_CONFIG_DIR",
         more_roots=("Library/Developer/Xcode/CodingAssistant/ClaudeAgentConfig",),
-        root_patterns=(f"Library/Application Support/{_COWORK}", f".config/{_COWORK}"),
+        root_patterns=_COWORK,
     ),
     "codex": Agent(
         "Codex",

@@ -21,6 +21,7 @@ from recalld.transcripts.model import Role
 RESTORING_PREFIX = ".recall-restore-"
 EXPORTS = "restored"  # under the root of an agent that must import a session itself
 NOT_EXACT = "a secret was removed from the archive's copy, so that is not exact"
+_RENEWED = "its `lastUpdated` is now, so that it is not purged again; --to gives an exact copy"
 
 
 def restore_session(
@@ -29,6 +30,7 @@ def restore_session(
     paths: Mapping[str, str] | None = None,
     number: str | None = None,
     indexed: Mapping[str, int] | None = None,
+    is_for_agent: bool = False,
 ) -> list[RestoredFile]:
     """Restore the newest generation of each file, under its own root if that is among `roots`.
 
@@ -36,6 +38,7 @@ def restore_session(
     Another machine's session comes with `paths`, by name, and may continue the files here.
     With `number`, a transcript that has such a generation is restored as it was then.
     `indexed` has the sizes that the index knows, by folder; a manifest's may lag behind.
+    A transcript `is_for_agent` unless it is only a copy, and must then outlive the next purge.
     """
     try:
         manifest = session.load()
@@ -56,11 +59,15 @@ def restore_session(
             restored += _restore_part(session, root, generation, segments, size)
             continue
         target = root / path
+        is_new = is_for_agent and generation.role is Role.TRANSCRIPT and not os.path.lexists(target)
+        if renewed := is_new and _renewed(session, root, segments, size):
+            segments, size = renewed, len(renewed.data)
         outcome, note = _restore_file(session, path, segments, size, target, paths is not None)
         note = note or (NOT_EXACT if (chosen or generation).removals else "")
         if manifest.blanked and ".jsonl" in generation.name:
             outcome, note = _of_blanked(session, outcome, note, segments, size, target)
         note = note or ("" if chosen else _left_behind(session, generation, earlier, size))
+        note = note or (_RENEWED if renewed else "")
         restored.append(RestoredFile(manifest.session, _shown(target), size, outcome, note or None))
     return restored
 
@@ -75,7 +82,7 @@ def _restore_part(
     with suppress(OSError):
         if _has_content(session, source, stored.read(0, size)):
             return [RestoredFile(session.key.session, _shown(source), size, "unchanged", None)]
-    export = _Export(stored, format.to_export(b"".join(stored.read(0, size))))
+    export = _Changed(stored, format.to_export(b"".join(stored.read(0, size))))
     path, size = f"{EXPORTS}/{Path(generation.file_name).stem}.json", len(export.data)
     outcome, note = _restore_file(session, path, export, size, root / path, False)
     note = note or (NOT_EXACT if generation.removals else "")
@@ -83,7 +90,22 @@ def _restore_part(
     return [RestoredFile(session.key.session, _shown(root / path), size, outcome, note)]
 
 
-class _Export(PatchedSegments):
+def _renewed(
+    session: SessionArchive, root: Path, stored: PatchedSegments, size: int
+) -> "_Changed | None":
+    if not ((format := FORMATS.get(session.key.agent)) and format.renewed):
+        return None
+    settings = b""
+    with suppress(OSError):
+        settings = (root / "settings.json").read_bytes()
+    data = b"".join(stored.read(0, size))
+    renewed = format.renewed(data, settings)
+    return None if renewed == data or stored.lost else _Changed(stored, renewed)
+
+
+class _Changed(PatchedSegments):
+    """Stands for the archived bytes, in the form that the agent needs."""
+
     def __init__(self, stored: PatchedSegments, data: bytes) -> None:
         super().__init__(stored.folder, stored.lost)
         self.data = data

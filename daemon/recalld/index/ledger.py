@@ -97,6 +97,14 @@ def unsettled_sessions(db: apsw.Connection) -> list[Key]:
     )
 
 
+def working_folders(db: apsw.Connection, since: int) -> dict[str, bool]:
+    """Return each, and whether a turn has begun there lately."""
+    sql = """SELECT path,
+                    max(EXISTS (SELECT 1 FROM turns WHERE folder = folders.id AND started > ?))
+             FROM folders GROUP BY path"""
+    return {path: bool(is_active) for path, is_active in db.execute(sql, (since,))}
+
+
 def linked_files(db: apsw.Connection, key: Key) -> list[str]:
     sql = f"SELECT path FROM linked_files JOIN sessions ON id = session WHERE {_IS_SESSION}"
     return [path for (path,) in db.execute(sql, key)]

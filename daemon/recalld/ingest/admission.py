@@ -17,7 +17,7 @@ from recalld.archive.repositories import why_denied, with_remote
 from recalld.archive.store import SessionArchive, SessionKey
 from recalld.errors import ArchiveDamage
 from recalld.index.ledger import Progress, Stamp
-from recalld.ingest import folders
+from recalld.ingest import folders, moved_folders
 from recalld.ingest.folders import Survey
 from recalld.ingest.mirror import is_archived
 from recalld.ingest.sources import Change, Root, stamp_of
@@ -245,6 +245,9 @@ def _role(roots: set[Root], path: str) -> Role:
 def _seems_under(change: Change, pattern: str, covers: Callable[[str], bool]) -> bool:
     """For a file that no record places: go by its folder's name, or by who refers to it."""
     key, relative = change.key, change.relative_path
+    if moved_folders.is_moved(change.root.path):
+        # A memory that all projects share may hold something of any of them.
+        return not (project := moved_folders.project_of(change.root.path)) or covers(project)
     if not is_unowned(key.session):
         is_in_doubt = relative.startswith(CHECKPOINTS)
         return is_in_doubt or is_filed_under(pattern, relative, or_below=True)

@@ -19,12 +19,13 @@ from recalld.index.removal import merge_terms, remove_sessions
 from recalld.index.sightings import Noticed, Sighting
 from recalld.index.text import Cleaner
 from recalld.index.writer import Writer
-from recalld.ingest import job
+from recalld.ingest import job, moved_folders
 from recalld.ingest.admission import HOLD_SECONDS
 from recalld.ingest.backlog import Backlog, Work
 from recalld.ingest.recorder import record
 from recalld.ingest.sources import Root, Sources
 from recalld.ingest.workers import Workers
+from recalld.times import DAY_MS, now
 
 WORKERS_FROM_BYTES = 24 << 20  # below this, starting them takes longer than the work
 COMMIT_PASSAGES = 20_000
@@ -112,6 +113,16 @@ class Pipeline:
         waiting = [file_mark(c.path, c.now) for c in sources.rescan() if c.now]
         seen = [] if sources.problems else [root.path for root in roots]
         Capture.load(self._archive).switch(on, project, seen, waiting)
+
+    def rescan(self, seen: set[str]) -> None:
+        """A folder that has been `seen` is left alone unless it is in use: its disk may be away."""
+        folders = ledger.working_folders(self._index.writer, now() - DAY_MS)
+        projects = [path for path, is_active in folders.items() if is_active or path not in seen]
+        seen.update(projects)
+        for root in self.rules.roots:
+            if root.agent == "claude":
+                moved_folders.link(self._archive, root.path, projects)
+        self.backlog.add_changes(self.sources.rescan())
 
     def queue_overdue(self) -> None:
         for key in [key for key, due in self._held.items() if due <= time.time()]:

@@ -31,6 +31,7 @@ class Scanner:
         self._main_folders: list[str] = []
         self._followed: set[str] = set()  # those of them that were there at the last poll
         self._last_rescan = 0.0
+        self._seen: set[str] = set()  # the working folders whose settings have been read
         self._noticed: dict[str, bool] = {}  # paths, and whether each is a folder
         self._noticing = threading.Lock()
         self._watcher = Watcher(self._notice)
@@ -61,7 +62,7 @@ class Scanner:
         """Show a new pipeline all that has changed."""
         self._main_folders = [f for root in pipeline.rules.roots for f in root.folders()[:1]]
         self._follow(pipeline)
-        pipeline.backlog.add_changes(pipeline.sources.rescan())
+        pipeline.rescan(self._seen)
         self._last_rescan = time.monotonic()
 
     def look(self, pipeline: Pipeline, poll: bool, rescan: bool) -> None:
@@ -81,7 +82,7 @@ class Scanner:
             interval = POLL_SECONDS if self.failure else RETRY_SECONDS
         if rescan or now >= self._last_rescan + interval:
             self._last_rescan = now
-            backlog.add_changes(sources.rescan())
+            pipeline.rescan(self._seen)
             for key in pipeline.problems:
                 backlog.add_session(key)
             pipeline.queue_idle(IDLE_SECONDS)

@@ -15,6 +15,7 @@ from recalld.archive.originals import first_bytes, plain_path
 from recalld.archive.restore import RESTORING_PREFIX
 from recalld.archive.store import Archive, SessionKey
 from recalld.index.ledger import Key, Stamp
+from recalld.ingest import moved_folders
 from recalld.times import now
 from recalld.transcripts import FORMATS
 from recalld.transcripts.model import Placement, Takes
@@ -38,6 +39,8 @@ class Root(NamedTuple):
     def place(self, path: str) -> Placement | None:
         """Ask the agent's format whose file this is. It may read the file, and raise OSError."""
         relative = plain_path(self.agent, path[len(self.path) + 1 :])
+        if moved_folders.is_moved(self.path) and not moved_folders.is_taken(relative, path):
+            return None
         return FORMATS[self.agent].place(relative, lambda: first_bytes(self.agent, path))
 
     def is_available(self) -> bool:
@@ -76,7 +79,8 @@ class Sources:
         patterns: Iterable[Root] = (),
     ) -> None:
         """`patterns` are globs for roots that come and go. Each rescan looks for those."""
-        self.roots, self._patterns = roots, patterns
+        self.roots = roots
+        self._patterns = [*patterns, Root("claude", moved_folders.root_pattern(archive))]
         self._archive = archive
         self._bundles: dict[str, object] = {}  # each one's signature, when all of it was known
         self.linked_folders: set[str] = set()  # a recursive watch does not see into these

@@ -244,6 +244,9 @@ class Format(Struct, frozen=True):
     to_export: Callable[[bytes], bytes] | None = None
     from_export: Callable[[bytes], bytes] | None = None
     import_command: tuple[str, ...] = ()
+    # If its purge goes by a time inside a transcript: takes that, and the root's `settings.json`,
+    # and gives the transcript that will be kept.
+    renewed: Callable[[bytes, bytes], bytes] | None = None
 
 
 def passes(

@@ -20,6 +20,7 @@ from recalld.errors import BadRequest, NotFound
 from recalld.history.linking import moved_to
 from recalld.history.sessions import working_folder
 from recalld.index import ledger
+from recalld.ingest import moved_folders
 from recalld.ingest.importing.adding import import_from
 from recalld.local import INDEX_WAIT_SECONDS
 from recalld.sync.relocation import furthest_copies, local_folder, local_paths
@@ -54,8 +55,10 @@ def restore(daemon: Daemon, asked: RestoreParameters) -> Response:
     files: list[RestoredFile] = []
     damaged: list[SessionKey] = []
     resume = None
+    moved_roots = moved_folders.present_roots(daemon.archive)
     for key in _chosen(daemon, asked):
         roots = [Path(path) for agent, path in daemon.config.all_roots if agent == key.agent]
+        roots += moved_roots if roots and key.agent == "claude" else []
         if not (asked.to or roots):
             raise BadRequest(f"no folder is set for {key.agent} sessions; name one with --to")
         number = _generation(daemon, key, asked.generation)
@@ -74,10 +77,14 @@ def restore(daemon: Daemon, asked: RestoreParameters) -> Response:
             stored, into = daemon.archive.session(held), [Path(asked.to)] if asked.to else roots
             with daemon.index.read() as db:
                 sizes = {f.folder: f.size for f in ledger.load_progress(db, held).values()}
-            files += (restored := restore_session(stored, into, paths, number, sizes))
+            restored = restore_session(stored, into, paths, number, sizes, not asked.to)
+            files += restored
             damaged += [held] * any(file.outcome == "partial" for file in restored)
         if asked.session and files and not is_unowned(key.session):
             resume = _resume_command(key, folder, files)
+    for file in files:
+        if any(map(Path(file.path).is_relative_to, moved_roots)):
+            file.path = os.path.realpath(file.path)
     if damaged:  # so that `status` goes on saying it
         daemon.checker(deep=True).check_sessions(daemon.ingest, damaged)
     outcomes = Counter(file.outcome for file in files)

@@ -87,7 +87,9 @@ class Finder:
                 self._take(root, part, is_alone=bundle.takes is not Takes.HELD)
         for agent in FORMATS:
             for root in roots.intersection(_roots_above(agent, path)):
-                self._take(root, path, is_alone=is_document(path[len(root.path) + 1 :]))
+                # A transcript whose start is damaged, or of a new shape, is known by its place.
+                is_transcript = (placed := root.place(path)) and placed.role is Role.TRANSCRIPT
+                self._take(root, path, is_transcript or is_document(path[len(root.path) + 1 :]))
 
     def _take(self, root: Root, path: str, is_alone: bool = True) -> None:
         """Unless it may stand alone, take it only for a session that has been found."""

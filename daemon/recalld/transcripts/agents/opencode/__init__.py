@@ -8,7 +8,8 @@ from recalld.transcripts.agents.opencode.reader import OpenCodeReader
 from recalld.transcripts.fields import child, parsed_object, text
 from recalld.transcripts.model import Bundle, Disk, Format, Placement, Role, Takes
 
-_EXPORT = re.compile(rb'\s*(?:\xef\xbb\xbf)?\{\s*"info"\s*:\s*\{\s*"id"\s*:\s*"(ses_\w{1,100})"')
+_EXPORT = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"(?:info|messages)"\s*:')
+_ID = re.compile(rb'"(?:id|sessionID)"\s*:\s*"(ses_\w{1,100})"')
 _PARENT = re.compile(rb'"parentID"\s*:\s*"(ses_\w{1,100})"')
 
 
@@ -28,10 +29,10 @@ def _locate(session: str, name: str, folder: str) -> str:
 
 
 def _identify(name: str, head: bytes) -> str:
-    if not (export := _EXPORT.match(head)):
+    if not (_EXPORT.match(head) and (named := _ID.search(head))):
         return ""
     parent = _PARENT.search(head.partition(b'"messages"')[0])
-    return _locate("", part_name(export[1].decode(), parent[1].decode() if parent else ""), "")
+    return _locate("", part_name(named[1].decode(), parent[1].decode() if parent else ""), "")
 
 
 def _working_folder(path: str, head: bytes, disk: Disk) -> str:

@@ -15,6 +15,7 @@ from msgspec import field
 
 from recalld.times import parse_time
 from recalld.transcripts import calls
+from recalld.transcripts.agents.gemini.purge import renewed
 from recalld.transcripts.calls import Use
 from recalld.transcripts.contents import Sight, written
 from recalld.transcripts.fields import (
@@ -309,4 +310,5 @@ FORMAT = Format(
     rewritten=(".json",),
     pieces=_pieces,
     identify=_identify,
+    renewed=renewed,
 )
