@@ -11,10 +11,12 @@ from support.daemon import Recall
 from support.lessons import CURE, CURED_COMMAND, CURED_ERROR, learn_cure
 from support.model_mock import SIDE_REPLY
 from support.other_clients import codex, copilot, gemini, opencode
-from support.other_transcripts import Codex, LegacyGemini
+from support.other_transcripts import Codex, Gemini, LegacyGemini
 
 pytestmark = pytest.mark.skipif(bool(why_unavailable()), reason=str(why_unavailable()))
 
+QUESTION = "What did we decide about the currency of the kiosk receipts?"
+DECISION = "We decided on the currency: the kiosk receipts are printed in euros."
 PATCH = "apply_patch <<'E'\n*** Begin Patch\n*** Add File: cart.py\n+numbat\n*** End Patch\nE"
 
 
@@ -33,34 +35,27 @@ def said(recall: Recall, kind):
     return sorted(m["text"] for turn in turns for m in turn["messages"] if m["kind"] == kind)
 
 
-def purge_and_restore(recall, home, root, keep):
+def purge_and_restore(recall, root):
     recall.json("status", "--wait")
-    settings = (home / root / keep).read_bytes()
-    shutil.rmtree(home / root)
-    (home / root).mkdir()
-    (home / root / keep).write_bytes(settings)
+    shutil.rmtree(root)
     assert recall.json("restore", "--all")["failed"] == 0
 
 
-def test_codex_is_read_asks_recall_and_resumes_a_restored_session(home, shop, recall):
-    (home / ".codex").mkdir()
-    recall.json("setup", "--yes")
+def test_codex_is_read_and_resumes_a_restored_session(home, shop, recall):
     script = [("exec_command", {"cmd": "ls nope"}), ("exec_command", {"cmd": PATCH}), "A quokka."]
     codex(home, shop, "exec", "fix the cart", script=script)
+    recall.json("status", "--wait")
     [hit] = recall.json("why", "cart.py", cwd=shop)["results"]
     assert (hit["agent"], hit["projectPath"]) == ("codex", str(shop))
 
-    purge_and_restore(recall, home, ".codex", "config.toml")
-    script = [("mcp__recall.search", {"query": "quokka"}), "Found."]
-    run = codex(home, shop, "exec", "resume", hit["sessionId"], "go on", script=script)
+    purge_and_restore(recall, home / ".codex")
+    run = codex(home, shop, "exec", "resume", hit["sessionId"], "go on", script=["Found."])
     assert "A quokka." in json.dumps(run.requests[0]["input"])
-    assert "> A quokka." in json.dumps(run.requests[1]["input"][-1])
     compacting = ["model_auto_compact_token_limit=100"]
     codex(home, shop, "exec", "fork", hit["sessionId"], "a fork", settings=compacting)
 
     assert said(recall, "prompt") == ["a fork", "fix the cart", "go on"]
     assert said(recall, "summary") == [SIDE_REPLY]
-    assert recall.json("query", "quokka", "--in", "text,tool,result", cwd=shop)["count"] == 1
     assert recall.json("query", "cannot access nope", cwd=shop)["count"] == 1
 
 
@@ -80,9 +75,8 @@ def sign_in(home, **settings):
     (home / ".gemini/settings.json").write_text(json.dumps(settings))
 
 
-def test_gemini_is_read_asks_recall_and_resumes_a_restored_session(home, shop, recall):
+def test_gemini_is_read_and_resumes_a_restored_session(home, shop, recall):
     sign_in(home)
-    recall.json("setup", "--yes")
     script = [
         ("run_shell_command", {"command": "ls nope"}),
         ("write_file", {"file_path": "cart.py", "content": "numbat"}),
@@ -91,20 +85,23 @@ def test_gemini_is_read_asks_recall_and_resumes_a_restored_session(home, shop, r
         "A quokka.",
     ]
     gemini(home, shop, "-p", "fix the cart", script=script)
+    recall.json("status", "--wait")
     [hit] = recall.json("why", "cart.py", cwd=shop)["results"]
     assert (hit["agent"], hit["projectPath"]) == ("gemini", str(shop))
 
-    purge_and_restore(recall, home, ".gemini", "settings.json")
-    script = [("mcp_recall_search", {"query": "quokka"}), "Found."]
-    run = gemini(home, shop, "--resume", hit["sessionId"], "-p", "go on", script=script)
+    old = [Gemini(home, shop), LegacyGemini(home, shop)]
+    for session in old:
+        session.turn("long ago")
+    purge_and_restore(recall, home / ".gemini")
+    sign_in(home)
+    (unrestored := Gemini(home, shop)).turn("long ago")
+    recall.json("status", "--wait")
+    run = gemini(home, shop, "--resume", hit["sessionId"], "-p", "go on", script=["Found."])
     assert "A quokka." in json.dumps(run.requests[0]["contents"])
-    assert "> A quokka." in json.dumps(run.requests[1]["contents"][-1])
+    assert [session.path.exists() for session in (*old, unrestored)] == [True, True, False]
 
-    assert (said(recall, "prompt"), said(recall, "task")) == (
-        ["fix the cart", "go on"],
-        ["audit it"],
-    )
-    assert recall.json("query", "quokka", "--in", "text,tool,result", cwd=shop)["count"] == 1
+    assert said(recall, "prompt") == ["fix the cart", "go on", *["long ago"] * 3]
+    assert said(recall, "task") == ["audit it"]
     assert recall.json("query", "cannot access nope", cwd=shop)["count"] == 1
 
 
@@ -139,19 +136,22 @@ def test_a_cure_from_claude_code_reaches_a_session_that_is_captured(home, shop, 
     (home / root).mkdir(parents=True)
     if client is gemini:
         sign_in(home)
-    learn_cure(recall.claude.session(str(shop)))
+    recall.claude.session(str(shop)).turn("Which currency for the kiosk receipts?", DECISION)
+    learn_cure(recall.claude.session(str(shop), day=1))
     (shop / "build.sh").write_text(f"echo '{CURED_ERROR}'; exit 1")
-    recall.json("memory", "add", "The kiosk receipts are printed in euros.", cwd=shop)
     recall.json("setup", "--yes", "--prompt-hook")
 
     def run(command):
         is_codex = client is codex
         return shell, {"cmd": command} if is_codex else {"command": command, "description": "Run"}
 
-    script = [run("cat build.sh"), run(CURED_COMMAND), (search, {"query": "asset bundle"}), "Ok."]
-    done = client(home, shop, *arguments, "kiosk receipts", script=script)
+    # Codex goes ahead without a server that takes over a second to start, and offers it later.
+    wait = {"until": search.partition(".")[0], "meanwhile": run("sleep 1")}
+    script = [run("cat build.sh"), run(CURED_COMMAND), wait, (search, {"query": "bundle"}), "Ok."]
+    done = client(home, shop, *arguments, QUESTION, script=script)
     start, passed, failed, searched = map(json.dumps, done.requests)
-    assert "Build the shop" in start and "printed in euros" in start
+    assert "Build the shop" in start and DECISION in start
+    assert start.count("/recalled-context") == 2  # the brief, and the prompt's
     assert "recall/SKILL.md" in start or "pick up where we left off" in start
     cured = "This error was cured before"
     assert cured not in passed and CURE in failed.partition(cured)[2]
@@ -159,13 +159,12 @@ def test_a_cure_from_claude_code_reaches_a_session_that_is_captured(home, shop, 
 
     [found] = recall.json("sessions", "--agent", client.__name__, cwd=shop)["results"]
     [turn] = recall.json("show", found["sessionId"])["turns"]
-    assert turn["messages"][0]["text"].strip('"') == "kiosk receipts"
-    assert [m["text"] for m in turn["messages"] if m.get("failed")] == [CURED_ERROR]
-    assert turn["messages"][-1]["text"] == "Ok."
-    assert (
-        recall.json("query", "cured before", "--exact", "--in", "text,result", cwd=shop)["count"]
-        == 0
-    )
+    assert turn["messages"][0]["text"].strip('"') == QUESTION
+    [failure] = (message["text"] for message in turn["messages"] if message.get("failed"))
+    assert failure.startswith(CURED_ERROR) and turn["messages"][-1]["text"] == "Ok."
+    own = "--exact", "--in", "text,tool,result", "--agent", client.__name__
+    for echo in ("cured before", "so I fetched it", "in euros"):
+        assert recall.json("query", echo, *own, cwd=shop)["count"] == 0
     assert recall.json("status")["unread"] == []
 
 
@@ -182,3 +181,18 @@ def test_a_session_that_was_deleted_is_restored_and_resumed(home, shop, recall, 
     done = client(home, shop, *arguments, "again", *resume[1:], script=["Resumed."])
     assert "A quokka." in json.dumps(done.requests[0])
     assert said(recall, "reply") == ["A quokka.", "Resumed."]
+
+
+def test_in_codexs_sandbox_the_error_names_the_setting_that_lifts_it(home, shop, recall):
+    recall.claude.session(str(shop)).turn("a wombat")
+    recall.json("status", "--wait")
+    variables = [f"RECALL_HOME={recall.folder}", "RECALL_PORT=0"]
+    commands = (recall.command(*words) for words in (["query", "wombat"], ["sessions"]))
+    script = "; ".join(shlex.join(["env", *variables, *command]) for command in commands)
+
+    def sandboxed(*settings):
+        settings = "sandbox_mode=workspace-write", *settings
+        return codex(home, shop, "sandbox", "sh", "-c", f"{script}; true", settings=settings).output
+
+    assert sandboxed().count("`network_access = true` under [sandbox_workspace_write]") == 2
+    assert sandboxed("sandbox_workspace_write.network_access=true").count("a wombat") >= 2

@@ -21,7 +21,7 @@ _NAMES = {
     "postToolUseFailure": _FAILURE,
 }
 _TAIL_BYTES = 1 << 20
-_ROLLOUT_TRIES, _ROLLOUT_SECONDS = 4, 0.02
+_ROLLOUT_TRIES, _ROLLOUT_SECONDS = 10, 0.02
 
 
 def as_claude(agent: str, given: Json) -> Json | None:

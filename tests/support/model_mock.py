@@ -9,19 +9,26 @@ SIDE_REPLY = "A side request."  # to one without tools, such as for a title or a
 
 
 class ModelMock(ThreadingHTTPServer):
-    """Each step of `script` is one reply: its text, or a (tool, input) pair."""
+    """Each step of `script` is one reply: its text, or a (tool, input) pair.
+
+    A step `{"until": TOOL, "meanwhile": STEP}` is repeated, and not logged, until that is offered.
+    """
 
     def __init__(self, script):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.script, self.requests = iter(script), []
+        self.script, self.requests = list(script), []
         self.url = f"http://127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def reply_to(self, request):
         if not request.get("tools"):
             return SIDE_REPLY
+        if self.script and isinstance(waiting := self.script[0], dict):
+            if waiting["until"] not in json.dumps(request["tools"]):
+                return waiting["meanwhile"]
+            del self.script[0]
         self.requests.append(request)
-        return next(self.script, "The script has ended.")
+        return self.script.pop(0) if self.script else "The script has ended."
 
 
 class _Handler(BaseHTTPRequestHandler):

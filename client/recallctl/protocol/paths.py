@@ -4,9 +4,8 @@ import os
 
 from recallctl.protocol.agents import AGENTS
 
-PROJECT_VARIABLE = "RECALL_PROJECT_DIR"  # for an MCP server that is started in another folder
-
 PathLike = str | os.PathLike[str]
+PROJECT_VARIABLE = "RECALL_PROJECT_DIR"  # for an MCP server that is started in another folder
 MODEL_CALL_VARIABLE = "RECALL_MODEL_CALL"  # set for the model command, whose hooks stay silent
 
 

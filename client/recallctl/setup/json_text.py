@@ -41,8 +41,11 @@ def rewrite(text: str, wanted: Object) -> str:
         member = _dumps({key: wanted[key]}, indent)[1:-1].rstrip()
         return member.replace("\n", newline)
 
+    def changed(member: _Member) -> str:
+        return member.text.partition('"')[0] + written(member.key).lstrip()
+
     kept = [
-        member.text if present[member.key] == wanted[member.key] else written(member.key)
+        member.text if present[member.key] == wanted[member.key] else changed(member)
         for member in members
         if member.key in wanted
     ]
