@@ -65,7 +65,8 @@ def agent(shared_recall):
 
 def test_the_tools_are_described_and_only_two_write(agent):
     tools = agent.portal.call(agent.client.list_tools).tools
-    names = {"search", "show", "sessions", "resume", "why", "digest", "remember", "learn"}
+    names = {"search", "show", "sessions", "resume", "why", "cat", "commands", "digest"}
+    names |= {"remember", "learn"}
     assert {tool.name for tool in tools if tool.description} == names
     assert [tool.name for tool in tools if not tool.annotations.read_only_hint] == [
         "remember",

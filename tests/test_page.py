@@ -50,7 +50,8 @@ def history(shared_recall, elsewhere):
     moved = second.user("customers were charged twice, so where should retries live?")
     second.think("The gateway may have seen both attempts.")
     second.run("grep 8841 payments.log", "attempt=2 zeppelin")
-    second.edit("/work/shop/jobs.py", "import os\n@job", "import os\n@job(retries=5)")
+    before = "import os\n@job\ndef pay(): ...\n"
+    second.edit("/work/shop/jobs.py", "import os\n@job", "import os\n@job(retries=5)", found=before)
     call = second.call("Task", description="Callers", prompt="list the callers of deliver")
     helper = second.subagent("a1")
     nested = helper.turn("list the callers of deliver", "Only the quokka module calls it.")
@@ -224,6 +225,16 @@ def test_a_session_is_laid_out_for_reading(page, history):
     expect(page.locator(".subagent .reply")).to_have_text("Only the quokka module calls it.")
     page.locator(".recap > summary").click()
     expect(page.locator(".recap .prose")).to_have_text("Retries now live in the runner.")
+
+
+def test_an_edit_leads_to_the_versions_of_its_file(page, history):
+    page.goto(f"{page.root}session?id={history.second.id}")
+    page.get_by_role("link", name="The whole file").click()
+    expect(page.locator("header .tag")).to_have_text("exact")
+    expect(page.locator(".source")).to_have_text("import os\n@job(retries=5)\ndef pay(): ...")
+    expect(page.locator(".diff ins")).to_have_text("@job(retries=5)")
+    page.get_by_label("Versions").get_by_text("v1").click()
+    expect(page.locator(".source")).to_have_text("import os\n@job\ndef pay(): ...")
 
 
 def test_a_hit_unfolds_the_subagent_or_the_result_that_it_is_in(page):
@@ -405,6 +416,7 @@ def test_export_saves_what_show_prints(page, history, shared_recall):
 def every_view(history):
     hostile, second = history.hostile.id, history.second.id
     sessions = [f"session?id={hostile}", f"session?id={second}", f"forget?id={hostile}"]
+    sessions.append('file?path="><img src=x>.html')
     return ["", "?q=trapdoor+onerror&in=all", "overview", "lessons?status=approved", *sessions]
 
 

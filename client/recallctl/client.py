@@ -18,8 +18,10 @@ from recallctl.protocol.text import local_zone
 from recallctl.types.archive import CaptureState, CheckResult, Forgetting, Imported, Restoration
 from recallctl.types.base import Reply
 from recallctl.types.browsing import Activity, Completion, Outline, SignInLink
+from recallctl.types.commands import CommandList
 from recallctl.types.digest import Digest
 from recallctl.types.doctor import Diagnosis
+from recallctl.types.files import FileHistory
 from recallctl.types.hooks import HookOutput
 from recallctl.types.map import MapBuild, ModuleList
 from recallctl.types.memory import (
@@ -172,6 +174,27 @@ class Client:
         """Return the turns that changed a file or a line, or made a commit or a pull request."""
         asked = {"target": target, "limit": limit, "tz": local_zone(), **scope}
         return self._request(WhyResult, "GET", "/v1/why", asked)
+
+    def cat(
+        self,
+        path: PathLike,
+        *,
+        at: str | None = None,
+        versions: bool = False,
+        to: PathLike | None = None,
+        **scope: Unpack[ScopeOptions],
+    ) -> FileHistory:
+        """Return a file as it was `at` a time, turn or version; with `to`, write it unmasked."""
+        asked = {"path": os.fspath(path), "at": at, "versions": versions, "to": to}
+        method = "GET" if to is None else "POST"
+        return self._request(FileHistory, method, "/v1/cat", {**asked, "tz": local_zone(), **scope})
+
+    def commands(
+        self, text: str = "", *, limit: int = 20, **scope: Unpack[ScopeOptions]
+    ) -> CommandList:
+        """List the distinct commands that have all the words of `text`; those that worked first."""
+        asked = {"q": text, "limit": limit, "tz": local_zone(), **scope}
+        return self._request(CommandList, "GET", "/v1/commands", asked)
 
     def digest(self, **scope: Unpack[ScopeOptions]) -> Digest:
         """Return what was worked on in a period, by project and branch."""

@@ -110,16 +110,20 @@ class Session:
         self.assistant({"type": "tool_use", "id": id, "name": name, "input": input})
         return id
 
-    def result(self, call, content, failed=False):
+    def result(self, call, content, /, failed=False, **details):
         block = {"type": "tool_result", "tool_use_id": call, "content": content}
-        return self.user([{**block, "is_error": failed}])
+        more = {"toolUseResult": details} if details else {}
+        return self.user([{**block, "is_error": failed}], **more)
 
     def run(self, command, output="", failed=False):
         return self.result(self.call("Bash", command=command), output, failed)
 
-    def edit(self, path, old, new, failed=False):
+    def edit(self, path, old, new, failed=False, found=None, **details):
+        """`found` is the whole file before the edit, which the client records if it is small."""
         call = self.call("Edit", file_path=path, old_string=old, new_string=new)
-        return self.result(call, "String not found." if failed else "Updated.", failed)
+        if found or details:
+            details.update(filePath=path, oldString=old, newString=new, originalFile=found)
+        return self.result(call, "String not found." if failed else "Updated.", failed, **details)
 
     def compact(self, summary):
         self.add("system", subtype="compact_boundary", parentUuid=None)

@@ -13,6 +13,8 @@ COMMANDS = {
     "resume": "reading",
     "why": "reading",
     "digest": "reading",
+    "cat": "recovering",
+    "commands": "recovering",
     "memory": "memory",
     "project": "projects",
     "status": "daemon",

@@ -11,7 +11,9 @@ from recallctl.mcp import caller, views
 from recallctl.mcp.views import one_page
 from recallctl.protocol.limits import MAX_QUERY_CHARS, MAX_WORDINGS
 from recallctl.protocol.text import is_lesson_id, project_name, short_id
+from recallctl.views.commands import command_lines
 from recallctl.views.digest import digest_lines
+from recallctl.views.files import about_version, version_lines
 from recallctl.views.why import why_lines
 
 Scope = Annotated[
@@ -127,6 +129,35 @@ def why(
     return views.report(list(why_lines(reply)), "name a line, or lower `limit`")
 
 
+def cat(
+    path: Annotated[str, Field(description="The file need not exist any more.")],
+    at: Annotated[
+        str | None, Field(description="A time, SESSION:TURN, or a version such as v3.")
+    ] = None,
+    versions: Annotated[bool, Field(description="List the versions and diffs instead.")] = False,
+    page: Annotated[int, Field(ge=1)] = 1,
+) -> str:
+    """Read a file as it was in earlier sessions, such as before it was overwritten or deleted.
+
+    Says whether the text is exact. To put it back, run: recallctl cat FILE --at v3 --to NEW_PATH"""
+    reply = Client().cat(path, at=at, versions=versions, **_scope(None, None, None))
+    if versions:
+        return views.paged("\n".join(version_lines(reply, newest_first=True)), page)
+    return views.paged("\n".join([about_version(reply), *reply.notes, "", reply.text]), page)
+
+
+def commands(
+    words: Annotated[str, Field(description="A command must have all of them.")] = "",
+    scope: Scope = None,
+    limit: Annotated[int, Field(ge=1, le=50)] = 10,
+) -> str:
+    """Find the exact shell command that worked in earlier sessions, and the folder it ran in.
+
+    Use it before you guess how to build, test, migrate or deploy."""
+    reply = Client().commands(words, limit=limit, **_scope(scope, None, None))
+    return views.report(list(command_lines(reply)), "give more words, or lower `limit`")
+
+
 def digest(
     since: Since = "last week",
     until: Until = None,
@@ -199,5 +230,5 @@ def _scope(scope: str | None, since: str | None, until: str | None) -> dict[str,
     return {"sessions": scope, "since": since, "until": until, **_caller()}
 
 
-READING = (search, show, sessions, resume, why, digest)
+READING = (search, show, sessions, resume, why, cat, commands, digest)
 WRITING = (remember, learn)

@@ -89,12 +89,16 @@ def transcript(reply: Transcript, page: int, tool_calls: bool, tool_results: boo
     for turn in [] if tool_calls or tool_results else reply.turns:
         hidden += sum(message.kind in _TOOL_KINDS - {"result"} for message in turn.messages)
         turn.messages = [m for m in turn.messages if m.kind not in _TOOL_KINDS]
-    every_page = list(pages(quoted("\n".join(as_text(reply, tool_results, False)))))
+    left_out = f"{plural(hidden, 'tool call')} left out; include_tool_calls adds them."
+    text = "\n".join(as_text(reply, tool_results, False))
+    return "\n".join([paged(text, page), *([left_out] if hidden else [])])
+
+
+def paged(text: str, page: int) -> str:
+    every_page = list(pages(quoted(text)))
     if page > len(every_page):
         raise RecallError(f"there is no page {page}: this has {plural(len(every_page), 'page')}")
     footer = [f"Page {page} of {len(every_page)}."] if len(every_page) > 1 else []
-    if hidden:
-        footer.append(f"{plural(hidden, 'tool call')} left out; include_tool_calls adds them.")
     return "\n".join([PREFACE, *every_page[page - 1], *footer])
 
 

@@ -30,7 +30,7 @@ from recalld.secrets.known import Fingerprint, Known, spellings_of
 
 KIND = "removed"
 
-_FILLER = b"[removed]"
+FILLER = b"[removed]"
 _KEY_LINE = re.compile(r"[A-Za-z0-9+/=]{32,}")
 # A command's JSON, in a transcript's line, in a journal's piece.
 _ESCAPE_DEPTH = 3
@@ -89,7 +89,7 @@ class Scrubber:
         scrubbed = bytearray(data)
         for start, end in spans:
             size = end - start
-            filler = _FILLER.ljust(size, b"*") if size >= len(_FILLER) else b"*" * size
+            filler = FILLER.ljust(size, b"*") if size >= len(FILLER) else b"*" * size
             # It may stand as a number.
             scrubbed[start:end] = b"9" * size if data[start:end].isdigit() else filler
         return bytes(scrubbed)

@@ -222,7 +222,7 @@ def _restore_file(
         return "failed", "its manifest names a path outside the agent's folder"
     try:
         if not os.path.lexists(target):
-            _create(target, segments.read(0, size))
+            create_file(target, segments.read(0, size))
             return _unless_lost("restored", segments)
         held = target.stat().st_size
         if may_continue and held < size and _has_content(session, target, segments.read(0, held)):
@@ -253,7 +253,7 @@ def _named(segments: set[Path]) -> str:
     )
 
 
-def _create(target: Path, chunks: Iterable[bytes]) -> None:
+def create_file(target: Path, chunks: Iterable[bytes]) -> None:
     make_folder(target.parent)
     with tempfile.NamedTemporaryFile(dir=target.parent, prefix=RESTORING_PREFIX) as partial:
         partial.writelines(chunks)

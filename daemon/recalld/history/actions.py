@@ -12,6 +12,8 @@ from recalld.history.turns import Turn
 from recalld.language.cue_words import STRONG
 from recalld.paths import below
 
+_NAMING = "instr(lower(cwd || '/' || calls.path), lower(?))"
+
 
 class Edit(NamedTuple):
     turn: int
@@ -51,7 +53,12 @@ def edits_of(db: apsw.Connection, turns: Collection[int], locator: Locator) -> l
 
 def edits_naming(db: apsw.Connection, name: str, locator: Locator) -> list[Edit]:
     """Return the edits whose full path may have `name` in it, in any case, oldest first."""
-    return _edits(db, "instr(lower(cwd || '/' || edits.path), lower(?))", name, locator)
+    return _edits(db, _NAMING, name, locator)
+
+
+def reads_naming(db: apsw.Connection, name: str, locator: Locator) -> list[Edit]:
+    """The same for the calls that only read a file."""
+    return _edits(db, _NAMING, name, locator, "reads")
 
 
 def files_edited(db: apsw.Connection, turn: int) -> list[str]:
@@ -115,10 +122,12 @@ def _facts(
     )
 
 
-def _edits(db: apsw.Connection, condition: str, value: Any, locator: Locator) -> list[Edit]:
+def _edits(
+    db: apsw.Connection, condition: str, value: Any, locator: Locator, table: str = "edits"
+) -> list[Edit]:
     edits = []
     for turn, time, path, cwd, project, branch in db.execute(
-        f"""SELECT turn, time, edits.path, cwd, project, branch FROM edits
+        f"""SELECT turn, time, calls.path, cwd, project, branch FROM {table} calls
             CROSS JOIN turns ON turns.id = turn CROSS JOIN folders ON folders.id = folder
             WHERE {condition} ORDER BY time""",
         (value,),

@@ -1,7 +1,8 @@
 """The commands that ran, each with the errors that it printed."""
 
 import json
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import apsw
@@ -11,10 +12,11 @@ from recalld.history.view import kind_mask
 from recalld.index.passages import KIND_BIT, turn_range
 from recalld.transcripts.model import Kind
 
-_RUNS = """SELECT turn, key, time, text, failed, (
-               SELECT json_group_object(kind, line ORDER BY place) FROM errors
-               WHERE (errors.turn, errors.key) = (commands.turn, commands.key))
-           FROM commands"""
+_COLUMNS = """turn, key, time, text, failed, (
+    SELECT json_group_object(kind, line ORDER BY place) FROM errors
+    WHERE (errors.turn, errors.key) = (commands.turn, commands.key))"""
+_RUNS = f"SELECT {_COLUMNS} FROM commands"
+_WORD_START = r"(?:(?<![a-z])|(?![a-z]))"  # `test` is in `run_tests`, and not in `latest`
 _AMONG = "turn IN (SELECT value FROM json_each(:turns))"
 
 
@@ -45,6 +47,36 @@ def failures_in(
                           WHERE copies.turn = commands.turn AND {scope.where})
               ORDER BY time DESC, key LIMIT :most"""
     return _runs(db, sql, {**scope.values, "kinds": json.dumps(list(kinds or ())), "most": most})
+
+
+class Outcome(NamedTuple):
+    """A run, as shell history tells of it."""
+
+    run: Run
+    folder: str
+    has_failed_check: bool
+
+
+def outcomes_in(db: apsw.Connection, scope: Scope, words: list[str]) -> Iterator[Outcome]:
+    """Yield the runs whose command has all the words, in any case, oldest first."""
+    sql = f"""SELECT {_COLUMNS}, folder, EXISTS (
+                  SELECT 1 FROM checks
+                  WHERE (checks.turn, checks.key) = (commands.turn, commands.key) AND error != '')
+              FROM commands WHERE turn IN (SELECT turns.id FROM {COPIES} WHERE {scope.where})
+              ORDER BY time, key"""
+    wanted = [re.compile(_WORD_START + re.escape(word), re.I) for word in words]
+    for turn, key, time, text, failed, errors, folder, has_failed in db.execute(sql, scope.values):
+        if all(word.search(text) for word in wanted):
+            run = Run(turn, key, time, text, bool(failed), json.loads(errors))
+            yield Outcome(run, folder, bool(has_failed))
+
+
+def commands_between(db: apsw.Connection, folder: int, start: int, end: int) -> Iterator[str]:
+    """Yield what ran in a working folder between two times."""
+    sql = """SELECT text FROM turns CROSS JOIN commands ON turn = id
+             WHERE turns.folder = ?1 AND started <= ?3 AND ended > ?2
+               AND time > ?2 AND time <= ?3"""
+    return (text for (text,) in db.execute(sql, (folder, start, end)))
 
 
 def is_harmless(db: apsw.Connection, kind: str, line: str) -> bool:

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from recallctl.protocol.text import clipped
+from recalld.index.check_commands import check_family
 from recalld.index.shell import Command, commands, steps
 
 _WORD = re.compile(r"""[\w@%+~$.:/=\\\[\]*!?#^-]+|["']""")
@@ -29,6 +30,8 @@ _EVERYDAY = re.compile(
     r"|export|source|code|for|done|fi|while|break|python3?|node|gofmt|\S+ (?:version|env))\b"
     r"|.* --(?:help|version)|[^\w.]|$"
 )
+_FILES_AWAY = re.compile(r"git (?:add|commit|fetch|push)\b|gh pr (?:create|comment|edit)\b")
+_OUTPUT_TO_FILE = re.compile(r"\s>>? ?(?!/dev/|&)[\w./~$\"']")
 _PLAIN_WORD = re.compile(r"[A-Za-z][\w:-]*")
 _PROSE = re.compile(r""""[^"]* [^"]*"|--jq .*""")
 _NUMBER = re.compile(r"\w*\d[\w.]*")
@@ -156,6 +159,15 @@ def script(command: str) -> Script:
         is_piped = separator == "|"
         separators += [separator] if kept else []
     return Script(tuple(kept), folder, any(each != "&&" for each in separators[:-1]))
+
+
+def may_write(command: str) -> bool:
+    """Tell whether a command may change source files. Linters often do."""
+    return bool(_OUTPUT_TO_FILE.search(command)) or not all(
+        check_family(step).startswith(("test", "build", "vet", "typecheck"))
+        or _FILES_AWAY.match(step)
+        for step in script(command).acts
+    )
 
 
 def is_everyday(step: str) -> bool:

@@ -23,6 +23,9 @@ from recalld.index.text import Cleaner, printable
 from recalld.transcripts import FORMATS
 from recalld.transcripts.model import Clean, Entry, Kind, Origin, Reading, only_cut, passes
 
+_FILES = """FROM files JOIN sessions ON sessions.id = session
+            WHERE (machine, agent, uuid) = (?, ?, ?)"""
+
 
 class StoredPassage(NamedTuple):
     id: int
@@ -75,7 +78,9 @@ class History:
         seen = set()
         for span in self._separate_spans(turns, session):
             ids = json.loads(span.turns)
-            for entry in (entry for reading in self._read(span) for entry in reading.entries):
+            for entry in (
+                entry for reading in self.read(span, self.clean) for entry in reading.entries
+            ):
                 check_deadline()
                 turn = ids.get(entry.turn)
                 is_new = turn is not None and (turn, entry.record, entry.position) not in seen
@@ -91,7 +96,7 @@ class History:
         return [
             self.clean(text, MAX_ENTRY_CHARS)
             for span in self.spans(turns)
-            for reading in self._read(span)
+            for reading in self.read(span, self.clean)
             for turn, text in reading.attached
             if turn in json.loads(span.turns)
         ]
@@ -108,6 +113,26 @@ class History:
             (json.dumps(list(turns)), session),
         )
         return [Span(SessionKey(*row[:3]), *row[3:]) for row in rows]
+
+    def whole(self, span: Span) -> Span:
+        """Widen a span to all of its file."""
+        size = self.db.execute(f"SELECT size {_FILES} AND folder = ?", (*span.key, span.folder)).get
+        return span._replace(start=0, end=size)
+
+    def side_files(self, key: SessionKey, under: str) -> dict[str, tuple[str, int]]:
+        """Map the name of each of a session's files under a folder to its place and size."""
+        sql = f"SELECT name, folder, size {_FILES} AND name GLOB ? || '/*' AND NOT superseded"
+        return {name: (folder, size) for name, folder, size in self.db.execute(sql, (*key, under))}
+
+    def read(self, span: Span, clean: Clean) -> Iterator[Reading]:
+        """Entries come unmasked. `clean` is for what the reader keeps, such as a call's subject."""
+        segments = self.segments(span.key, span.folder)
+        dating = [] if FORMATS[span.key.agent].is_timed else self._generations(span)
+        for reading in readings(span.key, span.name, segments, span.end, span.start, clean):
+            check_deadline()
+            for generation in dating:
+                generation.fill_in(reading)
+            yield reading
 
     def segments(self, key: SessionKey, folder: str) -> Segments:
         return PatchedSegments(self.archive.session(key).folder / folder, self.lost)
@@ -128,15 +153,6 @@ class History:
         summaries = [turn for (turn,) in rows]
         groups = [set(turns) - set(summaries), *([turn] for turn in summaries)]
         return [span for group in groups for span in self.spans(group, session)]
-
-    def _read(self, span: Span) -> Iterator[Reading]:
-        segments = self.segments(span.key, span.folder)
-        dating = [] if FORMATS[span.key.agent].is_timed else self._generations(span)
-        for reading in readings(span.key, span.name, segments, span.end, span.start, self.clean):
-            check_deadline()
-            for generation in dating:
-                generation.fill_in(reading)
-            yield reading
 
     def _generations(self, span: Span) -> list[Generation]:
         """Return the one that the span lies in; none if the manifest is damaged."""

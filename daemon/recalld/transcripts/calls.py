@@ -29,6 +29,7 @@ class Use(NamedTuple):
     subject: str = ""
     replaced: str = ""
     change: Change | None = None
+    folder: str = ""  # if it does not run where the shell is
 
     @property
     def kind(self) -> Kind:

@@ -45,6 +45,7 @@ class Sight(Struct, frozen=True):
     change: Change | None = None  # what was done, which the client may have adjusted
     hunks: Sequence[Hunk] = ()
     read: Stretch | None = None
+    is_stale: bool = False  # the client saw that something else had changed the file
     doubt: str = ""  # why this may not be the file byte for byte
 
 

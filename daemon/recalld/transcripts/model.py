@@ -68,6 +68,7 @@ class Call(Struct, array_like=True):
     tool: str  # empty for a result whose call the reader has not seen
     action: Action
     subject: str  # the start of the command, or the file's path; already cleaned
+    folder: str = ""  # where the shell was
 
 
 class Opening(Struct, array_like=True):

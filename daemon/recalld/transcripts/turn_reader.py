@@ -158,7 +158,8 @@ class TurnReader(ABC, Generic[S]):
         for number, use in enumerate(uses):
             subject = use.subject and self.clean(use.subject, SUBJECT_CHARS)
             record = derived_id(turn, id, number)
-            calls.append(call := Call(record, self.clean(tool, 200), use.action, subject))
+            folder = self.clean(use.folder, NAME_CHARS) if use.folder else self.state.cwd
+            calls.append(call := Call(record, self.clean(tool, 200), use.action, subject, folder))
             entry = self._add(turn, record, use.kind, use.text, call)
             entry.replaced = use.replaced
             if use.change:

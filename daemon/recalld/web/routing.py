@@ -8,7 +8,7 @@ from fastapi import Request, Response
 from recallctl.types.base import Json
 from recalld.errors import NotFound, UserError
 from recalld.index.text import Cleaner
-from recalld.web.views import keeping, reader, search
+from recalld.web.views import files, keeping, reader, search
 from recalld.web.visit import Visit
 
 _VIEWS: dict[tuple[str, str], Callable[[Visit], Response]] = {
@@ -21,6 +21,7 @@ _VIEWS: dict[tuple[str, str], Callable[[Visit], Response]] = {
     ("GET", "parts/turns"): reader.turns,
     ("GET", "parts/step"): reader.step,
     ("GET", "parts/size"): reader.size,
+    ("GET", "file"): files.file,
     ("GET", "overview"): keeping.overview,
     ("GET", "parts/health"): keeping.health,
     ("GET", "lessons"): keeping.lessons,

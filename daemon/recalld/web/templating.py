@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader
 
 from recallctl.protocol.order import TYPED, words_of
 from recallctl.protocol.text import plural, project_name, sequel_label, short_id, size
+from recallctl.types.files import HOWS
 from recallctl.types.memory import ORIGINS
 from recalld.archive.names import is_unowned
 from recalld.web.code import highlighted
@@ -38,7 +39,7 @@ templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-templates.globals.update(url=url, link_to=link_to, origins=ORIGINS, typed=TYPED)
+templates.globals.update(url=url, link_to=link_to, origins=ORIGINS, typed=TYPED, hows=HOWS)
 templates.tests["web_link"] = is_web_link
 templates.filters.update(
     clipped=shortened,

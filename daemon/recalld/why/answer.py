@@ -81,7 +81,7 @@ def _find(lookup: Lookup, text: str) -> Findings:
 
 def _as_revision(lookup: Lookup, name: str) -> Findings | None:
     """A branch or a tag stands for the commit that it points to."""
-    if lookup.on_disk(name) or not (lookup.checkout and describe(lookup.checkout, name)):
+    if lookup.paths.on_disk(name) or not (lookup.checkout and describe(lookup.checkout, name)):
         return None
     return why_commit(lookup, name)
 

@@ -1,6 +1,5 @@
 """The turns that changed a file, and the commits that took their edits in."""
 
-import os
 import posixpath
 import re
 from collections import defaultdict
@@ -10,20 +9,17 @@ from pathlib import Path
 
 from recallctl.protocol.text import short_id, some
 from recalld import git
-from recalld.archive.repositories import find_repository
-from recalld.history.actions import Edit, edits_naming
+from recalld.history.actions import Edit
 from recalld.history.deadline import check_deadline
 from recalld.history.locations import Location, Standpoint
 from recalld.history.messages import messages
 from recalld.history.outcomes import MadeCommit
 from recalld.history.turns import cite, history_start
 from recalld.index.shell import commands
-from recalld.paths import absolute, is_windows
+from recalld.paths import absolute
 from recalld.search.matching import turns_with_text
 from recalld.transcripts.model import Kind
 from recalld.why.lookup import Finding, Findings, Lookup
-
-_CHOICES_NAMED = 5
 
 # A later commit is more likely to be other work than the late commit of this.
 _COMMITTED_WITHIN_MS = 7 * 24 * 3600 * 1000
@@ -36,7 +32,7 @@ _REDIRECTION = re.compile(r"1?>>?(.*)")
 def why_file(lookup: Lookup, typed: str) -> Findings:
     findings = find_changes(lookup, typed)
     add_commits(lookup, findings.found[: lookup.limit], typed)
-    meant = {findings.target} if findings.found else {m.path for m in _meanings(lookup, typed)}
+    meant = {findings.target} if findings.found else {m.path for m in lookup.paths.meanings(typed)}
     findings.notes += shell_notes(lookup, findings, meant)
     _add_former_names(lookup, findings, typed)
     return findings
@@ -62,27 +58,8 @@ def _add_former_names(lookup: Lookup, findings: Findings, typed: str) -> None:
 
 
 def find_changes(lookup: Lookup, typed: str) -> Findings:
-    """`typed` may also be a folder, or just the end of a path."""
-    meanings = _meanings(lookup, typed)
-    named = edits_naming(lookup.db, posixpath.basename(meanings[0].path), lookup.locator)
-    projects = _projects(lookup)
-    # An edit belongs to the project of its file, wherever its session began.
-    edits = [edit for edit in named if _is_among(edit.location, projects, meanings)]
-    for meaning in meanings:
-        if matching := [edit for edit in edits if _lies_at(edit.location, meaning.path)]:
-            return Findings("file", meaning.path or ".", changes(lookup, matching))
-
-    findings = Findings("file", meanings[0].path)
-    if not lookup.on_disk(typed):
-        ending = "/" + posixpath.normpath(typed.replace("\\", "/"))
-        matching = [edit for edit in edits if edit.location.path.endswith(ending)]
-        paths = sorted({edit.location.path for edit in matching})
-        if len(paths) == 1:
-            return Findings("file", paths[0], changes(lookup, matching))
-        if paths:
-            listed = some(paths, _CHOICES_NAMED)
-            findings.notes.append(f"Several files have that name: {listed}. Say which.")
-    return findings
+    path, edits, notes = lookup.paths.find(typed)
+    return Findings("file", path, changes(lookup, edits), notes)
 
 
 def changes(lookup: Lookup, edits: list[Edit]) -> list[Finding]:
@@ -93,41 +70,6 @@ def changes(lookup: Lookup, edits: list[Edit]) -> list[Finding]:
     citations = cite(lookup.db, by_turn, lookup.scope.in_any_project())
     found = [Finding(cited, "changed", by_turn[turn]) for turn, cited in citations.items()]
     return sorted(found, key=lambda f: (f.cited.started, f.cited.turn_id), reverse=True)
-
-
-def _meanings(lookup: Lookup, typed: str) -> list[Location]:
-    """A relative path is read from the current folder first, then from the project's top."""
-    folder, is_full = lookup.folder or "", typed.startswith("/") or is_windows(typed)
-    if not is_full and "\\" in typed and not lookup.on_disk(typed):
-        typed = typed.replace("\\", "/")
-    meanings = []
-    if folder or is_full:
-        here = lookup.locator.locate_folder(absolute(typed, folder), Standpoint(folder))
-        meanings.append(here)
-    is_here = folder and meanings[0].project and os.path.exists(os.path.join(folder, typed))
-    if not is_full and not is_here:
-        meanings.append(Location("", posixpath.normpath(typed)))
-    return meanings
-
-
-def _projects(lookup: Lookup) -> set[str] | None:
-    projects = lookup.scope.projects(lookup.db)
-    if projects is not None and lookup.folder:
-        projects.add(find_repository(lookup.folder).root)
-    return projects
-
-
-def _is_among(location: Location, projects: set[str] | None, meanings: list[Location]) -> bool:
-    return projects is None or location.project in projects or location == meanings[0]
-
-
-def _lies_at(location: Location, path: str) -> bool:
-    inside = location.path
-    if is_windows(location.project or inside):
-        inside, path = inside.lower(), path.lower()
-    if not path:
-        return bool(location.project)
-    return inside == path or inside.startswith(f"{path}/")
 
 
 def add_commits(lookup: Lookup, found: list[Finding], typed: str) -> None:

@@ -45,7 +45,7 @@ class _Line:
 
 
 def why_line(lookup: Lookup, typed: str, number: int) -> Findings:
-    file = lookup.on_disk(typed)
+    file = lookup.paths.on_disk(typed)
     if not file:
         findings = why_file(lookup, typed)
         findings.notes.append(f"{typed} is not on disk, so line {number} cannot be looked up.")

@@ -14,6 +14,7 @@ from recallctl.types.why import Role, TargetKind
 from recalld.errors import BadRequest
 from recalld.git import GitCommit, checkout_root
 from recalld.history.actions import Edit, edits_of
+from recalld.history.files import Paths
 from recalld.history.locations import Locator
 from recalld.history.outcomes import MadeCommit, OpenedPullRequest, commits_of
 from recalld.history.scope import Scope
@@ -124,7 +125,8 @@ class Lookup:
     def __init__(self, history: History, scope: Scope, folder: str | None, limit: int) -> None:
         self.history, self.db, self.scope = history, history.db, scope
         self.folder, self.limit = folder, limit
-        self.locator = Locator(history.db)
+        self.paths = Paths(history.db, scope, folder)
+        self.locator = self.paths.locator
         self.checkout: Path | None = checkout_root(folder) if folder else None
         self._timelines: dict[int, Timeline] = {}
 
@@ -137,16 +139,8 @@ class Lookup:
             self._timelines[session] = Timeline(self.db, session, self.locator)
         return self._timelines[session]
 
-    def on_disk(self, typed: str) -> Path | None:
-        """Return the file, whether it was named from the current folder or from the top."""
-        for start in (self.folder, self.checkout):
-            path = os.path.join(start or "", typed)
-            if os.path.isabs(path) and os.path.exists(path):
-                return Path(os.path.realpath(path))
-        return None
-
     def in_checkout(self, typed: str) -> tuple[Path, str] | None:
-        file = self.on_disk(typed)
+        file = self.paths.on_disk(typed)
         root = checkout_root(str(file)) if file else None
         return (root, str(file.relative_to(root))) if file and root else None
 

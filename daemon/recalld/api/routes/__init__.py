@@ -3,6 +3,7 @@
 from recalld.api.routes import (
     ask,
     capture,
+    files,
     forget,
     hooks,
     learning,
@@ -25,6 +26,7 @@ ROUTERS = [
     ask.router,
     sessions.router,
     work.router,
+    files.router,
     hooks.router,
     memory.router,
     learning.router,

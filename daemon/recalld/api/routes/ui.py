@@ -14,6 +14,7 @@ from recalld.api.parameters import Parameters, ScopeParameters, describe_invalid
 from recalld.api.replies import ReplyResponse, replies, reply
 from recalld.api.routes import (
     ask,
+    files,
     forget,
     learning,
     memory,
@@ -40,6 +41,7 @@ _OPEN_TO_VIEWS: dict[str, tuple[Callable[..., Response], type[Parameters]]] = {
     "outline": (sessions.outline, sessions.OutlineParameters),
     "activity": (sessions.activity, ScopeParameters),
     "resume": (work.resume, work.ResumeParameters),
+    "cat": (files.cat, files.CatParameters),
     "status": (status.status, status.StatusParameters),
     "doctor": (lambda *asked: from_thread.run(status.doctor, *asked), status.DoctorParameters),
     "check": (status.look, status.CheckParameters),

@@ -5,16 +5,18 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
+from recallctl.types.commands import CommandList
 from recallctl.types.digest import Digest
 from recallctl.types.resume import Resumption, SavedSnapshot
 from recallctl.types.why import WhyResult
 from recalld.api.guards import require_storable
-from recalld.api.parameters import Folder, Parameters, ScopeParameters
+from recalld.api.parameters import MAX_COUNT, Folder, Parameters, ScopeParameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
 from recalld.digest import summary
 from recalld.history.scope import resolve_scope
 from recalld.history.sessions import find_session, working_folder
+from recalld.history.shell_history import list_commands
 from recalld.resume.choosing import resume as find
 from recalld.resume.handoffs import write_handoff
 from recalld.resume.snapshots import MAX_SAVED_CHARS, save_own_words
@@ -86,6 +88,19 @@ def why(daemon: Daemon, asked: Annotated[WhyParameters, Query()]) -> Response:
         return reply(
             answer.why(history, asked.target, scope, asked.project_dir, asked.limit, pending)
         )
+
+
+class CommandParameters(ScopeParameters):
+    q: str = Field("", description="Words that a command must all have, in any case.")
+    limit: int = Field(20, ge=1, le=MAX_COUNT)
+
+
+@router.get("/commands", responses=replies(CommandList))
+def commands(daemon: Daemon, asked: Annotated[CommandParameters, Query()]) -> Response:
+    """List the distinct commands that ran: first those that worked, each kind newest first."""
+    with daemon.history() as history:
+        scope, pending = resolve_scope(history.db, asked.filters()), daemon.ingest.pending
+        return reply(list_commands(history.db, scope, asked.q, asked.limit, pending))
 
 
 @router.get("/digest", responses=replies(Digest))

@@ -51,6 +51,7 @@ async function showView(place = savedPlace()) {
   savePlaceSoon();
   const target = main.querySelector("[data-target]");
   if (target) return revealMatch(target);
+  main.querySelectorAll(".contents [aria-current]").forEach(keepInList);
   const field = main.querySelector("[data-focus]");
   (field ?? main).focus({ preventScroll: true });
   field?.setSelectionRange(field.value.length, field.value.length);

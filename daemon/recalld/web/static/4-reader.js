@@ -67,7 +67,7 @@ async function revealMatch(target) {
 
 function markCurrentTurn() {
   const contents = main.querySelector(".contents ol");
-  if (!contents) return;
+  if (!contents || !turns().length) return;
   const id = currentTurn()?.id;
   const before = contents.querySelector("[aria-current]");
   const link = id && contents.querySelector(`[data-turn="${CSS.escape(id)}"]`);

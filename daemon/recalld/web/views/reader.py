@@ -101,10 +101,11 @@ def step(visit: Visit) -> Response:
     ids = [turn["recallId"] for turn in outline["turns"]]
     if outline["turn"] in ids:
         run = [Chapter(ids.index(outline["turn"]), {})]
-        for block in arrange(_read(visit, outline, run)["turns"][0], []):
+        transcript = _read(visit, outline, run)
+        for block in arrange(transcript["turns"][0], []):
             for found in block.steps:
                 if found.number == visit.number("number", 0):
-                    return visit.render("step.html", step=found)
+                    return visit.render("step.html", step=found, session=transcript["session"])
     raise NotFound("the session no longer has this step; reload the page")
 
 

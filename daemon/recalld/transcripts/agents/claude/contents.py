@@ -57,7 +57,7 @@ def sight_of(tool: str, said: str, details: Raw) -> Sight:
         if isinstance(lines := hunk.get("lines"), list)
     ]
     before = text(fields, "originalFile", "originalFileContents") or None
-    return Sight(before, change_of(tool, fields), hunks)
+    return Sight(before, change_of(tool, fields), hunks, is_stale="staleRecovered" in fields)
 
 
 def checkpoints_in(snapshot: Raw, path: str | None, backup: Raw) -> Iterator[Checkpoint]:

@@ -283,7 +283,7 @@ def _assistant(at: Tracker, blocks: list[Block]) -> None:
             call, use = tools.describe_call(
                 plain_id(block.id or ""), block.name or "", block.input, at.clean
             )
-            turn = at.current_turn()
+            turn, call.folder = at.current_turn(), at.state.cwd
             remember(at.state.calls, call.id, (turn, call))
             at.add(turn, use.kind, use.text, call).replaced = use.replaced
             if call.action is Action.EDIT and isinstance(block.input, dict):

@@ -262,7 +262,7 @@ class CodexReader(TurnReader[CodexState]):
         placed = [
             use._replace(subject=posixpath.join(folder, use.subject))
             if use.action is Action.EDIT
-            else use
+            else use._replace(folder=folder and posixpath.join(self.state.cwd, folder))
             for use in uses
         ]
         self.call(id, tool, placed)

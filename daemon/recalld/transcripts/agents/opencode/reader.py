@@ -148,7 +148,8 @@ def _sight(output: str) -> Sight:
 
 def _uses(tool: str, fields: Object) -> list[Use]:
     if tool == "bash":
-        return [calls.run(text(fields, "command"), text(fields, "description"))]
+        run = calls.run(text(fields, "command"), text(fields, "description"))
+        return [run._replace(folder=text(fields, "workdir"))]
     if tool in ("edit", "write"):
         return [calls.edit(fields)]
     if tool == "todowrite":

@@ -1,0 +1,69 @@
+"""Lists the distinct commands that ran, with how each went."""
+
+from dataclasses import dataclass
+
+import apsw
+
+from recallctl.types.commands import Command, CommandList
+from recalld.history.attempts import has_passed, main_error
+from recalld.history.deadline import check_deadline
+from recalld.history.runs import Outcome, outcomes_in
+from recalld.history.scope import Scope
+from recalld.history.scripts import script
+from recalld.history.turns import cite
+from recalld.times import format_time
+from recalld.transcripts.calls import SUBJECT_CHARS
+
+
+@dataclass
+class _Tally:
+    last: Outcome
+    worked: Outcome | None = None  # the last run that did
+    runs: int = 0
+    failed: int = 0
+
+
+def list_commands(
+    db: apsw.Connection, scope: Scope, text: str, limit: int, pending: int
+) -> CommandList:
+    tallies: dict[str, _Tally] = {}
+    for outcome in outcomes_in(db, scope, text.split()):
+        check_deadline()
+        tally = tallies.setdefault(outcome.run.command.strip(), _Tally(outcome))
+        tally.last, tally.runs = outcome, tally.runs + 1
+        if _has_failed(db, outcome):
+            tally.failed += 1
+        else:
+            tally.worked = outcome
+    ranked = sorted(tallies.values(), key=lambda t: (not t.worked, -(t.worked or t.last).run.time))
+    results = [_described(db, scope, tally) for tally in ranked[:limit]]
+    sessions = scope.session_count(db)
+    notes = scope.notes_for(sessions)
+    return CommandList(sessions, len(results), len(ranked), scope.name, pending, results, notes)
+
+
+def _has_failed(db: apsw.Connection, outcome: Outcome) -> bool:
+    """A pipe hides the exit code, so the output counts too, unless the command only looks."""
+    run = outcome.run
+    if run.failed or outcome.has_failed_check:
+        return True
+    return bool(run.errors and script(run.command).acts) and not has_passed(db, run)
+
+
+def _described(db: apsw.Connection, scope: Scope, tally: _Tally) -> Command:
+    told = tally.worked or tally.last
+    run, last = told.run, tally.last.run
+    turn = cite(db, [run.turn], scope)[run.turn]
+    has_failed_last = tally.worked is not tally.last
+    return Command(
+        command=run.command.strip(),
+        count=tally.runs,
+        failed=tally.failed,
+        folder=told.folder or turn.cwd,
+        last_worked=format_time(run.time) if tally.worked else None,
+        last_run=format_time(last.time),
+        recall_id=turn.recall_id,
+        project_path=turn.project,
+        error=last.errors.get(main_error(db, last.errors), "") if has_failed_last else None,
+        cut=len(run.command) >= SUBJECT_CHARS,
+    )

@@ -1,0 +1,1 @@
+"""Rebuilds the versions of a file from what history shows of it, for `cat`."""
