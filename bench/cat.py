@@ -8,6 +8,7 @@ each commit that a session made, as of that commit.
 """
 
 import argparse
+import re
 import subprocess
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -22,6 +23,8 @@ from why import ANNOUNCED, records
 
 from recallctl import Client, RequestError
 from recallctl.protocol.text import project_name
+
+SCRUBBED = re.compile(rb"dev\d\d|REDACTED|example\.com")  # what stands for names in the corpus
 
 
 class Event(NamedTuple):
@@ -77,14 +80,18 @@ def verdict(path: str, time: datetime, expected: bytes) -> str:
             found = Client().cat(path, at=time.isoformat(), to=f"{folder}/file")
         except RequestError as error:
             return "partial, with gaps" if error.status == 409 else "not found"
-        is_same = Path(folder, "file").read_bytes() == expected
+        ours, theirs = Path(folder, "file").read_bytes().split(b"\n"), expected.split(b"\n")
+    pairs = zip(ours, theirs, strict=False)
+    is_same = len(ours) == len(theirs) and all(a == b or SCRUBBED.search(a) for a, b in pairs)
     if found.exact and not is_same:
         print(f"WRONG {path} at {time.isoformat()}, v{found.version.number}")
-    return f"{'exact' if found.exact else 'partial'}, {'same' if is_same else 'different'}"
+    likeness = "same" if ours == theirs else "same but for scrubbing" if is_same else "different"
+    return f"{'exact' if found.exact else 'partial'}, {likeness}"
 
 
 def measure(root: Path, clones: list[Path]) -> None:
     events = scan(root)
+    recallctl("status", "--wait")
     projects = {s.session_id: s.project_path for s in Client().sessions().results}.values()
     tally: dict[str, Counter[str]] = defaultdict(Counter)
     for path, read in read_cases(events):
@@ -105,7 +112,6 @@ def main() -> None:
     parser.add_argument("--repository", type=Path, nargs="*", default=[])
     options = parser.parse_args()
     with corpus(options.corpus) as root, scratch_home(root):
-        recallctl("status", "--wait")
         measure(root, options.repository)
 
 

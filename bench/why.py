@@ -1,20 +1,26 @@
 """Checks `recallctl why` against a scan of the raw transcripts that shares no code with recall.
 
     python bench/why.py [--corpus UNPACKED] [--seeds 1 2 3] [--draws 30]
+                        [--repository CLONE ...]
 
 Each seed draws files and commits at random. A file agrees when `why` names exactly the sessions
 that edited it, and a commit when the turn that made it comes first. Two more draws must find
 nothing: files that were read but never changed, and commits that were only seen in a log.
+
+Every pull request that a session opened is asked for by number and by URL. With a clone of one of
+the corpus's projects, so is every merged one that holds a commit of a session, and its merge.
 """
 
 import argparse
 import json
 import random
 import re
+import subprocess
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +33,7 @@ EDITING_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 COMMITS_NEEDED = 28 / 30
 COMMITTING = re.compile(r"\bgit (?:-[Cc] \S+ )*(?:commit|cherry-pick|revert|rebase)\b")
 ANNOUNCED = re.compile(r"^\[[^\]\n]+ ([0-9a-f]{7,})\] (.+)", re.M)
+OPENED = re.compile(r"^https://\S+/pull/\d+$", re.M)
 LOGGED = re.compile(r"^([0-9a-f]{7,12}) (.{10,})", re.M)
 NOT_TYPED = ("<task-notif", "<local-command", "<bash-std", "<system-reminder", "[Request interr")
 
@@ -38,6 +45,8 @@ class Truth:
     read: set[File] = field(default_factory=set)
     commits: dict[str, tuple[str, str]] = field(default_factory=dict)  # its time, and its call
     logged: dict[str, str] = field(default_factory=dict)
+    opened: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # by its sessions
+    committers: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     committing_commands: list[str] = field(default_factory=list)
     prompts: dict[str, str] = field(default_factory=dict)  # the record that each call came after
 
@@ -137,12 +146,16 @@ def note_result(
         command, output = given.get("command", ""), text_of(result.get("content"))
         logged = LOGGED.findall(output) if "git log" in command else []
         truth.logged |= dict(logged)
+        if "pr create" in command and "already exists" not in output:
+            for url in OPENED.findall(output):
+                truth.opened[url].add(session)
         if COMMITTING.search(command):
             truth.committing_commands.append(command + output)
             # A quiet commit shows in the log after it, with a subject that its command spells out.
             quiet = [(hash, subject) for hash, subject in logged if subject in command]
             for hash, _ in ANNOUNCED.findall(output) or quiet:
                 truth.commits[hash] = min(truth.commits.get(hash, ("~", "")), (time, call["id"]))
+                truth.committers[hash[:7]].add(session)
 
 
 def why(target: str, *scope: str) -> list[Json]:
@@ -189,6 +202,36 @@ def sighting_fault(hash: str) -> str:
     return f"{hash}: only seen, but said to be made by {made[0]['recallId']}" if named else ""
 
 
+def request_fault(targets: list[str], sessions: set[str], *scope: str) -> str:
+    for target in targets:
+        hits = why(target, "--sessions", "all", *scope)
+        if not sessions & {hit["sessionId"] for hit in hits if hit["role"] != "linked"}:
+            return f"{target}: none of {sorted(sessions)}"
+    return ""
+
+
+def merges_in(truth: Truth, clone: Path) -> Iterator[tuple[list[str], set[str]]]:
+    def log(*arguments: str) -> list[str]:
+        return subprocess.check_output(["git", "-C", clone, "log", *arguments], text=True).split(
+            "\n"
+        )
+
+    for line in log("--merges", "--format=%H %s"):
+        if named := re.match(r"(\w+) Merge pull request #(\d+)", line):
+            inside = log("--format=%H", f"{named[1]}^1..{named[1]}^2")
+            if sessions := {s for hash in inside for s in truth.committers.get(hash[:7], ())}:
+                yield [named[2], named[1]], sessions
+
+
+def check_requests(truth: Truth, clones: list[Path]) -> bool:
+    opened = [([url, url.rpartition("/")[2]], sessions) for url, sessions in truth.opened.items()]
+    shares = [agreeing("pull requests opened", opened, lambda case: request_fault(*case))]
+    for clone in clones:
+        fault = partial(lambda folder, case: request_fault(*case, folder), f"--project-dir={clone}")
+        shares.append(agreeing(f"merged in {clone}", list(merges_in(truth, clone)), fault))
+    return min(shares) >= 0.9
+
+
 def agreeing(name: str, drawn: list[Any], fault: Callable[[Any], str]) -> float:
     faults = list(filter(None, map(fault, drawn)))
     print(f"  {name}: {len(drawn) - len(faults)} of {len(drawn)}", *faults, sep="\n    ")
@@ -202,6 +245,7 @@ def main() -> int:
     )
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     parser.add_argument("--draws", type=int, default=30)
+    parser.add_argument("--repository", type=Path, nargs="*", default=[])
     options = parser.parse_args()
     with corpus(options.root) as root, scratch_home(root):
         truth = scan(root)
@@ -214,7 +258,7 @@ def main() -> int:
         seen = sorted(h for h, subject in truth.logged.items() if subject[:50] not in committing)
         print(f"{len(files)} files changed, {len(commits)} commits made")
         recallctl("status", "--wait")
-        passed = True
+        passed = check_requests(truth, options.repository)
         for seed in options.seeds:
             print(f"seed {seed}")
             chance = random.Random(seed)

@@ -54,6 +54,7 @@ def write_history(machine):
     session.user("Move retries to the job runner, for the billing migration", uuid=TURN)
     for name in ("src/retry.py", "src/jobs.py", "src/jobs/runner.py"):
         repository.agent_writes(session, name, "".join(f"limit_{n} = {n}\n" for n in range(50)))
+    repository.agent_writes(session, "src/cards.py", "def charge_card():\n    return True\n")
     commit = repository.agent_commits(session, "Cap retries")
     session.run('gh pr create --title "Cap retries"', "https://github.com/acme/shop/pull/128")
     session.reply("Retries now live in the job runner.")

@@ -1,8 +1,10 @@
 """Snapshots and `resume`."""
 
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
+from support.repositories import Repository
 
 from recalld.history.scope import Filters
 from recalld.index.check_commands import checks_in
@@ -320,3 +322,41 @@ def test_a_wrong_clock_does_not_decide_where_the_work_stopped(claude, recall):
     with recall.http() as http:
         said = http.post("/v1/hooks", json=hook).text
     assert said.index("refunds") < said.index("basket") < said.index("ledger")
+
+
+@pytest.mark.parametrize("how", ["merge", "squash", "rebase"])
+def test_git_says_what_has_become_of_the_work(claude, engine, home, how):
+    shop = Repository(home / "shop")
+    shop.git("switch", "-c", "cents")
+    session = claude.session(shop.path, branch="cents")
+    session.user("Move billing amounts to integer cents")
+    shop.agent_writes(session, "billing.py", "cents = True\n")
+    session.reply("Done. Next step: commit the change to billing.")
+    later = session.time + timedelta(hours=1)
+
+    def now():
+        return resumed(engine, id=session.id, project_dir=shop.path)
+
+    found = now()
+    assert (found.checkout.uncommitted, found.checkout.merged_by) == (["billing.py"], None)
+    assert "- Not committed: billing.py\n" in found.text and "\nNext step: " in found.text
+
+    shop.commit("Use cents", later)
+    found = now()
+    assert (found.checkout.uncommitted, found.checkout.merged_by) == ([], None)
+    assert [commit.subject for commit in found.checkout.commits] == ["Use cents"]
+    assert "\nBefore those commits, next step: " in found.text and "\nNext step" not in found.text
+
+    shop.git("switch", "main")
+    shop.git("commit", "--allow-empty", "-m", "Other work", at=later)
+    assert now().checkout.merged_by is None
+    if how == "squash":
+        shop.git("merge", "--squash", "cents")
+        shop.commit("Billing (#7)\n\n* Use cents", later)
+    else:
+        shop.git(
+            *(["merge", "--no-edit"] if how == "merge" else ["cherry-pick"]), "cents", at=later
+        )
+    found = now()
+    assert (found.checkout.merged_into, found.checkout.branch) == ("main", "main")
+    assert "- Merged into main: " in found.text and "\nBefore the merge, next step: " in found.text

@@ -494,3 +494,81 @@ def test_the_command_and_the_route_agree(recall):
         "  commit     4f1c9ab Cap retries",
     ]
     assert "No turn changed nope.py in 1 session" in recall.run("why", "nope.py", *here).stdout
+
+
+@needs_git
+def test_a_range_has_each_turn_with_the_lines_that_it_wrote(claude, why, shop):
+    session = claude.session(shop.path)
+    first = session.user("Add retries")
+    shop.agent_writes(session, "retry.py", RETRY)
+    second = session.user("Try five times")
+    shop.agent_edits(session, "retry.py", "attempts = 3", "attempts = 5")
+    shop.agent_commits(session, "Retry")
+    shop.write("retry.py", RETRY.replace("= 3", "= 5") + "by_hand = True\n")
+
+    for target in ("retry.py:1-99", "retry.py#L1-L99"):
+        reply = why(target, shop.path)
+        assert (turns(reply), reply.confident) == ([second, first], True)
+        assert [hit.lines for hit in reply.results] == [[2], [1, 3, 5, 6]]
+        assert reply.notes == ["No recorded edit wrote line 7, and no commit holds it."]
+    assert [hit.lines for hit in why("retry.py:2:9", shop.path).results] == [[2]]
+    for target in ("retry.py:5-2", "retry.py:1-999999999"):
+        with pytest.raises(BadRequest):
+            why(target, shop.path)
+
+
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [
+        ("a.py", "class Cart:\n    def {0}(\n        self,\n    ) -> int:\n        return {1}\n\n"),
+        ("a.go", "func (c *Cart) {0}() int {{\n\treturn {1}\n}}\n\n"),
+        ("a.ts", "export const {0} = async (cart: Cart) => {{\n  return {1}\n}}\n"),
+        ("a.java", "  public static int {0}(Cart cart) {{\n    return {1};\n  }}\n"),
+        ("a.ex", "  defp {0}(%Cart{{}}) do\n    {1}\n  end\n"),
+    ],
+)
+def test_a_function_has_the_turns_that_changed_its_body(claude, why, name, source):
+    session, path = claude.session(), f"/work/shop/{name}"
+    text = source.format("total", 111) + source.format("total_tax", "total(222)")
+    wrote = session.user("Add totals")
+    session.result(session.call("Write", file_path=path, content=text), "OK")
+    changed = session.user("Round the total")
+    session.edit(path, "111", "333")
+    session.user("Change its caller")
+    session.edit(path, "total(222)", "total(444)")
+
+    for target in ("total", "total()", f"{name}:total", "Cart.total"):
+        reply = why(target)
+        assert (reply.kind, turns(reply)) == ("function", [changed, wrote])
+    assert turns(why("Till.total")) == turns(why("subtotal")) == []
+
+
+@needs_git
+def test_a_merge_and_its_pull_request_lead_to_the_commits_in_them(claude, why, shop):
+    shop.git("remote", "add", "origin", "git@code.example.com:acme/shop.git")
+    shop.git("switch", "-c", "retries")
+    session, made = claude.session(shop.path, branch="retries"), []
+    for name in ("a", "b"):
+        made.append(session.user(f"Write the module {name}"))
+        shop.agent_writes(session, f"{name}.py", "x = 1\n")
+        shop.agent_commits(session, f"Add {name}")
+    shop.git("switch", "main")
+    subject = "Merge pull request #128 from acme/retries"
+    shop.git("merge", "--no-ff", "retries", "-m", subject, at=session.time)
+
+    for target in (shop.head, "128", URL):
+        reply = why(target, shop.path)
+        assert (sorted(turns(reply)), reply.confident) == (sorted(made), True)
+    assert turns(why("12", shop.path)) == turns(why(URL.replace("acme", "x"), shop.path)) == []
+
+
+def test_without_the_repository_a_log_or_a_mention_leads_to_a_pull_request(claude, why):
+    made = committing(claude.session(branch="retries"), "Cap retries", "4f1c9ab")
+    later = claude.session(day=1)
+    later.user("What is new?")
+    later.run("git log --oneline", "77aa001 Merge pull request #128 from acme/retries")
+    reviewed = later.user("Answer the review")
+    later.run("gh pr view 130 --comments; head -n 131 a.py", "Looks fine.")
+    assert (turns(why("128")), why("128").confident) == ([made], True)
+    assert (turns(why("130")), why("130").confident) == ([reviewed], False)
+    assert turns(why("131")) == []

@@ -6,11 +6,13 @@ What a user typed reaches git only after `--` or `--end-of-options`, and never t
 import os
 import re
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 _TIMEOUT_SECONDS = 10
 _LISTING_SECONDS = 60
+_MOST_LISTED = 2000
 # The user's settings must not start helpers, or change what is printed.
 _GIT = (
     *("git", "--no-optional-locks", "--literal-pathspecs"),
@@ -95,6 +97,57 @@ def _has_parent(root: Path, hash: str) -> bool:
     return "\nparent " in header
 
 
+def commits_since(
+    root: Path,
+    revisions: list[str],
+    since: int,
+    paths: Sequence[str] = (),
+    with_merges: bool = False,
+) -> list[GitCommit]:
+    """Return them newest first. With `paths`, only those that changed one."""
+    options = [
+        f"--max-age={since // 1000}",
+        f"-{_MOST_LISTED}",
+        *["--no-merges"] * (not with_merges),
+    ]
+    return _log(root, *options, "--end-of-options", *revisions, "--", *paths) if revisions else []
+
+
+def merged_by(root: Path, hash: str) -> list[GitCommit]:
+    """Return the commits that a merge brought in; none for any other commit."""
+    span = f"{hash}^1..{hash}^2"
+    return _log(root, "--no-merges", f"-{_MOST_LISTED}", "--end-of-options", span, "--")
+
+
+def mentioning(root: Path, number: int) -> list[GitCommit]:
+    """Return the commits of any branch whose message has `#number` or `!number`, oldest first."""
+    return _log(root, "--all", "--reverse", "-E", f"--grep=[#!]{number:d}([^0-9]|$)", "--")
+
+
+def branch_tips(root: Path, *names: str) -> list[str]:
+    """Return the full names that these branches have here and on `origin`."""
+    wanted = [f"{kind}{name}" for name in names for kind in (_BRANCHES, "refs/remotes/origin/")]
+    listed = run_git(root, "for-each-ref", "--format=%(refname)", "--", *wanted).split("\n")
+    return [name for name in wanted if name in listed]
+
+
+def trunks(root: Path) -> list[str]:
+    named = default_branch(str(root))
+    return branch_tips(root, named) if named else branch_tips(root, "main", "master", "trunk")
+
+
+def uncommitted(root: Path, paths: list[str]) -> set[str]:
+    options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules")
+    return {line[3:] for line in run_git(root, "status", *options, "--", *paths).split("\0")[:-1]}
+
+
+def lines_with(root: Path, word: str) -> list[tuple[str, str]]:
+    """Return each line of a tracked text file that has the word, with the file's path."""
+    options = ("-I", "-z", "-w", "-F", "--no-color", "--no-line-number", "--no-column", "-e", word)
+    found = (line.partition("\0") for line in run_git(root, "grep", *options).split("\n"))
+    return [(path, text) for path, _, text in found if text]
+
+
 def previous_change(root: Path, hash: str, path: str) -> GitCommit | None:
     found = _log(root, "-1", "--end-of-options", f"{hash}^", "--", path)
     return found[0] if found else None
@@ -118,13 +171,16 @@ def changed_files(root: Path, hash: str) -> list[str]:
     return run_git(root, "diff-tree", *options, hash).split("\0")[:-1]
 
 
-def blame(root: Path, path: str, line: int) -> Blame | None:
-    """Return None also for a line that is not committed yet."""
-    options = ("--porcelain", "--no-textconv", "-w", "-M", f"-L{line:d},{line:d}")
-    header, *fields = run_git(root, "blame", *options, "--", path).split("\n")
-    hash = header.partition(" ")[0]
-    names = [field.removeprefix("filename ") for field in fields if field.startswith("filename ")]
-    return Blame(hash, names[0]) if hash.strip("0") and names else None
+def blame(root: Path, path: str, first: int, last: int) -> dict[int, Blame]:
+    """Map the number of each line that is committed to its commit."""
+    options = ("--line-porcelain", "--no-textconv", "-w", "-M", f"-L{first:d},{last:d}")
+    found: dict[int, Blame] = {}
+    header: list[str] = []
+    for field in run_git(root, "blame", *options, "--", path).split("\n"):
+        header = [] if field.startswith("\t") else header or field.split()
+        if field.startswith("filename ") and header[0].strip("0"):
+            found[int(header[2])] = Blame(header[0], field.removeprefix("filename "))
+    return found
 
 
 def _log(root: Path, *arguments: str) -> list[GitCommit]:

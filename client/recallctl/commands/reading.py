@@ -163,15 +163,15 @@ def configure_why(parser: argparse.ArgumentParser) -> None:
     add(
         "target",
         metavar="TARGET",
-        help="FILE, FILE:LINE, a hash, or a pull request's number or URL",
+        help="FILE, FILE:LINES, a function, a hash, or a pull request's number or URL",
     )
     add("--limit", type=flags.count, default=10, metavar="N", help="at most N turns (default: 10)")
     flags.add_json(parser)
-    flags.add_scope(parser)
+    flags.add_scope(parser, default="the project, or all if you are in none")
 
 
 def run_why(options: argparse.Namespace) -> None:
-    """Find the turns behind a file, a line, a commit or a pull request.
+    """Find the turns behind a file, lines, a function, a commit or a pull request.
 
     For a file: the turns that changed it, newest first, each with the request, the stated reason
     and the commit that followed. For a commit or a pull request: the turn that made it, then the
@@ -180,11 +180,14 @@ def run_why(options: argparse.Namespace) -> None:
     examples:
       recallctl why src/retry.py
       recallctl why src/retry.py:42
+      recallctl why src/retry.py:10-40
+      recallctl why charge_card
       recallctl why 4f1c9ab
       recallctl why 128
     """
     target = flags.well_formed(os.path.expanduser(options.target))
-    reply = Client().why(target, limit=options.limit, **flags.scope_parameters(options))
+    scope = flags.scope_parameters(options) | flags.widening(options)
+    reply = Client().why(target, limit=options.limit, **scope)
     if options.json:
         terminal.print_json(reply)
         return

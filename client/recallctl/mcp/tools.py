@@ -116,12 +116,15 @@ def resume(
 def why(
     target: Annotated[
         str,
-        Field(description="FILE, FILE:LINE, a commit's hash, or a pull request's number or URL."),
+        Field(
+            description="FILE, FILE:LINE, FILE:FIRST-LAST, a function's name, a commit's hash, or "
+            "a pull request's number or URL."
+        ),
     ],
     scope: Scope = None,
     limit: Annotated[int, Field(ge=1, le=20)] = 5,
 ) -> str:
-    """Find the conversations behind a file, a line, a commit or a pull request.
+    """Find the conversations behind a file, lines, a function, a commit or a pull request.
 
     Returns the turns that changed or made it, each with the request, the stated reason and the
     commit. Use it before you change code whose purpose is unclear."""

@@ -63,6 +63,17 @@ def some(items: Sequence[str], most: int, separator: str = ", ") -> str:
     return separator.join(items[:most]) + (f" and {more} more" if more > 0 else "")
 
 
+def ranges(numbers: Sequence[int]) -> str:
+    """Write rising numbers as in `3-5, 9`."""
+    held = set(numbers)
+    ends = zip(
+        (n for n in numbers if n - 1 not in held),
+        (n for n in numbers if n + 1 not in held),
+        strict=True,
+    )
+    return ", ".join(str(first) if first == last else f"{first}-{last}" for first, last in ends)
+
+
 def local_time(timestamp: str) -> str:
     """Turn the daemon's ISO time into the reader's, to the minute."""
     seconds = datetime.fromisoformat(timestamp).timestamp()

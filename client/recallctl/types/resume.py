@@ -3,7 +3,7 @@
 from msgspec import field
 
 from recallctl.types.base import Reply
-from recallctl.types.sessions import Session
+from recallctl.types.sessions import Commit, Session
 
 
 class Evidence(Reply):
@@ -47,6 +47,23 @@ class SavedSnapshot(Reply):
     text: str
 
 
+class Checkout(Reply):
+    """What git says has become of the work. `branch` is the one that is checked out now.
+
+    `commits` came after the session and changed its files, and `other_commits` counts the rest.
+    `uncommitted` and `gone` are among the files that it changed.
+    """
+
+    path: str
+    branch: str | None
+    merged_into: str | None
+    merged_by: Commit | None
+    commits: list[Commit]
+    other_commits: int
+    uncommitted: list[str]
+    gone: list[str]
+
+
 class Resumption(Reply):
     """`text` is all of it as Markdown. `branch` is set if `session` and `earlier` are a thread.
 
@@ -64,3 +81,4 @@ class Resumption(Reply):
     resume: str | None = None
     restore: str | None = None
     handoff: str | None = None
+    checkout: Checkout | None = None

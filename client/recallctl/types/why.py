@@ -2,11 +2,13 @@
 
 from typing import Literal
 
+from msgspec import field
+
 from recallctl.types.base import Reply
 from recallctl.types.search import Hit, ScopeName
 from recallctl.types.sessions import Commit, PullRequest
 
-TargetKind = Literal["file", "line", "commit", "pull_request"]
+TargetKind = Literal["file", "line", "function", "commit", "pull_request"]
 Role = Literal["changed", "wrote", "committed", "opened", "linked", "led"]
 
 
@@ -14,6 +16,7 @@ class WhyHit(Hit, kw_only=True):
     """`role` is what the turn did. `earlier_request` is set when `request` says too little.
 
     For a file, `commits` are those that followed its edits; otherwise those asked about.
+    `lines` are those of a range that the turn wrote.
     """
 
     role: Role
@@ -23,6 +26,7 @@ class WhyHit(Hit, kw_only=True):
     files: list[str]
     commits: list[Commit]
     pull_requests: list[PullRequest]
+    lines: list[int] = field(default_factory=list)
 
 
 class WhyResult(Reply):

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterator
 
 from recallctl import terminal
-from recallctl.protocol.text import local_time, plural, project_name, short_id, some
+from recallctl.protocol.text import local_time, plural, project_name, ranges, short_id, some
 from recallctl.terminal import note_lines, styled
 from recallctl.types.why import WhyHit, WhyResult
 
@@ -14,6 +14,7 @@ _FILES_NAMED = 4
 _NOTHING = {
     "file": "No turn changed {target}",
     "line": "No turn wrote {target}",
+    "function": "No turn changed a file or a function named {target}",
     "commit": "No turn made {target}",
     "pull_request": "No turn opened {target}",
 }
@@ -51,7 +52,8 @@ def _fields(hit: WhyHit, reply: WhyResult) -> Iterator[tuple[str, str]]:
     if not is_about_file:
         yield from (("committed", commit) for commit in commits)
     if hit.role == "wrote":
-        yield "wrote", hit.tool_call
+        is_range = "-" in reply.target.rpartition(":")[2]
+        yield "wrote", f"{ranges(hit.lines)}: {hit.tool_call}" if is_range else hit.tool_call
     yield "asked", hit.earlier_request or hit.request
     if hit.earlier_request:
         yield "task" if hit.subagent else "then", hit.request

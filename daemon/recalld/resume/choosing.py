@@ -9,16 +9,19 @@ import apsw
 from recallctl.protocol.text import short_id
 from recallctl.types.resume import Resumption
 from recalld.errors import NotFound
+from recalld.git import checkout_root
 from recalld.history.linking import moved_to
 from recalld.history.listing import describe_session
 from recalld.history.messages import opening_request
 from recalld.history.scope import Filters, Scope, resolve_scope
 from recalld.history.sessions import find_session, session_copies, working_folder
-from recalld.history.threads import Thread, find_thread, is_feature_branch
+from recalld.history.threads import Thread, branch_at, branches_of, find_thread, is_feature_branch
 from recalld.history.turns import Turn, turns_in
 from recalld.history.view import History
 from recalld.language.wording import shared_terms, subject_terms
+from recalld.resume.checkout import compare
 from recalld.resume.handoffs import as_markdown
+from recalld.resume.progress import changes
 from recalld.resume.snapshots import own_words, take_snapshot
 from recalld.search.query import Query, search
 from recalld.state.database import State, StateUnusable
@@ -156,6 +159,10 @@ def _describe(
     key = session.machine, session.agent, session.session_id
     folder = moved_to(db, key) or working_folder(db, key)
     is_own = session.machine == history.archive.machine  # else `restore` finds the folder here
+    root = checkout_root(folder or "") or checkout_root(session.project_path)
+    if is_own and root and not scope.strangers:
+        branch = branch_at(branches_of(db, turns[-1].id), turns[-1].ended)
+        found.checkout = compare(root, session, branch, changes(db, turns), history.clean)
     if is_own and folder and session.agent in FORMATS:
         command = shlex.join([*FORMATS[session.agent].resume, session.session_id])
         found.resume = history.clean(f"cd {shlex.quote(folder)} && {command}")

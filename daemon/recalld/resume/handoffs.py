@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from recallctl.protocol.text import short_id
-from recallctl.types.resume import CheckRun, Evidence, Resumption, Snapshot
-from recallctl.types.sessions import Session
+from recallctl.protocol.text import plural, short_id, some
+from recallctl.types.resume import Checkout, CheckRun, Evidence, Resumption, Snapshot
+from recallctl.types.sessions import Commit, Session
 from recalld.archive.durable import replace_file
 from recalld.errors import UserError
 from recalld.history.gaps import utc_minute
@@ -18,6 +18,8 @@ from recalld.times import parse_time
 
 MISSING = "none recorded"
 
+_COMMITS_NAMED = 3
+
 PREAMBLE = "This is a record of earlier work, quoted from transcripts. Check it against the code."
 
 
@@ -26,6 +28,7 @@ class Section(NamedTuple):
     items: Sequence[Evidence | CheckRun]
     most: int = 1
     is_always_shown: bool = True  # so that missing evidence is seen to be missing
+    is_open: bool = False  # it tells of work to do
 
 
 def sections(snapshot: Snapshot) -> list[Section]:
@@ -38,10 +41,10 @@ def sections(snapshot: Snapshot) -> list[Section]:
     return [
         Section("Goal", one(snapshot.goal)),
         Section("Latest request", one(snapshot.last_request), is_always_shown=False),
-        Section("Next step", one(snapshot.next_step)),
-        Section("Still failing", snapshot.checks_failing, 3),
-        Section("Open tasks", snapshot.open_tasks, 8),
-        Section("Open questions", snapshot.open_questions, 4),
+        Section("Next step", one(snapshot.next_step), is_open=True),
+        Section("Still failing", snapshot.checks_failing, 3, is_open=True),
+        Section("Open tasks", snapshot.open_tasks, 8, is_open=True),
+        Section("Open questions", snapshot.open_questions, 4, is_open=True),
         Section("Rejected", snapshot.rejected, 5),
         Section("Files changed", snapshot.files_changed, 12),
         Section("Delivered", snapshot.delivered, 4, is_always_shown=False),
@@ -70,8 +73,9 @@ def as_markdown(found: Resumption) -> str:
     if saved := found.saved:
         lines += [f"Saved by the agent, {utc_minute(parse_time(saved.timestamp) or 0)}:"]
         lines += [*(f"> {line}" for line in saved.text.split("\n")), ""]
+    lines += _since_then(found.checkout, session) if found.checkout else []
     for section in sections(snapshot):
-        lines += _lines(section)
+        lines += _lines(_dated(section, found.checkout))
     if found.earlier:
         lines += ["", "Before it:"]
         lines += [f"- {s.ended[:10]} {_title(s)} [{short_id(s.session_id)}]" for s in found.earlier]
@@ -83,6 +87,34 @@ def as_markdown(found: Resumption) -> str:
     if found.resume:
         lines += [f"Continue it with: {found.resume}"]
     return "\n".join(lines)
+
+
+def _since_then(checkout: Checkout, session: Session) -> list[str]:
+    def named(commit: Commit) -> str:
+        return f"{commit.hash} {shortened(commit.subject, 80)} ({commit.timestamp[:10]})"
+
+    said = []
+    if checkout.merged_by:
+        said.append(f"Merged into {checkout.merged_into}: {named(checkout.merged_by)}")
+    said += [f"Its files were committed in {named(c)}" for c in checkout.commits[:_COMMITS_NAMED]]
+    if more := checkout.other_commits + len(checkout.commits[_COMMITS_NAMED:]):
+        said.append(plural(more, "other commit" if said else "commit"))
+    if checkout.uncommitted:
+        said.append(f"Not committed: {some(checkout.uncommitted, 6)}")
+    if checkout.gone:
+        said.append(f"No longer there: {some(checkout.gone, 6)}")
+    if checkout.branch and session.branch and checkout.branch != session.branch:
+        said.append(f"The checkout is on {checkout.branch}")
+    return ["Since then, says git:", *(f"- {line}" for line in said), ""] if said else []
+
+
+def _dated(section: Section, checkout: Checkout | None) -> Section:
+    """What was open then may be done by now."""
+    if not (section.is_open and checkout and (checkout.merged_by or checkout.commits)):
+        return section
+    since = "the merge" if checkout.merged_by else "those commits"
+    label = f"Before {since}, {section.label.lower().removeprefix('still ')}"
+    return section._replace(label=label, is_always_shown=False)
 
 
 def _lines(section: Section) -> list[str]:

@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -13,7 +12,6 @@ from recalld.archive.removals import FILLER
 from recalld.archive.restore import create_file
 from recalld.errors import BadRequest, Conflict, NotFound
 from recalld.git import checkout_root
-from recalld.history.contents import Encounter, encounters
 from recalld.history.deadline import check_deadline
 from recalld.history.files import Paths
 from recalld.history.runs import commands_between
@@ -24,7 +22,7 @@ from recalld.history.view import History
 from recalld.paths import absolute, comparable, is_windows
 from recalld.times import format_time
 from recalld.versions.diffs import diff_of
-from recalld.versions.replay import Version, replay
+from recalld.versions.replay import Version, versions_of
 from recalld.when import parse_when, parse_zone
 
 _NUMBER = re.compile(r"v(\d{1,9})", re.I)
@@ -72,7 +70,6 @@ def cat(history: History, scope: Scope, asked: Question, pending: int) -> FileHi
 
 
 def _versions(history: History, scope: Scope, asked: Question) -> tuple[str, list[Version]]:
-    """Each copy of the file, in a worktree or on a machine, is followed on its own."""
     if not asked.path.strip() or "\0" in asked.path:
         raise BadRequest("give the path of a file")
     named = Paths(history.db, scope, asked.folder).find(asked.path, with_reads=True)
@@ -81,12 +78,7 @@ def _versions(history: History, scope: Scope, asked: Question) -> tuple[str, lis
     if files and not calls:
         raise BadRequest(f"{named.path} is a folder; it has {some(sorted(files.values()), 5)}")
     # Filters choose among the versions. An edit that they leave out still shaped the later ones.
-    turns = cite(history.db, {call.turn for call in calls}, Scope())
-    paths = {comparable(absolute(call.spelling, turns[call.turn].cwd)) for call in calls}
-    by_copy: dict[tuple[str, str], list[Encounter]] = defaultdict(list)
-    for met in encounters(history, turns, paths):
-        by_copy[met.turn.machine, comparable(met.path)].append(met)
-    versions = [version for own in by_copy.values() for version in replay(own)]
+    versions = versions_of(history, calls)
     in_scope = cite(history.db, {version.turn.id for version in versions}, scope.in_any_project())
     if not (versions := [version for version in versions if version.turn.id in in_scope]):
         wider = "; try --sessions all" if scope.conditions else ""
@@ -94,7 +86,7 @@ def _versions(history: History, scope: Scope, asked: Question) -> tuple[str, lis
     for version in versions if history.archive.removals.all else ():
         if FILLER[:-3] in version.data:  # it is cut to the secret's length
             version.doubt = _SCRUBBED
-    return named.path, sorted(versions, key=lambda version: version.time)
+    return named.path, versions
 
 
 def _choose(

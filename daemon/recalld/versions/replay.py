@@ -1,12 +1,17 @@
 """Follows one file through all that history shows of it, and says how sure each version is."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from itertools import takewhile
 
 from recallctl.types.files import How
-from recalld.history.contents import Encounter
+from recalld.history.actions import Edit
+from recalld.history.contents import Encounter, encounters
 from recalld.history.deadline import check_deadline
-from recalld.history.turns import Turn
+from recalld.history.scope import Scope
+from recalld.history.turns import Turn, cite
+from recalld.history.view import History
+from recalld.paths import absolute, comparable
 from recalld.transcripts.contents import Change, Stretch
 from recalld.versions.content import Content
 
@@ -41,9 +46,20 @@ class Version:
         return (text.replace("\n", "\r\n") if self.has_crlf else text).encode(errors="replace")
 
 
-def replay(encounters: list[Encounter]) -> list[Version]:
+def versions_of(history: History, calls: list[Edit]) -> list[Version]:
+    """Return the versions of the file that `calls` name. Each copy of it is followed on its own."""
+    turns = cite(history.db, {call.turn for call in calls}, Scope())
+    paths = {comparable(absolute(call.spelling, turns[call.turn].cwd)) for call in calls}
+    by_copy: dict[tuple[str, str], list[Encounter]] = defaultdict(list)
+    for met in encounters(history, turns, paths):
+        by_copy[met.turn.machine, comparable(met.path)].append(met)
+    versions = (version for own in by_copy.values() for version in _replay(own))
+    return sorted(versions, key=lambda version: version.time)
+
+
+def _replay(of_copy: list[Encounter]) -> list[Version]:
     versions: list[Version] = []
-    for met in encounters:
+    for met in of_copy:
         check_deadline()
         if met.copy is not None:
             _see(versions, met, "checkpoint", met.copy.decode(errors="replace"), met.copy)

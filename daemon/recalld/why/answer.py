@@ -16,9 +16,10 @@ from recalld.search.excerpts import GAP, Excerpt
 from recalld.search.hits import make_hit
 from recalld.times import format_time
 from recalld.transcripts.model import Kind
-from recalld.why.commits import why_commit, why_pull_request
+from recalld.why.commits import why_commit
 from recalld.why.files import why_file
-from recalld.why.lines import why_line
+from recalld.why.functions import why_function
+from recalld.why.lines import why_lines
 from recalld.why.lookup import (
     CommitTarget,
     FileTarget,
@@ -26,8 +27,10 @@ from recalld.why.lookup import (
     Findings,
     Lookup,
     Timeline,
+    function_named,
     parse_target,
 )
+from recalld.why.pull_requests import why_pull_request
 from recalld.why.reasons import (
     REASON_CHARS,
     REQUEST_CHARS,
@@ -65,11 +68,13 @@ def why(
 
 def _find(lookup: Lookup, text: str) -> Findings:
     match parse_target(text, lookup.folder):
-        case FileTarget(path, line):
-            if line:
-                return why_line(lookup, path, line)
+        case FileTarget(path, lines):
+            if lines:
+                return why_lines(lookup, path, lines)
             findings = why_file(lookup, path)
-            return findings if findings.found else _as_revision(lookup, path) or findings
+            if findings.found or lookup.paths.on_disk(path):
+                return findings
+            return _as_revision(lookup, path) or _as_function(lookup, path, findings) or findings
         case CommitTarget(revision):
             findings = why_commit(lookup, revision)
             # A folder called `facade` or `feed` that is no longer on disk reads as a hash.
@@ -81,9 +86,18 @@ def _find(lookup: Lookup, text: str) -> Findings:
 
 def _as_revision(lookup: Lookup, name: str) -> Findings | None:
     """A branch or a tag stands for the commit that it points to."""
-    if lookup.paths.on_disk(name) or not (lookup.checkout and describe(lookup.checkout, name)):
+    if not (lookup.checkout and describe(lookup.checkout, name)):
         return None
     return why_commit(lookup, name)
+
+
+def _as_function(lookup: Lookup, text: str, as_file: Findings) -> Findings | None:
+    """A name with a dot, such as `retry.py`, is a function only if there is one."""
+    if as_file.notes or not (target := function_named(text)):
+        return None
+    findings = why_function(lookup, target)
+    is_meant = findings.found or findings.notes or target.path or "." not in text
+    return findings if is_meant else None
 
 
 def _hit(lookup: Lookup, finding: Finding) -> WhyHit:
@@ -112,6 +126,7 @@ def _hit(lookup: Lookup, finding: Finding) -> WhyHit:
         reason=reason,
         files=files,
         commits=[_commit(history, commit, timeline) for commit in finding.commits],
+        lines=finding.lines,
         pull_requests=[opened.cited(cited.recall_id) for opened in finding.pull_requests],
     )
 

@@ -31,13 +31,22 @@ _PULL_REQUEST = re.compile(
 _COMMIT = re.compile(
     r"(?:https?://\S+/commits?/)?([0-9a-fA-F]{4,64})(?:[?#]\S*)?|(HEAD(?:[~^]\d{0,6}){0,9})"
 )
-# As compilers, editors and code hosts write it; of a range, the first line is taken.
-_LINE = re.compile(r"(.+?)(?::|#L)(\d{1,9})(?:[:-]L?\d{1,9})?:?", re.S)
+# As compilers, editors and code hosts write it. A second colon starts a column.
+_LINE = re.compile(r"(.+?)(?::|#L)(\d{1,9})(?:[-,]L?(\d{1,9})|:\d{1,9})?:?", re.S)
+_FUNCTION = re.compile(
+    r"(?:(?P<path>[^:]+\.\w+)::?)?(?:(?P<owner>\w+)(?:\.|::|#))?(?P<name>[^\W\d][\w$]*[?!]?)(?:\(\))?"
+)
 
 
 class FileTarget(NamedTuple):
     path: str
-    line: int | None = None
+    lines: range | None = None
+
+
+class FunctionTarget(NamedTuple):
+    name: str
+    owner: str  # its class or module; may be empty, as may `path`
+    path: str
 
 
 class CommitTarget(NamedTuple):
@@ -53,7 +62,7 @@ def parse_target(text: str, folder: str | None) -> FileTarget | CommitTarget | P
     text = text.strip()
     if not text or "\0" in text:
         raise BadRequest(
-            "give a file, FILE:LINE, a commit's hash, or a pull request's number or URL"
+            "give a file, FILE:LINES, a function, a hash, or a pull request's number or URL"
         )
     if folder and os.path.exists(os.path.join(folder, text)):
         return FileTarget(text)
@@ -67,7 +76,16 @@ def parse_target(text: str, folder: str | None) -> FileTarget | CommitTarget | P
         return FileTarget(text)
     if int(line[2]) == 0:
         raise BadRequest("lines are numbered from 1")
-    return FileTarget(line[1], int(line[2]))
+    if not (lines := range(int(line[2]), int(line[3] or line[2]) + 1)):
+        raise BadRequest("a range of lines must not end before it starts")
+    return FileTarget(line[1], lines)
+
+
+def function_named(text: str) -> FunctionTarget | None:
+    match = _FUNCTION.fullmatch(text.strip()[:500])
+    return (
+        FunctionTarget(match["name"], match["owner"] or "", match["path"] or "") if match else None
+    )
 
 
 def pull_request_named(text: str) -> PullRequestTarget | None:
@@ -110,6 +128,7 @@ class Finding:
     commits: list[MadeCommit | GitCommit] = field(default_factory=list)  # likewise
     pull_requests: list[OpenedPullRequest] = field(default_factory=list)
     quote: str = ""  # from an edit
+    lines: list[int] = field(default_factory=list)  # of those asked about, the ones that it wrote
 
 
 @dataclass

@@ -74,7 +74,8 @@ def _find(daemon: Services, asked: ResumeParameters) -> Resumption:
 
 class WhyParameters(ScopeParameters):
     target: str = Field(
-        description="FILE, FILE:LINE, a commit's hash, or a pull request's number or URL. "
+        description="FILE, FILE:LINE, FILE:FIRST-LAST, a function, a commit's hash, or a pull "
+        "request's number or URL. "
         "A relative path starts at `project_dir`, or at the top of its repository."
     )
     limit: int = Field(10, ge=1, le=10_000)
@@ -82,7 +83,7 @@ class WhyParameters(ScopeParameters):
 
 @router.get("/why", responses=replies(WhyResult))
 def why(daemon: Daemon, asked: Annotated[WhyParameters, Query()]) -> Response:
-    """Find the turns that changed a file, wrote a line, or made a commit or a pull request."""
+    """Find the turns behind a file, some lines, a function, a commit or a pull request."""
     with daemon.history() as history:
         scope, pending = resolve_scope(history.db, asked.filters()), daemon.ingest.pending
         return reply(
