@@ -192,6 +192,7 @@ def test_credentials_are_checked_at_once_and_never_shown(machine, seaweed, targe
     assert "run `recallctl sync init`" in refusal("sync")
     said += [laptop.run("status", "--json").stdout, laptop.run("doctor", code=1).stdout]
     kept = files_under(laptop.folder)
+    assert b"HTTP Request" not in kept["run/recalld.log"]
     del kept["sync/settings.json"]
     for secret in (seaweed.secret, seaweed.key_id, "wrong-secret", "wrong-id", "AGE-SECRET"):
         assert not any(secret in text for text in said)

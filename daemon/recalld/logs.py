@@ -20,3 +20,4 @@ def start_logging(secret_patterns: Sequence[str]) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_CleanFormatter(Cleaner(secret_patterns)))
     logging.basicConfig(level=logging.INFO, handlers=[handler], force=True)
+    logging.getLogger("httpx").setLevel(logging.WARNING)  # it would log each request to a store

@@ -33,6 +33,7 @@ RETRIES_WHEN_THROTTLED = 5
 MAX_WAIT_SECONDS = 60  # for one request; a longer wait is left to a later pass
 _FAILURE_WAIT_SECONDS, _THROTTLED_WAIT_SECONDS = 0.1, 1.0  # at first; they double each time
 _RETRY_WITHIN_SECONDS = 15  # a request that took longer to fail is not tried again
+_REPLY_SECONDS = 600
 _MAX_REPLY_BYTES = 32 << 20
 
 _THROTTLED = (429, 503)
@@ -129,7 +130,7 @@ class Bucket:
         query = query | {"prefix": self._prefix + (prefix and f"{prefix}/")}
         while (reply := self._request("GET", "", query, tolerated=tolerated)).status != tolerated:
             page = ElementTree.Element("")
-            with suppress(ElementTree.ParseError):
+            with suppress(ElementTree.ParseError, LookupError, ValueError):
                 page = ElementTree.fromstring(reply.body)
             following = query | _place_after(page)
             is_last = _text(page, "IsTruncated") != "true"
@@ -203,12 +204,14 @@ class Bucket:
         self._signer.add_auth(signed := AWSRequest(method, url, data=data))
         self._on_request()
         request = self._http.build_request(method, url, content=data, headers=dict(signed.headers))
-        body = bytearray()
+        body, deadline = bytearray(), time.monotonic() + _REPLY_SECONDS
         with closing(self._http.send(request, stream=True)) as reply:
             for chunk in reply.iter_raw():
                 body += chunk
                 if len(body) > limit:
                     break
+                if time.monotonic() > deadline:
+                    raise httpx.ReadTimeout("the reply only trickles in")
         return _Reply(reply.status_code, reply.headers, bytes(body))
 
     def _failure(self, reply: _Reply) -> StoreError:
