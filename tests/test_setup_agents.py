@@ -11,11 +11,12 @@ from support.other_transcripts import Codex
 from support.setup import Machine, load
 
 from recallctl.protocol.paths import Home
+from recallctl.setup.json_text import without_comments
 from recallctl.setup.other_agents import Settings
 
 THEIRS = {
     ".codex/config.toml": '# mine\nmodel = "m"\n\n[mcp_servers.db]\nenv = {KEY = "hunter2"}\n[tui]',
-    ".gemini/settings.json": '{\n    "theme": "dark"\n}',
+    ".gemini/settings.json": '// "mine", {\r\n{\r\n    /* a, */\r\n    "url": "x://y" // z\r\n}',
     ".cursor/hooks.json": json.dumps(
         {"version": 1, "hooks": {"sessionStart": [{"command": "./mine"}]}}
     ),
@@ -38,6 +39,10 @@ def texts(machine):
     return {name: (machine.home / name).read_text() for name in THEIRS}
 
 
+def gemini_settings(machine):
+    return json.loads(without_comments(texts(machine)[".gemini/settings.json"]))
+
+
 def levels(machine):
     return [f["level"] for f in machine.json("doctor")["findings"] if f["check"] == "agents"]
 
@@ -50,7 +55,7 @@ def test_each_installed_agent_gets_its_pieces_and_gives_them_back(machine):
     assert "hunter2" not in shown
     codex = tomllib.loads(texts(machine)[".codex/config.toml"])["mcp_servers"]["recall"]
     assert (codex["args"][-1], codex["env"]["RECALL_HOME"]) == ("mcp", str(machine.folder))
-    assert load(machine.home / ".gemini/settings.json")["mcpServers"]["recall"] == codex
+    assert gemini_settings(machine)["mcpServers"]["recall"] == codex
     assert list(load(machine.home / ".cursor/mcp.json")["mcpServers"]) == ["db", "recall"]
     assert (levels(machine), machine.setup()["changes"]) == (["ok"] * 5, [])
     for folder in (".codex", ".gemini", ".cursor", ".copilot", ".config/opencode"):
@@ -74,7 +79,7 @@ def test_a_hook_is_registered_once_wherever_recall_was(machine):
     assert machine.setup()["changes"] == []
     ours, mine = load(path)["hooks"]["sessionStart"]
     assert (ours["timeout"], "/gone" in ours["command"], mine) == (9, False, {"command": "./mine"})
-    assert "BeforeAgent" in load(machine.home / ".gemini/settings.json")["hooks"]
+    assert "BeforeAgent" in gemini_settings(machine)["hooks"]
     machine.setup("--no-prompt-hook")
     assert "beforeSubmitPrompt" not in load(path)["hooks"]
 
@@ -111,10 +116,13 @@ def test_cursor_gets_the_brief_and_the_cure_once_and_its_server_knows_the_projec
 
 
 def test_each_is_asked_for_and_one_that_cannot_be_parsed_stops_nothing(machine):
-    (machine.home / ".gemini/settings.json").write_text("// a comment\n{}")
+    (machine.home / ".gemini/settings.json").write_text(
+        '{"hooks": {/* none */}, "mcpServers": {/* none */}}'
+    )
     before = texts(machine)
     shown = machine.run("setup", "--keep-retention", input="y\nn\nn\ny\n").stdout
     assert "The settings of Gemini CLI stay as they are" in shown
+    assert "a comment stands in a member that must change" in shown
     changed = [name for name in THEIRS if texts(machine)[name] != before[name]]
     assert changed == [".cursor/hooks.json", ".cursor/mcp.json"]
     assert not (machine.home / ".codex/hooks.json").exists()

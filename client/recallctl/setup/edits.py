@@ -60,16 +60,21 @@ class Edit:
                 raise RecallError(f"cannot write {self.path}: {path} is read-only")
 
 
-def json_edit(piece: str, path: Path, change: Callable[[Object], None]) -> Edit:
+def json_edit(
+    piece: str,
+    path: Path,
+    change: Callable[[Object], None],
+    parse: Callable[[str], Object] = json_text.parse,
+) -> Edit:
     """`change` alters the file's object in place."""
 
     def change_text(text: Content) -> Content:
-        present = json_text.parse(text or "")
+        present = parse(text or "")
         change(wanted := copy.deepcopy(present))
         return text if wanted == present else json_text.rewrite(text or "", wanted)
 
     def compare(before: str, after: str) -> list[str]:
-        return json_text.differences(json_text.parse(before), json_text.parse(after))
+        return json_text.differences(parse(before), parse(after))
 
     return Edit(piece, path, change_text, compare)
 

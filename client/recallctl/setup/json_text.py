@@ -8,12 +8,14 @@ Object = dict[str, Any]
 
 _BOM = "\ufeff"
 _PUNCTUATION = re.compile(r"[\s,:]*")
+_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*+"?|(//[^\r\n]*|/\*.*?(?:\*/|\Z))', re.S)
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class _Member(NamedTuple):
     key: str
-    text: str  # with the space before it
+    lead: str  # the space and the comments before it
+    text: str
 
 
 def parse(text: str) -> Object:
@@ -28,26 +30,39 @@ def parse(text: str) -> Object:
     return value
 
 
+def without_comments(text: str) -> str:
+    """Put spaces in their place, so that all else stays where it is."""
+    return _STRING_OR_COMMENT.sub(lambda m: re.sub(r"\S", " ", m[0]) if m[1] else m[0], text)
+
+
 def rewrite(text: str, wanted: Object) -> str:
     """Return `text` changed to hold `wanted`, in its own indentation and line endings."""
-    present = parse(text)
+    rewritten = _rewritten(text, wanted)
+    if _comments(rewritten) != _comments(text):
+        raise ValueError("a comment stands in a member that must change")
+    return rewritten
+
+
+def _comments(text: str) -> list[str]:
+    return list(filter(None, _STRING_OR_COMMENT.findall(text)))
+
+
+def _rewritten(text: str, wanted: Object) -> str:
+    present = parse(without_comments(text))
     if not present:
-        return _dumps(wanted, "  ") + "\n"
+        return "".join(f"{comment}\n" for comment in _comments(text)) + _dumps(wanted, "  ") + "\n"
     members, start, end = _members(text)
-    indented = re.match(r"\s*?(\r?\n)([ \t]*)\"", members[0].text)
+    indented = re.search(r"(\r?\n)([ \t]*)\Z", members[0].lead)
     newline, indent = (indented[1], indented[2]) if indented else ("", None)
 
     def written(key: str) -> str:
         member = _dumps({key: wanted[key]}, indent)[1:-1].rstrip()
         return member.replace("\n", newline)
 
-    def changed(member: _Member) -> str:
-        return member.text.partition('"')[0] + written(member.key).lstrip()
-
     kept = [
-        member.text if present[member.key] == wanted[member.key] else changed(member)
-        for member in members
-        if member.key in wanted
+        lead + (member if present[key] == wanted[key] else written(key).lstrip())
+        for key, lead, member in members
+        if key in wanted
     ]
     added = [written(key) for key in wanted if key not in present]
     return text[:start] + ",".join(kept + added) + (text[end:] if wanted else text[end:].lstrip())
@@ -79,13 +94,13 @@ def _items(value: object) -> list[object]:
 
 def _members(text: str) -> tuple[list[_Member], int, int]:
     """Return the members of a valid object, and where they start and end."""
-    decoder, members = json.JSONDecoder(), []
-    start = end = text.index("{") + 1
-    while text[key_start := _skip_punctuation(text, end)] != "}":
-        lead = text[end:key_start].rpartition(",")[2]
-        key, end = decoder.raw_decode(text, key_start)
-        _, end = decoder.raw_decode(text, _skip_punctuation(text, end))
-        members.append(_Member(key, lead + text[key_start:end]))
+    decoder, members, bare = json.JSONDecoder(), [], without_comments(text)
+    start = end = bare.index("{") + 1
+    while bare[key_start := _skip_punctuation(bare, end)] != "}":
+        lead = text[max(end, bare.rfind(",", end, key_start) + 1) : key_start]
+        key, end = decoder.raw_decode(bare, key_start)
+        _, end = decoder.raw_decode(bare, _skip_punctuation(bare, end))
+        members.append(_Member(key, lead, text[key_start:end]))
     return members, start, end
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -23,6 +24,10 @@ class _Layout(NamedTuple):
     prompt_event: str
     timeout: Object
     is_flat: bool = False  # its hooks are in no groups, and its file has a version
+    allows_comments: bool = False
+
+    def parse(self, text: str) -> Object:
+        return json_text.parse(json_text.without_comments(text) if self.allows_comments else text)
 
 
 _LAYOUTS = {
@@ -41,6 +46,7 @@ _LAYOUTS = {
         {"SessionStart": "", "AfterTool": "run_shell_command", "SessionEnd": ""},
         "BeforeAgent",
         {"timeout": 5000},  # in milliseconds
+        allows_comments=True,
     ),
     "cursor": _Layout(
         "mcp.json",
@@ -91,7 +97,7 @@ class Settings(NamedTuple):
         """Return the servers as `mcp_entry` takes them, or raise ValueError."""
         text = read(self.mcp_path) or ""
         if self.mcp_path.suffix == ".json":
-            return json_text.parse(text)
+            return _LAYOUTS[self.agent].parse(text)
         return codex_settings.as_json(text.removeprefix("\ufeff"))
 
     def edits(self, home: Home, is_wanted: bool, prompt_hook: bool | None) -> list[Edit]:
@@ -107,7 +113,7 @@ class Settings(NamedTuple):
                 mcp_entry.unregister(state)
 
         if self.mcp_path.suffix == ".json":
-            return _deleting_if_empty(json_edit(self.agent, self.mcp_path, change))
+            return _json_edit(self.agent, self.mcp_path, change, _LAYOUTS[self.agent])
         return Edit(
             self.agent, self.mcp_path, lambda text: codex_settings.changed_toml(text, change)
         )
@@ -130,7 +136,7 @@ class Settings(NamedTuple):
                 settings.setdefault("version", 1)
             hooks.register(settings, {e: entry(m) for e, m in events.items() if is_wanted})
 
-        return _deleting_if_empty(json_edit(f"{self.agent} hooks", self.hooks_path, change))
+        return _json_edit(f"{self.agent} hooks", self.hooks_path, change, layout)
 
 
 class PluginSettings(Settings):
@@ -191,12 +197,13 @@ def _plugin_settings(text: Content) -> Object:
     return json_text.parse((text or "").partition(_PLUGIN_SETTINGS)[2].partition("\n")[0])
 
 
-def _deleting_if_empty(edit: Edit) -> Edit:
+def _json_edit(piece: str, path: Path, change: Callable[[Object], None], layout: _Layout) -> Edit:
     """A file that holds nothing once recall is taken out of it was made by `setup`."""
+    edit = json_edit(piece, path, change, layout.parse)
 
-    def change(before: Content) -> Content:
+    def change_or_delete(before: Content) -> Content:
         after = edit.change(before)
-        is_empty = json_text.parse(after or "") in ({}, {"version": 1})
+        is_empty = "".join((after or "").split()) in ("{}", '{"version":1}')
         return None if is_empty and after != before else after
 
-    return replace(edit, change=change)
+    return replace(edit, change=change_or_delete)
