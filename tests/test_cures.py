@@ -125,6 +125,24 @@ def test_a_recurring_error_becomes_a_lesson_until_its_cure_stops_working(project
     assert [again["id"] for again in cures(project)] == [lesson["id"]]
 
 
+@pytest.mark.parametrize(
+    ("command", "error", "then"),
+    [
+        ("make report", "error: the lock file is stale; run uv sync", ["uv sync", "make report"]),
+        (
+            "git add src/cart.js",
+            "fatal: pathspec 'src/cart.js' did not match any files",
+            ["cd ROOT && git add src/cart.js"],
+        ),
+    ],
+)
+def test_a_cure_that_goes_without_saying_is_told_only_with_its_error(project, command, error, then):
+    for day in range(2):
+        lived(project, command, error, *then, day=day)
+    assert cures(project) == []
+    assert "worked 2 of 2 times" in project.failed(command, error)
+
+
 def test_friction_ranks_what_keeps_going_wrong_and_offers_to_promote_it(shared_recall, http, home):
     (home / "shop/.git").mkdir(parents=True)
     project = Project(shared_recall, http, str(home / "shop"))
@@ -211,10 +229,26 @@ def test_a_routine_comes_up_with_the_request_that_it_answers(project):
         session.run("git status", "clean")
         session.run(f"fleet roll canary --build {day + 41}", "rolled")
     assert project.texts() == [
-        "How requests about canary were handled: `fleet roll canary --build N`."
+        "Run for requests such as “ship to canary please”: `fleet roll canary --build N`."
     ]
     assert project.ask("roll the dice and build it") == ""
     assert "fleet roll" in project.ask("put that on canary")
+
+
+def test_a_long_routine_is_told_whole_without_that_days_text(project):
+    for day in range(2):
+        session = project.session(day=day)
+        session.user("answer the tickets")
+        reply = f"Thank you, this was mended on day {day}, and | it's in the next build " * 2
+        session.run(f'desk tickets reply {day + 41} --body "{reply}" --close | tail -1', "sent")
+    [text] = project.texts()
+    assert text.endswith(': `desk tickets reply N --body "…" --close`.')
+
+
+def test_a_file_that_is_often_worked_on_is_no_wish(project):
+    for day, verb in enumerate(["adjust", "extend", "sort"]):
+        project.session(day=day).turn(f"{verb} german-glossary")
+    assert project.texts() == []
 
 
 def test_what_the_user_keeps_asking_for_is_a_lesson_and_a_subject_is_not(project):

@@ -216,6 +216,16 @@ def test_a_fact_about_a_tool_is_approved_if_the_work_ran_into_it(claude, lessons
     assert lessons.texts("pending") == ["SQLite has no row-level write locks."]
 
 
+def test_a_claim_about_a_tool_that_the_work_left_behind_waits_for_review(claude, lessons):
+    guess = "Docker doesn't expand variables in exec-form commands."
+    session = claude.session()
+    session.user("the image will not start")
+    session.reply(guess)
+    session.edit("/work/app/Dockerfile", "a", "b")
+    session.reply("It starts now. The base image had moved.")
+    assert (lessons.texts(), lessons.texts("pending")) == ([], [guess])
+
+
 @pytest.mark.parametrize(
     ("reply", "kept"),
     [

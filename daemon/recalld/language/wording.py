@@ -8,7 +8,7 @@ from recalld.language.questions import main_terms, read_question
 from recalld.language.terms import index_terms
 from recalld.transcripts.prompts import CARRIED_PLAN, plan_title, without_fences
 
-_SENTENCE_END = re.compile(r"(?<=[.!?]) +(?=[^a-z])|(?<=[。！？])|\n+")
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.) +(?=[^a-z])|(?<=[。！？])|\n+")
 
 _MARKUP = re.compile(
     r"\*\*|^[^\S\n]*+(?:#{1,6}|[-*•>]|\d{1,2}[.)]) +|</?[a-z_-]{3,30}>(?= *$)", re.M

@@ -136,4 +136,4 @@ def as_sentence(text: str) -> str:
     first = text.partition(" ")[0]
     is_plain = first in clarity.PLAIN_OPENERS
     text = text[0].upper() + text[1:] if is_plain else text
-    return text if text[-1] in ".!?。！" else text + ("。" if is_unspaced(text[-1]) else ".")
+    return text if text[-1] in ".!?。！…" else text + ("。" if is_unspaced(text[-1]) else ".")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from recalld.language.lexicon import clarity, quirks
 from recalld.language.tool_names import TOOLS
-from recalld.language.wording import subject_terms
+from recalld.language.wording import shared_terms, subject_terms
 from recalld.lessons.finders.finding import (
     Exchange,
     Finding,
@@ -43,11 +43,19 @@ def find(exchange: Exchange) -> Iterator[Finding]:
         is_whole = quirks.VERB.search(text) and len(subject_terms(text)) >= 4
         if is_general and is_whole and len(text) <= _CLAIM_CHARS:
             # What the agent only mentions, it mostly knew already and will know again.
-            confidence = 0.5 + 0.2 * bool(exchange.files or exchange.met_trouble)
+            is_learnt = bool(exchange.files or exchange.met_trouble)
+            confidence = 0.5 + 0.2 * (is_learnt and _stood(exchange, text))
             confidence += 0.05 * sentence.is_closing - 0.15 * bool(
                 quirks.COMMON_KNOWLEDGE.match(text)
             )
             yield Finding("gotcha", as_sentence(text), sentence.text, confidence)
+
+
+def _stood(exchange: Exchange, claim: str) -> bool:
+    """What is said halfway through the work may be a guess, unless the last reply returns to it."""
+    closing = " ".join(sentence.text for sentence in exchange.replied if sentence.is_closing)
+    terms = subject_terms(claim)
+    return 3 * len(shared_terms(closing, terms)) >= 2 * len(terms)
 
 
 def claim_in(sentence: str) -> Claim | None:

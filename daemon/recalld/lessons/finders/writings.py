@@ -27,7 +27,8 @@ _FOR_AGENTS = re.compile(
     r"|\.(?:claude|cursor)[/\\](?:rules|.*[/\\]memory)[/\\].*\.mdc?)$"
 )
 _HEADER = re.compile(r"(?s)\A\s*---\r?\n.*?\n---")
-_POINTER = re.compile(r"(?m)^- \[.*\]\(.*")  # a line of MEMORY.md that only names another file
+# A line of MEMORY.md that only names another file, or a part that follows a memory's fact.
+_POINTER = re.compile(r"(?m)^(?:- \[.*\]\(|\**(?:Why|How to apply):).*(?:\n[^\s#*-].*)*")
 _FORBIDS = re.compile(r"\b(?:MUST|NOT|NEVER)\b")
 _LINES_OF_A_NOTE = 6  # more at once is a manual of the project, which explains itself
 _FROM_ONE_EDIT = 3

@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from recalld.history.attempts import How, main_error
+from recalld.history.attempts import Attempt, How, main_error
 from recalld.history.runs import Run, failures_in
 from recalld.history.scope import Scope
+from recalld.history.scripts import script
 from recalld.history.turns import Turn, cite
 from recalld.history.view import History
+from recalld.index.signatures import is_about_code
 from recalld.language.wording import shortened
 from recalld.lessons.cures import Cure, cures_of, is_lasting, told
 from recalld.lessons.finders.finding import LESSON_CHARS
@@ -63,4 +65,17 @@ def observe(history: History, scope: Scope, turns: list[Turn]) -> Iterator[Obser
             text = shortened(told(history, cure, attempt), LESSON_CHARS)
             evidence = [(cure.turn_of(attempt), attempt.error)]
             evidence += [(turn, failure.errors[kind]) for failure, turn in failures]
-            yield Observation(cure.key, "fix", text, "", sources_from(evidence), cure.holds)
+            sources, is_slight = sources_from(evidence), _goes_without_saying(attempt)
+            yield Observation(cure.key, "fix", text, "", sources, cure.holds, is_slight)
+
+
+def _goes_without_saying(attempt: Attempt) -> bool:
+    """Such a cure is told when its error comes, but is not worth knowing before."""
+    said = "\n".join(attempt.failure.errors.values())
+    match attempt.how:
+        case How.PREPARED:
+            return all(step in said for step in attempt.steps)
+        case How.MOVED:  # a path was given from the wrong folder
+            paths = [word for word in script(attempt.failure.command).words if "/" in word]
+            return any(path in said for path in paths)
+    return attempt.how is How.EDITED and is_about_code(attempt.error)

@@ -11,7 +11,7 @@ from recalld.history.turns import Turn
 from recalld.history.view import History
 from recalld.language.lexicon import asking, clarity, rules
 from recalld.language.statements import superseding, tag
-from recalld.language.wording import subject_terms, topic
+from recalld.language.wording import shared_terms, subject_terms, topic
 from recalld.lessons.finders.finding import prose, typed_sentences
 from recalld.lessons.observers.observation import Observation, sources_from
 
@@ -71,10 +71,13 @@ def _observation(pair: _Pair, wishes: list[_Said], mentions: list[_Said]) -> Obs
     sources = sources_from((said.turn, said.text) for said in [shown, other, *wishes])
     # A chore that comes up often, such as a merge, says nothing of how the user wants it done.
     is_a_chore = not (reminders or topic(shown.text).intersection(pair))
+    # Nor does the name of one thing, such as a file that is often worked on.
+    is_a_name = any(len(shared_terms(word, pair)) == len(pair) for word in shown.text.split())
     key = f"repeat {' '.join(pair)}"
     later = [tag(said.text) for said in mentions if said.turn.started > wishes[0].turn.started]
     holds = not superseding(later, [tag(shown.text)], is_choice=False)
-    return Observation(key, "preference", text, "", sources, holds, needs_review=is_a_chore)
+    needs_review = is_a_chore or (is_a_name and not reminders)
+    return Observation(key, "preference", text, "", sources, holds, needs_review)
 
 
 def _typed(history: History, turn: Turn) -> Iterator[_Said]:

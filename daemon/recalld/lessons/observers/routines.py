@@ -17,7 +17,7 @@ from recalld.index.check_commands import check_family
 from recalld.language.authorship import sure_words
 from recalld.language.lexicon import asking
 from recalld.language.statements import TYPED_CHARS
-from recalld.language.wording import shared_terms, subject_terms
+from recalld.language.wording import sentences, shared_terms, shortened, subject_terms
 from recalld.lessons.finders.finding import LESSON_CHARS
 from recalld.lessons.observers.observation import Observation, as_code, sources_from
 from recalld.search.excerpts import TermMarker
@@ -27,10 +27,14 @@ _SESSIONS_WITH_A_CUE = 2
 _SESSIONS_WITHOUT = 4
 _TOGETHER = 0.5  # the share of a command's turns that a routine must have, for it to be a step
 _FORETELLS = 0.4  # the share of the requests with a word that the routine must have followed
+_LIFT = 2  # and how much more often than it follows any request
 _CUES = 3
 _STEPS_NAMED = 3
 _STEP_CHARS = 95
 _PURPOSE_CHARS = 45
+_REQUEST_CHARS = 90
+_TEXT_CHARS = 20
+_QUOTED = re.compile(r"""(?s)'[^']*+'?|"(?:[^"\\]|\\.)*+"?""")
 _NUMBER = re.compile(r"(?<![\w.:-])\d{2,}(?![\w.])")  # of that day's pull request, or run
 
 
@@ -51,7 +55,7 @@ def observe(history: History, scope: Scope, turns: list[Turn]) -> Iterator[Obser
         uses = {turn: use for steps in routine.values() for turn, use in steps.items()}
         cues = _cues(history, uses, prompts, asked)
         if _sessions(uses) >= (_SESSIONS_WITH_A_CUE if cues else _SESSIONS_WITHOUT):
-            yield _observation(history, routine, cues)
+            yield _observation(history, routine, cues, prompts)
 
 
 def _typed(prompt: str) -> str:
@@ -99,28 +103,48 @@ def _cues(history: History, uses: _Uses, prompts: dict[int, str], asked: Counter
         terms = set(subject_terms(prompts[turn])) - asking.EVERYDAY - asking.ROUTINE
         for term in shared_terms(" ".join(texts(history, turn, [Kind.COMMAND, Kind.REPLY])), terms):
             turns[term][turn] = use
-    cues = []
+    cues, least = [], max(_FORETELLS, min(_LIFT * len(uses) / len(prompts), 1))
     for term, found in sorted(turns.items(), key=lambda item: (-len(item[1]), item[0])):
-        is_usual = len(found) >= _FORETELLS * asked[term] and 4 * len(found) >= len(uses)
+        is_usual = len(found) >= least * asked[term] and 4 * len(found) >= len(uses)
         if is_usual and not term.isdigit() and _sessions(found) >= _SESSIONS_WITH_A_CUE:
             cues += [word.lower() for _, word in TermMarker({term})(prompts[next(iter(found))])][:1]
     return cues[:_CUES]
 
 
-def _observation(history: History, routine: dict[str, _Uses], cues: list[str]) -> Observation:
+def _example(prompts: list[str], cues: list[str]) -> str:
+    """Return the shortest sentence of these requests that has the best cue."""
+    said = (sentence for prompt in prompts for sentence in sentences(prompt))
+    best = subject_terms(" ".join(cues[:1]))
+    fitting = (sentence for sentence in said if shared_terms(sentence, best))
+    return shortened(min(fitting, key=len, default=""), _REQUEST_CHARS)
+
+
+def _observation(
+    history: History, routine: dict[str, _Uses], cues: list[str], prompts: dict[int, str]
+) -> Observation:
     newest = [max(uses.values(), key=lambda use: use.run.time) for uses in routine.values()]
-    text = f"How requests about {', '.join(cues)} were handled:" if cues else "Often run here:"
     named = newest[:_STEPS_NAMED]
-    for use in named:
-        step = as_code(clipped(_NUMBER.sub("N", use.step), _STEP_CHARS), use.turn.project)
-        if len(longer := f"{text} {step}{_purpose(history, use)},") <= LESSON_CHARS:
-            text = longer
     every = sorted(
         (use for uses in routine.values() for use in uses.values()), key=lambda u: -u.run.time
     )
     sources = sources_from((use.turn, use.step) for use in [*named, *every])
+    cited = {source.session for source in sources}
+    asked = _example([prompts[u.turn.id] for u in every if u.turn.session_id in cited], cues)
+    text = f"Run for requests such as “{asked}”:" if asked else "Often run here:"
+    for use in named:
+        step = as_code(clipped(_in_general(use.step), _STEP_CHARS), use.turn.project)
+        if len(longer := f"{text} {step}{_purpose(history, use)},") <= LESSON_CHARS:
+            text = longer
     key = f"routine {next(iter(routine))}"
     return Observation(key, "command", f"{text[:-1]}.", ", ".join(cues), sources)
+
+
+def _in_general(step: str) -> str:
+    """Leave out that day's numbers, and in a long command its long texts and its filters."""
+    if len(step) > _STEP_CHARS:
+        step = _QUOTED.sub(lambda m: '"…"' if len(m[0]) > _TEXT_CHARS else m[0], step)
+        step = step.partition(" | ")[0]
+    return _NUMBER.sub("N", step)
 
 
 def _purpose(history: History, use: _Use) -> str:
