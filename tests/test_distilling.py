@@ -216,6 +216,15 @@ def test_a_fact_about_a_tool_is_approved_if_the_work_ran_into_it(claude, lessons
     assert lessons.texts("pending") == ["SQLite has no row-level write locks."]
 
 
+def test_a_diagnosis_that_was_mended_without_a_word_of_how_waits_for_review(claude, lessons):
+    cause = "The problem is that the importer only logs when the `VERBOSE` env var is set."
+    session = claude.session()
+    session.user("why is the log empty?")
+    session.edit("/work/shop/src/importer.py", "a", "b")
+    session.reply(cause)
+    assert (lessons.texts(), len(lessons.texts("pending"))) == ([], 1)
+
+
 def test_a_claim_about_a_tool_that_the_work_left_behind_waits_for_review(claude, lessons):
     guess = "Docker doesn't expand variables in exec-form commands."
     session = claude.session()

@@ -91,7 +91,8 @@ def _finding(exchange: Exchange, at: int, cause: str) -> Finding | None:
         - 0.15 * bool(faults.SYMPTOM.search(words) and not remedy)
         - 0.15 * (not clarity.NAMES_SOMETHING.search(cause) and not error)
     )
-    if not (claim or is_outside or error):  # the commit that fixed it has made it untrue
+    # The edit that fixed it has made it untrue, which only the remedy would tell.
+    if not (claim or error or (is_outside and (remedy or not exchange.files))):
         confidence = min(confidence, APPROVED - 0.05)
     parts = [
         error and f"On `{error}`:",

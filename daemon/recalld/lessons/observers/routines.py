@@ -131,9 +131,12 @@ def _observation(
     cited = {source.session for source in sources}
     asked = _example([prompts[u.turn.id] for u in every if u.turn.session_id in cited], cues)
     text = f"Run for requests such as “{asked}”:" if asked else "Often run here:"
-    for use in named:
+    for use, uses in zip(named, routine.values(), strict=False):
         step = as_code(clipped(_in_general(use.step), _STEP_CHARS), use.turn.project)
-        if len(longer := f"{text} {step}{_purpose(history, use)},") <= LESSON_CHARS:
+        # The shortest description has the least of one day's work in it.
+        purposes = (_purpose(history, u) for u in uses.values() if u.turn.session_id in cited)
+        longer = f"{text} {step}{min(filter(None, purposes), key=len, default='')},"
+        if step not in text and len(longer) <= LESSON_CHARS:
             text = longer
     key = f"routine {next(iter(routine))}"
     return Observation(key, "command", f"{text[:-1]}.", ", ".join(cues), sources)
