@@ -83,6 +83,35 @@ def test_a_verified_fact_is_a_lesson_that_its_cues_bring_up(project):
 
 
 @pytest.mark.parametrize(
+    ("cue", "prompt", "is_told"),
+    [
+        ("sandbox", "start the sandbox", True),
+        ("sandbox", "redraw the sandbox icon on the teal welcome banner for mobile", False),
+        ("sandbox", "move the icon, the banner and the teal footer to the sandbox gateway", True),
+        ("commit", "commit this", False),
+        ("--branch", "what does --branch do to the logo?", True),
+        ("--branch", "start a fresh branch", False),
+        ("pay-cli", "pay for the cli logo", False),
+        ("card reader", "open docs/card/reader please", False),
+        ("card reader", "look:\n\n❯ shop card reader\nno such logo", False),
+        ("card reader", "❯ shop logo\nno such logo\n\nand try the card reader", True),
+    ],
+)
+def test_a_cue_counts_only_where_the_request_is_about_it(project, cue, prompt, is_told):
+    answer(project, PORT | {"about": [cue]})
+    assert bool(project.ask(prompt)) == is_told
+
+
+@pytest.mark.parametrize(
+    ("error", "is_told"),
+    [("error: Connection refused by peer", True), ("error: refused a second connection", False)],
+)
+def test_an_error_must_have_a_cue_word_for_word(project, error, is_told):
+    answer(project, PORT | {"about": ["connection refused"]})
+    assert bool(project.failed("make pay", error)) == is_told
+
+
+@pytest.mark.parametrize(
     ("fact", "reason"),
     [
         (REFUNDS | {"quote": "refunds never go in the ledger"}, "quotation"),

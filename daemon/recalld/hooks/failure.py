@@ -2,9 +2,10 @@
 
 from recallctl.protocol.text import short_id
 from recalld.history.scope import project_scope
+from recalld.hooks.cues import quotes_a_cue
 from recalld.hooks.hook import NOTHING, Context, Entry, Hook, fit, quoted
 from recalld.hooks.ranking import Match
-from recalld.hooks.remembered import Remembered, brings_up
+from recalld.hooks.remembered import Remembered
 from recalld.index.passages import MAX_ENTRY_CHARS
 from recalld.index.signatures import signatures, specific_words, telling_lines
 from recalld.language.wording import shortened, subject_terms
@@ -59,7 +60,7 @@ def _lessons_on(memory: Remembered, output: str) -> Context:
         if not lesson or lesson.origin == "behaviour":  # it would have been found as a cure
             return False
         if lesson.about:
-            return brings_up(said, lesson, _SHARED_TERMS)
+            return quotes_a_cue(said, lesson)
         return len(match.shared.intersection(terms)) >= needed
 
     why = f"about the error: {shortened(line, 160)}"

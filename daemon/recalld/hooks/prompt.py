@@ -8,13 +8,15 @@ from itertools import chain
 from recallctl.protocol.text import short_id
 from recallctl.types.search import Hit
 from recalld.history.turns import find_turn
+from recalld.hooks.cues import Cue, cues_in
 from recalld.hooks.hook import NOTHING, Context, Entry, Hook, brief, fit, quoted
 from recalld.hooks.ranking import Match
-from recalld.hooks.remembered import Remembered, age, brings_up, reason
+from recalld.hooks.remembered import Remembered, age, reason
 from recalld.language.authorship import sure_words
 from recalld.language.lexicon import asking
 from recalld.language.tool_names import tools_in
 from recalld.language.wording import searched_terms, shared_terms, subject_terms
+from recalld.lessons.store import StoredLesson
 from recalld.search.excerpts import quote
 from recalld.search.query import Query, search
 from recalld.search.superseding import user_verdict
@@ -28,8 +30,10 @@ PROMPT_CHARS = 2000
 _SHARED_WITH_LESSON = 2  # it is short, and was worth keeping, so it needs less
 _FILES_OF_A_LESSON = 2
 _RARE_BESIDE_CUES = 3
-_CUE_IN_A_PASTE = 3
-_ADDRESS = re.compile(r"\w+://\S+")
+_TERMS_OF_A_SHORT_PROMPT = 4
+_DAILY_STEPS = searched_terms("commit push merge rebase branch コミット プッシュ")
+# An address, or what was copied from a terminal, from its prompt to the next empty line.
+_COPIED = re.compile(r"(?m)\b\w++://\S+|^[ \t]*+(?:\[\S*+ )?[❯➜$] .*+(?:\n.++)*+")
 _CANDIDATES = 3
 _QUOTE_TOKENS = (320, 130, 130)
 _VERDICT_TOKENS = 60
@@ -42,7 +46,7 @@ def recalled(hook: Hook) -> Context:
     kind, text = classify(hook.event.text) or (None, "")
     prompt = hook.history.clean(text, PROMPT_CHARS)
     # A pasted log or review shares words with anything, so only a whole cue counts there.
-    typed = _ADDRESS.sub(" ", sure_words(prompt))
+    typed = sure_words(_COPIED.sub(" ", prompt))
     terms = [term for term in subject_terms(typed) if term not in asking.ROUTINE]
     governed, every_term = _governed(typed), subject_terms(prompt)
     if kind is not Kind.PROMPT or not (every_term or governed):
@@ -52,7 +56,7 @@ def recalled(hook: Hook) -> Context:
 
     def is_about(match: Match) -> bool:
         lesson = memory.lessons.get(match.card.id)
-        if lesson and (brings_up(typed, lesson) or brings_up(prompt, lesson, _CUE_IN_A_PASTE)):
+        if lesson and _is_cued(lesson, cues_in(typed, prompt, lesson), match, terms):
             return True
         if lesson and lesson.origin == "behaviour":
             return False
@@ -78,6 +82,17 @@ def _governed(prompt: str) -> set[str]:
     """Return the tools and steps that it names. A rule on one holds whatever the work is about."""
     tools = {term for tool in tools_in(prompt) - {"go"} for term in searched_terms(tool)}
     return tools | shared_terms(prompt, asking.STEPS)
+
+
+def _is_cued(lesson: StoredLesson, cues: list[Cue], match: Match, terms: list[str]) -> bool:
+    """One word says little, unless it is much of the prompt or the lesson has another."""
+    if any(cue.code or len(cue.terms) > 1 for cue in cues):
+        return True
+    words = {cue.terms[0] for cue in cues}
+    if lesson.kind != "preference":  # what can go wrong in a daily step is told when it does
+        words.difference_update(_DAILY_STEPS)
+    shared = match.shared.intersection(terms) - asking.EVERYDAY
+    return bool(words) and (len(terms) <= _TERMS_OF_A_SHORT_PROMPT or len(shared | words) > 1)
 
 
 def _is_remembered(match: Match, prompt: str, terms: list[str]) -> bool:

@@ -2,16 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from recallctl.protocol.text import plural
 from recallctl.types.memory import ORIGINS
 from recalld.hooks.hook import Entry, Hook, quoted
 from recalld.hooks.loaded import Loaded
 from recalld.hooks.ranking import Match, project_cards, rank
-from recalld.language.lexicon import asking
-from recalld.language.terms import index_terms
-from recalld.language.wording import searched_terms
 from recalld.lessons.finders.finding import IN_DOUBT
 from recalld.lessons.silencing import silenced
 from recalld.lessons.store import (
@@ -26,7 +23,6 @@ from recalld.state.database import StateUnusable
 from recalld.times import DAY_MS, now
 
 _CANDIDATES = 8
-_CUE_SLACK = 2  # other words that may stand among those of a cue
 
 
 class Remembered:
@@ -79,32 +75,6 @@ class Remembered:
     @cached_property
     def _loaded(self) -> Loaded:
         return Loaded(self._hook.event.folder, self._hook.project.path, self._hook.event.agent)
-
-
-def brings_up(text: str, lesson: StoredLesson, least: int = 1) -> bool:
-    """Tell whether a text has one of the lesson's cues, of at least so many terms, in one place."""
-    terms = _in_order(text)
-    held = frozenset(terms)
-    return any(
-        cue.issubset(terms[start : start + len(cue) + _CUE_SLACK])
-        for cue in _cues(lesson.about)
-        if len(cue) >= least and cue <= held
-        for start in range(len(terms))
-    )
-
-
-@lru_cache(maxsize=8)
-def _in_order(text: str) -> list[str]:
-    return index_terms(text).split()
-
-
-@lru_cache(maxsize=2048)
-def _cues(about: str) -> list[frozenset[str]]:
-    """One everyday word is no cue, and a number's pieces are found anywhere."""
-    cues = (frozenset(searched_terms(phrase)) for phrase in about.split(","))
-    worded = ((cue, {term for term in cue if not term.isdigit()}) for cue in cues)
-    common = asking.EVERYDAY | asking.ROUTINE
-    return [cue for cue, words in worded if len(words) > 1 or (cue == words and words - common)]
 
 
 def reason(text: str, shared: set[str]) -> str:

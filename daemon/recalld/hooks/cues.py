@@ -1,0 +1,70 @@
+"""Tells whether a request or an error has one of a lesson's cues."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from recalld.language.lexicon import asking
+from recalld.language.terms import index_terms
+from recalld.language.wording import searched_terms
+from recalld.lessons.store import StoredLesson
+
+_SLACK = 2  # other words that may stand among those of a cue
+_IN_A_PASTE = 3  # terms, which a cue must have to count there
+_CODE = re.compile(r"(?a)\S*(?:\w[/_.:=-]\w|-\w)\S*")
+_PATH = re.compile(r"(?a)(?<![\w./-])[\w.-]*+/[\w./-]*+")
+
+
+class Cue(NamedTuple):
+    terms: tuple[str, ...]
+    code: str  # its spelling, if it is a flag, a path or a name with marks in it
+
+    def is_spelt_in(self, text: str) -> bool:
+        """The pieces of `--branch` or go-git are everyday words."""
+        return not self.code or self.code in text.casefold()
+
+
+def cues_in(typed: str, prompt: str, lesson: StoredLesson) -> list[Cue]:
+    """Return the cues that a request has in one place."""
+    prose = _PATH.sub(" ", typed)
+    return [
+        cue
+        for cue in _cues(lesson.about)
+        if cue.is_spelt_in(prompt)
+        and (
+            _has(typed if cue.code else prose, cue.terms)
+            or (len(cue.terms) >= _IN_A_PASTE and _has(prompt, cue.terms))
+        )
+    ]
+
+
+def quotes_a_cue(error: str, lesson: StoredLesson) -> bool:
+    """A program words its error alike each time, so the cue must be there word for word."""
+    cues = (cue for cue in _cues(lesson.about) if len(cue.terms) > 1 and cue.is_spelt_in(error))
+    said = [f" {' '.join(searched_terms(line))} " for line in error.split("\n")]
+    return any(f" {' '.join(cue.terms)} " in line for cue in cues for line in said)
+
+
+def _has(text: str, cue: tuple[str, ...]) -> bool:
+    terms, wanted = _in_order(text), set(cue)
+    return wanted.issubset(terms) and any(
+        wanted.issubset(terms[start : start + len(cue) + _SLACK]) for start in range(len(terms))
+    )
+
+
+@lru_cache(maxsize=8)
+def _in_order(text: str) -> list[str]:
+    return index_terms(text).split()
+
+
+@lru_cache(maxsize=2048)
+def _cues(about: str) -> list[Cue]:
+    """One everyday word is no cue, and a number's pieces are found anywhere."""
+    cues = []
+    for phrase in map(str.strip, about.split(",")):
+        terms = searched_terms(phrase)
+        words = [term for term in terms if not term.isdigit()]
+        is_telling = words == terms and set(words) - asking.EVERYDAY - asking.ROUTINE
+        if len(words) > 1 or is_telling:
+            cues.append(Cue(tuple(terms), phrase.casefold() if _CODE.fullmatch(phrase) else ""))
+    return cues
