@@ -74,7 +74,9 @@ def test_the_rewordings_find_the_turn_and_the_answer_cites_it_as_written(asker):
     assert lines[1:3] == ["It made a query for each item. [1]", ""]
     assert lines[3].startswith("[1] 2026-03-02 09:00 cart:")
     assert lines[4:] == [f"    > {CAUSE}"]
-    assert CAUSE in (asker.folder / "answer.prompt").read_text()
+    source = json.loads((asker.folder / "answer.prompt").read_text().splitlines()[-1])["sources"][0]
+    assert (source["time"][:16], source["project"]) == ("2026-03-02T09:00", "shop")
+    assert CAUSE in source["excerpts"][-1]
 
 
 @pytest.mark.parametrize(

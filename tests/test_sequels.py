@@ -33,6 +33,21 @@ def test_a_proposal_comes_with_the_users_answer(claude, engine, answer, kind):
     assert sequel(engine, "memcached", proposal) == (kind and (kind, later, answer))
 
 
+@pytest.mark.parametrize(
+    ("prompt", "answers"),
+    [("take 4.2.1", True), ("is 4.2.1 out yet?", False), ("translate the footer", False)],
+)
+def test_a_prompt_in_the_words_of_a_turns_ending_answers_it(claude, engine, prompt, answers):
+    session = claude.session()
+    session.user("upgrade the parser")
+    session.edit("/work/shop/requirements.txt", "parser==3.9", "parser==4.0.0")
+    session.reply("The parser is at 4.0.0. Should you prefer 4.2.1, it is a small change.")
+    later = session.turn(prompt, "Done.")
+    [hit] = engine.search("upgrade the parser", limit=1).results
+    expected = ("reply", later, prompt) if answers else None
+    assert sequel(engine, "upgrade the parser", hit.recall_id) == expected
+
+
 def test_a_proposal_that_is_refused_a_month_later_is_superseded(claude, engine):
     proposal = claude.session().turn("the catalogue is slow", PROPOSAL)
     refusal = claude.session(day=30).turn("We won't use Memcached for the catalogue.")

@@ -5,12 +5,13 @@ from recalld.history.messages import last_message, request, texts
 from recalld.history.scope import Filters, Scope, resolve_scope
 from recalld.history.turns import Turn, cite, find_turn
 from recalld.history.view import History
+from recalld.language.authorship import sure_words
 from recalld.language.statements import statements, typed_statements
-from recalld.language.wording import shortened
+from recalld.language.wording import shortened, topic
 from recalld.search.candidates import project_folders
 from recalld.search.conclusions import conclusion_of
 from recalld.search.fixes import find_fix
-from recalld.search.superseding import supersession_of, user_verdict
+from recalld.search.superseding import next_turns, supersession_of, user_verdict
 from recalld.times import format_time
 from recalld.transcripts.model import Kind
 
@@ -18,6 +19,7 @@ HITS_FOLLOWED = 3
 QUOTE_CHARS = 240
 ABOUT_THE_ERROR = 0.6  # the share of the matching words that it must hold
 OFFER_CHARS = 300
+TAKEN_UP = 0.5  # the share of a prompt's terms that the offer must hold
 
 
 def add_sequels(history: History, hits: list[Hit]) -> None:
@@ -26,7 +28,10 @@ def add_sequels(history: History, hits: list[Hit]) -> None:
         if hit.session_id and not hit.superseded_by:
             turn = find_turn(history.db, hit.recall_id)
             hit.sequel = (
-                _fix(history, turn, hit) or _conclusion(history, turn) or _answer(history, turn)
+                _fix(history, turn, hit)
+                or _conclusion(history, turn)
+                or _answer(history, turn)
+                or _taken_up(history, turn)
             )
 
 
@@ -72,12 +77,31 @@ def _answer(history: History, turn: Turn) -> Sequel | None:
 
 def _is_an_answer(history: History, turn: Turn, words: str) -> bool:
     """Any prompt may come next. An answer is short, asks nothing, and meets an offer or says no."""
-    said = typed_statements(words)
-    if len(words) > QUOTE_CHARS or words.startswith("/") or all(each.wonders for each in said):
+    if not _is_a_short_statement(words):
         return False
+    offers = any(s.wonders or s.choosing for s in statements(_closing(history, turn), "agent"))
+    return offers or any(said.rejects for said in typed_statements(words))
+
+
+def _taken_up(history: History, turn: Turn) -> Sequel | None:
+    """An offer has many forms. A next prompt that is made of its words answers it, in any form."""
+    for later in next_turns(history.db, turn.id):
+        words = sure_words("".join(texts(history, later, [Kind.PROMPT])[:1]))
+        named = topic(words) if _is_a_short_statement(words) else set()
+        if named and len(named & topic(_closing(history, turn))) >= TAKEN_UP * len(named):
+            return _sequel(history, "reply", later, words)
+    return None
+
+
+def _is_a_short_statement(words: str) -> bool:
+    if len(words) > QUOTE_CHARS or words.startswith("/"):
+        return False
+    return not all(said.wonders for said in typed_statements(words))
+
+
+def _closing(history: History, turn: Turn) -> str:
     reply = last_message(history.db, turn.id, [Kind.REPLY])
-    closing = statements(reply.text[-OFFER_CHARS:], "agent") if reply else []
-    return any(s.wonders or s.choosing for s in closing) or any(s.rejects for s in said)
+    return reply.text[-OFFER_CHARS:] if reply else ""
 
 
 def _sequel(history: History, kind: SequelKind, turn: int, text: str) -> Sequel:

@@ -94,11 +94,11 @@ def _turns_since(db: apsw.Connection, folders: Collection[int], time: int) -> li
 
 def _next_if_reversing(inquiry: Inquiry, hit: Candidate) -> list[int]:
     db = inquiry.history.db
-    cues = cues_of(db, _next_turns(db, hit.turn))
+    cues = cues_of(db, next_turns(db, hit.turn))
     return [turn for turn, of_turn in cues.items() if of_turn.get("reversal", 0) >= STRONG]
 
 
-def _next_turns(db: apsw.Connection, turn: int) -> list[int]:
+def next_turns(db: apsw.Connection, turn: int) -> list[int]:
     """Return the turn after it in its project, of which each fork has its own."""
     rows = db.execute(
         """SELECT turns.id FROM turns JOIN folders ON folders.id = folder WHERE turns.id IN (
@@ -124,7 +124,7 @@ def user_verdict(history: History, turn: int) -> Verdict | None:
     is_only_talk = all(kind is not Kind.EDIT for kind, _ in own)
     closing = statements(own[-1].text[-BRIEF_CHARS:], "agent") if own and is_only_talk else []
     proposes = any(said.wonders or said.choosing for said in closing)
-    for later in _next_turns(db, turn):
+    for later in next_turns(db, turn):
         for _, prompt in messages(history, later, [Kind.PROMPT])[:1]:
             words = sure_words(prompt[:BRIEF_CHARS])
             if is_correction(prompt):
