@@ -153,20 +153,21 @@ def main() -> None:
     add("--home", type=Path, help="a RECALL_HOME in which it is indexed already")
     add("--semantic", action="store_true", help="search by meaning too; downloads the model")
     add("--also", action="store_true", help="add each question's rewordings")
-    add("--json", action="store_true", help="print only the overall figures, as one object")
+    add("--json", action="store_true", help="print the overall figures, alone and reworded")
     add("--misses", action="store_true", help="list the questions not answered in the top three")
     add("--mcp", action="store_true", help="also measure the MCP tool's replies")
     add("--ablate", action="store_true", help="measure again without each signal")
     options = parser.parse_args()
     lines = [line for path in options.questions for line in path.read_text("utf-8").splitlines()]
-    asked = [json.loads(line) for line in lines] or questions()
-    asked = [q | {"also": q.get("also", []) if options.also else []} for q in asked]
+    reworded = [{"also": []} | q for q in list(map(json.loads, lines)) or questions()]
+    alone = [q | {"also": []} for q in reworded]
+    asked = reworded if options.also else alone
     with indexed(options.claude, options.home) as (home, history):
         embed = embedded(home, history) if options.semantic else None
-        judged = evaluate(history, asked, embed)
         if options.json:
-            print(json.dumps(summarise(judged)))
+            print(json.dumps([summarise(evaluate(history, q, embed)) for q in (alone, reworded)]))
             return
+        judged = evaluate(history, asked, embed)
         for question, figures in zip(asked, judged, strict=True):
             if options.misses and figures.get("turn@3") is False:
                 print(f"miss [{question['kind']}] {question['query']!r}")
