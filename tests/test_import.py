@@ -154,7 +154,7 @@ def test_every_real_prompt_and_reply_is_shown_once_and_each_file_restores(home, 
         expected.setdefault(session, []).extend(filter(None, map(str.strip, said)))
 
     client = recall.client()
-    spoken = ("prompt", "task", "reply", "summary", "result")
+    spoken = ("prompt", "task", "reply", "summary", "error")
     for session, said in expected.items():
         messages = [m for turn in client.show(session).turns for m in turn.messages]
         texts = [m.text for m in messages if m.kind in spoken and not m.tool]
