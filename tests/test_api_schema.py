@@ -31,7 +31,7 @@ CHECKS = [
 # Besides every GET. These write only in recall's home, or where `confine` lets them. A route that
 # reaches further (another host, a program, the daemon's life) must stay out. Those that remove
 # history come last.
-POSTS = """search check cat restore hooks handoffs snapshots memory memory/approve memory/edit
+POSTS = """search check cat pick restore hooks handoffs snapshots memory memory/approve memory/edit
     memory/pin memory/invalidate memory/drop memory/prune memory/promote memory/demote
     memory/restore memory/rules ui/link reindex capture forget""".split()  # noqa: SIM905
 AWKWARD = ["", "a\0b", "\ud800", "x" * 3000, "9" * 30, "0001-01-01", "-'\"%*[\\:"]

@@ -217,4 +217,7 @@ def test_the_command_masks_what_it_prints_and_overwrites_nothing(claude, recall,
     (home / "back.py").write_text("mine")
     assert "never overwritten" in recall.error("cat", "app.py", "--to", "back.py")
     assert (home / "back.py").read_text() == "mine"
+    with recall.http() as http:  # a token's holder may write only into projects
+        asked = {"path": str(home / "app.py"), "to": str(home / "elsewhere.py")}
+        assert http.post("/v1/cat", json=asked).status_code == 403
     assert "shows nothing of other.py" in recall.error("cat", "other.py")

@@ -18,6 +18,7 @@ SESSION, TURN = "5d1f0a2e-0000-4000-8000-000000000000", "9b7c44d0-0000-4000-8000
 # These need a download, a person or a service manager, and have tests of their own.
 NOT_HERE = re.compile(
     r"--semantic|--ui|ACTION|fpath|ctl --user|launchctl|ctl (ui|mcp|memory review)$"
+    r"|ctl pick(?!.*--json)"
 )
 NEEDS_MAP = re.compile(r"memory (build|map|rules)")
 _FENCED = re.compile(r"(?ms)^```\w*\n(.*?)^```")

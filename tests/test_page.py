@@ -64,6 +64,7 @@ def history(shared_recall, elsewhere):
     second.compact("Retries now live in the runner.")
     second.reply("The tests pass.")
     second.turn("thanks, now add jitter", "Added jitter.")
+    second.spend("claude-sonnet-4-5", output_tokens=500_000)
 
     blog = claude.session("/work/blog")
     blog.time = datetime.now(UTC)
@@ -396,6 +397,17 @@ def test_the_overview_charts_each_project_and_leads_to_its_sessions(page):
     expect(page.locator(".hit").first).to_contain_text("201 turns")
 
 
+def test_usage_charts_tokens_and_leads_to_the_session_that_used_them(page, history):
+    page.get_by_role("link", name="Usage").click()
+    expect(page.locator(".tiles .figure").first).to_have_text("$7.50")
+    chart = page.locator(".chart").evaluate("chart => chart.clientHeight")
+    bar = page.locator(".chart .series-0").bounding_box()
+    assert bar["height"] == pytest.approx(chart * 500 / 600, abs=2)
+    page.get_by_label("Grouping").get_by_role("link", name="Session").click()
+    page.locator(".figures").get_by_role("link", name="Double charges").click()
+    expect(page).to_have_title("Double charges · recall")
+
+
 def test_export_saves_what_show_prints(page, history, shared_recall):
     page.goto(f"{page.root}session?id={history.second.id}")
     with page.expect_download() as saving:
@@ -416,7 +428,7 @@ def test_export_saves_what_show_prints(page, history, shared_recall):
 def every_view(history):
     hostile, second = history.hostile.id, history.second.id
     sessions = [f"session?id={hostile}", f"session?id={second}", f"forget?id={hostile}"]
-    sessions.append('file?path="><img src=x>.html')
+    sessions += ['file?path="><img src=x>.html', "usage?by=branch"]
     return ["", "?q=trapdoor+onerror&in=all", "overview", "lessons?status=approved", *sessions]
 
 

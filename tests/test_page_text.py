@@ -70,6 +70,12 @@ def test_a_little_text_cannot_become_a_huge_page(text):
     assert len(text) < len(prose(text)) < 2 * len(text)
 
 
+def test_restoring_gives_the_warnings_about_files_that_were_restored():
+    file = {"path": "a.jsonl", "outcome": "restored", "note": "a secret was removed"}
+    page = Visit(None, {}, None).render("restored.html", done={"restored": 1, "files": [file]})
+    assert "a.jsonl: a secret was removed" in page.body.decode()
+
+
 SIGNS = [*"\n\t *_`#>-+|\\[]()<&;~=!.1aé語\u2028", "```", "    ", "&amp;", "<b>", "__init__", "---"]
 
 

@@ -5,6 +5,7 @@ import re
 NOT_NEEDED = {
     *("ast_grep_py", "cryptography", "httpx", "jinja2", "markdown_it", "mcp", "obstore"),
     *("onnxruntime", "pathspec", "pygments", "pyrage", "rich", "tokenizers", "tomlkit"),
+    *("genai_prices", "prompt_toolkit"),
 }
 
 

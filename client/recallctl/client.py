@@ -38,6 +38,7 @@ from recallctl.types.memory import (
     SavedLesson,
     Silence,
 )
+from recallctl.types.picking import Choices, Launch
 from recallctl.types.projects import ProjectLinks, ProjectList
 from recallctl.types.resume import Resumption, SavedSnapshot
 from recallctl.types.search import Answer, Category, Hit, ScopeName, SearchResult, Titles
@@ -46,6 +47,7 @@ from recallctl.types.sessions import SessionList, Transcript
 from recallctl.types.status import Health, Status
 from recallctl.types.sync import MachineName, SyncResult, SyncSetup, SyncSwitch
 from recallctl.types.team import SharedProject, TeamDeparture, TeamSetup, TeamStatus
+from recallctl.types.usage import Grouping, Usage
 from recallctl.types.why import WhyResult
 from recallctl.types.writing import PromotionList, Proposal, SuggestionList, VersionList
 
@@ -196,6 +198,10 @@ class Client:
         asked = {"q": text, "limit": limit, "tz": local_zone(), **scope}
         return self._request(CommandList, "GET", "/v1/commands", asked)
 
+    def usage(self, *by: Grouping, **scope: Unpack[ScopeOptions]) -> Usage:
+        """Return tokens and their estimated cost, by day unless `by` says otherwise."""
+        return self._request(Usage, "GET", "/v1/usage", {"by": by, "tz": local_zone(), **scope})
+
     def digest(self, **scope: Unpack[ScopeOptions]) -> Digest:
         """Return what was worked on in a period, by project and branch."""
         return self._request(Digest, "GET", "/v1/digest", {"tz": local_zone(), **scope})
@@ -213,6 +219,15 @@ class Client:
         if handoff:
             return self._request(Resumption, "POST", "/v1/handoffs", asked)
         return self._request(Resumption, "GET", "/v1/resume", asked)
+
+    def choices(self, text: str = "", *, limit: int = 40, **scope: Unpack[ScopeOptions]) -> Choices:
+        """List the sessions that `pick` offers for `text`, each with a preview."""
+        asked = {"q": text, "limit": limit, "tz": local_zone(), **scope}
+        return self._request(Choices, "GET", "/v1/pick", asked)
+
+    def launch(self, id: str, *, near: PathLike | None = None) -> Launch:
+        """Restore a session if need be, and return the command that continues it."""
+        return self._request(Launch, "POST", "/v1/pick", {"id": id, "near": near}, is_long=True)
 
     def save_snapshot(
         self, session_id: str, text: str, *, project_dir: PathLike | None = None

@@ -97,6 +97,10 @@ class Session:
         message = {"role": "assistant", "model": "<synthetic>", "content": text}
         return self.add("assistant", message=message, isApiErrorMessage=True)
 
+    def spend(self, model, id=None, **usage):
+        message = {"id": id or new_id(), "model": model, "content": [], "usage": usage}
+        return self.add("assistant", message=message, requestId="req")
+
     def think(self, text):
         return self.assistant({"type": "thinking", "thinking": text, "signature": "x"})
 

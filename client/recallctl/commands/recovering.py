@@ -1,15 +1,18 @@
-"""Commands that get something back from history: `cat` and `commands`."""
+"""Commands that get something back from history: `cat`, `commands` and `usage`."""
 
 import argparse
 import os
 import sys
+from typing import get_args
 
 from recallctl import flags, terminal
 from recallctl.client import Client
 from recallctl.errors import UsageError
 from recallctl.protocol.text import safe
+from recallctl.types.usage import Grouping
 from recallctl.views.commands import command_lines
 from recallctl.views.files import about_version, version_lines
+from recallctl.views.usage import usage_lines
 
 
 def configure_cat(parser: argparse.ArgumentParser) -> None:
@@ -82,3 +85,30 @@ def run_commands(options: argparse.Namespace) -> None:
         terminal.print_json(reply)
     else:
         print(*command_lines(reply), sep="\n")
+
+
+def configure_usage(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--by", action="append", choices=get_args(Grouping), help="default: day; may be repeated")
+    add("--limit", type=flags.count, default=31, metavar="N", help="print N rows (default: 31)")
+    flags.add_json(parser)
+    flags.add_scope(parser, default="the project, or all if you are in none")
+
+
+def run_usage(options: argparse.Namespace) -> None:
+    """Count the tokens that agents used, and estimate their cost.
+
+    Each request to a model counts once. Costs are estimates at list prices, from a table that is
+    installed with recall. A model that the table does not know is left unpriced.
+
+    examples:
+      recallctl usage --since "last week"
+      recallctl usage --by branch
+      recallctl usage --by project --by model --sessions all
+    """
+    scope = flags.scope_parameters(options) | flags.widening(options)
+    reply = Client().usage(*options.by or (), **scope)
+    if options.json:
+        terminal.print_json(reply)
+    else:
+        print(*usage_lines(reply, options.limit), sep="\n")

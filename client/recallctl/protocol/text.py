@@ -58,6 +58,19 @@ def size(count: float) -> str:
     return f"{count:.1f} GB"
 
 
+def amount(count: float) -> str:
+    """Write a number in three digits, as in 840, 12.3k or 1.05B."""
+    for unit in ("", "k", "M"):
+        if count < 999.5:
+            return f"{count:.3g}{unit}"
+        count /= 1000
+    return f"{count:,.0f}B" if count >= 100 else f"{count:.3g}B"
+
+
+def dollars(cost: float | None, is_partial: bool = False) -> str:
+    return "unpriced" if cost is None else f"${cost:,.2f}{'+' if is_partial else ''}"
+
+
 def some(items: Sequence[str], most: int, separator: str = ", ") -> str:
     more = len(items) - most
     return separator.join(items[:most]) + (f" and {more} more" if more > 0 else "")

@@ -11,7 +11,7 @@ from recalld.transcripts.prompts import CARRIED_PLAN, plan_title, without_fences
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.) +(?=[^a-z])|(?<=[。！？])|\n+")
 
 _MARKUP = re.compile(
-    r"\*\*|^[^\S\n]*+(?:#{1,6}|[-*•>]|\d{1,2}[.)]) +|</?[a-z_-]{3,30}>(?= *$)", re.M
+    r"(?<!/)\*\*(?!/)|^[^\S\n]*+(?:#{1,6}|[-*•>]|\d{1,2}[.)]) +|</?[a-z_-]{3,30}>(?= *$)", re.M
 )
 _WRAPPED = re.compile(r"(?<=[^\n|])(?<!```)\n[ \t]*+(?![\n|>]|[*-] |```|\d+[.)] |[\w-]+-By: )")
 _LINK = re.compile(r"\[([^][\n]{1,100})\]\([^()\s]{1,300}\)")

@@ -103,7 +103,8 @@ def _choose(
         own, folder, moment = [v for v in versions if v.turn.id == turn.id], turn.cwd, turn.ended
     elif at:
         moment = parse_when(at, "at", parse_zone(asked.tz))
-    earlier = [v for v in versions if v.how != "deleted" and (not at or v.time <= moment)]
+    earlier = [version for version in versions if not at or version.time <= moment]
+    earlier = [version for version in earlier if version.how != "deleted"] or earlier
     if not earlier:
         first = f"{format_time(versions[0].time)}, in {short_id(versions[0].turn.recall_id)}"
         raise NotFound(f"history shows nothing of {target} by then; v1 is of {first}")

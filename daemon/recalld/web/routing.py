@@ -8,7 +8,7 @@ from fastapi import Request, Response
 from recallctl.types.base import Json
 from recalld.errors import NotFound, UserError
 from recalld.index.text import Cleaner
-from recalld.web.views import files, keeping, reader, search
+from recalld.web.views import files, keeping, reader, search, usage
 from recalld.web.visit import Visit
 
 _VIEWS: dict[tuple[str, str], Callable[[Visit], Response]] = {
@@ -24,6 +24,7 @@ _VIEWS: dict[tuple[str, str], Callable[[Visit], Response]] = {
     ("GET", "file"): files.file,
     ("GET", "overview"): keeping.overview,
     ("GET", "parts/health"): keeping.health,
+    ("GET", "usage"): usage.usage,
     ("GET", "lessons"): keeping.lessons,
     ("POST", "lessons"): keeping.review,
     ("GET", "injected"): keeping.injected,

@@ -8,7 +8,15 @@ from urllib.parse import urlencode
 from jinja2 import Environment, PackageLoader
 
 from recallctl.protocol.order import TYPED, words_of
-from recallctl.protocol.text import plural, project_name, sequel_label, short_id, size
+from recallctl.protocol.text import (
+    amount,
+    dollars,
+    plural,
+    project_name,
+    sequel_label,
+    short_id,
+    size,
+)
 from recallctl.types.files import HOWS
 from recallctl.types.memory import ORIGINS
 from recalld.archive.names import is_unowned
@@ -42,7 +50,9 @@ templates = Environment(
 templates.globals.update(url=url, link_to=link_to, origins=ORIGINS, typed=TYPED, hows=HOWS)
 templates.tests["web_link"] = is_web_link
 templates.filters.update(
+    amount=amount,
     clipped=shortened,
+    dollars=dollars,
     day=lambda day: date.fromisoformat(day).strftime("%-d %b %Y"),
     grouped="{:,}".format,
     highlighted=highlighted,

@@ -1,11 +1,13 @@
 """A file as history knew it."""
 
+from pathlib import Path
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
 from recallctl.types.files import FileHistory
+from recalld.api.guards import require_reach
 from recalld.api.parameters import ScopeParameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
@@ -32,8 +34,9 @@ def cat(daemon: Daemon, asked: Annotated[CatParameters, Query()]) -> Response:
 
 
 @router.post("/cat", responses=replies(FileHistory))
-def write(daemon: Daemon, asked: WriteParameters) -> Response:
+def write(daemon: Daemon, request: Request, asked: WriteParameters) -> Response:
     """The same, and write it unmasked to a new file. Nothing is overwritten."""
+    require_reach(daemon, request, Path(asked.to))
     return reply(_cat(daemon, asked, asked.to))
 
 

@@ -42,6 +42,7 @@ _OPEN_TO_VIEWS: dict[str, tuple[Callable[..., Response], type[Parameters]]] = {
     "activity": (sessions.activity, ScopeParameters),
     "resume": (work.resume, work.ResumeParameters),
     "cat": (files.cat, files.CatParameters),
+    "usage": (work.usage, work.UsageParameters),
     "status": (status.status, status.StatusParameters),
     "doctor": (lambda *asked: from_thread.run(status.doctor, *asked), status.DoctorParameters),
     "check": (status.look, status.CheckParameters),

@@ -8,6 +8,7 @@ from pydantic import Field
 from recallctl.types.commands import CommandList
 from recallctl.types.digest import Digest
 from recallctl.types.resume import Resumption, SavedSnapshot
+from recallctl.types.usage import Grouping, Usage
 from recallctl.types.why import WhyResult
 from recalld.api.guards import require_storable
 from recalld.api.parameters import MAX_COUNT, Folder, Parameters, ScopeParameters
@@ -20,6 +21,7 @@ from recalld.history.shell_history import list_commands
 from recalld.resume.choosing import resume as find
 from recalld.resume.handoffs import write_handoff
 from recalld.resume.snapshots import MAX_SAVED_CHARS, save_own_words
+from recalld.usage import count_usage
 from recalld.why import answer
 
 router = APIRouter(prefix="/v1")
@@ -102,6 +104,17 @@ def commands(daemon: Daemon, asked: Annotated[CommandParameters, Query()]) -> Re
     with daemon.history() as history:
         scope, pending = resolve_scope(history.db, asked.filters()), daemon.ingest.pending
         return reply(list_commands(history.db, scope, asked.q, asked.limit, pending))
+
+
+class UsageParameters(ScopeParameters):
+    by: list[Grouping] = Field(["day"], min_length=1, description="What to group by; repeatable.")
+
+
+@router.get("/usage", responses=replies(Usage))
+def usage(daemon: Daemon, asked: Annotated[UsageParameters, Query()]) -> Response:
+    """Count tokens and estimate their cost. Times and the branch go by request, not by turn."""
+    with daemon.history() as history:
+        return reply(count_usage(history.db, asked.filters(), asked.by, daemon.ingest.pending))
 
 
 @router.get("/digest", responses=replies(Digest))

@@ -1,6 +1,6 @@
 // The keyboard, and the start.
 
-const PLACES = { s: ROOT, o: `${ROOT}overview`, l: `${ROOT}lessons` };
+const PLACES = { s: ROOT, o: `${ROOT}overview`, u: `${ROOT}usage`, l: `${ROOT}lessons` };
 let lastKey;
 
 function stepThroughItems(step) {

@@ -6,7 +6,6 @@ The page does the last three for one session, and never in bulk.
 import re
 from collections import Counter
 from collections.abc import Callable
-from datetime import date, datetime, timedelta
 from functools import cache
 from urllib.parse import quote
 
@@ -18,13 +17,10 @@ from recallctl.protocol.transcript import as_markdown
 from recallctl.types.memory import CURE_OUTCOMES
 from recallctl.types.sessions import Transcript
 from recalld.errors import BadRequest, UserError
-from recalld.web.chart import COLOURS, lay_out
+from recalld.web.chart import COLOURS, RANGES, Period
 from recalld.web.shell import HEADERS
 from recalld.web.templating import project_labels
 from recalld.web.visit import Visit
-
-RANGES = {30: "30 days", 90: "90 days", 365: "Year", 0: "All"}
-_LONGEST_DAYS = 3650  # one wrong clock must not squeeze the chart into a corner
 
 LESSONS_AT_ONCE = 100
 STATUSES = {"pending": "To review", "approved": "Approved", "invalidated": "No longer true"}
@@ -39,28 +35,18 @@ _DAMAGE_LISTED = 50
 
 
 def overview(visit: Visit) -> Response:
-    days, today = min(visit.number("days", 0), _LONGEST_DAYS), datetime.now(visit.zone).date()
-    first = today - timedelta(days=(days or _LONGEST_DAYS) - 1)
-    projects = visit.api(
-        "activity",
-        since=first.isoformat(),
-        until=(today + timedelta(days=2)).isoformat(),
-        tz=visit.zone_name,
-    )["projects"]
-    active = sorted(date.fromisoformat(day) for project in projects for day in project["days"])
-    chart = None
-    if active:
-        last = max(today, active[-1]) if days else active[-1]
-        chart = lay_out(projects, first if days else min(active[0], last - timedelta(13)), last)
+    period = Period(visit.number("days", 0), visit.zone)
+    activity = visit.api("activity", since=period.since, until=period.until, tz=visit.zone_name)
+    projects = activity["projects"]
     return visit.render(
         "overview.html",
         status=visit.api("status"),
         projects=projects,
         labels=project_labels([project["projectPath"] for project in projects]),
-        chart=chart,
+        chart=period.chart(projects),
         colours=COLOURS,
         ranges=RANGES,
-        days=days,
+        days=period.days,
     )
 
 
