@@ -6,7 +6,7 @@ import pytest
 from support.other_transcripts import Codex
 
 from recalld.history.scope import Filters
-from recalld.usage import count_usage
+from recalld.usage.counting import count_usage
 
 SONNET = "claude-sonnet-4-5-20250929"  # $3 and $15 a million, and more past 200,000 tokens
 

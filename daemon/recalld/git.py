@@ -51,7 +51,7 @@ def run_git(root: Path, *arguments: str, seconds: float = _TIMEOUT_SECONDS) -> s
 
 def listed_files(root: Path) -> list[str]:
     """Return the files that git would not ignore, if `root` is the top of a checkout."""
-    if not (root / ".git").exists():
+    if not os.path.exists(root / ".git"):
         return []
     listing = run_git(root, "ls-files", "-zco", "--exclude-standard", seconds=_LISTING_SECONDS)
     return listing.split("\0")[:-1]

@@ -63,7 +63,7 @@ def _walk(root: Path, folder: str, rules: list[tuple[str, Any]]) -> Iterator[str
     rules = [*rules, *((folder, rule) for rule in _ignore_rules(root / folder / ".gitignore"))]
     try:
         entries = list(os.scandir(root / folder))
-    except OSError:
+    except (OSError, ValueError):  # a path with a NUL is no folder either
         return
     for entry in entries:
         path, is_folder = folder + entry.name, entry.is_dir(follow_symlinks=False)

@@ -58,12 +58,12 @@ class Outcome(NamedTuple):
 
 
 def outcomes_in(db: apsw.Connection, scope: Scope, words: list[str]) -> Iterator[Outcome]:
-    """Yield the runs whose command has all the words, in any case, oldest first."""
+    """Yield the runs whose command has all the words, by command and then oldest first."""
     sql = f"""SELECT {_COLUMNS}, folder, EXISTS (
                   SELECT 1 FROM checks
                   WHERE (checks.turn, checks.key) = (commands.turn, commands.key) AND error != '')
               FROM commands WHERE turn IN (SELECT turns.id FROM {COPIES} WHERE {scope.where})
-              ORDER BY time, key"""
+              ORDER BY trim(text, char(9, 10, 32)), time, key"""
     wanted = [re.compile(_WORD_START + re.escape(word), re.I) for word in words]
     for turn, key, time, text, failed, errors, folder, has_failed in db.execute(sql, scope.values):
         if all(word.search(text) for word in wanted):

@@ -1,6 +1,8 @@
 """Lists the distinct commands that ran, with how each went."""
 
-from dataclasses import dataclass
+from bisect import insort
+from itertools import groupby
+from typing import NamedTuple
 
 import apsw
 
@@ -15,31 +17,37 @@ from recalld.times import format_time
 from recalld.transcripts.calls import SUBJECT_CHARS
 
 
-@dataclass
-class _Tally:
+class _Tally(NamedTuple):
     last: Outcome
-    worked: Outcome | None = None  # the last run that did
-    runs: int = 0
-    failed: int = 0
+    worked: Outcome | None  # the last run that did
+    runs: int
+    failed: int
 
 
 def list_commands(
     db: apsw.Connection, scope: Scope, text: str, limit: int, pending: int
 ) -> CommandList:
-    tallies: dict[str, _Tally] = {}
-    for outcome in outcomes_in(db, scope, text.split()):
+    outcomes = outcomes_in(db, scope, text.split())
+    ranked: list[_Tally] = []
+    total = 0
+    for _, runs in groupby(outcomes, lambda outcome: outcome.run.command.strip()):
         check_deadline()
-        tally = tallies.setdefault(outcome.run.command.strip(), _Tally(outcome))
-        tally.last, tally.runs = outcome, tally.runs + 1
-        if _has_failed(db, outcome):
-            tally.failed += 1
-        else:
-            tally.worked = outcome
-    ranked = sorted(tallies.values(), key=lambda t: (not t.worked, -(t.worked or t.last).run.time))
-    results = [_described(db, scope, tally) for tally in ranked[:limit]]
+        total += 1
+        insort(ranked, _tally(db, list(runs)), key=_rank)
+        del ranked[limit:]
+    results = [_described(db, scope, tally) for tally in ranked]
     sessions = scope.session_count(db)
     notes = scope.notes_for(sessions)
-    return CommandList(sessions, len(results), len(ranked), scope.name, pending, results, notes)
+    return CommandList(sessions, len(results), total, scope.name, pending, results, notes)
+
+
+def _tally(db: apsw.Connection, runs: list[Outcome]) -> _Tally:
+    worked = [outcome for outcome in runs if not _has_failed(db, outcome)]
+    return _Tally(runs[-1], worked[-1] if worked else None, len(runs), len(runs) - len(worked))
+
+
+def _rank(tally: _Tally) -> tuple[bool, int]:
+    return not tally.worked, -(tally.worked or tally.last).run.time
 
 
 def _has_failed(db: apsw.Connection, outcome: Outcome) -> bool:

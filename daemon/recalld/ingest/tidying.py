@@ -4,6 +4,7 @@ import ctypes
 import gc
 import time
 
+from recalld.history.scripts import script
 from recalld.index import frequent_terms, tokens
 from recalld.index.database import Index
 from recalld.language import terms
@@ -47,6 +48,7 @@ class Tidier:
             self._index.release_memory()
             terms.forget_words()
             tokens.forget_tokens()
+            script.cache_clear()
             gc.collect()
             _tell_glibc("malloc_trim", 0)  # it keeps freed pages unless it is asked
 

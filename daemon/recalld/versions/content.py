@@ -9,6 +9,7 @@ from recalld.transcripts.contents import Change, Hunk, Replacement, Stretch
 
 MAX_LINES = 1_000_000  # a transcript can claim any number
 
+_LEAST_CUT_CHARS = 500_000
 _GAP = "\0?\0"  # stands for an unknown line while texts are replaced
 _INDENT = re.compile(r"^\t+")
 
@@ -22,7 +23,10 @@ class Content:
 
     @classmethod
     def of(cls, text: str) -> "Content":
-        return cls(text.replace("\r\n", "\n").split("\n"), True)
+        lines = text.replace("\r\n", "\n").split("\n")
+        # Readers shorten the strings of a record that is many megabytes long.
+        is_cut = len(text) >= _LEAST_CUT_CHARS and text.endswith(" [...]")
+        return cls(lines[:-1] if is_cut else lines, not is_cut)
 
     @property
     def is_whole(self) -> bool:

@@ -21,7 +21,7 @@ from recalld.history.shell_history import list_commands
 from recalld.resume.choosing import resume as find
 from recalld.resume.handoffs import write_handoff
 from recalld.resume.snapshots import MAX_SAVED_CHARS, save_own_words
-from recalld.usage import count_usage
+from recalld.usage.counting import count_usage
 from recalld.why import answer
 
 router = APIRouter(prefix="/v1")

@@ -1,13 +1,12 @@
-"""Adds up tokens, and estimates their cost from the price table that genai-prices ships."""
+"""Groups the requests to models, and adds up each group."""
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import UTC, date, datetime, time
+from datetime import datetime
 from functools import cache
 from importlib.metadata import version
 from math import inf
 from operator import add
-from typing import NamedTuple
 
 import apsw
 
@@ -22,21 +21,10 @@ from recalld.history.sessions import get_session, session_copies, session_title
 from recalld.history.threads import branch_at, branches_of
 from recalld.history.turns import cite
 from recalld.transcripts.model import Tokens
+from recalld.usage.prices import Lot, Rate, costs_of, rate_of
 from recalld.when import parse_when, parse_zone
 
-# A long prompt may cost more for each token. Such tiers start at multiples of the step.
-_TIER_STEP = 8000
-_LOWEST_TIER = 128_000
-
 Names = dict[Grouping, str | None]
-
-
-class _Rate(NamedTuple):
-    """What the price of a token depends on."""
-
-    model: str
-    day: date
-    tier: int
 
 
 def count_usage(db: apsw.Connection, filters: Filters, by: list[Grouping], pending: int) -> Usage:
@@ -47,17 +35,20 @@ def count_usage(db: apsw.Connection, filters: Filters, by: list[Grouping], pendi
     if "branch" in by and scope.name == "all":  # projects share the names of their branches
         by = [*by, "project"]
     by = list(dict.fromkeys(by))
-    sums: dict[tuple[tuple[str | None, ...], _Rate], tuple[int, Tokens]] = {}
+    sums: dict[tuple[tuple[str | None, ...], Rate], tuple[int, Tokens]] = {}
     for request, names in _named(db, scope, filters, "branch" in by):
-        key = tuple(names[name] for name in by), _rate(request)
+        key = (
+            tuple(names[name] for name in by),
+            rate_of(request.model, request.time, request.tokens),
+        )
         count, tokens = sums.get(key, (0, Tokens()))
         sums[key] = count + 1, Tokens._make(map(add, tokens, request.tokens))
 
     total, unpriced = Spending(), set()
     rows: dict[tuple[str | None, ...], Spending] = {}
-    for (group, rate), (count, tokens) in sums.items():
-        check_deadline()
-        if (cost := _cost(rate, count, tokens)) is None:
+    costs = costs_of([Lot(rate, *summed) for (_, rate), summed in sums.items()])
+    for ((group, rate), (count, tokens)), cost in zip(sums.items(), costs, strict=True):
+        if cost is None:
             unpriced.add(rate.model or "an unnamed model")
         if group not in rows:
             rows[group] = _row(db, dict(zip(by, group, strict=True)))
@@ -110,33 +101,6 @@ def _named(
                     "agent": session.agent,
                 },
             )
-
-
-def _rate(request: Request) -> _Rate:
-    prompt = max(_LOWEST_TIER, sum(request.tokens) - request.tokens.output)
-    day = datetime.fromtimestamp(request.time / 1000, UTC).date()
-    return _Rate(request.model, day, (prompt - 1) // _TIER_STEP)
-
-
-def _cost(rate: _Rate, requests: int, tokens: Tokens) -> float | None:
-    """Their mean lies in the same tier as each of them, so one sum prices them all."""
-    import genai_prices  # 6 MB that a daemon which is never asked need not hold
-
-    # In 64ths, which add up exactly as floats; the library checks the parts against their sum.
-    fresh, output, read, write, long_write = (round(64 * n / requests) / 64 for n in tokens)
-    mean = genai_prices.Usage(
-        input_tokens=fresh + read + write + long_write,
-        output_tokens=output,
-        cache_read_tokens=read,
-        cache_write_tokens=write + long_write,
-        cache_write_1h_tokens=long_write,
-    )
-    noon = datetime.combine(rate.day, time(12), UTC)
-    try:
-        price = genai_prices.calc_price(mean, rate.model, genai_request_timestamp=noon)
-    except LookupError:
-        return None
-    return float(price.total_price) * requests
 
 
 def _row(db: apsw.Connection, names: Names) -> Spending:

@@ -1,0 +1,1 @@
+"""Adds up tokens, and estimates their cost."""
