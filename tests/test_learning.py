@@ -104,7 +104,11 @@ def test_a_cue_counts_only_where_the_request_is_about_it(project, cue, prompt, i
 
 @pytest.mark.parametrize(
     ("error", "is_told"),
-    [("error: Connection refused by peer", True), ("error: refused a second connection", False)],
+    [
+        ("error: Connection refused by peer", True),
+        ("error: refused a second connection", False),
+        ("error: no commits on fix/connection-refused", False),
+    ],
 )
 def test_an_error_must_have_a_cue_word_for_word(project, error, is_told):
     answer(project, PORT | {"about": ["connection refused"]})

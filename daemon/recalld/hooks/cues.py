@@ -40,9 +40,13 @@ def cues_in(typed: str, prompt: str, lesson: StoredLesson) -> list[Cue]:
 
 def quotes_a_cue(error: str, lesson: StoredLesson) -> bool:
     """A program words its error alike each time, so the cue must be there word for word."""
-    cues = (cue for cue in _cues(lesson.about) if len(cue.terms) > 1 and cue.is_spelt_in(error))
-    said = [f" {' '.join(searched_terms(line))} " for line in error.split("\n")]
-    return any(f" {' '.join(cue.terms)} " in line for cue in cues for line in said)
+    lines = (searched_terms(line) for line in _PATH.sub(" ", error).split("\n"))
+    said = "\n".join(f" {' '.join(terms)} " for terms in lines)
+    return any(
+        cue.is_spelt_in(error) if cue.code else f" {' '.join(cue.terms)} " in said
+        for cue in _cues(lesson.about)
+        if len(cue.terms) > 1
+    )
 
 
 def _has(text: str, cue: tuple[str, ...]) -> bool:
