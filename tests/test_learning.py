@@ -106,12 +106,16 @@ def test_a_cue_counts_only_where_the_request_is_about_it(project, cue, prompt, i
     ("error", "is_told"),
     [
         ("error: Connection refused by peer", True),
-        ("error: refused a second connection", False),
-        ("error: no commits on fix/connection-refused", False),
+        ("error: the peer refused a second connection", False),
+        ("error: no commits on fix/connection-refused-by-peer", False),
+        ("error: pay-gateway.py has a second connection", False),
     ],
 )
 def test_an_error_must_have_a_cue_word_for_word(project, error, is_told):
-    answer(project, PORT | {"about": ["connection refused"]})
+    answer(
+        project,
+        PORT | {"about": ["connection refused by peer", "pay-gateway.py", "second connection"]},
+    )
     assert bool(project.failed("make pay", error)) == is_told
 
 

@@ -10,7 +10,7 @@ from recalld.language.wording import searched_terms
 from recalld.lessons.store import StoredLesson
 
 _SLACK = 2  # other words that may stand among those of a cue
-_IN_A_PASTE = 3  # terms, which a cue must have to count there
+_A_PHRASE = 3  # terms; a shorter cue is found by chance in a paste or an error
 _CODE = re.compile(r"(?a)\S*(?:\w[/_.:=-]\w|-\w)\S*")
 _PATH = re.compile(r"(?a)(?<![\w./-])[\w.-]*+/[\w./-]*+")
 
@@ -33,7 +33,7 @@ def cues_in(typed: str, prompt: str, lesson: StoredLesson) -> list[Cue]:
         if cue.is_spelt_in(prompt)
         and (
             _has(typed if cue.code else prose, cue.terms)
-            or (len(cue.terms) >= _IN_A_PASTE and _has(prompt, cue.terms))
+            or (len(cue.terms) >= _A_PHRASE and _has(prompt, cue.terms))
         )
     ]
 
@@ -42,11 +42,8 @@ def quotes_a_cue(error: str, lesson: StoredLesson) -> bool:
     """A program words its error alike each time, so the cue must be there word for word."""
     lines = (searched_terms(line) for line in _PATH.sub(" ", error).split("\n"))
     said = "\n".join(f" {' '.join(terms)} " for terms in lines)
-    return any(
-        cue.is_spelt_in(error) if cue.code else f" {' '.join(cue.terms)} " in said
-        for cue in _cues(lesson.about)
-        if len(cue.terms) > 1
-    )
+    phrases = (cue for cue in _cues(lesson.about) if len(cue.terms) >= _A_PHRASE and not cue.code)
+    return any(f" {' '.join(cue.terms)} " in said for cue in phrases)
 
 
 def _has(text: str, cue: tuple[str, ...]) -> bool:
