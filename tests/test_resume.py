@@ -348,7 +348,7 @@ def test_git_says_what_has_become_of_the_work(claude, engine, home, how):
     assert "\nBefore those commits, next step: " in found.text and "\nNext step" not in found.text
 
     shop.git("switch", "main")
-    shop.git("commit", "--allow-empty", "-m", "Other work", at=later)
+    shop.git("commit", "--allow-empty", "-m", "Use cents", at=later)
     assert now().checkout.merged_by is None
     if how == "squash":
         shop.git("merge", "--squash", "cents")

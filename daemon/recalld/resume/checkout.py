@@ -14,6 +14,7 @@ from recalld.times import format_time, parse_time
 
 _MOST_FILES = 200
 _SHORT_HASH_CHARS = 8
+_SAME_COMMIT_MS = 600_000  # its output may have waited for a hook
 
 
 def compare(
@@ -84,6 +85,8 @@ def _merge(
             # A squash lists the subjects of its commits, or is named after the only one.
             lines = [commit.subject, commit.subject.rpartition(" (#")[0], *commit.body.split("\n")]
             has_work = any(line.strip().removeprefix("* ") in subjects for line in lines if line)
+            # Anyone may have called a commit "Fix lint".
+            has_work &= commit in touching or abs(commit.authored - last_work) < _SAME_COMMIT_MS
             is_in_time = commit.committed + git.CLOCK_SLACK_MS >= last_work
             if has_work or (is_in_time and (is_named or set(numbers) & set(words))):
                 return trunk, commit
