@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import subprocess
 import sys
 from contextlib import contextmanager
 
@@ -33,14 +34,15 @@ class Agent:
 
 
 @contextmanager
-def connected(recall, **variables):
+def connected(recall, mode="auto", **variables):
     server = StdioServerParameters(
         command=sys.executable,
         args=["-m", "recallctl", "mcp"],
         env=recall.environment | variables,
         cwd=recall.cwd,
     )
-    with start_blocking_portal() as portal, portal.wrap_async_context_manager(Client(server)) as c:
+    client = Client(server, mode=mode)
+    with start_blocking_portal() as portal, portal.wrap_async_context_manager(client) as c:
         yield Agent(portal, c)
 
 
@@ -72,6 +74,70 @@ def test_the_tools_are_described_and_only_two_write(agent):
         "remember",
         "learn",
     ]
+
+
+@pytest.mark.parametrize(("mode", "version"), [("auto", "2026-07-28"), ("legacy", "2025-11-25")])
+def test_a_client_is_served_with_or_without_a_handshake(agent, shared_recall, mode, version):
+    with connected(shared_recall, mode, CLAUDE_PROJECT_DIR="/work/shop") as other:
+        assert other.client.protocol_version == version
+        assert other.client.instructions.startswith("recall holds the history")
+        assert len(other.portal.call(other.client.list_tools).tools) == 10
+        assert "job runner" in other.call("search", query="retries")
+
+
+def exchange(recall, *messages, **variables):
+    """Return the server's replies, and what it wrote to stderr."""
+    lines = (m if isinstance(m, bytes) else json.dumps(m).encode() for m in messages)
+    done = subprocess.run(
+        recall.command("mcp"),
+        input=b"\r\n".join(lines),
+        env=recall.environment | variables,
+        capture_output=True,
+        check=True,
+    )
+    return list(map(json.loads, done.stdout.splitlines())), done.stderr.decode()
+
+
+def test_the_list_of_tools_waits_for_no_slow_library_and_no_daemon(recall):
+    hello = {"id": 1, "method": "initialize", "params": {"protocolVersion": "2025-03-26"}}
+    listing = {"id": 2, "method": "tools/list"}
+    replies, log = exchange(recall, hello, listing, PYTHONPROFILEIMPORTTIME="1")
+    results = {reply["id"]: reply["result"] for reply in replies}
+    assert results[1]["protocolVersion"] == "2025-03-26"
+    schema = results[2]["tools"][0]["inputSchema"]
+    assert schema["required"] == ["query"]
+    assert schema["properties"]["limit"] == dict(type="integer", minimum=1, maximum=20, default=5)
+    assert schema["properties"]["scope"]["anyOf"][0]["type"] == "string"
+    loaded = set(re.findall(r"\| +(\S+)$", log, re.M))
+    assert "msgspec" in loaded and not loaded & {"mcp", "pydantic", "httpx", "rich", "asyncio"}
+    assert not (recall.folder / "index.db").exists()
+
+
+def test_a_bad_message_gets_an_error_and_the_server_goes_on(recall):
+    future = {"_meta": {"io.modelcontextprotocol/protocolVersion": "2099-01-01"}}
+    replies, _ = exchange(
+        recall,
+        *(b"{half", b"\xff", b"", [], {"method": "notifications/initialized"}),
+        {"id": "a", "method": "prompts/list"},
+        {"id": "b", "method": "tools/list", "params": future},
+        {"id": 0, "method": "ping", "params": None},
+    )
+    errors = sorted((r["id"] or "", r["error"]["code"]) for r in replies if "error" in r)
+    assert errors == [("", -32700), ("", -32700), ("", -32600), ("a", -32601), ("b", -32022)]
+    assert [r for r in replies if "result" in r] == [{"jsonrpc": "2.0", "id": 0, "result": {}}]
+
+
+def test_a_slow_call_holds_up_no_other_and_a_cancelled_one_is_not_answered(recall):
+    slow = {"method": "tools/call", "params": {"name": "sessions"}}  # it starts the daemon
+    cancel = {"method": "notifications/cancelled", "params": {"requestId": 2}}
+    ping = {"id": 3, "method": "ping"}
+    replies, _ = exchange(recall, slow | {"id": 1}, slow | {"id": 2}, cancel, ping)
+    assert [reply["id"] for reply in replies] == [3, 1]
+
+
+def test_arguments_that_a_model_sent_as_strings_are_understood(agent):
+    asked = {"query": "who repeats failed charges", "limit": "1", "full": "true"}
+    assert "job runner" in agent.call("search", **asked, also='["retries, job runner"]')
 
 
 def test_search_cites_and_quotes_and_its_ids_can_be_shown(agent):
@@ -182,7 +248,10 @@ def test_remember_saves_a_snapshot_that_resume_gives_back(claude, recall):
         ("search", {"query": " "}, "give some text"),
         ("search", {"query": "x", "since": "whenever"}, "whenever"),
         ("search", {"query": "x", "sessions": "all"}, "has no `sessions`"),
-        ("search", {"query": "x", "limit": 500}, "less than or equal to 20"),
+        ("search", {"query": "x", "limit": 500}, "`limit` is wrong: Expected `int` <= 20"),
+        ("search", {"query": "x", "also": "one wording"}, "`also` is wrong: Expected `array`"),
+        ("search", {"query": "x", "scope": "everywhere"}, "`scope` is wrong"),
+        ("search", {"limit": 3}, "needs `query`"),
         ("show", {"id": "nowhere"}, "nowhere"),
         ("forget", {}, "Unknown tool"),
     ],

@@ -145,11 +145,10 @@ def test_a_cure_from_claude_code_reaches_a_session_that_is_captured(home, shop, 
         is_codex = client is codex
         return shell, {"cmd": command} if is_codex else {"command": command, "description": "Run"}
 
-    # Codex goes ahead without a server that takes over a second to start, and offers it later.
-    wait = {"until": search.partition(".")[0], "meanwhile": run("sleep 1")}
-    script = [run("cat build.sh"), run(CURED_COMMAND), wait, (search, {"query": "bundle"}), "Ok."]
+    script = [run("cat build.sh"), run(CURED_COMMAND), (search, {"query": "bundle"}), "Ok."]
     done = client(home, shop, *arguments, QUESTION, script=script)
     start, passed, failed, searched = map(json.dumps, done.requests)
+    assert search.partition(".")[0] in start  # Codex waits only a second for a server's tools
     assert "Build the shop" in start and DECISION in start
     assert start.count("/recalled-context") == 2  # the brief, and the prompt's
     assert "recall/SKILL.md" in start or "pick up where we left off" in start

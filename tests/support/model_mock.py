@@ -9,10 +9,7 @@ SIDE_REPLY = "A side request."  # to one without tools, such as for a title or a
 
 
 class ModelMock(ThreadingHTTPServer):
-    """Each step of `script` is one reply: its text, or a (tool, input) pair.
-
-    A step `{"until": TOOL, "meanwhile": STEP}` is repeated, and not logged, until that is offered.
-    """
+    """Each step of `script` is one reply: its text, or a (tool, input) pair."""
 
     def __init__(self, script):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -23,10 +20,6 @@ class ModelMock(ThreadingHTTPServer):
     def reply_to(self, request):
         if not request.get("tools"):
             return SIDE_REPLY
-        if self.script and isinstance(waiting := self.script[0], dict):
-            if waiting["until"] not in json.dumps(request["tools"]):
-                return waiting["meanwhile"]
-            del self.script[0]
         self.requests.append(request)
         return self.script.pop(0) if self.script else "The script has ended."
 

@@ -3,7 +3,6 @@
 import os
 import shutil
 from collections.abc import Iterator
-from importlib.util import find_spec
 from pathlib import Path
 
 from recallctl.doctor.facts import Facts, Verdict, ok, problem, warning
@@ -54,8 +53,6 @@ def _judge_hooks(facts: Facts, settings: Object, path: str) -> Verdict:
 
 def check_mcp(facts: Facts) -> Iterator[Verdict]:
     """Whether the MCP server is registered, and could start."""
-    if not find_spec("mcp"):
-        yield problem("the Python package `mcp` is missing", "install recall again")
     for root, settings in _roots_with_settings(facts):
         yield BY_PLUGIN if has_plugin(settings) else _judge_mcp(facts, servers_file(root))
 
