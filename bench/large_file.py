@@ -23,7 +23,7 @@ LINE_BYTES = 50_000_000
 LIMIT_BYTES = 400_000_000
 
 
-def write_transcript(session: Session, size: int, line: str) -> int:
+def write_transcript(session: Session, size: int, line: str | None) -> int:
     """Return the number of turns. As in real transcripts, most bytes are second copies."""
     chance = random.Random(1)
     words = [chance.randbytes(chance.randint(2, 5)).hex() for _ in range(20_000)]
@@ -49,7 +49,7 @@ def write_transcript(session: Session, size: int, line: str) -> int:
         turns += 1
     elif line == "damaged":
         session.write(session.line(text)[:-9] + b"\n")
-    else:
+    elif line:
         session.run("cat build.log", text + "\N{ROCKET}" * (line == "emoji"))
     turns += fill(size)
     session.turn("the last turn")

@@ -42,8 +42,9 @@ def run(command: Sequence[str], allowed: Sequence[int] = (0,)) -> None:
 
 
 def disk_bytes(path: Path) -> int:
-    """Count the blocks in use, folders included, as `du` does."""
-    return sum(item.stat().st_blocks * 512 for item in [path, *path.rglob("*")])
+    """Count the blocks in use, folders included, as `du` does: a file with two names, once."""
+    found = (item.stat() for item in [path, *path.rglob("*")])
+    return 512 * sum({status.st_ino: status.st_blocks for status in found}.values())
 
 
 def cpu_seconds(pid: int) -> float:

@@ -27,13 +27,11 @@ from recalld.ingest.folders import place_turns
 from recalld.ingest.mirror import is_purged, mirror
 from recalld.ingest.repair import Inspection, describe_damage
 from recalld.ingest.rescue import add_rescued
-from recalld.ingest.sources import Change, Root
+from recalld.ingest.sources import FRESH_NS, Change, Root
 from recalld.secrets.known import Fingerprint, Known
 from recalld.transcripts import FORMATS
 from recalld.transcripts.model import PASS_BYTES, Reading, Role
 
-# A file this fresh could be written again without its time changing.
-_FRESH_NS = 2_000_000_000
 _VERSION_CHARS = 40
 
 log = logging.getLogger(__name__)
@@ -235,7 +233,7 @@ def _measure(
     # If the archive has lost its end, the index keeps what it has and stays the witness.
     size = max(segments.extent().size, progress.size, generation.size)
     now = time.time_ns()
-    is_fresh = any(c.now and abs(now - c.now.changed_ns) < _FRESH_NS for c in job.changes)
+    is_fresh = any(c.now and abs(now - c.now.changed_ns) < FRESH_NS for c in job.changes)
     progress.settled &= not is_fresh and (size == before.size if before else not segments.loose())
     if job.settle and not progress.settled:
         for start in segments.loose():

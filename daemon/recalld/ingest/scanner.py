@@ -13,8 +13,6 @@ RESCAN_SECONDS = 60.0
 RESCANNED_FILES_PER_SECOND = 25
 RETRY_SECONDS = 5.0
 IDLE_SECONDS = 120.0
-# Where events cannot be relied on, a query scans up to this many files, or else the active ones.
-SCANNED_PER_QUERY = 2000
 
 
 def rescan_seconds(files: int) -> float:
@@ -33,6 +31,7 @@ class Scanner:
         self._last_rescan = 0.0
         self._seen: set[str] = set()  # the working folders whose settings have been read
         self._noticed: dict[str, bool] = {}  # paths, and whether each is a folder
+        self._unsure: set[str] = set()  # the folders whose events a query cannot wait for
         self._noticing = threading.Lock()
         self._watcher = Watcher(self._notice)
 
@@ -43,7 +42,7 @@ class Scanner:
 
     @property
     def has_news(self) -> bool:
-        return bool(self._noticed)
+        return bool(self._noticed or self._unsure)
 
     def flush(self, pipeline: Pipeline) -> bool:
         """Notice all that has been written so far. Return false if that is unsure."""
@@ -53,9 +52,9 @@ class Scanner:
             if (folder in self._followed or os.path.isdir(folder))
             and not self._watcher.flush(folder)
         ]
-        if not pipeline.is_bulk and len(pipeline.sources) <= SCANNED_PER_QUERY:
-            for folder in unsure:
-                self._notice(folder, True)
+        if not pipeline.is_bulk:
+            with self._noticing:
+                self._unsure.update(unsure)
         return not unsure
 
     def begin(self, pipeline: Pipeline) -> None:
@@ -70,12 +69,15 @@ class Scanner:
         backlog, sources, now = pipeline.backlog, pipeline.sources, time.monotonic()
         with self._noticing:
             noticed, self._noticed = self._noticed, {}
+            unsure, self._unsure = self._unsure, set()
         if poll or now >= self.next_poll:
             self.next_poll = now + POLL_SECONDS
             noticed |= dict.fromkeys(self._follow(pipeline), True)
             backlog.add_changes(sources.poll_active(), live=True)
         for path, is_folder in noticed.items():
             backlog.add_changes(sources.examine(path, is_folder), live=True)
+        for folder in unsure:
+            backlog.add_changes(sources.poll(folder), live=True)
 
         interval = rescan_seconds(len(sources))
         if pipeline.problems or self.failure:

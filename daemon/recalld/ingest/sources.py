@@ -2,6 +2,7 @@
 
 import os
 import stat
+import time
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator
 from glob import escape, glob
@@ -21,6 +22,10 @@ from recalld.transcripts import FORMATS
 from recalld.transcripts.model import Placement, Takes
 
 ACTIVE_FILES = 32
+# Where events may be late, a query polls up to this many files, or else only the active ones.
+POLLED_FILES = 2000
+# What has changed this lately could change again without its time changing.
+FRESH_NS = 2_000_000_000
 # A prompt is noted in a bundle before its transcript exists. That has had time to come by then.
 LOST_AFTER_MILLIS = 3_600_000
 
@@ -84,6 +89,7 @@ class Sources:
         self._archive = archive
         self._bundles: dict[str, object] = {}  # each one's signature, when all of it was known
         self.linked_folders: set[str] = set()  # a recursive watch does not see into these
+        self._listed: dict[str, int] = {}  # each folder's time of change when it was last listed
         self.problems: dict[str, str] = {}
         self._machine = archive.machine
         self._forgotten = set(archive.tombstones)
@@ -98,7 +104,7 @@ class Sources:
         return len(self._known)
 
     def rescan(self) -> list[Change]:
-        self.problems, self.linked_folders = {}, set()
+        self.problems, self.linked_folders, self._listed = {}, set(), {}
         found = (Root(agent, path) for agent, pattern in self._patterns for path in glob(pattern))
         self.roots = list(dict.fromkeys([*self.roots, *found]))
         known, changes = sorted(self._known), []
@@ -121,6 +127,22 @@ class Sources:
                 is_live = bundle and bundle.takes is not Takes.LOST
                 if is_live and bundles.signature(path) != self._bundles.get(path):
                     changes += self._examine_bundle(root, path, self._known_below(path))
+        return changes
+
+    def poll(self, folder: str) -> list[Change]:
+        """Find what a walk would, but list only the folders that have gained or lost a name."""
+        if len(self._known) > POLLED_FILES:
+            return []
+        inside, changes = folder + os.sep, []
+        listed = {folder: self._listed.get(folder, 0)}
+        listed |= {path: at for path, at in self._listed.items() if path.startswith(inside)}
+        for path, changed_ns in listed.items():
+            if _changed_ns(path) != changed_ns:
+                self._listed.pop(path, None)
+                changes += self._examine_new_in(path)
+        for path in self._known_below(folder):
+            if _changed_ns(path) != self._known[path][1].changed_ns:
+                changes += self.examine(path)
         return changes
 
     def examine(self, path: str, is_folder: bool = False) -> list[Change]:
@@ -152,6 +174,11 @@ class Sources:
             self._active[path] = None
         if len(self._active) > ACTIVE_FILES:
             del self._active[min(self._active, key=lambda p: self._known[p][1].modified_ns)]
+
+    def _examine_new_in(self, folder: str) -> list[Change]:
+        if not (root := self._root_of(folder)):
+            return []
+        return self._compare(root, self._walk(folder, only_new=True), ())
 
     def _root_of(self, path: str) -> Root | None:
         """One agent's root may lie inside another's."""
@@ -223,21 +250,26 @@ class Sources:
         session = session_name(placed.session, relative)
         return Change(SessionKey(self._machine, root.agent, session), root, path, None, now)
 
-    def _walk(self, top: str) -> Iterator[tuple[str, Stamp]]:
-        """Yield each regular file once. Links come last, so a folder keeps its own name."""
+    def _walk(self, top: str, only_new: bool = False) -> Iterator[tuple[str, Stamp]]:
+        """Yield each regular file once. Links come last, so a folder keeps its own name.
+
+        `only_new` leaves out what is known, and so cannot tell where a link to a folder leads.
+        """
         paths: list[str] = [top]
         links: list[str] = []
         visited: set[tuple[int, int]] = set()
         while paths or links:
             is_link = not paths
             path = (paths or links).pop()
+            if only_new and (path in self._known or path in self._listed):
+                continue
             try:
                 status = os.stat(path)
                 if stat.S_ISREG(status.st_mode):
                     if RESTORING_PREFIX not in path:
                         yield path, Stamp.of(status)
                 elif stat.S_ISDIR(status.st_mode) and (status.st_dev, status.st_ino) not in visited:
-                    if is_link and _holds(path, top):
+                    if is_link and (only_new or _holds(path, top)):
                         continue
                     visited.add((status.st_dev, status.st_ino))
                     if is_link:
@@ -245,6 +277,9 @@ class Sources:
                     with os.scandir(path) as entries:
                         for entry in entries:
                             (links if entry.is_symlink() else paths).append(entry.path)
+                    if len(self._known) <= POLLED_FILES:
+                        is_fresh = time.time_ns() - status.st_ctime_ns < FRESH_NS
+                        self._listed[path] = 0 if is_fresh else status.st_ctime_ns
             except OSError as error:
                 self._note(path, error)
 
@@ -275,6 +310,13 @@ def _part_stamp(part: bundles.Part) -> Stamp:
 def _stamp(path: str) -> Stamp | None:
     try:
         return stamp_of(path)
+    except OSError:
+        return None
+
+
+def _changed_ns(path: str) -> int | None:
+    try:
+        return os.stat(path).st_ctime_ns
     except OSError:
         return None
 

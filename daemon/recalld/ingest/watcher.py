@@ -14,6 +14,7 @@ from watchdog.observers.api import ObservedWatch
 log = logging.getLogger(__name__)
 
 FLUSH_SECONDS = 0.1
+CAN_FLUSH = sys.platform == "linux"  # only inotify reports a read
 
 _WANTED: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,
@@ -69,7 +70,7 @@ class Watcher:
         if not self._identities.get(folder) and not os.path.exists(folder):
             return True  # such as that of an agent that is not installed
         handler = self._handlers.get(folder)
-        return sys.platform == "linux" and handler is not None and handler.flush()
+        return CAN_FLUSH and handler is not None and handler.flush()
 
     def stop(self) -> None:
         self._observer.stop()
