@@ -36,6 +36,12 @@ def test_a_stored_sample_opens_whole(home, claude, recall, version):
         assert (hit["agent"], hit["projectPath"]) == (agent, "/work/shop")
         assert hit["timestamp"].startswith(time)
 
+    assert json.loads((recall.folder / "archive/archive.json").read_text())["version"] == VERSION
+    if version > 1:  # this generation is a remnant
+        recall.run("restore", "rewritten", "--generation", "2", "--to", home / "older")
+        [older] = contents(home / "older").values()
+        assert b"x" * 300_000 in older and older.endswith(b'"taken back"}\n')
+
     for plain in recall.folder.glob("archive/*/cursor/*/.newest/*.zst"):
         plain.unlink()  # a journal stands alone
     recall.run("restore", "--all", "--to", home / "out")

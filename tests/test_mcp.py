@@ -106,7 +106,12 @@ def test_the_list_of_tools_waits_for_no_slow_library_and_no_daemon(recall):
     assert results[1]["protocolVersion"] == "2025-03-26"
     schema = results[2]["tools"][0]["inputSchema"]
     assert schema["required"] == ["query"]
-    assert schema["properties"]["limit"] == dict(type="integer", minimum=1, maximum=20, default=5)
+    assert schema["properties"]["limit"] == {
+        "type": "integer",
+        "minimum": 1,
+        "maximum": 20,
+        "default": 5,
+    }
     assert schema["properties"]["scope"]["anyOf"][0]["type"] == "string"
     loaded = set(re.findall(r"\| +(\S+)$", log, re.M))
     assert "msgspec" in loaded and not loaded & {"mcp", "pydantic", "httpx", "rich", "asyncio"}

@@ -70,6 +70,21 @@ def test_background_passes_carry_appends_and_rewrites(machines):
     assert here == there and here[0][1]
 
 
+def test_generations_that_share_their_bytes_travel_whole(machines):
+    laptop, desktop = machines("laptop"), machines("desktop")
+    session = laptop.claude.session()
+    session.user("Plant the alder", padding=noise(SEGMENT_BYTES * 2 // 3).hex())
+    kept = session.path.read_bytes()
+    session.reply("half an answer")
+    old = session.path.read_bytes()
+    laptop.settle()
+    session.path.write_bytes(kept)
+    assert laptop.stored(session).segments(f"{session.id}.jsonl@1").share(SEGMENT_BYTES)
+    for machine in (laptop, desktop):
+        machine.sync()
+    assert list(desktop.archived().values()) == [old, kept]
+
+
 def test_a_machine_writes_only_under_its_prefix_and_names_reveal_nothing(machines):
     laptop, desktop = machines("laptop"), machines("desktop")
     session = laptop.claude.session("/clients/acme")

@@ -32,21 +32,32 @@ T = TypeVar("T", bound=Struct)
 @contextmanager
 def syncing_folders_last() -> Iterator[None]:
     """Within this block new names are atomic but not yet durable: each sync is a journal commit."""
-    folders: set[Path] = set()
-    token = _unsynced.set(folders)
+    token = _unsynced.set(set())
     try:
         yield
     finally:
-        _unsynced.reset(token)
-        for folder in sorted(folders):
-            with suppress(FileNotFoundError):
-                sync_folder(folder)
+        try:
+            sync_folders_now()
+        finally:
+            _unsynced.reset(token)
+
+
+def sync_folders_now() -> None:
+    """Make the new names so far durable, for a step that depends on them."""
+    folders = _unsynced.get() or set()
+    while folders:
+        with suppress(FileNotFoundError):
+            _sync(folders.pop())
 
 
 def sync_folder(folder: Path) -> None:
     if (later := _unsynced.get()) is not None:
         later.add(folder)
-        return
+    else:
+        _sync(folder)
+
+
+def _sync(folder: Path) -> None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)

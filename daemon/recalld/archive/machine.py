@@ -19,7 +19,7 @@ from recalld.archive.durable import (
 from recalld.archive.names import folder_name, subfolders
 from recalld.errors import ArchiveDamage, UserError
 
-VERSION = 1
+VERSION = 2
 
 
 class _Marker(Struct):
@@ -43,6 +43,13 @@ def read_machine(archive: Path) -> str | None:
             f"{VERSION}; upgrade recall"
         )
     return described.machine or None
+
+
+def raise_version(archive: Path) -> None:
+    """Version 2 only adds remnants, which a release that reads version 1 would take for damage."""
+    marker = read_document(marker_path(archive), _Marker)
+    if marker.version < VERSION:
+        _write(archive, marker.machine)
 
 
 def infer_machine(archive: Path) -> str:

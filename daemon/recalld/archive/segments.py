@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from recalld.archive import frames
+from recalld.archive import frames, remnants
 from recalld.archive.durable import append_file, make_folder, replace_file, set_aside
 from recalld.archive.frames import SEGMENT_BYTES, TAIL_BYTES, Extent, pack
+from recalld.archive.names import subfolders
 from recalld.errors import ArchiveDamage
 
 FILLER_END = b"\0\n"  # what is lost reads as one line of NULs
@@ -33,14 +34,27 @@ class Segments:
         return sorted(int(n[:12]) for n in names if n[12:] == ".zst" and n[:12].isdecimal())
 
     def stored(self, start: int) -> bytes:
-        """Return a segment as it is on disk; nothing if it is missing."""
-        try:
-            return self.path(start).read_bytes()
-        except FileNotFoundError:
-            return b""
+        """Return a segment's frames, those of a remnant made whole; nothing if it is missing."""
+        stored = self._on_disk(start)
+        for other in self.siblings() if remnants.share_of(stored) else ():
+            if whole := remnants.as_segment(stored, start, other._on_disk(start)):
+                return whole
+        return stored
 
-    def stored_size(self) -> int:
-        return sum(self.path(start).stat().st_size for start in self.starts())
+    def share(self, start: int) -> remnants.Share | None:
+        """Return what a segment leaves to another generation, if it is a remnant."""
+        return remnants.share_of(self._on_disk(start, remnants.HEADER_BYTES))
+
+    def siblings(self) -> list["Segments"]:
+        """Return the other generations of this file, the newest first. Sync may renumber them."""
+        name = self.folder.name.rpartition("@")[0]
+        folders = [f for f in subfolders(self.folder.parent) if f.rpartition("@")[0] == name]
+        folders.sort(key=lambda folder: (len(folder), folder), reverse=True)
+        return [Segments(self.folder.with_name(f)) for f in folders if f != self.folder.name]
+
+    def stored_size(self, with_links: bool = True) -> int:
+        files = (self.path(start).stat() for start in self.starts())
+        return sum(file.st_size for file in files if with_links or file.st_nlink == 1)
 
     def extent(self) -> Extent:
         """Return what is safely archived, which leaves out a torn last frame."""
@@ -60,8 +74,9 @@ class Segments:
             return None
 
     def first_frame_size(self, start: int) -> int:
-        with open(self.path(start), "rb", buffering=0) as file:
-            return frames.first_frame_size(file.read(frames.HEADER_BYTES))
+        header = self._on_disk(start, remnants.HEADER_BYTES)
+        header = self.stored(start) if remnants.share_of(header) else header
+        return frames.first_frame_size(header[: frames.HEADER_BYTES])
 
     def is_start_of(self, source: BinaryIO, thorough: bool) -> bool:
         """Tell whether `source` begins with what is archived, by its last bytes or by all."""
@@ -128,6 +143,7 @@ class Segments:
             start
             for start in self.starts()
             if (extent := self.last_trailer(start))
+            and not self.share(start)
             and self.first_frame_size(start) != extent.size - start
         ]
 
@@ -157,6 +173,13 @@ class Segments:
             if frame.extent.size >= start + size:
                 break
         return b"".join(pieces)
+
+    def _on_disk(self, start: int, size: int = -1) -> bytes:
+        try:
+            with open(self.path(start), "rb") as file:
+                return file.read(size)
+        except FileNotFoundError:
+            return b""
 
     def _decompress(self, start: int, size: int) -> bytes:
         data = self.sound_part(start, size)

@@ -17,7 +17,13 @@ from recalld.archive.durable import (
     sync_folder,
     write_document,
 )
-from recalld.archive.machine import infer_machine, marker_path, read_machine, write_marker
+from recalld.archive.machine import (
+    infer_machine,
+    marker_path,
+    raise_version,
+    read_machine,
+    write_marker,
+)
 from recalld.archive.manifest import Generation, Manifest
 from recalld.archive.marks import Marks
 from recalld.archive.names import complete_id, folder_name, is_unowned, subfolders
@@ -57,6 +63,7 @@ class Archive:
     def mend_marker(self) -> bool:
         """Write `archive.json` if it is missing or damaged; return whether it was."""
         if read_machine(self.folder):
+            raise_version(self.folder)
             return False
         if subfolders(self.folder):
             log.warning("%s is missing or damaged; rewriting it", marker_path(self.folder))

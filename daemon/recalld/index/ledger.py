@@ -11,7 +11,11 @@ import msgspec
 from msgspec import Struct
 
 Key = tuple[str, str, str]  # machine, agent, session
+Mark = tuple[int, bytes]  # an offset, and the reader's state there
 T = TypeVar("T")
+
+_MARKS_KEPT = 3
+_BYTES_BETWEEN_MARKS = 2 << 20
 
 
 class Stamp(NamedTuple):
@@ -45,6 +49,20 @@ class Progress(Struct, array_like=True):
     has_text: bool = False
     edited: str = ""
     version: str = ""
+    earlier: bytes = b""
+
+    def marks(self) -> list[Mark]:
+        """Return the places from which the file can be read again, in order."""
+        return msgspec.msgpack.decode(self.earlier, type=list[Mark]) if self.earlier else [(0, b"")]
+
+    def keep_marks(self, marks: Iterable[Mark]) -> None:
+        self.earlier = msgspec.msgpack.encode(list(marks)[-_MARKS_KEPT:])
+
+    def mark(self) -> None:
+        """Note the present place, unless the last one is near."""
+        marks = self.marks()
+        if not marks or self.offset >= marks[-1][0] + _BYTES_BETWEEN_MARKS:
+            self.keep_marks([*marks, (self.offset, self.state)])
 
 
 class Edit(NamedTuple):
@@ -60,7 +78,7 @@ class Edit(NamedTuple):
 
 
 _COLUMNS = ", ".join(Progress.__struct_fields__)
-_MARKS = ", ".join("?" for _ in Progress.__struct_fields__)
+_PLACES = ", ".join("?" for _ in Progress.__struct_fields__)
 _IS_SESSION = "(machine, agent, uuid) = (?, ?, ?)"
 
 
@@ -149,8 +167,8 @@ def save_progress(db: apsw.Connection, session: int, progress: Progress) -> int:
     """Return the file's id."""
     values = [getattr(progress, column) for column in Progress.__struct_fields__]
     id: int = db.execute(
-        f"""INSERT INTO files (session, {_COLUMNS}) VALUES (?, {_MARKS})
-            ON CONFLICT DO UPDATE SET ({_COLUMNS}) = ({_MARKS}) RETURNING id""",
+        f"""INSERT INTO files (session, {_COLUMNS}) VALUES (?, {_PLACES})
+            ON CONFLICT DO UPDATE SET ({_COLUMNS}) = ({_PLACES}) RETURNING id""",
         (session, *values, *values),
     ).get
     return id

@@ -1,7 +1,8 @@
-"""Takes sessions out of the index."""
+"""Takes sessions, or the last turns of a file, out of the index."""
 
 import json
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import apsw
 
@@ -26,20 +27,58 @@ def remove_sessions(db: apsw.Connection, keys: Iterable[Key]) -> set[Key]:
     chosen = (json.dumps(list(sessions)),)
     with db:
         sql = f"SELECT DISTINCT turn FROM copies WHERE session IN {_CHOSEN}"
-        turns = sorted(turn for (turn,) in db.execute(sql, chosen))
-        ranges = [turn_range(turn) for turn in turns]
-        for table, is_stored in (("terms", "NOT NULL"), ("bulk_terms", "NULL")):
-            sql = f"SELECT id FROM passages WHERE id BETWEEN ? AND ? AND text IS {is_stored}"
-            passages = list(db.executemany(sql, ranges))
-            db.executemany(f"DELETE FROM {table} WHERE rowid = ?", passages)
-        db.executemany("DELETE FROM passages WHERE id BETWEEN ? AND ?", ranges)
-        db.execute(f"DELETE FROM turns WHERE id IN {_CHOSEN}", (json.dumps(turns),))
+        _remove_turns(db, sorted(turn for (turn,) in db.execute(sql, chosen)))
         db.execute(f"DELETE FROM sessions WHERE id IN {_CHOSEN}", chosen)
-        db.execute("DELETE FROM folders WHERE id NOT IN (SELECT folder FROM turns)")
-        fold_projects(db)
         for key in keys:
             ledger.save_damage(db, key, [])
     return {key for key, id in ids.items() if id in sessions}
+
+
+class Rewind(NamedTuple):
+    """A file's new generation takes over from the old at `offset`, without these later turns."""
+
+    old: str
+    new: str
+    offset: int
+    turns: list[str]
+
+
+def rewind(db: apsw.Connection, session: int, change: Rewind) -> bool:
+    """Return false, and change nothing, if one of the turns also lies somewhere else."""
+    uuids = json.dumps(change.turns)
+    sql = "SELECT id FROM files WHERE (session, folder) = (?, ?)"
+    file = db.execute(sql, (session, change.old)).get
+    sql = f"""SELECT turn, file = ? AND start >= ? FROM turns CROSS JOIN copies ON turn = id
+              WHERE uuid IN {_CHOSEN}"""
+    copies = list(db.execute(sql, (file, change.offset, uuids)))
+    if not all(is_after for _, is_after in copies):
+        return False
+    turns = sorted(turn for turn, _ in copies)
+    _remove_turns(db, turns)
+    sql = f"DELETE FROM requests WHERE session = ? AND turn IN {_CHOSEN}"
+    db.execute(sql, (session, json.dumps(turns)))
+    db.execute(f"DELETE FROM sightings WHERE session = ? AND turn IN {_CHOSEN}", (session, uuids))
+    db.execute("UPDATE files SET folder = ? WHERE id = ?", (change.new, file))
+    db.execute(
+        """UPDATE sessions SET (started, ended) = (
+               SELECT min(turns.started), min(max(turns.ended), sessions.ended)
+               FROM copies JOIN turns ON turns.id = turn WHERE session = ?1)
+           WHERE id = ?1""",
+        (session,),
+    )
+    return True
+
+
+def _remove_turns(db: apsw.Connection, turns: list[int]) -> None:
+    ranges = [turn_range(turn) for turn in turns]
+    for table, is_stored in (("terms", "NOT NULL"), ("bulk_terms", "NULL")):
+        sql = f"SELECT id FROM passages WHERE id BETWEEN ? AND ? AND text IS {is_stored}"
+        passages = list(db.executemany(sql, ranges))
+        db.executemany(f"DELETE FROM {table} WHERE rowid = ?", passages)
+    db.executemany("DELETE FROM passages WHERE id BETWEEN ? AND ?", ranges)
+    db.execute(f"DELETE FROM turns WHERE id IN {_CHOSEN}", (json.dumps(turns),))
+    db.execute("DELETE FROM folders WHERE id NOT IN (SELECT folder FROM turns)")
+    fold_projects(db)
 
 
 def sharing_turns(db: apsw.Connection, sessions: set[int]) -> set[int]:

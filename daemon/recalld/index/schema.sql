@@ -46,6 +46,7 @@ CREATE TABLE files (
     has_text INTEGER NOT NULL,
     edited TEXT NOT NULL,  -- if an edit replaced it, it is not read, and this is JSON: see `Edit`
     version TEXT NOT NULL,  -- of the agent that last wrote to it, if it says
+    earlier BLOB NOT NULL,  -- a few earlier offsets, each with its state: see `Progress.marks`
     UNIQUE (session, folder)
 );
 
@@ -130,7 +131,7 @@ CREATE TABLE compactions (
 CREATE TABLE requests (
     session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
     key INTEGER NOT NULL,
-    turn INTEGER,  -- null if the client made it for itself. A turn goes only with its sessions
+    turn INTEGER,  -- null if the client made it for itself
     time INTEGER NOT NULL,
     model TEXT NOT NULL,
     input INTEGER NOT NULL,

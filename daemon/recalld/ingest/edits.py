@@ -4,7 +4,7 @@ A file that starts with a record of an earlier generation is that same conversat
 leaves out was removed on purpose. One that starts with a new record has lost its past to a purge.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from recalld.archive.manifest import Generation, Manifest
 from recalld.archive.segments import FILLER_END, PatchedSegments
@@ -24,19 +24,20 @@ def find_edits(
     """
 
     found = {}
-    for old in _rewritten(key, manifest):
+    for old in rewritten(key, manifest):
         if (known := progress.get(old.folder)) and known.edited:
             continue
         is_arriving = not known or known.size < session.segments(old.folder).extent().size
         for new in _successors(manifest, old):
             has_begun = new.folder in progress and progress[new.folder].has_text
             if (is_arriving or not has_begun) and _replaces(session, key, new, old):
-                found[old.folder] = _changed_turns(session, key, old, new)
+                was, now = _entries(session, key, old), _entries(session, key, new)
+                found[old.folder] = changed_turns(was, now)
                 break
     return found
 
 
-def _rewritten(key: SessionKey, manifest: Manifest) -> list[Generation]:
+def rewritten(key: SessionKey, manifest: Manifest) -> list[Generation]:
     """Some agents rewrite their chats themselves, and drop what the user still wants to find."""
     return [
         generation
@@ -73,12 +74,10 @@ def _has_filler(session: SessionArchive, generation: Generation) -> bool:
     return any(FILLER_END in segments.sound_part(start) for start in segments.starts())
 
 
-def _changed_turns(
-    session: SessionArchive, key: SessionKey, old: Generation, new: Generation
-) -> dict[str, int]:
-    kept = set(map(_content, _entries(session, key, new)))
+def changed_turns(old: Iterable[Entry], new: Iterable[Entry]) -> dict[str, int]:
+    kept = set(map(_content, new))
     changed: dict[str, int] = {}
-    for entry in _entries(session, key, old):
+    for entry in old:
         if _content(entry) not in kept:
             changed.setdefault(entry.turn, entry.time)
     return changed

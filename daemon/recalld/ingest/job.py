@@ -6,6 +6,7 @@ A job touches no database, so it runs equally in the daemon or in a worker proce
 import json
 import logging
 import time
+from contextlib import suppress
 
 import msgspec
 from msgspec import Struct, field
@@ -18,6 +19,7 @@ from recalld.archive.store import SessionArchive, SessionKey
 from recalld.errors import ArchiveDamage
 from recalld.index.batch import Batch, prepare
 from recalld.index.ledger import Edit, Progress, Stamp
+from recalld.index.removal import Rewind
 from recalld.index.sightings import Noticed
 from recalld.index.text import Cleaner, printable
 from recalld.ingest.admission import Undecided, Verdict, judge
@@ -27,6 +29,7 @@ from recalld.ingest.folders import place_turns
 from recalld.ingest.mirror import is_purged, mirror
 from recalld.ingest.repair import Inspection, describe_damage
 from recalld.ingest.rescue import add_rescued
+from recalld.ingest.rewinding import find_rewind
 from recalld.ingest.sources import FRESH_NS, Change, Root
 from recalld.secrets.known import Fingerprint, Known
 from recalld.transcripts import FORMATS
@@ -70,6 +73,7 @@ class Outcome(Struct):
     damage: list[str] = field(default_factory=list)  # lost from the archive for good
     was_mended: bool = False
     edits: list[Edit] = field(default_factory=list)
+    rewind: Rewind | None = None  # to be done before `files` are added
     rewritten: list[str] = field(default_factory=list)  # the names of such side files
     passed_over: list[Change] = field(default_factory=list)
     is_held_back: bool = False  # only the ends of those files were passed over
@@ -125,7 +129,8 @@ def _pass(
         except OSError as error:
             outcome.problems.append(f"cannot archive {change.path}: {error.strerror}")
             manifest = session.load()  # forget whatever could not be saved
-    edits = find_edits(session, job.key, manifest, job.progress)
+    edits = {} if inspection.found else _rewind(job, session, manifest, outcome)
+    edits |= find_edits(session, job.key, manifest, job.progress)
     is_edited = any(job.progress[folder].offset for folder in edits.keys() & job.progress.keys())
     if is_edited or has_read_too_much(job.key, manifest, job.progress):
         outcome.is_stale = True  # the index must first let go of the text
@@ -142,6 +147,19 @@ def _pass(
     mirrored = {f"{generation.root}/{generation.path}" for generation in manifest.current()}
     outcome.gone = [path for path in mirrored & outcome.stamps.keys() if not outcome.stamps[path]]
     outcome.repositories = manifest.repositories
+
+
+def _rewind(
+    job: Job, session: SessionArchive, manifest: Manifest, outcome: Outcome
+) -> dict[str, dict[str, int]]:
+    """If a file has only lost its end, go on from before that. Return it as `find_edits` would."""
+    with suppress(ArchiveDamage):  # reading it all again will deal with that
+        if found := find_rewind(session, manifest, job.progress, job.secret_patterns, job.secrets):
+            outcome.rewind = found.rewind
+            outcome.files.append(FileOutcome(found.new))
+            job.progress |= {found.old.folder: found.old, found.new.folder: found.new}
+            return {found.old.folder: json.loads(found.old.edited)}
+    return {}
 
 
 def _written_to(job: Job, manifest: Manifest) -> list[Generation]:
@@ -239,8 +257,9 @@ def _measure(
         for start in segments.loose():
             segments.repack(start)
         progress.settled = True
-    if job.settle or size != progress.size:
-        progress.size, progress.stored = size, segments.stored_size()
+    is_newly_superseded = generation.superseded and before and not before.superseded
+    if job.settle or size != progress.size or is_newly_superseded:
+        progress.size, progress.stored = size, segments.stored_size(not generation.superseded)
     return progress
 
 
@@ -277,6 +296,7 @@ def _read(
     batch = prepare(reading, clean, noticed)
     job.secrets = list(known)
 
+    progress.mark()
     progress.seen = offset if offset >= progress.offset + budget else progress.size
     progress.offset, progress.state = offset, reader.save()
     progress.has_text |= bool(reading.entries)

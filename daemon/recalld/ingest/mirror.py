@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from io import BytesIO
 from typing import BinaryIO, NamedTuple
 
-from recalld.archive import bundles, journal
+from recalld.archive import bundles, journal, sharing
 from recalld.archive.manifest import COMPRESSED, Generation, Manifest
 from recalld.archive.marks import Marks
 from recalld.archive.originals import HEAD_BYTES, plain_path
@@ -130,12 +130,14 @@ class _Mirror:
             self._manifest.blanked = self._is_dirty = True
             self.run()
             return
+        replaced = None
         if not generation:
             generation = self._start(
                 name + JOURNAL if may_journal and earlier else name, role, earlier
             )
+            replaced = earlier[0] if earlier and role is not Role.SIDE else None
         try:
-            self._copy(generation)
+            self._copy(generation, replaced)
         except ArchiveDamage:
             if not generation.is_journal:
                 raise
@@ -180,7 +182,7 @@ class _Mirror:
         self._is_dirty = True
         return started
 
-    def _copy(self, generation: Generation) -> None:
+    def _copy(self, generation: Generation, replaced: Generation | None = None) -> None:
         if (generation.root, generation.path) != (self._root, self._path):
             generation.root, generation.path = self._root, self._path
             self._is_dirty = True
@@ -191,6 +193,11 @@ class _Mirror:
         if generation.is_journal:
             self._source.seek(0)
             journal.add_version(segments, self._source.read(), self._format.pieces)
+        elif replaced and replaced.name == generation.name:
+            old = self._session.segments(replaced.folder)
+            sharing.link_common_segments(old, segments, self._source, self._size)
+            segments.append_from(self._source, self._size)
+            sharing.leave_remnant(old, segments)
         else:
             segments.append_from(self._source, self._size)
 

@@ -251,6 +251,8 @@ class Pipeline:
         )
 
     def _finish(self, outcome: job.Outcome) -> None:
+        if outcome.rewind:
+            self.commit()  # terms that still wait to be written could not be removed
         if not self._writer:
             self._writer, self._opened = Writer(self._index.writer), time.monotonic()
         try:
@@ -281,8 +283,9 @@ class Pipeline:
             self._stale.add(outcome.key)
             self.backlog.add_changes(work.changes.values())
         is_old = time.monotonic() - self._opened >= COMMIT_SECONDS
-        if is_old or self._writer.size >= COMMIT_PASSAGES:
+        if is_old or self._writer.size >= COMMIT_PASSAGES or outcome.rewind:
             self.commit()
+        self._index.epoch += bool(outcome.rewind)
 
     def _learn(self, seen: list[Sighting]) -> None:
         while seen:

@@ -9,6 +9,7 @@ from recalld.errors import ArchiveDamage
 from recalld.index import ledger
 from recalld.index.documents import is_document, save_document
 from recalld.index.passages import MAX_ENTRY_CHARS, Cutter, record_key
+from recalld.index.removal import rewind
 from recalld.index.saved_outputs import read_saved_output
 from recalld.index.sightings import Noticed
 from recalld.index.text import Cleaner, without_controls, without_cut_word
@@ -40,6 +41,9 @@ def record(
     if not outcome.is_archived:
         return
     session = ledger.session_id(db, outcome.key)
+    if outcome.rewind and not rewind(db, session, outcome.rewind):
+        outcome.is_stale, outcome.edits = True, []
+        return
     outcome.is_stale |= any(ledger.has_read_output(db, session, name) for name in outcome.rewritten)
     for file in outcome.files:
         file_id = ledger.save_progress(db, session, file.progress)

@@ -64,7 +64,8 @@ class Inspection:
         return manifest
 
     def everything(self, manifest: Manifest, deep: bool, mend: bool) -> None:
-        for generation in manifest.generations:
+        # The newest first, because a remnant is only as sound as the segment that it rests on.
+        for generation in manifest.generations[::-1]:
             self.generation(manifest, generation, deep, mend)
         if mend and deep:
             self._session.set_damaged(not all(damage.mended for damage in self.found))

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import zstandard
 from msgspec import Struct
 
-from recalld.archive import frames, journal
+from recalld.archive import frames, journal, sharing
 from recalld.archive.durable import (
     add_checksum,
     read_document,
@@ -113,6 +113,8 @@ def scrub_session(archive: Archive, key: SessionKey, removal: Removal) -> bool:
             if not (segments := _Scrubbed(session.folder / folder, scrubber)).count():
                 continue
             has_changed, newest = True, None
+            for each in (segments, *segments.siblings()):
+                sharing.make_plain(each)
             if generation := listed.get(folder):
                 generation.scrubbed = sorted({*generation.removals, removal.id})
                 session.save(manifest)

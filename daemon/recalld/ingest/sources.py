@@ -69,8 +69,9 @@ class Change(Struct):
 
     @property
     def new_bytes(self) -> int:
+        """A file that has shrunk a little has most likely only lost its end."""
         size, archived = (stamp.size if stamp else 0 for stamp in (self.now, self.before))
-        return size - archived if size >= archived else size
+        return min(size, abs(size - archived))
 
 
 class Sources:
