@@ -41,9 +41,9 @@ class Services:
     shut_down: Callable[[], None]
 
     @contextmanager
-    def history(self) -> Iterator[History]:
+    def history(self, folder: str | None = None) -> Iterator[History]:
         """Catch up on what has just been written, then lend a view of the past."""
-        self.ingest.catch_up()
+        self.ingest.catch_up(folder=folder)
         with self.index.read() as db, deadline(db, self.config.query_seconds):
             yield History(db, self.archive, self.clean)
 

@@ -1,7 +1,7 @@
 """The sessions that await a pass, in the order in which they should get it."""
 
 import heapq
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from msgspec import Struct, field
 
@@ -10,6 +10,8 @@ from recalld.ingest.sources import Change
 
 # A change up to this size, seen as it happens, is someone at work: it goes first.
 LIVE_BYTES = 2 << 20
+# So much of a project is indexed while its first question waits, in about half a second.
+HURRIED_BYTES, HURRIED_SESSIONS = 6 << 20, 10
 
 
 class Work(Struct):
@@ -32,7 +34,7 @@ class Backlog:
         self.size = 0  # bytes, those being worked on included
         self.running: dict[SessionKey, Work] = {}
         self._waiting: dict[SessionKey, Work] = {}
-        self._newest_first: list[tuple[int, SessionKey]] = []
+        self._newest_first: list[tuple[bool, int, SessionKey]] = []  # but the preferred before all
         self._live: dict[SessionKey, None] = {}
 
     def __len__(self) -> int:
@@ -66,6 +68,18 @@ class Backlog:
         work.whole = True
         self.size += unread
 
+    def prefer(self, is_wanted: Callable[[str], bool]) -> None:
+        """Put first the sessions that have a wanted source. The newest few count as live."""
+        wanted = [work for work in self._waiting.values() if any(map(is_wanted, work.changes))]
+        wanted.sort(key=lambda work: -work.modified_ns)
+        room = HURRIED_BYTES
+        for work in wanted:
+            heapq.heappush(self._newest_first, (False, -work.modified_ns, work.key))
+        for work in wanted[:HURRIED_SESSIONS]:
+            if work.size <= room:
+                self._live[work.key] = None
+                room -= work.size
+
     def take_live(self) -> Work | None:
         key = next((key for key in self._live if key not in self.running), None)
         return self._start(key) if key else None
@@ -74,10 +88,10 @@ class Backlog:
         busy, work = [], None
         while self._newest_first and not work:
             entry = heapq.heappop(self._newest_first)
-            if entry[1] in self.running:
+            if entry[-1] in self.running:
                 busy.append(entry)
-            elif entry[1] in self._waiting:
-                work = self._start(entry[1])
+            elif entry[-1] in self._waiting:
+                work = self._start(entry[-1])
         for entry in busy:
             heapq.heappush(self._newest_first, entry)
         return work
@@ -95,7 +109,7 @@ class Backlog:
         if not work or modified_ns > work.modified_ns:
             work = self._waiting.setdefault(key, Work(key))
             work.modified_ns = modified_ns
-            heapq.heappush(self._newest_first, (-modified_ns, key))
+            heapq.heappush(self._newest_first, (True, -modified_ns, key))
         return work
 
     def _start(self, key: SessionKey) -> Work:

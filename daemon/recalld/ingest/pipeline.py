@@ -11,6 +11,7 @@ import apsw
 from recallctl.protocol.config import Config
 from recalld.archive.capture import Capture, PublishedRules, file_mark
 from recalld.archive.manifest import Repository
+from recalld.archive.repositories import find_repository
 from recalld.archive.store import Archive, SessionKey
 from recalld.errors import ArchiveDamage
 from recalld.index import ledger, sightings
@@ -26,8 +27,10 @@ from recalld.ingest.recorder import record
 from recalld.ingest.sources import Root, Sources
 from recalld.ingest.workers import Workers
 from recalld.times import DAY_MS, now
+from recalld.transcripts.agents.claude.files import project_folder
 
 WORKERS_FROM_BYTES = 24 << 20  # below this, starting them takes longer than the work
+WORKERS_FROM_SESSIONS = 300  # the same, however small they are
 COMMIT_PASSAGES = 20_000
 COMMIT_SECONDS = 1.0
 
@@ -68,6 +71,7 @@ class Pipeline:
         self.capture = Capture.load(archive, rules.exclude)
         self._held: dict[SessionKey, float] = {}  # when each one's held-back end falls due
         self.without_folder: set[SessionKey] = set()
+        self.asked_from: set[str] = set()  # the folders that a large backlog has heard of
         self._stalled: dict[SessionKey, int] = {}  # the bytes that its problems hold up
         self._stale: set[SessionKey] = set()
         self._edits: list[ledger.Edit] = []  # not yet committed
@@ -91,7 +95,9 @@ class Pipeline:
 
     @property
     def is_bulk(self) -> bool:
-        return self._workers is not None or self.backlog.size >= WORKERS_FROM_BYTES
+        backlog = self.backlog
+        is_large = backlog.size >= WORKERS_FROM_BYTES or len(backlog) >= WORKERS_FROM_SESSIONS
+        return self._workers is not None or is_large
 
     def publish_capture(self) -> None:
         """Copy the capture rules to the index, where queries look for them."""
@@ -123,6 +129,11 @@ class Pipeline:
             if root.agent == "claude":
                 moved_folders.link(self._archive, root.path, projects)
         self.backlog.add_changes(self.sources.rescan())
+
+    def prefer(self, folder: str) -> None:
+        """Someone asks from this folder. Only Claude Code's paths tell whose a session is."""
+        name = project_folder(find_repository(folder).root)
+        self.backlog.prefer(lambda path: f"/{name}/" in path or f"/{name}-" in path)
 
     def queue_overdue(self) -> None:
         for key in [key for key, due in self._held.items() if due <= time.time()]:
@@ -230,7 +241,7 @@ class Pipeline:
         if workers.is_idle:
             self.commit()
             workers.close()
-            self._workers = None
+            self._workers, self.asked_from = None, set()
             self._index.trim()
             return True
         return False

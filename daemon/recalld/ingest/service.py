@@ -48,6 +48,7 @@ class Ingest:
         self._rules, self._are_rules_current = rules, are_rules_current
         self._changed = threading.Condition()
         self._archived: set[SessionKey] = set()
+        self._to_prefer: list[str] = []
         self._tasks: list[tuple[Callable[[], Any], Future[Any]]] = []
         self._woken = self._stopping = self._wants_rescan = self._is_asleep = False
         # Tickets: each request to catch up is looked into, then served.
@@ -107,14 +108,21 @@ class Ingest:
         """Why nothing can be written; empty if it can."""
         return self._failure
 
-    def catch_up(self, seconds: float = CATCH_UP_SECONDS) -> None:
-        """Index what has just been written, without waiting for a large backlog."""
+    def catch_up(self, seconds: float = CATCH_UP_SECONDS, folder: str | None = None) -> None:
+        """Index what has just been written, without waiting for a large backlog.
+
+        In that backlog, the project of `folder` goes first from now on.
+        """
         is_sure = self._scanner.flush(self._pipeline)
         with self._changed:
             pipeline = self._pipeline
             if self._is_halted or self._stopping or (is_sure and self._is_up_to_date()):
                 return
-            if not pipeline.is_bulk or self._scanner.has_news or pipeline.backlog.has_live:
+            if pipeline.is_bulk and folder and folder not in pipeline.asked_from:
+                pipeline.asked_from.add(folder)
+                self._to_prefer.append(folder)
+            has_news = self._scanner.has_news or self._to_prefer
+            if not pipeline.is_bulk or has_news or pipeline.backlog.has_live:
                 ticket = self._take_ticket()
                 self._changed.wait_for(lambda: self._has_caught_up(ticket), seconds)
 
@@ -254,6 +262,7 @@ class Ingest:
             self._apply(self._rules)
         with self._changed:
             archived, self._archived = self._archived, set()
+            to_prefer, self._to_prefer = self._to_prefer, []
             ticket, rescan = self._requested, self._wants_rescan
             self._woken = self._wants_rescan = False
             task = self._tasks[0] if self._tasks else None
@@ -262,6 +271,8 @@ class Ingest:
         self._looked = ticket
         for key in archived:
             pipeline.queue_session(key)
+        for folder in to_prefer:
+            pipeline.prefer(folder)
 
         # Asked again, for what was just noticed may have been written after an edit of the rules.
         busy = pipeline.step(start_new=may_start and not task and self._are_rules_current())

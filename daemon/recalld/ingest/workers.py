@@ -18,7 +18,7 @@ from recalld.archive.store import SessionKey
 from recalld.ingest.job import Job, Outcome, run
 from recalld.logs import start_logging
 
-MAX_WORKERS = 4  # one writer cannot keep up with more
+MAX_WORKERS = 8  # the writer has an eighth of their work, and could not keep up with more
 _JOBS_PER_WORKER = 6  # enough to keep them busy while the writer commits
 # Otherwise glibc returns each large buffer to the system, and faults it in again for the next.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(16 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}

@@ -70,7 +70,8 @@ def hook(daemon: Daemon, given: HookInput) -> Response:
         return reply(HookOutput())
     daemon.memory.notice_request()
     is_snapshot = event.name in SNAPSHOT_EVENTS
-    daemon.ingest.catch_up(SNAPSHOT_CATCH_UP_SECONDS if is_snapshot else CATCH_UP_SECONDS)
+    seconds = SNAPSHOT_CATCH_UP_SECONDS if is_snapshot else CATCH_UP_SECONDS
+    daemon.ingest.catch_up(seconds, event.folder)
     with daemon.index.read() as db, deadline(db, daemon.config.query_seconds):
         text = answer(
             event,

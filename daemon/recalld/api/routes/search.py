@@ -100,7 +100,7 @@ def _answer(daemon: Daemon, asked: SearchParameters) -> Response:
 
 def _answer_from_own(daemon: Daemon, asked: SearchParameters) -> Response:
     query = asked.query()
-    with daemon.history() as history:
+    with daemon.history(asked.project_dir) as history:
         pending = daemon.ingest.pending
         if asked.id is not None:
             note = None if ":" in asked.id else daemon.memory.fetch_note(history, asked.id)

@@ -35,7 +35,7 @@ class ShowParameters(Parameters):
 @router.get("/sessions", responses=replies(SessionList))
 def list_sessions(daemon: Daemon, asked: Annotated[ListParameters, Query()]) -> Response:
     """List sessions, oldest first."""
-    with daemon.history() as history:
+    with daemon.history(asked.project_dir) as history:
         scope = resolve_scope(history.db, asked.filters())
         return reply(listing.list_sessions(history.db, scope, asked.limit, daemon.ingest.pending))
 
