@@ -17,8 +17,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from large_file import write_transcript
-from measuring import children_cpu_seconds, cpu_seconds, disk_bytes, run, timed
+from large_file import note_peaks, write_transcript
+from measuring import children_cpu_seconds, cpu_seconds, disk_bytes, run, sampling, timed
 from scratch import RECALLCTL, recallctl, scratch_home
 from support.transcripts import Claude  # `large_file` has put the tests on the path
 
@@ -132,7 +132,27 @@ def rewrite(scale: float) -> None:
         report(f"  the archive of {stored / 1e6:.0f} MB grows by", f"{grown / 1e6:.3f} MB")
 
 
-SHAPES = {shape.__name__: shape for shape in (mcp, macos, tiny, rewrite)}
+def show(scale: float) -> None:
+    with history() as (claude, _):
+        session = claude.session()
+        write_transcript(session, int(300e6 * scale), line=None)
+        recallctl("status", "--wait")
+        run([RECALLCTL, "memory", "distil", "--all"])
+        for form in ("markdown", "json"):
+            recallctl("stop")  # for a peak of its own
+            pid, start = recallctl("start")["pid"], time.perf_counter()
+            command = [RECALLCTL, "show", session.id, "--format", form]
+            with (
+                subprocess.Popen(command, stdout=subprocess.DEVNULL) as client,
+                sampling(lambda pid=client.pid: note_peaks(pid, {}), 0.02) as peaks,
+            ):
+                if client.wait():
+                    raise SystemExit("`show` failed")
+            memory = f"daemon {note_peaks(pid, {}) / 1e6:.0f} MB, command {max(peaks) / 1e6:.0f} MB"
+            report(f"show as {form}", f"{memory}, {time.perf_counter() - start:.1f} s")
+
+
+SHAPES = {shape.__name__: shape for shape in (mcp, macos, tiny, rewrite, show)}
 
 
 def main() -> None:

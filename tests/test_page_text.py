@@ -94,9 +94,9 @@ def test_any_typed_prompt_is_shown_character_for_character(claude, engine):
             "turns.html", session=as_json(shown.session), shown=parts
         )
         [on_page] = re.findall(r'literal">([^<]*)</div>', page.body.decode())
-        exported = MarkdownIt().parse("\n".join(as_markdown(shown, False, False)))
+        exported = MarkdownIt().parse("\n".join(as_markdown([shown], False, False)))
         [in_export] = [token.content[:-1] for token in exported if token.type == "fence"]
-        lines = list(as_text(shown, False, False))[4:]
+        lines = list(as_text([shown], False, False))[4:]
         printed = "\n".join(line.removeprefix("  ") for line in lines)
         assert [html.unescape(on_page), in_export, printed] == [typed] * 3
         assert "".join(word.content for word in exported[1].children) == shown.session.title

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from recalld.archive.segments import Segments
-from recalld.ingest import pipeline
+from recalld.ingest import backlog, pipeline
+from recalld.ingest.service import Ingest
 
 
 def children():
@@ -52,3 +53,21 @@ def test_an_append_looks_at_no_other_file_of_its_session(claude, engine, monkeyp
     engine.sync()
     assert [folder.name for folder in listed] == [f"{session.id}.jsonl@1"]
     assert engine.counts().turns == 2
+
+
+def test_in_a_large_backlog_the_askers_project_is_searchable_at_once(claude, engine, monkeypatch):
+    monkeypatch.setattr(pipeline, "WORKERS_FROM_SESSIONS", 5)
+    monkeypatch.setattr(pipeline.Workers, "has_room", False)  # as if they were busy
+    monkeypatch.setattr(pipeline.Workers, "is_idle", False)
+    monkeypatch.setattr(backlog, "HURRIED_SESSIONS", 2)
+    for number in range(20):
+        session = claude.session("/work/shop" if number < 3 else "/work/blog", id=f"s{number}")
+        session.turn("needle")
+        os.utime(session.path, (number + 1, number + 1))
+    ingest = Ingest(engine.archive, engine.index, engine.pipeline.rules)
+    ingest.catch_up(30, "/work/shop")
+    ingest.stop()
+    assert {key.session for key in engine.archive.sessions()} == {"s1", "s2"}
+    assert ingest._pipeline.backlog.take_newest().key.session == "s0"
+    monkeypatch.setattr(engine, "sync", lambda: None)
+    assert len(engine.turns("needle")) == 2

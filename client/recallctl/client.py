@@ -1,7 +1,7 @@
 """The typed Python client. No httpx error gets past it."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self, TypedDict, TypeVar, Unpack
 from urllib.parse import urlencode
 
@@ -167,6 +167,14 @@ class Client:
         """Return every message of a turn, or of a session's turns from number `start`."""
         asked = {"id": id, "start": start, "limit": limit}
         return self._request(Transcript, "GET", "/v1/show", asked)
+
+    def show_in_portions(self, id: str) -> Iterator[Transcript]:
+        """Yield what `show` returns a few megabytes at a time, cut between turns."""
+        start: int | None = 0
+        while start is not None:
+            asked = {"id": id, "start": start, "portion": True}
+            yield (portion := self._request(Transcript, "GET", "/v1/show", asked))
+            start = portion.next
 
     def sessions(self, *, limit: int | None = None, **scope: Unpack[ScopeOptions]) -> SessionList:
         asked = {"limit": limit, "tz": local_zone(), **scope}

@@ -3,6 +3,7 @@
 import argparse
 import os
 import re
+import sys
 
 from recallctl import flags, terminal
 from recallctl.client import Client
@@ -18,11 +19,10 @@ from recallctl.protocol.text import (
 )
 from recallctl.protocol.transcript import as_markdown
 from recallctl.terminal import styled
-from recallctl.types.memory import Lesson
 from recallctl.types.sessions import Session
 from recallctl.views.digest import digest_lines
 from recallctl.views.memory import print_lesson
-from recallctl.views.transcript import as_text
+from recallctl.views.transcript import as_one_document, as_text
 from recallctl.views.why import why_lines
 
 _FILES_NAMED = 3
@@ -96,14 +96,20 @@ def run_show(options: argparse.Namespace) -> None:
       recallctl show 5d1f0a2e:9b7c44d0 --include-tool-result
       recallctl show 5d1f0a2e --format markdown > session.md
     """
-    reply = Client().lesson(options.id) if is_lesson_id(options.id) else Client().show(options.id)
-    if options.json or options.format == "json":
-        terminal.print_json(reply)
-    elif isinstance(reply, Lesson):
-        print_lesson(reply, with_sources=True)
+    is_json, client = options.json or options.format == "json", Client()
+    if is_lesson_id(options.id):
+        if is_json:
+            terminal.print_json(client.lesson(options.id))
+        else:
+            print_lesson(client.lesson(options.id), with_sources=True)
+    elif is_json and terminal.is_interactive():
+        terminal.print_json(client.show(options.id))
+    elif is_json:
+        sys.stdout.writelines(as_one_document(client.show_in_portions(options.id)))
     else:
         render = as_markdown if options.format == "markdown" else as_text
-        for line in render(reply, options.include_tool_result, options.include_thinking):
+        portions = client.show_in_portions(options.id)
+        for line in render(portions, options.include_tool_result, options.include_thinking):
             print(line)
 
 

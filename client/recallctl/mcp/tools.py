@@ -84,8 +84,8 @@ def show(
     Use it when an excerpt is not enough to tell how something ended."""
     if is_lesson_id(id):
         return views.lesson(recallctl.Client().lesson(id))
-    reply = recallctl.Client().show(id)
-    return views.transcript(reply, page, include_tool_calls, include_tool_result)
+    portions = recallctl.Client().show_in_portions(id)
+    return views.transcript(portions, page, include_tool_calls, include_tool_result)
 
 
 def sessions(

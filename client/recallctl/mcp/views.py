@@ -84,13 +84,20 @@ def hits(reply: SearchResult) -> str:
     return "\n".join([PREFACE, *_notes(reply), *doubt, *shown, footer])
 
 
-def transcript(reply: Transcript, page: int, tool_calls: bool, tool_results: bool) -> str:
+def transcript(
+    portions: Iterable[Transcript], page: int, tool_calls: bool, tool_results: bool
+) -> str:
     hidden = 0
-    for turn in [] if tool_calls or tool_results else reply.turns:
-        hidden += sum(message.kind in _TOOL_KINDS - {"result"} for message in turn.messages)
-        turn.messages = [m for m in turn.messages if m.kind not in _TOOL_KINDS]
+
+    def as_asked(portion: Transcript) -> Transcript:
+        nonlocal hidden
+        for turn in [] if tool_calls or tool_results else portion.turns:
+            hidden += sum(message.kind in _TOOL_KINDS - {"result"} for message in turn.messages)
+            turn.messages = [m for m in turn.messages if m.kind not in _TOOL_KINDS]
+        return portion
+
+    text = "\n".join(as_text(map(as_asked, portions), tool_results, False))
     left_out = f"{plural(hidden, 'tool call')} left out; include_tool_calls adds them."
-    text = "\n".join(as_text(reply, tool_results, False))
     return "\n".join([paged(text, page), *([left_out] if hidden else [])])
 
 

@@ -1,7 +1,7 @@
 """A session or a turn in words, as `show` prints it and the page exports it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -32,6 +32,8 @@ _MARKUP = re.compile(r"[\\`*\[\]<&~#]|(?<![^\W_])_|_(?![^\W_])")
 
 
 class Form(Enum):
+    TITLE = auto()  # of the session, with the facts about it
+    NOTE = auto()
     HEADING = auto()  # of a turn
     ASIDE = auto()  # the start or end of a turn inside another, or a compaction
     PROSE = auto()  # Markdown
@@ -45,11 +47,14 @@ class Piece(NamedTuple):
     text: str = ""
 
 
-def as_markdown(transcript: Transcript, results: bool, thinking: bool) -> Iterator[str]:
-    session = transcript.session
-    yield safe(f"# {_escaped(session.title)}\n\n{_escaped(about(session))}")
-    yield from (safe(f"\n{note}") for note in transcript.notes)
-    for form, label, text in pieces(transcript, results, thinking):
+def as_markdown(portions: Iterable[Transcript], results: bool, thinking: bool) -> Iterator[str]:
+    for form, label, text in pieces(portions, results, thinking):
+        if form is Form.TITLE:
+            yield safe(f"# {_escaped(label)}\n\n{_escaped(text)}")
+            continue
+        if form is Form.NOTE:
+            yield safe(f"\n{label}")
+            continue
         marks = {Form.HEADING: "## {}", Form.ASIDE: "### {}"}.get(form, "**{}**")
         yield safe(f"\n{marks.format(_escaped(label))}")
         if text and form is Form.PROSE:
@@ -72,10 +77,16 @@ def about(session: Session) -> str:
     return " · ".join(filter(None, facts))
 
 
-def pieces(transcript: Transcript, results: bool, thinking: bool) -> Iterator[Piece]:
-    for chapter in chapters_of(as_json(transcript)):
-        yield Piece(Form.HEADING, _heading(chapter.turn))
-        yield from _turn(chapter.turn, chapter.asides, results, thinking)
+def pieces(portions: Iterable[Transcript], results: bool, thinking: bool) -> Iterator[Piece]:
+    noted: set[str] = set()
+    for number, portion in enumerate(portions):
+        if not number:
+            yield Piece(Form.TITLE, portion.session.title, about(portion.session))
+        yield from (Piece(Form.NOTE, note) for note in portion.notes if note not in noted)
+        noted.update(portion.notes)
+        for chapter in chapters_of(as_json(portion)):
+            yield Piece(Form.HEADING, _heading(chapter.turn))
+            yield from _turn(chapter.turn, chapter.asides, results, thinking)
 
 
 def _heading(turn: Json) -> str:

@@ -90,9 +90,13 @@ class Turn(Reply):
 
 
 class Transcript(Reply):
-    """`compactions` has their times, if a whole session was asked for."""
+    """`compactions` has their times, if a whole session or a portion of it was asked for.
+
+    `next` is the `start` of the following portion, if there is one.
+    """
 
     session: Session
     turns: list[Turn]
     notes: list[str] = field(default_factory=list)
     compactions: list[str] = field(default_factory=list)
+    next: int | None = None

@@ -1,7 +1,10 @@
 """Lists sessions, and shows a session or a turn: in outline from the index, or in full."""
 
+from itertools import accumulate
+
 import apsw
 
+from recallctl.protocol.order import chapters_of
 from recallctl.types import sessions as wire
 from recallctl.types.browsing import Outline, OutlineTurn
 from recallctl.types.sessions import SessionList, Transcript
@@ -16,6 +19,8 @@ from recalld.history.view import History
 from recalld.index.counts import has_transcript
 from recalld.times import format_time
 from recalld.transcripts.model import Entry
+
+PORTION_BYTES = 4 << 20  # of the transcripts
 
 
 def list_sessions(db: apsw.Connection, scope: Scope, limit: int, pending: int) -> SessionList:
@@ -62,26 +67,55 @@ def describe_session(
     )
 
 
-def show(history: History, id: str, start: int = 0, limit: int | None = None) -> Transcript:
+def show(
+    history: History, id: str, start: int = 0, limit: int | None = None, portion: bool = False
+) -> Transcript:
     """Show the session that `id` names, from its turn number `start`; or else the turn."""
     db = history.db
     if document := find_document(db, id):
         return _show_document(db, document)
     session = find_session(db, id)
+    compactions, following = [], None
     if session is None:
         cited = [find_turn(db, id)]
         entries = history.entries([cited[0].id])
     else:
-        turns = turns_of(db, session.id)
-        cited = sorted(turns, key=lambda turn: (turn.started, turn.turn_id))[start:][:limit]
+        turns = sorted(turns_of(db, session.id), key=lambda turn: (turn.started, turn.turn_id))
+        if portion:
+            following, compactions = _portion(db, session.id, turns, start)
+        elif not (start or limit):
+            compactions = _compactions(db, session.id)
+        cited = turns[start:following] if portion else turns[start:][:limit]
         entries = history.entries([turn.id for turn in cited], session.id)
     described = describe_session(db, cited[0].session if session is None else session.id)
     return Transcript(
         described,
         [_turn(turn, entries[turn.id], described) for turn in cited],
         history.notes(described.session_id),
-        _compactions(db, session.id) if session and not (start or limit) else [],
+        compactions,
+        following,
     )
+
+
+def _portion(
+    db: apsw.Connection, session: int, turns: list[Turn], start: int
+) -> tuple[int | None, list[str]]:
+    """Return where the portion from `start` ends, and its compactions. It holds whole chapters."""
+    sql = "SELECT turn, sum(end - start) FROM copies WHERE session = ? GROUP BY turn"
+    sizes = dict(list(db.execute(sql, (session,))))
+    before = [0, *accumulate(sizes[turn.id] for turn in turns)]
+    compactions = _compactions(db, session)
+    outline = [
+        {"timestamp": format_time(turn.started), "origin": turn.origin, "subagent": turn.subagent}
+        for turn in turns
+    ]
+    first = last = 0
+    for chapter in chapters_of({"turns": outline, "compactions": compactions}):
+        if chapter.position > start and before[chapter.position] - before[start] >= PORTION_BYTES:
+            return chapter.position, compactions[first:last]
+        last += sum(aside.kind == "compaction" for aside in chapter.asides)
+        first = last if chapter.position < start else first
+    return None, compactions[first:]
 
 
 def _show_document(db: apsw.Connection, document: Document) -> Transcript:

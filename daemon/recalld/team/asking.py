@@ -66,8 +66,10 @@ def fetch(history: TeamHistory, id: str, query: Query) -> SearchResult:
     return _with_authors(fetch_turn(history, id, query.include, 0))
 
 
-def show(history: TeamHistory, id: str, start: int, limit: int | None) -> Transcript:
-    transcript = listing.show(history, id, start, limit)
+def show(
+    history: TeamHistory, id: str, start: int, limit: int | None, portion: bool = False
+) -> Transcript:
+    transcript = listing.show(history, id, start, limit, portion)
     transcript.session.author = _author_of(transcript.session.session_id)
     transcript.session.machine = ""
     return transcript

@@ -30,6 +30,9 @@ class ShowParameters(Parameters):
     id: str = Field(min_length=1, description="SESSION, SESSION:TURN or TURN; prefixes will do.")
     start: int = Field(0, ge=0, le=MAX_COUNT, description="Skip this many of a session's turns.")
     limit: int | None = Field(None, ge=1, le=MAX_COUNT, description="At most this many turns.")
+    portion: bool = Field(
+        False, description="In place of `limit`: a few megabytes, and the `next` start."
+    )
 
 
 @router.get("/sessions", responses=replies(SessionList))
@@ -45,12 +48,12 @@ def show(daemon: Daemon, asked: Annotated[ShowParameters, Query()]) -> Response:
     """Read a whole session or turn; a teammate's, if none of the user's has the id."""
     try:
         with daemon.history() as history:
-            return reply(listing.show(history, asked.id, asked.start, asked.limit))
+            return reply(listing.show(history, asked.id, asked.start, asked.limit, asked.portion))
     except NotFound:
         if not daemon.sharing.team.target():
             raise
     with daemon.team_history() as shared:
-        return reply(asking.show(shared, asked.id, asked.start, asked.limit))
+        return reply(asking.show(shared, asked.id, asked.start, asked.limit, asked.portion))
 
 
 class OutlineParameters(Parameters):

@@ -5,12 +5,14 @@ The page does the last three for one session, and never in bulk.
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import chain, islice
 from urllib.parse import quote
 
 import msgspec
 from fastapi import Response
+from fastapi.responses import StreamingResponse
 
 from recallctl.protocol.text import is_lesson_id, short_id
 from recallctl.protocol.transcript import as_markdown
@@ -23,6 +25,7 @@ from recalld.web.templating import project_labels
 from recalld.web.visit import Visit
 
 LESSONS_AT_ONCE = 100
+_LINES_AT_ONCE = 500
 STATUSES = {"pending": "To review", "approved": "Approved", "invalidated": "No longer true"}
 
 _EVENTS = {
@@ -131,13 +134,24 @@ def silence(visit: Visit) -> Response:
 
 def export(visit: Visit) -> Response:
     """What `recallctl show --format markdown` prints."""
-    transcript = msgspec.convert(visit.api("show", id=visit.required("id")), Transcript)
-    text = "".join(f"{line}\n" for line in as_markdown(transcript, False, False))
-    session = transcript.session
+    portions = _portions(visit)
+    first = next(portions)  # before the headers, so that an unknown id gets its error
+    lines = (f"{line}\n" for line in as_markdown(chain([first], portions), False, False))
+    # Each piece is a hand-over between threads, which is too much for one line.
+    text = iter(lambda: "".join(islice(lines, _LINES_AT_ONCE)), "")
+    session = first.session
     words = f"{session.title[:_NAME_CHARS]} {short_id(session.session_id)}".lower()
     name = quote("-".join(re.findall(r"\w+", words)))
     headers = {**HEADERS, "content-disposition": f"attachment; filename*=UTF-8''{name}.md"}
-    return Response(text, 200, headers, "text/markdown")
+    return StreamingResponse(text, 200, headers, "text/markdown")
+
+
+def _portions(visit: Visit) -> Iterator[Transcript]:
+    start: int | None = 0
+    while start is not None:
+        found = visit.api("show", id=visit.required("id"), start=start, portion=True)
+        yield (portion := msgspec.convert(found, Transcript))
+        start = portion.next
 
 
 def restore(visit: Visit) -> Response:
