@@ -8,7 +8,7 @@ from enum import Enum, auto
 from functools import cached_property
 
 from recalld.history.messages import USERS_WORDS
-from recalld.history.turns import turns_before
+from recalld.history.turns import ids_around, turns_before
 from recalld.history.view import History
 from recalld.index.passages import TURN_SHIFT
 from recalld.index.postings import Postings
@@ -22,6 +22,7 @@ _RETOLD, _REPEATED = 0.4, 0.7  # the share of a sentence's terms that meet in on
 _NAME = re.compile(r"`([^`]{4,})`")
 _PROSE_FILE = re.compile(r"(?i)\.(?:mdx?|txt|rst|adoc|html?|pdf|eml)\b|README")
 _FETCHES = re.compile(r"\b(?:curl|wget|gh|glab|xh|lynx|w3m|ssh|Invoke-\w+)\s|\bhttps?://(?!l|127)")
+_RECEIVED = frozenset({*USERS_WORDS, Kind.PROMPT, Kind.RESULT, Kind.REPORT})
 _ONLY_ACKNOWLEDGE = (Action.EDIT, Action.TODO, Action.PLAN, Action.ASK)
 # These hand back the client's own words.
 _CLIENT_TOOLS = frozenset(
@@ -42,7 +43,7 @@ class Surroundings:
 
     history: History
     turn: int
-    _read: dict[int, list[tuple[_Source, str]]] = field(default_factory=dict)
+    _read: dict[int, tuple[list[Entry], list[str]]] = field(default_factory=dict)
 
     def may_have_lent(self, sentence: str, is_choice: bool = True) -> bool:
         """A diagnosis names the files that it explains. A choice has no such reason to."""
@@ -51,7 +52,7 @@ class Surroundings:
         names = [name for name in names if name not in self._typed]
         if len(self._learnt_outside(terms)) >= (1 if is_choice else 2):
             return True
-        for turn in (self.turn, *self._turns_holding(terms, names)):
+        for turn in self._turns_holding(terms, names):
             for source, text in self._texts(turn):
                 if source is _Source.OUTSIDE or (source is _Source.DOCUMENT and is_choice):
                     if any(name in text for name in names) or _holds(text, terms, _RETOLD):
@@ -68,16 +69,18 @@ class Surroundings:
     def _typed(self) -> str:
         return "\n".join(sure_words(e.text) for e in self._entries if e.kind in USERS_WORDS)
 
-    @cached_property
+    @property
     def _entries(self) -> list[Entry]:
-        return self.history.entries([self.turn])[self.turn]
+        return self._received(self.turn)[0]
+
+    def _received(self, turn: int) -> tuple[list[Entry], list[str]]:
+        if turn not in self._read:
+            self._read[turn] = self.history.with_attached(turn, _RECEIVED)
+        return self._read[turn]
 
     def _texts(self, turn: int) -> list[tuple[_Source, str]]:
-        if turn not in self._read:
-            entries = self._entries if turn == self.turn else self.history.entries([turn])[turn]
-            attached = [(_Source.DOCUMENT, text) for text in self.history.attached([turn])]
-            self._read[turn] = [*_foreign_texts(entries), *attached]
-        return self._read[turn]
+        entries, attached = self._received(turn)
+        return [*_foreign_texts(entries), *((_Source.DOCUMENT, text) for text in attached)]
 
     def _learnt_outside(self, terms: set[str]) -> set[str]:
         """A page can be retold in other words, but not without some that only the page gave."""
@@ -87,17 +90,18 @@ class Surroundings:
         local = (text for source, text in self._texts(self.turn) if source is _Source.LOCAL)
         return found - shared_terms("\n".join([self._typed, *local]), terms)
 
-    def _turns_holding(self, terms: set[str], names: list[str]) -> list[int]:
+    def _turns_holding(self, terms: set[str], names: list[str]) -> Iterator[int]:
         """The turn before always counts: recall's replies and attachments are not indexed."""
+        yield self.turn
         db = self.history.db
-        postings = Postings(db, [Kind.RESULT, Kind.REPORT, Kind.PROMPT])
+        postings = Postings(db, [Kind.RESULT, Kind.REPORT, Kind.PROMPT], ids_around(db, self.turn))
         counts = Counter(
             turn for term in terms for turn in set((postings.of(term) >> TURN_SHIFT).tolist())
         )
         near = [turn for turn, count in counts.items() if count >= _RETOLD * len(terms)]
         for name in names:
             near += (postings.of(*subject_terms(name)) >> TURN_SHIFT).tolist()
-        return turns_before(db, self.turn, near, _EARLIER_TURNS)
+        yield from turns_before(db, self.turn, near, _EARLIER_TURNS)
 
 
 def _is_from_outside(entry: Entry) -> bool:

@@ -9,6 +9,7 @@ import apsw
 from recalld.archive.names import complete_id
 from recalld.errors import NotFound
 from recalld.history.scope import COPIES, Scope
+from recalld.index.passages import turn_range
 
 _COLUMNS = """turns.id, turns.uuid, turns.name, origin, subagent, branch, turns.started,
               turns.ended, turns.folder, cwd, project, sessions.id, sessions.uuid, agent, machine,
@@ -154,6 +155,16 @@ def turns_at(db: apsw.Connection, session_id: str, time: int) -> list[int]:
     )
     latest = list(rows)
     return [row[0] for row in (latest[:1] if latest and latest[0][1] == "user" else latest)]
+
+
+def ids_around(db: apsw.Connection, turn: int) -> tuple[int, int]:
+    """Return the lowest and highest id that a passage of this turn's sessions can have."""
+    first, last = db.execute(
+        """SELECT coalesce(min(turn), ?1), coalesce(max(turn), ?1) FROM copies
+           WHERE session IN (SELECT session FROM copies WHERE turn = ?1)""",
+        (turn,),
+    ).get
+    return turn_range(first)[0], turn_range(last)[1]
 
 
 def turns_before(db: apsw.Connection, turn: int, among: Collection[int], limit: int) -> list[int]:

@@ -1,7 +1,7 @@
 """One consistent view of the past: the index, with the archive behind it for whole turns."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -25,6 +25,7 @@ from recalld.transcripts.model import Clean, Entry, Kind, Origin, Reading, only_
 
 _FILES = """FROM files JOIN sessions ON sessions.id = session
             WHERE (machine, agent, uuid) = (?, ?, ?)"""
+_Read = tuple[dict[str, int], Reading]  # with the ids of the wanted turns, by their uuids
 
 
 class StoredPassage(NamedTuple):
@@ -74,32 +75,14 @@ class History:
 
     def entries(self, turns: Collection[int], session: int | None = None) -> dict[int, list[Entry]]:
         """Read whole turns from the archive, cleaned; from all copies, or from one session's."""
-        found: dict[int, list[Entry]] = {turn: [] for turn in turns}
-        seen = set()
-        for span in self._separate_spans(turns, session):
-            ids = json.loads(span.turns)
-            for entry in (
-                entry for reading in self.read(span, self.clean) for entry in reading.entries
-            ):
-                check_deadline()
-                turn = ids.get(entry.turn)
-                is_new = turn is not None and (turn, entry.record, entry.position) not in seen
-                if is_new and not self._answers_earlier_turn(entry, turn):
-                    seen.add((turn, entry.record, entry.position))
-                    if entry.saved_as:
-                        entry.text = self._saved_output(turn, entry.saved_as) or entry.text
-                    found[turn].append(clean_entry(entry, self.clean))
-        return found
+        return self._entries_in(self._readings(turns, session), turns, frozenset(Kind))
 
-    def attached(self, turns: Collection[int]) -> list[str]:
-        """Return the files and selections that came with these turns' prompts."""
-        return [
-            self.clean(text, MAX_ENTRY_CHARS)
-            for span in self.spans(turns)
-            for reading in self.read(span, self.clean)
-            for turn, text in reading.attached
-            if turn in json.loads(span.turns)
-        ]
+    def with_attached(self, turn: int, kinds: Collection[Kind]) -> tuple[list[Entry], list[str]]:
+        """Return a turn's entries of some kinds, and the files and selections that came with it."""
+        read = list(self._readings([turn], None))
+        texts = (text for ids, reading in read for id, text in reading.attached if id in ids)
+        attached = [self.clean(text, MAX_ENTRY_CHARS) for text in texts]
+        return self._entries_in(read, [turn], kinds)[turn], attached
 
     def spans(self, turns: Collection[int], session: int | None = None) -> list[Span]:
         rows = self.db.execute(
@@ -144,6 +127,29 @@ class History:
             for path in sorted(self.lost)
         ]
         return [FROZEN_NOTE, *damage] if ledger.is_frozen(self.db, session) else damage
+
+    def _readings(self, turns: Collection[int], session: int | None) -> Iterator[_Read]:
+        for span in self._separate_spans(turns, session):
+            ids = json.loads(span.turns)
+            yield from ((ids, reading) for reading in self.read(span, self.clean))
+
+    def _entries_in(
+        self, read: Iterable[_Read], turns: Collection[int], kinds: Collection[Kind]
+    ) -> dict[int, list[Entry]]:
+        found: dict[int, list[Entry]] = {turn: [] for turn in turns}
+        seen = set()
+        for ids, reading in read:
+            for entry in reading.entries:
+                check_deadline()
+                turn = ids.get(entry.turn)
+                if turn is None or (turn, entry.record, entry.position) in seen:
+                    continue
+                if entry.kind in kinds and not self._answers_earlier_turn(entry, turn):
+                    seen.add((turn, entry.record, entry.position))
+                    if entry.saved_as:
+                        entry.text = self._saved_output(turn, entry.saved_as) or entry.text
+                    found[turn].append(clean_entry(entry, self.clean))
+        return found
 
     def _separate_spans(self, turns: Collection[int], session: int | None) -> list[Span]:
         """Read on from a summary, the rest of the turn that it interrupted would seem its own."""

@@ -23,6 +23,7 @@ SHORTEST_TERM = 3  # the shorter ones that are frequent are seldom asked for
 # When to pack afresh, as each query pays for what the copies lack.
 MOST_NEW_SHARE = 0.05
 MOST_REGROWN = 12
+_HIGHEST_ID = (1 << 63) - 1
 
 
 def ids_of(db: apsw.Connection, term: str) -> Ids:
@@ -45,11 +46,14 @@ def ids_of(db: apsw.Connection, term: str) -> Ids:
     return ids
 
 
-def matching_ids(db: apsw.Connection, table: str, terms: list[str], above: int = 0) -> Ids:
+def matching_ids(
+    db: apsw.Connection, table: str, terms: list[str], above: int = 0, up_to: int = _HIGHEST_ID
+) -> Ids:
     """Ask FTS5 for the passages that hold all of the terms."""
     # One string of ids costs a fifth of what a row for each would.
-    sql = f"SELECT group_concat(rowid) FROM {table} WHERE {table} MATCH ? AND rowid > ?"
-    return _parse(db.execute(sql, (_quoted(terms), above)).get)
+    sql = f"""SELECT group_concat(rowid) FROM {table}
+              WHERE {table} MATCH ? AND rowid > ? AND rowid <= ?"""
+    return _parse(db.execute(sql, (_quoted(terms), above, up_to)).get)
 
 
 def pack_next(db: apsw.Connection) -> bool:

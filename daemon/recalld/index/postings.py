@@ -11,8 +11,11 @@ from recalld.transcripts.model import Kind
 
 
 class Postings:
-    def __init__(self, db: apsw.Connection, kinds: Collection[Kind]) -> None:
-        self._db = db
+    def __init__(
+        self, db: apsw.Connection, kinds: Collection[Kind], within: tuple[int, int] | None = None
+    ) -> None:
+        """`within` are the lowest and the highest id that are wanted."""
+        self._db, self._within = db, within
         self._wanted = np.array([kind in kinds for kind in Kind])
         self._tables = sorted({"bulk_terms" if kind in BULK_KINDS else "terms" for kind in kinds})
         self._fetched: dict[tuple[str, ...], Ids] = {}
@@ -26,6 +29,8 @@ class Postings:
         return self._fetched[terms]
 
     def _fetch(self, table: str, terms: list[str]) -> Ids:
+        if self._within:
+            return matching_ids(self._db, table, terms, self._within[0] - 1, self._within[1])
         if table == "terms" and len(terms) == 1:
             return ids_of(self._db, terms[0])
         return matching_ids(self._db, table, terms)
