@@ -13,7 +13,7 @@ from scratch import recallctl
 
 WRITES = 60
 
-Search = Callable[[str], dict[str, Any]]
+Search = Callable[..., dict[str, Any]]
 _serial = count(10**9)
 
 

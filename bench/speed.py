@@ -17,6 +17,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 import freshness
+import httpx
 from measuring import (
     Spread,
     children_cpu_seconds,
@@ -34,6 +35,7 @@ from recallctl.protocol.config import Config
 from recalld.ingest.scanner import rescan_seconds
 from recalld.ingest.tidying import QUIET_SECONDS
 from recalld.search.semantic.model import Model
+from recalld.web.sign_in import PAGE_ROOT
 
 QUIET_SHARE = 0.02  # of a core
 PEER_QUESTIONS = 60
@@ -51,8 +53,9 @@ def searching(home: Path) -> Iterator[freshness.Search]:
     headers = {"Authorization": "Bearer " + (home / "token").read_text()}
     with closing(HTTPConnection("127.0.0.1", recallctl("start")["port"])) as connection:
 
-        def search(text: str) -> dict[str, Any]:
-            connection.request("GET", "/v1/search?" + urlencode({"q": text}), headers=headers)
+        def search(text: str, *also: str) -> dict[str, Any]:
+            asked = urlencode({"q": text, "also": also}, doseq=True)
+            connection.request("GET", f"/v1/search?{asked}", headers=headers)
             response = connection.getresponse()
             if response.status != 200:
                 raise SystemExit(f"{text!r} got HTTP {response.status}: {response.read()!r}")
@@ -74,6 +77,21 @@ def first_index(home: Path) -> float:
     return seconds
 
 
+def first_answer(root: Path) -> None:
+    """Ask from the project that a first index would otherwise come to last."""
+    transcripts = root.glob("projects/*/*.jsonl")
+    newest = {p.parent: p for p in sorted(transcripts, key=lambda path: path.stat().st_mtime)}
+    last = min(newest.values(), key=lambda path: path.stat().st_mtime)
+    records = map(json.loads, last.read_bytes().splitlines())
+    folder = next(record["cwd"] for record in records if record.get("cwd"))
+    with scratch_home(root):
+        start = time.perf_counter()
+        while not (found := recallctl("query", "--project-dir", folder, "the code"))["sessions"]:
+            pass
+        seconds = time.perf_counter() - start
+    report("first run, to a project's first sessions", f"{found['sessions']} in {seconds:.1f} s")
+
+
 def on_disk(home: Path) -> None:
     status = recallctl("status")
     index = sum(map(disk_bytes, home.glob("index.db*")))
@@ -84,6 +102,31 @@ def on_disk(home: Path) -> None:
 def over_http(home: Path, texts: list[str]) -> Spread:
     with searching(home) as search:
         return Spread.of([timed(search, text) for text in texts])
+
+
+def reworded(home: Path) -> None:
+    """Each question is asked alone and with its two rewordings, in turn."""
+    with searching(home) as search:
+        pairs = [
+            (timed(search, asked["query"]), timed(search, asked["query"], *asked["also"]))
+            for asked in questions()
+        ]
+    one, three = map(Spread.of, zip(*pairs, strict=True))
+    report("query over HTTP, three wordings", f"{three}; {three.against(one)} of one")
+
+
+def browse(home: Path) -> None:
+    """Open the page's views, and export the longest session."""
+    page = f"http://127.0.0.1:{recallctl('start')['port']}{PAGE_ROOT}"
+    headers = {"Authorization": "Bearer " + (home / "token").read_text()}
+    sessions = recallctl("sessions", "--sessions", "all")["results"]
+    ids = [found["sessionId"] for found in sorted(sessions, key=lambda s: -s["turns"])[:10]]
+    views = ["", "?q=retry", "overview", "lessons", "usage", f"export?id={ids[0]}"]
+    with httpx.Client(trust_env=False, headers=headers, timeout=60) as browser:
+        for view in [*views, *(f"session?id={id}" for id in ids)]:
+            browser.get(page + view).raise_for_status()
+    time.sleep(QUIET_SECONDS + 5)
+    report("idle, after browsing", f"{resident_bytes(recallctl('status')['pid']) / 1e6:.0f} MB")
 
 
 def over_command_line(texts: list[str]) -> Spread:
@@ -170,6 +213,7 @@ def write_to_searchable() -> None:
 
 def measure(root: Path, texts: list[str], options: argparse.Namespace) -> float:
     """Report on one corpus, and return how long its first index took."""
+    first_answer(root)
     with scratch_home(root) as home:
         indexing, by_http = first_index(home), over_http(home, texts)
         report("query over HTTP", by_http)
@@ -179,6 +223,8 @@ def measure(root: Path, texts: list[str], options: argparse.Namespace) -> float:
             idle()
             by_http = over_http(home, texts)
             report("query over HTTP, once settled", by_http)
+            reworded(home)
+            browse(home)
             restart(texts[0])
         if options.meaning:
             by_meaning(home, texts, by_http)

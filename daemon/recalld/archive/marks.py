@@ -60,7 +60,9 @@ class Marks:
             self._path(folder, agent, session).unlink(missing_ok=True)
 
     def holds(self, agent: str, session: str) -> bool:
-        return any(os.path.lexists(self._path(f, agent, session)) for f in self._folders())
+        """Asked several times for each session, which is too often for `pathlib`."""
+        name = f"{self._kind}/{folder_name(agent)}/{folder_name(session)}{_SUFFIX}"
+        return any(os.path.lexists(f"{folder}/{name}") for folder in self._folders())
 
     def __iter__(self) -> Iterator[tuple[str, str]]:
         """Yield the agent and id of each session."""
@@ -74,7 +76,7 @@ class Marks:
         found = []
         for folder in self._folders():
             with suppress(FileNotFoundError):
-                status = (folder / self._kind / folder_name(agent)).stat()
+                status = os.stat(f"{folder}/{self._kind}/{folder_name(agent)}")
                 found.append((folder, status.st_mtime_ns, status.st_size))
         return tuple(found)
 
@@ -87,8 +89,8 @@ class Marks:
                     _write(path, next(filter(Path.exists, paths)).read_bytes())
 
     def _folders(self) -> list[Path]:
-        machines = (self._archive / name for name in subfolders(self._archive))
-        return list(dict.fromkeys([*self._own, *machines]))
+        others = (name for name in subfolders(self._archive) if name != self._own[0].name)
+        return [*self._own, *(self._archive / name for name in others)]
 
     def _under(self, folders: list[Path]) -> Iterator[tuple[str, str]]:
         paths = (path for folder in folders for path in folder.glob(f"{self._kind}/*/*{_SUFFIX}"))

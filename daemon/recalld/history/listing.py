@@ -75,7 +75,7 @@ def show(
     if document := find_document(db, id):
         return _show_document(db, document)
     session = find_session(db, id)
-    compactions, following = [], None
+    compactions, following = list[str](), None
     if session is None:
         cited = [find_turn(db, id)]
         entries = history.entries([cited[0].id])

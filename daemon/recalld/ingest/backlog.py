@@ -11,7 +11,7 @@ from recalld.ingest.sources import Change
 # A change up to this size, seen as it happens, is someone at work: it goes first.
 LIVE_BYTES = 2 << 20
 # So much of a project is indexed while its first question waits, in about half a second.
-HURRIED_BYTES, HURRIED_SESSIONS = 6 << 20, 10
+HURRIED_BYTES, HURRIED_SESSIONS = 3 << 20, 5
 
 
 class Work(Struct):

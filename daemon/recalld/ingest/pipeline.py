@@ -175,7 +175,7 @@ class Pipeline:
         start_new &= not self._stale
         if start_new and (work := self.backlog.take_live()):
             self._finish(job.run(self._job(work)))
-            if not self.backlog.has_live:
+            if self.is_bulk or not self.backlog.has_live:  # a question may not wait for the last
                 self.commit()
             return True
         if start_new and not self._workers and self.is_bulk:
