@@ -125,7 +125,7 @@ def browse(home: Path) -> None:
     with httpx.Client(trust_env=False, headers=headers, timeout=60) as browser:
         for view in [*views, *(f"session?id={id}" for id in ids)]:
             browser.get(page + view).raise_for_status()
-    time.sleep(QUIET_SECONDS + 5)
+    time.sleep(2 * QUIET_SECONDS)
     report("idle, after browsing", f"{resident_bytes(recallctl('status')['pid']) / 1e6:.0f} MB")
 
 

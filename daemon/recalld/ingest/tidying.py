@@ -7,7 +7,7 @@ import time
 from recalld.history.scripts import script
 from recalld.index import frequent_terms, tokens
 from recalld.index.database import Index
-from recalld.language import terms
+from recalld.language import statements, terms
 
 QUIET_SECONDS = 10.0
 _M_ARENA_MAX = -8
@@ -47,6 +47,7 @@ class Tidier:
                 self._index.trim()
             self._index.release_memory()
             terms.forget_words()
+            statements.forget_statements()
             tokens.forget_tokens()
             script.cache_clear()
             gc.collect()

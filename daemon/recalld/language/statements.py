@@ -199,6 +199,11 @@ def restates(new: str, old: str) -> bool:
     return is_kept and is_same(new, old)
 
 
+def forget_statements() -> None:
+    for cached in (tag, telling_terms, _named):
+        cached.cache_clear()
+
+
 def _things(patterns: list[re.Pattern[str]], claim: str) -> list[Thing]:
     def terms(words: str) -> Terms:
         # A lone kanji is mostly a verb's stem.

@@ -8,6 +8,7 @@ or a run that no other attempt reads: an open-ended repeat belongs where success
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from recalld.secrets.values import has_digit, is_literal, is_words, looks_random
@@ -58,13 +59,18 @@ def to_its_end(text: str, secret: Secret) -> Secret:
     return secret._replace(end=rest.end()) if rest else secret
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Rule:
     name: str
     triggers: tuple[str, ...]  # in lower case, found in any
-    regex: re.Pattern[str]
+    pattern: str
     accepts: Callable[[str], bool]
     reach_back: int  # if set, the match ends with the trigger, and starts at most this far before
+
+    @cached_property
+    def regex(self) -> re.Pattern[str]:
+        """Most are never tried, and compiling all would add a tenth of a second to each start."""
+        return re.compile(self.pattern, re.ASCII)
 
     def find(self, text: str, start: int, end: int) -> Secret | None:
         """Return the secret, if any, that belongs to the trigger from `start` to `end`."""
@@ -90,7 +96,7 @@ def rule(
 ) -> Rule:
     """In `triggers`, a space separates, and `␣` stands for a space."""
     words = tuple(word.replace("␣", " ") for word in triggers.split())
-    return Rule(name, words, re.compile(regex, re.ASCII), accepts, reach_back)
+    return Rule(name, words, regex, accepts, reach_back)
 
 
 def _is_not_words(value: str) -> bool:
