@@ -31,7 +31,7 @@ def test_every_route_has_a_method(recall, monkeypatch):
             and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
         }
         with pytest.raises(Sent):
-            method(**needed)
+            list(method(**needed))  # a generator sends nothing until it is read
     with pytest.raises(Sent):
         client.resume(handoff=True)
     # `stop` goes through the launcher, which also waits for the process to end.
