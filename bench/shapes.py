@@ -122,7 +122,7 @@ def rewrite(scale: float) -> None:
         size, pid = session.path.stat().st_size, recallctl("start")["pid"]
         session.reply("half an answer")
         recallctl("status", "--wait")
-        run([RECALLCTL, "memory", "distil", "--all"])
+        run([RECALLCTL, "memory", "distil", "--all"])  # or it would be counted
         stored, cpu = disk_bytes(home / "archive"), daemon_cpu(pid)
         os.truncate(session.path, size)
         session.reply("the answer")
@@ -141,6 +141,7 @@ def show(scale: float) -> None:
         for form in ("markdown", "json"):
             recallctl("stop")  # for a peak of its own
             pid, start = recallctl("start")["pid"], time.perf_counter()
+            cpu = daemon_cpu(pid)
             command = [RECALLCTL, "show", session.id, "--format", form]
             with (
                 subprocess.Popen(command, stdout=subprocess.DEVNULL) as client,
@@ -150,6 +151,7 @@ def show(scale: float) -> None:
                     raise SystemExit("`show` failed")
             memory = f"daemon {note_peaks(pid, {}) / 1e6:.0f} MB, command {max(peaks) / 1e6:.0f} MB"
             report(f"show as {form}", f"{memory}, {time.perf_counter() - start:.1f} s")
+            report("  the daemon's CPU", f"{daemon_cpu(pid) - cpu:.1f} s")
 
 
 SHAPES = {shape.__name__: shape for shape in (mcp, macos, tiny, rewrite, show)}
