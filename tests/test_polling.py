@@ -22,12 +22,13 @@ def without_events(claude, engine, monkeypatch):
     monkeypatch.setattr(engine, "sync", lambda: None)
     assert ingest.wait_until_idle(30)
     listed, scandir = [], os.scandir
-    monkeypatch.setattr(os, "scandir", lambda path: listed.append(str(path)) or scandir(path))
+    monkeypatch.setattr(os, "scandir", lambda path: listed.append(path) or scandir(path))
 
     def catch_up():
         listed.clear()
         ingest.catch_up(30)
-        return {os.path.basename(path) for path in listed if f"{claude.root}/projects" in path}
+        ours = (path for path in listed if isinstance(path, str))  # watchdog's are bytes
+        return {os.path.basename(path) for path in ours if f"{claude.root}/projects" in path}
 
     yield catch_up
     ingest.stop()
