@@ -1,12 +1,13 @@
 """Draws automatically approved lessons from the corpus, each beside its source, to be judged.
 
-    python bench/lessons.py [--corpus UNPACKED] [--seed 1] [--draws 30]
+    python bench/lessons.py [--corpus UNPACKED] [--seed 1] [--draws 50] [--without PATTERN]
 
 A lesson passes if it is true to its source, stands alone and is worth knowing a month later.
 """
 
 import argparse
 import random
+import re
 import sys
 import textwrap
 import time
@@ -49,7 +50,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--corpus", type=Path, help="the corpus, if it is unpacked already")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--draws", type=int, default=30)
+    parser.add_argument("--draws", type=int, default=50)
+    parser.add_argument("--without", type=re.compile, help="leave out the projects that match")
     options = parser.parse_args()
     with corpus(options.corpus) as root, scratch_home(root):
         status = recallctl("status", "--wait")
@@ -62,6 +64,10 @@ def main() -> int:
         print("lessons:", dict(Counter(lesson["status"] for lesson in found)))
         approved = [lesson for lesson in found if lesson["status"] == "approved"]
         print("approved:", dict(Counter(lesson["kind"] for lesson in approved)))
+        if options.without:
+            approved = [
+                each for each in approved if not options.without.search(each["projectPath"])
+            ]
         approved.sort(key=lambda lesson: lesson["id"])
         chance = random.Random(options.seed)
         drawn = chance.sample(approved, min(options.draws, len(approved)))

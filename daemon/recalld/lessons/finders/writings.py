@@ -24,7 +24,7 @@ from recalld.transcripts.model import Kind
 
 _FOR_AGENTS = re.compile(
     r"(?i)(?:^|[/\\])(?:(?:CLAUDE|AGENTS|GEMINI)(?:\.local)?\.md|copilot-instructions\.md"
-    r"|\.(?:claude|cursor)[/\\](?:rules|.*[/\\]memory)[/\\].*\.mdc?)$"
+    r"|\.(?:claude|cursor)[/\\](?:rules|.{1,400}[/\\]memory)[/\\].{1,200}\.mdc?)$"
 )
 _HEADER = re.compile(r"(?s)\A\s*---\r?\n.*?\n---")
 # A line of MEMORY.md that only names another file, or a part that follows a memory's fact.
