@@ -79,9 +79,9 @@ def test_a_chart_holds_every_turn_in_the_bar_of_its_day(work):
     assert len(chart.bars) <= MOST_BARS + 1
     for bar in chart.bars:
         own = [n for day, (_, n) in zip(days, work, strict=True) if bar.first <= day <= bar.last]
-        assert sum(slice.turns for slice in bar.slices) == sum(own)
+        assert sum(slice.amount for slice in bar.slices) == sum(own)
         assert all(slice.top > -0.001 for slice in bar.slices)
-    assert sum(s.turns for bar in chart.bars for s in bar.slices) == sum(n for _, n in work)
+    assert sum(s.amount for bar in chart.bars for s in bar.slices) == sum(n for _, n in work)
 
 
 code = st.text("ab \"'#/*<&\n\ufeff\u2028", max_size=40)

@@ -73,6 +73,10 @@ def test_distilling_waits_for_the_index_and_reads_a_session_once(claude, engine,
         looks.append(engine.index.reads)
         return indexed.is_set()
 
+    def is_observed():
+        with memory.state.read() as db:
+            return not db.execute("SELECT count(*) FROM unobserved").get
+
     home = Home(str(engine.folder))
     memory = service.Memory(home, Config(), engine.archive, engine.index, Cleaner(), is_indexed)
     try:
@@ -80,6 +84,7 @@ def test_distilling_waits_for_the_index_and_reads_a_session_once(claude, engine,
         assert looks[0] == looks[2] and not memory.state.path.exists()
         indexed.set()
         eventually(lambda: memory.status().approved)
+        eventually(is_observed)
         written, seen = memory.state.path.read_bytes(), len(looks)
         eventually(lambda: len(looks) >= seen + 3)
         assert memory.state.path.read_bytes() == written

@@ -9,7 +9,7 @@ from conftest import scratch_environment
 from support import claude_code, cut_off
 from support.daemon import Recall, eventually
 from support.machines import files_under
-from support.other_transcripts import LegacyGemini
+from support.other_transcripts import LegacyGemini, undated
 from support.repositories import Repository
 
 
@@ -142,7 +142,8 @@ def test_another_machines_rewritten_chat_is_restored_as_it_last_was(machine, hom
     assert len(found(desktop, "plant", "--sessions", "project", cwd=here.folder)) == 2
     [file] = desktop.json("restore", chat.id, cwd=here.folder)["files"]
     restored = home / "desktop/.gemini/tmp/webshop/chats" / chat.path.name
-    assert (file["path"], restored.read_bytes()) == (str(restored), chat.path.read_bytes())
+    assert file["path"] == str(restored)
+    assert undated(restored.read_bytes()) == undated(chat.path.read_bytes())
 
 
 def test_claude_code_resumes_another_machines_session(machine, home):

@@ -106,7 +106,7 @@ def test_a_codex_prompt_is_found_once_in_either_stream_or_both(engine, codex):
         [("prompt", "only seen, with PASSWORD=[masked]"), ("reply", "One.")],
         [("prompt", "both"), ("reply", "Two.")],
         [("prompt", "event first"), ("reply", "Three.")],
-        [("prompt", "<b>bold</b> and never answered"), ("result", "The usage limit is reached.")],
+        [("prompt", "<b>bold</b> and never answered"), ("error", "The usage limit is reached.")],
     ]
 
 

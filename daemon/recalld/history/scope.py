@@ -95,6 +95,10 @@ class Scope:
     def where(self) -> str:
         return " AND ".join(self.conditions) or "1"
 
+    @property
+    def is_everything(self) -> bool:
+        return not self.conditions
+
     def require(self, condition: str, **values: Any) -> None:
         self.conditions.append(condition)
         self.values.update(values)

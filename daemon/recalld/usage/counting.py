@@ -89,7 +89,7 @@ def _named(
         branch = branch_at(branches(request.turn), request.time) if needs_branch else ""
         session = session_of(turn.session if turn else request.session)
         is_wanted = filters.branch in (None, branch) and filters.agent in (None, session.agent)
-        if is_wanted and (turn or not scope.conditions):
+        if is_wanted and (turn or scope.is_everything):
             yield (
                 request,
                 {

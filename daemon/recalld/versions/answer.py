@@ -81,7 +81,7 @@ def _versions(history: History, scope: Scope, asked: Question) -> tuple[str, lis
     versions = versions_of(history, calls)
     in_scope = cite(history.db, {version.turn.id for version in versions}, scope.in_any_project())
     if not (versions := [version for version in versions if version.turn.id in in_scope]):
-        wider = "; try --sessions all" if scope.conditions else ""
+        wider = "" if scope.is_everything else "; try --sessions all"
         raise NotFound(" ".join(named.notes) or f"history shows nothing of {named.path}{wider}")
     for version in versions if history.archive.removals.all else ():
         if FILLER[:-3] in version.data:  # it is cut to the secret's length
