@@ -10,7 +10,6 @@ import random
 import re
 import sys
 import textwrap
-import time
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -56,8 +55,7 @@ def main() -> int:
     with corpus(options.corpus) as root, scratch_home(root):
         status = recallctl("status", "--wait")
         before = cpu_seconds(status["pid"])
-        while recallctl("memory", "list", "--all")["distilling"]:
-            time.sleep(2)
+        recallctl("memory", "distil", "--all")
         seconds = cpu_seconds(status["pid"]) - before
         found = recallctl("memory", "list", "--all")["results"]
         print(f"{status['sessions']} sessions in {seconds:.1f} s of the daemon's CPU")
