@@ -49,6 +49,7 @@ class Store:
 
     def _open(self) -> None:
         self._db = apsw.Connection(str(self._path))
+        self._db.set_busy_timeout(5000)  # another program may be reading it, as for a backup
         self._db.pragma("synchronous", "off")  # what a power cut damages is embedded again
         self._db.pragma("secure_delete", True)
         self._db.pragma("temp_store", "memory")
