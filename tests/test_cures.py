@@ -227,6 +227,7 @@ def test_a_routine_comes_up_with_the_request_that_it_answers(project):
         session = project.session(day=day)
         session.user(prompt)
         session.run("git status", "clean")
+        session.run("nl -ba fleet.toml | sed -n 1,40p", "[canary]")
         session.run(f"fleet roll canary --build {day + 41}", "rolled")
     assert project.texts() == [
         "Run for requests such as “ship to canary please”: `fleet roll canary --build N`."

@@ -19,14 +19,15 @@ _IDLE = re.compile(r"(?:echo|printf|true|pwd|sleep|set)\b[^>]*|\W*")
 _MOVES = re.compile(r"(?:cd|pushd|Set-Location) +(?P<folder>.+)")
 # These change nothing, so they cure nothing.
 _ONLY_LOOKS = re.compile(
-    r"(?:\w+ )?(?:cat|curl|diff|file|find|grep|head|jq|ls|lsof|ps|rg|sed -n|stat|tail|tree|wc|which"
-    r"|Get-\w+|git (?:-C \S+ )?(?:blame|branch|diff|grep|log|ls-\S+|remote|rev-\S+|show|status)"
+    r"(?:\w+ )?(?:cat|curl|diff|file|find|grep|head|jq|ls|lsof|nl|ps|rg|sed -n|stat|tail|tree|wc"
+    r"|which|Get-\w+"
+    r"|git (?:-C \S+ )?(?:blame|branch|diff|grep|log|ls-\S+|remote|rev-\S+|show|status)"
     r"|gh (?:api|\w+ (?:checks|diff|list|status|view)))(?: [^>]*)?|.* (?:--help|--version)",
     re.S,
 )
 _EVERYDAY = re.compile(
     r"(?:git (?!tag |push \S+ \S*\d\.\d)|gh \w+ (?:create|view|list|diff|edit|checks)|mkdir|rm|mv"
-    r"|cp|touch|chmod|sed|awk|echo|cat|ls|find|grep|rg|head|tail|wc|ps|lsof|p?kill|which|test|jq"
+    r"|cp|touch|chmod|sed|awk|echo|cat|nl|ls|find|grep|rg|head|tail|wc|ps|lsof|p?kill|which|test|jq"
     r"|export|source|code|for|done|fi|while|break|python3?|node|gofmt|\S+ (?:version|env))\b"
     r"|.* --(?:help|version)|[^\w.]|$"
 )
