@@ -9,6 +9,7 @@ from support.daemon import eventually
 
 WISH = "hm, I think refunds belong in the ledger too"
 FINDING = "The sandbox gateway only answers on port 8443, so the client points there now."
+FILLER = "redraw teal banners, sort old invoices, shrink every icon and rename both footers"
 SECRET = "ghp_" + "a1B2c3D4e5F6" * 3
 REFUNDS = {
     "text": "Record refunds in the ledger.",
@@ -88,6 +89,8 @@ def test_a_verified_fact_is_a_lesson_that_its_cues_bring_up(project):
         ("sandbox", "start the sandbox", True),
         ("sandbox", "redraw the sandbox icon on the teal welcome banner for mobile", False),
         ("sandbox", "move the icon, the banner and the teal footer to the sandbox gateway", True),
+        ("card reader", f"{FILLER} with the card reader", True),
+        ("card reader", f"the card {FILLER} for each reader", False),
         ("commit", "commit this", False),
         ("--branch", "what does --branch do to the logo?", True),
         ("--branch", "start a fresh branch", False),

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from recalld.language.lexicon import asking
-from recalld.language.terms import index_terms
+from recalld.language.terms import word_terms, words
 from recalld.language.wording import searched_terms
 from recalld.lessons.store import StoredLesson
 
@@ -55,7 +55,7 @@ def _has(text: str, cue: tuple[str, ...]) -> bool:
 
 @lru_cache(maxsize=8)
 def _in_order(text: str) -> list[str]:
-    return index_terms(text).split()
+    return [term for word in words(text) for term in word_terms(word)]
 
 
 @lru_cache(maxsize=2048)
@@ -64,8 +64,8 @@ def _cues(about: str) -> list[Cue]:
     cues = []
     for phrase in map(str.strip, about.split(",")):
         terms = searched_terms(phrase)
-        words = [term for term in terms if not term.isdigit()]
-        is_telling = words == terms and set(words) - asking.EVERYDAY - asking.ROUTINE
-        if len(words) > 1 or is_telling:
+        named = [term for term in terms if not term.isdigit()]
+        is_telling = named == terms and set(named) - asking.EVERYDAY - asking.ROUTINE
+        if len(named) > 1 or is_telling:
             cues.append(Cue(tuple(terms), phrase.casefold() if _CODE.fullmatch(phrase) else ""))
     return cues
