@@ -40,10 +40,14 @@ def cues_in(typed: str, prompt: str, lesson: StoredLesson) -> list[Cue]:
 
 def quotes_a_cue(error: str, lesson: StoredLesson) -> bool:
     """A program words its error alike each time, so the cue must be there word for word."""
-    lines = (searched_terms(line) for line in _PATH.sub(" ", error).split("\n"))
-    said = "\n".join(f" {' '.join(terms)} " for terms in lines)
     phrases = (cue for cue in _cues(lesson.about) if len(cue.terms) >= _A_PHRASE and not cue.code)
-    return any(f" {' '.join(cue.terms)} " in said for cue in phrases)
+    return any(f" {' '.join(cue.terms)} " in _as_terms(error) for cue in phrases)
+
+
+@lru_cache(maxsize=8)
+def _as_terms(error: str) -> str:
+    lines = (searched_terms(line) for line in _PATH.sub(" ", error).split("\n"))
+    return "\n".join(f" {' '.join(terms)} " for terms in lines)
 
 
 def _has(text: str, cue: tuple[str, ...]) -> bool:
