@@ -46,6 +46,17 @@ def test_a_memory_file_is_found_with_its_date_also_after_it_is_deleted(claude, e
     assert (kept.timestamp, kept.text, kept.purged) == (hit.timestamp, hit.text, True)
 
 
+def test_files_fill_the_places_that_turns_leave_empty(claude, engine):
+    for day in range(7):
+        write(claude, f"day{day}.md", VPN, day)
+    assert [hit.title for hit in found(engine, limit=5)] == [
+        f"Memory: day{day}.md" for day in (6, 5, 4, 3, 2)
+    ]
+    for number in range(5):
+        claude.session().turn(f"restart wireguard tunnel {number}")
+    assert len(found(engine, limit=5)) == 2
+
+
 def test_only_the_last_version_is_searched(claude, engine):
     write(claude, "deploys.md", VPN)
     engine.sync()

@@ -83,7 +83,8 @@ def test_moved_plans_and_memory_are_followed_and_nothing_beside_them(home, claud
 
     config.write_text("")
     recall.run("stop")
-    assert "Memory: shared.md" in found("--sessions", "all")
+    everything = ["Memory: MEMORY.md", "Memory: shared.md", "Plan: private.md", "Plan: shop.md"]
+    assert found("--sessions", "all") == everything
 
 
 @pytest.mark.parametrize("kind", [Gemini, LegacyGemini])

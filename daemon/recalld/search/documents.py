@@ -23,8 +23,8 @@ from recalld.search.hits import MAX_HIGHLIGHTS, successor
 from recalld.search.superseding import supersession_of_text
 from recalld.times import format_time
 
-MOST_SHOWN = 2
-MOST_READ = 6
+MOST_AMONG_TURNS = 2  # more only fill the places that turns leave empty
+SPARE = 4  # how many more are read than may be shown
 LEAST_SHARE = 0.15  # of the weight of the question, with all its wordings
 
 
@@ -33,7 +33,9 @@ class _Match(NamedTuple):
     passage: str
 
 
-def add_documents(inquiry: Inquiry, scope: Scope, hits: list[Hit], mark: Marker, room: int) -> None:
+def add_documents(
+    inquiry: Inquiry, scope: Scope, hits: list[Hit], limit: int, mark: Marker, room: int
+) -> None:
     """Add those that look like answers. A turn that answers comes first, as it is the source."""
     history, weights = inquiry.history, inquiry.matches.weights
     held: Counter[int] = Counter()
@@ -42,12 +44,13 @@ def add_documents(inquiry: Inquiry, scope: Scope, hits: list[Hit], mark: Marker,
     least = LEAST_SHARE * sum(weights.values())
     found = documents_in(history.db, [row for row in held if held[row] >= least], scope)
     answering = {hit.session_id for hit in hits if hit.confident}
+    most = max(MOST_AMONG_TURNS, limit - len(hits))
     matches = {
         document: _best_passage(inquiry, document)
-        for document in sorted(found, key=lambda document: -held[document.row])[:MOST_READ]
+        for document in sorted(found, key=lambda document: -held[document.row])[: most + SPARE]
         if not answering & sessions_naming(history.db, document)  # its turn quotes the plan
     }
-    best = sorted(matches, key=lambda document: -matches[document].confidence)[:MOST_SHOWN]
+    best = sorted(matches, key=lambda document: -matches[document].confidence)[:most]
     for document in reversed([each for each in best if matches[each].confidence >= CONFIDENT]):
         text = window(matches[document].passage, room, mark)
         later = supersession_of_text(inquiry, text, document.project, document.time)
@@ -55,6 +58,7 @@ def add_documents(inquiry: Inquiry, scope: Scope, hits: list[Hit], mark: Marker,
         place = _place(hits, hit)
         hit.score = hits[max(0, place - 1)].score if hits else 1.0
         hits.insert(place, hit)
+    del hits[limit:]
 
 
 def literal_documents(

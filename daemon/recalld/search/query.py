@@ -152,8 +152,7 @@ def _search_ranked(
         add_next_steps(hit, inquiry.question.text, scope.name, Kind.RESULT in query.kinds)
         reply.results.append(_with_bulk(history, hit, found.turn, query, mark))
     if query.wants_documents:
-        add_documents(inquiry, scope, reply.results, mark, _room(query, 1))
-        del reply.results[query.limit :]
+        add_documents(inquiry, scope, reply.results, query.limit, mark, _room(query, 1))
     reply.confident = any(hit.confident for hit in reply.results[:CONFIDENT_AMONG])
     reply.notes = [*reply.notes, *notes_on(inquiry.question, query.zone)]
 
