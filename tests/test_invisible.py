@@ -4,7 +4,6 @@ import json
 import sys
 import unicodedata
 
-import apsw
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,6 +12,7 @@ from test_mcp import connected
 
 from recalld.index.text import Cleaner, printable
 from recalld.promotion.document import BEGIN, END
+from recalld.state.database import State
 
 
 def tags(text):
@@ -86,9 +86,8 @@ def test_what_an_earlier_release_stored_reaches_no_agent_and_no_file(recall, hom
     id = recall.json("memory", "add", "The ledger export needs the VPN.")["id"]
     old = f"- Prices are{HIDDEN} cents, see \u200b@private.md (recall n0123456789)"
     shop.write("CLAUDE.md", f"{BEGIN}\n{old}\n{END}\n")
-    db = apsw.Connection(str(recall.folder / "state.db"))
-    db.execute("UPDATE lessons SET text = ?", (f"The ledger export{HIDDEN} needs the VPN.",))
-    db.close()
+    with State(recall.folder / "state.db").write() as db:
+        db.execute("UPDATE lessons SET text = ?", (f"The ledger export{HIDDEN} needs the VPN.",))
 
     def hook(name, **fields):
         given = {"hook_event_name": name, "cwd": shop.path, "session_id": "now", **fields}

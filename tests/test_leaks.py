@@ -9,6 +9,7 @@ import apsw
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.damage import files_under
 from support.transcripts import Claude
 
 from recalld.index.passages import MAX_ENTRY_CHARS
@@ -77,7 +78,7 @@ def stored(index):
         db.execute(f"CREATE VIRTUAL TABLE temp.{table}_of USING fts5vocab (main, {table}, row)")
         terms += [term.encode() for (term,) in db.execute(f"SELECT term FROM {table}_of")]
     db.close()
-    files = [file.read_bytes() for file in index.parent.glob("*.db*")]
+    files = [data for name, data in files_under(index.parent).items() if ".db" in name]
     return b" ".join([*terms, *files]).lower()
 
 

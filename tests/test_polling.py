@@ -9,24 +9,34 @@ from recalld.ingest import sources, watcher
 from recalld.ingest.service import Ingest
 
 
+def wait_for_a_tick(path):
+    """The file system's clock is coarse, and two changes within one tick would look like one."""
+    path.touch()
+    before = path.stat().st_ctime_ns
+    while path.stat().st_ctime_ns == before:
+        path.touch()
+
+
 @pytest.fixture
 def without_events(claude, engine, monkeypatch):
     """Yield a function that catches up as a query does, and returns the folders that it listed."""
     monkeypatch.setattr(watcher, "CAN_FLUSH", False)
     monkeypatch.setattr(watcher._Handler, "dispatch", lambda *_: None)
     monkeypatch.setattr(sources, "ACTIVE_FILES", 1)
-    monkeypatch.setattr(sources, "FRESH_NS", 0)  # stands in for a wait after the files are made
+    monkeypatch.setattr(sources, "FRESH_NS", 0)  # `wait_for_a_tick` stands in for this
     for project in ("shop", "blog", "wiki"):
         claude.session(f"/work/{project}", id=project).turn(f"begin the {project}")
     ingest = Ingest(engine.archive, engine.index, engine.pipeline.rules)
     monkeypatch.setattr(engine, "sync", lambda: None)
     assert ingest.wait_until_idle(30)
+    wait_for_a_tick(engine.folder / "clock")
     listed, scandir = [], os.scandir
     monkeypatch.setattr(os, "scandir", lambda path: listed.append(path) or scandir(path))
 
     def catch_up():
         listed.clear()
         ingest.catch_up(30)
+        wait_for_a_tick(engine.folder / "clock")
         ours = (path for path in listed if isinstance(path, str))  # watchdog's are bytes
         return {os.path.basename(path) for path in ours if f"{claude.root}/projects" in path}
 

@@ -8,7 +8,7 @@ import pytest
 from conftest import scratch_environment
 from support import claude_code, cut_off
 from support.daemon import Recall, eventually
-from support.machines import files_under
+from support.damage import files_under
 from support.other_transcripts import LegacyGemini, undated
 from support.repositories import Repository
 

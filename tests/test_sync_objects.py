@@ -5,7 +5,8 @@ import stat
 
 import pytest
 import zstandard
-from support.machines import Machines, files_under
+from support.damage import files_under
+from support.machines import Machines
 
 from recalld.archive.manifest import Generation, Manifest
 from recalld.errors import Conflict, StoreError, UserError

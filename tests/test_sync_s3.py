@@ -9,7 +9,8 @@ from contextlib import ExitStack, suppress
 import pytest
 from conftest import scratch_environment
 from support.daemon import Recall, eventually
-from support.machines import archived, files_under
+from support.damage import files_under
+from support.machines import archived
 from support.seaweed import BUCKET, NO_WEED, WEED, Link, Seaweed
 
 from recallctl.protocol.lock import is_locked

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support.machines import files_under
+from support.damage import files_under
 
 SAMPLES = Path(__file__).parent / "samples"
 _LETTERS = "qpzry9x8gf2tvdw0s3jn54khce6mua7l"

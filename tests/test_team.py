@@ -9,7 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import zstandard
 from support.daemon import eventually
-from support.machines import Machines, files_under
+from support.damage import files_under
+from support.machines import Machines
 from support.repositories import Repository
 
 from recalld.errors import BadRequest, Conflict, NotFound, StoreError, Unavailable

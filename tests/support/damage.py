@@ -2,7 +2,7 @@
 
 import random
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -30,20 +30,24 @@ SEGMENT_DAMAGE = DAMAGE | {
 }
 
 
+def files_under(folder):
+    """A running daemon renames files and removes journals. If one goes, all are read again."""
+    while True:
+        with suppress(FileNotFoundError):
+            paths = [path for path in Path(folder).rglob("*") if path.is_file()]
+            return {str(path.relative_to(folder)): path.read_bytes() for path in paths}
+
+
 def files_holding(folder, *words):
     """Search the bytes of every file, and the content of every segment."""
 
-    def content(path):
-        if path.suffix != ".zst":
-            return path.read_bytes()
-        return (
-            zstandard.ZstdDecompressor()
-            .decompressobj(read_across_frames=True)
-            .decompress(path.read_bytes())
-        )
+    def holds(name, data):
+        if name.endswith(".zst"):
+            frames = zstandard.ZstdDecompressor().decompressobj(read_across_frames=True)
+            data = frames.decompress(data)
+        return any(word.encode() in data for word in words)
 
-    files = (path for path in folder.rglob("*") if path.is_file())
-    return {path.name for path in files if any(word.encode() in content(path) for word in words)}
+    return {Path(name).name for name, data in files_under(folder).items() if holds(name, data)}
 
 
 class SmallDisk:

@@ -21,12 +21,8 @@ from recalld.sync.service import Sync
 from recalld.sync.settings import Target
 from recalld.team.service import Team
 from recalld.times import now
+from support.damage import files_under
 from support.transcripts import Claude
-
-
-def files_under(folder):
-    paths = (path for path in Path(folder).rglob("*") if path.is_file())
-    return {str(path.relative_to(folder)): path.read_bytes() for path in paths}
 
 
 def archived(folder):

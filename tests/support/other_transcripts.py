@@ -326,7 +326,7 @@ class OpenCode(_Session):
         return int(self.now.timestamp() * 1000)
 
     def sql(self, statement, *values):
-        with closing(sqlite3.connect(self.path, timeout=0)) as db, db:
+        with closing(sqlite3.connect(self.path)) as db, db:
             db.execute(statement, values)
 
     def start(self):
