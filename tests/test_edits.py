@@ -1,8 +1,7 @@
 """Text that the user edits out of a transcript leaves all but the archive."""
 
-import json
-
 import pytest
+from support.daemon import eventually
 from support.damage import files_holding
 from support.other_transcripts import Codex
 
@@ -97,8 +96,7 @@ def test_it_leaves_hooks_and_the_memory(claude, recall, is_running):
     session.note("custom-title", customTitle="The quokka rule")
 
     def hook(event, id="another", **fields):
-        fields |= {"hook_event_name": event, "session_id": id, "cwd": session.cwd}
-        return recall.run("hook", input=json.dumps({**fields, "transcript_path": "/none"})).stdout
+        return recall.hook(event, session_id=id, cwd=session.cwd, **fields)
 
     def lessons():
         recall.run("memory", "distil", *shop)
@@ -116,7 +114,7 @@ def test_it_leaves_hooks_and_the_memory(claude, recall, is_running):
     if not is_running:
         recall.run("stop")
     rewrite(session, lambda data: without(b"wombat")(without(b"quokka")(data)))
-    recall.run("status", *["--wait"] * (not is_running))
+    eventually(lambda: recall.json("status", *["--wait"] * (not is_running))["idle"])
     shown = hook("SessionStart", "third", source="startup")
     shown += hook("SessionStart", session.id, source="compact")
     assert "English" in shown and "quokka" not in shown

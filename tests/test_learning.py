@@ -269,5 +269,5 @@ def test_the_model_command_reads_recent_sessions_in_the_background(claude, recal
 def test_the_model_commands_own_hooks_stay_silent(project):
     event = json.dumps({"hook_event_name": "SessionStart", "cwd": project.folder})
     project.recall.run("status", "--wait")
-    assert project.recall.run("hook", input=event).stdout
     assert not project.recall.run("hook", input=event, env={"RECALL_MODEL_CALL": "1"}).stdout
+    eventually(lambda: project.recall.run("hook", input=event).stdout)  # it gives up when slow

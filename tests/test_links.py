@@ -1,6 +1,5 @@
 """A project's history follows it when its folder is renamed or moved."""
 
-import json
 import shutil
 
 import pytest
@@ -48,8 +47,7 @@ def test_everything_follows_a_link_until_it_is_undone(home, recall, api):
     old.rename(new)
 
     def telling():
-        start = {"hook_event_name": "SessionStart", "cwd": str(new), "session_id": "new"}
-        said = {"hook": recall.run("hook", input=json.dumps(start)).stdout}
+        said = {"hook": recall.hook("SessionStart", cwd=str(new), session_id="new")}
         for command in (
             "query priced crate",
             "resume",

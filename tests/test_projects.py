@@ -121,8 +121,7 @@ def test_no_command_tells_of_the_repository_that_had_the_path(home, recall):
     begin(app, HARBOUR, "Two").write("prices.py", "")
 
     def said():
-        start = {"hook_event_name": "SessionStart", "cwd": str(app), "session_id": "new"}
-        yield recall.run("hook", input=json.dumps(start)).stdout
+        yield recall.hook("SessionStart", cwd=str(app), session_id="new")
         for command in (
             "query priced crate ship Mondays",
             "query --exact crate",

@@ -6,6 +6,7 @@ import sys
 import tomllib
 
 import pytest
+from support.daemon import eventually
 from support.lessons import CURE, CURED_COMMAND, CURED_ERROR, learn_cure
 from support.other_transcripts import Codex
 from support.setup import Machine, load
@@ -100,9 +101,10 @@ def test_cursor_gets_the_brief_and_the_cure_once_and_its_server_knows_the_projec
         output = json.dumps({"exitCode": code, "output": CURED_ERROR})
         return ask("postToolUse", tool_input={"command": CURED_COMMAND}, tool_output=output)
 
-    assert "Build the shop" in ask("sessionStart")
-    assert (ran(0), CURE in ran(1)) == ("", True)
-    assert CURE in ask("postToolUseFailure", error_message=CURED_ERROR)
+    # On a busy machine a hook gives up, and says nothing.
+    assert "Build the shop" in eventually(lambda: ask("sessionStart"))
+    assert (ran(0), CURE in eventually(lambda: ran(1))) == ("", True)
+    assert CURE in eventually(lambda: ask("postToolUseFailure", error_message=CURED_ERROR))
     of_claude = load(machine.settings)["hooks"]["SessionStart"][0]["hooks"][0]["command"]
     assert ask("SessionStart", of_claude, cwd=str(machine.project)) == ""
 

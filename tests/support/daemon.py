@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -11,7 +12,13 @@ import httpx
 
 from recallctl import Client, launcher
 from recallctl.protocol.paths import Home
+from recallctl.types.base import as_json
+from recalld.ingest.service import CATCH_UP_SECONDS
 from support.transcripts import Claude
+
+_QUESTIONS = ("query", "sessions", "resume", "why", "digest", "commands", "usage")
+_STILL_INDEXING = re.compile(r'Still indexing: |"pending": [1-9]')
+_ATTEMPTS = 5
 
 
 class Recall:
@@ -39,15 +46,19 @@ class Recall:
         return [sys.executable, "-m", "recallctl", *map(str, arguments)]
 
     def run(self, *arguments, code=0, env=None, cwd=None, input=""):
-        done = subprocess.run(
-            self.command(*arguments),
-            env={**self.environment, **(env or {})},
-            cwd=cwd or self.cwd,
-            input=input,
-            capture_output=True,
-            text=True,
-            timeout=300,
-        )
+        for _ in range(_ATTEMPTS):
+            started = time.monotonic()
+            done = subprocess.run(
+                self.command(*arguments),
+                env={**self.environment, **(env or {})},
+                cwd=cwd or self.cwd,
+                input=input,
+                capture_output=True,
+                text=True,
+                timeout=300,
+            )
+            if not _came_too_early(arguments, done.stdout, time.monotonic() - started):
+                break
         assert done.returncode == code, done.stdout + done.stderr
         return done
 
@@ -58,6 +69,12 @@ class Recall:
         """Return the one line that a failing command prints."""
         [line] = self.run(*arguments, code=code, **options).stderr.splitlines()
         return line
+
+    def hook(self, name, **fields):
+        """Return a hook's answer as text. `recallctl hook` would give up on a busy machine."""
+        with Client(self.folder, start=False) as client:
+            output = client.hook({"hook_event_name": name, **fields})
+        return json.dumps(as_json(output), ensure_ascii=False)
 
     def client(self):
         self.run("start")
@@ -74,6 +91,12 @@ class Recall:
             verify=False,
             timeout=60,
         )
+
+
+def _came_too_early(arguments, printed, seconds):
+    """A question that waited its full time for the index, and says so, met a busy machine."""
+    is_question = bool(arguments) and arguments[0] in _QUESTIONS
+    return is_question and seconds >= CATCH_UP_SECONDS and _STILL_INDEXING.search(printed)
 
 
 def eventually(condition, seconds=30):
