@@ -31,6 +31,9 @@ from recallctl.service import manager
 if TYPE_CHECKING:
     from recallctl.protocol.wire import Json
 
+# A manager ignores a start while the last daemon, which has let go of its lock, is still exiting.
+_ASK_AGAIN_SECONDS = 2
+
 
 def ensure_running(home: Home) -> Json:
     """Return the endpoint of a daemon that is at least as new as this client."""
@@ -100,17 +103,19 @@ def _one_at_a_time(home: Home) -> Iterator[None]:
 
 def _start(home: Home) -> Json:
     config_in_force(home)  # a mistake that would stop it is reported here, not in a log
-    process, has_asked, earlier = None, False, _last_failure(home)
+    process, asked, earlier = None, None, _last_failure(home)
     deadline = time.monotonic() + START_SECONDS
     while time.monotonic() < deadline:
         if endpoint := running_endpoint(home):
             return endpoint
-        if not has_asked and not is_locked(home):
-            process, has_asked = None if manager.start(home) else spawn(home), True
-        elif process and process.returncode is not None and not is_locked(home):
-            raise DaemonUnavailable(f"the daemon could not start: {_last_words(home)}")
-        elif not (process or is_locked(home)) and (failure := _last_failure(home)) > earlier:
-            raise DaemonUnavailable(f"the daemon could not start: {failure[1]}")
+        if process:
+            if process.returncode is not None and not is_locked(home):
+                raise DaemonUnavailable(f"the daemon could not start: {_last_words(home)}")
+        elif not is_locked(home):
+            if asked and (failure := _last_failure(home)) > earlier:
+                raise DaemonUnavailable(f"the daemon could not start: {failure[1]}")
+            if not asked or time.monotonic() > asked + _ASK_AGAIN_SECONDS:
+                process, asked = None if manager.start(home) else spawn(home), time.monotonic()
         time.sleep(POLL_SECONDS)
     log = manager.where_to_look(home)
     raise DaemonUnavailable(f"the daemon is not answering; see {log}, or run `recallctl stop`")

@@ -51,7 +51,9 @@ def stop():
 def start():
     if (HERE / "broken").exists():
         sys.exit("Job for recalld.service failed")
-    if not is_running():
+    if (HERE / "exiting").exists():
+        (HERE / "exiting").unlink()
+    elif not is_running():
         command, environment = service()
         environment["HOME"] = os.environ["HOME"]
         with open(ALIVE, "a") as file:
