@@ -45,6 +45,13 @@ def test_it_neither_starts_the_daemon_nor_writes(recall):
     assert not recall.folder.exists()
 
 
+def test_a_daemon_from_before_an_upgrade_is_warned_of(recall, home, monkeypatch):
+    recall.run("start")
+    assert [finding.level for finding in found("daemon", home)] == ["ok"]
+    monkeypatch.setattr("recallctl.protocol.wire.__version__", "99.0.0")
+    assert [finding.fix for finding in found("daemon", home)] == ["`recallctl start`"]
+
+
 def test_a_problem_exits_1(recall, home):
     write(home / USER, '{"cleanupPeriodDays": 0}')
     assert "fix: remove it" in recall.run("doctor", code=1).stdout

@@ -11,11 +11,13 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from shlex import quote
 
+from recallctl import __version__
 from recallctl.doctor.facts import Facts, Verdict, ok, problem, warning
 from recallctl.errors import RecallError
 from recallctl.protocol.config import STILL_IN_FORCE, config_in_force
 from recallctl.protocol.patterns import folder_glob
 from recallctl.protocol.text import plural, size
+from recallctl.protocol.wire import is_older
 from recallctl.service.manager import where_to_look
 
 _NO_WATCH = "cannot watch"
@@ -89,7 +91,11 @@ def check_daemon(facts: Facts) -> Iterator[Verdict]:
         yield warning("not running, so nothing new is being archived", "`recallctl start`")
     else:
         how = "watching" if status.watching else "polling"
-        yield ok(f"version {status.version}, pid {status.pid}, {how} {', '.join(status.roots)}")
+        message = f"version {status.version}, pid {status.pid}, {how} {', '.join(status.roots)}"
+        if is_older({"version": status.version}):
+            yield warning(f"{message}; {__version__} is installed", "`recallctl start`")
+        else:
+            yield ok(message)
         for trouble in status.problems:
             if trouble.startswith(_NO_WATCH):
                 yield warning(
