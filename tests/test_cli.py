@@ -1,5 +1,6 @@
 """The command line, against a real daemon."""
 
+import json
 import os
 import pty
 import re
@@ -11,7 +12,7 @@ from types import SimpleNamespace
 import pytest
 
 from recallctl.commands import COMMANDS
-from recallctl.protocol.text import install_hint
+from recallctl.protocol.extras import install_hint
 
 
 @pytest.fixture(scope="module")
@@ -221,11 +222,26 @@ def test_bash_completes_commands_and_flags(recall):
     ]
 
 
+GIT = {"url": "https://example.com/r.git", "vcs_info": {"vcs": "git", "requested_revision": "v1"}}
+
+
 @pytest.mark.parametrize(
-    ("receipt", "installer"),
-    [("pipx_metadata.json", "pipx"), ("uv-receipt.toml", "uv"), ("pyvenv.cfg", "pip")],
+    ("receipt", "origin", "ending"),
+    [
+        ("pipx_metadata.json", {"url": "file:///a%20b"}, "pipx install --force '/a b[{}]'"),
+        ("pyvenv.cfg", {"url": "file:///r.whl"}, "-m pip install '/r.whl[{}]'"),
+        (
+            "uv-receipt.toml",
+            GIT,
+            "uv tool install --force 'recalld[{}] @ git+https://example.com/r.git@v1'",
+        ),
+    ],
 )
-def test_a_missing_extra_names_the_installer_in_use(home, monkeypatch, receipt, installer):
+def test_a_missing_extra_is_installed_as_recall_was(home, monkeypatch, receipt, origin, ending):
     (home / receipt).touch()
+    (home / "recalld-1.dist-info").mkdir()
+    (home / "recalld-1.dist-info/direct_url.json").write_text(json.dumps(origin))
+    (home / "ast_grep_py.py").touch()  # the extra `map`, which must stay
     monkeypatch.setattr("sys.prefix", str(home))
-    assert re.fullmatch(rf"`{installer} .*'\.\[map]'` in the clone", install_hint("map"))
+    monkeypatch.syspath_prepend(home)
+    assert install_hint("semantic").endswith(ending.format("map,semantic") + "`")

@@ -71,7 +71,7 @@ def test_the_users_files_are_backed_up_and_come_back_byte_for_byte(machine):
 
     machine.setup("--remove")
     after = machine.files()
-    assert {p: after[p] for p in after if "backup" not in p.name and p.suffix != ".toml"} == before
+    assert {path: after[path] for path in after if path.suffix != ".toml"} == before
     assert (machine.settings.is_symlink(), target.stat().st_mode & 0o777) == (True, 0o640)
     assert not (machine.root / "skills/recall").exists()
     assert not machine.json("stop")["stopped"]
@@ -142,6 +142,14 @@ def test_retention_is_only_raised_and_never_put_back_to_zero(machine, before, du
     assert load(machine.settings) == {"cleanupPeriodDays": after}
 
 
+def test_a_link_to_settings_that_hold_nothing_else_stays(machine):
+    (target := machine.home / "dotfiles.json").write_text("{}")
+    machine.settings.symlink_to(target)
+    machine.setup()
+    machine.setup("--remove")
+    assert (machine.settings.is_symlink(), load(target)) == (True, {})
+
+
 def test_keeping_an_invalid_retention_is_warned_of(machine):
     machine.settings.write_text('{"cleanupPeriodDays": 0}')
     assert "hooks will not run" in machine.setup("--keep-retention")["notes"][-1]
@@ -174,6 +182,8 @@ def test_another_root_is_recorded_among_the_users_comments(machine):
     assert set(report["status"]["roots"]) == {str(work), str(machine.root)}
     assert "recall" in load(work / ".claude.json")["mcpServers"]
     assert not machine.servers.exists() and not machine.settings.exists()
+    machine.setup()
+    assert f"recall stays in {work} until" in " ".join(machine.setup("--remove")["notes"])
 
 
 def test_semantic_is_recorded_above_any_table(machine):
@@ -229,7 +239,7 @@ def test_with_the_plugin_nothing_is_registered_twice(machine):
     assert "both the plugin" in machine.findings()["hooks"][1]
     machine.setup("--prompt-hook")
     assert list(load(machine.settings)["hooks"]) == ["UserPromptSubmit"]
-    assert (load(machine.servers), list(machine.root.rglob("*.md"))) == ({}, [])
+    assert (machine.servers.exists(), list(machine.root.rglob("*.md"))) == (False, [])
     assert [level for level, _ in machine.findings().values()] == ["ok"] * 5
 
 

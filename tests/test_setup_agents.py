@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import tomllib
+from pathlib import Path
 
 import pytest
 from support.daemon import eventually
@@ -62,14 +63,12 @@ def test_each_installed_agent_gets_its_pieces_and_gives_them_back(machine):
     for folder in (".codex", ".gemini", ".cursor", ".copilot", ".config/opencode"):
         assert (machine.home / folder / "skills/recall/SKILL.md").is_file()
     assert "Type /hooks" in shown
-    machine.setup("--remove")
-    after = {path: data for path, data in machine.files().items() if "backup" not in path.name}
-    assert {path: data for path, data in after.items() if path in before} == before
-    assert {path.name for path in after.keys() - before} == {
-        "config.toml",
-        "settings.json",
-        ".claude.json",
-    }
+    backups = machine.setup("--remove")["backups"]
+    after = machine.files()
+    del after[machine.folder / "config.toml"]
+    assert after == before
+    kept = {Path(backup).read_bytes() for backup in backups}
+    assert kept >= {THEIRS[name].encode() for name in (".codex/config.toml", ".cursor/mcp.json")}
 
 
 def test_a_hook_is_registered_once_wherever_recall_was(machine):
@@ -166,7 +165,5 @@ def test_any_layout_of_codexs_settings_keeps_its_other_values(home, text):
     added = settings.mcp_edit(Home(), is_wanted=True).change(text)
     assert others(added)[0] == others(text)[0]
     assert others(added)[1]["env"]["RECALL_HOME"] == Home().chosen
-    assert others(settings.mcp_edit(Home(), is_wanted=False).change(added)) == (
-        others(text)[0],
-        None,
-    )
+    removed = settings.mcp_edit(Home(), is_wanted=False).change(added)
+    assert others(removed or "") == (others(text)[0], None)

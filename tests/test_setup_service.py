@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from support.daemon import eventually
@@ -68,6 +69,24 @@ def test_the_service_takes_over_from_a_daemon_started_on_demand(machine):
     assert (machine.service_files(), machine.json("stop")["stopped"]) == ([], False)
 
 
+def test_removal_leaves_nothing_but_recalls_data_and_settings(home):
+    with Managed(home, "systemd") as machine:
+        for name in (".codex", ".gemini", ".cursor", ".copilot", ".local/share/opencode"):
+            (machine.home / name).mkdir(parents=True)
+        (machine.home / ".config").mkdir()
+        before = set(machine.home.rglob("*"))
+        machine.setup()
+        with open(machine.root / "skills/recall/SKILL.md", "a") as skill:
+            skill.write("Older advice.")
+        machine.setup()
+
+        backups = machine.setup("--remove")["backups"]
+        left = {path for path in machine.home.rglob("*") if machine.folder not in path.parents}
+        assert left == before | {machine.folder}
+        assert any(Path(backup).read_text().endswith("Older advice.") for backup in backups)
+        assert machine.json("doctor")["healthy"]
+
+
 def test_a_service_started_at_login_replaces_a_daemon_started_on_demand(machine):
     (machine.bin / "broken").touch()
     on_demand = machine.setup()["status"]["pid"]
@@ -79,6 +98,13 @@ def test_a_service_started_at_login_replaces_a_daemon_started_on_demand(machine)
     service = int((machine.bin / "pid").read_text())
     assert service != on_demand
     eventually(lambda: machine.json("status")["pid"] == service)
+
+
+def test_a_start_that_the_manager_ignores_while_the_last_daemon_exits_is_asked_again(machine):
+    machine.setup()
+    machine.run("stop")
+    (machine.bin / "exiting").touch()
+    assert machine.json("start")["pid"] == int((machine.bin / "pid").read_text())
 
 
 def test_errors_point_to_the_log_that_the_service_writes(machine):
@@ -101,6 +127,8 @@ def test_without_recall_home_the_service_uses_the_callers_folders(machine):
         pid = machine.setup()["status"]["pid"]
         assert pid == load(state / "recall/run/endpoint.json")["pid"] == load(machine.bin / "pid")
         assert load(machine.servers)["mcpServers"]["recall"]["env"]["XDG_STATE_HOME"] == str(state)
+        machine.setup("--remove")
+        assert list(state.iterdir()) == []
     finally:
         machine.run("stop")
 

@@ -1,7 +1,6 @@
 """How the daemon and its clients both write ids, names and amounts."""
 
 import os
-import sys
 import time
 from collections.abc import Sequence
 from datetime import datetime
@@ -91,16 +90,6 @@ def local_time(timestamp: str) -> str:
     """Turn the daemon's ISO time into the reader's, to the minute."""
     seconds = datetime.fromisoformat(timestamp).timestamp()
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
-
-
-def install_hint(extra: str) -> str:
-    """Name the installer that made this environment: pipx's and uv's have no pip of their own."""
-    receipts = {
-        "pipx_metadata.json": "pipx install --force",
-        "uv-receipt.toml": "uv tool install --force",
-    }
-    found = (how for name, how in receipts.items() if os.path.exists(f"{sys.prefix}/{name}"))
-    return f"`{next(found, 'pip install')} '.[{extra}]'` in the clone"
 
 
 def local_zone() -> str:

@@ -1,6 +1,6 @@
 """Carries out a plan."""
 
-from contextlib import suppress
+import shutil
 from pathlib import Path
 
 from recallctl import launcher
@@ -8,7 +8,7 @@ from recallctl.errors import RecallError
 from recallctl.progress import wait_for_index
 from recallctl.protocol.paths import Home
 from recallctl.service.base import Manager, ManagerFailed
-from recallctl.setup import edits, retention
+from recallctl.setup import backups, edits, retention
 from recallctl.setup.claude_files import documents
 from recallctl.setup.plan import SERVICE, Plan
 
@@ -18,15 +18,15 @@ def install(home: Home, plan: Plan) -> list[Path]:
     home.create()
     if plan.changes(retention.PIECE):
         retention.record_present_value(home)
-    backups = _write(plan)
+    saved = _write(plan)
     if plan.manager:
         _start_service(home, plan, plan.manager)
     launcher.ensure_running(home)
-    return backups
+    return saved
 
 
 def remove(home: Home, plan: Plan) -> list[Path]:
-    """Stop the daemon and write the files. Return the backups made."""
+    """Stop the daemon and write the files. Return the backups, which move to the data folder."""
     if not plan.edits:
         return []
     if plan.changes(retention.PIECE):
@@ -37,10 +37,17 @@ def remove(home: Home, plan: Plan) -> list[Path]:
         except ManagerFailed as error:
             plan.notes.append(f"The service's file is removed, but {error}")
     launcher.stop(home)
-    backups = _write(plan)
+    _write(plan)
     if plan.changes(retention.PIECE):
         retention.drop_record(home)
-    return backups
+    moved = [backup for path in plan.paths for backup in backups.gather(home, path)]
+    if moved:
+        plan.notes.insert(0, f"The backups of your settings are now in {backups.folder(home)}.")
+    if not home.chosen:  # otherwise it lies in the data folder
+        shutil.rmtree(home.run, ignore_errors=True)
+    for path in (*plan.paths, Path(home.run)):
+        edits.prune_folders(path)
+    return moved
 
 
 def _start_service(home: Home, plan: Plan, manager: Manager) -> None:
@@ -66,20 +73,18 @@ def _archive_before_the_purge(plan: Plan) -> None:
 
 
 def _write(plan: Plan) -> list[Path]:
-    backups: list[Path] = []
+    saved: list[Path] = []
     seen: set[Path] = set()
     shipped = [document.text for document in documents()]
     for edit in plan.edits:
         before, after = edit.contents()
         is_ours = before in shipped or edit.piece.endswith("plugin")
         if before and not is_ours and edit.path not in seen:
-            backups.append(edits.back_up(edit.path, before))
+            saved.append(backups.save(edit.path, before))
         seen.add(edit.path)
-        if after is not None:
+        if after is None:
+            edit.path.unlink(missing_ok=True)
+            edits.prune_folders(edit.path)
+        else:
             edits.write(edit.path, after)
-            continue
-        edit.path.unlink(missing_ok=True)
-        if edit.piece.endswith("skill"):
-            with suppress(OSError):  # it holds something else too
-                edit.path.parent.rmdir()
-    return backups
+    return saved

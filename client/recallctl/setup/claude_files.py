@@ -10,8 +10,6 @@ from recallctl.setup.edits import Content, Edit, read
 from recallctl.setup.json_text import Object
 
 PLUGIN = "recall@recall"
-
-
 _MARK = " Installed by recall."
 
 

@@ -3,11 +3,12 @@
 import copy
 import tomllib
 from collections.abc import Callable
+from pathlib import Path
 
 import tomlkit
 
 from recallctl.setup import mcp_entry
-from recallctl.setup.edits import Content
+from recallctl.setup.edits import Content, Edit, unless_empty
 from recallctl.setup.json_text import Object
 
 _TOML_KEY = "mcp_servers"
@@ -19,9 +20,17 @@ def as_json(text: str) -> Object:
     return {"mcpServers": servers}
 
 
-def changed_toml(text: Content, change: Callable[[Object], None]) -> Content:
+def toml_edit(piece: str, path: Path, change: Callable[[Object], None]) -> Edit:
+    def change_text(text: Content) -> Content:
+        changed = _changed(text or "", change)
+        return text if changed == (text or "") else unless_empty(path, changed)
+
+    return Edit(piece, path, change_text)
+
+
+def _changed(text: str, change: Callable[[Object], None]) -> str:
     """A new entry is added as text at the end, so that taking it out gives back every byte."""
-    bom, body = ("\ufeff", text[1:]) if text and text[0] == "\ufeff" else ("", text or "")
+    bom, body = ("\ufeff", text[1:]) if text.startswith("\ufeff") else ("", text)
     present = as_json(body)
     change(wanted := copy.deepcopy(present))
     old, new = (state.get("mcpServers", {}).get(mcp_entry.NAME) for state in (present, wanted))

@@ -128,7 +128,7 @@ def _print_change(change: Report) -> None:
 
 
 def _print_outcome(report: Report) -> None:
-    for backup in report["backups"]:
+    for backup in report["backups"] if report["status"] else ():  # a removal names their folder
         print(styled(f"Backup: {backup}", "dim"))
     for note in report["notes"]:
         print(styled(note, "yellow"))

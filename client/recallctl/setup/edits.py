@@ -3,10 +3,10 @@
 import copy
 import difflib
 import os
-import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import count
+from itertools import takewhile
 from pathlib import Path
 
 from recallctl.errors import RecallError
@@ -16,6 +16,19 @@ from recallctl.setup import json_text
 from recallctl.setup.json_text import Object
 
 Content = str | None  # None: there is no such file
+
+# Those that `setup` makes if they are missing.
+_FOLDERS = (
+    "recall",
+    "learn",
+    "skills",
+    "agents",
+    "hooks",
+    "plugins",
+    "opencode",
+    "user",
+    "systemd",
+)
 
 
 def _changed_lines(before: str, after: str) -> list[str]:
@@ -66,17 +79,25 @@ def json_edit(
     change: Callable[[Object], None],
     parse: Callable[[str], Object] = json_text.parse,
 ) -> Edit:
-    """`change` alters the file's object in place."""
+    """`change` alters the file's object in place. A file that it leaves empty is deleted."""
 
     def change_text(text: Content) -> Content:
         present = parse(text or "")
         change(wanted := copy.deepcopy(present))
-        return text if wanted == present else json_text.rewrite(text or "", wanted)
+        if wanted == present:
+            return text
+        return unless_empty(path, json_text.rewrite(text or "", wanted))
 
     def compare(before: str, after: str) -> list[str]:
         return json_text.differences(parse(before), parse(after))
 
     return Edit(piece, path, change_text, compare)
+
+
+def unless_empty(path: Path, text: str) -> Content:
+    """Settings that hold nothing without recall's were made by `setup`. A link never was."""
+    is_empty = "".join(text.split()) in ("", "{}", '{"version":1}')
+    return None if is_empty and not path.is_symlink() else text
 
 
 def read(path: Path) -> Content:
@@ -93,15 +114,6 @@ def read_json(path: Path) -> Object:
         raise RecallError(f"{path}: {error}; fix it and run setup again") from error
 
 
-def back_up(path: Path, content: str) -> Path:
-    """Save beside `path`, not beside a link's target, which is often in a repository."""
-    stem = f"{path.name}.recall-backup-{time.strftime('%Y%m%d-%H%M%S')}"
-    names = (path.with_name(f"{stem}-{number}" if number else stem) for number in count())
-    backup = next(name for name in names if not os.path.lexists(name))
-    write(backup, content)
-    return backup
-
-
 def write(path: Path, content: str) -> None:
     """Replace the file that `path` leads to, keeping its mode. A new file is private."""
     target = Path(os.path.realpath(path))
@@ -112,3 +124,10 @@ def write(path: Path, content: str) -> None:
             os.fchmod(descriptor, target.stat().st_mode & 0o777)
 
     write_whole(target, content.encode(), keep_mode)
+
+
+def prune_folders(path: Path) -> None:
+    """Remove the folders that were there for this file alone, if it is gone."""
+    with suppress(OSError):  # it holds something else too
+        for folder in takewhile(lambda folder: folder.name in _FOLDERS, path.parents):
+            folder.rmdir()

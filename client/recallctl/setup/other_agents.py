@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -113,10 +112,8 @@ class Settings(NamedTuple):
                 mcp_entry.unregister(state)
 
         if self.mcp_path.suffix == ".json":
-            return _json_edit(self.agent, self.mcp_path, change, _LAYOUTS[self.agent])
-        return Edit(
-            self.agent, self.mcp_path, lambda text: codex_settings.changed_toml(text, change)
-        )
+            return json_edit(self.agent, self.mcp_path, change, _LAYOUTS[self.agent].parse)
+        return codex_settings.toml_edit(self.agent, self.mcp_path, change)
 
     def hooks_edit(self, home: Home, is_wanted: bool, prompt_hook: bool | None) -> Edit:
         layout = _LAYOUTS[self.agent]
@@ -136,7 +133,7 @@ class Settings(NamedTuple):
                 settings.setdefault("version", 1)
             hooks.register(settings, {e: entry(m) for e, m in events.items() if is_wanted})
 
-        return _json_edit(f"{self.agent} hooks", self.hooks_path, change, layout)
+        return json_edit(f"{self.agent} hooks", self.hooks_path, change, layout.parse)
 
 
 class PluginSettings(Settings):
@@ -195,15 +192,3 @@ def installed() -> list[Settings]:
 
 def _plugin_settings(text: Content) -> Object:
     return json_text.parse((text or "").partition(_PLUGIN_SETTINGS)[2].partition("\n")[0])
-
-
-def _json_edit(piece: str, path: Path, change: Callable[[Object], None], layout: _Layout) -> Edit:
-    """A file that holds nothing once recall is taken out of it was made by `setup`."""
-    edit = json_edit(piece, path, change, layout.parse)
-
-    def change_or_delete(before: Content) -> Content:
-        after = edit.change(before)
-        is_empty = "".join((after or "").split()) in ("{}", '{"version":1}')
-        return None if is_empty and after != before else after
-
-    return replace(edit, change=change_or_delete)

@@ -2,10 +2,9 @@
 
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from importlib.util import find_spec
 from pathlib import Path
 
 import tomlkit
@@ -14,8 +13,8 @@ from recallctl import programs
 from recallctl.errors import RecallError
 from recallctl.protocol.agents import AGENTS
 from recallctl.protocol.config import load_config
+from recallctl.protocol.extras import has_extra, install_hint
 from recallctl.protocol.paths import Home, agent_root, claude_root, named_root
-from recallctl.protocol.text import install_hint
 from recallctl.service import manager
 from recallctl.service.base import Manager
 from recallctl.setup import hooks, mcp_entry, other_agents, retention, variables
@@ -25,16 +24,16 @@ from recallctl.setup.json_text import Object
 
 SERVICE = "service"
 
-_SEMANTIC_MODULES = ("huggingface_hub", "onnxruntime", "tokenizers")
-
 
 @dataclass
 class Plan:
     edits: list[Edit] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     manager: Manager | None = None  # set if it works, and its service is ours to change
+    paths: list[Path] = field(default_factory=list)  # all that were looked at, changed or not
 
     def add(self, edit: Edit) -> None:
+        self.paths.append(edit.path)
         if edit.is_needed():
             edit.check_writable()
             self.edits.append(edit)
@@ -90,8 +89,20 @@ def removal(home: Home) -> Plan:
     plan.add(retention.restoring(home))
     if has_plugin(read_json(settings_file())):
         plan.notes.append("The plugin stays until you run `claude plugin uninstall recall`.")
+    plan.notes += (
+        f"recall stays in {root} until you run this again with that as CLAUDE_CONFIG_DIR."
+        for root in _other_roots_with_hooks(home)
+    )
     plan.notes.append(f"Your archive and index stay in {home.data}, and config.toml stays too.")
     return plan
+
+
+def _other_roots_with_hooks(home: Home) -> Iterator[str]:
+    with suppress(RecallError, ValueError, OSError):  # a faulty file must not stop the removal
+        for root in load_config(home).recorded_roots.get("claude", ()):
+            is_other = not _is_among(claude_root(), [root])
+            if is_other and hooks.registered(read_json(settings_file(root))):
+                yield root
 
 
 def _check_paths(home: Home) -> None:
@@ -105,7 +116,7 @@ def _check_paths(home: Home) -> None:
 
 
 def _add_config(plan: Plan, home: Home, semantic: bool) -> None:
-    if semantic and not all(map(find_spec, _SEMANTIC_MODULES)):
+    if semantic and not has_extra("semantic"):
         raise RecallError(f"--semantic needs its extra: {install_hint('semantic')}")
     recorded = load_config(home).recorded_roots.get("claude", ())
     plan.add(_config_edit(home, semantic))
@@ -174,7 +185,8 @@ def _add_other_agents(
                 plan.add(edit)
             except (RecallError, OSError) as error:
                 note = f"The settings of {settings.title} stay as they are. {error}"
-                plan.notes += [note] * (note not in plan.notes)
+                if note not in plan.notes:
+                    plan.notes.append(note)
         with suppress(ValueError, OSError):
             if is_wanted and mcp_entry.is_taken(settings.servers()):
                 plan.notes.append(f"Another MCP server is named recall in {settings.mcp_path}.")

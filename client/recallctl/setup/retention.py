@@ -51,8 +51,11 @@ def record_present_value(home: Home) -> None:
 
 def drop_record(home: Home) -> None:
     record = read_json(_record(home))
-    if record.pop(str(settings_file()), None) is not None:
+    record.pop(str(settings_file()), None)
+    if record:
         edits.write(_record(home), json.dumps(record))
+    else:
+        _record(home).unlink(missing_ok=True)
 
 
 def _record(home: Home) -> Path:

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 import msgspec
 
-from recallctl.protocol.text import install_hint
+from recallctl.protocol.extras import install_hint
 from recalld.codemap.languages import LANGUAGES
 from recalld.codemap.outline import Outline
 from recalld.errors import Unavailable

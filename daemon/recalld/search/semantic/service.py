@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from recallctl.protocol.text import install_hint
+from recallctl.protocol.extras import install_hint
 from recallctl.types.status import SemanticState, SemanticStatus
 from recalld.index.database import Index
 from recalld.index.text import printable
