@@ -222,6 +222,11 @@ def test_bash_completes_commands_and_flags(recall):
     ]
 
 
+@pytest.mark.parametrize("command", ["capture off", "forget --yes", "team share --yes"])
+def test_an_empty_folder_is_not_taken_for_the_current_one(recall, command):
+    assert "name is empty" in recall.error(*command.split(), "--project-dir", "", code=2)
+
+
 GIT = {"url": "https://example.com/r.git", "vcs_info": {"vcs": "git", "requested_revision": "v1"}}
 
 

@@ -19,12 +19,8 @@ def code_block(page, language):
 
 
 def test_the_command_reference_is_current():
-    def words(text):
-        """Each Python lays help out in its own way."""
-        return set(re.findall(r"[\w-]+", text))
-
     generated = runpy.run_path(ROOT / "docs/generate_commands.py")["page"]()
-    assert words((ROOT / "docs/commands.md").read_text()) == words(generated)
+    assert (ROOT / "docs/commands.md").read_text() == generated
 
 
 def test_commands_that_the_docs_name_exist():

@@ -38,7 +38,9 @@ class Actions:
 
 
 def add_project(add: Add, or_all: bool = False) -> None:
-    add("--project-dir", metavar="DIR", help="the project meant (default: the current folder)")
+    add(
+        "--project-dir", metavar="DIR", help="a folder in the project (default: the current folder)"
+    )
     if or_all:
         add("--all", action="store_true", help="in every project")
 

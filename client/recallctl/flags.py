@@ -11,7 +11,10 @@ from recallctl.protocol.text import local_zone
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
+
+SCOPE_TITLE = "where and when"
 
 # What the agents set for the commands that they run.
 _AGENT_VARIABLES = (
@@ -33,23 +36,39 @@ def add_bulk(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--include-thinking", action="store_true", help="add the agent's thinking")
 
 
-def add_scope(
-    parser: argparse.ArgumentParser,
-    default: str = "the project",
-) -> None:
-    add = parser.add_argument_group("where and when").add_argument
-    add("--sessions", choices=["this", "project", "all"], help=f"default: {default}")
-    add("--project-dir", metavar="DIR", help="the project meant (default: the current folder)")
-    add("--sessions-limit", type=count, metavar="N", help="only the N newest; not with --until")
-    add("--since", metavar="WHEN", help="2026-03-02, today, yesterday, last week, 3 days ago, 2w")
-    add("--until", metavar="WHEN", help="a turn's start lies in [since, until)")
+def add_limit(add: Callable[..., object], default: int) -> None:
+    add("--limit", type=count, default=default, metavar="N", help=f"at most N (default: {default})")
+
+
+def add_scope(parser: argparse.ArgumentParser, widens: bool = False) -> None:
+    """A command that `widens` also passes on `widening`."""
+    default = "the project, or all of them if you are in none" if widens else "the project"
+    add = parser.add_argument_group(SCOPE_TITLE).add_argument
+    add(
+        "--sessions", choices=["this", "project", "all"], help=f"where to look (default: {default})"
+    )
+    add(
+        "--project-dir", metavar="DIR", help="a folder in the project (default: the current folder)"
+    )
+    add(
+        "--sessions-limit",
+        type=count,
+        metavar="N",
+        help="only the N newest sessions; not with --until",
+    )
+    add(
+        "--since",
+        metavar="WHEN",
+        help="from then on: 2026-03-02, yesterday, last week, 3 days ago, 2w",
+    )
+    add("--until", metavar="WHEN", help="only turns that began before then")
     add(
         "--since-last-compactions",
         type=count,
         metavar="N",
         help="in each session, only turns after its Nth newest compaction",
     )
-    add("--agent", metavar="NAME", help="only one agent's, such as claude or codex")
+    add("--agent", metavar="NAME", help="only that agent's turns, such as claude or codex")
     add("--branch", metavar="NAME", help="only turns on this git branch")
     add(
         "--pushback",
@@ -80,6 +99,17 @@ def widening(options: argparse.Namespace) -> dict[str, Any]:
 
 def project_dir(given: str | None) -> str:
     return well_formed(full_path(given or "."))
+
+
+def named_folder(given: str | None) -> str:
+    """For a command that changes something: an unset variable must not mean the current folder."""
+    if given == "":
+        raise UsageError("a folder's name is empty; use . for the current folder")
+    return project_dir(given)
+
+
+def typed_text(options: argparse.Namespace) -> str:
+    return well_formed(" ".join(options.words))
 
 
 def well_formed(text: str) -> str:

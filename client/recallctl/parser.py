@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _DESCRIPTION = "Search, read and restore what you and your coding agents have said and done."
 _EXAMPLES = """examples:
+  recallctl setup
   recallctl query "why did we move retries to the job runner"
   recallctl sessions --since yesterday
   recallctl COMMAND --help"""

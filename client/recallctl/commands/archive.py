@@ -14,16 +14,18 @@ from recallctl.views.status import report_status
 
 
 def configure_capture(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("switch", nargs="?", choices=["on", "off"])
+    parser.add_argument(
+        "switch", nargs="?", choices=["on", "off"], help="leave it out to see whether capture is on"
+    )
     parser.add_argument("--project-dir", metavar="DIR", help="only the project that DIR lies in")
     flags.add_json(parser)
 
 
 def run_capture(options: argparse.Namespace) -> None:
-    """Turn capture off or on, everywhere or for one project; alone, say how it stands.
+    """Pause or resume archiving, everywhere or for one project.
 
-    A session that is written to while capture is off stays frozen at its earlier bytes, also once
-    capture is on again. What is already stored stays; `recallctl forget` removes it.
+    If a session is written to while capture is off, no more of it is ever stored, even once capture
+    is on again. What is already stored stays; `recallctl forget` removes it.
 
     examples:
       recallctl capture off
@@ -32,7 +34,7 @@ def run_capture(options: argparse.Namespace) -> None:
     if options.project_dir is not None and not options.switch:
         raise UsageError("--project-dir needs `on` or `off`")
     if options.switch:
-        project = None if options.project_dir is None else flags.project_dir(options.project_dir)
+        project = None if options.project_dir is None else flags.named_folder(options.project_dir)
         with working("Catching up first"):
             state = Client().capture(options.switch == "on", project_dir=project)
     else:
@@ -60,13 +62,13 @@ def configure_restore(parser: argparse.ArgumentParser) -> None:
     which = parser.add_mutually_exclusive_group(required=True).add_argument
     which("session", nargs="?", metavar="SESSION", help="its id, or a unique start of it")
     which("--all", action="store_true", help="every file in the archive")
-    parser.add_argument("--to", metavar="DIR", help="stands in for the agent's root")
+    parser.add_argument("--to", metavar="DIR", help="write under DIR instead of the agent's folder")
     parser.add_argument("--machine", metavar="NAME", help="only that machine's copy")
     parser.add_argument(
-        "--generation", type=flags.count, metavar="N", help="its transcript as it once was"
+        "--generation", type=flags.count, metavar="N", help="an earlier version of the file"
     )
     parser.add_argument(
-        "--project-dir", metavar="DIR", help="where another machine's session is to go on"
+        "--project-dir", metavar="DIR", help="your clone, for another machine's session"
     )
     flags.add_json(parser)
 

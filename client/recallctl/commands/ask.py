@@ -18,7 +18,7 @@ _INDENT = "    "
 def configure_ask(parser: argparse.ArgumentParser) -> None:
     flags.add_text(parser, "the question, in any words")
     flags.add_json(parser)
-    flags.add_scope(parser, default="the project, or all if you are in none")
+    flags.add_scope(parser, widens=True)
 
 
 def run_ask(options: argparse.Namespace) -> None:
@@ -30,7 +30,7 @@ def run_ask(options: argparse.Namespace) -> None:
     examples:
       recallctl ask "where do payment retries run now, and why?"
     """
-    question = flags.well_formed(" ".join(options.words))
+    question = flags.typed_text(options)
     if not question.strip():
         raise UsageError("give a question to ask; see `recallctl ask --help`")
     answer = Client().ask(question, **flags.scope_parameters(options), **flags.widening(options))

@@ -5,7 +5,7 @@ import os
 import sys
 import webbrowser
 
-from recallctl import flags, launcher, terminal
+from recallctl import flags, launcher
 from recallctl.client import Client
 from recallctl.doctor import diagnose
 from recallctl.doctor.facts import gather
@@ -47,7 +47,7 @@ def configure_doctor(parser: argparse.ArgumentParser) -> None:
 def run_doctor(options: argparse.Namespace) -> int:
     """Look for problems, and say how to fix each.
 
-    Works with the daemon down, never starts it, and changes nothing. Exits 1 on a problem.
+    It works with the daemon down, never starts it, and changes nothing. It exits 1 on a problem.
 
     examples:
       recallctl doctor
@@ -84,7 +84,7 @@ def run_start(options: argparse.Namespace) -> None:
     """
     endpoint = launcher.ensure_running(Home())
     if options.json:
-        terminal.print_json({"running": True, **endpoint})
+        print_json({"running": True, **endpoint})
     else:
         print(f"The daemon is running: pid {endpoint['pid']}, http://127.0.0.1:{endpoint['port']}")
 
@@ -101,7 +101,7 @@ def run_stop(options: argparse.Namespace) -> None:
     """
     stopped = launcher.stop(Home())
     if options.json:
-        terminal.print_json({"running": False, "stopped": stopped})
+        print_json({"running": False, "stopped": stopped})
     else:
         print("Stopped the daemon." if stopped else "The daemon was not running.")
 

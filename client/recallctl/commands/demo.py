@@ -35,7 +35,9 @@ def configure_demo(parser: argparse.ArgumentParser) -> None:
 
 
 def run_demo(options: argparse.Namespace) -> None:
-    """Try recall on a small sample history, in a scratch folder. Your own files are not touched.
+    """Try recall on a small sample history, in a scratch folder.
+
+    Your own files are neither read nor changed.
 
     examples:
       recallctl demo
@@ -45,7 +47,7 @@ def run_demo(options: argparse.Namespace) -> None:
     if options.ui:
         _show_page(options)
         return
-    question = flags.well_formed(" ".join(options.words)) or QUESTION
+    question = flags.typed_text(options) or QUESTION
     with _sample_daemon() as status:
         reply = Client().search(question, limit=3)
 

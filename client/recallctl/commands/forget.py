@@ -7,7 +7,6 @@ from typing import TextIO
 from recallctl import flags, terminal
 from recallctl.actions import require_yes
 from recallctl.client import Client
-from recallctl.errors import UsageError
 from recallctl.progress import working
 from recallctl.protocol.text import (
     clipped,
@@ -50,11 +49,10 @@ def run_forget(options: argparse.Namespace) -> None:
       recallctl forget --project-dir ~/clients/acme --with-derived
       recallctl forget --since 2026-03-01 --until 2026-03-08 --dry-run
     """
-    if options.project_dir == "":  # an unset shell variable must not mean the current project
-        raise UsageError("--project-dir needs a folder")
+    folder = None if options.project_dir is None else flags.named_folder(options.project_dir)
     asked = {
         "session": options.session,
-        "project_dir": options.project_dir and flags.project_dir(options.project_dir),
+        "project_dir": folder,
         "since": options.since,
         "until": options.until,
         "tz": local_zone(),

@@ -14,7 +14,7 @@ from recallctl.views.memory import print_friction, print_injections, print_lesso
 
 def configure_learning(actions: Actions) -> None:
     add = actions.add("friction", _friction)
-    add("--limit", type=flags.count, default=10, metavar="N", help="default: 10")
+    flags.add_limit(add, 10)
     add_project(add)
 
     add = actions.add("learn", _learn)
@@ -91,9 +91,9 @@ def _injected(options: argparse.Namespace) -> None:
 
 
 def _silence(options: argparse.Namespace) -> None:
-    """Keep hooks from ever injecting an entry again. It stays in search.
+    """Keep hooks from ever injecting an entry again.
 
-    Without an ID, it lists those that are silenced.
+    The entry stays in search. Without an ID, this lists those that are silenced.
 
     examples:
       recallctl memory silence l3f9a

@@ -114,7 +114,7 @@ def _configure_browsing(actions: Actions) -> None:
 
     add = actions.add("search", _search)
     add("text", nargs="+", metavar="TEXT", help="words, or a file's path")
-    add("--limit", type=flags.count, default=10, metavar="N", help="default: 10")
+    flags.add_limit(add, 10)
     add_project(add)
 
 
@@ -221,7 +221,7 @@ def _ask(id: str, progress: str) -> bool:
 
 
 def _approve(options: argparse.Namespace) -> None:
-    """Let lessons be recalled, also ones that were invalidated.
+    """Let lessons be recalled, even if they were invalidated.
 
     examples:
       recallctl memory approve l3f9a l07c2
@@ -230,7 +230,7 @@ def _approve(options: argparse.Namespace) -> None:
 
 
 def _drop(options: argparse.Namespace) -> None:
-    """Remove lessons or notes. They are not distilled again.
+    """Remove lessons or notes, so that they are not distilled again.
 
     examples:
       recallctl memory drop l3f9a
@@ -239,7 +239,7 @@ def _drop(options: argparse.Namespace) -> None:
 
 
 def _pin(options: argparse.Namespace) -> None:
-    """Keep lessons, whatever the cap.
+    """Keep lessons from ageing and from being pruned.
 
     examples:
       recallctl memory pin l3f9a

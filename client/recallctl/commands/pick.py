@@ -16,7 +16,7 @@ def configure_pick(parser: argparse.ArgumentParser) -> None:
     flags.add_text(parser, "what to search for first")
     parser.add_argument("--print", action="store_true", help="print the command, and do not run it")
     flags.add_json(parser)
-    flags.add_scope(parser, default="the project, or all if you are in none")
+    flags.add_scope(parser, widens=True)
 
 
 def run_pick(options: argparse.Namespace) -> int:
@@ -31,7 +31,7 @@ def run_pick(options: argparse.Namespace) -> int:
       recallctl pick retries --json
     """
     client, scope = Client(), flags.scope_parameters(options) | flags.widening(options)
-    text = flags.well_formed(" ".join(options.words))
+    text = flags.typed_text(options)
 
     def find(typed: str) -> Choices:
         return client.choices(typed, **scope)

@@ -5,11 +5,9 @@ import argparse
 from recallctl import flags, terminal
 from recallctl.actions import Actions
 from recallctl.client import Client
-from recallctl.errors import UsageError
 from recallctl.progress import working
 from recallctl.protocol.text import local_time, plural
 from recallctl.terminal import styled
-from recallctl.types.base import as_json
 
 
 def configure_project(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +38,7 @@ def _list(options: argparse.Namespace) -> None:
     """List the projects that have sessions, the latest first, and the links."""
     found = Client().projects()
     if options.json:
-        terminal.print_json(as_json(found))
+        terminal.print_json(found)
         return
     for project in found.projects:
         counts = plural(project.sessions, "session"), plural(project.turns, "turn")
@@ -62,26 +60,21 @@ def _link(options: argparse.Namespace) -> None:
     `exclude` or `capture off` for either covers both. Nothing more is shared with a team.
     If OLD held several projects, each is linked to the folder of the same name in NEW.
     """
+    old, new = flags.named_folder(options.old), flags.named_folder(options.new)
     with working("Catching up first"):
-        made = Client().link_project(_folder(options.old), _folder(options.new))
+        made = Client().link_project(old, new)
     if options.json:
-        terminal.print_json(as_json(made))
+        terminal.print_json(made)
         return
     for link in made.links:
         print(styled(f"The history of {link.old} now belongs to {link.new}."))
 
 
 def _unlink(options: argparse.Namespace) -> None:
-    """Undo a link. Each folder keeps what was said and noted in it."""
-    undone = Client().unlink_project(_folder(options.old))
+    """Undo a link, so that each folder has only what was said and noted in it."""
+    undone = Client().unlink_project(flags.named_folder(options.old))
     if options.json:
-        terminal.print_json(as_json(undone))
+        terminal.print_json(undone)
         return
     for link in undone.links:
         print(styled(f"{link.old} is no longer linked to {link.new}."))
-
-
-def _folder(typed: str) -> str:
-    if not typed:  # an unset variable must not pass for the current folder
-        raise UsageError("a folder's name is empty; use . for the current folder")
-    return flags.project_dir(typed)

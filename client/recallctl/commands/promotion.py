@@ -26,7 +26,7 @@ def configure_mapping(actions: Actions) -> None:
 
     add = actions.add("map", _map)
     add("path", nargs="?", default="", metavar="PATH", help="only this file or folder")
-    add("--limit", type=flags.count, default=20, metavar="N", help="default: 20")
+    flags.add_limit(add, 20)
     add_project(add)
 
     add = actions.add("rules", _rules)
@@ -44,7 +44,9 @@ def configure_mapping(actions: Actions) -> None:
 
 
 def _build(options: argparse.Namespace) -> None:
-    """Map the project's modules: summaries, imports and importance. It writes nothing there.
+    """Map the project's modules, with their summaries, imports and importance.
+
+    It writes nothing into the project.
 
     examples:
       recallctl memory build
@@ -94,7 +96,7 @@ def _built(options: argparse.Namespace) -> MapBuild:
 
 def configure_promoting(actions: Actions) -> None:
     add = actions.add("suggest", _suggest)
-    add("--limit", type=flags.count, default=10, metavar="N", help="default: 10")
+    flags.add_limit(add, 10)
     add_project(add)
 
     add = actions.add("promote", _promote)
@@ -142,7 +144,7 @@ def _promote(options: argparse.Namespace) -> None:
 
 
 def _demote(options: argparse.Namespace) -> None:
-    """Take a promotion back. The lesson stays in the memory.
+    """Take a promoted line out of its file, and keep the lesson.
 
     examples:
       recallctl memory demote l3f9a
@@ -195,7 +197,9 @@ def _diff(options: argparse.Namespace) -> None:
 
 
 def _restore(options: argparse.Namespace) -> None:
-    """Bring a version back. Running it again without a version undoes that.
+    """Bring back a version of the memory, or of recall's lines in a file.
+
+    Running it again without a version undoes that.
 
     examples:
       recallctl memory restore CLAUDE.md

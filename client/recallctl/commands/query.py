@@ -43,7 +43,7 @@ def configure_query(parser: argparse.ArgumentParser) -> None:
     )
     add("--exact", action="store_true", help="turns that hold TEXT literally, newest first")
     add("--show", choices=["full", "titles"], help="titles: list turns unranked; TEXT is optional")
-    add("--id", metavar="SESSION:TURN", help="that turn in full")
+    add("--id", metavar="SESSION:TURN", help="print that turn in full")
     add("--limit", type=flags.count, metavar="N", help="at most N results (default: 10)")
     recency = parser.add_mutually_exclusive_group().add_argument
     recency("--recency-boost", action="store_true", help="favour the last 30 days strongly")
@@ -53,7 +53,7 @@ def configure_query(parser: argparse.ArgumentParser) -> None:
     add("--explain", action="store_true", help="show the parts of each score")
     flags.add_bulk(parser)
     flags.add_json(parser)
-    flags.add_scope(parser, default="the project, or all if you are in none")
+    flags.add_scope(parser, widens=True)
 
 
 def run_query(options: argparse.Namespace) -> None:
@@ -69,7 +69,7 @@ def run_query(options: argparse.Namespace) -> None:
       recallctl query --exact --in tool -- --no-verify
       recallctl query --show titles --since today
     """
-    text = flags.well_formed(" ".join(options.words))
+    text = flags.typed_text(options)
     if options.pushback and not (text.strip() or options.id or options.show):
         options.show = "titles"
     if not (text.strip() or options.id or options.show == "titles"):

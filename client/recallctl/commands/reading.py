@@ -79,7 +79,9 @@ def _print_session(session: Session, with_machine: bool) -> None:
 
 def configure_show(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("id", metavar="ID", help="a session or a turn")
-    parser.add_argument("--format", choices=["text", "markdown", "json"], default="text")
+    parser.add_argument(
+        "--format", choices=["text", "markdown", "json"], default="text", help="default: text"
+    )
     flags.add_bulk(parser)
     flags.add_json(parser)
 
@@ -115,9 +117,13 @@ def run_show(options: argparse.Namespace) -> None:
 
 def configure_resume(parser: argparse.ArgumentParser) -> None:
     flags.add_text(parser, "the topic of the work")
-    parser.add_argument("--id", metavar="SESSION", help="that session")
+    parser.add_argument("--id", metavar="SESSION", help="resume that session")
     mode = parser.add_mutually_exclusive_group().add_argument
-    mode("--handoff", action="store_true", help="write it to a file, and print the pointer")
+    mode(
+        "--handoff",
+        action="store_true",
+        help="write it to a file, and print a prompt that names it",
+    )
     mode("--save", action="store_true", help="save TEXT as the agent's snapshot of this session")
     flags.add_json(parser)
     flags.add_scope(parser)
@@ -135,7 +141,7 @@ def run_resume(options: argparse.Namespace) -> None:
       recallctl resume --since yesterday
       recallctl resume --save "Refunds are migrated. Next: backfill invoices from 2024."
     """
-    text = flags.well_formed(" ".join(options.words))
+    text = flags.typed_text(options)
     if options.save:
         _save_snapshot(options, text)
         return
@@ -171,9 +177,9 @@ def configure_why(parser: argparse.ArgumentParser) -> None:
         metavar="TARGET",
         help="FILE, FILE:LINES, a function, a hash, or a pull request's number or URL",
     )
-    add("--limit", type=flags.count, default=10, metavar="N", help="at most N turns (default: 10)")
+    flags.add_limit(add, 10)
     flags.add_json(parser)
-    flags.add_scope(parser, default="the project, or all if you are in none")
+    flags.add_scope(parser, widens=True)
 
 
 def run_why(options: argparse.Namespace) -> None:
@@ -204,7 +210,7 @@ def run_why(options: argparse.Namespace) -> None:
 def configure_digest(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--full", action="store_true", help="every item, however long that gets")
     flags.add_json(parser)
-    flags.add_scope(parser, default="the project, or all if you are in none")
+    flags.add_scope(parser, widens=True)
 
 
 def run_digest(options: argparse.Namespace) -> None:

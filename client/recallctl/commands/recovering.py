@@ -17,7 +17,7 @@ from recallctl.views.usage import usage_lines
 
 def configure_cat(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", metavar="FILE", help="it need not exist any more")
+    add("file", metavar="FILE", help="the file, which need not exist any more")
     add("--at", metavar="WHEN", help="a time, a turn's id, or a version such as v3")
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("--versions", action="store_true", help="list the versions, with their turns and diffs")
@@ -61,9 +61,7 @@ def run_cat(options: argparse.Namespace) -> None:
 
 def configure_commands(parser: argparse.ArgumentParser) -> None:
     flags.add_text(parser, "words that a command must all have")
-    parser.add_argument(
-        "--limit", type=flags.count, default=20, metavar="N", help="at most N (default: 20)"
-    )
+    flags.add_limit(parser.add_argument, 20)
     flags.add_json(parser)
     flags.add_scope(parser)
 
@@ -79,7 +77,7 @@ def run_commands(options: argparse.Namespace) -> None:
       recallctl commands docker build --sessions all
       recallctl commands -- --no-cache
     """
-    text = flags.well_formed(" ".join(options.words))
+    text = flags.typed_text(options)
     reply = Client().commands(text, limit=options.limit, **flags.scope_parameters(options))
     if options.json:
         terminal.print_json(reply)
@@ -89,10 +87,15 @@ def run_commands(options: argparse.Namespace) -> None:
 
 def configure_usage(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--by", action="append", choices=get_args(Grouping), help="default: day; may be repeated")
+    add(
+        "--by",
+        action="append",
+        choices=get_args(Grouping),
+        help="how to group; may be repeated (default: day)",
+    )
     add("--limit", type=flags.count, default=31, metavar="N", help="print N rows (default: 31)")
     flags.add_json(parser)
-    flags.add_scope(parser, default="the project, or all if you are in none")
+    flags.add_scope(parser, widens=True)
 
 
 def run_usage(options: argparse.Namespace) -> None:

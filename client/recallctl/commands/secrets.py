@@ -25,9 +25,10 @@ def configure_secrets(parser: argparse.ArgumentParser) -> None:
 
 
 def run_secrets(options: argparse.Namespace) -> None:
-    """List the secrets that were masked, so that you know what to rotate. No value is ever shown.
+    """List the secrets that were masked, so that you know what to rotate.
 
-    The archive is an exact copy, so it still holds them. `remove` takes one out of it.
+    No value is ever shown. The archive is an exact copy, so it still holds them, and `remove`
+    takes one out of it.
 
     examples:
       recallctl secrets

@@ -13,11 +13,11 @@ def configure_setup(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--remove", action="store_true", help="undo the setup, and keep the data")
     add("--dry-run", action="store_true", help="show the changes, and make none")
-    add("--yes", action="store_true", help="do not ask")
+    add("--yes", action="store_true", help="agree to everything, without being asked")
     add(
         "--prompt-hook",
         action=argparse.BooleanOptionalAction,
-        help="add recalled context to prompts (default: as it is; off at first)",
+        help="also add recalled context to your prompts; stays as you last set it",
     )
     add("--semantic", action="store_true", help="turn on search by meaning; downloads a model")
     add("--keep-retention", action="store_true", help="leave cleanupPeriodDays as it is")
@@ -27,7 +27,7 @@ def configure_setup(parser: argparse.ArgumentParser) -> None:
 def run_setup(options: argparse.Namespace) -> None:
     """Install recall into your agents, start the daemon, and index your history.
 
-    Installs the service, and registers the hooks, skill, subagent and MCP server. It shows its
+    It installs the service, and registers the hooks, skills, subagent and MCP server. It shows its
     changes and asks first, keeps a backup of each file that it changes, and is safe to run again.
 
     examples:
@@ -48,11 +48,17 @@ def run_setup(options: argparse.Namespace) -> None:
 
 def configure_hook(parser: argparse.ArgumentParser) -> None:
     agents = ["claude", *(name for name, agent in AGENTS.items() if agent.is_set_up)]
-    parser.add_argument("agent", nargs="?", default="claude", choices=agents, help="whose hook")
+    parser.add_argument(
+        "agent",
+        nargs="?",
+        default="claude",
+        choices=agents,
+        help="the agent that calls (default: claude)",
+    )
 
 
 def run_hook(options: argparse.Namespace) -> None:
-    """Answer an agent's hook: its JSON on stdin, the answer on stdout.
+    """Answer an agent's hook, whose JSON comes on stdin.
 
     `recallctl setup` registers it. It always exits 0 within a second, and prints nothing unless it
     has something to inject. `recallctl memory injected` lists what it did inject.
@@ -70,7 +76,7 @@ def configure_mcp(parser: argparse.ArgumentParser) -> None:
 def run_mcp(options: argparse.Namespace) -> None:
     """Serve recall's tools to an agent over MCP, on stdin and stdout.
 
-    `recallctl setup` registers this with Claude Code. Any other MCP client can run it too.
+    `recallctl setup` registers this with your agents. Any other MCP client can run it too.
 
     examples:
       recallctl mcp
@@ -82,7 +88,7 @@ def run_mcp(options: argparse.Namespace) -> None:
 
 
 def configure_completion(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("shell", choices=["bash", "zsh", "fish", "tcsh"])
+    parser.add_argument("shell", choices=["bash", "zsh", "fish", "tcsh"], help="your shell")
 
 
 def run_completion(options: argparse.Namespace) -> None:

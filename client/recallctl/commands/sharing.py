@@ -4,9 +4,8 @@ import argparse
 import sys
 
 from recallctl import flags, launcher, terminal
-from recallctl.actions import Actions, Add, require_yes
+from recallctl.actions import Actions, Add, add_project, require_yes
 from recallctl.client import EVERY_SECONDS, Client
-from recallctl.errors import UsageError
 from recallctl.progress import working
 from recallctl.protocol.paths import Home
 from recallctl.terminal import styled
@@ -21,9 +20,11 @@ def configure_sync(parser: argparse.ArgumentParser) -> None:
 
 
 def run_sync(options: argparse.Namespace) -> None:
-    """Back history up to a bucket or a folder, and fetch what your other machines put there.
+    """Back up your history, and fetch that of your other machines.
 
-    All is encrypted here, with age. Once it is set up, the daemon also syncs in the background.
+    The store is an S3 bucket or a folder, and everything is encrypted before it leaves this
+    machine. Once sync is set up, the daemon also does it in the background.
+
     For S3, `init` reads AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, AWS_REGION and AWS_ENDPOINT_URL,
     and saves them for the daemon.
 
@@ -67,7 +68,7 @@ def _turn_off(options: argparse.Namespace) -> None:
 
 
 def _rename(options: argparse.Namespace) -> None:
-    """Give a copied home a machine name of its own."""
+    """Give this machine a new name, after recall's folder was copied from another."""
     reply = Client().rename_machine()
     launcher.ensure_running(Home())
     if options.json:
@@ -84,12 +85,12 @@ def configure_team(parser: argparse.ArgumentParser) -> None:
     add = actions.add("add", _add)
     add("card", metavar="CARD", help="what `recallctl team` prints for them")
     add = actions.add("remove", _remove)
-    add("name", metavar="NAME")
+    add("name", metavar="NAME", help="their name in the team")
     add = actions.add("share", _share)
-    add("--project-dir", metavar="DIR", help="the project meant (default: the current folder)")
+    add_project(add)
     add("--yes", action="store_true", help="do not ask")
     add = actions.add("withdraw", _withdraw)
-    add("--project-dir", metavar="DIR", help="the project meant (default: the current folder)")
+    add_project(add)
     actions.add("sync", _sync_team)
     add = actions.add("leave", _leave)
     add("--force", action="store_true", help="leave even if your objects cannot be removed")
@@ -144,7 +145,7 @@ def _remove(options: argparse.Namespace) -> None:
 
 def _share(options: argparse.Namespace) -> None:
     """Share a project's turns, past and future."""
-    folder = _folder(options)
+    folder = flags.named_folder(options.project_dir)
     if not options.yes:
         preview = Client().share_project(folder)
         print(styled(describe_project(preview)), file=sys.stderr if options.json else sys.stdout)
@@ -156,7 +157,7 @@ def _share(options: argparse.Namespace) -> None:
 def _withdraw(options: argparse.Namespace) -> None:
     """Stop sharing a project, and remove its objects."""
     with working("Removing"):
-        project = Client().withdraw_project(_folder(options))
+        project = Client().withdraw_project(flags.named_folder(options.project_dir))
     _report(options, project, f"Withdrew {project.project}. {BEYOND_REACH}")
 
 
@@ -173,12 +174,6 @@ def _leave(options: argparse.Namespace) -> None:
         reply = Client().leave_team(force=options.force)
     fate = "are gone from" if reply.removed else "may be left in"
     _report(options, reply, f"Left the team. Your objects {fate} the store. {BEYOND_REACH}")
-
-
-def _folder(options: argparse.Namespace) -> str:
-    if options.project_dir == "":  # an unset shell variable must not mean the current project
-        raise UsageError("--project-dir must not be empty")
-    return flags.project_dir(options.project_dir)
 
 
 def _report(options: argparse.Namespace, reply: object, text: str) -> None:

@@ -17,18 +17,8 @@ from recallctl.setup.json_text import Object
 
 Content = str | None  # None: there is no such file
 
-# Those that `setup` makes if they are missing.
-_FOLDERS = (
-    "recall",
-    "learn",
-    "skills",
-    "agents",
-    "hooks",
-    "plugins",
-    "opencode",
-    "user",
-    "systemd",
-)
+# The folders that `setup` makes if they are missing.
+_MADE = {"skills", "recall", "learn", "agents", "hooks", "opencode", "plugins", "systemd", "user"}
 
 
 def _changed_lines(before: str, after: str) -> list[str]:
@@ -129,5 +119,5 @@ def write(path: Path, content: str) -> None:
 def prune_folders(path: Path) -> None:
     """Remove the folders that were there for this file alone, if it is gone."""
     with suppress(OSError):  # it holds something else too
-        for folder in takewhile(lambda folder: folder.name in _FOLDERS, path.parents):
+        for folder in takewhile(lambda folder: folder.name in _MADE, path.parents):
             folder.rmdir()
