@@ -45,13 +45,14 @@ def test_every_agent_is_imported_once_however_it_is_packed(home, recall):
     assert recall.json("status", "--wait")["files"] == files
 
 
-def test_loose_files_are_told_by_their_content(home, recall):
+@pytest.mark.parametrize("empty_line", [b"", b"\r\n"])
+def test_loose_files_are_told_by_their_content(home, recall, empty_line):
     sessions = [writer(home / "old", home / "shop") for writer in WRITERS]
     sessions.append(Claude(home / "old/.claude").session())
     (loose := home / "projects/saved").mkdir(parents=True)
     for number, session in enumerate(sessions):
         session.turn(f"wombat {number}")
-        shutil.copy(session.path, loose / f"chat {number}.txt")
+        (loose / f"chat {number}.txt").write_bytes(empty_line + session.path.read_bytes())
     (loose / "package.json").write_text('{"name": "shop"}')
     assert recall.json("import", loose)["agents"] == {
         **dict.fromkeys(["claude", "codex", "cursor", "copilot", "antigravity"], 1),

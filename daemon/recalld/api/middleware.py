@@ -1,6 +1,5 @@
 """What every request passes on its way to a route: limits on its body, and one retry."""
 
-import re
 from itertools import accumulate
 
 from starlette.datastructures import Headers
@@ -9,8 +8,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from recallctl.protocol.limits import BODY_TOO_LARGE, MAX_BODY_BYTES, MAX_BODY_NESTING
 from recalld.api.replies import error_reply
 from recalld.index.database import IndexDamaged
+from recalld.transcripts.jsonl import JSON_STRING
 
-_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.S)
 _NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in b"[]{}")
 _STEPS = {ord("["): 1, ord("{"): 1, ord("]"): -1, ord("}"): -1}
 
@@ -50,7 +49,7 @@ class BodyLimits:
 def _is_too_deep(json: bytes) -> bool:
     if json.count(b"[") + json.count(b"{") <= MAX_BODY_NESTING:
         return False
-    brackets = _STRING.sub(b"", json).translate(None, _NOT_BRACKETS)
+    brackets = JSON_STRING.sub(b"", json).translate(None, _NOT_BRACKETS)
     return max(accumulate(map(_STEPS.__getitem__, brackets)), default=0) > MAX_BODY_NESTING
 
 

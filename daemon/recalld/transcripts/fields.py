@@ -20,6 +20,7 @@ is_plain = re.compile(r"[A-Za-z0-9_.@-]{1,128}").fullmatch
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
+SESSION_ID = re.compile(rb'"sessionId"\s*:\s*"([\w.-]{1,128})"')
 MAX_REMEMBERED = 100
 NAME_CHARS = 4096
 
@@ -86,6 +87,10 @@ def decoded(raw: msgspec.Raw) -> Object:
 def records_in(data: bytes) -> Iterator[Object]:
     """Yield each line of a small file, or of a file's start, that is a JSON object."""
     return filter(None, map(parsed_object, data.split(b"\n")))
+
+
+def first_record(head: bytes) -> Object:
+    return parsed_object(head.lstrip().partition(b"\n")[0])
 
 
 def last_text(data: bytes, name: str) -> str:

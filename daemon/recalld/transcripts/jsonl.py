@@ -1,5 +1,6 @@
 """Cuts a byte stream into JSON records, however it was damaged or cut into appends."""
 
+import codecs
 import json
 import math
 import re
@@ -14,17 +15,16 @@ MAX_LINE_BYTES = 64 << 20
 LONG_LINE_BYTES = 16 << 20  # from here on, its long strings are shortened
 # Each attempt may scan the rest of the line, so their number must be bounded.
 MAX_SALVAGE_ATTEMPTS = 200
+OBJECT_START = re.compile(r'\{\s*"')
+JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.S)
 
-_BOM = b"\xef\xbb\xbf"
 _BLANK = b" \t\r\n"
-_OBJECT_START = re.compile(r'\{\s*"')
 _GAP = re.compile("\ufeff?[ \t\r]*")
 _LONGEST_TOKEN = len(r"\ud83d\ude00")
 _LENIENT = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 
 _KEPT_BYTES = 4 << 20  # at least as many characters as are indexed
 _REACH_BYTES = 16 << 10
-_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.S)
 # After a word, so that no secret is halved; or else outside any escape or wide character.
 _CUTS = (
     re.compile(rb'[ "]|\\n'),
@@ -84,7 +84,7 @@ class Lines(Generic[T]):
                 return
 
     def _salvage(self, line: bytes, start: int, complete: bool) -> list[tuple[T | None, int, int]]:
-        lead = len(line) - len(line.removeprefix(_BOM).lstrip(_BLANK))
+        lead = len(line) - len(line.removeprefix(codecs.BOM_UTF8).lstrip(_BLANK))
         body = line[lead:].rstrip(_BLANK)
         start += lead
         if not body:
@@ -112,7 +112,7 @@ class Lines(Generic[T]):
 
     def _objects(self, text: str, complete: bool) -> Iterator[tuple[dict[str, Any], int, int]]:
         position = failures = last_end = 0
-        while failures < MAX_SALVAGE_ATTEMPTS and (match := _OBJECT_START.search(text, position)):
+        while failures < MAX_SALVAGE_ATTEMPTS and (match := OBJECT_START.search(text, position)):
             try:
                 value, end = _LENIENT.raw_decode(text, match.start())
             except (ValueError, RecursionError) as error:
@@ -179,7 +179,7 @@ def split_lines(
 def without_long_strings(line: bytes) -> bytes:
     """Keep only the start of each, before decoding: one emoji makes a string four times as big."""
     pieces, done = [], 0
-    for match in _STRING.finditer(line):
+    for match in JSON_STRING.finditer(line):
         start, end = match.span()
         if end - start > _KEPT_BYTES + 2 * _REACH_BYTES:
             pieces += [line[done : _cut_near(line, start + _KEPT_BYTES) or start + 1], b" [...]"]

@@ -13,8 +13,8 @@ from recalld.transcripts.fields import (
     Object,
     child,
     children,
+    first_record,
     parsed,
-    parsed_object,
     plain_id,
     remember,
     text,
@@ -156,7 +156,7 @@ def _locate(session: str, name: str, folder: str) -> str:
 
 
 def _start(head: bytes) -> Object:
-    first = parsed_object(head.lstrip().partition(b"\n")[0])
+    first = first_record(head)
     return child(first, "data") if first.get("type") == "session.start" else {}
 
 

@@ -11,13 +11,12 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 
 from recalld.transcripts.agents.claude import history
-from recalld.transcripts.fields import UUID, is_plain, records_in, text
+from recalld.transcripts.fields import SESSION_ID, UUID, is_plain, records_in, text
 from recalld.transcripts.model import Placement, Role
 
 CHECKPOINTS = "file-history"  # copies of the files that a session edited, for `/rewind`
 BY_SESSION = ("tasks", CHECKPOINTS)  # these have a folder for each session
 
-_SESSION_ID = re.compile(rb'"sessionId"\s*:\s*"([\w.-]{1,128})"')
 # Transcripts are set aside as `<id>.orphaned-<n>.jsonl`, `<id>.jsonl.orphaned-<n>` and
 # `<id>.jsonl.superseded-<time>`.
 _TRANSCRIPT = re.compile(
@@ -48,7 +47,7 @@ def place(path: str, first_bytes: Callable[[], bytes]) -> Placement | None:
 
 def _place_flat_subagent(name: str, head: bytes) -> Placement | None:
     """Older clients put subagents beside their session, so only a record names the parent."""
-    if match := _SESSION_ID.search(head):
+    if match := SESSION_ID.search(head):
         return Placement(match[1].decode(), name, Role.SUBAGENT)
     if b"\n" not in head and len(head) < 4096:
         return None

@@ -3,7 +3,7 @@
 import re
 
 from recalld.transcripts.model import Kind
-from recalld.transcripts.prompts import fenced, without_tagged
+from recalld.transcripts.prompts import CARRIED_PLAN, fenced, without_tagged
 
 # Stripped by name: other tags are the user's own words, such as prompt-template markup.
 _INJECTED = re.compile(
@@ -59,7 +59,7 @@ def classify(*blocks: str) -> tuple[Kind, str] | None:
         return Kind.PROMPT if " user=" in channel[1] else Kind.REPORT, said
     if text.startswith("[Request interrupted by user"):
         return Kind.INTERRUPT, ""
-    if text.startswith("Implement the following plan:"):
+    if text.startswith(CARRIED_PLAN):
         return Kind.PLAN, text.partition("\n\nIf you need specific details from before")[0]
     if text.startswith(("<command-name>", "<command-message>", "<command-args>")):
         return _command(text)

@@ -4,7 +4,16 @@ import posixpath
 import re
 from collections.abc import Callable
 
-from recalld.transcripts.fields import UUID, Object, child, last_text, parsed_object, plain_id, text
+from recalld.transcripts.fields import (
+    UUID,
+    Object,
+    child,
+    first_record,
+    last_text,
+    parsed_object,
+    plain_id,
+    text,
+)
 from recalld.transcripts.model import Disk, Lineage, Placement, Role
 
 NAMES = "session_index.jsonl"
@@ -22,7 +31,7 @@ def parent_of(meta: Object) -> str:
 
 
 def _first_payload(head: bytes) -> Object:
-    first = parsed_object(head.lstrip().partition(b"\n")[0])
+    first = first_record(head)
     return child(first, "payload") if first.get("type") == "session_meta" else {}
 
 

@@ -16,6 +16,7 @@ from recalld.transcripts.fields import (
     child,
     children,
     derived_id,
+    first_record,
     joined,
     parsed_object,
     plain_id,
@@ -156,7 +157,7 @@ def _locate(session: str, name: str, folder: str) -> str:
 
 
 def _identify(name: str, head: bytes) -> str:
-    first, session = parsed_object(head.partition(b"\n")[0]), plain_id(name.partition(".")[0])
+    first, session = first_record(head), plain_id(name.partition(".")[0])
     if set(first) == {"role", "message"}:
         return _locate(session, f"{session}.jsonl", "")
     is_text = plain_text.HEADING.match(head) and b"<user_query>" in head

@@ -19,28 +19,28 @@ from recalld.transcripts.agents.gemini.purge import renewed
 from recalld.transcripts.calls import Use
 from recalld.transcripts.contents import Sight, written
 from recalld.transcripts.fields import (
+    SESSION_ID,
     Object,
     amount,
     child,
     children,
     digest_of,
+    first_record,
     joined,
     parsed,
     parsed_object,
     plain_id,
     text,
 )
-from recalld.transcripts.jsonl import MAX_SALVAGE_ATTEMPTS
+from recalld.transcripts.jsonl import MAX_SALVAGE_ATTEMPTS, OBJECT_START
 from recalld.transcripts.model import Action, Disk, Format, Kind, Placement, Role, Tokens
 from recalld.transcripts.prompts import attachment_kind, without_hook_context
 from recalld.transcripts.turn_reader import Found, State, TurnReader, folders_named_in
 
 _REPLAY_MILLIS = 2000  # the messages that a compaction keeps are written again at once
 
-_SESSION_ID = re.compile(rb'"sessionId"\s*:\s*"([\w.-]{1,128})"')
 _PROJECT_HASH = re.compile(rb'"projectHash"\s*:\s*"(\w+)"')
 _SUMMARY = re.compile(r'"summary"\s*:\s*("(?:[^"\\]|\\.)*+")')
-_OBJECT_START = re.compile(r'\{\s*"')
 _LENIENT = json.JSONDecoder(strict=False)
 _INJECTED = (
     *("Here is the user's editor context", "Here is a summary of changes in the user's editor"),
@@ -242,7 +242,7 @@ def _pieces(data: bytes) -> list[bytes]:
     """Cut around each message, which keeps the comma before it. The last piece is no message."""
     source = data.decode("latin-1")  # so that characters count as bytes
     cuts, position, room = [0], 0, MAX_SALVAGE_ATTEMPTS * len(source)
-    while room > 0 and (match := _OBJECT_START.search(source, position)):
+    while room > 0 and (match := OBJECT_START.search(source, position)):
         try:
             value, end = _LENIENT.raw_decode(source, match.start())
         except (ValueError, RecursionError):
@@ -261,7 +261,7 @@ def _place(path: str, first_bytes: Callable[[], bytes]) -> Placement | None:
     match path.split("/"):
         case ["tmp", _, "chats", name]:
             # The name holds only the start of the id.
-            if named := _SESSION_ID.search(head := first_bytes()):
+            if named := SESSION_ID.search(head := first_bytes()):
                 return Placement(named[1].decode(), name, Role.TRANSCRIPT)
             if b'"content"' in head:  # its header is lost
                 return Placement(name.rpartition(".")[0], name, Role.TRANSCRIPT)
@@ -276,10 +276,10 @@ def _locate(session: str, name: str, folder: str) -> str:
 
 
 def _identify(name: str, head: bytes) -> str:
-    named, project = _SESSION_ID.search(head[:2000]), _PROJECT_HASH.search(head[:2000])
+    named, project = SESSION_ID.search(head[:2000]), _PROJECT_HASH.search(head[:2000])
     if not (named and project):
         return ""
-    is_log = bool(first := parsed_object(head.partition(b"\n")[0])) and "messages" not in first
+    is_log = bool(first := first_record(head)) and "messages" not in first
     stem = name.partition(".")[0] if name.startswith("session-") else f"session-{named[1].decode()}"
     return f"tmp/{project[1].decode()[:64]}/chats/{stem}.json{'l' * is_log}"
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from recalld.transcripts.agents.opencode.exports import from_export, to_export
 from recalld.transcripts.agents.opencode.reader import OpenCodeReader
-from recalld.transcripts.fields import child, parsed_object, text
+from recalld.transcripts.fields import child, first_record, text
 from recalld.transcripts.model import Bundle, Disk, Format, Placement, Role, Takes
 
 _EXPORT = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"(?:info|messages)"\s*:')
@@ -36,7 +36,7 @@ def _identify(name: str, head: bytes) -> str:
 
 
 def _working_folder(path: str, head: bytes, disk: Disk) -> str:
-    return text(child(parsed_object(head.partition(b"\n")[0]), "session"), "directory")
+    return text(child(first_record(head), "session"), "directory")
 
 
 FORMAT = Format(
