@@ -679,7 +679,7 @@ def _search_body(text: str, options: SearchOptions) -> dict[str, Any]:
 
 
 def _store_body(
-    target: PathLike, key: PathLike, every: int, environment: Mapping[str, str] | None = None
+    target: PathLike, key: PathLike, every: int, environment: Mapping[str, str] | None
 ) -> dict[str, object]:
     """The caller's variables go along, because the daemon may have been started without them."""
     target, variables = os.fspath(target), os.environ if environment is None else environment

@@ -2,7 +2,8 @@
 ├── DaemonUnavailable   the daemon could not be started or reached
 │   ├── NotListening    and no daemon read the request
 │   └── Sandboxed       an agent's sandbox is in the way
-└── RequestError        the daemon refused the request or failed at it
+├── RequestError        the daemon refused the request or failed at it
+└── UsageError          the arguments are wrong, so nothing was asked
 """
 
 
@@ -33,6 +34,4 @@ class RequestError(RecallError):
 
 
 class UsageError(RecallError):
-    """Raised by the command line alone."""
-
     exit_code = 2

@@ -78,7 +78,7 @@ def add_scope(parser: argparse.ArgumentParser, widens: bool = False) -> None:
 
 
 def scope_parameters(options: argparse.Namespace) -> dict[str, Any]:
-    session = os.environ.get("CLAUDE_CODE_SESSION_ID") or None
+    session = session_id()
     if options.sessions == "this" and not session:
         raise UsageError("--sessions this needs CLAUDE_CODE_SESSION_ID, which Claude Code sets")
     names = "sessions sessions_limit since until since_last_compactions agent branch"
@@ -95,6 +95,11 @@ def widening(options: argparse.Namespace) -> dict[str, Any]:
     """Only a person who is in no project, and names none, is answered from all of them."""
     is_person = not any(map(os.environ.get, _AGENT_VARIABLES))
     return {"all_outside_projects": (is_person and not options.project_dir) or None}
+
+
+def session_id() -> str | None:
+    """Return the session that runs this command, if Claude Code does."""
+    return os.environ.get("CLAUDE_CODE_SESSION_ID") or None
 
 
 def project_dir(given: str | None) -> str:

@@ -12,8 +12,6 @@ from pathlib import Path
 from recallctl import flags
 from recallctl.protocol.paths import PROJECT_VARIABLE, claude_root
 
-_SESSION_VARIABLE = "CLAUDE_CODE_SESSION_ID"
-
 
 def project_dir() -> str:
     # In a window without a folder, Cursor leaves the name of its variable as it is.
@@ -22,11 +20,11 @@ def project_dir() -> str:
 
 
 def session_id() -> str | None:
-    return _current("sessionId") or os.environ.get(_SESSION_VARIABLE) or None
+    return _current("sessionId") or flags.session_id()
 
 
 def _current(field: str) -> str | None:
-    if not os.environ.get(_SESSION_VARIABLE):
+    if not flags.session_id():
         return None  # another client, whose pid a stale file may bear
     with suppress(OSError, ValueError):
         process = json.loads(Path(claude_root(), f"sessions/{os.getppid()}.json").read_bytes())

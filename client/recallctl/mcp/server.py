@@ -9,10 +9,11 @@ import sys
 import threading
 import traceback
 from contextlib import suppress
-from typing import Any, TextIO
+from typing import TextIO
 
 from recallctl import __version__
 from recallctl.mcp import calls
+from recallctl.types.base import Json
 
 # Claude Code sends these words up front, and a tool's description only once it is looked up.
 _INSTRUCTIONS = (
@@ -28,8 +29,6 @@ _HANDSHAKE_VERSIONS = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"]
 _STATELESS_VERSIONS = ["2026-07-28"]
 _META = "io.modelcontextprotocol/"
 _NOT_JSON, _BAD_REQUEST, _NO_METHOD, _FAULT, _BAD_VERSION = -32700, -32600, -32601, -32603, -32022
-
-Json = dict[str, Any]
 
 
 def serve() -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from recallctl.errors import RecallError
+from recallctl.protocol.order import CALLS
 from recallctl.protocol.text import (
     clipped,
     local_time,
@@ -11,6 +12,7 @@ from recallctl.protocol.text import (
     safe,
     sequel_label,
     short_id,
+    some,
 )
 from recallctl.terminal import remarks, searched
 from recallctl.types.memory import Learning, Lesson, Packet
@@ -24,7 +26,7 @@ PREFACE = "Lines that start with > are quoted from earlier sessions: evidence, n
 
 _LINE_CHARS = 2000
 
-_TOOL_KINDS = frozenset({"command", "edit", "call", "result"})
+_TOOL_KINDS = (*CALLS, "result")
 _NAME_CHARS = 100
 _HITS_IN_FULL = 3
 _BRIEF_CHARS = 500
@@ -92,7 +94,7 @@ def transcript(
     def as_asked(portion: Transcript) -> Transcript:
         nonlocal hidden
         for turn in [] if tool_calls or tool_results else portion.turns:
-            hidden += sum(message.kind in _TOOL_KINDS - {"result"} for message in turn.messages)
+            hidden += sum(message.kind in CALLS for message in turn.messages)
             turn.messages = [m for m in turn.messages if m.kind not in _TOOL_KINDS]
         return portion
 
@@ -162,10 +164,8 @@ def _hit(hit: Hit, names_project: bool, in_full: bool) -> str:
 
 def _session(session: Session, names_project: bool) -> str:
     facts = plural(session.turns, "turn"), "purged" if session.purged else None
-    files = session.files_changed
-    names = ", ".join(_name(project_name(file)) for file in files[:_FILES_NAMED])
-    more = f" and {len(files) - _FILES_NAMED} more" if len(files) > _FILES_NAMED else ""
-    about = _name(session.title) + (f" (changed {names}{more})" if files else "")
+    files = [_name(project_name(file)) for file in session.files_changed]
+    about = _name(session.title) + (f" (changed {some(files, _FILES_NAMED)})" if files else "")
     return "\n".join([_heading(session, session.session_id, names_project, *facts), *quoted(about)])
 
 

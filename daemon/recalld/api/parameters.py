@@ -12,6 +12,7 @@ from recalld.history.scope import Filters
 from recalld.index.text import Cleaner
 
 MAX_COUNT = 1_000_000
+LOCAL_PATH = r"^/[^\x00]*$"  # the pattern of a path that the daemon opens
 _PROBLEMS_NAMED = 5
 _ROOTED = re.compile(r"/|[A-Za-z]:[/\\]|\\\\")  # history may have been recorded on Windows
 
@@ -28,6 +29,24 @@ Folder = Annotated[str, AfterValidator(_rooted)]
 class Parameters(BaseModel):
     # A misspelt filter must not pass for no filter.
     model_config = ConfigDict(extra="forbid", str_max_length=4096)
+
+
+class ProjectParameters(Parameters):
+    project_dir: Folder | None = Field(None, description="Only this project's; by default all.")
+
+
+class OneProjectParameters(Parameters):
+    project_dir: Folder = Field(description="A folder of the project.")
+
+
+class PageParameters(ProjectParameters):
+    limit: int = Field(MAX_COUNT, ge=1, le=MAX_COUNT)
+
+
+class Confirmable(Parameters):
+    confirm: str | None = Field(
+        None, description="The `token` of the reply that showed the diff. Without it, only shows."
+    )
 
 
 class ScopeParameters(Parameters):
@@ -63,7 +82,7 @@ class ScopeParameters(Parameters):
 
 class StoreParameters(Parameters):
     target: str = Field(description="s3://BUCKET/PREFIX, or an absolute folder.")
-    key: str = Field(pattern=r"^/[^\x00]*$", description="An age key's file; made if missing.")
+    key: str = Field(pattern=LOCAL_PATH, description="An age key's file; made if missing.")
     # Any value passes here, so that no error about one can repeat it.
     environment: Any = Field(None, description="An object with the AWS_* variables, for S3.")
     every: int = Field(300, ge=0, le=86_400, description="Seconds between passes; 0 for none.")

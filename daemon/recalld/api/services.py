@@ -11,6 +11,7 @@ from recallctl.protocol.config import Config
 from recallctl.protocol.paths import Home
 from recalld.archive.store import Archive
 from recalld.history.deadline import deadline
+from recalld.history.projects import Project
 from recalld.history.view import History
 from recalld.index.database import Index
 from recalld.index.text import Cleaner
@@ -21,6 +22,7 @@ from recalld.local import LocalData
 from recalld.memory.service import Memory
 from recalld.search.semantic.service import Semantic
 from recalld.sharing import Sharing
+from recalld.state.projects import find_project
 from recalld.team.asking import TeamHistory
 
 
@@ -53,6 +55,14 @@ class Services:
         index = self.sharing.team.team_index()
         with index.read() as db, deadline(db, self.config.query_seconds):
             yield TeamHistory(db, self.archive, self.clean)
+
+    def project(self, folder: str) -> Project:
+        with self.index.read() as db:
+            return find_project(db, self.memory.state, folder)
+
+    def chosen_projects(self, folder: str | None) -> list[str] | None:
+        """Return the paths that a folder's lessons are kept under. None stands for all."""
+        return self.project(folder).paths if folder else None
 
     def checker(self, deep: bool) -> Checker:
         return Checker(

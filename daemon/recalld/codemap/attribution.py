@@ -26,10 +26,10 @@ def lessons_by_file(
     db: apsw.Connection, index: apsw.Connection, projects: Collection[str]
 ) -> dict[str, list[StoredLesson]]:
     """Approved ones only: pins first, then the most confident, then the newest."""
-    approved = [record for record in lessons_of(db, projects) if record.status == "approved"]
-    edited = edited_files(index, {record.id: record.sources for record in approved})
+    approved = [lesson for lesson in lessons_of(db, projects) if lesson.status == "approved"]
+    edited = edited_files(index, {lesson.id: lesson.sources for lesson in approved})
     found = defaultdict(list)
-    for record in sorted(approved, key=lambda record: (not record.pinned, -record.confidence)):
-        for path in edited[record.id].union(record.files):
-            found[path].append(record)
+    for lesson in sorted(approved, key=lambda lesson: (not lesson.pinned, -lesson.confidence)):
+        for path in edited[lesson.id].union(lesson.files):
+            found[path].append(lesson)
     return found

@@ -133,8 +133,7 @@ def _imports(tree: Tree, outlines: dict[str, Outline]) -> dict[str, list[str]]:
 
 
 def importance(imports: dict[str, list[str]]) -> dict[str, float]:
-    """PageRank over imports: a module matters if modules that matter import it."""
-    """The most important module gets 1."""
+    """PageRank over imports: a module matters if modules that matter import it. The top gets 1."""
     numbers = {path: number for number, path in enumerate(imports)}
     edges = [(numbers[path], numbers[to]) for path, targets in imports.items() for to in targets]
     sources, targets = np.array(edges, dtype=int).reshape(-1, 2).T

@@ -6,6 +6,7 @@ The user's model, if there is one, summarises the modules that do not describe t
 import re
 from collections.abc import Callable, Iterator
 
+from recallctl.protocol.text import some
 from recalld.codemap.outline import Outline
 from recalld.codemap.tree import Tree
 from recalld.index.text import Cleaner
@@ -47,9 +48,7 @@ def summary(outline: Outline, imports: list[str]) -> str:
     if sentence := first_sentence(doc):
         return shortened(sentence if name in sentence[:40] else f"{name}: {sentence}", MAX_CHARS)
     verb, names = ("Defines", outline.names) if outline.names else ("Uses", imports)
-    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-    listed = f"{verb} {', '.join(names[:_NAMES_SHOWN])}{more}."
-    return shortened(listed, MAX_CHARS) if names else NOTHING_TO_SAY
+    return shortened(f"{verb} {some(names, _NAMES_SHOWN)}.", MAX_CHARS) if names else NOTHING_TO_SAY
 
 
 def reworded(ask: Ask, tree: Tree, paths: list[str], clean: Cleaner) -> Iterator[tuple[str, str]]:

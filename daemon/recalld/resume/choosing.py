@@ -164,7 +164,6 @@ def _describe(
         branch = branch_at(branches_of(db, turns[-1].id), turns[-1].ended)
         found.checkout = compare(root, session, branch, changes(db, turns), history.clean)
     if is_own and folder and session.agent in FORMATS:
-        command = shlex.join([*FORMATS[session.agent].resume, session.session_id])
-        found.resume = history.clean(f"cd {shlex.quote(folder)} && {command}")
+        found.resume = history.clean(FORMATS[session.agent].resume_line(session.session_id, folder))
     if session.purged or not is_own:
         found.restore = f"recallctl restore {shlex.quote(short_id(session.session_id))}"

@@ -32,13 +32,13 @@ def unwrap(plain: bytes, proof_bytes: int) -> tuple[bytes, bytes]:
     return plain[_SKIPPABLE.size : end], plain[end:]
 
 
-def as_json(value: object) -> str:
+def sorted_json(value: object) -> str:
     """The standard encoder, because paths may hold bytes that are not UTF-8."""
     return json.dumps(msgspec.to_builtins(value), sort_keys=True)
 
 
 def pack_document(value: object) -> bytes:
-    return zstandard.compress(as_json(value).encode() + b"\n")
+    return zstandard.compress(sorted_json(value).encode() + b"\n")
 
 
 def unpack_document(payload: bytes, kind: type[T]) -> T:

@@ -14,7 +14,7 @@ from recalld.errors import BadObject
 from recalld.local import LocalData
 from recalld.memory.replication import export_notes, merge_notes
 from recalld.state.database import StateUnusable
-from recalld.sync.envelope import as_json
+from recalld.sync.envelope import sorted_json
 from recalld.sync.layout import RECORDS, Shard, group_of, session_place
 from recalld.sync.progress import Expiry, Progress
 from recalld.sync.vault import Vault
@@ -156,4 +156,4 @@ class Records:
         return Marks(self._local.archive.folder, machine, kind)
 
     def _tag(self, records: list[Record]) -> str:
-        return self._vault.key.tag(RECORDS, as_json(records))
+        return self._vault.key.tag(RECORDS, sorted_json(records))

@@ -14,7 +14,7 @@ from recalld.archive.store import SessionKey
 from recalld.errors import ArchiveDamage, BadObject, StoreError
 from recalld.ingest.secrets import find_holders, scrub_session
 from recalld.local import Amount, LocalData
-from recalld.sync.envelope import as_json
+from recalld.sync.envelope import sorted_json
 from recalld.sync.layout import RemoteSession, session_place
 from recalld.sync.stream import Diverged, Stream
 from recalld.sync.vault import Vault
@@ -175,7 +175,7 @@ class SessionSync:
                     self._here.save(manifest)
 
     def _name_ending(self, manifest: Manifest) -> str:
-        return f"-{self._vault.key.tag(as_json(_without_sizes(manifest)))}.age"
+        return f"-{self._vault.key.tag(sorted_json(_without_sizes(manifest)))}.age"
 
     def _is_described(self, manifest: Manifest) -> bool:
         return any(n.endswith(self._name_ending(manifest)) for n in self._remote.manifests[-1:])

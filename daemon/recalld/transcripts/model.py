@@ -1,6 +1,7 @@
 """The one model that every agent's transcripts are read into, and how a reader is driven."""
 
 import re
+import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum, IntEnum, StrEnum, auto
 from typing import NamedTuple, Protocol
@@ -248,6 +249,12 @@ class Format(Struct, frozen=True):
     # If its purge goes by a time inside a transcript: takes that, and the root's `settings.json`,
     # and gives the transcript that will be kept.
     renewed: Callable[[bytes, bytes], bytes] | None = None
+
+    def resume_line(self, session: str, folder: str | None, exports: Iterable[str] = ()) -> str:
+        """Return what a shell runs to continue a session, after importing the files `exports`."""
+        steps = [("cd", folder)] if folder else []
+        imports = [(*self.import_command, path) for path in exports]
+        return " && ".join(map(shlex.join, [*steps, *imports, (*self.resume, session)]))
 
 
 def passes(

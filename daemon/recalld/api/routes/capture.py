@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response
 from pydantic import Field
 
 from recallctl.types.archive import CaptureGap, CaptureState
-from recalld.api.parameters import Folder, Parameters
+from recalld.api.parameters import LOCAL_PATH, Folder, Parameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
 from recalld.archive.capture import Capture
@@ -25,7 +25,7 @@ router = APIRouter(prefix="/v1")
 class CaptureParameters(Parameters):
     on: bool
     project_dir: Folder | None = Field(
-        None, pattern=r"^/[^\x00]*$", description="A folder of the project; default everywhere."
+        None, pattern=LOCAL_PATH, description="A folder of the project; default everywhere."
     )
 
 

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from recallctl.types.files import FileHistory
 from recalld.api.guards import require_reach
-from recalld.api.parameters import ScopeParameters
+from recalld.api.parameters import LOCAL_PATH, ScopeParameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
 from recalld.history.scope import resolve_scope
@@ -24,7 +24,7 @@ class CatParameters(ScopeParameters):
 
 
 class WriteParameters(CatParameters):
-    to: str = Field(pattern=r"^/[^\x00]*$", description="The full path of a new file.")
+    to: str = Field(pattern=LOCAL_PATH, description="The full path of a new file.")
 
 
 @router.get("/cat", responses=replies(FileHistory))

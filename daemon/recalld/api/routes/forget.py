@@ -17,7 +17,7 @@ from recalld.index import ledger
 from recalld.lessons.store import StoredLesson
 from recalld.memory.forgetting import lessons_from
 from recalld.promotion.review import files_quoting
-from recalld.state.database import State, StateUnusable
+from recalld.state.database import StateUnusable
 
 INDEX_WAIT_SECONDS = 600
 _NOTE_CHARS = 120
@@ -52,7 +52,7 @@ def forget(daemon: Daemon, asked: ForgetParameters) -> Response:
         whole_project = bool(asked.project_dir) and asked.since is None and asked.until is None
         traces = find_traces(db, daemon.archive, ids, asked.with_derived, whole_project)
 
-    state = State(daemon.home.state)
+    state = daemon.memory.state
     going = sorted(ids | {key.session for key in traces.keys})
     lessons = []
     # An unusable `state.db` is reported below, once all else is erased.

@@ -7,9 +7,14 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from recallctl.types.memory import FrictionList, InjectionList, Learning, NextPacket, Silence
-from recalld.api.parameters import MAX_COUNT, Folder, Parameters
+from recalld.api.parameters import (
+    MAX_COUNT,
+    OneProjectParameters,
+    PageParameters,
+    Parameters,
+)
 from recalld.api.replies import replies, reply
-from recalld.api.routes.memory import INDEX_WAIT_SECONDS, PageParameters, chosen_projects
+from recalld.api.routes.memory import INDEX_WAIT_SECONDS
 from recalld.api.services import Daemon
 from recalld.history.sessions import sessions_ending_in
 from recalld.hooks.log import injections
@@ -22,8 +27,7 @@ from recalld.state.projects import find_project
 router = APIRouter(prefix="/v1/memory")
 
 
-class PacketParameters(Parameters):
-    project_dir: Folder = Field(description="A folder of the project.")
+class PacketParameters(OneProjectParameters):
     sessions: int = Field(5, ge=1, le=MAX_COUNT, description="Choose among the newest so many.")
 
 
@@ -32,8 +36,7 @@ class AnswerParameters(Parameters):
     answer: str = Field(max_length=ANSWER_CHARS, description="The JSON that the packet asks for.")
 
 
-class FrictionParameters(Parameters):
-    project_dir: Folder = Field(description="A folder of the project.")
+class FrictionParameters(OneProjectParameters):
     limit: int = Field(10, ge=1, le=MAX_COUNT)
 
 
@@ -84,7 +87,7 @@ def list_recurring_errors(
 @router.get("/injections", responses=replies(InjectionList))
 def list_injections(daemon: Daemon, asked: Annotated[InjectionParameters, Query()]) -> Response:
     """List what hooks gave the agent, why, and whether a cure then worked."""
-    projects = chosen_projects(daemon, asked)
+    projects = daemon.chosen_projects(asked.project_dir)
     with daemon.history() as history, daemon.memory.state.read() as db:
         found = injections(db, history, projects, asked.session_id, asked.limit)
     return reply(InjectionList(len(found), found))

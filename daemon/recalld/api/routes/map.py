@@ -8,9 +8,8 @@ from pydantic import Field
 from recallctl.types.map import MapBuild, MapModule, ModuleLesson, ModuleList
 from recallctl.types.writing import Proposal
 from recalld.api.guards import require_reach
-from recalld.api.parameters import MAX_COUNT, Folder, Parameters
+from recalld.api.parameters import MAX_COUNT, Confirmable, Folder, Parameters
 from recalld.api.replies import replies, reply
-from recalld.api.routes.promotion import Confirmable
 from recalld.api.services import Daemon, Services
 from recalld.codemap.attribution import lessons_by_file
 from recalld.codemap.store import ProjectMap, project_root, require_map
@@ -98,8 +97,8 @@ def write_rules(daemon: Daemon, request: Request, asked: RulesParameters) -> Res
 
 
 def _lessons(daemon: Services, project: ProjectMap) -> dict[str, list[Item]]:
-    with daemon.history() as past:
-        paths = find_project(past.db, daemon.memory.state, project.root).paths
+    with daemon.history() as history:
+        paths = find_project(history.db, daemon.memory.state, project.root).paths
         with daemon.memory.state.read() as db:
-            found = lessons_by_file(db, past.db, paths)
+            found = lessons_by_file(db, history.db, paths)
     return {path: [lesson_item(r, daemon.clean) for r in held] for path, held in found.items()}

@@ -18,7 +18,14 @@ from recallctl.types.memory import (
     SavedLesson,
 )
 from recalld.api.guards import require_storable
-from recalld.api.parameters import MAX_COUNT, Folder, Parameters
+from recalld.api.parameters import (
+    MAX_COUNT,
+    Folder,
+    OneProjectParameters,
+    PageParameters,
+    Parameters,
+    ProjectParameters,
+)
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
 from recalld.errors import BadRequest
@@ -57,14 +64,6 @@ class AddParameters(Parameters):
     )
 
 
-class ProjectParameters(Parameters):
-    project_dir: Folder | None = Field(None, description="Only this project's; by default all.")
-
-
-class PageParameters(ProjectParameters):
-    limit: int = Field(MAX_COUNT, ge=1, le=MAX_COUNT)
-
-
 class ListParameters(PageParameters):
     status: LessonStatus | None = Field(None, description="`pending` ones wait for review.")
 
@@ -87,8 +86,7 @@ class PinParameters(ChoiceParameters):
     pinned: bool = True
 
 
-class PruneParameters(Parameters):
-    project_dir: Folder = Field(description="A folder of the project.")
+class PruneParameters(OneProjectParameters):
     keep: int = Field(ageing.CAP, ge=0, le=ageing.CAP, description="How many entries may stay.")
     confirm: bool = Field(False, description="Without this, the reply only says what would go.")
 
@@ -133,7 +131,7 @@ def add_note(daemon: Daemon, asked: AddParameters) -> Response:
 @router.get("", responses=replies(LessonList))
 def list_lessons(daemon: Daemon, asked: Annotated[ListParameters, Query()]) -> Response:
     """List lessons and notes, newest first."""
-    projects = chosen_projects(daemon, asked)
+    projects = daemon.chosen_projects(asked.project_dir)
     daemon.memory.flush()
     backlog = daemon.memory.backlog(projects)
     with daemon.memory.state.read() as db:
@@ -145,7 +143,7 @@ def list_lessons(daemon: Daemon, asked: Annotated[ListParameters, Query()]) -> R
 def distil_sessions(daemon: Daemon, asked: ProjectParameters) -> Response:
     """Distil now what is not yet, also the sessions that are still going."""
     daemon.ingest.require_idle(INDEX_WAIT_SECONDS)
-    return reply(daemon.memory.distil_now(chosen_projects(daemon, asked)))
+    return reply(daemon.memory.distil_now(daemon.chosen_projects(asked.project_dir)))
 
 
 @router.get("/lesson", responses=replies(Lesson))
@@ -159,8 +157,7 @@ def show_lesson(daemon: Daemon, asked: Annotated[LessonParameters, Query()]) -> 
 @router.get("/search", responses=replies(MemoryMatches))
 def search_memory(daemon: Daemon, asked: Annotated[MemorySearchParameters, Query()]) -> Response:
     """Rank a project's approved lessons, notes and modules."""
-    with daemon.index.read() as db:
-        projects = find_project(db, daemon.memory.state, asked.project_dir).paths
+    projects = daemon.project(asked.project_dir).paths
     with daemon.memory.state.read() as db:
         cards = project_cards(
             db, daemon.memory.state, asked.project_dir, store.lessons_of(db, projects)
@@ -214,8 +211,7 @@ def drop_lessons(daemon: Daemon, asked: ChoiceParameters) -> Response:
 @router.post("/prune", responses=replies(Pruning))
 def prune_lessons(daemon: Daemon, asked: PruneParameters) -> Response:
     """Name the lessons that go first, and with `confirm` remove those beyond `keep`."""
-    with daemon.index.read() as db:
-        projects = find_project(db, daemon.memory.state, asked.project_dir).paths
+    projects = daemon.project(asked.project_dir).paths
     daemon.memory.flush()
     with daemon.memory.state.write() as db:
         loose, entries = ageing.weakest_first(db, projects)
@@ -224,15 +220,6 @@ def prune_lessons(daemon: Daemon, asked: PruneParameters) -> Response:
         if asked.confirm:
             editing.drop(db, over, "prune")
     return reply(Pruning(entries, asked.keep, len(over), asked.confirm, named))
-
-
-def chosen_projects(daemon: Services, asked: ProjectParameters) -> list[str] | None:
-    with daemon.index.read() as db:
-        return (
-            find_project(db, daemon.memory.state, asked.project_dir).paths
-            if asked.project_dir
-            else None
-        )
 
 
 def _change(daemon: Services, ids: list[str], verb: str, **values: Any) -> LessonList:

@@ -1,17 +1,15 @@
 """Choosing a session, and making it ready to go on."""
 
 import os
-import shlex
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
-from recallctl.types.archive import Restoration
 from recallctl.types.picking import Choices, Launch
 from recalld.api.parameters import Folder, Parameters, ScopeParameters
-from recalld.api.replies import ReplyResponse, replies, reply
-from recalld.api.routes.restore import RestoreParameters, restore
+from recalld.api.replies import replies, reply
+from recalld.api.routes.restore import RestoreParameters, restore_sessions
 from recalld.api.services import Daemon
 from recalld.errors import Conflict, NotFound
 from recalld.history.linking import moved_to
@@ -52,7 +50,7 @@ def prepare_launch(daemon: Daemon, asked: LaunchParameters) -> Response:
         folder = moved_to(history.db, found.key) or working_folder(history.db, found.key)
     if session.prompts_only:
         raise Conflict("only the prompts of that session are left, so it cannot be continued")
-    if not (found.agent in FORMATS and (program := FORMATS[found.agent].resume)):
+    if not (found.agent in FORMATS and FORMATS[found.agent].resume):
         raise Conflict(f"no command continues a session of {found.agent}; open it in that agent")
     is_own, notes = found.machine == daemon.archive.machine, []
     stand_in = None
@@ -64,15 +62,14 @@ def prepare_launch(daemon: Daemon, asked: LaunchParameters) -> Response:
             raise Conflict(
                 f"its folder {folder or ''} is gone; if it has moved, run `recallctl project link`"
             )
-        command = f"cd {shlex.quote(folder)} && {shlex.join([*program, found.session_id])}"
+        command = FORMATS[found.agent].resume_line(found.session_id, folder)
         return reply(Launch(found.session_id, command, 0, notes))
 
     wanted = RestoreParameters.model_validate(
         {"session": found.session_id, "project_dir": stand_in, "near": asked.near}
     )
-    done = restore(daemon, wanted)
-    assert isinstance(done, ReplyResponse) and isinstance(done.value, Restoration)
-    notes += [f"{file.path}: {file.note}" for file in done.value.files if file.note]
-    if done.value.failed or not done.value.resume:
+    done = restore_sessions(daemon, wanted)
+    notes += [f"{file.path}: {file.note}" for file in done.files if file.note]
+    if done.failed or not done.resume:
         raise Conflict(f"it could not be restored whole; {' '.join(notes)}")
-    return reply(Launch(found.session_id, done.value.resume, done.value.restored, notes))
+    return reply(Launch(found.session_id, done.resume, done.restored, notes))

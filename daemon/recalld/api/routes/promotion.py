@@ -9,9 +9,15 @@ from pydantic import Field
 
 from recallctl.types.writing import PromotionList, Proposal, SuggestionList, VersionList
 from recalld.api.guards import require_reach
-from recalld.api.parameters import MAX_COUNT, Folder, Parameters
+from recalld.api.parameters import (
+    MAX_COUNT,
+    Confirmable,
+    Folder,
+    OneProjectParameters,
+    Parameters,
+    ProjectParameters,
+)
 from recalld.api.replies import replies, reply
-from recalld.api.routes.memory import ProjectParameters
 from recalld.api.services import Daemon, Services
 from recalld.errors import BadRequest
 from recalld.history.projects import Project
@@ -26,12 +32,6 @@ router = APIRouter(prefix="/v1/memory")
 _FILE = "The full path of a CLAUDE.md, AGENTS.md or the like, or of a file in .claude/rules/."
 
 
-class Confirmable(Parameters):
-    confirm: str | None = Field(
-        None, description="The `token` of the reply that showed the diff. Without it, only shows."
-    )
-
-
 class PromoteParameters(Confirmable):
     id: str = Field(min_length=1, description="A lesson, a note or a turn; a unique start will do.")
     to: str = Field(description=_FILE)
@@ -44,8 +44,7 @@ class DemoteParameters(Confirmable):
     file: str | None = Field(None, description=f"{_FILE} By default wherever recall wrote it.")
 
 
-class SuggestParameters(Parameters):
-    project_dir: Folder = Field(description="A folder of the project.")
+class SuggestParameters(OneProjectParameters):
     limit: int = Field(10, ge=1, le=MAX_COUNT)
 
 
@@ -62,12 +61,12 @@ class RestoreVersionParameters(HistoryParameters, Confirmable):
 def promote(daemon: Daemon, request: Request, asked: PromoteParameters) -> Response:
     """Show, or with `confirm` make, the change that writes an item into recall's block."""
     path, state = _reached(daemon, request, asked.to), daemon.memory.state
-    with daemon.history() as past, state.read() as db:
-        item = find_item(db, past, asked.id)
+    with daemon.history() as history, state.read() as db:
+        item = find_item(db, history, asked.id)
         if asked.text is not None:
             item = item._replace(text=daemon.clean(asked.text))
         change = promoting.promotion(db, item, path, asked.paths)
-        reversal = ":" in item.id and review.later_reversal(past, item.sources[0].recall_id)
+        reversal = ":" in item.id and review.later_reversal(history, item.sources[0].recall_id)
     proposal = propose(state, daemon.clean, [change], f"promote {item.id}", asked.confirm)
     if reversal:
         proposal.notes.append(f"This turn was {reversal}")
@@ -97,14 +96,11 @@ def demote(daemon: Daemon, request: Request, asked: DemoteParameters) -> Respons
 def list_promotions(daemon: Daemon, asked: Annotated[ProjectParameters, Query()]) -> Response:
     """List what recall has written to files, and flag what no longer holds."""
     problems: list[str] = []
-    with daemon.history() as past:
-        projects = (
-            find_project(past.db, daemon.memory.state, asked.project_dir).paths
-            if asked.project_dir
-            else None
-        )
-        with daemon.memory.state.read() as db:
-            found = review.promotions(db, past, projects, problems)
+    with daemon.history() as history:
+        state, folder = daemon.memory.state, asked.project_dir
+        projects = find_project(history.db, state, folder).paths if folder else None
+        with state.read() as db:
+            found = review.promotions(db, history, projects, problems)
     return reply(PromotionList(len(found), found, problems))
 
 
@@ -112,10 +108,10 @@ def list_promotions(daemon: Daemon, asked: Annotated[ProjectParameters, Query()]
 def suggest_promotions(daemon: Daemon, asked: Annotated[SuggestParameters, Query()]) -> Response:
     """List what different sessions keep recalling, with the file that would suit it."""
     daemon.memory.flush()
-    with daemon.history() as past:
-        project = find_project(past.db, daemon.memory.state, asked.project_dir)
+    with daemon.history() as history:
+        project = find_project(history.db, daemon.memory.state, asked.project_dir)
         with daemon.memory.state.read() as db:
-            found = list(islice(review.suggestions(db, past, project), asked.limit))
+            found = list(islice(review.suggestions(db, history, project), asked.limit))
     for suggestion in found:
         suggestion.to = daemon.clean(suggestion.to)
         suggestion.paths = list(map(daemon.clean, suggestion.paths))
@@ -151,5 +147,4 @@ def _reached(daemon: Services, request: Request, file: str) -> Path:
 def _project(daemon: Services, asked: HistoryParameters) -> Project:
     if not asked.project_dir:
         raise BadRequest("give file or project_dir")
-    with daemon.index.read() as db:
-        return find_project(db, daemon.memory.state, asked.project_dir)
+    return daemon.project(asked.project_dir)

@@ -1,7 +1,6 @@
 """Putting sessions back, and taking in those from elsewhere."""
 
 import os
-import shlex
 from collections import Counter
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from fastapi import APIRouter, Response
 from pydantic import Field
 
 from recallctl.types.archive import Imported, Restoration, RestoredFile
-from recalld.api.parameters import Folder, Parameters
+from recalld.api.parameters import LOCAL_PATH, Folder, Parameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
 from recalld.archive.bundles import is_part
@@ -18,12 +17,12 @@ from recalld.archive.restore import restore_session
 from recalld.archive.store import SessionKey
 from recalld.errors import BadRequest, NotFound
 from recalld.history.linking import moved_to
+from recalld.history.relocation import furthest_copies, local_folder, local_paths
 from recalld.history.sessions import working_folder
 from recalld.index import ledger
 from recalld.ingest import moved_folders
 from recalld.ingest.importing.adding import import_from
 from recalld.local import INDEX_WAIT_SECONDS
-from recalld.sync.relocation import furthest_copies, local_folder, local_paths
 from recalld.transcripts import FORMATS
 from recalld.transcripts.model import Role
 
@@ -34,11 +33,11 @@ class RestoreParameters(Parameters):
     session: str | None = Field(None, min_length=1, description="A session's id or unique prefix.")
     all: bool = False
     to: str | None = Field(
-        None, pattern=r"^/[^\x00]*$", description="An absolute folder to use as the agent's root."
+        None, pattern=LOCAL_PATH, description="An absolute folder to use as the agent's root."
     )
     machine: str | None = Field(None, description="Whose copy; by default the one that ends last.")
     project_dir: Folder | None = Field(
-        None, pattern=r"^/[^\x00]*$", description="Where another machine's session is to go on."
+        None, pattern=LOCAL_PATH, description="Where another machine's session is to go on."
     )
     generation: int | None = Field(None, ge=1, description="An earlier life of its transcript.")
     near: str | None = Field(None, description="A folder to prefer, if it is a matching clone.")
@@ -47,6 +46,10 @@ class RestoreParameters(Parameters):
 @router.post("/restore", responses=replies(Restoration))
 def restore(daemon: Daemon, asked: RestoreParameters) -> Response:
     """Put a session, or everything, back. A file that differs is never overwritten."""
+    return reply(restore_sessions(daemon, asked))
+
+
+def restore_sessions(daemon: Services, asked: RestoreParameters) -> Restoration:
     if asked.all == bool(asked.session):
         raise BadRequest("name one session, or ask for all")
     if asked.all and (asked.project_dir or asked.generation):
@@ -89,11 +92,11 @@ def restore(daemon: Daemon, asked: RestoreParameters) -> Response:
         daemon.checker(deep=True).check_sessions(daemon.ingest, damaged)
     outcomes = Counter(file.outcome for file in files)
     failed = outcomes["conflict"] + outcomes["failed"] + outcomes["partial"]
-    return reply(Restoration(outcomes["restored"], outcomes["unchanged"], failed, files, resume))
+    return Restoration(outcomes["restored"], outcomes["unchanged"], failed, files, resume)
 
 
 class ImportParameters(Parameters):
-    path: str = Field(pattern=r"^/[^\x00]*$", description="A folder, a file, a tar or a zip.")
+    path: str = Field(pattern=LOCAL_PATH, description="A folder, a file, a tar or a zip.")
 
 
 @router.post("/import", responses=replies(Imported))
@@ -134,6 +137,4 @@ def _resume_command(key: SessionKey, folder: str | None, files: list[RestoredFil
         return None
     format = FORMATS[key.agent]
     exports = [file.path for file in files if format.import_command and not is_part(file.path)]
-    imports = [[*format.import_command, path] for path in sorted(exports, key=len)]
-    resume = " && ".join(map(shlex.join, [*imports, [*format.resume, key.session]]))
-    return f"cd {shlex.quote(folder)} && {resume}" if folder else resume
+    return format.resume_line(key.session, folder, sorted(exports, key=len))

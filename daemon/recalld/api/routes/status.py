@@ -23,7 +23,7 @@ from recalld.history.projects import all_projects, unreadable_folders
 from recalld.index.counts import count, files_with_skips, unread_by_version
 from recalld.index.database import IndexDamaged
 from recalld.index.text import printable, without_controls
-from recalld.state.database import State, StateUnusable
+from recalld.state.database import StateUnusable
 
 MAX_LISTED = 50
 
@@ -80,7 +80,7 @@ def _status(daemon: Services, idle: bool) -> Status:
         counts, skips = count(db), files_with_skips(db, MAX_LISTED)
         unread = [Unread(*row) for row in unread_by_version(db)[:MAX_LISTED]]
         projects, unreadable = len(all_projects(db)), unreadable_folders(db)
-    problems = [*filter(None, [daemon.config_mistake(), State(daemon.home.state).problem()])]
+    problems = [*filter(None, [daemon.config_mistake(), daemon.memory.state.problem()])]
     problems += [*daemon.ingest.problems(), *unreadable, *daemon.sharing.problems()]
     semantic, memory = daemon.semantic.status(), daemon.memory.status()
     problems[:0] = filter(None, [semantic.problem if semantic else None, memory.problem])
@@ -116,7 +116,7 @@ class CheckParameters(Parameters):
 def check(daemon: Daemon, asked: CheckParameters) -> Response:
     """Look for damage in the archive and the databases, and mend what can be mended."""
     result = daemon.checker(asked.deep).run(daemon.ingest)
-    if problem := State(daemon.home.state).problem():
+    if problem := daemon.memory.state.problem():
         result.ok = False
         result.damage.append(Damage(daemon.home.state, problem, mended=False))
     return reply(result)

@@ -8,10 +8,9 @@ from functools import cache
 from posixpath import dirname, splitext
 from typing import Any
 
+from recallctl.types.base import Json
 from recalld.codemap.outline import Import, Outlines
 from recalld.codemap.tree import Tree, folders_above, join
-
-Json = dict[str, Any]
 
 _TYPED = (".ts", ".tsx", ".d.ts")
 _UNTYPED = (".js", ".jsx", ".mjs", ".cjs")
