@@ -150,7 +150,7 @@ def test_any_torn_rewrites_and_restarts_give_the_turns_of_one_whole_read(writer,
 @pytest.mark.skipif(not (shutil.which("jq") and shutil.which("zstd")), reason="needs jq and zstd")
 def test_the_documented_command_reads_a_journal(home, engine):
     session = rewritten(home, engine, LegacyGemini)
-    manual = (Path(__file__).parents[1] / "docs/archive.md").read_text()
+    manual = (Path(__file__).parents[1] / "docs/formats.md").read_text()
     command = manual[manual.index("zstd -dc NAME.journal@1") :].partition("```")[0]
     folder = engine.stored(session).folder
     subprocess.run(command.replace("NAME", session.path.name), shell=True, cwd=folder, check=True)

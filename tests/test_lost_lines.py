@@ -154,7 +154,7 @@ def test_a_remnant_that_has_lost_its_start_is_reported(claude, engine):
 def test_the_documented_command_recovers_a_remnant_which_zstd_alone_refuses(claude, engine):
     session = long_session(claude, SEGMENT_BYTES * 5 // 4)
     old = take_back(engine, session, lambda: session.reply("okapi"))
-    manual = (Path(__file__).parents[1] / "docs/archive.md").read_text()
+    manual = (Path(__file__).parents[1] / "docs/formats.md").read_text()
     command = re.search(r"(?s)for segment in .*?\ndone", manual)[0].replace("NAME", "long.jsonl")
 
     def run(script):

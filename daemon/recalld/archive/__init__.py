@@ -1,1 +1,1 @@
-"""The exact, compressed copy of every file. `docs/archive.md` specifies its layout."""
+"""The exact, compressed copy of every file. `docs/formats.md` specifies its layout."""

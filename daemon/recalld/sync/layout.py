@@ -1,4 +1,4 @@
-"""The names of objects. A listing alone tells what a store holds; docs/sync.md has the format."""
+"""The names of objects. A listing alone tells what a store holds; see docs/formats.md."""
 
 import hashlib
 import re

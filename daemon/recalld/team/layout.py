@@ -1,4 +1,4 @@
-"""The names and the contents of a team's objects; docs/sync.md has the format.
+"""The names and the contents of a team's objects; docs/formats.md has the format.
 
 These types are the format, so they stand apart from the readers' model, which may change.
 """
