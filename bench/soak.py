@@ -8,6 +8,7 @@ unless the archive is exact, the index equals a fresh rebuild and no request got
 
 import argparse
 import json
+import os
 import random
 import sys
 import tempfile
@@ -62,6 +63,7 @@ class Writer:
             self._rewrite: 60,
             self._delete: 15,
             self._begin: 15,
+            self._begin_long_ago: 60,
             self._append_megabytes: 1,
         }
         for _ in range(MOST_ACTIONS):
@@ -77,6 +79,12 @@ class Writer:
     def _begin(self) -> None:
         self._session = self._claude.session(cwd=f"/work/p{self._random.randrange(4)}")
         self._append()
+
+    def _begin_long_ago(self) -> None:
+        """It is stored as one file, unless the daemon sees the next change first."""
+        self._begin()
+        os.utime(self._session.path, (1, 1))
+        time.sleep(2)
 
     def _append(self) -> None:
         self._session.turn(self._text(), self._text())

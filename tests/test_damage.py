@@ -501,7 +501,9 @@ def test_what_cannot_be_made_again_is_flushed_through_the_drive(home, claude, en
     flushed.clear()
     engine.pipeline.queue_idle(0)
     engine.sync()
-    assert segment(engine, 0).stat().st_ino in flushed  # the repack replaced archived bytes
+    [folded] = engine.archive.folder.rglob("*.zst")
+    # The repack and the folding each replaced archived bytes, and so did the manifest's new size.
+    assert folded.stat().st_ino == flushed[-1] and len(flushed) == 3
 
 
 @pytest.mark.parametrize("lost", ["segment", "folder"])

@@ -42,6 +42,17 @@ def syncing_folders_last() -> Iterator[None]:
             _unsynced.reset(token)
 
 
+@contextmanager
+def syncing_at_once() -> Iterator[None]:
+    """For a step inside `syncing_folders_last` that removes the only other copy of something."""
+    sync_folders_now()
+    token = _unsynced.set(None)
+    try:
+        yield
+    finally:
+        _unsynced.reset(token)
+
+
 def sync_folders_now() -> None:
     """Make the new names so far durable, for a step that depends on them."""
     folders = _unsynced.get() or set()
@@ -72,7 +83,7 @@ def make_folder(folder: Path) -> None:
         sync_folder(folder.parent)
 
 
-def replace_file(path: Path, data: bytes) -> None:
+def replace_file(path: Path, data: bytes, partial: Path | None = None) -> None:
     """Replace one of recall's own files. The next write clears away what a crash left."""
 
     def finish(descriptor: int) -> None:
@@ -80,7 +91,7 @@ def replace_file(path: Path, data: bytes) -> None:
         if _unsynced.get() is None or path.exists():
             _flush_drive(descriptor)
 
-    write_whole(path, data, finish, partial=path.with_name(path.name + PARTIAL_SUFFIX))
+    write_whole(path, data, finish, partial or path.with_name(path.name + PARTIAL_SUFFIX))
     sync_folder(path.parent)
 
 
@@ -123,14 +134,22 @@ def why_unwritable(folder: Path, error: Exception) -> str:
 
 
 def write_document(path: Path, document: Struct) -> None:
-    _write_fields(path, msgspec.to_builtins(document))
+    replace_file(path, encode_document(document))
+
+
+def encode_document(document: Struct) -> bytes:
+    return _with_checksum(msgspec.to_builtins(document))
 
 
 def read_document(path: Path, kind: type[T]) -> T:
+    return decode_document(path.read_bytes(), kind)
+
+
+def decode_document(data: bytes, kind: type[T]) -> T:
     """Raise ValueError if it is damaged. Files from before there were checksums have none."""
     try:
         # The standard parser, because paths may hold bytes that are not UTF-8.
-        fields = json.loads(path.read_bytes())
+        fields = json.loads(data)
     except RecursionError as error:
         raise ValueError("it is nested too deeply") from error
     document = msgspec.convert(fields, kind)
@@ -145,11 +164,11 @@ def read_document(path: Path, kind: type[T]) -> T:
 def add_checksum(path: Path) -> None:
     """Give one to a file that `read_document` has accepted, if it has none."""
     if _CHECKSUM not in (fields := json.loads(path.read_bytes())):
-        _write_fields(path, fields)
+        replace_file(path, _with_checksum(fields))
 
 
-def _write_fields(path: Path, fields: dict[str, Any]) -> None:
-    replace_file(path, json.dumps({**fields, _CHECKSUM: _checksum(fields)}, indent=1).encode())
+def _with_checksum(fields: dict[str, Any]) -> bytes:
+    return json.dumps({**fields, _CHECKSUM: _checksum(fields)}, indent=1).encode()
 
 
 def _checksum(fields: dict[str, Any]) -> int:

@@ -48,6 +48,10 @@ class Frame(NamedTuple):
     end: int  # where its trailer ends in the segment
 
 
+def segment_name(start: int) -> str:
+    return f"{start:012d}.zst"
+
+
 def pack(data: bytes, extent: Extent) -> bytes:
     parameters = _TIGHT if len(data) <= _TIGHT_UP_TO_BYTES else _QUICK
     frame = zstandard.ZstdCompressor(compression_params=parameters).compress(data)

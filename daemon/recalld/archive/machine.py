@@ -46,7 +46,7 @@ def read_machine(archive: Path) -> str | None:
 
 
 def raise_version(archive: Path) -> None:
-    """Version 2 only adds remnants, which a release that reads version 1 would take for damage."""
+    """Version 2 only adds remnants and small sessions, which an earlier release would misread."""
     marker = read_document(marker_path(archive), _Marker)
     if marker.version < VERSION:
         _write(archive, marker.machine)

@@ -9,6 +9,7 @@ from recalld.archive import bundles
 from recalld.transcripts.model import JOURNAL, Reading, Role
 
 COMPRESSED = ".zst"
+MANIFEST = "manifest.json"
 
 
 class Generation(Struct, rename="camel"):

@@ -3,10 +3,12 @@
 import os
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
-from recalld.archive import frames, remnants
+from recalld.archive import frames, remnants, small
 from recalld.archive.durable import append_file, make_folder, replace_file, set_aside
 from recalld.archive.frames import SEGMENT_BYTES, TAIL_BYTES, Extent, pack
 from recalld.archive.names import subfolders
@@ -24,14 +26,11 @@ class Segments:
         self._last_append = (0, b"")  # saves decompressing what was compressed just now
 
     def path(self, start: int) -> Path:
-        return self.folder / f"{start:012d}.zst"
+        return self.folder / frames.segment_name(start)
 
     def starts(self) -> list[int]:
-        try:
-            names = os.listdir(self.folder)
-        except FileNotFoundError:
-            return []
-        return sorted(int(n[:12]) for n in names if n[12:] == ".zst" and n[:12].isdecimal())
+        """The folder is asked again, for a small session may have been unfolded meanwhile."""
+        return self._listed() or ([0] if self._in_small_file() else self._listed())
 
     def stored(self, start: int) -> bytes:
         """Return a segment's frames, those of a remnant made whole; nothing if it is missing."""
@@ -53,7 +52,9 @@ class Segments:
         return [Segments(self.folder.with_name(f)) for f in folders if f != self.folder.name]
 
     def stored_size(self, with_links: bool = True) -> int:
-        files = (self.path(start).stat() for start in self.starts())
+        if not (starts := self._listed()):
+            return len(self._on_disk(0))
+        files = (self.path(start).stat() for start in starts)
         return sum(file.st_size for file in files if with_links or file.st_nlink == 1)
 
     def extent(self) -> Extent:
@@ -67,7 +68,7 @@ class Segments:
 
     def last_trailer(self, start: int) -> Extent | None:
         try:
-            with open(self.path(start), "rb", buffering=0) as file:
+            with self._open(start) as file:
                 file.seek(max(0, file.seek(0, os.SEEK_END) - frames.TRAILER_BYTES))
                 return frames.unpack_trailer(file.read(), start)
         except FileNotFoundError:
@@ -110,7 +111,7 @@ class Segments:
             offset, start = extent.size, extent.size - within
             extent = extent.after(data, read[-TAIL_BYTES:])
             if within:
-                append_file(self.path(start), pack(data, extent))
+                self._append(start, pack(data, extent))
                 if extent.size % SEGMENT_BYTES == 0:
                     self.repack(start)
             else:
@@ -119,8 +120,7 @@ class Segments:
 
     def write(self, start: int, data: bytes, extent: Extent) -> None:
         self.may_have_grown = True
-        make_folder(self.folder)
-        replace_file(self.path(start), pack(data, extent))
+        self._replace(start, pack(data, extent))
 
     def drop_torn_frame(self) -> None:
         """Make the last segment end at a trailer, as a crash may not have left it."""
@@ -174,9 +174,37 @@ class Segments:
                 break
         return b"".join(pieces)
 
+    def _listed(self) -> list[int]:
+        try:
+            names = os.listdir(self.folder)
+        except FileNotFoundError:
+            return []
+        return sorted(int(n[:12]) for n in names if n[12:] == ".zst" and n[:12].isdecimal())
+
+    def _in_small_file(self) -> bytes:
+        held = small.read(self.folder.parent)
+        return held.segment if held and held.generation == self.folder.name else b""
+
+    def _open(self, start: int) -> BinaryIO:
+        with suppress(FileNotFoundError):
+            return open(self.path(start), "rb")
+        if not start and (stored := self._in_small_file()):
+            return BytesIO(stored)
+        return open(self.path(start), "rb")  # it may have been unfolded meanwhile
+
+    def _replace(self, start: int, stored: bytes) -> None:
+        make_folder(self.folder)
+        replace_file(self.path(start), stored)
+
+    def _append(self, start: int, frame: bytes) -> None:
+        if self.path(start).exists():
+            append_file(self.path(start), frame)
+        else:  # it is in a small session's file
+            self._replace(start, self.stored(start) + frame)
+
     def _on_disk(self, start: int, size: int = -1) -> bytes:
         try:
-            with open(self.path(start), "rb") as file:
+            with self._open(start) as file:
                 return file.read(size)
         except FileNotFoundError:
             return b""

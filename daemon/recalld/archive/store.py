@@ -5,14 +5,16 @@ import logging
 import os
 import shutil
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 from urllib.parse import unquote
 
+from recalld.archive import small
 from recalld.archive.durable import (
+    decode_document,
+    encode_document,
     make_folder,
-    read_document,
     replace_file,
     sync_folder,
     write_document,
@@ -24,7 +26,7 @@ from recalld.archive.machine import (
     read_machine,
     write_marker,
 )
-from recalld.archive.manifest import Generation, Manifest
+from recalld.archive.manifest import MANIFEST, Generation, Manifest
 from recalld.archive.marks import Marks
 from recalld.archive.names import complete_id, folder_name, is_unowned, subfolders
 from recalld.archive.originals import open_original
@@ -76,7 +78,9 @@ class Archive:
     def sessions(self) -> Iterator[SessionKey]:
         for machine in subfolders(self.folder):
             for agent in subfolders(self.folder / machine):
-                for session in subfolders(self.folder / machine / agent):
+                # Twice, for one listing can miss a session that is being folded or unfolded.
+                folder = self.folder / machine / agent
+                for session in sorted(_sessions_in(folder) | _sessions_in(folder)):
                     yield SessionKey(*map(unquote, (machine, agent, session)))
 
     def strays(self, sessions: Collection[str]) -> set[SessionKey]:
@@ -114,14 +118,28 @@ class Archive:
 class SessionArchive:
     def __init__(self, folder: Path, key: SessionKey, removals: Removals) -> None:
         self.folder = folder
-        self.key, self._removals = key, removals
+        self.key, self.removals = key, removals
         self._segments: dict[str, Segments] = {}
-        self.manifest_path = folder / "manifest.json"
+        self.manifest_path = folder / MANIFEST
         self._damage_mark = folder / "damaged"
+
+    def exists(self) -> bool:
+        return self.folder.is_dir() or self.is_small()
+
+    def is_small(self) -> bool:
+        """Tell whether it is stored as one file."""
+        return small.path_of(self.folder).exists()
+
+    def is_empty(self) -> bool:
+        """The caller holds the lock, and so there is a folder."""
+        return not (os.listdir(self.folder) or self.is_small())
+
+    def modified_ns(self) -> int:
+        return (small.path_of(self.folder) if self.is_small() else self.folder).stat().st_mtime_ns
 
     def load(self) -> Manifest:
         try:
-            return read_document(self.manifest_path, Manifest)
+            return decode_document(self._manifest_bytes(), Manifest)
         except FileNotFoundError:
             if not self.generation_folders():
                 return Manifest(self.key.session)
@@ -130,13 +148,19 @@ class SessionArchive:
         raise ArchiveDamage(f"{self.manifest_path} is missing or damaged; run `recallctl check`")
 
     def save(self, manifest: Manifest) -> None:
-        write_document(self.manifest_path, manifest)
+        if not (self.is_small() and self._manifest_bytes() == encode_document(manifest)):
+            write_document(self.manifest_path, manifest)
+
+    def fold(self) -> None:
+        """Store it as one file, if it is small enough. The caller holds the lock."""
+        self._unfold_if_changed()
+        small.fold(self.folder, self.load())
 
     @contextmanager
     def open_source(self, path: str) -> Iterator[BinaryIO]:
         """Open one of the agent's files as the archive would hold it: without removed secrets."""
         with open_original(self.key.agent, path) as file:
-            yield self._removals.scrubber.view(file)
+            yield self.removals.scrubber.view(file)
 
     def is_damaged(self) -> bool:
         """Tell whether damage was found and not mended. The index's note of it can be lost."""
@@ -154,7 +178,8 @@ class SessionArchive:
         return self.folder / generation_folder / "rescued.json"
 
     def generation_folders(self) -> list[str]:
-        return subfolders(self.folder)
+        held = small.read(self.folder)
+        return sorted({*subfolders(self.folder), *([held.generation] if held else [])})
 
     def segments(self, generation_folder: str) -> Segments:
         if generation_folder not in self._segments:
@@ -174,21 +199,64 @@ class SessionArchive:
         return manifest.generations[-1]
 
     def erase(self) -> None:
-        with self.locked():
-            shutil.rmtree(self.folder)
-        sync_folder(self.folder.parent)
+        with _lock(self.folder):  # it makes nothing, as the disk may be full
+            small.path_of(self.folder).unlink(missing_ok=True)
+            with suppress(FileNotFoundError):
+                shutil.rmtree(self.folder)
+        with suppress(FileNotFoundError):
+            sync_folder(self.folder.parent)
 
     @contextmanager
     def locked(self, create: bool = True) -> Iterator[None]:
-        """Keep out other writers, such as a worker that has outlived a killed daemon."""
-        if create:
-            make_folder(self.folder)
-        elif not self.folder.is_dir():
+        """Keep out other writers, such as a worker that has outlived a killed daemon.
+
+        The lock is on the folder, which a small session has only for as long as it is held.
+        """
+        with _lock(self.folder, create):
+            if create and (held := small.read(self.folder)) and not held.is_sound():
+                small.unfold(self.folder)  # only the files of a folder can be mended
             yield
-            return
-        descriptor = os.open(self.folder, os.O_RDONLY)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(descriptor)
+            if create and self.is_small():
+                self._unfold_if_changed()
+                if self.is_small():
+                    self.folder.rmdir()
+
+    def _unfold_if_changed(self) -> None:
+        if os.listdir(self.folder):
+            small.unfold(self.folder)
+
+    def _manifest_bytes(self) -> bytes:
+        with suppress(FileNotFoundError):
+            return self.manifest_path.read_bytes()
+        held = small.read(self.folder)
+        return held.manifest if held else self.manifest_path.read_bytes()  # it was just unfolded
+
+
+@contextmanager
+def _lock(folder: Path, create: bool = False) -> Iterator[None]:
+    """A folder that is missing needs no lock. One that went during the wait is made again."""
+    with ExitStack() as stack:
+        while True:
+            if create and small.path_of(folder).exists():
+                folder.mkdir(0o700, exist_ok=True)  # it need not last, and so needs no sync
+            elif create:
+                make_folder(folder)
+            with suppress(FileNotFoundError):
+                descriptor = os.open(folder, os.O_RDONLY)
+                stack.callback(os.close, descriptor)
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+                if os.path.samestat(os.fstat(descriptor), folder.stat()):
+                    break
+            if not (create or folder.is_dir()):
+                break
+        yield
+
+
+def _sessions_in(folder: Path) -> set[str]:
+    with suppress(FileNotFoundError), os.scandir(folder) as entries:
+        return {
+            entry.name.removesuffix(small.SUFFIX)
+            for entry in entries
+            if entry.name[0] != "." and (entry.name.endswith(small.SUFFIX) or entry.is_dir())
+        }
+    return set()

@@ -26,7 +26,7 @@ def is_imported(archive: Archive, roots: list[Root], key: SessionKey, manifest: 
             stored = PatchedSegments(archive.session(key).folder / generation.folder)
             if id := find(b"".join(stored.read())):
                 return (
-                    archive.session(SessionKey(key.machine, "claude", id)).folder.is_dir()
+                    archive.session(SessionKey(key.machine, "claude", id)).exists()
                     or archive.tombstones.holds("claude", id)
                     or any(
                         any(Path(root.path).glob(f"projects/*/{id}.jsonl"))

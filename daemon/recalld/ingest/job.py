@@ -7,11 +7,14 @@ import json
 import logging
 import time
 from contextlib import suppress
+from copy import deepcopy
 
 import msgspec
 from msgspec import Struct, field
 
+from recalld.archive import bundles, small
 from recalld.archive.capture import Capture
+from recalld.archive.draft import Draft
 from recalld.archive.durable import syncing_folders_last
 from recalld.archive.manifest import Generation, Manifest, Repository
 from recalld.archive.segments import PatchedSegments, Segments
@@ -30,7 +33,7 @@ from recalld.ingest.mirror import is_purged, mirror
 from recalld.ingest.repair import Inspection, describe_damage
 from recalld.ingest.rescue import add_rescued
 from recalld.ingest.rewinding import find_rewind
-from recalld.ingest.sources import FRESH_NS, Change, Root
+from recalld.ingest.sources import FRESH_NS, IDLE_SECONDS, Change, Root
 from recalld.secrets.known import Fingerprint, Known
 from recalld.transcripts import FORMATS
 from recalld.transcripts.model import PASS_BYTES, Reading, Role
@@ -51,6 +54,7 @@ class Job(Struct):
     secrets: list[Fingerprint]  # those that are masked wherever they appear
     settle: bool  # the session is idle: repack its small frames
     whole: bool  # look at all its files, also those that did not change
+    is_in_bulk: bool = False  # it is one of a large backlog
 
 
 class FileOutcome(Struct):
@@ -99,14 +103,42 @@ def run(job: Job) -> Outcome:
             outcome.passed_over = [change for change in job.changes if change.now]
             outcome.stamps = {change.path: None for change in job.changes if not change.now}
             job.changes = []
-        if job.changes or job.progress or session.folder.is_dir():
+        if job.changes or job.progress or session.exists():
             with syncing_folders_last(), session.locked():
-                _pass(job, session, judged, outcome)
+                if stamps := _of_small_session(job, session, judged):
+                    # If the draft is not stored, nothing may count as archived.
+                    drafted, draft = deepcopy(outcome), Draft(session)
+                    _pass(job, draft, stamps, drafted)
+                    draft.store()
+                    outcome = drafted
+                else:
+                    _pass(job, session, judged, outcome)
+                    if job.settle and job.changes:  # the only copy is left as it is
+                        session.fold()
     except Undecided as error:
         outcome.problems.append(str(error))
     except (OSError, ArchiveDamage) as error:
         outcome.problems.append(f"cannot archive session {key.session}: {error}")
     return outcome
+
+
+def _of_small_session(
+    job: Job, session: SessionArchive, judged: dict[str, Stamp] | None
+) -> dict[str, Stamp]:
+    """Return the stamp of the one transcript of a new session, if that is small and likely over."""
+    if job.progress or len(job.changes) != 1:
+        return {}
+    [change] = job.changes
+    stamp = change.now if judged is None else judged.get(change.path)
+    if not (stamp and stamp.size <= small.SMALL_BYTES and change.path.endswith(".jsonl")):
+        return {}
+    is_over = job.is_in_bulk or time.time() - stamp.modified_ns / 1e9 >= IDLE_SECONDS
+    if not (is_over and session.is_empty()) or bundles.is_part(change.path):
+        return {}
+    with suppress(OSError):  # copying it will say why it cannot be read
+        if (placed := change.root.place(change.path)) and placed.role is not Role.SIDE:
+            return {change.path: stamp}
+    return {}
 
 
 def _pass(

@@ -234,7 +234,7 @@ class Pipeline:
 
     def _step_workers(self, workers: Workers, start_new: bool) -> bool:
         while start_new and workers.has_room and (work := self.backlog.take_newest()):
-            workers.submit(self._job(work))
+            workers.submit(self._job(work, is_in_bulk=True))
         if outcome := workers.take_finished():
             self._finish(outcome)
             return True
@@ -246,7 +246,7 @@ class Pipeline:
             return True
         return False
 
-    def _job(self, work: Work) -> job.Job:
+    def _job(self, work: Work, is_in_bulk: bool = False) -> job.Job:
         progress = ledger.load_progress(self._index.writer, work.key)
         return job.Job(
             self.capture,
@@ -259,6 +259,7 @@ class Pipeline:
             list(self._index.secrets),
             work.settle,
             work.whole,
+            is_in_bulk,
         )
 
     def _finish(self, outcome: job.Outcome) -> None:
@@ -325,6 +326,6 @@ class Pipeline:
         try:
             folders = [session.segments(g.folder) for g in session.load().generations]
             size = sum(segments.extent().size for segments in folders)
-            return size, session.folder.stat().st_mtime_ns
+            return size, session.modified_ns()
         except (OSError, ArchiveDamage):
             return 0, 0  # its job will report the cause

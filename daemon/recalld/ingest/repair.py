@@ -53,7 +53,7 @@ class Inspection:
             manifest, problem = Manifest(self._key.session), "it is missing or damaged"
         else:
             if not self._unlisted(manifest):
-                if mend and manifest.generations and not self._progress:
+                if mend and not self._progress and self._session.manifest_path.exists():
                     add_checksum(self._session.manifest_path)
                 return manifest
         self._adopt(manifest, self._unlisted(manifest))

@@ -6,13 +6,13 @@ import time
 from collections.abc import Callable
 
 from recalld.ingest.pipeline import Pipeline
+from recalld.ingest.sources import IDLE_SECONDS
 from recalld.ingest.watcher import Watcher
 
 POLL_SECONDS = 2.0
 RESCAN_SECONDS = 60.0
 RESCANNED_FILES_PER_SECOND = 25
 RETRY_SECONDS = 5.0
-IDLE_SECONDS = 120.0
 
 
 def rescan_seconds(files: int) -> float:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import zstandard
 from msgspec import Struct
 
-from recalld.archive import frames, journal, sharing
+from recalld.archive import frames, journal, sharing, small
 from recalld.archive.durable import (
     add_checksum,
     read_document,
@@ -113,6 +113,7 @@ def scrub_session(archive: Archive, key: SessionKey, removal: Removal) -> bool:
             if not (segments := _Scrubbed(session.folder / folder, scrubber)).count():
                 continue
             has_changed, newest = True, None
+            small.unfold(session.folder)
             for each in (segments, *segments.siblings()):
                 sharing.make_plain(each)
             if generation := listed.get(folder):
@@ -128,8 +129,8 @@ def scrub_session(archive: Archive, key: SessionKey, removal: Removal) -> bool:
         for path in session.folder.glob(".newest/*.zst"):
             _scrub_plain_copy(path, scrubber)
         # These cannot be searched, and were only kept in case something in them is readable.
-        for leftover in ("*.damaged-*", "*.partial") if has_changed else ():
-            for path in session.folder.glob(f"*/{leftover}"):
+        for leftover in ("*/*.damaged-*", "**/*.partial") if has_changed else ():
+            for path in list(session.folder.glob(leftover)):
                 path.unlink()
     return has_changed
 

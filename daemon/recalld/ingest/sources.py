@@ -26,6 +26,7 @@ ACTIVE_FILES = 32
 POLLED_FILES = 2000
 # What has changed this lately could change again without its time changing.
 FRESH_NS = 2_000_000_000
+IDLE_SECONDS = 120.0  # a session that has not changed for so long has likely ended
 # A prompt is noted in a bundle before its transcript exists. That has had time to come by then.
 LOST_AFTER_MILLIS = 3_600_000
 
@@ -219,7 +220,7 @@ class Sources:
                 return True
             key = change.key
             is_held = key in coming or bool(self._paths.get(key))
-            is_held = is_held or self._archive.session(key).folder.is_dir()
+            is_held = is_held or self._archive.session(key).exists()
             if bundle.takes is Takes.HELD:
                 return is_held
             return not is_held and now() - change.now.modified_ns // 1_000_000 > LOST_AFTER_MILLIS

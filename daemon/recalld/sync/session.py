@@ -8,6 +8,7 @@ from functools import partial
 from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
+from recalld.archive import small
 from recalld.archive.durable import set_aside, sync_folder
 from recalld.archive.manifest import Generation, Manifest
 from recalld.archive.store import SessionKey
@@ -199,6 +200,7 @@ class SessionSync:
             number = 1
             while (free := f"{name}@{number}") in taken or self._is_in_store(free):
                 number += 1
+            small.unfold(self._here.folder)
             (self._here.folder / folder).rename(self._here.folder / free)
             sync_folder(self._here.folder)
             for generation in manifest.generations:

@@ -55,7 +55,7 @@ def import_from(
             except (OSError, ArchiveDamage, Undecided) as error:
                 outcome = "failed"
                 problems.append(f"cannot import {key.agent} session {key.session}: {error}")
-            if outcome in ("added", "failed") and archive.session(key).folder.is_dir():
+            if outcome in ("added", "failed") and archive.session(key).exists():
                 on_added([key])
             if not is_unowned(key.session):
                 outcomes[outcome] += 1
