@@ -13,6 +13,7 @@ class Agent:
         root_inside: str = "",
         more_roots: tuple[str, ...] = (),
         root_patterns: tuple[str, ...] = (),
+        rules_file: str = "AGENTS.md",
         is_set_up: bool = False,
     ) -> None:
         self.title = title
@@ -21,6 +22,7 @@ class Agent:
         self.root_inside = root_inside  # where the root lies in the folder that the variable names
         self.more_roots = more_roots  # in the home folder: where its other forms keep sessions
         self.root_patterns = root_patterns  # the same, for roots that come and go
+        self.rules_file = rules_file  # which it reads by itself, in its folder and those above
         self.is_set_up = is_set_up  # `setup` offers it hooks, as `setup/other_agents.py` says
 
 
@@ -37,6 +39,7 @@ AGENTS = {
         root_variable="CLAUDE_CONFIG_DIR",
         more_roots=("Library/Developer/Xcode/CodingAssistant/ClaudeAgentConfig",),
         root_patterns=_COWORK,
+        rules_file="CLAUDE.md",
     ),
     "codex": Agent(
         "Codex",
@@ -49,6 +52,7 @@ AGENTS = {
         root_variable="GEMINI_CLI_HOME",
         root_inside=".gemini",
         more_roots=(".cache/.gemini",),  # under its sandbox on macOS
+        rules_file="GEMINI.md",
         is_set_up=True,
     ),
     "cursor": Agent("Cursor", is_set_up=True),

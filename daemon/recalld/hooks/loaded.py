@@ -4,6 +4,7 @@ import os
 from functools import cached_property, lru_cache
 from pathlib import Path
 
+from recallctl.protocol.agents import AGENTS, Agent
 from recallctl.protocol.paths import claude_root
 from recalld.language.statements import Terms, telling_terms
 from recalld.language.terms import index_terms
@@ -12,6 +13,7 @@ from recalld.lessons.store import StoredLesson
 from recalld.promotion.files import OWN_FILES
 
 _ALWAYS_LOADED = ("CLAUDE.md", "CLAUDE.local.md", "MEMORY.md")
+_UNKNOWN_AGENT = Agent("")
 _SHARE_OF_LESSON = 0.8  # of its terms, which one line must have
 
 
@@ -34,8 +36,8 @@ class Loaded:
     @cached_property
     def _files(self) -> list[tuple[str, list[Terms]]]:
         """AGENTS.md is loaded in place of a CLAUDE.md, or when that imports it."""
+        name = AGENTS.get(self._agent, _UNKNOWN_AGENT).rules_file
         if self._agent != "claude":
-            name = "GEMINI.md" if self._agent == "gemini" else "AGENTS.md"
             return [_read(folder / name) for folder in self._folders]
         own = [folder / name for folder in self._folders for name in OWN_FILES]
         found = [_read(path) for path in own if os.path.exists(path)]
@@ -43,7 +45,7 @@ class Loaded:
             found += [_read(folder / "AGENTS.md") for folder in self._folders]
         rules = (path for folder in self._folders for path in folder.glob(".claude/rules/*.md"))
         found += [file for file in map(_read, rules) if not file[0].startswith("paths:")]
-        return [*found, _read(Path(claude_root(), "CLAUDE.md"))]
+        return [*found, _read(Path(claude_root(), name))]
 
 
 def _read(path: Path) -> tuple[str, list[Terms]]:
