@@ -5,6 +5,7 @@ import pty
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import pytest
@@ -88,6 +89,82 @@ def test_distilling_waits_for_the_index_and_reads_a_session_once(claude, engine,
         written, seen = memory.state.path.read_bytes(), len(looks)
         eventually(lambda: len(looks) >= seen + 3)
         assert memory.state.path.read_bytes() == written
+    finally:
+        memory.stop()
+
+
+def test_a_request_to_distil_reads_nothing_that_the_background_is_reading(
+    claude, engine, monkeypatch
+):
+    monkeypatch.setattr(service, "SETTLE_SECONDS", 0.01)
+    sessions = [claude.session(day=day) for day in range(3)]
+    for session in sessions:
+        session.turn(RULE)
+    engine.sync()
+    distil_turn, read, asked = distiller.distil_turn, [], threading.Event()
+
+    def waiting_at_first(history, cited):
+        read.append(cited.session_id)
+        if len(read) == 1:
+            asked.wait()
+        return distil_turn(history, cited)
+
+    monkeypatch.setattr(distiller, "distil_turn", waiting_at_first)
+    home = Home(str(engine.folder))
+    memory = service.Memory(home, Config(), engine.archive, engine.index, Cleaner(), lambda: True)
+    try:
+        eventually(lambda: read)
+        with ThreadPoolExecutor() as threads:
+            request = threads.submit(memory.distil_now, None)
+            eventually(lambda: memory._hurry.locked() or len(read) > 1)
+            asked.set()
+            assert request.result().sessions == 2
+        assert read == [session.id for session in sessions]
+    finally:
+        asked.set()
+        memory.stop()
+
+
+def test_distilling_is_not_over_until_the_sessions_are_compared(claude, engine, monkeypatch):
+    monkeypatch.setattr(service, "SETTLE_SECONDS", 0.01)
+    claude.session().turn(RULE)
+    engine.sync()
+    comparing, may_end = threading.Event(), threading.Event()
+
+    def slowly(history, project):
+        comparing.set()
+        may_end.wait()
+        return []
+
+    monkeypatch.setattr(distiller, "observations", slowly)
+    home = Home(str(engine.folder))
+    memory = service.Memory(home, Config(), engine.archive, engine.index, Cleaner(), lambda: True)
+    try:
+        eventually(comparing.is_set)
+        assert (memory.backlog(None), memory.backlog(["/work/elsewhere"])) == (1, 0)
+        may_end.set()
+        eventually(lambda: not memory.backlog(None))
+    finally:
+        may_end.set()
+        memory.stop()
+
+
+def test_a_project_that_cannot_be_compared_holds_up_no_other(claude, engine, monkeypatch):
+    claude.session("/work/a").turn(RULE)
+    claude.session("/work/b").turn(RULE)
+    engine.sync()
+    compared = []
+
+    def failing(history, project):
+        compared.append(project.path)
+        raise ValueError("an observer's bug")
+
+    monkeypatch.setattr(distiller, "observations", failing)
+    home = Home(str(engine.folder))
+    memory = service.Memory(home, Config(), engine.archive, engine.index, Cleaner(), lambda: False)
+    try:
+        memory.distil_now(None)
+        assert (compared, memory.backlog(None)) == (["/work/a", "/work/b"], 0)
     finally:
         memory.stop()
 

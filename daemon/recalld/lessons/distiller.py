@@ -1,15 +1,19 @@
 """Distils one session at a time, holding the index and `state.db` only for moments."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
+import apsw
+
 from recalld.archive.store import Archive
+from recalld.errors import UserError
 from recalld.history.scope import Scope
 from recalld.history.turns import cite
 from recalld.history.view import History
-from recalld.index.database import Index
+from recalld.index.database import Index, IndexDamaged
 from recalld.index.text import Cleaner
 from recalld.lessons import store
 from recalld.lessons.ageing import enforce_cap
@@ -22,9 +26,14 @@ from recalld.state.database import State
 from recalld.state.model import is_models_folder
 from recalld.state.projects import find_project
 
+log = logging.getLogger(__name__)
+
 
 class Interrupted(Exception):
     """The session stays due, and is read again later."""
+
+
+PASSING = (Interrupted, UserError, IndexDamaged, apsw.Error)  # no fault of what was being read
 
 
 @dataclass(frozen=True)
@@ -85,30 +94,40 @@ class Distiller:
 
     def observe(self, pause: Callable[[], None]) -> list[StoredLesson]:
         """Compare the sessions of each project that has had a new one. Return the new lessons."""
-        added: list[StoredLesson] = []
-        while folder := self._unobserved():
+        added = []
+        while folder := min(self.unobserved(), default=""):
             pause()
-            with self.history() as history:
-                epoch, project = self.index.epoch, find_project(history.db, self.state, folder)
-                seen = observations(history, project)
-            with self.index.read(), self.state.write() as db:
-                if self.index.epoch != epoch:
-                    raise Interrupted
-                sessions = {source.session for each in seen for source in each.sources}
-                barred = {session for session in sessions if not self.may_store(folder, session)}
-                seen = [o for o in seen if barred.isdisjoint(s.session for s in o.sources)]
-                added += reconcile(db, project, seen)
-                enforce_cap(db, project.paths)
-                done = store.among([folder, *project.paths])
-                db.execute(f"DELETE FROM unobserved WHERE {store.AMONG_PROJECTS}", (done,))
+            try:
+                added += self._observe(folder)
+            except PASSING:
+                raise
+            except Exception:  # one odd project must not hold up the others
+                log.exception("the sessions of %s cannot be compared", folder)
+                with self.state.write() as db:
+                    _mark_observed(db, [folder])
         return added
 
-    def _unobserved(self) -> str | None:
+    def unobserved(self) -> list[str]:
+        """Return the projects that have had a session since theirs were last compared."""
         if not self.state.stamp():
-            return None
+            return []
         with self.state.read() as db:
-            folder: str | None = db.execute("SELECT min(project) FROM unobserved").get
-        return folder
+            return [folder for (folder,) in db.execute("SELECT project FROM unobserved")]
+
+    def _observe(self, folder: str) -> list[StoredLesson]:
+        with self.history() as history:
+            epoch, project = self.index.epoch, find_project(history.db, self.state, folder)
+            seen = observations(history, project)
+        with self.index.read(), self.state.write() as db:
+            if self.index.epoch != epoch:
+                raise Interrupted
+            sessions = {source.session for each in seen for source in each.sources}
+            barred = {session for session in sessions if not self.may_store(folder, session)}
+            seen = [o for o in seen if barred.isdisjoint(s.session for s in o.sources)]
+            added = reconcile(db, project, seen)
+            enforce_cap(db, project.paths)
+            _mark_observed(db, [folder, *project.paths])
+        return added
 
     def _take(self, due: Due, given: list[TurnFindings], epoch: int) -> list[StoredLesson]:
         added = []
@@ -141,3 +160,7 @@ class Distiller:
             self.may_store(found.cited.project, session)
             for session in {found.cited.session_id, *sessions}
         )
+
+
+def _mark_observed(db: apsw.Connection, folders: list[str]) -> None:
+    db.execute(f"DELETE FROM unobserved WHERE {store.AMONG_PROJECTS}", (store.among(folders),))

@@ -6,8 +6,6 @@ import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 
-import apsw
-
 from recallctl.protocol.config import Config
 from recallctl.protocol.paths import Home
 from recallctl.types.memory import Distillation, Lesson, MemoryStatus
@@ -22,7 +20,7 @@ from recalld.index.database import Index, IndexDamaged
 from recalld.index.text import Cleaner
 from recalld.lessons import hits, store
 from recalld.lessons.ageing import Use, record_uses
-from recalld.lessons.distiller import Distiller, Interrupted
+from recalld.lessons.distiller import PASSING, Distiller, Interrupted
 from recalld.lessons.distilling import Due
 from recalld.lessons.hits import LessonLookup
 from recalld.lessons.learner import Learner
@@ -64,6 +62,8 @@ class Memory:
         self.learner = Learner(self._distiller)
         self._model_rests_until = 0.0
         self._asking = threading.Lock()  # so that no packet costs two calls
+        self._distilling = threading.Lock()  # so that no session is read twice
+        self._hurry = threading.Lock()  # held by a request that distils, or waits to
         self.injections = InjectionLog(self.state)
         self._clean, self._secrets = clean, index.secrets
         self._masked_for = -1  # how many secrets were known when what is stored was last masked
@@ -115,10 +115,14 @@ class Memory:
             self._woken.set()
 
     def backlog(self, projects: Collection[str] | None) -> int:
-        """Count the sessions that are over and not yet distilled, and get on with them."""
+        """Count the sessions that are over and may still give lessons, and get on with them."""
         self._recheck()
-        due = self._due(projects) if self._config.memory.distil else []
-        if count := sum(map(self._is_over, due)):
+        if not self._config.memory.distil:
+            return 0
+        # In this order, since a session that is no longer due has left its project to be compared.
+        unread = sum(map(self._is_over, self._due(projects)))
+        uncompared = [p for p in self._distiller.unobserved() if projects is None or p in projects]
+        if count := max(unread, len(uncompared)):
             self._woken.set()
         return count
 
@@ -127,20 +131,21 @@ class Memory:
         self._recheck()
         sessions = 0
         added: list[StoredLesson | Lesson] = []
-        for due in self._due(projects):
-            with suppress(Interrupted):
-                added += self._distil(due, lambda: None)
-                sessions += 1
         with suppress(Interrupted):
-            added += self._distiller.observe(lambda: None)
+            with self._hurry, self._distilling:
+                for due in self._due(projects):
+                    with suppress(Interrupted):
+                        added += self._distil(due, lambda: None)
+                        sessions += 1
+                added += self._distiller.observe(lambda: None)
             self._ask_model(self.learner.due(projects), lambda: None, added)
         statuses = [record.status for record in added]
         return Distillation(sessions, statuses.count("approved"), statuses.count("pending"))
 
     def observe_now(self, folder: str) -> None:
-        with self.state.write() as db:
-            db.execute("REPLACE INTO unobserved VALUES (?)", (folder,))
-        with suppress(Interrupted):
+        with suppress(Interrupted), self._hurry, self._distilling:
+            with self.state.write() as db:
+                db.execute("REPLACE INTO unobserved VALUES (?)", (folder,))
             self._distiller.observe(lambda: None)
 
     def fetch_note(self, history: History, id: str) -> SearchResult | None:
@@ -223,12 +228,15 @@ class Memory:
         """Return the seconds until it is worth looking again."""
         self._give_way()
         ended, waits = set(self._ended), [LOOK_SECONDS]
-        for due in self._due(None):
-            if self._is_over(due):
-                self._distil(due, self._give_way)
-            else:
-                waits.append(self._config.memory.idle_minutes * 60 - (now() - due.ended) / 1000)
-        self._distiller.observe(self._give_way)
+        with self._distilling:
+            for due in self._due(None):
+                if self._hurry.locked():  # it may want only one project, and must not wait for all
+                    raise Interrupted
+                if self._is_over(due):
+                    self._distil(due, self._give_way)
+                else:
+                    waits.append(self._config.memory.idle_minutes * 60 - (now() - due.ended) / 1000)
+            self._distiller.observe(self._give_way)
         if self.model.is_on and time.monotonic() >= self._model_rests_until:
             recent = (due for due in self.learner.due(None) if now() - due.ended < READ_WITHIN_MS)
             self._ask_model([due for due in recent if self._is_over(due)], self._give_way, [])
@@ -238,7 +246,7 @@ class Memory:
     def _distil(self, due: Due, pause: Callable[[], None]) -> list[StoredLesson]:
         try:
             return self._distiller.distil(due, pause)
-        except (Interrupted, UserError, IndexDamaged, apsw.Error):
+        except PASSING:
             raise
         except Exception:  # one odd session must not hold up all that come after it
             log.exception("session %s cannot be distilled", due.session)
@@ -266,7 +274,9 @@ class Memory:
 
     def _give_way(self) -> None:
         """Threads share one interpreter, so this one rests while anyone is waiting for another."""
-        while not (self._stopping or self._ended) and time.monotonic() < self._busy_until:
+        while time.monotonic() < self._busy_until and not (
+            self._stopping or self._ended or self._hurry.locked()
+        ):
             time.sleep(QUIET_SECONDS)
         if self._stopping or not self._is_indexed():
             raise Interrupted
