@@ -230,7 +230,7 @@ def test_a_routine_comes_up_with_the_request_that_it_answers(project):
         session.run("nl -ba fleet.toml | sed -n 1,40p", "[canary]")
         session.run(f"fleet roll canary --build {day + 41}", "rolled")
     assert project.texts() == [
-        "Run for requests such as “ship to canary please”: `fleet roll canary --build N`."
+        "Often run after requests such as “ship to canary please”: `fleet roll canary --build N`."
     ]
     assert project.ask("roll the dice and build it") == ""
     assert "fleet roll" in project.ask("put that on canary")
@@ -244,6 +244,51 @@ def test_a_long_routine_is_told_whole_without_that_days_text(project):
         session.run(f'desk tickets reply {day + 41} --body "{reply}" --close | tail -1', "sent")
     [text] = project.texts()
     assert text.endswith(': `desk tickets reply N --body "…" --close`.')
+
+
+@pytest.mark.parametrize(
+    ("written", "is_a_cure"),
+    [("name = 'cart'", True), ('name = "cart" // eslint-disable-line', False)],
+)
+def test_an_edit_that_switches_the_check_off_is_no_cure(project, written, is_a_cure):
+    for day in range(2):
+        session = lived(project, "npm run lint", STYLE, day=day)
+        session.reply("The linter wants single quotes for strings.")
+        session.edit(f"{project.folder}/src/cart.js", 'name = "cart"', written)
+        session.run("npm run lint", "ok")
+    assert bool(project.failed("npm run lint", STYLE)) == is_a_cure
+    trouble = project.http.get("/v1/memory/friction", params={"project_dir": project.folder})
+    assert ("It passed after an edit" in trouble.text) == is_a_cure
+
+
+@pytest.mark.parametrize(
+    ("agent", "name", "is_loaded"),
+    [("gemini", "GEMINI.md", True), ("gemini", "AGENTS.md", False), ("toy", "AGENTS.md", True)],
+)
+def test_an_agent_is_not_told_what_its_own_rules_file_says(
+    shared_recall, http, home, agent, name, is_loaded
+):
+    project, rule = Project(shared_recall, http, str(home)), "Refunds go into the ledger."
+    (home / name).write_text(rule)
+    project.note(rule)
+    assert (rule in project.hook("SessionStart", recall_agent=agent)) != is_loaded
+
+
+@pytest.mark.parametrize(
+    ("descriptions", "told"),
+    [
+        (["Look for cart duplicates", "Look for duplicated invoice totals"], ""),
+        (["Look for cart duplicates", "Find duplicates"], " (Find duplicates)"),
+    ],
+)
+def test_a_routine_is_not_described_by_one_days_work(project, descriptions, told):
+    for day, description in enumerate(descriptions):
+        session = project.session(day=day)
+        session.user("tidy the canary")
+        call = session.call("Bash", command="fleet scan canary", description=description)
+        session.result(call, "clean")
+    [text] = project.texts()
+    assert text.endswith(f": `fleet scan canary`{told}.")
 
 
 def test_a_file_that_is_often_worked_on_is_no_wish(project):

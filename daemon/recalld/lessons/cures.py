@@ -1,5 +1,6 @@
 """Compares what was tried after failures, across sessions, to tell what cures an error."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
@@ -40,6 +41,11 @@ _SESSIONS_OF_A_RULE = 2
 _TERMS_THAT_EXPLAIN = 2
 _REMARKS_READ = 5
 _SOON_MS = 60_000
+# The comments and attributes with which code switches a linter or a type checker off.
+_SUPPRESSION = re.compile(
+    r"(?i)\bno(?:lint|qa|sec)\b|\b(?:\w{1,9}lint|biome|prettier|pyright|rubocop|shellcheck|ts|type)"
+    r"[-: ] ?(?:disable|ignore|nocheck|expect-error)\b|#\[allow\(|@Suppress"
+)
 
 
 @dataclass(frozen=True)
@@ -113,12 +119,10 @@ def cures_for(
     found = []
     for cure in cures_of(db, failures_in(db, scope, _FAILURES_COMPARED, errors), scope):
         fitting = [each for each in cure.successes if failure.is_like(each, cure.is_general)]
-        if (
-            cure.holds
-            and fitting
-            and _explains(history, attempt := cure.best_shown(history, fitting))
-        ):
-            found.append((cure, attempt))
+        if cure.holds and fitting:
+            attempt = cure.best_shown(history, fitting)
+            if _explains(history, attempt) and not _suppresses(history, attempt):
+                found.append((cure, attempt))
     return found
 
 
@@ -130,7 +134,7 @@ def is_lasting(history: History, cure: Cure, failures: list[tuple[Run, Turn]]) -
         return False
     if attempt.how is How.EDITED and _remark(history, attempt)[0] < _TERMS_THAT_EXPLAIN:
         return False
-    return any(
+    return not _suppresses(history, attempt) and any(
         _Failure(run.errors, "\n".join(run.errors.values()), run.command).is_like(
             attempt, cure.is_general
         )
@@ -169,6 +173,15 @@ def _explains(history: History, attempt: Attempt) -> bool:
     """That some edit once mended such an error in the code tells nothing."""
     is_bare = attempt.how is How.EDITED and is_about_code(attempt.error)
     return not is_bare or _remark(history, attempt)[0] >= _TERMS_THAT_EXPLAIN
+
+
+def _suppresses(history: History, attempt: Attempt) -> bool:
+    """An edit that switches the check off is no cure, any more than a flag that does."""
+    if attempt.how is not How.EDITED:
+        return False
+    return bool(
+        _SUPPRESSION.search(f"{_edited(history, attempt, '')} {_remark(history, attempt)[1]}")
+    )
 
 
 def _remark(history: History, attempt: Attempt) -> tuple[int, str]:

@@ -130,12 +130,11 @@ def _observation(
     sources = sources_from((use.turn, use.step) for use in [*named, *every])
     cited = {source.session for source in sources}
     asked = _example([prompts[u.turn.id] for u in every if u.turn.session_id in cited], cues)
-    text = f"Run for requests such as “{asked}”:" if asked else "Often run here:"
+    text = f"Often run after requests such as “{asked}”:" if asked else "Often run here:"
     for use, uses in zip(named, routine.values(), strict=False):
         step = as_code(clipped(_in_general(use.step), _STEP_CHARS), use.turn.project)
-        # The shortest description has the least of one day's work in it.
-        purposes = (_purpose(history, u) for u in uses.values() if u.turn.session_id in cited)
-        longer = f"{text} {step}{min(filter(None, purposes), key=len, default='')},"
+        purpose = _usual_purpose(history, [u for u in uses.values() if u.turn.session_id in cited])
+        longer = f"{text} {step} ({purpose})," if purpose else f"{text} {step},"
         if step not in text and len(longer) <= LESSON_CHARS:
             text = longer
     key = f"routine {next(iter(routine))}"
@@ -150,13 +149,25 @@ def _in_general(step: str) -> str:
     return _NUMBER.sub("N", step)
 
 
+def _usual_purpose(history: History, uses: list[_Use]) -> str:
+    """A description tells of one day's work, unless its words came in another session too."""
+    described = [(use, _purpose(history, use)) for use in uses]
+    usual = []
+    for use, purpose in described:
+        others = (said for other, said in described if other.turn.session_id != use.turn.session_id)
+        terms = set(subject_terms(purpose)) - asking.EVERYDAY - asking.ROUTINE
+        if purpose and shared_terms(" ".join([use.step, *others]), terms) == terms:
+            usual.append(purpose)
+    return clipped(min(usual, key=len, default=""), _PURPOSE_CHARS)
+
+
 def _purpose(history: History, use: _Use) -> str:
     """The agent describes a whole command line, so that says little of one step among several."""
     commands = texts(history, use.turn.id, [Kind.COMMAND])
     whole = next((text for text in commands if text.startswith(use.run.command)), "")
     described = re.search(r"\n# (.+)\Z", whole)
     is_alone = len(set(map(shape, script(use.run.command).steps))) == 1
-    return f" ({clipped(described[1], _PURPOSE_CHARS)})" if described and is_alone else ""
+    return described[1] if described and is_alone else ""
 
 
 def _sessions(uses: _Uses) -> int:
