@@ -98,6 +98,15 @@ def test_a_verified_fact_is_a_lesson_that_its_cues_bring_up(project):
         ("card reader", "open docs/card/reader please", False),
         ("card reader", "look:\n\n❯ shop card reader\nno such logo", False),
         ("card reader", "❯ shop logo\nno such logo\n\nand try the card reader", True),
+        ("--dry-run", "pay --dry-run --all --quiet \\\n  https://shop.test/a", False),
+        ("--dry-run", "why does pay --dry-run --all print nothing?", True),
+        ("card reader", 'pay: open: card reader: said "there is no such logo here"', False),
+        ("card reader", "User for 'https://shop.test': card reader\nexit 1", False),
+        ("card reader", "I think this card reader should be hidden, like so:", True),
+        ("card reader", "the vendor wrote this:\nbuy our card reader", False),
+        ("homepage", f"{FILLER} on the home page", True),
+        ("PayGate", f"{FILLER} for the pay gate", True),
+        ("checkout", "check out the teal logo", False),
     ],
 )
 def test_a_cue_counts_only_where_the_request_is_about_it(project, cue, prompt, is_told):
@@ -114,12 +123,20 @@ def test_a_cue_counts_only_where_the_request_is_about_it(project, cue, prompt, i
         ("error: pay-gateway.py has a second connection", False),
     ],
 )
-def test_an_error_must_have_a_cue_word_for_word(project, error, is_told):
-    answer(
-        project,
-        PORT | {"about": ["connection refused by peer", "pay-gateway.py", "second connection"]},
-    )
-    assert bool(project.failed("make pay", error)) == is_told
+@pytest.mark.parametrize("is_pasted", [False, True])
+def test_an_error_must_have_a_cue_word_for_word(project, error, is_told, is_pasted):
+    cues = ["connection refused by peer", "pay-gateway.py", "second connection"]
+    answer(project, PORT | {"kind": "gotcha", "about": cues})
+    told = project.ask(f"❯ make pay\n{error}") if is_pasted else project.failed("make pay", error)
+    assert bool(told) == is_told
+
+
+@pytest.mark.parametrize("kind", ["fact", "decision"])
+def test_an_error_brings_up_only_a_remedy(project, kind):
+    answer(project, PORT | {"kind": kind, "about": ["open payment gateway"]})
+    error = "error: open payment gateway: the disk is full"
+    assert project.failed("make pay", error) == project.ask(f"❯ make pay\n{error}") == ""
+    assert "8443" in project.ask("open the payment gateway")
 
 
 @pytest.mark.parametrize(

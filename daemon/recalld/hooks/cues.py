@@ -1,16 +1,20 @@
 """Tells whether a request or an error has one of a lesson's cues."""
 
 import re
+from collections.abc import Collection
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from recalld.language.lexicon import asking
 from recalld.language.terms import word_terms, words
-from recalld.language.wording import searched_terms
+from recalld.language.wording import searched_terms, subject_terms
 from recalld.lessons.store import StoredLesson
 
 _SLACK = 2  # other words that may stand among those of a cue
 _A_PHRASE = 3  # terms; a shorter cue is found by chance in a paste or an error
+# The cues of other kinds name a part of the project, which any output may mention.
+_REMEDIES = ("fix", "gotcha", "command")
 _CODE = re.compile(r"(?a)\S*(?:\w[/_.:=-]\w|-\w)\S*")
 _PATH = re.compile(r"(?a)(?<![\w./-])[\w.-]*+/[\w./-]*+")
 
@@ -24,22 +28,35 @@ class Cue(NamedTuple):
         return not self.code or self.code in text.casefold()
 
 
-def cues_in(typed: str, prompt: str, lesson: StoredLesson) -> list[Cue]:
+def cues_in(typed: str, lesson: StoredLesson) -> list[Cue]:
     """Return the cues that a request has in one place."""
     prose = _PATH.sub(" ", typed)
     return [
         cue
         for cue in _cues(lesson.about)
-        if cue.is_spelt_in(prompt)
-        and (
-            _has(typed if cue.code else prose, cue.terms)
-            or (len(cue.terms) >= _A_PHRASE and _has(prompt, cue.terms))
-        )
+        if cue.is_spelt_in(typed) and _has(typed if cue.code else prose, cue.terms)
     ]
 
 
-def quotes_a_cue(error: str, lesson: StoredLesson) -> bool:
+def has_a_cue_among(terms: Collection[str], lesson: StoredLesson) -> bool:
+    return any(
+        len(c.terms) == 1 and not c.code and c.terms[0] in terms for c in _cues(lesson.about)
+    )
+
+
+def compounds(typed: str) -> list[str]:
+    """Return the terms of neighbours as one word, since "home page" means the cue "homepage"."""
+    subjects = set(subject_terms(typed))
+    said = words(_PATH.sub(" ", typed))
+    named = [word if subjects.intersection(word_terms(word)) else "" for word in said]
+    joined = (first + second for first, second in pairwise(named) if first and second)
+    return [term for word in joined if word.isalpha() for term in word_terms(word.lower())[:1]]
+
+
+def explains(lesson: StoredLesson, error: str) -> bool:
     """A program words its error alike each time, so the cue must be there word for word."""
+    if lesson.kind not in _REMEDIES:
+        return False
     phrases = (cue for cue in _cues(lesson.about) if len(cue.terms) >= _A_PHRASE and not cue.code)
     return any(f" {' '.join(cue.terms)} " in _as_terms(error) for cue in phrases)
 

@@ -2,7 +2,7 @@
 
 from recallctl.protocol.text import short_id
 from recalld.history.scope import project_scope
-from recalld.hooks.cues import quotes_a_cue
+from recalld.hooks.cues import explains
 from recalld.hooks.hook import NOTHING, Context, Entry, Hook, fit, quoted
 from recalld.hooks.ranking import Match
 from recalld.hooks.remembered import Remembered
@@ -59,8 +59,8 @@ def _lessons_on(memory: Remembered, output: str) -> Context:
         lesson = memory.lessons.get(match.card.id)
         if not lesson or lesson.origin == "behaviour":  # it would have been found as a cure
             return False
-        if lesson.about:  # a choice's cues name a part of the project, which any error may be in
-            return lesson.kind != "decision" and quotes_a_cue(said, lesson)
+        if lesson.about:
+            return explains(lesson, said)
         return len(match.shared.intersection(terms)) >= needed
 
     why = f"about the error: {shortened(line, 160)}"

@@ -1,6 +1,5 @@
 """UserPromptSubmit: settled facts that bear on it, and a turn for a question about the past."""
 
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain
@@ -8,11 +7,11 @@ from itertools import chain
 from recallctl.protocol.text import short_id
 from recallctl.types.search import Hit
 from recalld.history.turns import find_turn
-from recalld.hooks.cues import Cue, cues_in
+from recalld.hooks.cues import Cue, compounds, cues_in, explains, has_a_cue_among
 from recalld.hooks.hook import NOTHING, Context, Entry, Hook, brief, fit, quoted
 from recalld.hooks.ranking import Match
 from recalld.hooks.remembered import Remembered, age, reason
-from recalld.language.authorship import sure_words
+from recalld.language.authorship import requested
 from recalld.language.lexicon import asking
 from recalld.language.tool_names import tools_in
 from recalld.language.wording import searched_terms, shared_terms, subject_terms
@@ -31,9 +30,6 @@ _SHARED_WITH_LESSON = 2  # it is short, and was worth keeping, so it needs less
 _FILES_OF_A_LESSON = 2
 _RARE_BESIDE_CUES = 3
 _TERMS_OF_A_SHORT_PROMPT = 4
-_DAILY_STEPS = searched_terms("commit push merge rebase branch コミット プッシュ")
-# An address, or what was copied from a terminal, from its prompt to the next empty line.
-_COPIED = re.compile(r"(?m)\b\w++://\S+|^[ \t]*+(?:\[\S*+ )?[❯➜$] .*+(?:\n.++)*+")
 _CANDIDATES = 3
 _QUOTE_TOKENS = (320, 130, 130)
 _VERDICT_TOKENS = 60
@@ -45,18 +41,20 @@ def recalled(hook: Hook) -> Context:
     # The hook also fires for notices from background jobs, which no one typed.
     kind, text = classify(hook.event.text) or (None, "")
     prompt = hook.history.clean(text, PROMPT_CHARS)
-    # A pasted log or review shares words with anything, so only a whole cue counts there.
-    typed = sure_words(_COPIED.sub(" ", prompt))
+    # A pasted log or review shares words with anything, so it counts only as an error does.
+    typed = requested(prompt)
     terms = [term for term in subject_terms(typed) if term not in asking.ROUTINE]
     governed, every_term = _governed(typed), subject_terms(prompt)
     if kind is not Kind.PROMPT or not (every_term or governed):
         return NOTHING
 
-    memory = Remembered(hook)
+    memory, joined = Remembered(hook), compounds(typed)
 
     def is_about(match: Match) -> bool:
         lesson = memory.lessons.get(match.card.id)
-        if lesson and _is_cued(lesson, cues_in(typed, prompt, lesson), match, terms):
+        if lesson and _is_cued(lesson, cues_in(typed, lesson), match, terms):
+            return True
+        if lesson and (has_a_cue_among(joined, lesson) or explains(lesson, prompt)):
             return True
         if lesson and lesson.origin == "behaviour":
             return False
@@ -64,7 +62,7 @@ def recalled(hook: Hook) -> Context:
         is_a_rule = lesson and lesson.kind == "preference" and not lesson.about
         return bool(is_a_rule and match.shared & governed) or _is_remembered(match, prompt, terms)
 
-    matches = memory.matches(prompt, [*every_term, *governed], is_about)
+    matches = memory.matches(prompt, [*every_term, *governed, *joined], is_about)
     told = (memory.lessons[m.card.id] for m in matches if m.card.id in memory.lessons)
     spoken_for = {s.turn for lesson in told if lesson.kind != "note" for s in lesson.sources}
     turns = _turns(hook, prompt, terms, spoken_for | memory.unquotable)
@@ -90,7 +88,7 @@ def _is_cued(lesson: StoredLesson, cues: list[Cue], match: Match, terms: list[st
         return True
     words = {cue.terms[0] for cue in cues}
     if lesson.kind != "preference":  # what can go wrong in a daily step is told when it does
-        words.difference_update(_DAILY_STEPS)
+        words.difference_update(asking.DAILY_STEPS)
     shared = match.shared.intersection(terms) - asking.EVERYDAY
     return bool(words) and (len(terms) <= _TERMS_OF_A_SHORT_PROMPT or len(shared | words) > 1)
 

@@ -79,7 +79,7 @@ class Remembered:
 
 def reason(text: str, shared: set[str]) -> str:
     spelt = {word.lower(): None for _, word in TermMarker(shared)(text)}
-    return f"shares with the prompt: {', '.join(list(spelt)[:10])}"
+    return f"shares with the prompt: {', '.join((list(spelt) or sorted(shared))[:10])}"
 
 
 def age(time: int) -> str:

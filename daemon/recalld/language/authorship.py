@@ -16,11 +16,15 @@ QUOTED = "[…]"
 _QUOTED_LINE = re.compile(r"[ \t]*+[>›｜│▎]")
 _TAG = re.compile(r"(?<!`)<(/?)([A-Za-z][\w:-]{0,60}+)(?:\s[^<>]{0,500}+)?>")
 _QUOTATION = re.compile(
-    r"`[^`\n]*+`"  # quotation marks mean nothing in code
+    r"(?=[`\"“„«「『'‘])"  # spares the rest at most places
+    r"(?:`[^`\n]*+`"  # quotation marks mean nothing in code
     r'|(?P<marked>(?<![^\s(\[:：*_—-])"(?=\S)(?:[^"]++|(?<=\s)"(?=\w)[^"]*+"(?=[^"]*+"))*+(?:"|\Z)'
     r"|[“„][^“”„]*+(?:[“”]|\Z)|«[^«»]*+(?:»|\Z)|「[^「」]*+(?:」|\Z)|『[^『』]*+(?:』|\Z)"
-    r"|(?<![^\s(:])['‘](?=[^\W\d])(?:[^'‘’]|(?<=\w)['’](?=\w))*+['’])"
+    r"|(?<![^\s(:])['‘](?=[^\W\d])(?:[^'‘’]|(?<=\w)['’](?=\w))*+['’]))"
 )
+_SHELL_PROMPT = re.compile(r"[ \t]*+(?:\[\S*+ )?[❯➜$] ")
+_NOT_A_WORD = re.compile(r"^--?[a-zA-Z]|\w[/=]|^\\$")  # an option, a path or a setting
+_ADDRESS = re.compile(r"\b\w++://\S*\w")
 _BREAKS_INSIDE = re.compile(r"\n|[.!?] |[。！？].{2}")
 _PASSAGE = re.compile(r"\A(?:(?:\S++\s++){4}|.?[^\x00-\u2fff]{12})")
 _POINTS = re.compile(
@@ -102,6 +106,25 @@ def typed_words(prompt: str) -> list[Words]:
 
 def sure_words(prompt: str) -> str:
     return "\n".join(text for text, is_sure in typed_words(prompt) if is_sure)
+
+
+def requested(prompt: str) -> str:
+    """Return the words that say what a prompt asks for, which a paste does not."""
+    kept, is_copied = [], False
+    for line in prompt.split("\n"):
+        # What a command printed follows it, up to an empty line.
+        is_copied = bool(line.strip()) and (is_copied or _is_from_a_terminal(line))
+        kept.append("" if is_copied else _ADDRESS.sub("_", line))
+    # One line that hands nothing over is the request, whoever's words it may be passing on.
+    is_a_line = "\n" not in prompt.strip() and not _COLON.search(prompt.rstrip().rstrip(":："))
+    return "\n".join(text for text, is_sure in typed_words("\n".join(kept)) if is_sure or is_a_line)
+
+
+def _is_from_a_terminal(line: str) -> bool:
+    """It has a shell's prompt, is mostly options and paths, or chains the causes of an error."""
+    marked = [bool(_NOT_A_WORD.search(word)) for word in line.split()]
+    is_dense = sum(marked) > max(2, len(marked) / 2)
+    return bool(_SHELL_PROMPT.match(line)) or is_dense or line.count(": ") > 2
 
 
 def _introduces(sentence: str, has_marks: bool) -> bool:

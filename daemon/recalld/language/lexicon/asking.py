@@ -46,7 +46,9 @@ EVERYDAY = frozenset(
 )
 # Every project's history is full of these.
 ROUTINE = frozenset(subject_terms("add new test check look help show question still code file"))
-STEPS = searched_terms("commit push merge rebase deploy release publish コミット プッシュ")
+_WITH_GIT = "commit push merge rebase コミット プッシュ"
+STEPS = searched_terms(f"{_WITH_GIT} deploy release publish")
+DAILY_STEPS = searched_terms(f"{_WITH_GIT} branch")
 ASKS_WHY = re.compile(r"(?i)why\b.*[?？]|なぜ|どうして")
 ASKS_ABOUT_THE_PAST = re.compile(
     r"(?i)\b(?:(?:why|what|how|where|which)\b.{0,40}\b(?:did|do|are|were) we|(?:did|have) we"
