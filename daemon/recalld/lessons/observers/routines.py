@@ -156,7 +156,7 @@ def _usual_purpose(history: History, uses: list[_Use]) -> str:
     for use, purpose in described:
         others = (said for other, said in described if other.turn.session_id != use.turn.session_id)
         terms = set(subject_terms(purpose)) - asking.EVERYDAY - asking.ROUTINE
-        if purpose and shared_terms(" ".join([use.step, *others]), terms) == terms:
+        if purpose and shared_terms(" ".join([shape(use.step), *others]), terms) == terms:
             usual.append(purpose)
     return clipped(min(usual, key=len, default=""), _PURPOSE_CHARS)
 
