@@ -12,7 +12,7 @@ from recalld.language.wording import searched_terms, subject_terms
 from recalld.lessons.store import StoredLesson
 
 _SLACK = 2  # other words that may stand among those of a cue
-_A_PHRASE = 3  # terms; a shorter cue is found by chance in a paste or an error
+_A_PHRASE = 3  # terms; a shorter cue is found by chance in an error
 # The cues of other kinds name a part of the project, which any output may mention.
 _REMEDIES = ("fix", "gotcha", "command")
 _CODE = re.compile(r"(?a)\S*(?:\w[/_.:=-]\w|-\w)\S*")

@@ -27,13 +27,10 @@ def known_cure(hook: Hook) -> Context:
         return NOTHING
     output, memory = history.clean(event.text, MAX_ENTRY_CHARS), Remembered(hook)
     scope = project_scope(hook.project).without_context_of(event.session)
-    for cure, attempt in cures_for(
-        history, scope, output, history.clean(event.command, SUBJECT_CHARS)
-    ):
-        ids, cited = (
-            observed_ids([hook.project.path, *hook.project.paths], cure.key),
-            cure.turn_of(attempt),
-        )
+    command = history.clean(event.command, SUBJECT_CHARS)
+    for cure, attempt in cures_for(history, scope, output, command):
+        ids = observed_ids([hook.project.path, *hook.project.paths], cure.key)
+        cited = cure.turn_of(attempt)
         if hook.shown.intersection(ids):
             return NOTHING
         if memory.is_barred(*ids, cited.session_id, cited.recall_id):

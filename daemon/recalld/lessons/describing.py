@@ -37,10 +37,8 @@ def list_lessons(
 def list_friction(
     db: apsw.Connection, history: History, project: Project, limit: int
 ) -> list[Friction]:
-    held, found = (
-        {lesson.id for lesson in lessons_of(db, project.paths) if not lesson.invalidated},
-        [],
-    )
+    held = {lesson.id for lesson in lessons_of(db, project.paths) if not lesson.invalidated}
+    found = []
     for trouble in troubles(history, project_scope(project))[:limit]:
         (failure, _), cure = trouble.failures[0], trouble.cure
         cure = cure if cure and cure.holds else None

@@ -132,7 +132,7 @@ class Distiller:
     def _take(self, due: Due, given: list[TurnFindings], epoch: int) -> list[StoredLesson]:
         added = []
         with self.index.read() as index:
-            named = {found.cited.project for found in given}
+            named = sorted({found.cited.project for found in given})
             paths = {name: find_project(index, self.state, name).paths for name in named}
         with self.index.read(), self.state.write() as db:
             # Asked inside the transaction, which a `forget` comes wholly before or after.

@@ -107,7 +107,7 @@ def drop(db: apsw.Connection, found: list[StoredLesson], verb: str = "drop") -> 
 
 
 def _keep_versions(db: apsw.Connection, found: list[StoredLesson], verb: str) -> None:
-    for project in {lesson.project for lesson in found}:
+    for project in sorted({lesson.project for lesson in found}):
         ids = [lesson.id for lesson in found if lesson.project == project]
         named = " ".join(ids) if len(ids) <= _IDS_NAMED else f"{len(ids)} lessons"
         keep_version(db, project, f"{verb} {named}")

@@ -19,8 +19,8 @@ def lessons_from(
 ) -> tuple[list[StoredLesson], list[StoredLesson]]:
     """Return the lessons that go with these sessions, and those that stay unless asked to go."""
     found = {r.id: r for session in sessions for r in store.lessons_from(db, session)}.values()
-    staying = [record for record in found if store.without_sessions(record, sessions.__contains__)]
-    return [record for record in found if record not in staying], staying
+    staying = [lesson for lesson in found if store.without_sessions(lesson, sessions.__contains__)]
+    return [lesson for lesson in found if lesson not in staying], staying
 
 
 def quoted_sessions(state: State) -> set[str]:
@@ -41,10 +41,10 @@ def purge_sessions(
     The user's own lessons only lose their quotations, unless `drop_notes`. It can be repeated.
     """
 
-    def remainder(record: StoredLesson) -> StoredLesson | None:
-        if drop_notes and any(source.session in sessions for source in record.sources):
+    def remainder(lesson: StoredLesson) -> StoredLesson | None:
+        if drop_notes and any(source.session in sessions for source in lesson.sources):
             return None
-        return store.without_sessions(record, sessions.__contains__)
+        return store.without_sessions(lesson, sessions.__contains__)
 
     with state.write() as db:
         for session in sessions:
@@ -78,10 +78,10 @@ def purge_edits(state: State, edits: list[Edit]) -> bool:
     return True
 
 
-def _without_edit(edit: Edit, record: StoredLesson) -> StoredLesson | None:
-    gone = [s for s in record.sources if s.session == edit.session and s.turn in edit.turns]
-    is_quotation = not record.touched or (record.kind == "excerpt" and not record.reworded)
-    return None if gone and is_quotation else store.without_quotes(record, gone)
+def _without_edit(edit: Edit, lesson: StoredLesson) -> StoredLesson | None:
+    gone = [s for s in lesson.sources if s.session == edit.session and s.turn in edit.turns]
+    is_quotation = not lesson.touched or (lesson.kind == "excerpt" and not lesson.reworded)
+    return None if gone and is_quotation else store.without_quotes(lesson, gone)
 
 
 def _purge_lessons(
@@ -90,19 +90,19 @@ def _purge_lessons(
     remainder: Callable[[StoredLesson], StoredLesson | None],
     everywhere: bool,
 ) -> None:
-    for record in store.lessons_from(db, session):
-        if kept := remainder(record):
+    for lesson in store.lessons_from(db, session):
+        if kept := remainder(lesson):
             store.save(db, kept)
             continue
-        store.remove(db, record, shared=everywhere)
+        store.remove(db, lesson, shared=everywhere)
         # What other turns said of it is distilled again, in their own words.
         others = "SELECT session FROM findings WHERE lesson = ?1"
-        db.execute(f"DELETE FROM distilled WHERE session IN ({others})", (record.id,))
-        if record.origin == "model":
-            db.execute(f"DELETE FROM learnt WHERE session IN ({others})", (record.id,))
-        if record.origin == "behaviour":
-            db.execute("REPLACE INTO unobserved VALUES (?)", (record.project,))
-        db.execute("DELETE FROM findings WHERE lesson = ?", (record.id,))
-        db.execute("DELETE FROM uses WHERE item = ?", (record.id,))
+        db.execute(f"DELETE FROM distilled WHERE session IN ({others})", (lesson.id,))
+        if lesson.origin == "model":
+            db.execute(f"DELETE FROM learnt WHERE session IN ({others})", (lesson.id,))
+        if lesson.origin == "behaviour":
+            db.execute("REPLACE INTO unobserved VALUES (?)", (lesson.project,))
+        db.execute("DELETE FROM findings WHERE lesson = ?", (lesson.id,))
+        db.execute("DELETE FROM uses WHERE item = ?", (lesson.id,))
     rewrite_versions(db, session, remainder)
     db.execute("DELETE FROM distilled WHERE session = ?", (session,))

@@ -139,7 +139,7 @@ class Memory:
                         sessions += 1
                 added += self._distiller.observe(lambda: None)
             self._ask_model(self.learner.due(projects), lambda: None, added)
-        statuses = [record.status for record in added]
+        statuses = [lesson.status for lesson in added]
         return Distillation(sessions, statuses.count("approved"), statuses.count("pending"))
 
     def observe_now(self, folder: str) -> None:
@@ -151,8 +151,8 @@ class Memory:
     def fetch_note(self, history: History, id: str) -> SearchResult | None:
         """A note that cites no turn is a hit under its own id."""
         with suppress(StateUnusable), self.state.read() as db:
-            for record in store.select(db, "id = ?", id):
-                hit = hits.note_hit(history, record, [], None)
+            for note in store.select(db, "id = ?", id):
+                hit = hits.note_hit(history, note, [], None)
                 return SearchResult(0, 1, "all", True, 0, [hit], [])
         return None
 

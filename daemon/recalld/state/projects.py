@@ -42,7 +42,7 @@ def find_project(db: apsw.Connection, state: State, directory: str) -> Project:
     project = project_of(db, directory)
     paths = {*project.paths, *map(_former_name, project.own)}
     taken = {link.old.root for link in project.links if _is_taken(link.old)}
-    for shared in taken | {folder.project for folder in project.others}:
+    for shared in sorted(taken | {folder.project for folder in project.others}):
         own = [folder for folder in project.own if folder.project == shared]
         others = [folder for folder in project.others if folder.project == shared]
         if shared != project.path and _clones(own) & _clones(others):
