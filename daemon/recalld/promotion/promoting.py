@@ -26,19 +26,19 @@ from recalld.times import format_time
 
 def find_item(db: apsw.Connection, history: History, id: str) -> Item:
     try:
-        record = find_lesson(db, id)
+        lesson = find_lesson(db, id)
     except NotFound:
         return _turn(history, id)
-    if record.invalidated:
+    if lesson.invalidated:
         raise Conflict(
-            f"{record.id} was invalidated on {format_time(record.invalidated)[:10]}; "
-            f"if it still holds, run `recallctl memory approve {record.id}` first"
+            f"{lesson.id} was invalidated on {format_time(lesson.invalidated)[:10]}; "
+            f"if it still holds, run `recallctl memory approve {lesson.id}` first"
         )
-    return lesson_item(record, history.clean)
+    return lesson_item(lesson, history.clean)
 
 
-def lesson_item(record: StoredLesson, clean: Cleaner) -> Item:
-    return Item(record.id, clean(record.text), record.project, record.sources)
+def lesson_item(lesson: StoredLesson, clean: Cleaner) -> Item:
+    return Item(lesson.id, clean(lesson.text), lesson.project, lesson.sources)
 
 
 def _turn(history: History, id: str) -> Item:

@@ -88,7 +88,7 @@ def files_quoting(db: apsw.Connection, sessions: Collection[str]) -> list[str]:
 def promotions(
     db: apsw.Connection, history: History, projects: Collection[str] | None, problems: list[str]
 ) -> list[Promotion]:
-    lessons = {record.id: record for record in lessons_of(db, projects)}
+    lessons = {lesson.id: lesson for lesson in lessons_of(db, projects)}
     return [
         _judged(db, history, line, lessons.get(line.id))
         for line in written_lines(db, projects, problems)
@@ -132,8 +132,8 @@ def _day(time: int) -> str:
 
 def suggestions(db: apsw.Connection, history: History, project: Project) -> Iterator[Suggestion]:
     """Yield the most recalled first. Recalling a lesson's source turn counts for the lesson."""
-    lessons = {record.id: record for record in lessons_of(db, project.paths)}
-    lesson_of = {s.recall_id: id for id, record in lessons.items() for s in record.sources}
+    lessons = {lesson.id: lesson for lesson in lessons_of(db, project.paths)}
+    lesson_of = {s.recall_id: id for id, lesson in lessons.items() for s in lesson.sources}
     since, counts = now() - WITHIN_DAYS * DAY_MS, dict[str, int]()
     for used, times in use_times(db, project.paths).items():
         # One search can recall both, so the two counts are not added.
