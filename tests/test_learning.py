@@ -102,7 +102,6 @@ def test_a_verified_fact_is_a_lesson_that_its_cues_bring_up(project):
         ("--dry-run", "why does pay --dry-run --all print nothing?", True),
         ("card reader", 'pay: open: card reader: said "there is no such logo here"', False),
         ("card reader", "User for 'https://shop.test': card reader\nexit 1", False),
-        ("card reader", "I think this card reader should be hidden, like so:", True),
         ("card reader", "the vendor wrote this:\nbuy our card reader", False),
         ("homepage", f"{FILLER} on the home page", True),
         ("PayGate", f"{FILLER} for the pay gate", True),

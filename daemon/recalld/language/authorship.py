@@ -115,9 +115,7 @@ def requested(prompt: str) -> str:
         # What a command printed follows it, up to an empty line.
         is_copied = bool(line.strip()) and (is_copied or _is_from_a_terminal(line))
         kept.append("" if is_copied else _ADDRESS.sub("_", line))
-    # One line that hands nothing over is the request, whoever's words it may be passing on.
-    is_a_line = "\n" not in prompt.strip() and not _COLON.search(prompt.rstrip().rstrip(":："))
-    return "\n".join(text for text, is_sure in typed_words("\n".join(kept)) if is_sure or is_a_line)
+    return sure_words("\n".join(kept))
 
 
 def _is_from_a_terminal(line: str) -> bool:
