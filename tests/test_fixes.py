@@ -189,3 +189,47 @@ def test_a_fix_that_has_none_of_the_errors_words_still_comes_first(claude, engin
     session.run("kill 123")
     session.run("npm start", "started")
     assert engine.turns(asked) == [fixing, attempt]
+
+
+LINT_ERROR = "src/pool.py:3:1: error: imported name 'CursorFactory' is never used"
+
+
+@pytest.mark.parametrize(
+    ("failing", "later", "is_fixed"),
+    [
+        ("make fmt && make lint", ["make lint"], True),
+        ("make lint", ["make fmt && make lint"], True),
+        ("go build ./... && go test ./db", ["go test ./db"], True),
+        ("make test && make lint", ["make lint", "make test"], True),
+        ("make test && make lint", ["make test"], False),
+        ("make fmt && make lint", ["make fmt"], False),
+    ],
+)
+def test_a_line_of_steps_has_passed_once_each_of_its_checks_has(
+    claude, engine, failing, later, is_fixed
+):
+    session = claude.session()
+    fixing = session.user("tidy the pool")
+    session.run(failing, LINT_ERROR, failed=True)
+    session.edit("/work/shop/src/pool.py", "import CursorFactory", "")
+    for command in later:
+        session.run(command, "ok")
+    fix = fix_for(engine, LINT_ERROR)
+    assert (fix and fix.cited.turn_id) == (fixing if is_fixed else None)
+
+
+def test_a_call_that_never_ran_has_no_fix(claude, engine):
+    cancelled = "Cancelled: parallel tool call Bash(pytest tests/test_pool.py) errored"
+    session = claude.session()
+    session.user("run the tests")
+    session.run("pytest tests/test_pool.py", cancelled, failed=True)
+    cure(session)
+    assert fix_for(engine, cancelled) is None
+
+
+def test_a_fork_is_followed_into_its_own_turns(claude, engine):
+    session = claude.session()
+    failed_attempt(session, "fix it")
+    fork = session.fork(marked=True)
+    fixing = cure(fork)
+    assert fix_for(engine, ERROR, sessions="this", session_id=fork.id).cited.turn_id == fixing

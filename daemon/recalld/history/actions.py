@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import apsw
 
 from recalld.history.locations import Location, Locator, Standpoint
+from recalld.history.runs import working_runs
 from recalld.history.scope import COPIES
 from recalld.history.turns import Turn
 from recalld.language.cue_words import STRONG
@@ -106,9 +107,9 @@ def asked_recall(db: apsw.Connection, turn: int) -> bool:
 
 def met_trouble(db: apsw.Connection, turn: int) -> bool:
     """Tell whether something failed in a turn, or the user said so."""
-    sql = """SELECT EXISTS (SELECT 1 FROM runs WHERE turn = ?1 AND failed) OR EXISTS (
-                 SELECT 1 FROM cues WHERE turn = ?1 AND cue = 'issue' AND strength >= ?2)"""
-    return bool(db.execute(sql, (turn, STRONG)).get)
+    sql = "SELECT 1 FROM cues WHERE turn = ? AND cue = 'issue' AND strength >= ?"
+    is_said = bool(db.execute(sql, (turn, STRONG)).get)
+    return is_said or any(run.failed for run in working_runs(db, [turn]))
 
 
 def _facts(

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import apsw
 
+from recalld.history.essences import essence
 from recalld.history.scope import COPIES, Scope
 from recalld.history.view import kind_mask
 from recalld.index.passages import KIND_BIT, turn_range
@@ -35,6 +36,11 @@ def runs_of(
     """Return what these turns ran, oldest first."""
     sql = f"{_RUNS} WHERE {_AMONG} AND time > :after ORDER BY time, key LIMIT :most"
     return _runs(db, sql, {"turns": json.dumps(list(turns)), "after": after, "most": most})
+
+
+def working_runs(db: apsw.Connection, turns: Collection[int], after: int = 0) -> list[Run]:
+    """The same, without the commands that only look."""
+    return [run for run in runs_of(db, turns, after) if not essence(run.command).only_looks]
 
 
 def failures_in(
@@ -79,6 +85,12 @@ def commands_between(db: apsw.Connection, folder: int, start: int, end: int) -> 
     return (text for (text,) in db.execute(sql, (folder, start, end)))
 
 
+def check_error(db: apsw.Connection, run: Run) -> str:
+    """Return what a test, linter or build in the run failed with; nothing if none did."""
+    sql = "SELECT error FROM checks WHERE (turn, key) = (?, ?) AND error != '' LIMIT 1"
+    return db.execute(sql, (run.turn, run.key)).get or ""
+
+
 def is_harmless(db: apsw.Connection, kind: str, line: str) -> bool:
     """Tests log errors on purpose, so a line that a passing check has printed explains nothing."""
     sql = """SELECT 1 FROM errors JOIN checks USING (turn, key)
@@ -86,14 +98,15 @@ def is_harmless(db: apsw.Connection, kind: str, line: str) -> bool:
     return bool(db.execute(sql, (kind, line)).get)
 
 
-def turns_from(db: apsw.Connection, turn: int, count: int) -> list[int]:
-    """Return a turn and the next few of the same conversation."""
+def turns_from(db: apsw.Connection, turn: int, count: int, session: int = 0) -> list[int]:
+    """Return a turn and the next few: in `session` if that holds it, or else in the original."""
     rows = db.execute(
         """SELECT later.turn FROM copies later JOIN turns ON turns.id = later.turn,
-               (SELECT file, start FROM copies WHERE turn = ?1 ORDER BY forked LIMIT 1) here
+               (SELECT file, start FROM copies WHERE turn = ?1
+                ORDER BY session != ?3, forked LIMIT 1) here
            WHERE later.file = here.file AND later.start >= here.start AND origin != 'summary'
            ORDER BY later.start LIMIT ?2""",
-        (turn, count),
+        (turn, count, session),
     )
     return list(dict.fromkeys([turn, *(id for (id,) in rows)]))
 

@@ -9,7 +9,7 @@ import apsw
 from recallctl.types.commands import Command, CommandList
 from recalld.history.attempts import has_passed, main_error
 from recalld.history.deadline import check_deadline
-from recalld.history.runs import Outcome, outcomes_in
+from recalld.history.runs import Outcome, Run, check_error, outcomes_in
 from recalld.history.scope import Scope
 from recalld.history.scripts import script
 from recalld.history.turns import cite
@@ -72,6 +72,10 @@ def _described(db: apsw.Connection, scope: Scope, tally: _Tally) -> Command:
         last_run=format_time(last.time),
         recall_id=turn.recall_id,
         project_path=turn.project,
-        error=last.errors.get(main_error(db, last.errors), "") if has_failed_last else None,
+        error=_error(db, last) if has_failed_last else None,
         cut=len(run.command) >= SUBJECT_CHARS,
     )
+
+
+def _error(db: apsw.Connection, run: Run) -> str:
+    return run.errors.get(main_error(db, run.errors)) or check_error(db, run)

@@ -1,14 +1,19 @@
-"""From an error to the turn that made it go away. A wrong answer is worse than none."""
+"""From an error to the turn that made it go away. A wrong answer is worse than none.
+
+This follows an error, even a pasted one, through other failures until its command passes.
+`history.attempts` judges only the next try, as what it finds is given to agents as advice.
+"""
 
 import json
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import apsw
 
+from recalld.history.essences import check_steps, essence
+from recalld.history.runs import Run, check_error, files_between, turns_from, working_runs
 from recalld.history.scope import Scope
 from recalld.history.turns import Turn, cite
 from recalld.history.view import History, kind_mask
-from recalld.index.facts.runs import essence, fingerprint
 from recalld.index.passages import (
     KEY_SHIFT,
     KIND_BIT,
@@ -37,6 +42,7 @@ WORDS_LOOKED_UP = 6
 
 TURNS_FOLLOWED = 5
 MOST_FIXING_COMMANDS = 3
+_NEVER = 2**62  # as a time
 
 
 class Step(NamedTuple):
@@ -48,14 +54,6 @@ class Step(NamedTuple):
     entry: int  # the key that facts about its entry have
     part: int
     text: str
-
-
-class Run(NamedTuple):
-    time: int
-    entry: int
-    command: int
-    program: int
-    failed: int
 
 
 class Repair(NamedTuple):
@@ -107,17 +105,22 @@ def _last_appearances(history: History, signed: list[str], scope: Scope) -> list
             CROSS JOIN passages ON passages.id = wanted.value
             WHERE iif(passages.id >> {KIND_SHIFT} & 15 = {Kind.PROMPT:d},
                 NOT EXISTS (SELECT 1 FROM recalls WHERE turn = passages.id >> {TURN_SHIFT}),
-                EXISTS (SELECT 1 FROM runs WHERE turn = passages.id >> {TURN_SHIFT}
-                        AND runs.key = passages.key >> {KEY_SHIFT} << {KEY_SHIFT}))
+                EXISTS (SELECT 1 FROM commands WHERE turn = passages.id >> {TURN_SHIFT}
+                        AND commands.key = passages.key >> {KEY_SHIFT} << {KEY_SHIFT}))
             ORDER BY time DESC, passages.key LIMIT ?""",
         (json.dumps([id for id in ids if id >> TURN_SHIFT in citations]), PASSAGES_READ),
     )
     last: dict[int, tuple[Turn, Step]] = {}
-    for step in [as_step(*row) for row in rows]:
+    for step in [_as_step(*row) for row in rows]:
         cited = citations[step.turn]
-        if cited.session not in last and _is_same_error(signed, step.text):
+        is_new = cited.session not in last and _is_same_error(signed, step.text)
+        if is_new and (step.kind is Kind.PROMPT or _was_raised(db, step)):
             last[cited.session] = cited, step
     return list(last.values())
+
+
+def _was_raised(db: apsw.Connection, error: Step) -> bool:
+    return any(run.key == error.entry for run in working_runs(db, [error.turn], error.time - 1))
 
 
 def _is_same_error(signed: list[str], text: str) -> bool:
@@ -167,58 +170,51 @@ class AfterError:
 
     def __init__(self, history: History, cited: Turn, error: Step) -> None:
         self._db, self._error = history.db, error
-        rows = self._db.execute(
-            """SELECT DISTINCT turns.id, started FROM copies JOIN turns ON turns.id = turn
-               WHERE session = ? AND subagent = ? AND origin != 'summary' AND started >= ?
-               ORDER BY started, uuid LIMIT ?""",
-            (cited.session, cited.subagent, cited.started, TURNS_FOLLOWED),
-        )
-        self._turns = [turn for turn, _ in rows]
-        self._edited = list(self._of_turns("time, path", "edits"))
-        self._runs = sorted(
-            map(Run._make, self._of_turns("time, key, command, program, failed", "runs"))
-        )
+        self._turns = turns_from(self._db, cited.id, TURNS_FOLLOWED, cited.session)
+        self._runs = working_runs(self._db, self._turns)
         kinds = [Kind.PROMPT, Kind.REPLY, Kind.COMMAND, Kind.EDIT, Kind.ERROR]
         self._steps = [step for turn in self._turns for step in _steps_in(self._db, turn, kinds)]
 
     def repair(self) -> Repair | None:
-        failure = next((run for run in self._runs if run.entry == self._error.entry), None)
+        failure = next((run for run in self._runs if run.key == self._error.entry), None)
         if not failure:
             return self._claimed(self._turns)
         noisy = {step.entry for step in self._steps if step.kind is Kind.ERROR}
-        reruns = [r for r in self._runs if r.time > failure.time and r.program == failure.program]
-        passed = [run for run in reruns if not run.failed and run.entry not in noisy]
-        commands = self._commands()
-        was = set(essence(commands[failure.command].text)) if failure.command in commands else set()
-        for run in passed:
-            again = commands.get(run.command)
-            now = set(essence(again.text)) if again else set()
-            # Fewer arguments check more, as when one test fails and then the whole suite passes.
-            if run.command == failure.command or (now and now <= was):
-                return self._verified(run, commands)
-            if again and failure.failed and was < now and not self._edits(run.time):
-                return Repair([again], [], self._replies(again.turn), verified=True)
-        is_open = any(run.failed and run.command == failure.command for run in reruns)
+        was, is_open = essence(failure.command), False
+        unproven = check_steps(failure.command) if check_error(self._db, failure) else []
+        for run in (run for run in self._runs if run.time > failure.time):
+            now = essence(run.command)
+            if run.failed or run.key in noisy:
+                is_open |= run.failed and now == was
+                continue
+            # After `make test && make lint` has failed, each is often run on its own.
+            proven = [c for c in unproven if any(own.covers(c) for own in check_steps(run.command))]
+            unproven = [check for check in unproven if check not in proven]
+            if now.covers(was) or (proven and not unproven):
+                return self._verified(run)
+            if failure.failed and now.adds_to(was) and not self._edits(run.time):
+                return self._by_command(run)
         return None if is_open else self._claimed(self._turns[:1])
 
-    def _verified(self, passing: Run, commands: dict[int, Step]) -> Repair | None:
+    def _verified(self, passing: Run) -> Repair | None:
         """With no change between failing and passing, the check is flaky and nothing fixed it."""
         if edits := self._edits(passing.time):
             return self._by_edits(edits, verified=True)
         between = [
-            commands[run.command]
+            run
             for run in self._runs
             if self._error.time < run.time < passing.time and not run.failed
-            if run.command in commands and run.program != passing.program
+            if essence(run.command).program != essence(passing.command).program
+            if not set(check_steps(run.command)) & set(check_steps(passing.command))
         ]
-        if len(between) > MOST_FIXING_COMMANDS:
-            return None  # there is no telling which of them helped
-        return Repair(between[-1:], [], self._replies(between[-1].turn), True) if between else None
+        if not between or len(between) > MOST_FIXING_COMMANDS:
+            return None  # with more, there is no telling which of them helped
+        return self._by_command(between[-1])
 
     def _claimed(self, turns: list[int]) -> Repair | None:
         """Without a rerun, take the agent's word, unless it or the next prompt says otherwise."""
         for turn, following in zip(turns, [*self._turns[1:], None], strict=False):
-            edits = [step for step in self._edits(None) if step.turn == turn]
+            edits = [step for step in self._edits() if step.turn == turn]
             said = [step.text for step in self._replies(turn) if step.turn == turn]
             answer = [s.text for s in self._steps if s.turn == following and s.kind is Kind.PROMPT]
             if faults.DENIES_A_FIX.found_in(fold(" ".join(said[-1:] + answer[:1]))):
@@ -233,13 +229,17 @@ class AfterError:
         files = list(dict.fromkeys(step.text.partition("\n")[0] for step in edits))
         return Repair(edits, files, self._replies(edits[-1].turn), verified)
 
-    def _edits(self, until: int | None) -> list[Step]:
-        worked = {path for time, path in self._edited if time > self._error.time}
+    def _by_command(self, run: Run) -> Repair:
+        step = Step(run.time, run.turn, Kind.COMMAND, run.key, 0, run.command)
+        return Repair([step], [], self._replies(run.turn), verified=True)
+
+    def _edits(self, until: int = _NEVER) -> list[Step]:
+        worked = files_between(self._db, self._turns, self._error.time, _NEVER)
         return [
             step
             for step in self._steps
             if step.kind is Kind.EDIT and step.part == 0 and step.text.partition("\n")[0] in worked
-            if self._error.time < step.time and (until is None or step.time < until)
+            if self._error.time < step.time < until
         ]
 
     def _replies(self, last_turn: int) -> list[Step]:
@@ -250,21 +250,13 @@ class AfterError:
             if step.kind is Kind.REPLY and step.time > self._error.time and step.turn in turns
         ]
 
-    def _commands(self) -> dict[int, Step]:
-        steps = (step for step in self._steps if step.kind is Kind.COMMAND and step.part == 0)
-        return {fingerprint(essence(step.text)): step for step in steps}
-
-    def _of_turns(self, columns: str, table: str) -> list[tuple[Any, ...]]:
-        sql = f"SELECT {columns} FROM {table} WHERE turn IN (SELECT value FROM json_each(?))"
-        return list(self._db.execute(sql, (json.dumps(self._turns),)))
-
 
 def errors_in(history: History, turn: int) -> tuple[list[Step], list[Step]]:
     """Return the errors of a turn's failed runs, and its prompt, which may hold a pasted one."""
     db = history.db
-    failed = set(db.execute("SELECT key FROM runs WHERE turn = ? AND failed", (turn,)))
+    failed = {run.key for run in working_runs(db, [turn]) if run.failed}
     steps = _steps_in(db, turn, [Kind.PROMPT, Kind.ERROR])
-    raised = [step for step in steps if (step.entry,) in failed]
+    raised = [step for step in steps if step.entry in failed]
     return raised, [step for step in steps[:1] if step.kind is Kind.PROMPT]
 
 
@@ -274,8 +266,8 @@ def _steps_in(db: apsw.Connection, turn: int, kinds: list[Kind]) -> list[Step]:
             WHERE id BETWEEN ? AND ? AND {KIND_BIT} & ?""",
         (*turn_range(turn), kind_mask(kinds)),
     )
-    return [as_step(*row) for row in rows]
+    return [_as_step(*row) for row in rows]
 
 
-def as_step(id: int, key: int, time: int, part: int, text: str) -> Step:
+def _as_step(id: int, key: int, time: int, part: int, text: str) -> Step:
     return Step(time, id >> TURN_SHIFT, kind_of(id), key >> KEY_SHIFT << KEY_SHIFT, part, text)
