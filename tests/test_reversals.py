@@ -205,6 +205,22 @@ def test_a_long_turn_that_rewrites_lines_must_say_so(claude, engine, prompt, rev
     assert found[old] == (new if reverses else None)
 
 
+@pytest.mark.parametrize(
+    ("removed", "reverses"), [("if error is not None:", False), ("upload_size = 10 * MEGA", True)]
+)
+def test_a_long_turn_is_reversed_only_by_losing_lines_on_the_subject(
+    claude, engine, removed, reverses
+):
+    session = claude.session()
+    old = session.user("limit the upload size")
+    session.edit("/work/shop/api.py", "", "upload_size = 10 * MEGA\nif error is not None:")
+    session.reply("The rest reads well. " * 200)
+    new = session.user("remove the page that shows the upload size limit")
+    session.edit("/work/shop/api.py", removed, "")
+    found = dict(outcome(engine, "what is the upload size limit?"))
+    assert found[old] == (new if reverses else None)
+
+
 def test_passing_another_argument_through_a_turns_lines_reverses_nothing(claude, engine):
     lines = "\n".join(f"{name}_credentials = helper.look_up(url)" for name in "abcdefghijkl")
     session = claude.session()

@@ -1,6 +1,7 @@
 """Looks forward from each hit for the turn that superseded it, in words or in deeds."""
 
 import json
+import ntpath
 from collections.abc import Collection
 from datetime import UTC, datetime
 from functools import cache
@@ -192,7 +193,7 @@ class _Judge:
         sql = "SELECT turn, path FROM edits WHERE turn IN (SELECT value FROM json_each(?))"
         for turn, path in inquiry.history.db.execute(sql, (json.dumps(list(of)),)):
             # Only the name counts, as each worktree has its own path to a file.
-            self._files[turn].add(path.replace("\\", "/").rpartition("/")[2])
+            self._files[turn].add(ntpath.basename(path))
 
     def evidence(self, old: Candidate, new: Candidate) -> tuple[float, str]:
         """Return a margin, which is negative unless `new` reverses `old`, and a quotation."""
@@ -218,7 +219,8 @@ class _Judge:
             return []
         replaced = self._lines(new.turn, Kind.CALL)
         replaced = replaced and replaced & self._lines(old.turn, Kind.EDIT)
-        return undoing.lost(replaced, self._lines(new.turn, Kind.EDIT)) if replaced else []
+        gone = undoing.lost(replaced, self._lines(new.turn, Kind.EDIT)) if replaced else []
+        return gone if undoing.is_on_the_subject(self._inquiry, old, gone) else []
 
 
 def supersession_of(history: History, turn: int) -> Supersession | None:

@@ -46,6 +46,11 @@ def lost(replaced: set[str], written: set[str]) -> list[str]:
     return [line for line in long_enough if not kept.issuperset(spaced(line).split())]
 
 
+def is_on_the_subject(inquiry: Inquiry, old: Candidate, gone: list[str]) -> bool:
+    """A long turn writes lines such as `if err != nil {`, which any deletion in its file has."""
+    return old.length <= READ_WHOLE_CHARS or any(map(inquiry.share_in, gone))
+
+
 def margin(inquiry: Inquiry, new: Candidate, gone: list[str]) -> float:
     """Return how far the evidence is above the bar."""
     points = (
