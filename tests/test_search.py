@@ -125,6 +125,17 @@ def test_a_short_excerpt_keeps_the_ending_and_drops_the_steps_on_the_way(claude,
     assert (len(hit.text) <= 1200, hit.tool_call) == (True, "")
 
 
+@pytest.mark.parametrize("lines_before", [0, 20])
+def test_a_short_excerpt_of_an_edit_starts_with_the_files_name(claude, engine, lines_before):
+    session = claude.session()
+    session.user("tidy up")
+    text = "pad = 'some filler'\n" * lines_before + "quokka = True\n" + "more = 'filler'\n" * 30
+    session.edit(f"/work/shop/{'deeper/' * 15}flags.py", "", text)
+    [hit] = engine.search("quokka", brief=True).results
+    assert hit.tool_call.startswith(f"flags.py{GAP}") and "quokka = True" in hit.tool_call
+    assert len(hit.tool_call) <= 400
+
+
 def test_no_text_is_a_syntax_error():
     syntax = st.sampled_from(
         ['"', "'", "*", "^", "(", "NEAR(", " AND ", "NOT ", ":", "-", "\0", "%"]

@@ -1,5 +1,6 @@
 """Chooses what to quote from a turn: the request, what matched, and how it ended."""
 
+import ntpath
 import re
 from collections.abc import Collection, Iterable, Iterator
 from itertools import filterfalse
@@ -178,7 +179,9 @@ def ranked_excerpt(inquiry: Inquiry, found: Candidate, mark: Marker, room: int) 
     is_short = room < EXCERPT_CHARS
     tool_call = _tool_call(inquiry, found, mark) if is_fix or is_in_calls or not is_short else ""
     if is_short:
-        tool_call = window(tool_call, room // 3, mark)
+        call = _best_call(found)
+        is_edit = inquiry.fix.files if inquiry.fix and is_fix else call and call.kind is Kind.EDIT
+        tool_call = (_cut_edit if is_edit else window)(tool_call, room // 3, mark)
     worth = _pieces(inquiry, found, min(PIECE_CHARS, room // REQUEST_PART))
     chosen, room = [], room - len(tool_call)
     for piece in sorted(worth, key=worth.__getitem__, reverse=True):
@@ -188,6 +191,19 @@ def ranked_excerpt(inquiry: Inquiry, found: Candidate, mark: Marker, room: int) 
     if is_in_calls and not is_fix:
         tool_call = _with_more_calls(found, tool_call, mark, room)
     return Excerpt(GAP.join(filter(None, map(str.strip, _joined(sorted(chosen))))), tool_call)
+
+
+def _cut_edit(quoted: str, size: int, mark: Marker) -> str:
+    """Keep the file's name, and not whatever piece of its path would fall in the window."""
+    if len(quoted) <= size:
+        return quoted
+    path, _, rest = quoted.partition("\n")
+    name = ntpath.basename(path)[-size // 2 :]
+    return name + GAP + window(rest.removeprefix("…\n"), size - len(name) - len(GAP), mark)
+
+
+def _best_call(found: Candidate) -> StoredPassage | None:
+    return next((p for p in found.passages[:3] if p.kind not in fields.TEXT), None)
 
 
 def _with_more_calls(found: Candidate, quoted: str, mark: Marker, room: int) -> str:
@@ -263,8 +279,8 @@ def _tool_call(inquiry: Inquiry, found: Candidate, mark: Marker) -> str:
     """Quote the call that matches best, and the commit message, which sums up the work."""
     if inquiry.fix and inquiry.is_fix(found.turn):
         return inquiry.fix.change
-    calls = [p for p in found.passages[:3] if p.kind not in fields.TEXT][:1]
-    quotes = [_with_path(inquiry, call, window(call.text, TOOL_CHARS, mark)) for call in calls]
+    call = _best_call(found)
+    quotes = [_with_path(inquiry, call, window(call.text, TOOL_CHARS, mark))] if call else []
     commits = _read(inquiry, found, kind_mask([Kind.COMMAND]), "AND instr(text, 'git commit')")
     messages = [p.text[p.text.index("git commit") :][:COMMIT_CHARS].strip() for p in commits]
     if messages and not any("git commit" in quoted for quoted in quotes):
