@@ -56,3 +56,37 @@ def test_the_command_prints_what_can_be_run_again_masked(claude, recall, home):
     assert first.startswith("login --no-cache --password [") and "Vx7q" not in first
     assert about.startswith(f"    worked 2026-03-02 09:00 · 1 run · {home} · {session.id[:8]}:")
     assert recall.json("commands", "--sessions", "all", "--limit", "1")["totalMatched"] == 2
+
+
+COMMIT = "git commit -m \"$(cat <<'EOF'\nPlease the lint step\n\nOne.\nTwo.\n\nEOF\n)\" && git push"
+
+
+def test_a_command_that_only_mentions_the_words_comes_last(claude, engine):
+    session = claude.session()
+    session.user("tidy up")
+    ran = ["make lint", "make lint-all", "git commit -m 'Fix lint'", COMMIT]
+    for command in ran:
+        session.run(command, "error: no such target", failed=command == "make lint-all")
+    assert [c.command for c in commands(engine, "Lint")] == [ran[0], ran[1], ran[3], ran[2]]
+
+
+def test_a_long_command_is_printed_with_its_last_step(claude, recall, home):
+    session = claude.session(str(home))
+    session.user("commit and push")
+    session.run(COMMIT)
+    printed = recall.run("commands", "git push").stdout.splitlines()
+    assert printed[1:6] == [
+        "Please the lint step",
+        "",
+        "… (its turn has the rest)",
+        "EOF",
+        ')" && git push',
+    ]
+
+
+def test_a_failed_check_has_its_error_though_no_line_is_called_one(claude, engine):
+    session = claude.session()
+    session.user("test it")
+    session.run("pytest | tail -1", "2 failed, 7 passed in 0.4s")
+    [found] = commands(engine)
+    assert found.last_worked is None and "2 failed" in found.error

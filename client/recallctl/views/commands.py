@@ -7,15 +7,13 @@ from recallctl.terminal import note_lines, searched, styled
 from recallctl.types.commands import Command, CommandList
 
 _LINES_SHOWN = 6
+_FIRST_LINES, _LAST_LINES = 3, 2
 
 
 def command_lines(reply: CommandList) -> Iterator[str]:
     yield from note_lines(reply.notes, reply.pending)
     for command in reply.results:
-        lines = command.command.split("\n")
-        yield from (styled(line, "bold") for line in lines[:_LINES_SHOWN])
-        if command.cut or len(lines) > _LINES_SHOWN:
-            yield styled("… (its turn has the rest)", "dim")
+        yield from _script(command)
         yield from _about(command)
     where = searched(reply.sessions, reply.scope)
     if not reply.results:
@@ -25,6 +23,17 @@ def command_lines(reply: CommandList) -> Iterator[str]:
         total = plural(reply.total_matched, "command")
         total = f"{reply.count} of {total} (--limit)" if is_cut else total
         yield styled(f"\n{total} in {where}. Read a turn with: recallctl show ID", "dim")
+
+
+def _script(command: Command) -> Iterator[str]:
+    """A long one is folded in the middle, as further steps follow a commit's message."""
+    lines = [styled(line, "bold") for line in command.command.split("\n")]
+    if len(lines) <= _LINES_SHOWN and not command.cut:
+        yield from lines
+        return
+    yield from lines[:_FIRST_LINES]
+    yield styled("… (its turn has the rest)", "dim")
+    yield from () if command.cut else lines[-_LAST_LINES:]
 
 
 def _about(command: Command) -> Iterator[str]:

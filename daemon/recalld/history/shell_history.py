@@ -13,6 +13,7 @@ from recalld.history.runs import Outcome, Run, check_error, outcomes_in
 from recalld.history.scope import Scope
 from recalld.history.scripts import script
 from recalld.history.turns import cite
+from recalld.index.shell import commands
 from recalld.times import format_time
 from recalld.transcripts.calls import SUBJECT_CHARS
 
@@ -22,18 +23,20 @@ class _Tally(NamedTuple):
     worked: Outcome | None  # the last run that did
     runs: int
     failed: int
+    only_mentions: bool  # the words asked for, as a commit's message does
 
 
 def list_commands(
     db: apsw.Connection, scope: Scope, text: str, limit: int, pending: int
 ) -> CommandList:
-    outcomes = outcomes_in(db, scope, text.split())
+    words = text.split()
+    outcomes = outcomes_in(db, scope, words)
     ranked: list[_Tally] = []
     total = 0
     for _, runs in groupby(outcomes, lambda outcome: outcome.run.command.strip()):
         check_deadline()
         total += 1
-        insort(ranked, _tally(db, list(runs)), key=_rank)
+        insort(ranked, _tally(db, list(runs), words), key=_rank)
         del ranked[limit:]
     results = [_described(db, scope, tally) for tally in ranked]
     sessions = scope.session_count(db)
@@ -41,13 +44,22 @@ def list_commands(
     return CommandList(sessions, len(results), total, scope.name, pending, results, notes)
 
 
-def _tally(db: apsw.Connection, runs: list[Outcome]) -> _Tally:
+def _tally(db: apsw.Connection, runs: list[Outcome], words: list[str]) -> _Tally:
     worked = [outcome for outcome in runs if not _has_failed(db, outcome)]
-    return _Tally(runs[-1], worked[-1] if worked else None, len(runs), len(runs) - len(worked))
+    last, failed = runs[-1], len(runs) - len(worked)
+    only_mentions = bool(words) and not _has_as_arguments(last.run.command, words)
+    return _Tally(last, worked[-1] if worked else None, len(runs), failed, only_mentions)
 
 
-def _rank(tally: _Tally) -> tuple[bool, int]:
-    return not tally.worked, -(tally.worked or tally.last).run.time
+def _has_as_arguments(command: str, words: list[str]) -> bool:
+    """Here-documents and quoted sentences do not count."""
+    arguments = (word for step in commands(command) for word in step.words)
+    plain = " ".join(word for word in arguments if len(word.split()) == 1).lower()
+    return all(word.lower() in plain for word in words)
+
+
+def _rank(tally: _Tally) -> tuple[bool, bool, int]:
+    return tally.only_mentions, not tally.worked, -(tally.worked or tally.last).run.time
 
 
 def _has_failed(db: apsw.Connection, outcome: Outcome) -> bool:
