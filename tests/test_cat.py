@@ -221,3 +221,17 @@ def test_the_command_masks_what_it_prints_and_overwrites_nothing(claude, recall,
         asked = {"path": str(home / "app.py"), "to": str(home / "elsewhere.py")}
         assert http.post("/v1/cat", json=asked).status_code == 403
     assert "shows nothing of other.py" in recall.error("cat", "other.py")
+
+
+def test_versions_name_their_branches_when_there_are_several(claude, recall, home):
+    def headings():
+        listing = recall.run("cat", "app.py", "--versions").stdout.splitlines()
+        return [line.split("  ")[3:-1] for line in listing if line.startswith("v")]
+
+    listed = []
+    for day, branch in enumerate(["main", "cents"]):
+        session = claude.session(str(home), day=day, branch=branch)
+        session.user("go")
+        write(session, f"day = {day}\n", str(home / "app.py"))
+        listed.append(headings())
+    assert listed == [[["written"]], [["main", "written"], ["cents", "written"]]]

@@ -20,12 +20,18 @@ def about_version(reply: FileHistory) -> str:
 
 def version_lines(reply: FileHistory, newest_first: bool = False) -> Iterator[str]:
     is_in_many_places = len({version.path for version in reply.versions}) > 1
+    is_on_many_branches = len({version.branch for version in reply.versions}) > 1
     for version in reversed(reply.versions) if newest_first else reply.versions:
         yield "  ".join(
             [
                 styled(f"v{version.number}", "bold"),
                 styled(local_time(version.timestamp), "green"),
                 styled(short_id(version.recall_id), "dim"),
+                *(
+                    [styled(version.branch, "cyan")]
+                    if is_on_many_branches and version.branch
+                    else []
+                ),
                 HOWS[version.how],
                 styled(_trust(version, version.exact), "dim" if version.exact else "yellow"),
             ]
