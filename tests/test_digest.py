@@ -286,6 +286,24 @@ def test_what_is_left_belongs_to_the_branch_on_which_the_session_stopped(claude,
     assert left == {"one": [], "two": ["Edits since the last commit: two.py"]}
 
 
+@pytest.mark.parametrize(("edits_again", "told_under"), [(False, "two"), (True, "one")])
+def test_work_goes_with_the_new_branch_that_only_commits_it(
+    claude, digest, edits_again, told_under
+):
+    session = claude.session(branch="one")
+    session.user("Add a ceiling for checkout retries")
+    session.edit("/work/shop/retry.py", "a", "b")
+    session.user("On a new branch, please")
+    session.run("git switch -c two")
+    if edits_again:
+        session.edit("/work/shop/other.py", "a", "b")
+    commit(session, "Bound the loop", "1111aaa", branch="two")
+    told = {
+        name: texts(branch.asked) for name, branch in branches(digest()).items() if branch.asked
+    }
+    assert told == {told_under: ["Add a ceiling for checkout retries"]}
+
+
 def test_namesakes_that_once_changed_the_same_file_are_clones(claude, digest):
     for folder in ("/a/api", "/b/api"):
         earlier = claude.session(folder, day=-30)

@@ -64,7 +64,10 @@ def _divide(db: apsw.Connection, turns: list[Turn], locator: Locator) -> list[Se
     commits = [(c, c.branch or branch_at(moves[c.turn], c.time)) for c in commits_of(db, cited)]
     opened = [(r, branch_at(moves[r.turn], r.time)) for r in pull_requests_of(db, cited)]
     delivered = {r.turn: branch for r, branch in reversed(opened)}
-    homes = _home_branches(turns, delivered | {c.turn: branch for c, branch in reversed(commits)})
+    delivered |= {c.turn: branch for c, branch in reversed(commits)}
+    edits = [edit for edit in edits_of(db, cited, locator) if edit.is_in_own_project]
+    only_committed = {commit.turn for commit, _ in commits} - {edit.turn for edit in edits}
+    homes = _home_branches(turns, delivered, only_committed)
     parts: dict[tuple[str, str], SessionPart] = {}
 
     def part_of(turn: Turn, branch: str, *times: int) -> SessionPart:
@@ -83,7 +86,6 @@ def _divide(db: apsw.Connection, turns: list[Turn], locator: Locator) -> list[Se
     for request, branch in opened:
         turn = cited[request.turn]
         part_of(turn, branch, request.time).pull_requests.append((request, turn.recall_id))
-    edits = [edit for edit in edits_of(db, cited, locator) if edit.is_in_own_project]
     for edit in edits:
         turn = cited[edit.turn]
         # One long turn may work through many branches.
@@ -101,15 +103,21 @@ def _divide(db: apsw.Connection, turns: list[Turn], locator: Locator) -> list[Se
     return list(parts.values())
 
 
-def _home_branches(turns: list[Turn], delivered: dict[int, str]) -> dict[int, str]:
-    """Work often begins on the trunk and gets its branch when it is first committed."""
-    homes, upcoming = {}, ""
+def _home_branches(
+    turns: list[Turn], delivered: dict[int, str], only_committed: set[int]
+) -> dict[int, str]:
+    """Work often begins on the trunk and gets its branch when it is first committed.
+
+    Work on a feature branch moves too, if a turn with no edits of its own commits it elsewhere.
+    """
+    homes, upcoming, left = {}, "", None
     for turn in reversed(turns):
         if turn.id in delivered:
-            upcoming = delivered[turn.id]
-            homes[turn.id] = upcoming
-        elif is_feature_branch(turn.branch):
+            homes[turn.id] = upcoming = delivered[turn.id]
+            left = turn.branch if turn.id in only_committed else None
+        elif is_feature_branch(turn.branch) and turn.branch != left:
             homes[turn.id] = upcoming = turn.branch
+            left = None
         else:
             homes[turn.id] = upcoming if is_feature_branch(upcoming) else turn.branch
     return homes
