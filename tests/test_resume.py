@@ -360,3 +360,27 @@ def test_git_says_what_has_become_of_the_work(claude, engine, home, how):
     found = now()
     assert (found.checkout.merged_into, found.checkout.branch) == ("main", "main")
     assert "- Merged into main: " in found.text and "\nBefore the merge, next step: " in found.text
+
+
+def test_an_amended_commit_is_delivered_once(claude, engine):
+    session = claude.session()
+    session.user("Cap the checkout retries")
+    session.run("git commit -m 'Cap retries'", "[main 1111aaa] Cap retries")
+    session.run("git commit --amend -m 'Cap them at three'", "[main 2222bbb] Cap them at three")
+    session.user("Add the missing file to the commit that I made by hand")
+    session.run("git commit --amend --no-edit", "[main 3333ccc] Document the cap")
+    assert [item.text for item in resumed(engine).snapshot.delivered] == [
+        "commit 3333ccc Document the cap",
+        "commit 2222bbb Cap them at three",
+    ]
+
+
+def test_a_session_has_the_branch_that_it_ended_on_and_its_projects_files_first(claude, engine):
+    session = claude.session(branch="main")
+    session.user("Cap the checkout retries, on a new branch")
+    session.edit("/home/dev/.claude/plans/calm-otter.md", "a", "b")
+    session.edit("/work/shop/retry.py", "a", "b")
+    session.run("git switch -c cap", "Switched to a new branch 'cap'")
+    found = resumed(engine).session
+    assert found.branch == "cap"
+    assert found.files_changed == ["retry.py", "/home/dev/.claude/plans/calm-otter.md"]

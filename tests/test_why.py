@@ -543,6 +543,37 @@ def test_a_function_has_the_turns_that_changed_its_body(claude, why, name, sourc
     assert turns(why("Till.total")) == turns(why("subtotal")) == []
 
 
+@pytest.mark.parametrize("name", ["total", "grand_total"])
+def test_a_functions_reason_is_the_line_that_names_it(claude, why, name):
+    session, path = claude.session(), "/work/shop/cart.py"
+    session.user("Address the review")
+    text = f"def {name}():\n    return 1\n\ndef sales_tax():\n    return 2\n"
+    session.result(session.call("Write", file_path=path, content=text), "OK")
+    of_tax = "`sales_tax` is kept out of the total, because some states have none."
+    of_total = f"`{name}` now rounds once, at the very end."
+    session.reply(f"- {of_tax}\n- {of_total}")
+    assert [why(asked).results[0].reason for asked in (name, "sales_tax")] == [of_total, of_tax]
+
+
+def test_a_reason_leaves_out_what_the_agent_will_look_at_next(claude, why):
+    session = claude.session()
+    session.user("The pool runs dry")
+    session.reply("Five is too few for the export. Let me check if `settings` has a size.")
+    session.edit("/work/shop/db.py", "5", "50")
+    assert why("db.py").results[0].reason == "Five is too few for the export."
+
+
+def test_an_amended_commit_is_listed_once_and_still_found_by_its_first_hash(claude, why):
+    session = claude.session(branch="cap")
+    editing(session, "/work/shop/retry.py")
+    session.run("git commit -m 'Cap retries'", "[cap 1111aaa] Cap retries")
+    session.edit("/work/shop/retry.py", "b", "c")
+    session.run("git commit --amend --no-edit", "[cap 2222bbb] Cap retries")
+    session.run("gh pr create --title 'Survive outages'", URL)
+    for target, hash in [("retry.py", "2222bbb"), ("128", "2222bbb"), ("1111aaa", "1111aaa")]:
+        assert [commit.hash for commit in why(target).results[0].commits] == [hash]
+
+
 @needs_git
 def test_a_merge_and_its_pull_request_lead_to_the_commits_in_them(claude, why, shop):
     shop.git("remote", "add", "origin", "git@code.example.com:acme/shop.git")

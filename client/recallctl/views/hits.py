@@ -37,7 +37,7 @@ def print_hits(reply: Json, whole: bool = False, full: bool = False) -> None:
             end="\n\n",
         )
     for hit in reply["results"]:
-        print_hit(hit, compact=terminal.is_interactive() and not full)
+        _print_hit(hit, compact=terminal.is_interactive() and not full)
     if not whole:
         print(styled(_summary(reply), "dim"))
 
@@ -53,7 +53,7 @@ def print_titles(reply: Json) -> None:
     print(styled(_summary(reply), "dim"))
 
 
-def print_hit(hit: Json, compact: bool) -> None:
+def _print_hit(hit: Json, compact: bool) -> None:
     print(_heading(hit, compact))
     if later := hit["supersededBy"]:
         when, id = local_time(later["timestamp"]), short_id(later["recallId"])

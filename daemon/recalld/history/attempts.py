@@ -98,8 +98,8 @@ def attempt_after(db: apsw.Connection, failure: Run) -> Attempt | None:
         if not failed.resembles(script(rerun.command)):
             continue
         files = files_between(db, turns, failure.time, rerun.time)
-        sequel = _Sequel(failure, kind, later[:place], files, rerun)
-        if attempt := sequel.repeated() or sequel.reworded():
+        retry = _Retry(failure, kind, later[:place], files, rerun)
+        if attempt := retry.repeated() or retry.reworded():
             if _only_evades(attempt):
                 return None
             if _is_conclusive(db, attempt, later[place + 1 :]):
@@ -130,7 +130,7 @@ def is_named(word: str, error: str) -> bool:
     )
 
 
-class _Sequel(NamedTuple):
+class _Retry(NamedTuple):
     """A failure, a later command like it, and all that came between."""
 
     failure: Run

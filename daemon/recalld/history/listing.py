@@ -14,6 +14,7 @@ from recalld.history.locations import Locator
 from recalld.history.outcomes import commits_of, pull_requests_of
 from recalld.history.scope import Scope
 from recalld.history.sessions import find_session, get_session, session_copies, session_title
+from recalld.history.threads import branches_of, is_feature_branch
 from recalld.history.turns import Turn, find_turn, turns_of
 from recalld.history.view import History
 from recalld.index.counts import has_transcript
@@ -47,8 +48,12 @@ def describe_session(
         )
     )
     project, branch = turns[-1][2:] if turns else ("", "")
+    if turns and is_feature_branch(moved_to := branches_of(db, turns[-1][0])[-1][1]):
+        branch = moved_to
     ids = {turn: f"{found.session_id}:{turn_id}" for turn, turn_id, _, _ in turns}
     edits = edits_of(db, ids, locator or Locator(db))
+    # A list names only the first few, and a plan or a scratch file says little.
+    files = sorted({(not edit.is_in_own_project, edit.shown) for edit in edits})
     return wire.Session(
         session_id=found.session_id,
         title=session_title(db, session),
@@ -59,7 +64,7 @@ def describe_session(
         timestamp=format_time(found.started),
         ended=format_time(found.ended),
         turns=len(turns),
-        files_changed=sorted({edit.shown for edit in edits}),
+        files_changed=[path for _, path in files],
         purged=bool(found.purged),
         commits=[made.cited(ids[made.turn]) for made in commits_of(db, ids)],
         pull_requests=[opened.cited(ids[opened.turn]) for opened in pull_requests_of(db, ids)],

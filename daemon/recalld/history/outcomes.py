@@ -4,6 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import apsw
@@ -75,6 +76,16 @@ def commits_of(
     for calls, outputs in _exchanges(db, turns, [Aim.COMMIT, Aim.AMEND, Aim.REPLAY]):
         commits += _commits_of_turn(calls, outputs)
     return sorted((c for c in commits if throwaway or not c.throwaway), key=lambda c: c.time)
+
+
+def amended(commits: list[MadeCommit]) -> list[MadeCommit]:
+    """Return those that the next one replaced. In a later turn, it may amend the user's instead."""
+    return [
+        old
+        for old, new in pairwise(commits)
+        if new.aim is Aim.AMEND and new.branch in ("", old.branch or new.branch)
+        if new.turn == old.turn or new.subject == old.subject
+    ]
 
 
 def pull_requests_of(db: apsw.Connection, turns: Collection[int] | None) -> list[OpenedPullRequest]:

@@ -9,7 +9,7 @@ from recalld import git
 from recalld.git import GitCommit
 from recalld.history.threads import is_feature_branch
 from recalld.index.text import Cleaner
-from recalld.resume.progress import Change
+from recalld.resume.progress import LastEdit
 from recalld.times import format_time, parse_time
 
 _MOST_FILES = 200
@@ -18,7 +18,7 @@ _SAME_COMMIT_MS = 600_000  # its output may have waited for a hook
 
 
 def compare(
-    root: Path, session: Session, branch: str, edits: list[Change], clean: Cleaner
+    root: Path, session: Session, branch: str, edits: list[LastEdit], clean: Cleaner
 ) -> Checkout | None:
     """`root` is the checkout in which the session worked on `branch`."""
     if not git.describe(root, "HEAD"):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import apsw
 
-from recallctl.protocol.text import short_id
+from recallctl.protocol.text import plural, short_id
 from recallctl.types.resume import Resumption
 from recalld.errors import NotFound
 from recalld.git import checkout_root
@@ -142,8 +142,8 @@ def _describe(
         found.notes.append(f"Nothing has happened since {filters.since or 'it was opened'}.")
         return
     if filters.since:
-        count = len({turn.session_id for turn in turns})
-        found.notes.append(f"Only what happened since {filters.since}, in {count} session(s).")
+        sessions = plural(len({turn.session_id for turn in turns}), "session")
+        found.notes.append(f"Only what happened since {filters.since}, in {sessions}.")
     found.snapshot = take_snapshot(history, turns)
     found.session = session = describe_session(db, choice.sessions[0], scope=scope)
     found.earlier = [describe_session(db, s) for s in choice.sessions[1:][:EARLIER_LISTED]]

@@ -89,7 +89,7 @@ def closing_exchanges(db: apsw.Connection, newest_first: list[Turn]) -> list[Exc
 
 def next_step(exchanges: list[Exchange]) -> Evidence | None:
     for turn, _, reply in exchanges:
-        if step := stated_next_step(reply.text):
+        if step := _stated_next_step(reply.text):
             return Evidence(step, turn.recall_id)
     return None
 
@@ -140,7 +140,7 @@ def questions(reply: str) -> list[str]:
     return [shortened(question, SENTENCE_CHARS) for question in asked]
 
 
-def stated_next_step(reply: str) -> str:
+def _stated_next_step(reply: str) -> str:
     said = lines(reply)
     for number, line in reversed(list(enumerate(said))):
         parts = sentences(line)

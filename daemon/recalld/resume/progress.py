@@ -8,7 +8,7 @@ import apsw
 from recallctl.types.resume import CheckRun, Evidence
 from recalld.history.actions import Check, checks_of, edits_of, task_changes_of
 from recalld.history.locations import Locator
-from recalld.history.outcomes import commits_of, pull_requests_of
+from recalld.history.outcomes import amended, commits_of, pull_requests_of
 from recalld.history.turns import Turn
 
 _TEST_NAME = re.compile(r"(?: (?:-run|-k|-t|--grep)[ =]['\"^]*|::|(?<=\w)\|)(\w+)")
@@ -20,24 +20,24 @@ _MOST_CHECKS = 100  # each run is held against all that are kept
 _OPEN = ("in_progress", "pending")
 
 
-class Change(NamedTuple):
+class LastEdit(NamedTuple):
     turn: Turn
     time: int
     path: str
 
 
-def changes(db: apsw.Connection, turns: list[Turn]) -> list[Change]:
+def changes(db: apsw.Connection, turns: list[Turn]) -> list[LastEdit]:
     """Return the last edit of each file, newest first. Scratch files and plans are left out."""
     by_id = {turn.id: turn for turn in turns}
-    last: dict[str, Change] = {}
+    last: dict[str, LastEdit] = {}
     for edit in sorted(edits_of(db, by_id, Locator(db)), key=lambda edit: edit.time):
         if edit.is_in_own_project or not _SCRATCH.search(edit.spelling):
-            last[edit.shown] = Change(by_id[edit.turn], edit.time, edit.shown)
+            last[edit.shown] = LastEdit(by_id[edit.turn], edit.time, edit.shown)
     return sorted(last.values(), key=lambda change: -change.time)
 
 
 def checks(
-    db: apsw.Connection, turns: list[Turn], edits: list[Change]
+    db: apsw.Connection, turns: list[Turn], edits: list[LastEdit]
 ) -> tuple[list[CheckRun], list[CheckRun]]:
     """Return the checks that last passed, and those that still fail; newest first."""
     passed: list[Check] = []
@@ -61,7 +61,9 @@ def delivered(db: apsw.Connection, turns: list[Turn]) -> list[Evidence]:
     """Return the pull requests opened and then the commits made, each newest first."""
     ids = {turn.id: turn.recall_id for turn in turns}
     requests = [(p.turn, f"{p.url} {p.title}") for p in pull_requests_of(db, ids)]
-    commits = [(c.turn, f"commit {c.hash} {c.subject}") for c in commits_of(db, ids)]
+    made = commits_of(db, ids)
+    replaced = amended(made)
+    commits = [(c.turn, f"commit {c.hash} {c.subject}") for c in made if c not in replaced]
     return [
         Evidence(" ".join(text.split()), ids[turn]) for turn, text in (commits + requests)[::-1]
     ]

@@ -8,7 +8,7 @@ from recallctl.types.sessions import Commit
 from recallctl.types.why import WhyHit, WhyResult
 from recalld.git import GitCommit, describe
 from recalld.history.messages import Message, messages
-from recalld.history.outcomes import MadeCommit
+from recalld.history.outcomes import MadeCommit, amended
 from recalld.history.scope import Scope
 from recalld.history.view import History
 from recalld.language.wording import gist, shortened
@@ -51,7 +51,8 @@ def why(
     """`folder` is where relative paths start, and where git is asked."""
     lookup = Lookup(history, scope, folder, limit)
     findings = _find(lookup, target)
-    hits = [_hit(lookup, finding) for finding in findings.found[:limit]]
+    function = findings.target if findings.kind == "function" else ""
+    hits = [_hit(lookup, finding, function) for finding in findings.found[:limit]]
     return WhyResult(
         sessions=scope.session_count(history.db),
         count=len(hits),
@@ -100,7 +101,7 @@ def _as_function(lookup: Lookup, text: str, as_file: Findings) -> Findings | Non
     return findings if is_meant else None
 
 
-def _hit(lookup: Lookup, finding: Finding) -> WhyHit:
+def _hit(lookup: Lookup, finding: Finding, function: str) -> WhyHit:
     history, cited = lookup.history, finding.cited
     timeline = lookup.timeline(cited.session)
     said = messages(history, cited.id, _TOLD)
@@ -111,11 +112,12 @@ def _hit(lookup: Lookup, finding: Finding) -> WhyHit:
     if is_go_ahead(request) and (before := timeline.prompts_before(cited.id)):
         proposal = _proposal(history, before[0].id)
     about = " ".join(commit.subject for commit in finding.commits)
-    reason = shortened(stated_reason(said, paths, about, proposal), REASON_CHARS)
+    reason = shortened(stated_reason(said, paths, about, proposal, function), REASON_CHARS)
     files = list(dict.fromkeys(edit.location.path for edit in finding.edits))
     change = " ".join([*(PurePosixPath(path).stem.replace("_", " ") for path in files), reason])
     earlier = earlier_request(history, timeline, cited, request, change)
 
+    replaced = amended([commit for commit in finding.commits if isinstance(commit, MadeCommit)])
     text = GAP.join(filter(None, [request, reason]))
     quoted = Excerpt(text, (finding.quote or _first_edit(said, paths))[:_TOOL_CHARS])
     return WhyHit(
@@ -125,7 +127,7 @@ def _hit(lookup: Lookup, finding: Finding) -> WhyHit:
         earlier_request=earlier,
         reason=reason,
         files=files,
-        commits=[_commit(history, commit, timeline) for commit in finding.commits],
+        commits=[_commit(history, c, timeline) for c in finding.commits if c not in replaced],
         lines=finding.lines,
         pull_requests=[opened.cited(cited.recall_id) for opened in finding.pull_requests],
     )

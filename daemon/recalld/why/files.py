@@ -33,7 +33,7 @@ def why_file(lookup: Lookup, typed: str) -> Findings:
     findings = find_changes(lookup, typed)
     add_commits(lookup, findings.found[: lookup.limit], typed)
     meant = {findings.target} if findings.found else {m.path for m in lookup.paths.meanings(typed)}
-    findings.notes += shell_notes(lookup, findings, meant)
+    findings.notes += _shell_notes(lookup, findings, meant)
     _add_former_names(lookup, findings, typed)
     return findings
 
@@ -107,7 +107,7 @@ def _next_in_session(lookup: Lookup, finding: Finding) -> list[MadeCommit]:
     return following
 
 
-def shell_notes(lookup: Lookup, findings: Findings, spellings: set[str]) -> list[str]:
+def _shell_notes(lookup: Lookup, findings: Findings, spellings: set[str]) -> list[str]:
     """Name the turns, newest first, that wrote to the file by shell and made no edit to it.
     `spellings` are the paths within a project that may be meant.
 

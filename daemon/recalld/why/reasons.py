@@ -1,5 +1,6 @@
 """Reads what a turn was asked to do, and the line that best says why it made a change."""
 
+import ntpath
 import re
 from collections.abc import Iterator
 from itertools import filterfalse, islice
@@ -43,6 +44,7 @@ _IDENTIFIER = re.compile(r"[a-z][A-Z]|\w_\w")
 _SHORTEST_CHARS = 25
 _MAX_CHANGE_CHARS = 20_000
 _NEAR_MESSAGES = 12
+_NAMES_THE_FUNCTION = 4
 
 
 def is_go_ahead(prompt: str) -> bool:
@@ -69,20 +71,23 @@ def earlier_request(
     return related[0] if related else None
 
 
-def stated_reason(said: list[Message], paths: set[str], about: str, proposal: str) -> str:
+def stated_reason(
+    said: list[Message], paths: set[str], about: str, proposal: str, function: str
+) -> str:
     """Return nothing unless a line is tied to the change, by what it names or where it stands.
 
     `paths` are the files changed, as the agent spelt them. `about` is a commit's subject, and
-    `proposal` the message that the turn was told to go ahead with.
+    `proposal` the message that the turn was told to go ahead with. `function` is the one that was
+    asked about, if any: a turn may change many in one file.
     """
     said = [Message(Kind.PLAN, proposal), *said]
     edits = [at for at, message in enumerate(said) if _is_edit(message, paths)]
     changed = "\n".join(said[at].text.partition("\n")[2] for at in edits)[:_MAX_CHANGE_CHARS]
     names = {name for name in _NAME.findall(changed) if _IDENTIFIER.search(name)}
     subject = subject_terms(about)
-    files = set(map(_file_name, paths))
+    files = set(map(ntpath.basename, paths))
     edited = (message.text.partition("\n")[0] for message in said if message.kind is Kind.EDIT)
-    others = set(map(_file_name, edited)) - files if paths else set()
+    others = set(map(ntpath.basename, edited)) - files if paths else set()
     last_reply = max((at for at, m in enumerate(said) if m.kind is Kind.REPLY), default=None)
 
     best, best_score = "", float("-inf")
@@ -99,6 +104,7 @@ def stated_reason(said: list[Message], paths: set[str], about: str, proposal: st
             on_topic = 2 * bool(files & named)
             shared = len(shared_terms(text, subject)) if subject else 0
             on_topic += min(2, len(names.intersection(_NAME.findall(text))) + shared // 2)
+            on_topic += _NAMES_THE_FUNCTION * _names(text, function)
             is_tied = on_topic + bool(causes) >= 2 or (is_beside and (place or causes or on_topic))
             is_about_others = others & named and not files & named
             if not is_tied or is_about_others:
@@ -113,8 +119,11 @@ def stated_reason(said: list[Message], paths: set[str], about: str, proposal: st
     return best
 
 
-def _file_name(path: str) -> str:
-    return re.split(r"[/\\]", path)[-1]
+def _names(text: str, function: str) -> bool:
+    """A name such as `total` is also a word, so it counts only as code."""
+    if _IDENTIFIER.search(function):
+        return function in _NAME.findall(text)
+    return bool(function) and (f"`{function}`" in text or f"{function}(" in text)
 
 
 def _is_edit(message: Message, paths: set[str]) -> bool:
@@ -125,13 +134,18 @@ def _statements(text: str) -> Iterator[str]:
     """Yield each line, a long one in runs of whole sentences."""
     for line in lines(_HEADING.sub("", text)):
         run = ""
-        for sentence in filterfalse(_is_filler, sentences(line)):
+        said = list(filterfalse(_is_filler, sentences(line)))
+        for sentence in list(filterfalse(_only_announces, said)) or said:
             if run and len(run) + len(sentence) >= REASON_CHARS:
                 yield run
                 run = ""
             run = f"{run} {sentence}".lstrip()
         if run:
             yield run
+
+
+def _only_announces(sentence: str) -> bool:
+    return bool(_NARRATION.match(sentence) and not _CAUSE.search(sentence))
 
 
 def _is_filler(sentence: str) -> bool:
