@@ -10,12 +10,15 @@ from typing import NamedTuple
 import apsw
 
 from recallctl.types.sessions import Commit, PullRequest
+from recalld.git import GitCommit
 from recalld.history.threads import is_feature_branch
 from recalld.index.facts.git_calls import Aim
 from recalld.index.facts.git_outputs import Sign
+from recalld.index.text import Cleaner
 from recalld.paths import enclosing
 from recalld.times import format_time
 
+_SHORT_HASH_CHARS = 8
 _TEMPORARY = re.compile(r"(?:/private)?/(?:tmp|var/folders)\b|\$|.*/AppData/Local/Temp/")
 
 
@@ -109,6 +112,12 @@ def last_delivery(db: apsw.Connection, turns: Collection[int]) -> int:
 def pull_request_links(db: apsw.Connection) -> list[tuple[int, str]]:
     """Return each turn that its client tied to a pull request, with the URL."""
     return list(db.execute("SELECT turn, url FROM pull_request_links"))
+
+
+def known_to_git(commit: GitCommit, clean: Cleaner) -> Commit:
+    """Describe one that no turn is known to have made."""
+    hash, time = commit.hash[:_SHORT_HASH_CHARS], format_time(commit.authored)
+    return Commit(hash, clean(commit.subject), time, None)
 
 
 def same_hash(one: str, other: str) -> bool:

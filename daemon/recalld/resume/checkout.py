@@ -4,16 +4,16 @@ import os
 from pathlib import Path
 
 from recallctl.types.resume import Checkout
-from recallctl.types.sessions import Commit, Session
+from recallctl.types.sessions import Session
 from recalld import git
 from recalld.git import GitCommit
+from recalld.history.outcomes import known_to_git
 from recalld.history.threads import is_feature_branch
 from recalld.index.text import Cleaner
 from recalld.resume.progress import LastEdit
-from recalld.times import format_time, parse_time
+from recalld.times import parse_time
 
 _MOST_FILES = 200
-_SHORT_HASH_CHARS = 8
 _SAME_COMMIT_MS = 600_000  # its output may have waited for a hook
 
 
@@ -40,10 +40,6 @@ def compare(
     ]
     later = sorted({c.hash: c for c in later}.values(), key=lambda commit: -commit.authored)
 
-    def described(commit: GitCommit) -> Commit:
-        subject, time = clean(commit.subject), format_time(commit.authored)
-        return Commit(commit.hash[:_SHORT_HASH_CHARS], subject, time, None)
-
     is_feature = is_feature_branch(branch) and branch != git.default_branch(str(root))
     merged = _merge(root, session, branch, tips, touching, trunks) if is_feature else None
     concerning = {commit.hash for commit in touching}
@@ -53,8 +49,8 @@ def compare(
         merged_into=clean(merged[0].removeprefix("refs/heads/").removeprefix("refs/remotes/"))
         if merged
         else None,
-        merged_by=described(merged[1]) if merged else None,
-        commits=[described(commit) for commit in later if commit.hash in concerning],
+        merged_by=known_to_git(merged[1], clean) if merged else None,
+        commits=[known_to_git(c, clean) for c in later if c.hash in concerning],
         other_commits=sum(commit.hash not in concerning for commit in later),
         uncommitted=[path for path in paths if path in dirty and (root / path).exists()],
         gone=[path for path in paths if branch == current and not os.path.lexists(root / path)],

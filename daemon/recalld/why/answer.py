@@ -8,13 +8,12 @@ from recallctl.types.sessions import Commit
 from recallctl.types.why import WhyHit, WhyResult
 from recalld.git import GitCommit, describe
 from recalld.history.messages import Message, messages
-from recalld.history.outcomes import MadeCommit, amended
+from recalld.history.outcomes import MadeCommit, amended, known_to_git
 from recalld.history.scope import Scope
 from recalld.history.view import History
 from recalld.language.wording import gist, shortened
 from recalld.search.excerpts import GAP, Excerpt
 from recalld.search.hits import make_hit
-from recalld.times import format_time
 from recalld.transcripts.model import Kind
 from recalld.why.commits import why_commit
 from recalld.why.files import why_file
@@ -40,7 +39,6 @@ from recalld.why.reasons import (
 )
 
 _TOOL_CHARS = 500
-_SHORT_HASH_CHARS = 8
 _REQUESTS = {Kind.PROMPT, Kind.PLAN, Kind.TASK}
 _TOLD = _REQUESTS | {Kind.REPLY, Kind.EDIT}
 
@@ -149,5 +147,4 @@ def _first_edit(said: list[Message], paths: set[str]) -> str:
 def _commit(history: History, commit: MadeCommit | GitCommit, timeline: Timeline) -> Commit:
     if isinstance(commit, MadeCommit):
         return commit.cited(timeline.turns[commit.turn].recall_id)
-    hash, subject = commit.hash[:_SHORT_HASH_CHARS], history.clean(commit.subject)
-    return Commit(hash, subject, format_time(commit.authored), None)
+    return known_to_git(commit, history.clean)

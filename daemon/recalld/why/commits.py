@@ -19,7 +19,6 @@ from recalld.history.outcomes import (
     same_hash,
 )
 from recalld.index.facts.git_calls import Aim
-from recalld.index.facts.git_outputs import LOG_LINE
 from recalld.language.questions import question_terms
 from recalld.language.wording import shortened
 from recalld.search.matching import turns_with_terms
@@ -154,9 +153,7 @@ def _seen_subject(lookup: Lookup, hash: str) -> str:
     """Without the repository, a log that some session printed may still give the subject."""
     seen = turns_with_terms(lookup.history, question_terms(hash[:7]), frozenset({Kind.RESULT}))
     for turn in sorted(lookup.cite(seen))[:_SIGHTINGS_READ]:
-        for entry in lookup.history.entries([turn])[turn]:
-            if entry.kind is Kind.RESULT and hash[:7] in entry.text:
-                for listed, subject in LOG_LINE.findall(entry.text):
-                    if same_hash(listed, hash):
-                        return str(subject).strip()
+        for listed, subject in lookup.logged(turn, hash[:7]):
+            if same_hash(listed, hash):
+                return subject
     return ""

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +20,8 @@ from recalld.history.outcomes import MadeCommit, OpenedPullRequest, commits_of
 from recalld.history.scope import Scope
 from recalld.history.turns import Turn, cite, turns_of
 from recalld.history.view import History
+from recalld.index.facts.git_outputs import LOG_LINE
+from recalld.transcripts.model import Kind
 
 _PULL_REQUEST = re.compile(
     r"""(?:https?://)?(?P<place>[\w.:-]+(?:/[\w.-]+)+?)(?:/-)?
@@ -162,6 +164,12 @@ class Lookup:
         file = self.paths.on_disk(typed)
         root = checkout_root(str(file)) if file else None
         return (root, str(file.relative_to(root))) if file and root else None
+
+    def logged(self, turn: int, text: str) -> Iterator[tuple[str, str]]:
+        """Yield the hash and the subject of each commit in the turn's outputs that hold `text`."""
+        for entry in self.history.entries([turn])[turn]:
+            if entry.kind is Kind.RESULT and text in entry.text:
+                yield from ((hash, line.strip()) for hash, line in LOG_LINE.findall(entry.text))
 
     def out_of_scope(self, what: str, turn: int) -> str:
         """Return a note on a turn that would have been the answer."""

@@ -15,7 +15,6 @@ from recalld.history.outcomes import (
 )
 from recalld.history.threads import branch_at, branches_of, is_feature_branch
 from recalld.history.turns import Turn
-from recalld.index.facts.git_outputs import LOG_LINE
 from recalld.language.questions import question_terms
 from recalld.paths import repository_name
 from recalld.search.matching import turns_with_terms
@@ -142,11 +141,9 @@ def _is_checked_out(lookup: Lookup, target: PullRequestTarget) -> bool:
 def _in_logs(lookup: Lookup, target: PullRequestTarget) -> tuple[Turn, Merge] | None:
     """Without the repository, a log that some session printed may still show the merge."""
     for cited in _naming(lookup, target, [Kind.RESULT], is_own=True)[:_LOGS_READ]:
-        for entry in lookup.history.entries([cited.id])[cited.id]:
-            if entry.kind is Kind.RESULT and f"#{target.number}" in entry.text:
-                for _, subject in LOG_LINE.findall(entry.text):
-                    if (merge := merge_named(subject.strip())) and merge.number == target.number:
-                        return cited, merge
+        for _, subject in lookup.logged(cited.id, f"#{target.number}"):
+            if (merge := merge_named(subject)) and merge.number == target.number:
+                return cited, merge
     return None
 
 
