@@ -126,13 +126,14 @@ def test_a_short_excerpt_keeps_the_ending_and_drops_the_steps_on_the_way(claude,
 
 
 @pytest.mark.parametrize("lines_before", [0, 20])
-def test_a_short_excerpt_of_an_edit_starts_with_the_files_name(claude, engine, lines_before):
+def test_a_short_excerpt_of_an_edit_starts_with_the_end_of_its_path(claude, engine, lines_before):
     session = claude.session()
     session.user("tidy up")
     text = "pad = 'some filler'\n" * lines_before + "quokka = True\n" + "more = 'filler'\n" * 30
-    session.edit(f"/work/shop/{'deeper/' * 15}flags.py", "", text)
+    session.edit(f"/work/shop/{'deeper/' * 40}flags.py", "", text)
     [hit] = engine.search("quokka", brief=True).results
-    assert hit.tool_call.startswith(f"flags.py{GAP}") and "quokka = True" in hit.tool_call
+    path, quoted = hit.tool_call.split(GAP)
+    assert path == "deeper/" * 27 + "flags.py" and "quokka = True" in quoted
     assert len(hit.tool_call) <= 400
 
 

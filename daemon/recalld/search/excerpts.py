@@ -1,6 +1,5 @@
 """Chooses what to quote from a turn: the request, what matched, and how it ended."""
 
-import ntpath
 import re
 from collections.abc import Collection, Iterable, Iterator
 from itertools import filterfalse
@@ -194,12 +193,13 @@ def ranked_excerpt(inquiry: Inquiry, found: Candidate, mark: Marker, room: int) 
 
 
 def _cut_edit(quoted: str, size: int, mark: Marker) -> str:
-    """Keep the file's name, and not whatever piece of its path would fall in the window."""
+    """Keep the path, or as many of its last folders as fit, wherever the window falls."""
     if len(quoted) <= size:
         return quoted
     path, _, rest = quoted.partition("\n")
-    name = ntpath.basename(path)[-size // 2 :]
-    return name + GAP + window(rest.removeprefix("…\n"), size - len(name) - len(GAP), mark)
+    if len(path) > size // 2:
+        path = re.split(r"[/\\]", path[-(size // 2) :], maxsplit=1)[-1]
+    return path + GAP + window(rest.removeprefix("…\n"), size - len(path) - len(GAP), mark)
 
 
 def _best_call(found: Candidate) -> StoredPassage | None:
