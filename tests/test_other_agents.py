@@ -326,7 +326,7 @@ def test_a_codex_command_that_ends_later_fails_once_and_never_passes(home, shop,
     session.call("write_stdin", {"session_id": 42, "chars": ""}, waiting)
     ended = "Chunk ID: 2\nProcess exited with code 2\nOutput:\nboom"
     session.call("write_stdin", {"session_id": 42, "chars": ""}, ended)
-    assert [row[-1] for row in engine.content()["runs"]] == [1]
+    assert [row[-3:-1] for row in engine.content()["commands"]] == [(1, "make test")]
     assert engine.said(session.id)[0][-1] == ("result", "boom")
 
 

@@ -1,7 +1,6 @@
 """`recallctl memory`, with the actions that add, read and curate lessons."""
 
 import argparse
-import os
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -74,7 +73,7 @@ def _add(options: argparse.Namespace) -> None:
         source=options.source,
         query=options.query and flags.well_formed(options.query),
         project_dir=flags.project_dir(options.project_dir),
-        session_id=os.environ.get("CLAUDE_CODE_SESSION_ID") or None,
+        session_id=flags.session_id(),
     )
     if options.json:
         terminal.print_json(note)

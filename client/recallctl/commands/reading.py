@@ -160,7 +160,7 @@ def run_resume(options: argparse.Namespace) -> None:
 
 
 def _save_snapshot(options: argparse.Namespace, text: str) -> None:
-    if not (session := options.id or os.environ.get("CLAUDE_CODE_SESSION_ID")):
+    if not (session := options.id or flags.session_id()):
         raise UsageError("--save needs --id, or CLAUDE_CODE_SESSION_ID, which Claude Code sets")
     folder = flags.project_dir(options.project_dir)
     saved = Client().save_snapshot(session, text, project_dir=folder)

@@ -38,6 +38,7 @@ from recalld.search.matching import Cues, cues_of
 from recalld.search.names import Named, named_turns
 from recalld.search.semantic.space import SemanticQuery
 from recalld.search.spelling import mend
+from recalld.times import DAY_MS
 from recalld.transcripts.model import Kind
 from recalld.when import find_period
 
@@ -45,7 +46,6 @@ PASSAGES_READ = 4
 ON_TOPIC = 0.6
 # The best passage seldom lacks more of a question than this, unless it is put in other words.
 USUALLY_UNMATCHED = 0.35
-DAY = 86_400_000
 
 FRAGMENT_WORDS = 6
 FRAGMENT_ERRORS = 40
@@ -231,7 +231,7 @@ def load_candidates(inquiry: Inquiry, turns: Collection[int]) -> list[Candidate]
     frequencies = matches.frequencies(np.array([c.turn for c in candidates], np.int64))
     scores = matches.turn_scores(frequencies, np.array([c.length for c in candidates], np.float64))
     for candidate, of_turn, score in zip(candidates, frequencies, scores.tolist(), strict=True):
-        candidate.age = abs(newest[candidate.project] - candidate.started) / DAY
+        candidate.age = abs(newest[candidate.project] - candidate.started) / DAY_MS
         candidate.cues, candidate.frequencies = cues[candidate.turn], of_turn
         candidate.words = score / matches.best_turn
         if semantic := inquiry.semantic:

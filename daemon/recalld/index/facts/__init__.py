@@ -15,7 +15,6 @@ from recalld.index.facts import (
     pushback,
     reads,
     recalls,
-    runs,
     task_changes,
 )
 from recalld.transcripts.model import Action, Kind
@@ -32,7 +31,6 @@ FACTS: list[Fact] = [
     pushback.FACT,
     reads.FACT,
     recalls.FACT,
-    runs.FACT,
     task_changes.FACT,
 ]
 
