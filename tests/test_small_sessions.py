@@ -1,8 +1,10 @@
 """A small session that is over is stored as one file, and behaves like any other."""
 
+import errno
 import os
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.damage import SEGMENT_DAMAGE, files_holding, flip
@@ -122,6 +124,68 @@ def test_a_crash_between_the_two_forms_loses_nothing(claude, engine, left):
     assert not path.exists() and engine.check() == []
 
 
+@pytest.mark.parametrize("folder_is", ["older", "damaged", "of another life"])
+def test_backups_that_hold_both_forms_lose_nothing(home, claude, engine, folder_is):
+    (session := claude.session()).turn("first")
+    folder = engine.stored(session).folder
+    shutil.copytree(folder, home / "backup")
+    if folder_is == "of another life":
+        session.path.unlink()
+        shutil.rmtree(folder)
+        engine.restart(without_index=True)
+    source = ended(session).path.read_bytes()
+    engine.sync(), engine.pipeline.queue_idle(0), engine.sync()
+    segment = small.read(folder).segment
+    session.path.unlink()
+    shutil.copytree(home / "backup", folder)
+    if folder_is == "damaged":
+        for path in (folder / "manifest.json", *folder.glob("*/*.zst")):
+            flip(path, 20)
+    engine.restart(without_index=True)
+    assert engine.check() == []
+    if folder_is == "of another life":
+        assert [path.read_bytes() for path in folder.glob("*/*.damaged-1")] == [segment]
+    else:
+        assert engine.generations(session) == [source] and len(engine.turns("needle")) == 1
+
+
+def test_it_is_indexed_and_checked_on_a_disk_that_can_only_be_read(claude, engine, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    ended(claude.session())
+    engine.sync()
+    monkeypatch.setattr(os, "mkdir", refuse)
+    engine.restart(without_index=True)
+    assert len(engine.turns("needle")) == 1 and engine.check() == []
+
+
+def test_its_lock_keeps_others_out_though_its_folder_comes_and_goes(claude, engine):
+    stored, inside = engine.stored(ended(claude.session())), []
+
+    def enter(number):
+        with stored.locked(create=bool(number % 2)):
+            inside.append(number)
+            os.sched_yield()
+            return inside.pop() == number and not inside
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(enter, range(400)))
+    assert not stored.folder.exists()
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_a_file_that_has_lost_its_start_keeps_its_transcript(home, claude, engine, agent):
+    session = ended(claude.session() if agent == "claude" else Codex(home, home / "shop"))
+    path, source = file_of(engine, session), session.path.read_bytes()
+    session.path.unlink()
+    engine.sync()
+    path.write_bytes(bytes(200) + path.read_bytes()[200:])
+    assert engine.check() == [("manifest.json", True)] and engine.check() == []
+    [file] = engine.restore(session.path.parents[2 if agent == "claude" else 4])
+    assert (file.path, session.path.read_bytes()) == (str(session.path), source)
+
+
 def test_a_reader_is_not_misled_by_an_unfolding_just_then(claude, engine, monkeypatch):
     session = ended(claude.session())
     stored, read = engine.stored(session), small.read
@@ -171,6 +235,7 @@ def test_no_flipped_bit_goes_unseen_and_none_before_the_transcript_costs_any_of_
     for place in range(len(whole) - len(sound.segment)):
         flip(path, place)
         held = small.read(folder)
+        assert held.generation == sound.generation
         assert not held.is_sound() and held.segment == sound.segment
         small.unfold(folder)
         assert (folder / sound.generation / "000000000000.zst").read_bytes() == sound.segment

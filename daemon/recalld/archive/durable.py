@@ -102,11 +102,14 @@ def _flush_drive(descriptor: int) -> None:
             fcntl.fcntl(descriptor, command)
 
 
-def set_aside(path: Path) -> None:
-    """Keep a damaged file under another name before it is replaced: some of it may be readable."""
+def set_aside(path: Path, rival: bytes | None = None) -> None:
+    """Keep a damaged file under another name before it is replaced: some of it may be readable.
+
+    With `rival`, keep those bytes there in its stead.
+    """
     if path.exists():
         names = (path.with_name(f"{path.name}.damaged-{number}") for number in count(1))
-        replace_file(next(name for name in names if not name.exists()), path.read_bytes())
+        replace_file(next(name for name in names if not name.exists()), rival or path.read_bytes())
 
 
 def append_file(path: Path, data: bytes) -> None:

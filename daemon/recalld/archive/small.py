@@ -4,7 +4,6 @@ The file stands in for a manifest and one segment, and is never changed. A chang
 session's folder, where it takes precedence, and `unfold` then moves the rest there too.
 """
 
-import os
 import re
 import shutil
 import struct
@@ -19,17 +18,20 @@ from recalld.archive.durable import (
     decode_document,
     make_folder,
     replace_file,
+    set_aside,
     sync_folder,
     syncing_at_once,
 )
 from recalld.archive.manifest import MANIFEST, Manifest
 
 SMALL_BYTES = 32 << 10  # from here on, the folders take less than compression saves
+PARTIAL = f"small{PARTIAL_SUFFIX}"
 SUFFIX = "@.zst"  # no session's folder has an "@" in its name
+UNNAMED = "unnamed@0"  # the generation of a file that has lost its start
 
 _HEADER = struct.Struct("<4sI")
 _SKIPPABLE = b"\x51\x2a\x4d\x18"
-_GENERATION = re.compile(r"[\w%~-][\w%~.-]{0,210}@\d{1,9}", re.A)
+_GENERATION = re.compile(rb"[\w%~-][\w%~.-]{0,210}@\d{1,9}")
 
 
 class Small(NamedTuple):
@@ -42,16 +44,9 @@ class Small(NamedTuple):
         described = self.generation.encode() + b"\n" + self.manifest
         return _HEADER.pack(_SKIPPABLE, len(described)) + described + self.segment
 
-    def listed(self) -> list[str]:
-        """Return the generations that the manifest names; none if it is damaged."""
-        try:
-            return [g.folder for g in decode_document(self.manifest, Manifest).generations]
-        except ValueError:
-            return []
-
     def is_sound(self) -> bool:
         ends = [frame.end for frame in frames.unpack(self.segment, 0)]
-        return self.listed() == [self.generation] and ends[-1:] == [len(self.segment)]
+        return _listed(self.manifest) == [self.generation] and ends[-1:] == [len(self.segment)]
 
 
 def path_of(session: Path) -> Path:
@@ -67,18 +62,19 @@ def read(session: Path) -> Small | None:
     end = _HEADER.size + int.from_bytes(data[4 : _HEADER.size], "little")
     if data[end - 2 : end] != b"\n}" and (found := data.find(FRAME_HEADER)) >= 0:
         end = found
-    name, _, manifest = data[_HEADER.size : end].partition(b"{")
-    generation = name[:-1].decode(errors="replace")
-    if not _GENERATION.fullmatch(generation):
-        generation = f"{session.name}.jsonl@1"
-    small = Small(generation, b"{" + manifest, data[end:])
+    named = _GENERATION.match(data, _HEADER.size, end)
+    generation = named[0].decode() if named else UNNAMED
+    manifest = data[data.find(b"{", _HEADER.size) : end]
+    if f'"folder": "{generation}"'.encode() not in manifest:  # one of the two is damaged
+        generation = next(iter(_listed(manifest)), generation)
+    small = Small(generation, manifest, data[end:])
     # Damage to the header counts as the manifest's, and is mended with it.
     return small if small.encode() == data else small._replace(manifest=data[:end])
 
 
 def write(session: Path, small: Small) -> None:
     """What a crash leaves is in the session's folder, and is forgotten with it."""
-    replace_file(path_of(session), small.encode(), session / f"small{PARTIAL_SUFFIX}")
+    replace_file(path_of(session), small.encode(), session / PARTIAL)
 
 
 def fold(session: Path, manifest: Manifest) -> None:
@@ -97,17 +93,48 @@ def fold(session: Path, manifest: Manifest) -> None:
 
 
 def unfold(session: Path) -> None:
-    """Put the folder in place of the file, if there is one. After a crash it can be repeated."""
+    """Put the folder in place of the file, if there is one. After a crash it can be repeated.
+
+    The folder may be older than the file, if backups of different days were copied together.
+    """
     if not (small := read(session)):
         return
-    generation = session / next(iter(small.listed()), small.generation)
+    manifest, segment = session / MANIFEST, session / small.generation / frames.segment_name(0)
     with syncing_at_once():
-        make_folder(generation)
-        parts = {session / MANIFEST: small.manifest}
-        parts[generation / frames.segment_name(0)] = small.segment
-        for path, data in parts.items():
-            if not path.exists():
-                replace_file(path, data)
+        make_folder(segment.parent)
+        if not manifest.exists() or (
+            _listed(small.manifest) and not _listed(manifest.read_bytes())
+        ):
+            set_aside(manifest)
+            replace_file(manifest, small.manifest)
+        if segment.exists():
+            _keep_the_better(segment, small.segment)
+        else:
+            replace_file(segment, small.segment)
+            shutil.copystat(path_of(session), segment)  # some formats have no other time
         sync_folder(session.parent)  # the lock may have made the folder, and not synced it
-        os.unlink(path_of(session))
+        path_of(session).unlink()
         sync_folder(session.parent)
+
+
+def _keep_the_better(path: Path, segment: bytes) -> None:
+    """Of two that went different ways, the folder's stays and the other is set aside."""
+    here, other = (
+        b"".join(frame.data for frame in frames.unpack(stored, 0))
+        for stored in (path.read_bytes(), segment)
+    )
+    if here.startswith(other):
+        return
+    if other.startswith(here):
+        set_aside(path)
+        replace_file(path, segment)
+    else:
+        set_aside(path, segment)
+
+
+def _listed(manifest: bytes) -> list[str]:
+    """Return the generations that a manifest names; none if it is damaged."""
+    try:
+        return [g.folder for g in decode_document(manifest, Manifest).generations]
+    except ValueError:
+        return []

@@ -5,7 +5,7 @@ import logging
 import os
 import shutil
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 from urllib.parse import unquote
@@ -131,8 +131,8 @@ class SessionArchive:
         return small.path_of(self.folder).exists()
 
     def is_empty(self) -> bool:
-        """The caller holds the lock, and so there is a folder."""
-        return not (os.listdir(self.folder) or self.is_small())
+        """The caller holds the lock."""
+        return not (self.is_small() or os.listdir(self.folder))
 
     def modified_ns(self) -> int:
         return (small.path_of(self.folder) if self.is_small() else self.folder).stat().st_mtime_ns
@@ -199,7 +199,7 @@ class SessionArchive:
         return manifest.generations[-1]
 
     def erase(self) -> None:
-        with _lock(self.folder):  # it makes nothing, as the disk may be full
+        with _lock(self.folder):
             small.path_of(self.folder).unlink(missing_ok=True)
             with suppress(FileNotFoundError):
                 shutil.rmtree(self.folder)
@@ -212,17 +212,19 @@ class SessionArchive:
 
         The lock is on the folder, which a small session has only for as long as it is held.
         """
-        with _lock(self.folder, create):
-            if create and (held := small.read(self.folder)) and not held.is_sound():
-                small.unfold(self.folder)  # only the files of a folder can be mended
-            yield
-            if create and self.is_small():
+        with _lock(self.folder, create) as is_held:
+            if may_change := is_held and create:
+                with suppress(OSError):
+                    (self.folder / small.PARTIAL).unlink()
                 self._unfold_if_changed()
-                if self.is_small():
-                    self.folder.rmdir()
+                if (held := small.read(self.folder)) and not held.is_sound():
+                    small.unfold(self.folder)  # only the files of a folder can be mended
+            yield
+            if may_change:
+                self._unfold_if_changed()
 
     def _unfold_if_changed(self) -> None:
-        if os.listdir(self.folder):
+        if self.is_small() and os.listdir(self.folder):
             small.unfold(self.folder)
 
     def _manifest_bytes(self) -> bytes:
@@ -233,23 +235,43 @@ class SessionArchive:
 
 
 @contextmanager
-def _lock(folder: Path, create: bool = False) -> Iterator[None]:
-    """A folder that is missing needs no lock. One that went during the wait is made again."""
-    with ExitStack() as stack:
-        while True:
-            if create and small.path_of(folder).exists():
-                folder.mkdir(0o700, exist_ok=True)  # it need not last, and so needs no sync
-            elif create:
-                make_folder(folder)
-            with suppress(FileNotFoundError):
-                descriptor = os.open(folder, os.O_RDONLY)
-                stack.callback(os.close, descriptor)
-                fcntl.flock(descriptor, fcntl.LOCK_EX)
-                if os.path.samestat(os.fstat(descriptor), folder.stat()):
-                    break
-            if not (create or folder.is_dir()):
-                break
-        yield
+def _lock(folder: Path, create: bool = False) -> Iterator[bool]:
+    """Yield whether there is a folder to lock. One that went during the wait is made again."""
+    while _provide(folder, create):
+        try:
+            descriptor = os.open(folder, os.O_RDONLY)
+        except FileNotFoundError:
+            continue
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            if _is_same(descriptor, folder):
+                yield True
+                if small.path_of(folder).exists():
+                    with suppress(OSError):  # it is not empty
+                        folder.rmdir()
+                return
+        finally:
+            os.close(descriptor)
+    yield False
+
+
+def _provide(folder: Path, create: bool) -> bool:
+    """A small session gets a folder too, unless the disk can only be read."""
+    if small.path_of(folder).exists():
+        try:
+            folder.mkdir(0o700)  # it need not last, and so needs no sync
+        except OSError as error:
+            return isinstance(error, FileExistsError) and not folder.is_symlink()
+        return True
+    if create:
+        make_folder(folder)
+    return create or folder.is_dir()
+
+
+def _is_same(descriptor: int, folder: Path) -> bool:
+    with suppress(FileNotFoundError):
+        return os.path.samestat(os.fstat(descriptor), folder.stat())
+    return False
 
 
 def _sessions_in(folder: Path) -> set[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
 from recallctl.types.archive import Damage
-from recalld.archive import verify
+from recalld.archive import small, verify
 from recalld.archive.capture import Capture, state_path
 from recalld.archive.durable import add_checksum, set_aside
 from recalld.archive.machine import marker_path
@@ -51,6 +51,8 @@ class Inspection:
             manifest, problem = self._session.load(), "it leaves out some of the session's files"
         except ArchiveDamage:
             manifest, problem = Manifest(self._key.session), "it is missing or damaged"
+            if mend:
+                self._name_unnamed()
         else:
             if not self._unlisted(manifest):
                 if mend and not self._progress and self._session.manifest_path.exists():
@@ -100,6 +102,14 @@ class Inspection:
                 self._session.save(manifest)
         elif mend and deep:
             self._session.rescued_path(generation.folder).unlink(missing_ok=True)
+
+    def _name_unnamed(self) -> None:
+        """A small session's file may have lost the name of its transcript."""
+        unnamed = self._session.folder / small.UNNAMED
+        if unnamed.is_dir():
+            guess = f"{self._session.folder.name}.jsonl@1"
+            with suppress(OSError):  # that name is taken
+                unnamed.rename(unnamed.with_name(min(self._progress, default=guess)))
 
     def _known_size(self, generation: Generation) -> int:
         indexed = self._progress.get(generation.folder)

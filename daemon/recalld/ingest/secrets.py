@@ -129,7 +129,7 @@ def scrub_session(archive: Archive, key: SessionKey, removal: Removal) -> bool:
         for path in session.folder.glob(".newest/*.zst"):
             _scrub_plain_copy(path, scrubber)
         # These cannot be searched, and were only kept in case something in them is readable.
-        for leftover in ("*/*.damaged-*", "**/*.partial") if has_changed else ():
+        for leftover in ("**/*.damaged-*", "**/*.partial") if has_changed else ():
             for path in list(session.folder.glob(leftover)):
                 path.unlink()
     return has_changed
