@@ -32,10 +32,8 @@ class Essence(NamedTuple):
 
     def adds_to(self, other: "Essence") -> bool:
         """It is the other with more arguments."""
-        return (self.program, self.steps) == (
-            other.program,
-            other.steps,
-        ) and other.words < self.words
+        is_alike = self.program == other.program and self.steps == other.steps
+        return is_alike and other.words < self.words
 
 
 @lru_cache(maxsize=1024)

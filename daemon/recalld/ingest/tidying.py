@@ -4,6 +4,7 @@ import ctypes
 import gc
 import time
 
+from recalld.history.essences import essence
 from recalld.history.scripts import script
 from recalld.index import frequent_terms, tokens
 from recalld.index.database import Index
@@ -50,6 +51,7 @@ class Tidier:
             statements.forget_statements()
             tokens.forget_tokens()
             script.cache_clear()
+            essence.cache_clear()
             gc.collect()
             _tell_glibc("malloc_trim", 0)  # it keeps freed pages unless it is asked
 
