@@ -314,7 +314,7 @@ def test_mistakes_are_named(shop, home, monkeypatch):
         with pytest.raises(BadRequest, match=cause):
             project_root(str(folder))
     monkeypatch.setitem(sys.modules, "ast_grep_py", None)
-    with pytest.raises(Unavailable, match=r"needs its extra.*'\.\[map\]'"):
+    with pytest.raises(Unavailable, match=r"needs its extra.* install '.+\[map(,semantic)?\]'"):
         parsing.parse([(".py", b"")])
 
 

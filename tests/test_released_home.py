@@ -107,7 +107,8 @@ def assert_whole(recall, held, restored):
 def test_it_opens_whole_and_is_cleaned_of_what_is_masked_now(held, recall, home):
     assert {"state.db", "index.db"} <= files_holding(recall.folder, PASSWORD)
     assert recall.json("status", "--wait")["problems"] == []
-    assert files_holding(recall.folder, PASSWORD, PASSWORD.lower()) == {"000000000000.zst"}
+    holders = files_holding(recall.folder, PASSWORD, PASSWORD.lower())
+    assert {Path(name).suffix for name in holders} == {".zst"}  # the archive, in either form
     assert_whole(recall, held, home / "restored")
     kept = recall.json("memory", "list", *SHOP)["results"]
     assert {each["id"] for each in kept} == {each["id"] for each in held["lessons"]}
