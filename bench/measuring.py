@@ -1,5 +1,6 @@
 """Clocks and gauges for the speed benchmark. Linux only: it reads /proc."""
 
+import ctypes
 import os
 import statistics
 import subprocess
@@ -48,8 +49,11 @@ def disk_bytes(path: Path) -> int:
 
 
 def cpu_seconds(pid: int) -> float:
-    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
-    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+    """Count the threads that have ended too."""
+    clock = ctypes.c_int()
+    if ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)):
+        raise ProcessLookupError(pid)
+    return time.clock_gettime(clock.value)
 
 
 def children_cpu_seconds(pid: int) -> float:

@@ -39,6 +39,7 @@ from recalld.web.sign_in import PAGE_ROOT
 
 QUIET_SHARE = 0.02  # of a core
 PEER_QUESTIONS = 60
+QUERY = [RECALLCTL, "query", "--json", "--sessions", "all", "--"]
 MODELS = Path(__file__).resolve().parents[1] / ".cache/models"
 _IN_NAMESPACE = "RECALL_BENCH_IN_NAMESPACE"
 
@@ -129,12 +130,9 @@ def browse(home: Path) -> None:
     report("idle, after browsing", f"{resident_bytes(recallctl('status')['pid']) / 1e6:.0f} MB")
 
 
-def over_command_line(texts: list[str]) -> Spread:
-    command = [RECALLCTL, "query", "--json", "--sessions", "all", "--"]
-    spread = Spread.of([timed(run, [*command, text]) for text in texts])
-    report("recallctl query", spread)
+def over_command_line(texts: list[str]) -> None:
+    report("recallctl query", Spread.of([timed(run, [*QUERY, text]) for text in texts]))
     report("  bare Python", Spread.of([timed(run, [sys.executable, "-c", ""]) for _ in range(30)]))
-    return spread
 
 
 def share_of_core(pid: int, seconds: float) -> float:
@@ -185,21 +183,25 @@ def queries_while_indexing(root: Path, texts: list[str], at_rest: Spread) -> Non
     report("query over HTTP during a first index", f"{spread}; {spread.against(at_rest)}")
 
 
-def compare(root: Path, program: Path, texts: list[str], indexing: float, ours: Spread) -> None:
-    sample = texts[:: len(texts) // PEER_QUESTIONS]
-    grep = Spread.of([ripgrep(root, text) for text in sample])
-    report("ripgrep", f"{grep}; recall takes {ours.against(grep)}")
-    with tempfile.TemporaryDirectory() as home:
-        peer = Agentsview(program, root, Path(home))
+def compare(home: Path, root: Path, program: Path, texts: list[str], indexing: float) -> None:
+    """The three take turns at each question, because a machine's speed drifts."""
+    recallctl("stop")
+    with tempfile.TemporaryDirectory() as peers_home:
+        peer = Agentsview(program, root, Path(peers_home))
         os.sync()
         seconds = peer.index()
-        report(
-            "agentsview, first index",
-            f"{seconds:.1f} s; recall is {seconds / indexing:.1f}x as fast",
-        )
+        report("agentsview, first index", f"{seconds:.1f} s; {seconds / indexing:.1f}x recall's")
+        (home / "config.toml").write_text("[memory]\ndistil = false\n")  # it would slow all three
+        recallctl("status", "--wait")
         with peer.serving():
-            theirs = Spread.of([peer.query(text) for text in sample])
-    report("agentsview, query", f"{theirs}; recall takes {ours.median / theirs.median:.2f}x")
+            rows = [
+                (timed(run, [*QUERY, text]), peer.query(text), ripgrep(root, text))
+                for text in texts[:: len(texts) // PEER_QUESTIONS]
+            ]
+    ours, *others = map(Spread.of, zip(*rows, strict=True))
+    report("recallctl query, in turn with the others", ours)
+    for name, theirs in zip(("agentsview", "ripgrep"), others, strict=True):
+        report(f"{name}, query", f"{theirs}; recall takes {ours.against(theirs)}")
 
 
 def write_to_searchable() -> None:
@@ -217,7 +219,7 @@ def measure(root: Path, texts: list[str], options: argparse.Namespace) -> float:
     with scratch_home(root) as home:
         indexing, by_http = first_index(home), over_http(home, texts)
         report("query over HTTP", by_http)
-        by_command = over_command_line(texts)
+        over_command_line(texts)
         on_disk(home)  # by now the index has its packed lists too
         if not options.quick:
             idle()
@@ -228,10 +230,10 @@ def measure(root: Path, texts: list[str], options: argparse.Namespace) -> float:
             restart(texts[0])
         if options.meaning:
             by_meaning(home, texts, by_http)
+        if options.agentsview:
+            compare(home, root, options.agentsview.resolve(), texts, indexing)
     if not options.quick:
         queries_while_indexing(root, texts, by_http)
-    if options.agentsview:
-        compare(root, options.agentsview.resolve(), texts, indexing, by_command)
     return indexing
 
 

@@ -78,6 +78,7 @@ def enclosing(path: str, roots: Iterable[str]) -> list[str]:
     return sorted(found, key=lambda root: (len(comparable(root)), root))
 
 
+@lru_cache(maxsize=16_384)
 def agents_worktree(path: str) -> str:
     """Return the top of a worktree that an agent keeps far from its repository, or nothing."""
     return found[0] if (found := _AGENTS_WORKTREE.match(usual_spelling(path))) else ""
