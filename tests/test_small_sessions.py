@@ -249,7 +249,10 @@ def test_forgetting_it_and_removing_a_secret_from_it_leave_no_trace(claude, reca
     recall.run("forget", gone.id, "--yes")
     recall.run("secrets", "remove", "--yes", input="bXk29qvzw71")
     assert files_holding(recall.folder, "aXk29qvzw71", "bXk29qvzw71") == set()
-    assert entries(recall.folder / "archive") == sorted([scrubbed.id, f"{kept.id}@.zst"])
+    # The scrubbed one is a folder until the next rescan folds it again.
+    held = set(entries(recall.folder / "archive"))
+    assert f"{kept.id}@.zst" in held
+    assert {name.removesuffix(small.SUFFIX) for name in held} == {scrubbed.id, kept.id}
     assert recall.json("check", "--deep")["ok"]
 
 

@@ -1,14 +1,16 @@
 """Worker processes, and how much a job looks at."""
 
 import os
+import pickle
 import signal
+import socket
 import sys
 from pathlib import Path
 
 import pytest
 
 from recalld.archive.segments import Segments
-from recalld.ingest import backlog, pipeline
+from recalld.ingest import backlog, pipeline, workers
 from recalld.ingest.service import Ingest
 
 
@@ -39,6 +41,26 @@ def test_a_killed_worker_loses_nothing_and_none_outlives_the_backlog(sessions, e
     assert engine.counts().turns == len(sessions)
     assert not engine.pipeline.problems
     assert children() == others
+
+
+@pytest.mark.parametrize("is_daemon_dead", [False, True])
+def test_a_worker_archives_nothing_once_its_daemon_is_dead(claude, engine, is_daemon_dead):
+    """Its job knows nothing of the secrets that the next daemon is told to remove."""
+    (session := claude.session()).turn("needle")
+    engine.pipeline.rescan(set())
+    job = engine.pipeline._job(engine.pipeline.backlog.take_newest())
+    stored = engine.archive.session(job.key)
+    ours, theirs = socket.socketpair()
+    with stored.locked():
+        worker = workers._start([theirs.detach()])
+        ours.sendall(pickle.dumps(job))
+        if is_daemon_dead:
+            ours.close()
+    if not is_daemon_dead:
+        with ours, ours.makefile("rb") as stream:
+            assert list(pickle.load(stream).stamps) == [str(session.path)]
+    assert worker.wait() == 0
+    assert stored.generation_folders() == ([] if is_daemon_dead else [f"{session.id}.jsonl@1"])
 
 
 def test_an_append_looks_at_no_other_file_of_its_session(claude, engine, monkeypatch):

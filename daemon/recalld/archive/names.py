@@ -10,6 +10,7 @@ from urllib.parse import quote
 from recalld.errors import BadRequest
 
 UNOWNED_PREFIX = "_"
+GENERATION_FOLDER = re.compile(rb"[\w%~-][\w%~.-]{0,210}@\d{1,9}")
 
 _LONGEST_NAME = 200  # bytes; file systems allow 255
 _UNOWNED = re.compile(UNOWNED_PREFIX + "[0-9a-f]{24}")

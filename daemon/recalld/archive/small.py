@@ -4,7 +4,6 @@ The file stands in for a manifest and one segment, and is never changed. A chang
 session's folder, where it takes precedence, and `unfold` then moves the rest there too.
 """
 
-import re
 import shutil
 import struct
 from pathlib import Path
@@ -23,6 +22,7 @@ from recalld.archive.durable import (
     syncing_at_once,
 )
 from recalld.archive.manifest import MANIFEST, Manifest
+from recalld.archive.names import GENERATION_FOLDER
 
 SMALL_BYTES = 32 << 10  # from here on, the folders take less than compression saves
 PARTIAL = f"small{PARTIAL_SUFFIX}"
@@ -31,7 +31,6 @@ UNNAMED = "unnamed@0"  # the generation of a file that has lost its start
 
 _HEADER = struct.Struct("<4sI")
 _SKIPPABLE = b"\x51\x2a\x4d\x18"
-_GENERATION = re.compile(rb"[\w%~-][\w%~.-]{0,210}@\d{1,9}")
 
 
 class Small(NamedTuple):
@@ -62,7 +61,7 @@ def read(session: Path) -> Small | None:
     end = _HEADER.size + int.from_bytes(data[4 : _HEADER.size], "little")
     if data[end - 2 : end] != b"\n}" and (found := data.find(FRAME_HEADER)) >= 0:
         end = found
-    named = _GENERATION.match(data, _HEADER.size, end)
+    named = GENERATION_FOLDER.match(data, _HEADER.size, end)
     generation = named[0].decode() if named else UNNAMED
     manifest = data[data.find(b"{", _HEADER.size) : end]
     if f'"folder": "{generation}"'.encode() not in manifest:  # one of the two is damaged

@@ -1,6 +1,5 @@
 """The archive's folders: one for each machine, agent and session."""
 
-import fcntl
 import logging
 import os
 import shutil
@@ -19,6 +18,7 @@ from recalld.archive.durable import (
     sync_folder,
     write_document,
 )
+from recalld.archive.lock import lock
 from recalld.archive.machine import (
     infer_machine,
     marker_path,
@@ -199,7 +199,7 @@ class SessionArchive:
         return manifest.generations[-1]
 
     def erase(self) -> None:
-        with _lock(self.folder):
+        with lock(self.folder):
             small.path_of(self.folder).unlink(missing_ok=True)
             with suppress(FileNotFoundError):
                 shutil.rmtree(self.folder)
@@ -208,11 +208,8 @@ class SessionArchive:
 
     @contextmanager
     def locked(self, create: bool = True) -> Iterator[None]:
-        """Keep out other writers, such as a worker that has outlived a killed daemon.
-
-        The lock is on the folder, which a small session has only for as long as it is held.
-        """
-        with _lock(self.folder, create) as is_held:
+        """Keep out other writers, such as a worker that has outlived a killed daemon."""
+        with lock(self.folder, create) as is_held:
             if may_change := is_held and create:
                 with suppress(OSError):
                     (self.folder / small.PARTIAL).unlink()
@@ -232,46 +229,6 @@ class SessionArchive:
             return self.manifest_path.read_bytes()
         held = small.read(self.folder)
         return held.manifest if held else self.manifest_path.read_bytes()  # it was just unfolded
-
-
-@contextmanager
-def _lock(folder: Path, create: bool = False) -> Iterator[bool]:
-    """Yield whether there is a folder to lock. One that went during the wait is made again."""
-    while _provide(folder, create):
-        try:
-            descriptor = os.open(folder, os.O_RDONLY)
-        except FileNotFoundError:
-            continue
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-            if _is_same(descriptor, folder):
-                yield True
-                if small.path_of(folder).exists():
-                    with suppress(OSError):  # it is not empty
-                        folder.rmdir()
-                return
-        finally:
-            os.close(descriptor)
-    yield False
-
-
-def _provide(folder: Path, create: bool) -> bool:
-    """A small session gets a folder too, unless the disk can only be read."""
-    if small.path_of(folder).exists():
-        try:
-            folder.mkdir(0o700)  # it need not last, and so needs no sync
-        except OSError as error:
-            return isinstance(error, FileExistsError) and not folder.is_symlink()
-        return True
-    if create:
-        make_folder(folder)
-    return create or folder.is_dir()
-
-
-def _is_same(descriptor: int, folder: Path) -> bool:
-    with suppress(FileNotFoundError):
-        return os.path.samestat(os.fstat(descriptor), folder.stat())
-    return False
 
 
 def _sessions_in(folder: Path) -> set[str]:

@@ -6,6 +6,7 @@ A job touches no database, so it runs equally in the daemon or in a worker proce
 import json
 import logging
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
 
@@ -87,7 +88,7 @@ class Outcome(Struct):
     is_stale: bool = False  # the archive has changed under the index, which must read it again
 
 
-def run(job: Job) -> Outcome:
+def run(job: Job, is_abandoned: Callable[[], bool] = lambda: False) -> Outcome:
     outcome, archive, key = Outcome(job.key), job.capture.archive, job.key
     session = archive.session(key)
     try:
@@ -105,6 +106,8 @@ def run(job: Job) -> Outcome:
             job.changes = []
         if job.changes or job.progress or session.exists():
             with syncing_folders_last(), session.locked():
+                if is_abandoned():  # the next daemon may have removed a secret, or the session
+                    return outcome
                 if stamps := _of_small_session(job, session, judged):
                     # If the draft is not stored, nothing may count as archived.
                     drafted, draft = deepcopy(outcome), Draft(session)

@@ -123,9 +123,16 @@ def _serve(connection: socket.socket) -> None:
         given: Job = pickle.load(stream)
         start_logging(given.secret_patterns)
         while True:
-            pickle.dump(run(given), stream)
+            pickle.dump(run(given, lambda: _has_hung_up(connection)), stream)
             stream.flush()
             given = pickle.load(stream)
+
+
+def _has_hung_up(connection: socket.socket) -> bool:
+    """The daemon sends nothing while a job runs, so only its end makes the socket readable."""
+    with suppress(BlockingIOError):
+        return not connection.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT)
+    return False
 
 
 if __name__ == "__main__":

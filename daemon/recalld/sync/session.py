@@ -1,6 +1,5 @@
 """Reconciles one session of one machine with the store."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -11,6 +10,7 @@ from msgspec.structs import replace
 from recalld.archive import small
 from recalld.archive.durable import set_aside, sync_folder
 from recalld.archive.manifest import Generation, Manifest
+from recalld.archive.names import GENERATION_FOLDER
 from recalld.archive.store import SessionKey
 from recalld.errors import ArchiveDamage, BadObject, StoreError
 from recalld.ingest.secrets import find_holders, scrub_session
@@ -20,8 +20,6 @@ from recalld.sync.layout import RemoteSession, session_place
 from recalld.sync.stream import Diverged, Stream
 from recalld.sync.vault import Vault
 from recalld.transcripts.model import Role
-
-_FOLDER = re.compile(r"[\w%~-][\w%~.-]*@\d{1,9}", re.A)
 
 
 class Description(Struct):
@@ -34,7 +32,8 @@ class Description(Struct):
     def __post_init__(self) -> None:
         if not (self.agent and self.manifest.session):
             raise ValueError("it names no session")
-        if not all(_FOLDER.fullmatch(g.folder) for g in self.manifest.generations):
+        folders = (generation.folder.encode() for generation in self.manifest.generations)
+        if not all(map(GENERATION_FOLDER.fullmatch, folders)):
             raise ValueError("it names a folder that is no generation's")
 
 
