@@ -3,7 +3,7 @@
 import shlex
 from textwrap import indent
 
-from recallctl.protocol.text import clipped, local_time, plural, project_name, short_id
+from recallctl.protocol.text import clipped, local_time, plural, project_name, short_id, some
 from recallctl.terminal import styled
 from recallctl.types.memory import (
     CURE_OUTCOMES,
@@ -35,8 +35,7 @@ def print_backlog(reply: LessonList) -> None:
 
 def print_lesson(lesson: Lesson, with_sources: bool = False) -> None:
     cited = [short_id(source.recall_id) for source in lesson.sources]
-    more = f" and {len(cited) - 1} more" if len(cited) > 1 else ""
-    origin = f"from {cited[0]}{more}" if cited else ""
+    origin = f"from {some(cited, 1)}" if cited else ""
     facts = [
         lesson.kind,
         ORIGINS[lesson.origin],

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import apsw
 
+from recallctl.protocol.text import some
 from recalld.codemap.store import Module, ProjectMap
 from recalld.codemap.summaries import NOTHING_TO_SAY
 from recalld.errors import Conflict
@@ -78,8 +79,7 @@ def rule_changes(
 
 
 def _listed(label: str, paths: list[str]) -> list[str]:
-    more = f" and {len(paths) - _NEIGHBOURS} more" if len(paths) > _NEIGHBOURS else ""
-    return [f"{label} {', '.join(paths[:_NEIGHBOURS])}{more}"] if paths else []
+    return [f"{label} {some(paths, _NEIGHBOURS)}"] if paths else []
 
 
 def _file_name(path: str) -> str:
