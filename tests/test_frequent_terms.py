@@ -15,6 +15,7 @@ WORDS = ["walrus", "pelican", "okapi"]
 @pytest.fixture(autouse=True)
 def small_index_is_packed(monkeypatch):
     monkeypatch.setattr(frequent_terms, "FEWEST_PASSAGES", 1)
+    monkeypatch.setattr(frequent_terms, "PASSAGES_PER_TERM", 1)
 
 
 def pack(engine):

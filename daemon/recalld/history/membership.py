@@ -2,7 +2,6 @@
 
 import os
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Iterable
 from itertools import accumulate
 from typing import NamedTuple
@@ -18,7 +17,7 @@ from recalld.archive.repositories import (
     last_name,
     with_first_commit,
 )
-from recalld.paths import agents_worktree, comparable, enclosing, repository_name
+from recalld.paths import comparable, enclosing, holders, place_of, repository_name
 
 REPOSITORY = "project, remote, confirmed, clone, first_commit"  # columns of `folders`
 
@@ -43,28 +42,24 @@ class WorkingFolder(NamedTuple):
 
 
 class WorkingFolders:
-    """All that the index has. Load them once for a request."""
+    """Those that the index has. Each is read when it is first asked for, so keep this briefly."""
 
     def __init__(self, db: apsw.Connection) -> None:
-        rows = db.execute(
-            f"""SELECT id, path, root, {REPOSITORY},
-                      coalesce((SELECT min(started) FROM turns WHERE folder = folders.id), 0),
-                      coalesce((SELECT max(started) FROM turns WHERE folder = folders.id), 0)
-               FROM folders"""
-        )
-        self.all = [
-            WorkingFolder(id, path, root, as_repository(*repository), started, last_active)
-            for id, path, root, *repository, started, last_active in rows
-        ]
-        self._by_project: dict[str, list[WorkingFolder]] = defaultdict(list)
-        self._by_remote: dict[str, list[WorkingFolder]] = defaultdict(list)
-        for folder in self.all:
-            self._by_project[comparable(folder.project)].append(folder)
-            self._by_remote[repository_name(folder.repository.remote)].append(folder)
+        self._db = db
+        self._read: dict[tuple[str, ...], list[WorkingFolder]] = {}
+
+    @property
+    def all(self) -> list[WorkingFolder]:
+        return self._where("1")
 
     def at(self, root: str) -> list[WorkingFolder]:
         """Return the folders of every repository that has had this path."""
-        return self._by_project.get(comparable(root), [])
+        return self._where("project_key = ?", comparable(root))
+
+    def under(self, root: str) -> list[WorkingFolder]:
+        """Return the folders of the projects that lie inside this path."""
+        start = comparable(root).rstrip("/")
+        return self._where("project_key > ? AND project_key < ?", f"{start}/", f"{start}0")
 
     def marked_at(self, root: str) -> list[WorkingFolder]:
         return [folder for folder in self.at(root) if folder.repository.is_marked]
@@ -76,11 +71,9 @@ class WorkingFolders:
         """Return the repository that `directory` lies in: the one on disk, or else the last."""
         if (here := find_repository(directory)).confirmed:
             return here
-        wanted = comparable(agents_worktree(directory) or directory)
-        same = [f for f in self.all if comparable(agents_worktree(f.path) or f.path) == wanted]
+        same = self._where("place_key = ?", place_of(directory))
         known = [folder.project for folder in sorted(same, key=lambda f: f.last_active)]
-        roots = {*more_roots, *(folder.project for folder in self.all)}
-        root = (known or enclosing(here.root, roots) or [here.root])[-1]
+        root = (known or self._enclosing(here.root, more_roots) or [here.root])[-1]
         if (marked := self.marked_at(root)) and not self._was_emptied(root):
             return max(marked, key=lambda folder: folder.last_active).repository
         return Repository(root)
@@ -93,6 +86,25 @@ class WorkingFolders:
         for root in {repository.root, *(folder.project for folder in own)}:
             own |= self._unmarked(root, repository, own)
         return own
+
+    def _where(self, condition: str, *keys: str) -> list[WorkingFolder]:
+        if (condition, *keys) not in self._read:
+            rows = self._db.execute(
+                f"""SELECT id, path, root, {REPOSITORY},
+                        coalesce((SELECT min(started) FROM turns WHERE folder = folders.id), 0),
+                        coalesce((SELECT max(started) FROM turns WHERE folder = folders.id), 0)
+                    FROM folders WHERE {condition} ORDER BY id""",
+                [key.encode(errors="replace").decode() for key in keys],  # a name may not be UTF-8
+            )
+            self._read[condition, *keys] = [
+                WorkingFolder(id, path, root, as_repository(*repository), started, last_active)
+                for id, path, root, *repository, started, last_active in rows
+            ]
+        return self._read[condition, *keys]
+
+    def _enclosing(self, path: str, more_roots: Iterable[str]) -> list[str]:
+        roots = (folder.project for outer in holders(path) for folder in self.at(outer))
+        return enclosing(path, {*more_roots, *roots})
 
     def _states(self, repository: Repository) -> set[Repository]:
         """Return what it has been at its path. Each state shares something with the next."""
@@ -114,7 +126,7 @@ class WorkingFolders:
         """Return the folders of each `.git` that has had one of the repository's remotes."""
         remotes = {repository_name(state.remote) for state in states} - {""}
         names = {"", *map(last_name, remotes)}
-        with_remote = [f for remote in remotes for f in self._by_remote.get(remote, [])]
+        with_remote = [f for remote in remotes for f in self._where("remote_key = ?", remote)]
         found = {
             folder
             for folder in with_remote

@@ -133,8 +133,8 @@ def _of_plain_folders(folders: WorkingFolders, links: list[Link]) -> set[Working
 
 def _gone_subfolders(folders: WorkingFolders, repository: Repository) -> set[WorkingFolder]:
     """The index cannot fold them into a repository in which it has seen no session."""
-    roots = {folder.project for folder in folders.all if not folder.repository.confirmed}
-    inside = [root for root in roots if repository.confirmed and below(root, repository.root)]
+    under = folders.under(repository.root) if repository.confirmed else []
+    inside = {folder.project for folder in under if not folder.repository.confirmed}
     return {
         folder
         for root in inside

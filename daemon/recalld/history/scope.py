@@ -140,16 +140,15 @@ class Scope:
 
     def in_any_project(self) -> "Scope":
         """Return a scope with the same times and filters, for all that may touch its files."""
-        conditions = [condition for condition in self.conditions if condition != _IN_PROJECT]
-        scope = replace(self, conditions=conditions, values=dict(self.values))
+        scope = replace(self.everywhere(), name=self.name)
         if self.strangers:
             scope.require(f"turns.folder NOT IN ({', '.join(map(str, self.strangers))})")
         return scope
 
-    def in_other_projects(self) -> "Scope":
-        """Return a scope with the same times and filters, for all but the project in scope."""
-        conditions = [f"NOT {c}" if c == _IN_PROJECT else c for c in self.conditions]
-        return Scope("all", conditions=conditions, values=dict(self.values))
+    def everywhere(self) -> "Scope":
+        """Return a scope with the same times and filters, in all projects."""
+        conditions = [condition for condition in self.conditions if condition != _IN_PROJECT]
+        return replace(self, name="all", conditions=conditions, values=dict(self.values))
 
     def projects(self, db: apsw.Connection) -> set[str] | None:
         """Return the root of each clone of the project in scope, or None for any project."""

@@ -17,9 +17,9 @@ from recalld.language.terms import index_terms
 Ids = NDArray[np.int64]
 
 FEWEST_PASSAGES = 20_000  # below this, no list is long
-SAMPLED_PASSAGES = 1000
-MOST_TERMS = 180
-SHORTEST_TERM = 3  # the shorter ones that are frequent are seldom asked for
+SAMPLED_PASSAGES = 2000
+PASSAGES_PER_TERM = 300  # the larger the index, the more of its lists are long
+MOST_TERMS = 2000
 # When to pack afresh, as each query pays for what the copies lack.
 MOST_NEW_SHARE = 0.05
 MOST_REGROWN = 12
@@ -89,8 +89,9 @@ def _frequent_terms(db: apsw.Connection) -> list[str]:
     sql = "SELECT text FROM passages WHERE text IS NOT NULL ORDER BY key LIMIT ?"
     counts: Counter[str] = Counter()
     for (text,) in db.execute(sql, (SAMPLED_PASSAGES,)):
-        counts.update({term for term in index_terms(text).split() if len(term) >= SHORTEST_TERM})
-    return [term for term, _ in counts.most_common(MOST_TERMS)]
+        counts.update(set(index_terms(text).split()))
+    wanted = db.execute("SELECT passages FROM totals").get // PASSAGES_PER_TERM
+    return [term for term, _ in counts.most_common(min(wanted, MOST_TERMS))]
 
 
 def _with_regrown(db: apsw.Connection, term: str, ids: Ids) -> Ids:

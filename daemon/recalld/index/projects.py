@@ -13,7 +13,8 @@ def fold_projects(db: apsw.Connection) -> None:
     sql = "SELECT id, root, remote, project FROM folders WHERE NOT confirmed"
     for id, root, remote, was in list(db.execute(sql)):
         if (project := roots.project_of(root, repository_name(remote))) != was:
-            db.execute("UPDATE folders SET project = ? WHERE id = ?", (project, id))
+            sql = "UPDATE folders SET project = ?, project_key = ? WHERE id = ?"
+            db.execute(sql, (project, comparable(project), id))
 
 
 class _Roots:

@@ -15,6 +15,7 @@ CREATE TABLE sessions (
     UNIQUE (uuid, agent, machine)
 );
 CREATE INDEX named_sessions ON sessions (ended) WHERE chosen_title != '';
+CREATE INDEX sessions_with_turns ON sessions (uuid) WHERE started IS NOT NULL;
 
 -- What each source looked like when it was last archived, so that a restart need not read it.
 CREATE TABLE sources (
@@ -61,9 +62,16 @@ CREATE TABLE folders (
     first_commit TEXT NOT NULL,
     has_branch INTEGER NOT NULL,
     project TEXT NOT NULL,
+    -- What all spellings of each have in common: see paths.py.
+    project_key TEXT NOT NULL,
+    place_key TEXT NOT NULL,
+    remote_key TEXT NOT NULL,
     UNIQUE (path, root, remote, confirmed, clone, first_commit)
 );
 CREATE INDEX folders_by_project ON folders (project);
+CREATE INDEX folders_by_project_key ON folders (project_key);
+CREATE INDEX folders_by_place_key ON folders (place_key);
+CREATE INDEX folders_by_remote_key ON folders (remote_key);
 
 CREATE TABLE turns (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

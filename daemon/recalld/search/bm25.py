@@ -61,9 +61,40 @@ class Term(NamedTuple):
     weight: float  # `asked`, times its rarity among passages
     turn_weight: float
 
+    def within(self, turns: Ids) -> "Term":
+        """Keep its weights, and its passages in these turns, which ascend."""
+        places = look_up(self.turns, turns)
+        places = places[places >= 0]
+        kept = self.turns[places]
+        starts, ends = self.ids.searchsorted([kept << TURN_SHIFT, kept + 1 << TURN_SHIFT])
+        sizes = ends - starts
+        ids = self.ids[np.repeat(ends - sizes.cumsum(), sizes) + np.arange(sizes.sum())]
+        return self._replace(ids=ids, turns=kept, frequencies=self.frequencies[places])
+
+
+class _Scored:
+    """The matching passages of some turns, and how well each turn matches by their ids alone."""
+
+    def __init__(self, terms: list[Term], among: list[int] | None) -> None:
+        if among is not None:
+            wanted = np.unique(np.array(among, np.int64))
+            terms = [term.within(wanted) for term in terms]
+        self.ids, self.held = _sum_by([(term.ids, term.weight) for term in terms])
+        self.scores = self.held * _TAG_WEIGHT.take(self.ids & _TAG)
+        self.turns, starts = runs(self.ids >> TURN_SHIFT)
+        self.best = np.maximum.reduceat(self.scores, starts) if len(self.ids) else self.held
+        _, spread = _sum_by([(term.turns, term.turn_weight) for term in terms])
+        self.rough = self.best + TURN_SHARE * spread
+
+    def best_turns(self, count: int) -> list[int]:
+        return list(map(int, self.turns[top(self.rough, count)]))
+
 
 class Matches:
-    """Every passage that holds any of some terms, and the turns that they are in."""
+    """Every passage that holds any of some terms, and the turns that they are in.
+
+    All history says how rare a term is, but only the turns in scope are scored unasked.
+    """
 
     def __init__(
         self,
@@ -78,44 +109,41 @@ class Matches:
         self.passage_count = max(self.turn_count, length / TYPICAL_PASSAGE_CHARS)
         self.terms = [self._term(text, asked, postings.of(text)) for text, asked in terms.items()]
         self.weights = {term.text: term.weight for term in self.terms}
-
-        ids, held = self._ids, self._held = _sum_by([(t.ids, t.weight) for t in self.terms])
-        self._scores = held * _TAG_WEIGHT.take(ids & _TAG)
-        self.turns, starts = runs(ids >> TURN_SHIFT)
-        best = np.maximum.reduceat(self._scores, starts) if len(ids) else held
-        _, spread = _sum_by([(term.turns, term.turn_weight) for term in self.terms])
-        self._rough = best + TURN_SHARE * spread
+        self._in_scope = None if in_scope is None else set(in_scope)
+        scored = self._scored = _Scored(self.terms, in_scope)
+        self._beyond: dict[int, _Scored] = {}  # by turn
 
         # Only the turns that look best by their ids alone have their lengths read.
-        self._allowed = np.arange(len(self.turns)) if in_scope is None else self._places(in_scope)
-        chosen = self._best_of(self._allowed, MEASURED_TURNS)
-        self._measured = self.turns[chosen]
+        chosen = top(scored.rough, MEASURED_TURNS)
+        self._measured = scored.turns[chosen]
         whole = self.turn_scores(self.frequencies(self._measured), self._lengths(self._measured))
-        self._first_pass = TURN_SHARE * best[chosen] + whole
-        self._best_rough = float(self._rough[chosen].max(initial=0)) or 1
-        self.best_passage = float(best[chosen].max(initial=0)) or 1
+        self._first_pass = TURN_SHARE * scored.best[chosen] + whole
+        self._best_rough = float(scored.rough[chosen].max(initial=0)) or 1
+        self.best_passage = float(scored.best[chosen].max(initial=0)) or 1
         self.best_turn = float(whole.max(initial=0)) or 1
 
     def best_turns(self, count: int) -> list[int]:
         """Return the best of the turns in scope."""
         if count > MEASURED_TURNS:
-            return list(map(int, self.turns[self._best_of(self._allowed, count)]))
+            return self._scored.best_turns(count)
         return list(map(int, self._measured[top(self._first_pass, count)]))
 
     def best_among(self, turns: list[int], count: int) -> list[int]:
-        return list(map(int, self.turns[self._best_of(self._places(turns), count)]))
+        return _Scored(self.terms, turns).best_turns(count) if turns else []
 
     def rough_share(self, turn: int) -> float:
         """Tell how well any turn matches, where the best has 1."""
-        at = self.turns.searchsorted(turn)
-        found = at < len(self.turns) and self.turns[at] == turn
-        return float(self._rough[at]) / self._best_rough if found else 0
+        scored = self._with(turn)
+        at = scored.turns.searchsorted(turn)
+        found = at < len(scored.turns) and scored.turns[at] == turn
+        return float(scored.rough[at]) / self._best_rough if found else 0
 
     def in_turn(self, turn: int) -> tuple[Ids, Scores]:
         """Return a turn's matching passages, best first, and the weight of the terms in each."""
-        start, end = self._ids.searchsorted([turn << TURN_SHIFT, turn + 1 << TURN_SHIFT])
-        order = start + (-self._scores[start:end]).argsort(kind="stable")[:MATCHES_KEPT]
-        return self._ids[order], self._held[order]
+        scored = self._with(turn)
+        start, end = scored.ids.searchsorted([turn << TURN_SHIFT, turn + 1 << TURN_SHIFT])
+        order = start + (-scored.scores[start:end]).argsort(kind="stable")[:MATCHES_KEPT]
+        return scored.ids[order], scored.held[order]
 
     def frequencies(self, turns: Ids) -> Scores:
         """Return a row for each turn, with the number of its passages that hold each term."""
@@ -127,11 +155,12 @@ class Matches:
         scores: Scores = (counts * [term.turn_weight for term in self.terms]).sum(axis=1)
         return scores
 
-    def _places(self, turns: list[int]) -> Ids:
-        return np.flatnonzero(np.isin(self.turns, turns))
-
-    def _best_of(self, places: Ids, count: int) -> Ids:
-        return places[top(self._rough[places], count)]
+    def _with(self, turn: int) -> _Scored:
+        if self._in_scope is None or turn in self._in_scope:
+            return self._scored
+        if turn not in self._beyond:
+            self._beyond[turn] = _Scored(self.terms, [turn])
+        return self._beyond[turn]
 
     def _lengths(self, turns: Ids) -> Scores:
         sql = (

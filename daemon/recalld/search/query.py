@@ -99,10 +99,16 @@ def notes_on_other_projects(history: History, query: Query, scope: Scope) -> lis
     if scope.name != "project":
         return []
     brief = replace(query, limit=CONFIDENT_AMONG, include=frozenset(), explain=False)
-    others = scope.in_other_projects()
-    if not (others.session_count(history.db) and search(history, brief, others, 0).confident):
+    hits = search(history, brief, scope.everywhere(), 0).results
+    if all(_is_in_scope(history, hit, scope) for hit in hits if hit.confident):
         return []
     return ["Other projects have hits. Try --sessions all."]
+
+
+def _is_in_scope(history: History, hit: Hit, scope: Scope) -> bool:
+    if not hit.session_id:
+        return hit.project_path in (scope.projects(history.db) or ())
+    return bool(cite(history.db, [find_turn(history.db, hit.recall_id).id], scope))
 
 
 def list_titles(history: History, query: Query, scope: Scope, pending: int) -> Titles:
