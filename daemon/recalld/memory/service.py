@@ -95,7 +95,6 @@ class Memory:
         session: str | None,
     ) -> None:
         """Rank lessons among a search's results, and count what it recalled as used."""
-        self.notice_request()
         is_project = scope.name == "project"
         projects = find_project(history.db, self.state, folder or "").paths if is_project else None
         hits.add_lessons(self._lookup, history, query, scope, projects, reply)
@@ -107,6 +106,7 @@ class Memory:
                 self._uses[item, user] = Use(item, user, hit.project_path, now())
 
     def notice_request(self) -> None:
+        """Call this before the work, which distilling then does not slow."""
         self._busy_until = time.monotonic() + QUIET_SECONDS
 
     def notice_end(self, session: str) -> None:

@@ -117,6 +117,7 @@ def search_own(
     daemon: Services, history: History, query: Query, asked: ScopeParameters
 ) -> SearchResult:
     """Search the user's own turns and lessons."""
+    daemon.memory.notice_request()
     scope, pending = resolve_scope(history.db, asked.filters()), daemon.ingest.pending
     query = replace(_with_secrets(daemon, history, query), documents=True)
     if query.exact:
