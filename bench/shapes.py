@@ -1,8 +1,6 @@
 """Measures recall on histories of other shapes than the corpus's. Linux only.
 
-    python bench/shapes.py [--scale 0.1] [SHAPE ...]
-
-Run it with the Python of another installation to measure that one.
+python bench/shapes.py [--scale 0.1] [SHAPE ...]
 """
 
 import argparse

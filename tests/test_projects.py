@@ -240,3 +240,9 @@ def test_cursor_says_which_folder_its_mangled_name_means(home, engine):
     (project / ".workspace-trusted").write_text('{"workspacePath": "/home/dev/gift-shop"}')
     session.turn("needle")
     assert engine.projects() == ["/home/dev/gift-shop"]
+
+
+def test_a_folder_whose_name_is_not_utf8_has_no_history_of_another(claude, engine):
+    claude.session("/work/shop").turn("needle")
+    assert engine.turns("needle", project_dir="/work/sh\udcffop") == []
+    assert len(engine.turns("needle", project_dir="/work/shop/\udcff")) == 1

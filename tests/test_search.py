@@ -1,5 +1,6 @@
 """Matching, ranking and excerpts."""
 
+import random
 import tempfile
 from pathlib import Path
 
@@ -10,7 +11,10 @@ from support.engine import Engine
 from support.transcripts import Claude
 
 from recalld.errors import BadRequest
+from recalld.index.postings import Postings
+from recalld.search.bm25 import Matches
 from recalld.search.excerpts import EXCERPT_CHARS, GAP
+from recalld.transcripts.model import Kind
 
 
 @pytest.mark.parametrize(
@@ -249,3 +253,23 @@ def test_an_excerpt_is_verbatim_and_bounded_and_has_request_match_and_ending(cla
     for part in ("Please look into it.", "The quokka flag is off.", "All finished now."):
         assert part in hit.text
     assert "quokka" in hit.tool_call
+
+
+def test_a_turn_scores_the_same_in_scope_and_out_of_it(claude, engine):
+    chance, words = random.Random(1), ["walrus", "pelican", "okapi", "heron", "stoat"]
+    session = claude.session()
+    for _ in range(30):
+        session.turn(*(" ".join(chance.choices(words, k=2)) for _ in range(2)))
+    with engine.history() as history:
+        turns = [turn for (turn,) in history.db.execute("SELECT id FROM turns")]
+        terms = {"pelican": 1, "okapi": 0.5, "absent": 1}
+
+        def scores(in_scope):
+            matches = Matches(history.db, Postings(history.db, Kind), terms, in_scope)
+            by_turn = [[each.tolist() for each in matches.in_turn(turn)] for turn in turns]
+            return by_turn, matches.best_among(turns[10:], 3)
+
+        expected = scores(None)
+        assert 10 < sum(bool(ids) for ids, _ in expected[0]) < len(turns)
+        for count in (0, 1, 12, 30):
+            assert scores(chance.sample(turns, count)) == expected

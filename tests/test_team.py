@@ -435,6 +435,32 @@ def test_a_reversal_by_another_teammate_names_them(member, sharer, reader):
     assert hit.author == "sharer" and hit.superseded_by.text.startswith("[by third] ")
 
 
+def test_a_teammates_proposal_comes_with_its_refusal(sharer, reader):
+    sharer.session.turn("the catalogue is slow", "I suggest adding memcached. Shall I set it up?")
+    sharer.session.turn(refusal := "No, we are not running one more server.", "Understood.")
+    sync(sharer, reader)
+    [hit] = found(reader, "memcached")
+    assert (hit.sequel.kind, hit.sequel.text) == ("objection", refusal)
+
+
+def test_a_fix_by_another_teammate_names_them(member, sharer, reader):
+    third, error = member("third"), "ModuleNotFoundError: No module named 'quetzal_ledger'"
+    sharer.session.user("the nightly importer fails")
+    sharer.session.run("python importer.py", error, failed=True)
+    fixing = third.claude.session(SHOP, day=2)
+    fixing.user("get the importer going")
+    fixing.run("python importer.py", error, failed=True)
+    fixing.reply("quetzal_ledger is not installed.")
+    fixing.run("pip install quetzal-ledger", "Installed")
+    fixing.run("python importer.py", "ok")
+    third.settle()
+    third.team.share(SHOP, confirm=True)
+    sync(sharer, third, reader)
+    hits = ask(reader, asking.find, Query("nightly quetzal_ledger ModuleNotFoundError"), Filters())
+    [hit] = [hit for hit in hits.results if hit.author == "sharer"]
+    assert hit.sequel.kind == "fix" and hit.sequel.text.startswith("[by third] ")
+
+
 def test_mistakes_in_joining_and_adding_change_nothing(member, sharer, reader, store, home):
     before, card = files_under(store), reader.team.status().card
     with pytest.raises(Conflict, match="team leave"):

@@ -1,7 +1,9 @@
 """Writes invented transcripts in Claude Code's format."""
 
 import json
+import os
 import uuid
+from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 from itertools import count
 from pathlib import Path
@@ -11,11 +13,14 @@ from recalld.transcripts.agents.claude.files import project_folder
 SHARED = Path(__file__).resolve().parents[3] / "shared"
 START = datetime(2026, 3, 2, 9, tzinfo=UTC)
 
-_serial = count()
+_calls = count()
+_ids_by_test = defaultdict(count)
 
 
 def new_id():
-    return str(uuid.uuid5(uuid.NAMESPACE_OID, str(next(_serial))))
+    """A test gets the same ids whichever tests ran before it, for ids break ties in ranking."""
+    test = os.environ.get("PYTEST_CURRENT_TEST", "")
+    return str(uuid.uuid5(uuid.NAMESPACE_OID, f"{test}{next(_ids_by_test[test])}"))
 
 
 def encode(record):
@@ -110,7 +115,7 @@ class Session:
         return opening
 
     def call(self, name, **input):
-        id = f"toolu_{next(_serial):09}"
+        id = f"toolu_{next(_calls):09}"
         self.assistant({"type": "tool_use", "id": id, "name": name, "input": input})
         return id
 

@@ -88,7 +88,8 @@ class Known:
         for offset in range(0, len(data) - SHORTEST_BYTES + 1, _STEP_BYTES):
             part = data[offset : offset + _STEP_BYTES + SHORTEST_BYTES - 1] + b"\0\0"
             # Overlapping: the eight bytes from each place, as one number.
-            anchors = np.ndarray(len(part) - 7, "<u8", part, strides=(1,)) * np.uint64(_MIXER)
+            anchors = np.ndarray(len(part) - 7, "<u8", part, strides=(1,)).copy()
+            anchors *= np.uint64(_MIXER)
             anchors >>= np.uint64(64 - _ANCHOR_BITS)
             for place in self._is_anchor.take(anchors.view(np.int64)).nonzero()[0].tolist():
                 yield offset + place, int(anchors[place])

@@ -15,6 +15,7 @@ from recalld.history.view import History
 from recalld.index.batch import clean_entry
 from recalld.index.passages import BULK_KINDS
 from recalld.search.query import Query, fetch_turn, list_titles, search
+from recalld.search.sequels import add_sequels
 from recalld.sync.envelope import unpack_document
 from recalld.team.index import pieces_holding
 from recalld.team.layout import Piece
@@ -52,7 +53,9 @@ class TeamHistory(History):
 
 def find(history: TeamHistory, query: Query, filters: Filters) -> SearchResult:
     scope = resolve_scope(history.db, filters)
-    return _with_authors(search(history, _shared_fields(query), scope, 0))
+    found = search(history, _shared_fields(query), scope, 0)
+    add_sequels(history, found.results)
+    return _with_authors(found)
 
 
 def titles(history: TeamHistory, query: Query, filters: Filters) -> Titles:
@@ -84,8 +87,9 @@ def _shared_fields(query: Query) -> Query:
 def _with_authors(found: SearchResult) -> SearchResult:
     for hit in found.results:
         hit.author, hit.machine, hit.other_machine = _author_of(hit.session_id), "", True
-        if (later := hit.superseded_by) and (other := _author_of(later.recall_id)) != hit.author:
-            later.text = f"[by {other}] {later.text}"
+        for later in (hit.superseded_by, hit.sequel):
+            if later and (other := _author_of(later.recall_id)) != hit.author:
+                later.text = f"[by {other}] {later.text}"
         hit.guidance.if_this_isnt_it = [
             step.replace("recallctl query", "recallctl query --team", 1)
             for step in hit.guidance.if_this_isnt_it
