@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from http.client import HTTPConnection
 from itertools import cycle, zip_longest
 from pathlib import Path
@@ -54,8 +55,8 @@ def searching(home: Path) -> Iterator[freshness.Search]:
     headers = {"Authorization": "Bearer " + (home / "token").read_text()}
     with closing(HTTPConnection("127.0.0.1", recallctl("start")["port"])) as connection:
 
-        def search(text: str, *also: str) -> dict[str, Any]:
-            asked = urlencode({"q": text, "also": also}, doseq=True)
+        def search(text: str, *also: str, **filters: str) -> dict[str, Any]:
+            asked = urlencode({"q": text, "also": also, **filters}, doseq=True)
             connection.request("GET", f"/v1/search?{asked}", headers=headers)
             response = connection.getresponse()
             if response.status != 200:
@@ -114,6 +115,15 @@ def reworded(home: Path) -> None:
         ]
     one, three = map(Spread.of, zip(*pairs, strict=True))
     report("query over HTTP, three wordings", f"{three}; {three.against(one)} of one")
+
+
+def in_a_project(home: Path, texts: list[str]) -> Spread:
+    """Each question is asked where its best hit is from, as people ask from a project's folder."""
+    with searching(home) as search:
+        best = ((text, hit) for text in texts for hit in search(text)["results"][:1])
+        return Spread.of(
+            [timed(partial(search, project_dir=hit["projectPath"]), text) for text, hit in best]
+        )
 
 
 def browse(home: Path) -> None:
@@ -219,6 +229,7 @@ def measure(root: Path, texts: list[str], options: argparse.Namespace) -> float:
     with scratch_home(root) as home:
         indexing, by_http = first_index(home), over_http(home, texts)
         report("query over HTTP", by_http)
+        report("query over HTTP, in one project", in_a_project(home, texts))
         over_command_line(texts)
         on_disk(home)  # by now the index has its packed lists too
         if not options.quick:
