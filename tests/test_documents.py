@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 from support.browser import PROGRAM, chromium
+from support.damage import files_holding
 from support.transcripts import START
 
 from recalld.transcripts.agents.claude.files import project_folder
@@ -126,3 +127,62 @@ def test_its_secrets_are_masked_and_forgetting_it_leaves_no_trace(recall):
     assert recall.json("query", QUESTION)["results"] == []
     stored = b"".join(path.read_bytes() for path in recall.folder.glob("index.db*"))
     assert b"wireguard" not in stored.lower()
+
+
+def test_a_subfolder_does_not_claim_the_memory_of_a_project_with_its_name(home, claude, recall):
+    shop, other = home / "shop", home / "shop-api"
+    for folder in (shop / ".git", shop / "api", other / ".git"):
+        folder.mkdir(parents=True)
+    claude.session(str(shop / "api")).turn("fix the cart")
+    claude.session(str(other)).turn("fix the invoices")
+    write(claude, "MEMORY.md", VPN, project=str(other))
+    own = write(claude, "MEMORY.md", "The cart is in cents.", project=str(shop))
+    recall.run("status", "--wait")
+    assert recall.json("query", QUESTION, "--project-dir", shop)["results"] == []
+    gone = recall.json("forget", "--project-dir", shop, "--with-derived", "--yes")
+    assert [claude.root / each["title"] for each in gone["derived"]] == [own]
+    [kept] = recall.json("query", QUESTION, "--project-dir", other)["results"]
+    assert kept["projectPath"] == str(other)
+
+
+def test_a_subagents_plan_belongs_to_its_session(claude, recall):
+    (session := claude.session(slug="calm-fox")).turn("plan it")
+    helper = session.subagent("a1b2")
+    helper.common["slug"] = "calm-fox"
+    helper.turn("design it")
+    write(claude, "plans/calm-fox-agent-a1b2.md", VPN)
+    recall.run("status", "--wait")
+    assert recall.json("query", QUESTION, "--project-dir", "/work/shop")["count"] == 1
+    recall.run("forget", session.id, "--yes")
+    assert files_holding(recall.folder, "Wireguard") == set()
+
+
+@pytest.mark.parametrize("name", ["calm-fox", "calm-fox-agent-a1b2"])
+def test_an_excluded_sessions_plan_stays_out_wherever_and_whenever_it_began(claude, engine, name):
+    engine.exclude = ("/work/private",)
+    engine.restart()
+    (session := claude.session(slug="calm-fox")).turn("go over there")
+    session.cwd = "/work/private"
+    session.turn("plan it")
+    write(claude, f"plans/{name}.md", VPN)
+    write(claude, "plans/calm-owl.md", VPN)
+    assert [hit.document for hit in found(engine)] == ["plans/calm-owl.md"]
+
+
+def test_a_file_that_was_rewritten_during_a_pause_is_no_answer(claude, engine):
+    write(claude, "MEMORY.md", VPN)
+    assert len(found(engine)) == 1
+    engine.capture(False)
+    write(claude, "MEMORY.md", "Staging deploys no longer need a tunnel.", day=4)
+    engine.sync()
+    engine.capture(True)
+    assert found(engine) == [] and len(found(engine, "Wireguard", exact=True)) == 1
+
+
+def test_a_secret_that_only_a_memory_file_holds_is_removed_by_its_id(claude, recall):
+    write(claude, "MEMORY.md", "The staging database has DB_PASSWORD=Zq8vLm3Xt9Rk2w")
+    recall.run("status", "--wait")
+    [secret] = recall.json("secrets")["results"]
+    assert "2026-03-05" in recall.run("secrets").stdout
+    recall.run("secrets", "remove", secret["id"], "--yes")
+    assert files_holding(recall.folder, "Zq8vLm3Xt9Rk2w") == set()

@@ -145,7 +145,7 @@ def test_an_unrelated_session_that_holds_its_title_is_named_and_kept(claude, eng
     session.turn("hello")
     other.note("summary", summary="A greeting", leafUuid=session.last)
     with engine.history() as history:
-        traces = find_traces(history.db, engine.archive, {session.id}, True, False)
+        traces = find_traces(history.db, engine.archive, {session.id}, True, None)
     assert [key.session for key in traces.keys] == [session.id]
     assert other.id in traces.notes[0]
 
@@ -333,3 +333,11 @@ def test_losing_the_archive_brings_back_nothing_that_was_kept_out(claude, recall
     assert recall.json("status", "--wait")["sessions"] == 1
     assert files_holding(recall.folder, SECRET) == set()
     assert list(recall.folder.glob(f"archive/*/.forgotten/claude/{forgotten.id}.json"))
+
+
+def test_a_file_of_many_sessions_is_not_offered_for_deletion(claude, recall):
+    line = {"display": "fix it", "timestamp": 1, "project": "/work/shop", "sessionId": "lost-one"}
+    (path := claude.root / "history.jsonl").write_text(json.dumps(line) + "\n")
+    reply = recall.json("forget", "lost-one", "--yes")
+    assert reply["sources"] == []
+    assert reply["notes"] == [f"{path} holds it among other sessions, and stays."]

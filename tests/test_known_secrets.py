@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from urllib.parse import quote
 
 import pytest
@@ -17,6 +18,7 @@ from recalld.archive.restore import restore_session
 from recalld.ingest import secrets as scrubbing
 from recalld.ingest.secrets import finish_removals, remove_secret
 from recalld.secrets.known import Fingerprint, Known
+from recalld.secrets.masker import mask_remnants
 
 VALUE = "Vx7qLm2Zt9Rw"
 NAMED = f"DB_PASSWORD={VALUE}"
@@ -297,3 +299,26 @@ def test_a_pattern_leaves_the_structure_of_saved_versions_alone(recall):
     recall.run("memory", "restore", "--yes", *project)
     [kept] = recall.json("memory", "list", *project)["results"]
     assert (kept["kind"], kept["text"]) == ("note", "The first [masked].")
+
+
+def test_removal_reaches_a_secret_that_a_lesson_has_cut_or_lowered(claude, recall):
+    word, key = "KumquatHarbor", "c41f09be77aa4d0e" * 2 + "9b3c5a1f68d2e7b0" * 2
+    for day in range(4):
+        session = claude.session(day=day)
+        session.user(f"publish with {word} please")
+        session.run(f"shipit push {word} --region west", "ok")
+        session.user("sync the mirror")
+        session.run(f"mirrorctl sync --region west --bucket assets {key}", "ok")
+        session.turn("what does the cart module do?", "It sums.")
+    recall.run("status", "--wait")
+    recall.run("memory", "distil", "--all")
+    listed = recall.run("memory", "list", "--json", "--project-dir", "/work/shop").stdout
+    assert word.lower() in listed and re.search(f"{key[:20]}\\w*(…|\\\\u2026)", listed)
+    for value in (word, key):
+        recall.run("secrets", "remove", "--yes", input=value)
+    assert files_holding(recall.folder, word.lower(), key[:20]) == set()
+
+
+@pytest.mark.parametrize("text", ["a summer sale", "Summertime…", "Summe…", ""])
+def test_ordinary_words_are_no_remnants_of_a_secret(text):
+    assert mask_remnants(text, "Summer") == mask_remnants(text, "") == text

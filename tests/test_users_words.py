@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from support.damage import files_holding
 from support.other_transcripts import Codex, Copilot, Cursor, Gemini, OpenCode
 from support.transcripts import encode, new_id
 
@@ -193,6 +194,39 @@ def test_prompts_of_purged_sessions_come_from_the_history_file(claude, engine):
     claude.session(id=lost).turn("Why?", "Because.")  # its transcript turns up
     engine.sync()
     assert engine.said(lost) == [[("prompt", "Why?"), ("reply", "Because.")]]
+
+
+@pytest.mark.parametrize("is_archived_first", [False, True])
+@pytest.mark.parametrize("left", ["tasks/{}/.lock", "file-history/{}/0123456789abcdef@v1"])
+def test_files_that_outlive_the_purge_do_not_stand_for_its_prompts(
+    claude, engine, left, is_archived_first
+):
+    path = claude.root / left.format(lost := new_id())
+    path.parent.mkdir(parents=True)
+    path.write_text("left over")
+    if is_archived_first:
+        engine.sync()
+    append(claude.root / "history.jsonl", typed(lost, "rename the cart"))
+    assert engine.said(lost) == [[("prompt", "rename the cart")]]
+
+
+def test_a_session_that_moved_into_an_excluded_folder_stays_out_after_the_purge(claude, engine):
+    engine.exclude = ("/work/private",)
+    engine.restart()
+    (session := claude.session()).turn("go over there")
+    session.cwd = "/work/private"
+    session.turn("zzprivate")
+    claude.session("/work/private").turn("zzprivate")
+    append(claude.root / "history.jsonl", typed(session.id, "zzprivate"))
+    engine.sync()
+    session.path.unlink()
+    for without_index in (False, True):
+        assert engine.sessions() == [] and files_holding(engine.folder, "zzprivate") == set()
+        engine.restart(without_index)
+    assert engine.sessions() == [] and list(engine.archive.excluded) == [("claude", session.id)]
+    engine.exclude = ()
+    engine.restart()
+    assert engine.said(session.id) == [[("prompt", "zzprivate")]]
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])

@@ -20,8 +20,9 @@ from recalld.ingest.forgetting import erase_forgotten, spend_reserve, writing_to
 from recalld.ingest.secrets import remove_secret
 from recalld.ingest.service import Ingest
 from recalld.memory.forgetting import purge_sessions, quoted_sessions
-from recalld.memory.masking import mask_stored
+from recalld.memory.masking import mask_stored, observe_again
 from recalld.search.semantic.service import Semantic
+from recalld.secrets.masker import mask_remnants
 from recalld.state.database import State, StateUnusable
 
 INDEX_WAIT_SECONDS = 3600
@@ -62,8 +63,11 @@ class LocalData:
 
         self.ingest.exclusively(task)
 
-    def remove_secret(self, removal: Removal) -> None:
-        """Take a secret out of the archive, the index and all that is derived from them."""
+    def remove_secret(self, removal: Removal, value: str = "") -> None:
+        """Take a secret out of the archive, the index and all that is derived from them.
+
+        Only the machine on which the user asked knows its `value`.
+        """
         self.ingest.exclusively(partial(remove_secret, self.archive, self.index, removal))
         scrubber = self.archive.removals.scrubber
         for path in Path(self.home.data).glob("maps/*"):  # these are made again when asked for
@@ -72,7 +76,8 @@ class LocalData:
         self.ingest.wait_until_idle(INDEX_WAIT_SECONDS)
         self.semantic.purge()
         try:
-            mask_stored(self.state, self.clean)
+            mask_stored(self.state, lambda text: mask_remnants(self.clean(text), value))
+            observe_again(self.state)
         except StateUnusable as error:
             raise StateUnusable(
                 f"removed, but for what the notes database holds: {error}"

@@ -49,7 +49,7 @@ def _list(options: argparse.Namespace) -> None:
         print(styled(secret.id, "bold"), secret.kind.ljust(width), " to ".join(times), sep="  ")
         projects = some(sorted(set(map(project_name, secret.project_paths))), _NAMED)
         sessions = some([short_id(id) for id in secret.session_ids], _NAMED)
-        print(styled(f"    {projects}: {sessions}", "dim"))
+        print(styled(f"    {projects}: {sessions}" if projects else f"    {sessions}", "dim"))
     if reply.results:
         print(
             f"\n{plural(reply.count, 'secret')} masked. Rotate those that are real. "

@@ -58,6 +58,8 @@ class Archive:
         self.was_lost = bool(known_as) and is_empty
         self.tombstones = Marks(folder, self.machine, "forgotten", has_spare=True)
         self.frozen = Marks(folder, self.machine, "frozen", has_spare=True)
+        # Those that moved into an excluded folder, which only their transcript shows.
+        self.excluded = Marks(folder, self.machine, "excluded", has_spare=True)
         self.removals = Removals(folder, self.machine)
         with suppress(OSError):  # ingest tries again, and says why it cannot
             self.mend_marker()

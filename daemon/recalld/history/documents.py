@@ -1,7 +1,7 @@
 """The agent's memory files and plans, and the projects that they belong to."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Literal, NamedTuple
 
 import apsw
@@ -52,16 +52,7 @@ def documents_in(db: apsw.Connection, rows: Collection[int], scope: Scope) -> li
     timely = [Document._make([*row, ""]) for row in found if scope.admits_note(row[-1])]
     if not timely:
         return []
-    folders = scope.values.get("folders")
-    # A memory folder is named after a repository's root, or else after the working folder.
-    places = db.execute(
-        """SELECT path, project FROM folders
-           WHERE ?1 IS NULL OR id IN (SELECT value FROM json_each(?1)) ORDER BY 1, 2""",
-        (folders,),
-    )
-    named = {project_folder(place): row[1] for row in places for place in row}
-    if scope.project_path:
-        named.setdefault(project_folder(scope.project_path), scope.project_path)
+    folders, named = scope.values.get("folders"), memory_folders(db, scope)
     placed = (
         document._replace(project=named.get(name, ""))
         if (name := project_folder_of(document.path))
@@ -69,6 +60,24 @@ def documents_in(db: apsw.Connection, rows: Collection[int], scope: Scope) -> li
         for document in timely
     )
     return [document for document in placed if document.project or folders is None]
+
+
+def memory_folders(db: apsw.Connection, scope: Scope, filed: Iterable[str] = ()) -> dict[str, str]:
+    """Map the names that the memory of the projects in scope may be filed under to its project.
+
+    It is named after a repository's root, or else the working folder. `shop/api` has the name of
+    `shop-api`, so a root goes first. `filed` are more names, where its sessions are filed.
+    """
+    sql = """SELECT path, project, ?1 IS NULL OR id IN (SELECT value FROM json_each(?1))
+             FROM folders ORDER BY 1, 2"""
+    rows = list(db.execute(sql, (scope.values.get("folders"),)))
+    own = [(path, project) for path, project, is_in_scope in rows if is_in_scope]
+    named = dict.fromkeys(filed, scope.project_path)
+    named |= {project_folder(path): project for path, project in own}
+    for root in {project for _, project, _ in rows}:
+        named.pop(project_folder(root), None)
+    roots = [scope.project_path, *(project for _, project in own)]
+    return named | {project_folder(root): root for root in roots if root}
 
 
 def find_document(db: apsw.Connection, id: str) -> Document | None:

@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 import apsw
 
+from recalld.archive.store import SessionKey
 from recalld.errors import NotFound
 from recalld.history.view import History
+from recalld.index.saved_outputs import read_saved_output
 from recalld.index.text import Cleaner
 from recalld.secrets.known import Known, digest_of
 
@@ -30,14 +32,16 @@ class Masked(NamedTuple):
 def masked_secrets(db: apsw.Connection) -> list[Masked]:
     """Return them with the one seen last first."""
     rows = db.execute(
-        """SELECT digest, kind, coalesce(min(first), min(sessions.started)),
-                  coalesce(max(last), max(sessions.ended)) AS seen,
+        """SELECT digest, kind, coalesce(min(first), min(sessions.started), min(time)),
+                  coalesce(max(last), max(sessions.ended), max(time)) AS seen,
                   json_group_array(DISTINCT sessions.uuid ORDER BY sessions.ended DESC),
                   json_group_array(DISTINCT (
                       SELECT project FROM copies JOIN turns ON turns.id = copies.turn
                       JOIN folders ON folders.id = turns.folder WHERE copies.session = sessions.id
                       ORDER BY turns.uuid != sightings.turn LIMIT 1))
-           FROM secrets JOIN sightings ON secret = digest JOIN sessions ON sessions.id = session
+           FROM secrets JOIN sightings ON secret = digest
+           JOIN sessions ON sessions.id = sightings.session
+           LEFT JOIN documents ON documents.session = sessions.id
            GROUP BY digest ORDER BY seen DESC, digest"""
     )
     return [
@@ -87,6 +91,15 @@ def value_of(history: History, patterns: Sequence[str], known: Known, digest: by
     )
     for session, turns in list(rows):
         reading.entries(set(json.loads(turns)), session)
+        if digest in values:
+            return values[digest]
+    versions = history.db.execute(
+        """SELECT machine, agent, uuid, folder, size FROM sightings JOIN documents USING (session)
+           JOIN files USING (session) JOIN sessions ON sessions.id = session WHERE secret = ?""",
+        (digest,),
+    )
+    for *key, folder, size in list(versions):
+        reading.clean(read_saved_output(history.segments(SessionKey(*key), folder).read, size))
         if digest in values:
             return values[digest]
     raise NotFound("it cannot be read back from the archive; give the value itself on stdin")

@@ -1,18 +1,22 @@
 """Finds all that holds a session's text, so that `forget` can say what goes and what stays."""
 
 import json
+import os
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 import apsw
 
 from recallctl.types.archive import Derived, ForgottenSession
+from recalld.archive import bundles
 from recalld.archive.manifest import Generation
 from recalld.archive.names import is_unowned, session_name
 from recalld.archive.segments import PatchedSegments
 from recalld.archive.store import Archive, SessionKey
 from recalld.errors import ArchiveDamage
+from recalld.history.documents import memory_folders
 from recalld.history.listing import describe_session
+from recalld.history.scope import Scope
 from recalld.history.sessions import session_title
 from recalld.index import ledger
 from recalld.index.removal import sharing_turns
@@ -32,9 +36,9 @@ class Traces:
 
 
 def find_traces(
-    db: apsw.Connection, archive: Archive, ids: set[str], with_derived: bool, whole_project: bool
+    db: apsw.Connection, archive: Archive, ids: set[str], with_derived: bool, project: Scope | None
 ) -> Traces:
-    """`whole_project` counts the agent's memory files of these sessions' projects as derived."""
+    """If a whole `project` goes, the agent's memory files for it count as derived."""
     indexed = {SessionKey(*key): id for id, key in ledger.sessions_by_id(db).items()}
     archived = set(archive.sessions())
     chosen = {key for key in archived | indexed.keys() if key.session in ids}
@@ -58,7 +62,8 @@ def find_traces(
     traces.keys |= {plan for plan, sessions in owners.items() if sessions <= traces.keys}
 
     paths = [g.path for key in chosen for g in _generations(archive, key)]
-    projects = set(filter(None, map(project_folder_of, paths))) if whole_project else set()
+    filed = filter(None, map(project_folder_of, paths))
+    projects = memory_folders(db, project, filed) if project and ids else {}
     for key in sorted(archived - traces.keys):
         if is_unowned(key.session) and (files := _generations(archive, key)):
             is_near = key in plans or project_folder_of(files[-1].path) in projects
@@ -72,6 +77,9 @@ def find_traces(
         for id in _holding_titles(db, going)
     ]
     _measure(archive, traces)
+    shared = {os.path.dirname(path) for path in traces.sources if bundles.is_part(path)}
+    traces.sources = [path for path in traces.sources if not bundles.is_part(path)]
+    traces.notes += [f"{path} holds it among other sessions, and stays." for path in sorted(shared)]
     return traces
 
 

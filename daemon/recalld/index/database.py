@@ -21,7 +21,7 @@ from recalld.secrets.known import Known
 from recalld.secrets.masker import OWN_PATTERN
 
 # Raise this when the same archive would give other rows: a change to a reader, terms or facts.
-CONTENT_VERSION = 9
+CONTENT_VERSION = 10
 
 REBUILD_WAIT_SECONDS = 5
 

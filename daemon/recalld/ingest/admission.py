@@ -21,9 +21,10 @@ from recalld.ingest import folders, moved_folders
 from recalld.ingest.folders import Survey
 from recalld.ingest.mirror import is_archived
 from recalld.ingest.sources import Change, Root, stamp_of
+from recalld.times import now
 from recalld.transcripts import FORMATS
 from recalld.transcripts.agents.claude.files import CHECKPOINTS, is_filed_under
-from recalld.transcripts.model import Role
+from recalld.transcripts.model import Role, Takes
 
 # Text whose folder no record has told by then is taken to be from the session's last one.
 HOLD_SECONDS = 86_400
@@ -91,7 +92,7 @@ def _apply_rules(
         if any(_is_new(places.session, path) for path in within):
             is_certain = places.is_known or is_unowned(key.session)
             return Judgement(_freeze(capture, key, gap, is_certain))
-    if capture.exclude and places.is_excluded(globs_of(capture.exclude)):
+    if capture.exclude and _is_excluded(capture, key, places):
         return Judgement(Verdict.NO_FOLDER if places.is_lost else Verdict.PASS_OVER)
 
     cut = {
@@ -102,6 +103,18 @@ def _apply_rules(
         and time.time() - stamp.modified_ns / 1e9 < HOLD_SECONDS
     }
     return Judgement(Verdict.CAPTURE, stamps | cut, tuple(cut))
+
+
+def _is_excluded(capture: Capture, key: SessionKey, places: "_Places") -> bool:
+    """What outlives a purged transcript, such as its prompts, names only its first folder."""
+    globs, marks = globs_of(capture.exclude), capture.archive.excluded
+    is_marked = marks.holds(key.agent, key.session)
+    if not places.is_excluded(globs):
+        return is_marked and not places.transcripts()
+    may_outlive = any(bundle.takes is Takes.LOST for bundle in FORMATS[key.agent].bundles)
+    if may_outlive and not is_marked and places.began_outside(globs):
+        marks.add(key.agent, key.session, now())
+    return True
 
 
 class _Places:
@@ -137,6 +150,16 @@ class _Places:
 
     def is_excluded(self, globs: list[str]) -> bool:
         return self._is_under(globs, lambda place: is_excluded(globs, [place]))
+
+    def transcripts(self) -> list[str]:
+        """Return the session's own that are still on disk."""
+        roots = {change.root for change in self._changes}
+        paths = {*self._files, *(change.path for change in self._changes)}
+        return [p for p in paths if os.path.isfile(p) and _role(roots, p) is Role.TRANSCRIPT]
+
+    def began_outside(self, globs: list[str]) -> bool:
+        first = (folders.first_folder_of_file(self._key, path) for path in self.transcripts())
+        return any(not is_excluded(globs, [self._place(folder)]) for folder in first if folder)
 
     def placed(self, path: str) -> int | None:
         """Return the offset up to which a transcript's folders are known, if it was surveyed."""
@@ -258,6 +281,6 @@ def _seems_under(change: Change, pattern: str, covers: Callable[[str], bool]) ->
         return is_named or (bool(folder) and covers(folder))
     return any(
         covers(folder)
-        for transcript in folders.transcripts_naming(change.root.path, relative, pattern)
+        for transcript in folders.transcripts_naming(change.root.path, relative)
         for folder in Survey(key, str(transcript))
     )

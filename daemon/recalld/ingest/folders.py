@@ -1,9 +1,10 @@
 """Finds where a session works, also before any of it is archived."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
@@ -20,7 +21,6 @@ from recalld.index.text import without_controls
 from recalld.paths import enclosing
 from recalld.transcripts import FORMATS
 from recalld.transcripts.agents.claude.files import (
-    is_named_after,
     project_folder,
     project_folder_of,
     project_folder_pattern,
@@ -30,7 +30,7 @@ from recalld.transcripts.model import Opening, Reading, passes
 
 _PASS_BYTES = 64 << 10
 _SEARCHED_TAIL_BYTES = 1 << 20
-_WRITTEN_TOGETHER_SECONDS = 600  # a session that is filed elsewhere may have moved since
+_SLUG = re.compile(rb'"slug": ?"([^"]{1,255})"')
 
 
 def place_turns(openings: list[Opening], repositories: dict[str, Repository]) -> None:
@@ -151,21 +151,22 @@ def folder_filed_under(key: SessionKey, root: str, relative: str) -> str:
     return ""
 
 
-def transcripts_naming(root: str, relative: str, pattern: str) -> Iterator[Path]:
-    """Yield the transcripts that name a file such as a plan, and may be of a matching folder."""
-    name = f'"{Path(relative).stem}"'.encode(errors="replace")
-    try:
-        written = Path(root, relative).stat().st_mtime
-    except OSError:
-        return
+def transcripts_naming(root: str, relative: str) -> Iterator[Path]:
+    """Yield the transcripts that name a plan. A subagent's plan is named after its session's."""
+    stem = Path(relative).stem
+    slugs = {os.fsencode(slug) for slug in (stem, stem.rpartition("-agent-")[0])}
     for path in Path(root).glob("projects/*/*.jsonl"):
         with suppress(OSError):
-            is_filed_there = is_named_after(path.parent.name, pattern, or_below=True)
-            if is_filed_there or abs(path.stat().st_mtime - written) < _WRITTEN_TOGETHER_SECONDS:
-                with open(path, "rb") as file:
-                    file.seek(max(0, file.seek(0, os.SEEK_END) - _SEARCHED_TAIL_BYTES))
-                    if name in file.read():
-                        yield path
+            status = path.stat()
+            if slugs & _slugs_in(str(path), status.st_ctime_ns, status.st_size):
+                yield path
+
+
+@lru_cache(maxsize=16_384)  # or each plan would have every transcript read
+def _slugs_in(path: str, *_version: int) -> frozenset[bytes]:
+    with open(path, "rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _SEARCHED_TAIL_BYTES))
+        return frozenset(_SLUG.findall(file.read()))
 
 
 def _unmasked(text: str, limit: int | None = None) -> str:

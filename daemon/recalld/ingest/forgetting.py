@@ -108,6 +108,7 @@ def keep_spare_marks(archive: Archive) -> None:
     with suppress(OSError):  # a full disk must not keep `forget` from making room
         archive.tombstones.reconcile_spare()
         archive.frozen.reconcile_spare()
+        archive.excluded.reconcile_spare()
         archive.removals.reconcile_spare()
         gaps = state_path(archive)
         spare = spare_folder(archive.folder) / gaps.name

@@ -4,7 +4,8 @@ import os
 import stat
 import time
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from glob import escape, glob
 from typing import NamedTuple
 
@@ -15,11 +16,12 @@ from recalld.archive.names import session_name
 from recalld.archive.originals import first_bytes, plain_path
 from recalld.archive.restore import RESTORING_PREFIX
 from recalld.archive.store import Archive, SessionKey
+from recalld.errors import ArchiveDamage
 from recalld.index.ledger import Key, Stamp
 from recalld.ingest import moved_folders
 from recalld.times import now
 from recalld.transcripts import FORMATS
-from recalld.transcripts.model import Placement, Takes
+from recalld.transcripts.model import Placement, Role, Takes
 
 ACTIVE_FILES = 32
 # Where events may be late, a query polls up to this many files, or else only the active ones.
@@ -95,6 +97,7 @@ class Sources:
         self.problems: dict[str, str] = {}
         self._machine = archive.machine
         self._forgotten = set(archive.tombstones)
+        self._archived: set[SessionKey] = set()  # known to have a transcript in the archive
         self._known = known
         self._paths: dict[Key, list[str]] = {}  # a set for each would take 1 MB more
         for path, (key, _) in known.items():
@@ -114,7 +117,9 @@ class Sources:
             own = _below(known, root.path)
             for folder in root.folders():
                 changes += self._compare(root, self._walk(folder), _below(own, folder))
-            coming = {change.key for change in changes}
+            coming: dict[SessionKey, list[str]] = {}
+            for change in changes:
+                coming.setdefault(change.key, []).append(change.path)
             for path in {*root.bundles(), *map(os.path.dirname, filter(bundles.is_part, own))}:
                 changes += self._examine_bundle(root, path, _below(own, path), coming)
         return changes
@@ -128,7 +133,7 @@ class Sources:
                 bundle = bundles.bundle_at(path)
                 is_live = bundle and bundle.takes is not Takes.LOST
                 if is_live and bundles.signature(path) != self._bundles.get(path):
-                    changes += self._examine_bundle(root, path, self._known_below(path))
+                    changes += self._examine_bundle(root, path, self._known_below(path), {})
         return changes
 
     def poll(self, folder: str) -> list[Change]:
@@ -204,9 +209,9 @@ class Sources:
         return [change for change in changes if change and not self._pass_over(change)]
 
     def _examine_bundle(
-        self, root: Root, path: str, known: list[str], coming: Collection[SessionKey] = ()
+        self, root: Root, path: str, known: list[str], coming: dict[SessionKey, list[str]]
     ) -> list[Change]:
-        """`coming` are sessions whose files have just been found."""
+        """`coming` are the files of each session that have just been found."""
         signature, bundle = bundles.signature(path), bundles.bundle_at(path)
         try:
             parts = bundles.parts_of(path)
@@ -219,17 +224,28 @@ class Sources:
             if not (bundle and change.now) or change.before or bundle.takes is Takes.ALL:
                 return True
             key = change.key
-            is_held = key in coming or bool(self._paths.get(key))
-            is_held = is_held or self._archive.session(key).exists()
+            files = [*coming.get(key, ()), *self._paths.get(key, ())]
             if bundle.takes is Takes.HELD:
-                return is_held
-            return not is_held and now() - change.now.modified_ns // 1_000_000 > LOST_AFTER_MILLIS
+                return bool(files) or self._archive.session(key).exists()
+            is_due = now() - change.now.modified_ns // 1_000_000 > LOST_AFTER_MILLIS
+            return is_due and not self._has_transcript(key, files)
 
         found = ((os.path.join(path, name), _part_stamp(part)) for name, part in parts.items())
         changes = list(filter(is_taken, self._compare(root, found, known)))
         if not changes:
             self._bundles[path] = signature
         return changes
+
+    def _has_transcript(self, key: SessionKey, files: list[str]) -> bool:
+        """Other files of a session, such as its tasks, may outlive the purge."""
+        if key in self._archived or any(f.endswith(f"{os.sep}{key.session}.jsonl") for f in files):
+            return True
+        with suppress(OSError, ArchiveDamage):
+            generations = self._archive.session(key).load().generations
+            if all(generation.role is not Role.TRANSCRIPT for generation in generations):
+                return False
+        self._archived.add(key)
+        return True
 
     def _pass_over(self, change: Change) -> bool:
         """A forgotten session's bytes are not pending, and need no job."""

@@ -1,10 +1,10 @@
 """Masks again what `state.db` and the hand-offs hold, once more counts as a secret."""
 
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
 
-from recalld.index.text import Cleaner
 from recalld.promotion.document import decode, encode
 from recalld.resume.handoffs import clean_handoffs
 from recalld.state.database import State
@@ -26,7 +26,7 @@ _COLUMNS = [
 _PROSE = {"text", "about", "quote", "query", "command", "error"}
 
 
-def mask_stored(state: State, clean: Cleaner) -> None:
+def mask_stored(state: State, clean: Callable[[str], str]) -> None:
     clean_handoffs(state, clean)
     if not state.stamp():
         return
@@ -46,7 +46,15 @@ def mask_stored(state: State, clean: Cleaner) -> None:
                 db.executemany(sql, changes)
 
 
-def _masked(clean: Cleaner, stored: str | bytes, is_json: bool) -> str | bytes:
+def observe_again(state: State) -> None:
+    """An observed lesson rewords its evidence, so masking may miss a secret's parts in it."""
+    if state.stamp():
+        with state.write() as db:
+            sql = "SELECT DISTINCT project FROM lessons WHERE origin = 'behaviour'"
+            db.execute(f"REPLACE INTO unobserved {sql}")
+
+
+def _masked(clean: Callable[[str], str], stored: str | bytes, is_json: bool) -> str | bytes:
     if isinstance(stored, bytes):
         return encode("\n".join(map(clean, decode(stored).split("\n"))))
     if not is_json:
@@ -56,7 +64,7 @@ def _masked(clean: Cleaner, stored: str | bytes, is_json: bool) -> str | bytes:
     return stored if masked == document else msgspec.json.encode(masked).decode()
 
 
-def _masked_strings(clean: Cleaner, value: Any, field: str = "") -> Any:
+def _masked_strings(clean: Callable[[str], str], value: Any, field: str = "") -> Any:
     if isinstance(value, dict):
         return {key: _masked_strings(clean, item, key) for key, item in value.items()}
     if isinstance(value, list):

@@ -25,7 +25,7 @@ from recalld.lessons.distilling import Due
 from recalld.lessons.hits import LessonLookup
 from recalld.lessons.learner import Learner
 from recalld.lessons.store import StoredLesson
-from recalld.memory.masking import mask_stored
+from recalld.memory.masking import mask_stored, observe_again
 from recalld.search.query import CONFIDENT_AMONG, Query
 from recalld.state.database import State, StateUnusable
 from recalld.state.model import Model
@@ -168,6 +168,8 @@ class Memory:
         with self._masking:
             if (known := len(self._secrets)) != self._masked_for:
                 mask_stored(self.state, self._clean)
+                if self._masked_for >= 0:
+                    observe_again(self.state)
                 self._masked_for = known
 
     def status(self) -> MemoryStatus:

@@ -1,7 +1,7 @@
 """Words a snapshot as Markdown, and keeps it in a file for a new session of any agent."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +11,6 @@ from recallctl.types.sessions import Commit, Session
 from recalld.archive.durable import replace_file
 from recalld.errors import UserError
 from recalld.history.gaps import utc_minute
-from recalld.index.text import Cleaner
 from recalld.language.wording import gist, shortened
 from recalld.state.database import State
 from recalld.times import parse_time
@@ -150,7 +149,7 @@ def remove_handoffs(state: State, session: str) -> None:
             path.unlink()
 
 
-def clean_handoffs(state: State, clean: Cleaner) -> None:
+def clean_handoffs(state: State, clean: Callable[[str], str]) -> None:
     for path in _folder(state).glob("*"):
         text = path.read_bytes().decode(errors="replace")
         if (cleaned := clean(text)) != text:

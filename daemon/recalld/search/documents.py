@@ -14,6 +14,7 @@ from recalld.history.documents import (
 )
 from recalld.history.scope import Scope
 from recalld.history.view import History
+from recalld.index.ledger import is_frozen
 from recalld.index.passages import split
 from recalld.language.wording import shared_terms
 from recalld.search.candidates import Inquiry
@@ -43,6 +44,8 @@ def add_documents(
         held.update(dict.fromkeys(documents_with_term(history.db, term), weight))
     least = LEAST_SHARE * sum(weights.values())
     found = documents_in(history.db, [row for row in held if held[row] >= least], scope)
+    # A frozen file has been rewritten since, so its copy is no answer.
+    found = [document for document in found if not is_frozen(history.db, document.id)]
     answering = {hit.session_id for hit in hits if hit.confident}
     most = max(MOST_AMONG_TURNS, limit - len(hits))
     matches = {

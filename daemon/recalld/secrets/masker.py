@@ -7,7 +7,7 @@ from typing import Any
 
 from recallctl.protocol.patterns import secret_regex
 from recalld.secrets.finding import Secret, find_built_in, triggers_in
-from recalld.secrets.known import Known
+from recalld.secrets.known import SHORTEST_BYTES, Known
 
 MASK = "[masked]"
 OWN_PATTERN = "own-pattern"  # the kind of what a pattern of the user's finds
@@ -57,6 +57,23 @@ class Masker:
     def is_suspect(self, text: str) -> bool:
         """Tell whether a secret may start in `text`, even one that is unfinished."""
         return bool(self._user_regexes or self._known or triggers_in(text))
+
+
+def mask_remnants(text: str, value: str) -> str:
+    """Mask what became of a secret in a text that was made before it was known for one.
+
+    Such a text may have it in lower case, or be cut off in the middle of it.
+    """
+    if not value:
+        return text
+    secrets, is_a_word = [], value.isalpha() and value.istitle()
+    for start in re.finditer(re.escape(value[:SHORTEST_BYTES]), text, re.I):
+        here = text[start.start() : start.start() + len(value)]
+        held = here.partition("…")[0]
+        is_cut = held != here and value.startswith(held)
+        if is_cut or (held == value.lower() and not is_a_word):
+            secrets.append(Secret(start.start(), start.start() + len(held), "remnant"))
+    return _replace(text, secrets) if secrets else text
 
 
 def _tell(notice: Notice, text: str, secrets: list[Secret]) -> None:

@@ -49,8 +49,10 @@ def forget(daemon: Daemon, asked: ForgetParameters) -> Response:
     daemon.ingest.require_idle(INDEX_WAIT_SECONDS)
     with daemon.index.read() as db:
         ids = _in_scope(db, asked) if has_filters else _named(daemon, db, asked)
-        whole_project = bool(asked.project_dir) and asked.since is None and asked.until is None
-        traces = find_traces(db, daemon.archive, ids, asked.with_derived, whole_project)
+        project = None
+        if asked.project_dir and asked.since is None and asked.until is None:
+            project = resolve_scope(db, Filters(project_dir=asked.project_dir))
+        traces = find_traces(db, daemon.archive, ids, asked.with_derived, project)
 
     state = daemon.memory.state
     going = sorted(ids | {key.session for key in traces.keys})

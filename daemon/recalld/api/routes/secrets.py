@@ -1,5 +1,6 @@
 """Listing the secrets that were masked, and removing one."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from recallctl.types.secrets import MaskedSecret, SecretRemoval, Secrets
 from recalld.api.parameters import Parameters
 from recalld.api.replies import replies, reply
 from recalld.api.services import Daemon, Services
+from recalld.archive import bundles
 from recalld.archive.names import is_unowned
 from recalld.archive.removals import Removal, scrubber_of
 from recalld.errors import BadRequest, NotFound, UserError
@@ -78,16 +80,17 @@ def remove_secret(daemon: Daemon, asked: RemovalParameters) -> Response:
         )
     notes = _consequences(daemon) + _files_written(daemon, removal)
     if asked.confirm:
-        notes += _remove(daemon, removal)
+        notes += _remove(daemon, removal, value)
     own = (holder.generation for holder in holders if holder.key.machine == archive.machine)
-    sources = {generation.source() for generation in own if not generation.superseded}
+    held = filter(None, (generation.source() for generation in own if not generation.superseded))
+    sources = {os.path.dirname(path) if bundles.is_part(path) else path for path in held}
     return reply(
         SecretRemoval(
             removed=asked.confirm,
             places=sum(holder.places for holder in holders),
             files=len(holders),
             session_ids=sorted({h.key.session for h in holders if not is_unowned(h.key.session)}),
-            sources=sorted(daemon.clean(source) for source in sources if source),
+            sources=sorted(map(daemon.clean, sources)),
             notes=notes,
         )
     )
@@ -137,10 +140,10 @@ def _files_written(daemon: Services, removal: Removal) -> list[str]:
     return notes
 
 
-def _remove(daemon: Services, removal: Removal) -> list[str]:
+def _remove(daemon: Services, removal: Removal, value: str) -> list[str]:
     sync, team = daemon.sharing.sync, daemon.sharing.team
     with sync.schedule.interrupting():  # a pass must not send half of the change
-        daemon.local.remove_secret(removal)
+        daemon.local.remove_secret(removal, value)
     sync.schedule.hurry()
     try:
         team.replace_shared()

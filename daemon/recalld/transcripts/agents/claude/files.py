@@ -115,12 +115,9 @@ def _hash(path: str) -> str:
 
 def is_filed_under(pattern: str, relative: str, or_below: bool) -> bool:
     """Tell whether a file lies in a project folder that is named after a matching folder."""
-    name = project_folder_of(relative)
-    return name is not None and is_named_after(name, pattern, or_below)
-
-
-def is_named_after(name: str, pattern: str, or_below: bool) -> bool:
-    """Each letter outside ASCII became a dash, so the two ways to write an accent differ."""
+    if (name := project_folder_of(relative)) is None:
+        return False
+    # Each letter outside ASCII became a dash, so the two ways to write an accent differ.
     spellings = {unicodedata.normalize(form, pattern) for form in ("NFC", "NFD")}
     return any(
         fnmatchcase(name.lower(), project_folder_pattern(spelling).lower() + below)

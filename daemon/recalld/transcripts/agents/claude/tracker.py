@@ -79,6 +79,8 @@ class Tracker:
             self.chain = (
                 plain_id(record.agent_id or "") or self.chain or self._unnamed_sidechain(record)
             )
+        if self.chain and record.slug and is_plain(plan := f"{record.slug}-agent-{self.chain}"):
+            self.reading.linked_files.add(f"plans/{plan}.md")
 
     def relocate(self, folder: str) -> None:
         self.state.folder = self._folder(folder) or self.state.folder
