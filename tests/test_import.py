@@ -1,9 +1,13 @@
 """`recallctl import`, and the real transcripts of the other agents."""
 
+import bz2
+import gzip
 import io
 import json
+import lzma
 import shutil
 import tarfile
+from pathlib import Path
 
 import pytest
 import zstandard
@@ -115,6 +119,109 @@ def test_bad_input_is_named_and_a_tar_writes_nothing_outside(home, recall):
     assert list(home.rglob("escaped*")) == []
     recall.json("capture", "off")
     assert "capture is off" in recall.error("import", "old")
+
+
+@pytest.mark.parametrize("is_packed", [False, True])
+def test_no_session_is_missed_for_its_name_or_a_long_first_record(home, recall, is_packed):
+    old = Claude(home / "old")
+    (saved := home / "saved").mkdir()
+    forms = {"B.JSONL": bytes, "c.jsonl.gz": gzip.compress, "d.jsonl.bz2": bz2.compress}
+    forms |= {"E.JSONL.XZ": lzma.compress, "f.jsonl.zst": zstandard.compress}
+    sessions = {name: old.session() for name in [*forms, "shot.jsonl", "shot.txt"]}
+    for name, session in sessions.items():
+        if name.startswith("shot"):
+            image = {"type": "image", "source": {"type": "base64", "data": "QUJD" * 400_000}}
+            session.note("queue-operation", content=[image])
+            session.user([{"type": "text", "text": "Mend this screen"}, image])
+        session.turn("a wombat")
+        (saved / name).write_bytes(forms.get(name, bytes)(session.path.read_bytes()))
+
+    done = recall.json("import", shutil.make_archive(saved, "tar", saved) if is_packed else saved)
+    assert (done["added"], done["problems"]) == (len(sessions), [])
+    assert recall.json("import", saved / "c.jsonl.gz")["known"] == 1
+    recall.json("restore", "--all")
+    for session in sessions.values():
+        back = recall.root / session.path.relative_to(old.root)
+        assert back.read_bytes() == session.path.read_bytes()
+
+
+def test_what_is_left_out_is_named(home, recall):
+    (session := Claude(home / "old").session()).turn("a wombat")
+    (saved := home / "saved").mkdir()
+    data = session.path.read_bytes()
+    files = {"good.jsonl": data, "empty.jsonl": b"", "prices.JSONL": b'{"price": 3}\n'}
+    files |= {
+        "cut.jsonl.gz": gzip.compress(data)[:-9],
+        "wide.jsonl": data.decode().encode("utf-16"),
+    }
+    for name, content in files.items():
+        (saved / name).write_bytes(content)
+    for name, target in {
+        "other": "../old",
+        "self": ".",
+        "gone.jsonl": "x",
+        "projects": "y",
+    }.items():
+        (saved / name).symlink_to(target)
+
+    done = recall.client().import_history(saved)
+    assert done.added == 1
+    assert [problem.replace(f"{home}/", "") for problem in done.problems] == [
+        "saved/other is a link that was not followed; import old",
+        "saved/projects is a link to saved/y, which is not there",
+        "cannot read saved/cut.jsonl.gz: it is cut short or damaged",
+        "cannot read saved/gone.jsonl: No such file or directory",
+        "saved/prices.JSONL holds no agent's transcript",
+        "saved/wide.jsonl is UTF-16; save it as UTF-8",
+    ]
+    tar = shutil.make_archive(saved, "tar", saved)
+    problems = recall.client().import_history(tar).problems
+    assert f"{tar}/prices.JSONL holds no agent's transcript" in problems
+    assert f"{tar} holds ./projects only as a link to y" in problems
+
+
+def test_an_agents_linked_folder_is_followed_once(home, recall):
+    old = Claude(home / "disk")
+    (session := old.session()).turn("a wombat")
+    (root := home / "old/.claude").mkdir(parents=True)
+    (root / "projects").symlink_to(old.root / "projects")
+    (session.path.parent / "loop").symlink_to(root)
+    assert recall.json("import", root)["added"] == 1
+    assert shown(recall, session.id) == ["a wombat", "Done."]
+
+
+@pytest.mark.parametrize("how", ["renamed", "tar", "gzipped", "file"])
+def test_side_files_come_with_a_session_wherever_it_was_copied(home, recall, how):
+    recall.folder.mkdir()
+    (recall.folder / "config.toml").write_text('exclude = ["/work/private"]')
+    old = Claude(home / "old")
+    session, private = old.session(), old.session("/work/private")
+    for each in (session, private):
+        each.turn("a wombat")
+        each.subagent("a1").turn("a task")
+        each.side_file("tool-results/b1.txt", b"long")
+        each.side_file("subagents/agent-a1.meta.json", b'{"agentType": "Explore"}')
+        (each.path.parent / "memory").mkdir()
+        (each.path.parent / "memory/MEMORY.md").write_text("Amounts are in cents.")
+
+    def contents(root):
+        files = filter(Path.is_file, (root / "projects").rglob("*"))
+        return {str(path.relative_to(root)): path.read_bytes() for path in files}
+
+    unwanted = ("private", "memory") if how == "file" else ("private",)
+    wanted = {n: d for n, d in contents(old.root).items() if not any(w in n for w in unwanted)}
+    source = shutil.copytree(old.root / "projects", home / "claude-backup")
+    if how == "tar":
+        source = shutil.make_archive(source, "gztar", source)
+    elif how == "gzipped":
+        for path in list((source := old.root).rglob("*.jsonl")):
+            path.with_suffix(".jsonl.gz").write_bytes(gzip.compress(path.read_bytes()))
+            path.unlink()
+    elif how == "file":
+        source = shutil.copytree(session.path.parent, home / "loose") / session.path.name
+    assert recall.json("import", source)["added"] == 1
+    recall.json("restore", "--all")
+    assert contents(recall.root) == wanted
 
 
 def _said_in(name, data):

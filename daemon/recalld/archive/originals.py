@@ -35,7 +35,7 @@ def open_original(agent: str, path: str) -> Iterator[BinaryIO]:
             yield file
             return
         with tempfile.TemporaryFile() as plain:
-            plain.writelines(_decompressed(file))
+            plain.writelines(decompressed(file))
             plain.seek(0)
             yield plain
 
@@ -47,7 +47,7 @@ def first_bytes(agent: str, path: str) -> bytes:
         if plain_path(agent, path) == path:
             return file.read(HEAD_BYTES)
         head = bytearray()
-        for chunk in _decompressed(file):
+        for chunk in decompressed(file):
             head += chunk
             if len(head) >= HEAD_BYTES:
                 break
@@ -59,7 +59,7 @@ def _is_in_bundle(path: str) -> bool:
     return bundles.is_part(path) and not os.path.lexists(path)
 
 
-def _decompressed(file: BinaryIO) -> Iterator[bytes]:
+def decompressed(file: BinaryIO) -> Iterator[bytes]:
     """Unlike the library's readers, this notices a file that is cut short."""
     decompressor = zstandard.ZstdDecompressor()
     frame, rest = decompressor.decompressobj(), b""

@@ -14,6 +14,7 @@ from typing import BinaryIO
 from msgspec.structs import replace
 
 from recallctl.protocol.config import Config
+from recallctl.protocol.text import some
 from recallctl.types.archive import Imported
 from recalld.archive import bundles, journal
 from recalld.archive.capture import Capture
@@ -33,6 +34,8 @@ from recalld.ingest.sources import Change
 from recalld.transcripts import FORMATS
 from recalld.transcripts.model import Takes
 
+_PROBLEMS_NAMED = 20
+
 _one_at_a_time = threading.Lock()
 
 
@@ -47,8 +50,11 @@ def import_from(
         except OSError as error:
             raise Conflict(f"cannot read {path}: {error.strerror}") from error
         found = Finder(archive.machine, scratch / "loose", problems).sessions(files)
+        # The user knows an unpacked file by its name in the tar or zip.
+        problems = [problem.replace(str(scratch / "unpacked"), str(path)) for problem in problems]
         if not found:
-            raise BadRequest(problems[0] if problems else f"{path} holds no agent's transcript")
+            reasons = printable(some(problems, _PROBLEMS_NAMED, "; "))
+            raise BadRequest(reasons or f"{path} holds no agent's transcript")
         for key, changes in found.items():
             try:
                 outcome = _add_session(capture, config, key, changes)
