@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from support.repositories import Repository
+from support.transcripts import START
 
 from recalld.history.scope import Filters
 from recalld.index.check_commands import checks_in
@@ -360,6 +361,61 @@ def test_git_says_what_has_become_of_the_work(claude, engine, home, how):
     found = now()
     assert (found.checkout.merged_into, found.checkout.branch) == ("main", "main")
     assert "- Merged into main: " in found.text and "\nBefore the merge, next step: " in found.text
+
+
+@pytest.mark.parametrize("how", ["merge", "rebase", "fast-forward"])
+def test_taking_in_the_trunk_is_no_merge(claude, engine, home, how):
+    shop = Repository(home / "shop")
+    shop.write("billing.py", "cents = False\n" + "\n" * 9)
+    shop.commit("Add billing", START - timedelta(days=9))
+    shop.git("switch", "-c", "cents")
+    session = claude.session(shop.path, branch="cents")
+    session.user("Move billing amounts to integer cents")
+    shop.agent_edits(session, "billing.py", "False", "True")
+    if how == "fast-forward":
+        shop.git("restore", ".")
+    else:
+        shop.agent_commits(session, "Use cents")
+    later = session.time + timedelta(days=1)
+    shop.git("switch", "main")
+    shop.write("billing.py", "cents = False\n" + "\n" * 9 + "footer = 1\n")
+    shop.commit("Mend the footer", later)
+    shop.git("switch", "cents")
+    shop.git("rebase" if how == "rebase" else "merge", "main", at=later)
+    assert resumed(engine, id=session.id, project_dir=shop.path).checkout.merged_by is None
+
+    shop.agent_edits(session, "billing.py", "footer = 1", "footer = 2")
+    shop.commit("Round once", later + timedelta(days=1))
+    shop.git("switch", "main")
+    shop.git("merge", "--ff-only", "cents")
+    merged = resumed(engine, id=session.id, project_dir=shop.path).checkout.merged_by
+    assert merged.subject == "Round once"
+
+
+@pytest.mark.parametrize("first", ["main", "typo", "cents"])
+@pytest.mark.parametrize("then", ["edit", "commit", "revert"])
+def test_earlier_work_on_the_trunk_is_no_merge_of_what_followed(claude, engine, home, first, then):
+    shop = Repository(home / "shop")
+    shop.git("switch", "-C", first)
+    session = claude.session(shop.path, branch=first)
+    session.user("Mend the typo in the footer")
+    shop.agent_writes(session, "billing.py", "cents = False\n")
+    shop.agent_commits(session, "Update billing")
+    if first != "main":
+        session.run("gh pr create --title Typo", "https://example.com/acme/shop/pull/7")
+        shop.git("switch", "main")
+        shop.git("merge", "--no-ff", first, "-m", "Typo (#7)", at=session.time)
+    session.time += timedelta(minutes=1)
+    session.user("Now move billing amounts to integer cents")
+    session.run("git checkout -B cents", shop.git("checkout", "-B", "cents"))
+    session.branch = "cents"
+    shop.agent_edits(session, "billing.py", "False", "True")
+    if then == "commit":
+        shop.agent_commits(session, "Update billing")
+    elif then == "revert":
+        shop.git("restore", ".")
+    checkout = resumed(engine, id=session.id, project_dir=shop.path).checkout
+    assert checkout.merged_into == ("main" if (first, then) == ("cents", "revert") else None)
 
 
 def test_an_amended_commit_is_delivered_once(claude, engine):

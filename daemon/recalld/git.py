@@ -113,6 +113,12 @@ def commits_since(
     return _log(root, *options, "--end-of-options", *revisions, "--", *paths) if revisions else []
 
 
+def subjects_made_on(root: Path, branch: str) -> set[str]:
+    """Return the subjects of what was committed on a branch here, as far as its reflog tells."""
+    options = ("--walk-reflogs", "-E", "--grep-reflog=^(commit|cherry-pick)", f"-{_MOST_LISTED}")
+    return {commit.subject for commit in _log(root, *options, _BRANCHES + branch, "--")}
+
+
 def merged_by(root: Path, hash: str) -> list[GitCommit]:
     """Return the commits that a merge brought in; none for any other commit."""
     span = f"{hash}^1..{hash}^2"

@@ -15,11 +15,11 @@ from recalld.history.listing import describe_session
 from recalld.history.messages import opening_request
 from recalld.history.scope import Filters, Scope, resolve_scope
 from recalld.history.sessions import find_session, session_copies, working_folder
-from recalld.history.threads import Thread, branch_at, branches_of, find_thread, is_feature_branch
+from recalld.history.threads import Thread, find_thread, is_feature_branch
 from recalld.history.turns import Turn, turns_in
 from recalld.history.view import History
 from recalld.language.wording import shared_terms, subject_terms
-from recalld.resume.checkout import compare
+from recalld.resume.checkout import compare, last_work
 from recalld.resume.handoffs import as_markdown
 from recalld.resume.progress import changes
 from recalld.resume.snapshots import own_words, take_snapshot
@@ -161,8 +161,8 @@ def _describe(
     is_own = session.machine == history.archive.machine  # else `restore` finds the folder here
     root = checkout_root(folder or "") or checkout_root(session.project_path)
     if is_own and root and not scope.strangers:
-        branch = branch_at(branches_of(db, turns[-1].id), turns[-1].ended)
-        found.checkout = compare(root, session, branch, changes(db, turns), history.clean)
+        work = last_work(db, turns)
+        found.checkout = compare(root, session, work, changes(db, turns), history.clean)
     if is_own and folder and session.agent in FORMATS:
         found.resume = history.clean(FORMATS[session.agent].resume_line(session.session_id, folder))
     if session.purged or not is_own:
