@@ -220,6 +220,80 @@ def test_a_failure_ends_only_with_a_run_that_covers_it(claude, engine, failed, p
     assert bool(resumed(engine).snapshot.checks_failing) == still_fails
 
 
+ONE = "FAILED tests/test_a.py::test_x - 1 != 2\n1 failed in 1s"
+TWO = """E   assert 1 == 2
+
+tests/test_a.py:3: AssertionError
+FAILED tests/test_a.py::test_x - 1 != 2
+FAILED tests/test_b.py::test_xy - 3 != 4
+=== 2 failed, 3 passed in 1s ==="""
+JEST = "FAIL src/a.test.js\nTest Suites: 1 failed, 1 total\nTests: 3 failed, 3 total"
+LINT = "src/a.py:1:1: F401 unused\nsrc/b.py:1:1: F401 unused\nFound 2 errors."
+BOTH = "cd api && npm test && cd ../web && npm test"
+RERUNS = [
+    ("pytest -q", TWO, ["npm test"], True),
+    ("pytest -q", TWO, ["npm run check"], True),
+    ("pytest -q", TWO, ["make test"], False),
+    ("make test", TWO, ["npm test"], True),
+    ("make test", TWO, ["pytest"], False),
+    ("npx jest", JEST, ["npm test"], False),
+    ("npx playwright test", JEST, ["npm test"], True),
+    ("go build ./...", "a.go:1:1: undefined: x", ["pytest"], True),
+    ("cd api && npm test", JEST, ["cd ../web && npm test"], True),
+    ("cd api && npm test", JEST, ["npm test"], True),
+    ("cd api && npm test", JEST, ["cd /work/shop/api/ && npm test"], False),
+    ("cd ~/shop && npm test", JEST, ["npm test"], False),
+    ("cd api && pytest", TWO, ["pytest"], False),
+    ("pytest", TWO, ["cd api && pytest"], True),
+    (BOTH, JEST, ["cd api && npm test"], True),
+    (BOTH, JEST, [BOTH], False),
+    ("npm --prefix api test", JEST, ["npm --prefix web test"], True),
+    ("cargo test -p api", "test a::x ... FAILED", ["cargo test -p web"], True),
+    ("cargo test", "test a::adds ... FAILED", ["cargo test rounds"], True),
+    ("cargo test", "test a::adds ... FAILED", ["cargo test adds"], False),
+    ("pytest -q", TWO, ["pytest -q tests/test_a.py"], True),
+    ("pytest -q", TWO, ["pytest -q tests/test_b.py"], True),
+    ("pytest -q", TWO, ["pytest tests/test_a.py", "pytest tests/test_b.py"], False),
+    ("pytest -q", TWO, ["pytest tests/test_a.py::test_x"], True),
+    ("pytest -q", TWO, ["pytest -k test_x"], False),
+    ("pytest -q", TWO, ["pytest tests/"], False),
+    ("pytest -q", TWO, ["pytest -m 'not slow'"], True),
+    ("pytest -q", TWO, ["pytest --deselect tests/test_a.py --deselect tests/test_b.py"], True),
+    ("pytest -q", ONE, ["pytest tests/test_a.py::test_x"], False),
+    ("pytest | tail -2", ONE.replace("1 failed", "2 failed"), ["pytest tests/test_a.py"], True),
+    ("pytest tests/test_a.py tests/test_b.py", TWO, ["pytest tests/test_a.py"], True),
+    ("pytest tests/test_a.py::test_x", "1 failed", ["pytest tests/test_a.py"], False),
+    ("npm test", JEST, ["npx jest src/a.test.js"], False),
+    ("ruff check .", LINT, ["ruff check src/a.py"], True),
+    ("ruff check .", LINT, ["ruff check src/a.py src/b.py"], False),
+    ("ruff check . && pytest", LINT, ["pytest"], True),
+    ("ruff check . && pytest", TWO, ["pytest"], False),
+    ("pytest -q", TWO, ["pytest --collect-only -q"], True),
+    ("pytest -q", TWO, ["pytest --version"], True),
+    ("pytest --co", "1 error", ["pytest --co"], False),
+]
+
+
+@pytest.mark.parametrize(("failed", "output", "passed", "still_fails"), RERUNS)
+def test_only_reruns_of_all_that_failed_end_it(claude, engine, failed, output, passed, still_fails):
+    session = claude.session()
+    session.user("Mend the cart totals")
+    session.run(failed, output, failed=True)
+    for command in passed:
+        session.run(command, "ok")
+    assert bool(resumed(engine).snapshot.checks_failing) == still_fails
+
+
+@pytest.mark.parametrize(("cwd", "still_fails"), [("api", False), ("web", True)])
+def test_a_rerun_is_placed_by_where_the_shell_was(claude, engine, cwd, still_fails):
+    session = claude.session()
+    session.user("Mend the cart totals")
+    session.run("cd api && npm test", JEST, failed=True)
+    session.cwd = f"/work/shop/{cwd}"
+    session.run("npm test", "ok")
+    assert bool(resumed(engine).snapshot.checks_failing) == still_fails
+
+
 def test_which_work_is_picked_up(claude, engine, home):
     folder = home / "shop"
     (folder / ".git").mkdir(parents=True)

@@ -36,6 +36,8 @@ class Check(NamedTuple):
     command: str
     family: str
     error: str  # empty if it passed
+    folders: str  # where each command of the line ran, a line each
+    failures: str  # the tests or files that failed, a line each
 
 
 class TaskChange(NamedTuple):

@@ -10,12 +10,10 @@ from recalld.history.actions import Check, checks_of, edits_of, task_changes_of
 from recalld.history.locations import Locator
 from recalld.history.outcomes import amended, commits_of, pull_requests_of
 from recalld.history.turns import Turn
+from recalld.resume.reruns import Step, is_settled, steps_of
 
-_TEST_NAME = re.compile(r"(?: (?:-run|-k|-t|--grep)[ =]['\"^]*|::|(?<=\w)\|)(\w+)")
-_PATH = re.compile(r" ([\w.-]*/[\w./-]*|\w[\w.-]*\.[a-z]{1,4})(?= |$)")
 _SCRATCH = re.compile(r"[/\\](?:\.claude|tmp|Temp)[/\\]")
 _NOT_CODE = (".md", ".mdx", ".txt", ".rst")
-_WHOLE_SUITES = ("all", "ci", "fix")
 _MOST_CHECKS = 100  # each run is held against all that are kept
 _OPEN = ("in_progress", "pending")
 
@@ -42,13 +40,14 @@ def checks(
     """Return the checks that last passed, and those that still fail; newest first."""
     passed: list[Check] = []
     failing: list[Check] = []
+    later: list[Step] = []
     ids = {turn.id: turn.recall_id for turn in turns}
     for run in reversed(checks_of(db, ids)):
         if len(passed) + len(failing) == _MOST_CHECKS:
             break
-        if not any(_replaces(later, run) for later in passed + failing):
+        if not is_settled(run, later):
+            later += steps_of(run)
             (failing if run.error else passed).append(run)
-    failing = [run for run in failing if not _passed_in_parts(run, passed)]
     edited = max((edit.time for edit in edits if not edit.path.endswith(_NOT_CODE)), default=0)
 
     def described(runs: list[Check]) -> list[CheckRun]:
@@ -87,32 +86,3 @@ def open_tasks(db: apsw.Connection, turns: list[Turn]) -> list[Evidence]:
         for status, task in tasks.values()
         if status == wanted and task.text
     ]
-
-
-def _replaces(later: Check, earlier: Check) -> bool:
-    """Tell whether a later run says all that an earlier one did."""
-    if set(earlier.command.split(" && ")) <= set(later.command.split(" && ")):
-        return True
-    if later.family == "all" and earlier.error:
-        return True
-    family, _, suite = later.family.partition(":")
-    earlier_family, _, earlier_suite = earlier.family.partition(":")
-    is_built = family == "test" and earlier_family == "build" and not later.error
-    if family != earlier_family and not is_built:
-        return False
-    names = _TEST_NAME.findall(later.command) or [
-        "/".join(path.strip("./").split("/")[-2:]) for path in _PATH.findall(later.command)
-    ]
-    names = [name for name in names if name]
-    if names:  # a narrow run covers only one that names the same test or path
-        return any(name in f"{earlier.command} {earlier.error}" for name in names)
-    if suite in _WHOLE_SUITES:
-        return True
-    if earlier_suite in ("", *_WHOLE_SUITES):
-        return not suite or suite in earlier.command
-    return earlier_suite in later.command
-
-
-def _passed_in_parts(failure: Check, passed: list[Check]) -> bool:
-    since = {run.command for run in passed if run.time > failure.time}
-    return " && " in failure.command and set(failure.command.split(" && ")) <= since
