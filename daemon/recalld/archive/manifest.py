@@ -93,5 +93,8 @@ class Manifest(Struct, rename="camel"):
     # because sync knows a manifest by a digest of its fields.
     blanked: bool | UnsetType = UNSET
 
+    def has_transcript(self) -> bool:
+        return any(generation.role is Role.TRANSCRIPT for generation in self.generations)
+
     def current(self) -> list[Generation]:
         return [generation for generation in self.generations if not generation.superseded]

@@ -21,7 +21,7 @@ from recalld.index.ledger import Key, Stamp
 from recalld.ingest import moved_folders
 from recalld.times import now
 from recalld.transcripts import FORMATS
-from recalld.transcripts.model import Placement, Role, Takes
+from recalld.transcripts.model import Placement, Takes
 
 ACTIVE_FILES = 32
 # Where events may be late, a query polls up to this many files, or else only the active ones.
@@ -241,8 +241,7 @@ class Sources:
         if key in self._archived or any(f.endswith(f"{os.sep}{key.session}.jsonl") for f in files):
             return True
         with suppress(OSError, ArchiveDamage):
-            generations = self._archive.session(key).load().generations
-            if all(generation.role is not Role.TRANSCRIPT for generation in generations):
+            if not self._archive.session(key).load().has_transcript():
                 return False
         self._archived.add(key)
         return True

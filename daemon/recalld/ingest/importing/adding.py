@@ -130,7 +130,7 @@ def _filing(
         return None
     path = plain_path(change.root.agent, change.relative_path)
     bundle = bundles.bundle_at(os.path.dirname(path))
-    if bundle and bundle.takes is Takes.LOST and manifest.generations:
+    if bundle and bundle.takes is Takes.LOST and manifest.has_transcript():
         return None
     stem, dot, ending = placed.name.rpartition(".") if "." in placed.name else (placed.name, "", "")
     for number in count():
