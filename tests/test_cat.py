@@ -104,6 +104,47 @@ def test_an_edit_after_a_command_is_exact_only_once_a_read_confirms_it(claude, a
     assert (ask().text, ask().exact) == ("a = 3\nb = 2\n", True)
 
 
+WRITING = [
+    "grep -rl old . | xargs sed -i s/old/new/",
+    "find . -name '*.py' -exec sed -i s/old/new/ {} +",
+    "git ls-files '*.py' | xargs black",
+    "jq . in.json | tee app.py",
+    "curl -so app.py https://example.com/f",
+    "curl --remote-name https://example.com/app.py",
+    "cat new.py | sort -o app.py",
+    "sed -n -i 1p app.py",
+    "sed -n '1,5w app.py' new.py",
+    "cat fix.diff | git apply",
+    "cat <<EOF | python\nrewrite()\nEOF",
+    "Get-Content new.py | Out-File app.py",
+    "cat new.py &>app.py",
+    "cat new.py 1>app.py",
+    "echo $(black app.py)",
+    "cp file app.py",
+    f"echo {'long ' * 200}&& black app.py",
+]
+LOOKING = [
+    "cd src && grep -rio old . 2>/dev/null | sort -u | uniq -c | head -5",
+    "git ls-files | xargs -n 1 wc -l",
+    "find . -name '*.py' -o -name '*.md' | sed 's/a/b/' | awk '{print $1}'",
+    "curl -s https://example.com/f | jq .name",
+    "(cd src; timeout 60 uv run pytest -q &>/dev/null) | tee /dev/stderr",
+    "sed -n 1,5p app.py; echo done",
+    "git add . && git commit -m 'Sort | tee, by <dev@example.com>'",
+]
+
+
+def test_every_stage_of_a_command_may_be_the_one_that_writes(claude, ask):
+    session, exact = claude.session(), {}
+    for number, command in enumerate(WRITING + LOOKING):
+        session.user("go")
+        write(session, "old = 1\nx = 2\n", f"/work/shop/{number}.py")
+        session.run(command)
+        session.edit(f"/work/shop/{number}.py", "x = 2", "x = 3")
+        exact[command] = ask(f"{number}.py").exact
+    assert [command for command in exact if exact[command]] == LOOKING
+
+
 def test_lines_that_were_never_shown_are_marked_and_not_written(claude, ask, home):
     before = "".join(f"\tline {number}\n" for number in range(1, 41))
     after = before.replace("\tline 30\n", "\tnew\n\tnewer\n")

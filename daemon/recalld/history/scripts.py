@@ -11,6 +11,7 @@ from typing import NamedTuple
 from recallctl.protocol.text import clipped
 from recalld.index.check_commands import check_family
 from recalld.index.shell import Command, commands, steps
+from recalld.transcripts.calls import SUBJECT_CHARS
 
 _WORD = re.compile(r"""[\w@%+~$.:/=\\\[\]*!?#^-]+|["']""")
 _REDIRECTION = re.compile(r"(?<! ) ++(?:\d>|>&|&>)+ ?\S+")
@@ -18,13 +19,28 @@ _FILTERS = re.compile(r"(?:head|tail|grep|rg|tee|wc|sort|uniq|cut|less|Select-\w
 _IDLE = re.compile(r"(?:echo|printf|true|pwd|sleep|set)\b[^>]*|\W*")
 _MOVES = re.compile(r"(?:cd|pushd|Set-Location) +(?P<folder>.+)")
 # These change nothing, so they cure nothing.
-_ONLY_LOOKS = re.compile(
-    r"(?:\w+ )?(?:cat|curl|diff|file|find|grep|head|jq|ls|lsof|nl|ps|rg|sed -n|stat|tail|tree|wc"
+_LOOKS = (
+    r"(?:cat|curl|diff|file|find|grep|head|jq|ls|lsof|nl|ps|rg|sed -n|stat|tail|tree|wc"
     r"|which|Get-\w+"
     r"|git (?:-C \S+ )?(?:blame|branch|diff|grep|log|ls-\S+|remote|rev-\S+|show|status)"
-    r"|gh (?:api|\w+ (?:checks|diff|list|status|view)))(?: [^>]*)?|.* (?:--help|--version)",
+    r"|gh (?:api|\w+ (?:checks|diff|list|status|view)))(?: [^>]*)?|.* (?:--help|--version)"
+)
+_ONLY_LOOKS = re.compile(rf"(?:\w+ )?{_LOOKS}", re.S)
+_ONLY_PRINTS = re.compile(
+    r"(?:awk|column|cut|less|sed|sort|tr|uniq|Select-\w+|Out-(?:Host|Null|String))(?: [^>]*)?"
+    rf"|tee(?: -a| /dev/\w++)*+|{_LOOKS}",
     re.S,
 )
+# How a program that otherwise only prints is told to write, or to run another.
+_TOLD_TO_WRITE = re.compile(
+    r"find\b.* -(?:exec|ok|delete|fprint|fls)"
+    r"|(?:curl|sort|tree)\b.* -(?:[a-zA-Z]*[oO]|-remote-name)"
+    r"|(?:curl|sort|git)\b.* --output|sed\b.*(?: -[a-zA-Z]*[iI]| --in-place|[\s/;\d$]g?w )"
+    r"|awk\b.*(?:system|inplace|\|)|uniq(?: -\S+)* [^-\s]\S* \S",
+    re.S,
+)
+_XARGS = re.compile(r"^xargs(?: -[InPL] \S+| -\S+)* ")
+_DISCARDED = re.compile(r"(?:^| )\d?>(?:&\d|>? ?(?:/dev/\w+|\$null))")
 _EVERYDAY = re.compile(
     r"(?:git (?!tag |push \S+ \S*\d\.\d)|gh \w+ (?:create|view|list|diff|edit|checks)|mkdir|rm|mv"
     r"|cp|touch|chmod|sed|awk|echo|cat|nl|ls|find|grep|rg|head|tail|wc|ps|lsof|p?kill|which|test|jq"
@@ -164,11 +180,20 @@ def script(command: str) -> Script:
 
 def may_write(command: str) -> bool:
     """Tell whether a command may change source files. Linters often do."""
-    return bool(_OUTPUT_TO_FILE.search(command)) or not all(
-        check_family(step).startswith(("test", "build", "vet", "typecheck"))
-        or _FILES_AWAY.match(step)
-        for step in script(command).acts
-    )
+    is_cut = len(command) >= SUBJECT_CHARS  # so the rest of it is not known
+    if is_cut or _OUTPUT_TO_FILE.search(command):
+        return True
+    return not all(_writes_nothing(" ".join(stage.words)) for stage in commands(command))
+
+
+def _writes_nothing(stage: str) -> bool:
+    stage = _XARGS.sub("", _DISCARDED.sub("", stage))
+    if _FILES_AWAY.match(stage):
+        return True
+    if ">" in stage or _TOLD_TO_WRITE.match(stage):
+        return False
+    is_check = check_family(stage).startswith(("test", "build", "vet", "typecheck"))
+    return is_check or any(each.fullmatch(stage) for each in (_IDLE, _MOVES, _ONLY_PRINTS))
 
 
 def is_everyday(step: str) -> bool:
