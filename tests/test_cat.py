@@ -75,7 +75,7 @@ def test_writes_and_edits_are_replayed_after_the_purge(claude, engine, ask):
     assert listed(found) == [("found", True), ("written", True), ("edited", True), ("edited", True)]
     assert found.versions[2].diff == "@@ -1,2 +1,2 @@\n-a = 1\n+a = 10\n b = 2\n"
     assert ask(at="v1").text == "by hand\n"
-    for at in (f"{session.id[:8]}:{first[:8]}", first, between.isoformat()):
+    for at in (f"{session.id[:8]}:{first[:8]}", first, first.upper(), between.isoformat()):
         assert ask(at=at).text == "a = 10\nb = 2\n"
     for at in ("v5", "2020-01-01"):
         with pytest.raises(NotFound, match="v1"):

@@ -48,7 +48,14 @@ def _digest(text: str) -> str:
 
 def complete_id(prefix: str, ids: Iterable[str], what: str) -> str | None:
     """Return the id that a user means: the one typed, or else the only one that starts so."""
-    matches = sorted({id for id in ids if prefix and id.startswith(prefix)})
-    if len(matches) > 1 and matches[0] != prefix:
+    matches = meant_by(prefix, ids) if prefix else []
+    if len(matches) > 1:
         raise BadRequest(f"{prefix!r} starts several {what} ({', '.join(matches[:3])}); type more")
     return matches[0] if matches else None
+
+
+def meant_by(prefix: str, ids: Iterable[str]) -> list[str]:
+    """Return the ids that fit best. Some differ only in case, so the case as typed comes first."""
+    alike = sorted({id for id in ids if id.lower().startswith(prefix.lower())})
+    as_typed = [id for id in alike if id.startswith(prefix)] or alike
+    return [id for id in as_typed if len(id) == len(prefix)] or as_typed

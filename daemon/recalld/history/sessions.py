@@ -6,7 +6,7 @@ from typing import NamedTuple
 import apsw
 
 from recalld.archive.links import Place
-from recalld.archive.names import complete_id
+from recalld.archive.names import complete_id, meant_by
 from recalld.archive.store import SessionKey
 from recalld.history.membership import REPOSITORY, as_repository
 from recalld.history.scope import COPIES, LAST_ACTIVE
@@ -21,6 +21,11 @@ TITLE = """coalesce(
      WHERE c.session = sessions.id AND name != ''
      ORDER BY origin != 'user', t.started, t.uuid LIMIT 1),
     '')"""
+# As typed, and then in any case. Only the first can use an index.
+ID_STARTS = (
+    "{0} >= :prefix AND {0} < :prefix || char(1114111)",
+    "substr({0}, 1, length(:prefix)) = :prefix COLLATE NOCASE",
+)
 _SESSIONS = """SELECT id, uuid, agent, machine, coalesce(started, 0), coalesce(ended, 0), purged,
                       iif(chosen_title = '', generated_title, chosen_title) FROM sessions"""
 
@@ -58,13 +63,16 @@ def session_copies(db: apsw.Connection, session_id: str) -> list[Session]:
 
 def find_session(db: apsw.Connection, prefix: str) -> Session | None:
     """Return the session with this id or unique prefix, preferring the copy that ends last."""
-    rows = db.execute(
-        """SELECT DISTINCT uuid FROM sessions WHERE uuid >= ?1 AND uuid < ?1 || char(1114111)
-           ORDER BY uuid LIMIT 20""",
-        (prefix,),
-    )
-    session_id = complete_id(prefix, [uuid for (uuid,) in rows], "sessions")
+    session_id = complete_id(prefix, session_ids_meant(db, prefix), "sessions")
     return session_copies(db, session_id)[0] if session_id else None
+
+
+def session_ids_meant(db: apsw.Connection, prefix: str) -> list[str]:
+    for starts in ID_STARTS:
+        sql = f"SELECT uuid FROM sessions WHERE {starts.format('uuid')}"
+        if ids := [uuid for (uuid,) in db.execute(sql, {"prefix": prefix})]:
+            return meant_by(prefix, ids)
+    return []
 
 
 def sessions_ending_in(db: apsw.Connection, folders: list[int], limit: int) -> list[Session]:

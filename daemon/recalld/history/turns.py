@@ -9,6 +9,7 @@ import apsw
 from recalld.archive.names import complete_id
 from recalld.errors import NotFound
 from recalld.history.scope import COPIES, Scope
+from recalld.history.sessions import ID_STARTS, session_ids_meant
 from recalld.index.passages import turn_range
 
 _COLUMNS = """turns.id, turns.uuid, turns.name, origin, subagent, branch, turns.started,
@@ -77,20 +78,21 @@ def find_turn(db: apsw.Connection, id: str) -> Turn:
     """Resolve `SESSION:TURN` or `TURN`; each may be a unique prefix."""
     session, _, turn = id.rpartition(":")
     scope = Scope()
-    if db.execute("SELECT 1 FROM sessions WHERE uuid = ? LIMIT 1", (session,)).get:
-        scope.require("sessions.uuid = :session", session=session)
-    else:
-        scope.require("substr(sessions.uuid, 1, length(:session)) = :session", session=session)
-    rows = db.execute(
-        f"""SELECT DISTINCT turns.uuid, turns.id FROM {COPIES}
-            WHERE turns.uuid >= :turn AND turns.uuid < :turn || char(1114111) AND {scope.where}
-            ORDER BY turns.uuid LIMIT 20""",
-        {**scope.values, "turn": turn},
-    )
-    ids = dict(reversed(list(rows)))
-    if not (whole := complete_id(turn, ids, "turns")):
-        raise NotFound(f"nothing has the id {id!r}; `recallctl sessions` lists what there is")
-    return cite(db, [ids[whole]], scope)[ids[whole]]
+    sessions = session_ids_meant(db, session) if session else []
+    if session:
+        among = "sessions.uuid IN (SELECT value FROM json_each(:sessions))"
+        scope.require(among, sessions=json.dumps(sessions))
+    for starts in ID_STARTS if sessions or not session else ():
+        rows = db.execute(
+            f"""SELECT DISTINCT turns.uuid, turns.id FROM {COPIES}
+                WHERE {starts.format("turns.uuid")} AND {scope.where}
+                ORDER BY turns.uuid LIMIT 20""",
+            {**scope.values, "prefix": turn},
+        )
+        ids = dict(reversed(list(rows)))
+        if whole := complete_id(turn, ids, "turns"):
+            return cite(db, [ids[whole]], scope)[ids[whole]]
+    raise NotFound(f"nothing has the id {id!r}; `recallctl sessions` lists what there is")
 
 
 def turns_named(db: apsw.Connection, turn_ids: Collection[str]) -> dict[int, str]:

@@ -26,7 +26,7 @@ from recalld.versions.replay import Version, versions_of
 from recalld.when import parse_when, parse_zone
 
 _NUMBER = re.compile(r"v(\d{1,9})", re.I)
-_TURN = re.compile(r"[\w.@-]{4,}+:[\w.@-]{4,}|[0-9a-f]{8}(?:-[0-9a-f]++)*")
+_TURN = re.compile(r"[\w.@-]{4,}+:[\w.@-]{4,}|[0-9a-f]{8}(?:-[0-9a-f]++)*", re.I)
 _UNWATCHED = "A command may have changed the file between this version and the time asked about."
 _SCRUBBED = "A secret was removed from the archive's copy."
 _OUTDATED = "The file was changed afterwards, by something that history does not hold."
