@@ -543,6 +543,53 @@ def test_a_function_has_the_turns_that_changed_its_body(claude, why, name, sourc
     assert turns(why("Till.total")) == turns(why("subtotal")) == []
 
 
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [
+        ("a.py", "class {0}({2}):\n# note\n    def total(self, a: {2}):\n        return {1}\n\n"),
+        ("a.go", "func (c *{0}) total(a {2}) int {{\n\treturn {1}\n}}\n\n"),
+        ("a.ts", "export class {0} extends {2} {{\n  total() {{\n    return {1}\n  }}\n}}\n"),
+        ("a.js", "const {0} = {{\n  total() {{\n    return {1}\n  }}\n}}\n"),
+        ("a.rs", "impl<T> Sum<{2}> for {0}<T> {{\n  fn total() {{\n    {1}\n  }}\n}}\n"),
+        ("a.h", "class {0}\n{{\npublic:\n  int total() {{\n    return {1};\n  }}\n}};\n"),
+        ("a.cpp", "int {0}::total({2} a) {{\n  return {1};\n}}\n"),
+        ("a.ex", "defmodule Shop.{0} do\n  def total(%{2}{{}}) do\n    {1}\n  end\nend\n"),
+    ],
+)
+def test_a_method_is_told_from_its_namesake_in_another_class(claude, why, name, source):
+    session, path = claude.session(), f"/work/shop/{name}"
+    text = source.format("Cart", 111, "Order") + source.format("Order", 222, "Cart")
+    wrote = session.user("Add totals")
+    session.result(session.call("Write", file_path=path, content=text), "OK")
+    of_order = session.user("Tax the orders")
+    session.edit(path, "222", "444")
+    of_cart = session.user("Round the carts")
+    session.edit(path, "111", "333")
+    for target, changed in [("Cart.total", [of_cart]), ("Order.total", [of_order])]:
+        assert (turns(why(target)), why(target).confident) == ([*changed, wrote], True)
+    assert turns(why("total")) == [of_cart, of_order, wrote]
+
+
+def test_a_function_outside_the_class_is_the_modules(claude, why):
+    session = claude.session()
+    text = "class Cart:\n    def total(self):\n        pass\ndef total(a: Cart):\n    return 1\n"
+    changed = session.user("Double it")
+    session.edit("/work/shop/sums.py", "def total(a: Cart)", "def total(b: Cart)", found=text)
+    assert turns(why("sums.total")) == [changed]
+    reply = why("Cart.total")
+    assert (turns(reply), reply.notes) == ([], ["No recorded edit changed Cart.total in sums.py."])
+
+
+@pytest.mark.parametrize("header", ["", "class Order:\n    "])
+def test_a_method_whose_class_was_never_shown_is_only_a_guess(claude, why, header):
+    session = claude.session()
+    changed = session.user("Tax it")
+    session.edit("/work/shop/a.py", f"{header}def total(self):", f"{header}def total(self, tax):")
+    assert (turns(why("Order.total")), why("Order.total").confident) == ([changed], bool(header))
+    reply = why("Cart.total")
+    assert (turns(reply), reply.confident) == ([] if header else [changed], False)
+
+
 @pytest.mark.parametrize("name", ["total", "grand_total"])
 def test_a_functions_reason_is_the_line_that_names_it(claude, why, name):
     session, path = claude.session(), "/work/shop/cart.py"
