@@ -1,6 +1,7 @@
 """Prepares what a reader found for the index. This is the costly part, so workers do it."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct, field
@@ -11,6 +12,7 @@ from recalld.index.passages import MAX_ENTRY_CHARS, Cutter, Passage, record_key
 from recalld.index.sightings import Noticed, Sighting
 from recalld.index.text import Cleaner, printable
 from recalld.language.authorship import QUOTED, without_quotations
+from recalld.secrets.masker import MASK
 from recalld.transcripts.model import Action, Entry, Kind, Opening, Reading, Request
 from recalld.transcripts.prompts import CODE, plan_title
 
@@ -47,6 +49,8 @@ def prepare(reading: Reading, clean: Cleaner, noticed: Noticed | None = None) ->
     for opening in reading.openings:
         opening.cwd, opening.branch = printable(opening.cwd), printable(opening.branch)
         turns.setdefault(opening.turn, TurnBatch(opening))
+    if noticed:
+        sightings += _secrets_around_edits(reading, clean, noticed)
     # One step at a time over all entries: taking each through all steps thrashes the caches.
     for entry in reading.entries:
         if _only_quotes_an_edit(entry):
@@ -87,7 +91,25 @@ def clean_entry(entry: Entry, clean: Cleaner, limit: int | None = None) -> Entry
     entry.text = clean(entry.text, limit)
     if entry.replaced:
         entry.replaced = clean(entry.replaced, limit)
+    # What takes a secret's place is judged as one, since no line may show its name.
+    is_successor = entry.replaced == MASK and len(entry.text.split(maxsplit=1)) == 1
+    if is_successor and clean(f"secret: {entry.text}") == f"secret: {MASK}":
+        entry.text = MASK
     return entry
+
+
+def _secrets_around_edits(reading: Reading, clean: Cleaner, noticed: Noticed) -> Iterator[Sighting]:
+    """An edit may replace just a value. Mask it beside its name, so that it is known without."""
+    unread = dict(reading.surroundings)
+    for entry in reading.entries:
+        if not (entry.call and entry.call.action is Action.EDIT):
+            continue
+        if surroundings := unread.pop(entry.call.id, None):
+            for text in surroundings():
+                clean(text, MAX_ENTRY_CHARS)
+        elif _only_quotes_an_edit(entry) and entry.call.id not in reading.surroundings:
+            clean(entry.text, MAX_ENTRY_CHARS)
+        yield from noticed.take(entry.turn, entry.time)
 
 
 def _only_quotes_an_edit(entry: Entry) -> bool:

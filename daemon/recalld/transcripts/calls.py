@@ -30,6 +30,7 @@ class Use(NamedTuple):
     replaced: str = ""
     change: Change | None = None
     folder: str = ""  # if it does not run where the shell is
+    diff: str = ""  # a patch's hunks, with the lines around its changes
 
     @property
     def kind(self) -> Kind:
@@ -77,7 +78,8 @@ def patch(source: str) -> list[Use]:
         if moved := re.search(r"^\*\*\* Move to: (.+)$", change, re.M):
             uses.append(Use(Action.EDIT, "", path.strip(), change=Change(deletes=True)))
         target = (moved[1] if moved else path).strip()
-        uses.append(Use(Action.EDIT, new, target, old, patched(verb, lines)))
+        diff = f"@@{change}" if verb == "Update" else ""  # the first hunk needs no header
+        uses.append(Use(Action.EDIT, new, target, old, patched(verb, lines), diff=diff))
     return uses
 
 

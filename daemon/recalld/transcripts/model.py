@@ -146,6 +146,7 @@ class Reading(Struct):
     # The content of files, by the id of a call. Few need it, so the costly parts are put off.
     changes: dict[str, Change] = field(default_factory=dict)
     sights: dict[str, Callable[[], Sight]] = field(default_factory=dict)
+    surroundings: dict[str, Callable[[], Iterable[str]]] = field(default_factory=dict)  # of edits
     checkpoints: list[Callable[[], Iterable[Checkpoint]]] = field(default_factory=list)
 
 

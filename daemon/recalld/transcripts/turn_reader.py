@@ -4,6 +4,7 @@ import posixpath
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -37,6 +38,7 @@ from recalld.transcripts.model import (
     Tokens,
 )
 from recalld.transcripts.prompts import without_hook_context
+from recalld.transcripts.surroundings import in_diff
 
 _DECODER = msgspec.json.Decoder(dict[str, Any])
 
@@ -164,6 +166,8 @@ class TurnReader(ABC, Generic[S]):
             entry.replaced = use.replaced
             if use.change:
                 self.reading.changes[record] = use.change
+            if use.diff:
+                self.reading.surroundings[record] = partial(in_diff, use.diff)
         remember(self.state.calls, plain_id(id), (turn, calls))
 
     def shows(self, id: str, sight: Callable[[], Sight]) -> None:
@@ -171,6 +175,12 @@ class TurnReader(ABC, Generic[S]):
         _, calls = self.state.calls.get(plain_id(id), ("", []))
         if len(calls) == 1:
             self.reading.sights[calls[0].id] = sight
+
+    def shows_diff(self, id: str, diff: str) -> None:
+        """Before an edit's result: note the unified diff that came with it."""
+        _, calls = self.state.calls.get(plain_id(id), ("", []))
+        if diff and calls and calls[0].action is Action.EDIT:
+            self.reading.surroundings.setdefault(calls[0].id, partial(in_diff, diff))
 
     def result(self, id: str, said: str, failed: bool, kind: Kind = Kind.RESULT) -> None:
         waiting, said = self.state.calls.pop(plain_id(id), None), without_hook_context(said)

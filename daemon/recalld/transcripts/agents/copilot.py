@@ -122,6 +122,7 @@ class CopilotReader(TurnReader[CopilotState]):
         error, question = child(data, "error"), self.state.questions.pop(plain_id(id), None)
         output = text(child(data, "result"), "content") or text(error, "message")
         output = _FROM_HOOKS.split(output, maxsplit=1)[0]
+        self.shows_diff(id, text(child(data, "result"), "detailedContent"))
         if question is not None and (answer := _ANSWER.match(output)):
             self.answers(id, [(question, answer[1])])
         elif error.get("code") == "rejected":

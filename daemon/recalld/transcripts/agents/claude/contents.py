@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
-from msgspec import Raw
+from msgspec import Raw, Struct, json
 
 from recalld.times import parse_time
+from recalld.transcripts import surroundings
 from recalld.transcripts.agents.claude.files import CHECKPOINTS
 from recalld.transcripts.contents import (
     Change,
@@ -21,6 +23,14 @@ from recalld.transcripts.contents import (
 from recalld.transcripts.fields import Object, child, children, decoded, text
 
 _NUMBER = re.compile(r" *(\d{1,9})[→\t]")
+_SIGNS = (" ", "+", "-")
+
+
+class _Patch(Struct, rename="camel"):
+    structured_patch: Any = None
+
+
+_PATCH = json.Decoder(_Patch)
 
 
 def change_of(tool: str, fields: Object) -> Change:
@@ -50,14 +60,32 @@ def sight_of(tool: str, said: str, details: Raw) -> Sight:
         return Sight(read=_stretch(child(fields, "file")) or numbered(said, _NUMBER))
     if "filePath" not in fields:
         return Sight()
-    hunks = [
-        Hunk(max(0, start - 1), [line for line in lines if str(line).startswith((" ", "+", "-"))])
+    before = text(fields, "originalFile", "originalFileContents") or None
+    is_stale = "staleRecovered" in fields
+    return Sight(before, change_of(tool, fields), _hunks(fields), is_stale=is_stale)
+
+
+def surroundings_of(tool: str, details: Raw) -> Iterator[str]:
+    """The file as it was found is large, so it is decoded only if there are no hunks."""
+    if tool not in ("Edit", "MultiEdit"):
+        return
+    try:
+        hunks = _hunks({"structuredPatch": _PATCH.decode(details).structured_patch})
+    except (ValueError, RecursionError):
+        return
+    for hunk in hunks:
+        yield from surroundings.in_hunk(hunk.lines)
+    if not hunks and (sight := sight_of(tool, "", details)).before and sight.change:
+        yield from surroundings.in_file(sight.before, sight.change.replacements)
+
+
+def _hunks(fields: Object) -> list[Hunk]:
+    return [
+        Hunk(max(0, start - 1), [x for x in lines if isinstance(x, str) and x.startswith(_SIGNS)])
         for hunk in children(fields, "structuredPatch")
         if isinstance(start := hunk.get("oldStart"), int)
         if isinstance(lines := hunk.get("lines"), list)
     ]
-    before = text(fields, "originalFile", "originalFileContents") or None
-    return Sight(before, change_of(tool, fields), hunks, is_stale="staleRecovered" in fields)
 
 
 def checkpoints_in(snapshot: Raw, path: str | None, backup: Raw) -> Iterator[Checkpoint]:

@@ -299,6 +299,8 @@ def _result(at: Tracker, block: Block, record: Record) -> None:
         remember(at.state.calls, id, (turn, call))  # its report is still to come
     if call.action is Action.EDIT or call.tool == "Read":
         at.reading.sights[id] = partial(contents.sight_of, call.tool, raw, record.tool_use_result)
+    if call.action is Action.EDIT and (details := record.tool_use_result):
+        at.reading.surroundings[id] = partial(contents.surroundings_of, call.tool, details)
     for kind, text in tools.describe_result(call, raw, failed, record):
         entry = at.add(turn, kind, text, call)
         entry.failed, entry.attachments = failed, _media_in(block.content)

@@ -191,6 +191,7 @@ class GeminiReader(TurnReader[GeminiState]):
             return
         self.state.time = parse_time(call.get("timestamp")) or self.state.time
         self.shows(id, partial(_sight, child(call, "resultDisplay")))
+        self.shows_diff(id, text(child(call, "resultDisplay"), "fileDiff"))
         responses = [child(part, "functionResponse") for part in children(call, "result")]
         own = [response for response in responses if response.get("id") == id] or responses
         response = child(own[0], "response") if own else {}

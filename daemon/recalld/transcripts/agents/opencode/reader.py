@@ -122,6 +122,7 @@ class OpenCodeReader(TurnReader[OpenCodeState]):
             return
         self.state.time = parse_time(child(call, "time").get("end")) or self.state.time
         output = without_hook_context(text(call, "output", "error"))
+        self.shows_diff(id, text(details, "diff"))
         if tool == "read":
             self.shows(id, partial(_sight, output))
         if tool == "question" and isinstance(answers := details.get("answers"), list):
