@@ -193,7 +193,8 @@ def _writes_nothing(stage: str) -> bool:
     if ">" in stage or _TOLD_TO_WRITE.match(stage):
         return False
     is_check = check_family(stage).startswith(("test", "build", "vet", "typecheck"))
-    return is_check or any(each.fullmatch(stage) for each in (_IDLE, _MOVES, _ONLY_PRINTS))
+    is_idle = _IDLE.fullmatch(stage) or _MOVES.fullmatch(stage)
+    return bool(is_check or is_idle or _ONLY_PRINTS.fullmatch(stage))
 
 
 def is_everyday(step: str) -> bool:
