@@ -265,6 +265,12 @@ def test_bad_input_is_an_error_that_names_its_cause(agent, tool, arguments, caus
     assert cause in agent.call(tool, fails=True, **arguments)
 
 
+def test_empty_arguments_and_those_for_the_client_count_as_absent(agent):
+    more = {"also": None, "limit": None, "since": "", "wait_for_previous": True}
+    assert agent.call("search", query="retries", **more) == agent.call("search", query="retries")
+    assert agent.call("search", query=128) == agent.call("search", query="128")
+
+
 def test_the_asking_session_is_current_after_a_clear(claude, monkeypatch):
     monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "before")
     assert caller.session_id() == "before"

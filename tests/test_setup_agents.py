@@ -13,7 +13,7 @@ from support.other_transcripts import Codex
 from support.setup import Machine, load
 
 from recallctl.protocol.paths import Home
-from recallctl.setup.json_text import without_comments
+from recallctl.setup.json_text import parse, rewrite, without_comments
 from recallctl.setup.other_agents import Settings
 
 THEIRS = {
@@ -122,7 +122,8 @@ def test_each_is_asked_for_and_one_that_cannot_be_parsed_stops_nothing(machine):
     )
     before = texts(machine)
     shown = machine.run("setup", "--keep-retention", input="y\nn\nn\ny\n").stdout
-    assert "The settings of Gemini CLI stay as they are" in shown
+    assert "Hooks for Gemini CLI: not changed" in shown
+    assert "MCP server for Gemini CLI: not changed" in shown
     assert "a comment stands in a member that must change" in shown
     changed = [name for name in THEIRS if texts(machine)[name] != before[name]]
     assert changed == [".cursor/hooks.json", ".cursor/mcp.json"]
@@ -167,3 +168,51 @@ def test_any_layout_of_codexs_settings_keeps_its_other_values(home, text):
     assert others(added)[1]["env"]["RECALL_HOME"] == Home().chosen
     removed = settings.mcp_edit(Home(), is_wanted=False).change(added)
     assert others(removed or "") == (others(text)[0], None)
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("environment", ["", '[mcp_servers.recall.env]\nMINE = "1"\n'])
+def test_comments_below_recalls_table_and_the_users_variables_stay(home, environment, newline):
+    own = f'[mcp_servers.recall]\ncommand = "/gone/recallctl"\nargs = ["mcp"] # so\n{environment}'
+    below = '\n# Ask first\n# [mcp_servers.old]\n[profiles.work]\nmodel = "w"\n'
+    text, settings = f"{own}{below}".replace("\n", newline), Settings("codex", home)
+    moved = settings.mcp_edit(Home(), is_wanted=True).change(text)
+    server = tomllib.loads(moved)["mcp_servers"]["recall"]
+    assert "/gone" not in moved and all(each in moved for each in ("# so", "# Ask first", "# ["))
+    assert server["env"].get("MINE") == ("1" if environment else None)
+    removed = settings.mcp_edit(Home(), is_wanted=False).change(text)
+    assert removed == below.replace("\n", newline)
+
+
+@pytest.mark.parametrize(
+    "text", ['{\n  "a": 1 // why\n}', '{\r\n\t"z": 0, // z\r\n\t"a": 1 // why\r\n}']
+)
+def test_a_comment_stays_on_its_line_while_a_member_comes_and_goes(text):
+    present = parse(without_comments(text))
+    added = rewrite(text, present | {"hooks": {"b": 2}})
+    assert '"a": 1, // why' in added and rewrite(added, present) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"hooks": {"Stop": [1], "Stop": [2]}}', 'the key "Stop" stands 2 times'),
+        ('{"hooks": {"a": 1}, "hooks": {"b": 2}}', 'the key "hooks" stands 2 times'),
+        ('{"hooks": {},\n}', "comma"),
+    ],
+)
+def test_settings_that_would_lose_something_are_refused_with_the_cause(text, cause):
+    with pytest.raises(ValueError, match=cause):
+        rewrite(text, {"hooks": {"new": 1}})
+    assert rewrite('{"x": 1, "x": 2}', {"x": 2, "y": 3}) == '{"x": 1, "x": 2,"y": 3}'
+
+
+def test_dotted_roots_gain_claudes_and_a_partial_removal_says_so(machine):
+    machine.folder.mkdir(exist_ok=True)
+    (config := machine.folder / "config.toml").write_text("roots.codex = []\nroots.gemini = []\n")
+    machine.setup()
+    assert len(tomllib.loads(config.read_text())["roots"]["claude"]) == 1
+    path = machine.home / ".cursor/mcp.json"
+    path.write_text(f"// mine\n{path.read_text()}")
+    shown = machine.run("setup", "--remove", "--yes").stdout
+    assert "line 1 has a comment" in shown and "but for what is named above" in shown

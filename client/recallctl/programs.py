@@ -7,6 +7,7 @@ import sysconfig
 from recallctl.protocol.paths import Home
 
 _FOLDER_VARIABLES = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
+VARIABLES = ("RECALL_HOME", "RECALL_PORT", *_FOLDER_VARIABLES)  # all that `environment` may give
 
 
 def command(name: str) -> list[str]:

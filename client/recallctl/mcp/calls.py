@@ -13,6 +13,7 @@ from recallctl.mcp import tools
 from recallctl.protocol.text import clipped
 
 _ERROR_CHARS = 1000
+_FOR_THE_CLIENT = ("wait_for_previous",)  # Gemini CLI adds it to every tool, and passes it on
 _TOOLS: dict[str, Callable[..., str]] = {
     tool.__name__: tool for tool in (*tools.READING, *tools.WRITING)
 }
@@ -58,8 +59,12 @@ def _schema(tool: Callable[..., str]) -> dict[str, Any]:
 def _checked(name: str, arguments: dict[str, Any]) -> dict[str, Any]:
     known, checked = inspect.signature(_TOOLS[name]).parameters, {}
     for argument, value in arguments.items():
+        if argument in _FOR_THE_CLIENT:
+            continue
         if argument not in known:  # a misspelt filter must not pass for none
             raise RecallError(f"{name} has no `{argument[:100]}`; it takes {', '.join(known)}")
+        if value in (None, "") and known[argument].default is not inspect.Parameter.empty:
+            continue  # some models fill in every argument
         try:
             checked[argument] = _converted(value, known[argument].annotation)
         except (msgspec.ValidationError, UnicodeError) as error:
@@ -71,10 +76,13 @@ def _checked(name: str, arguments: dict[str, Any]) -> dict[str, Any]:
 
 
 def _converted(value: object, kind: Any) -> object:
-    """Models sometimes send a number, a truth value or a list as a string of JSON."""
+    """Models sometimes send a number, a truth value or a list as a string, or an id as a number."""
     try:
         return msgspec.convert(value, kind, strict=False)
     except msgspec.ValidationError:
+        if type(value) is int:
+            with suppress(msgspec.ValidationError):
+                return msgspec.convert(str(value), kind)
         if isinstance(value, str):
             with suppress(ValueError, RecursionError):
                 return msgspec.convert(json.loads(value), kind, strict=False)

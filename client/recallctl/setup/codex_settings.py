@@ -1,8 +1,10 @@
 """Changes recall's MCP server in Codex's `config.toml`, and keeps the rest of the text."""
 
 import copy
+import re
 import tomllib
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import tomlkit
@@ -12,6 +14,7 @@ from recallctl.setup.edits import Content, Edit, unless_empty
 from recallctl.setup.json_text import Object
 
 _TOML_KEY = "mcp_servers"
+_OWN_TABLE = re.compile(rf"""\s*\[ *{_TOML_KEY} *\. *["']?{mcp_entry.NAME}["']? *[.\]]""")
 
 
 def as_json(text: str) -> Object:
@@ -43,19 +46,49 @@ def _changed(text: str, change: Callable[[Object], None]) -> str:
 
     appended = body.replace(block(old), block(new)) if old else body + block(new)
     expected = _split(body)[0], new
-    if _split(appended) == expected:
-        return bom + appended
-    # The agent or the user has laid it out in another way.
-    document = tomlkit.parse(body)
+    # The last two are for an entry that the agent or the user has laid out in another way.
+    for way in (lambda: appended, partial(_without_own_tables, body), partial(_edited, body, new)):
+        if _split(changed := way()) == expected and _comments(changed) == _comments(body):
+            return bom + changed
+    raise ValueError(f"`{_TOML_KEY}` is laid out in a way that recall cannot edit")
+
+
+def _without_own_tables(text: str) -> str:
+    """The library would take the comments below a table along, though they are about the next."""
+    kept, is_own = [], False
+    for line in text.splitlines(keepends=True):
+        if line.lstrip().startswith("["):
+            is_own = bool(_OWN_TABLE.match(line))
+        kept += [] if is_own and line.strip() and not _comments(line) else [line]
+    return "".join(kept)
+
+
+def _edited(text: str, entry: Object | None) -> str:
+    document = tomlkit.parse(text)
     servers = document.setdefault(_TOML_KEY, {})
-    if new:
-        servers[mcp_entry.NAME] = new
-    else:
+    if not entry:
         del servers[mcp_entry.NAME]
-    changed = document.as_string()
-    if _split(changed) != expected:
-        raise ValueError(f"`{_TOML_KEY}` is laid out in a way that recall cannot edit")
-    return bom + changed
+    elif mcp_entry.NAME in servers:
+        _update(servers[mcp_entry.NAME], entry)
+    else:
+        servers[mcp_entry.NAME] = entry
+    return document.as_string()
+
+
+def _update(table: Object, wanted: Object) -> None:
+    """Key by key, which keeps the comments."""
+    for key in table.keys() - wanted.keys():
+        del table[key]
+    for key, value in wanted.items():
+        if isinstance(value, dict) and isinstance(table.get(key), dict):
+            _update(table[key], value)
+        elif table.get(key) != value:
+            table[key] = value
+
+
+def _comments(text: str) -> list[str]:
+    """Return those that have a line to themselves."""
+    return [line.strip() for line in text.splitlines() if line.lstrip().startswith("#")]
 
 
 def _split(text: str) -> tuple[Object | None, object]:

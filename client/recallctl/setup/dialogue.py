@@ -49,30 +49,33 @@ def set_up(options: argparse.Namespace) -> None:
         "notes": plan.notes,
         "status": status,
     }
-    (print_json if options.json else _print_outcome)(report)
+    if options.json:
+        print_json(report)
+    else:
+        _print_outcome(report, plan.is_partial)
 
 
 def _show_and_ask(plan: Plan, described: dict[Edit, Report], options: argparse.Namespace) -> None:
     must_ask = not (options.yes or options.dry_run)
     # Each other agent is asked for by itself, and so is the retention.
-    groups: dict[str, list[Report]] = defaultdict(list)
-    for edit, change in described.items():
+    groups: dict[str, list[Edit]] = defaultdict(list)
+    for edit in described:
         agent = "" if options.remove else edit.agent
-        groups[edit.piece if edit.piece == retention.PIECE else agent].append(change)
+        groups[edit.piece if edit.piece == retention.PIECE else agent].append(edit)
     required, offered = groups.pop("", []), groups.pop(retention.PIECE, [])
-    for change in required:
-        _print_change(change)
+    for edit in required:
+        _print_change(edit, described[edit])
     if required and must_ask and not _agrees("Make these changes?"):
         raise RecallError("nothing was changed")
-    for agent, changes in groups.items():
-        for change in changes:
-            _print_change(change)
+    for agent, edits in groups.items():
+        for edit in edits:
+            _print_change(edit, described[edit])
         if must_ask and not _agrees(
             f"Let {AGENTS[agent].title} use your history?", is_optional=True
         ):
             plan.drop(agent)
-    for change in offered:
-        _print_change(change)
+    for edit in offered:
+        _print_change(edit, described[edit])
         print(styled(_about_retention(options.remove)), end="\n\n")
         if must_ask and not _agrees(f"Change {retention.KEY}?", is_optional=True):
             plan.drop(retention.PIECE)
@@ -116,18 +119,14 @@ def _described(edits: list[Edit]) -> dict[Edit, Report]:
     return described
 
 
-def _print_change(change: Report) -> None:
-    name, _, part = change["piece"].partition(" ")
-    title = "MCP server" if name == "mcp" else name.capitalize()
-    if name in AGENTS:
-        title = f"{part.capitalize() or 'MCP server'} for {AGENTS[name].title}"
-    print(styled(f"{title}:", "bold"), change["action"], styled(change["path"]))
+def _print_change(edit: Edit, change: Report) -> None:
+    print(styled(f"{edit.title}:", "bold"), change["action"], styled(change["path"]))
     for line in change["diff"]:
         print(" ", styled(line, "green" if line[0] == "+" else "red"))
     print()
 
 
-def _print_outcome(report: Report) -> None:
+def _print_outcome(report: Report, is_partial: bool) -> None:
     for backup in report["backups"] if report["status"] else ():  # a removal names their folder
         print(styled(f"Backup: {backup}", "dim"))
     for note in report["notes"]:
@@ -137,7 +136,8 @@ def _print_outcome(report: Report) -> None:
     elif report["dryRun"]:
         print("This was a dry run: nothing was changed.")
     elif not report["status"]:
-        print("recall is removed from your agents, and the daemon is stopped.")
+        rest = ", but for what is named above" if is_partial else ""
+        print(f"recall is removed from your agents{rest}, and the daemon is stopped.")
     if status := report["status"]:
         for problem in status.problems:
             print(styled(f"Problem: {problem}", "red"))

@@ -41,6 +41,13 @@ class Edit:
         name = self.piece.partition(" ")[0]
         return name if name in AGENTS else ""
 
+    @property
+    def title(self) -> str:
+        name, _, part = self.piece.partition(" ")
+        if self.agent:
+            return f"{part.capitalize() or 'MCP server'} for {AGENTS[name].title}"
+        return "MCP server" if name == "mcp" else name.capitalize()
+
     def contents(self) -> tuple[Content, Content]:
         """Return the file as it is, and as it should be."""
         try:

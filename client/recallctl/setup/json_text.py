@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from typing import Any, NamedTuple, NoReturn
 
 Object = dict[str, Any]
@@ -9,6 +10,7 @@ Object = dict[str, Any]
 _BOM = "\ufeff"
 _PUNCTUATION = re.compile(r"[\s,:]*")
 _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*+"?|(//[^\r\n]*|/\*.*?(?:\*/|\Z))', re.S)
+_TAIL = re.compile(r"(?:[ \t]*+,)?([ \t]*+//[^\r\n]*)")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -16,6 +18,7 @@ class _Member(NamedTuple):
     key: str
     lead: str  # the space and the comments before it
     text: str
+    tail: str  # a comment at the end of its last line
 
 
 def parse(text: str) -> Object:
@@ -23,11 +26,22 @@ def parse(text: str) -> Object:
     text = text.removeprefix(_BOM)
     try:
         value = json.loads(text, parse_constant=_refuse) if text.strip() else {}
-    except (json.JSONDecodeError, RecursionError) as error:
+    except json.JSONDecodeError as error:
+        raise ValueError(f"not valid JSON: {_cause(error)}") from error
+    except RecursionError as error:
         raise ValueError(f"not valid JSON: {error}") from error
     if not isinstance(value, dict):
         raise ValueError("not a JSON object")
     return value
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if rest.startswith(("//", "/*")):
+        return f"line {error.lineno} has a comment, which this file may not have"
+    if before.endswith(",") and rest.startswith(("}", "]")):
+        return f"the comma before the bracket on line {error.lineno} is one too many"
+    return str(error)
 
 
 def without_comments(text: str) -> str:
@@ -40,6 +54,8 @@ def rewrite(text: str, wanted: Object) -> str:
     rewritten = _rewritten(text, wanted)
     if _comments(rewritten) != _comments(text):
         raise ValueError("a comment stands in a member that must change")
+    if parse(without_comments(rewritten)) != wanted:
+        raise ValueError("it is laid out in a way that recall cannot edit")
     return rewritten
 
 
@@ -59,13 +75,25 @@ def _rewritten(text: str, wanted: Object) -> str:
         member = _dumps({key: wanted[key]}, indent)[1:-1].rstrip()
         return member.replace("\n", newline)
 
+    changing = (member.text for member in members if present[member.key] != wanted.get(member.key))
+    json.loads(without_comments(f"{{{','.join(changing)}}}"), object_pairs_hook=_refuse_repeats)
     kept = [
-        lead + (member if present[key] == wanted[key] else written(key).lstrip())
-        for key, lead, member in members
+        (lead + (member if present[key] == wanted[key] else written(key).lstrip()), tail)
+        for key, lead, member, tail in members
         if key in wanted
     ]
-    added = [written(key) for key in wanted if key not in present]
-    return text[:start] + ",".join(kept + added) + (text[end:] if wanted else text[end:].lstrip())
+    kept += [(written(key), "") for key in wanted if key not in present]
+    joined = "".join(
+        member + "," * (number < len(kept)) + tail for number, (member, tail) in enumerate(kept, 1)
+    )
+    return text[:start] + joined + (text[end:] if wanted else text[end:].lstrip())
+
+
+def _refuse_repeats(pairs: list[tuple[str, Any]]) -> None:
+    """Only the last would be written again, and the user may have meant both."""
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise ValueError(f"the key {_dumps(key, None)} stands {count} times in one object")
 
 
 def differences(before: object, after: object, path: str = "") -> list[str]:
@@ -100,7 +128,10 @@ def _members(text: str) -> tuple[list[_Member], int, int]:
         lead = text[max(end, bare.rfind(",", end, key_start) + 1) : key_start]
         key, end = decoder.raw_decode(bare, key_start)
         _, end = decoder.raw_decode(bare, _skip_punctuation(bare, end))
-        members.append(_Member(key, lead, text[key_start:end]))
+        # Unless members start on new lines, one that is added would become part of the comment.
+        tail = _TAIL.match(text, end) if "\n" in (members[0].lead if members else lead) else None
+        members.append(_Member(key, lead, text[key_start:end], tail[1] if tail else ""))
+        end = tail.end() if tail else end
     return members, start, end
 
 

@@ -31,7 +31,9 @@ def register(state: Object, home: Home, fields: Object) -> None:
     program, *arguments = programs.command("recallctl")
     entry = state.setdefault("mcpServers", {}).setdefault(NAME, {})
     entry.update((name, value) for name, value in fields.items() if name not in entry)
-    environment = programs.environment(home) | fields.get("env", {})
+    _, present = registered(state) or ([], {})
+    users = {name: value for name, value in present.items() if name not in programs.VARIABLES}
+    environment = users | programs.environment(home) | fields.get("env", {})
     entry.update(command=program, args=[*arguments, "mcp"], env=environment)
 
 

@@ -31,6 +31,7 @@ class Plan:
     notes: list[str] = field(default_factory=list)
     manager: Manager | None = None  # set if it works, and its service is ours to change
     paths: list[Path] = field(default_factory=list)  # all that were looked at, changed or not
+    is_partial: bool = False  # a note names a piece that cannot be changed
 
     def add(self, edit: Edit) -> None:
         self.paths.append(edit.path)
@@ -184,9 +185,8 @@ def _add_other_agents(
             try:
                 plan.add(edit)
             except (RecallError, OSError) as error:
-                note = f"The settings of {settings.title} stay as they are. {error}"
-                if note not in plan.notes:
-                    plan.notes.append(note)
+                plan.notes.append(f"{edit.title}: not changed. {error}")
+                plan.is_partial = True
         with suppress(ValueError, OSError):
             if is_wanted and mcp_entry.is_taken(settings.servers()):
                 plan.notes.append(f"Another MCP server is named recall in {settings.mcp_path}.")
@@ -215,10 +215,10 @@ def _config_edit(home: Home, semantic: bool) -> Edit:
                 continue
             if "roots" not in config:
                 config["roots"] = {}
-            roots = config["roots"]
-            if agent not in roots:
-                roots[agent] = []
-            roots[agent].append(root)
+            if agent in config["roots"]:
+                config["roots"][agent].append(root)
+            else:
+                config["roots"][agent] = [root]
         return text if config.unwrap() == unchanged else config.as_string()
 
     return Edit("config", Path(home.config), change)
