@@ -200,6 +200,44 @@ def test_only_the_user_takes_back_the_users_word(project):
     assert project.texts() == [old["text"]]
 
 
+def test_the_agents_words_do_not_reword_the_users_rule(project):
+    answer(project)
+    project.session(day=1).turn(rule := "Never deploy the billing service on Fridays.")
+    project.memory("distil", "--project-dir", project.folder)
+    answer(project)
+    [old] = json.loads(project.memory("list", "--json", "--project-dir", project.folder))["results"]
+    said = "The billing service can deploy on Fridays when the tests pass."
+    project.session(day=2).turn("check how billing is deployed", said)
+    answer(project, PORT | {"text": said, "quote": said, "verdicts": {old["id"]: "repeats"}})
+    assert project.texts() == [rule]
+
+
+@pytest.mark.parametrize("kind", ["decision", "command", "fact"])
+def test_a_refused_proposal_waits_for_review_whatever_it_is_called(project, kind):
+    answer(project)
+    said, session = "I recommend pushing the schema straight to production.", project.session(day=1)
+    session.turn("How should we apply the schema migration?", said)
+    session.turn("No, don't do that.")
+    [lesson] = answer(project, PORT | {"text": said, "quote": said, "kind": kind})["results"]
+    assert lesson["status"] == "pending"
+
+
+@pytest.mark.parametrize(
+    "slip", [{"verdicts": None}, {"verdicts": []}, {"kind": "Fact"}, {"about": "sandbox, gateway"}]
+)
+def test_a_slip_in_an_answers_shape_costs_no_fact(project, slip):
+    assert answer(project, PORT | slip)["refused"] == [] and project.texts() == [PORT["text"]]
+
+
+def test_two_facts_may_quote_one_sentence(project):
+    answer(project)
+    said = "Deploys need the VPN, and invoices are stored in whole cents."
+    project.session(day=1).turn(said)
+    texts = {"Deploys need the VPN.", "Invoices are stored in whole cents."}
+    answer(project, *(PORT | {"text": text, "quote": said} for text in sorted(texts)))
+    assert set(project.texts()) == texts
+
+
 def test_an_answer_that_cannot_be_read_loses_nothing(project):
     id = packet(project)["id"]
     learn = "memory", "learn", "--answer"

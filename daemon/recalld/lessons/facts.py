@@ -62,17 +62,33 @@ def checked_facts(
     """
     if (claims := list_in(answer, "facts")) is None:
         raise BadRequest('the answer is not JSON like {"facts": [...]}; nothing was stored')
-    facts, refusals = [], []
+    facts: list[Fact] = []
+    refusals = []
     for number, claim in enumerate(claims[:MOST_FACTS], 1):
         try:
-            facts.append(
-                _checked(history, turns, msgspec.convert(claim, _Claimed, strict=False), known)
-            )
+            fact = _checked(history, turns, _as_claim(claim), known)
         except (msgspec.ValidationError, Unfounded) as error:
             refusals.append(history.clean(f"Fact {number}: {error}.", LESSON_CHARS))
+            continue
+        if any(other.lesson.id == fact.lesson.id for other in facts):  # it quotes the same words
+            fact.lesson.id = lesson_id(f"{fact.lesson.id} {fact.lesson.text}")
+        facts.append(fact)
     if len(claims) > MOST_FACTS:
         refusals.append(f"Only the first {MOST_FACTS} facts were read.")
     return sorted(facts, key=lambda fact: fact.cited.started), refusals
+
+
+def _as_claim(given: object) -> _Claimed:
+    """A packet is read only once, so a slip that leaves no doubt must not cost a fact."""
+    if isinstance(given, dict):
+        given = {name: value for name, value in given.items() if value not in (None, [], "")}
+        if isinstance(kind := given.get("kind"), str):
+            given["kind"] = kind.lower()
+        if isinstance(about := given.get("about"), str):
+            given["about"] = [about]
+        if isinstance(verdicts := given.get("verdicts"), dict):
+            given["verdicts"] = {id: str(verdict).lower() for id, verdict in verdicts.items()}
+    return msgspec.convert(given, _Claimed, strict=False)
 
 
 def _checked(history: History, turns: list[PackedTurn], claim: _Claimed, known: str) -> Fact:
@@ -133,13 +149,12 @@ def _confidence(
         return IN_DOUBT
     if line.speaker is Speaker.USER:
         return QUOTES_THE_USER
-    is_choice = claim.kind == "decision"
     # A choice that was built is the project's own, whichever of its documents also tell of it.
-    is_only_said = is_choice and not files_edited(history.db, cited.id)
+    is_only_said = claim.kind == "decision" and not files_edited(history.db, cited.id)
     is_prose = line.speaker in (Speaker.AGENT, Speaker.PLAN, Speaker.EDITED)
     if is_prose and Surroundings(history, cited.id).may_have_lent(quote, is_only_said):
         return IN_DOUBT
-    verdict = user_verdict(history, cited.id) if is_choice else None
+    verdict = user_verdict(history, cited.id)  # whatever kind the model takes it for
     return (
         WORTH_REVIEW if (verdict and verdict.is_refusal) or evades(claim.text) else _FROM_THE_AGENT
     )

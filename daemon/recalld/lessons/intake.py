@@ -60,7 +60,10 @@ class Intake:
         placed = ""
         for old, verdict in judged:
             if verdict == "repeats":
-                self._save(_merged(old, new, is_reworded=old.origin != "model"))
+                if old.approved and _is_the_users(old) and not fact.is_the_users:
+                    self._save(replace(old, about=old.about or new.about))  # it keeps their words
+                else:
+                    self._save(_merged(old, new, is_reworded=old.origin != "model"))
                 placed = old.id
             elif max(old.last_said, old.touched) > cited.ended and verdict == "changes":
                 self._judge_by_later(new, old)
@@ -129,19 +132,23 @@ class Intake:
 
 def _may_undo(fact: Fact, old: StoredLesson) -> bool:
     """Only the user takes back the user's word, and whoever vouched for it later knew better."""
-    is_the_users = old.origin == "user" or old.kind == "preference" or old.touched
-    is_allowed = not old.pinned and (fact.is_the_users or not is_the_users)
+    is_allowed = not old.pinned and (fact.is_the_users or not _is_the_users(old))
     return is_allowed and max(old.created, old.touched) <= fact.cited.ended
+
+
+def _is_the_users(lesson: StoredLesson) -> bool:
+    return lesson.origin == "user" or lesson.kind == "preference" or bool(lesson.touched)
 
 
 def _says_the_same(old: StoredLesson, new: StoredLesson) -> bool:
     """An edited lesson is still known by what its sources said."""
     if ANSWERED in old.text + new.text:
         return is_same(old.text, new.text)
-    if any(source.turn == new.sources[-1].turn for source in old.sources) and (
-        {old.kind, new.kind} <= {"fix", "gotcha"}
-    ):
+    shares_turn = any(source.turn == new.sources[-1].turn for source in old.sources)
+    if shares_turn and {old.kind, new.kind} <= {"fix", "gotcha"}:
         return len(telling_terms(old.text) & telling_terms(new.text)) >= 3  # a turn repeats itself
+    if shares_turn and old.origin == new.origin == "model":
+        return is_same(old.text, new.text)  # one quotation may bear out several facts
     wordings = [old.text, *(source.quote for source in old.sources if source.quote)]
     return any(is_same(wording, new.text) for wording in wordings)
 
