@@ -11,10 +11,12 @@ from typing import NamedTuple
 
 import apsw
 
+from recalld.history.places import Step, placed
 from recalld.history.runs import Run, files_between, is_harmless, runs_of, turns_from
 from recalld.history.scripts import Change, Script, program, rewordings, script, shape
 from recalld.index.check_commands import check_family
 from recalld.index.signatures import is_about_code
+from recalld.paths import below
 
 _TURNS_FOLLOWED = 3
 _RUNS_FOLLOWED = 40
@@ -55,6 +57,8 @@ class Attempt(NamedTuple):
     # A step before and after its rewording; the steps that ran first; the folder; or the files.
     steps: tuple[str, ...]
     changes: tuple[Change, ...]
+    folder: str | None  # in which the command then ran
+    preparation: tuple[Step, ...] = ()  # the steps that ran first, with their folders
 
     @property
     def error(self) -> str:
@@ -94,17 +98,18 @@ def attempt_after(db: apsw.Connection, failure: Run) -> Attempt | None:
         return None
     turns = turns_from(db, failure.turn, _TURNS_FOLLOWED)
     later = runs_of(db, turns, failure.time, _RUNS_FOLLOWED)
+    ran = [steps for _, steps in placed(db, [failure, *later])]
     for place, rerun in enumerate(later):
         if not failed.resembles(script(rerun.command)):
             continue
         files = files_between(db, turns, failure.time, rerun.time)
-        retry = _Retry(failure, kind, later[:place], files, rerun)
-        if attempt := retry.repeated() or retry.reworded():
+        retry = _Retry(failure, kind, later[:place], files, rerun, ran[: place + 2])
+        if attempt := retry.attempt():
             if _only_evades(attempt):
                 return None
             if _is_conclusive(db, attempt, later[place + 1 :]):
                 return attempt
-        if failed.steps == script(rerun.command).steps:
+        if ran[0] == ran[place + 1]:
             break
     return None
 
@@ -138,21 +143,49 @@ class _Retry(NamedTuple):
     between: list[Run]
     files: list[str]
     rerun: Run
+    ran: list[list[Step]]  # the steps of each, from the failure to the rerun
 
-    def repeated(self) -> Attempt | None:
+    def attempt(self) -> Attempt | None:
+        """That a command passes in another folder says nothing of what else was done."""
+        was, now = self._folders
+        if was == now and (was is not None or self._is_started_alike()):
+            return self._repeated() or self._reworded()
+        attempt = self._reworded()
+        return attempt if attempt and attempt.changes[0].is_quoting else self._moved()
+
+    def _moved(self) -> Attempt | None:
+        """The error must be about the place, or this is only going on to another package."""
+        old, new = script(self.failure.command), script(self.rerun.command)
+        was, now = self._folders
+        if was is None or now is None or self.files or any(self._steps_before(old, new)):
+            return None
+        is_beside = below(f"/{was}", f"/{now}") is None and below(f"/{now}", f"/{was}") is None
+        said = "\n".join(self.failure.errors.values())
+        words = [*old.text.split()[1:], self.failure.folder]
+        is_lost = _MISSING.search(said) or any(is_named(word, said) for word in words)
+        is_the_same = {*map(shape, old.steps)} <= {*map(shape, new.steps)} and all(
+            any(_covers(step, failed) for step in new.steps) for failed in old.steps
+        )
+        if is_beside or self._is_code() or not (is_lost and is_the_same):
+            return None
+        folders = [script(run.command).folder for run in [*self.between, self.rerun]]
+        folder = next(filter(None, reversed(folders)), "")
+        return self._attempt(How.MOVED, [folder]) if folder else None
+
+    def _repeated(self) -> Attempt | None:
         """The failing steps ran again as they were."""
         old, new = script(self.failure.command), script(self.rerun.command)
         is_whole = all(any(_covers(step, was) for step in new.steps) for was in old.steps)
         if not (is_whole or (self.files and any(_covers(s, old.steps[-1]) for s in new.steps))):
             return None
         steps = list(self._steps_before(old, new))
-        written = [step for step in steps if _WRITES.search(step) or len(step) > _STEP_CHARS]
+        written = [s for s in steps if _WRITES.search(s.text) or len(s.text) > _STEP_CHARS]
         steps = [step for step in steps if step not in written]
         said = "\n".join(self.failure.errors.values())
         named = [
             step
             for step in steps
-            if any(is_named(word, said) for word in step.split()[1:] if word not in old.words)
+            if any(is_named(word, said) for word in step.text.split()[1:] if word not in old.words)
         ]
         if (
             is_whole
@@ -160,21 +193,19 @@ class _Retry(NamedTuple):
             and len(named) <= _MOST_STEPS
             and not (self.files and self._is_code())
         ):
-            return self._attempt(How.PREPARED, named)
+            return self._prepared(named)
         if self.files or written:
             return self._attempt(How.EDITED, self.files)
         if steps:
             is_plain = len(steps) <= _MOST_STEPS and len(self.between) <= _RUNS_TO_REWORD
-            return self._attempt(How.PREPARED, steps) if is_plain else None
-        folders = [script(run.command).folder for run in [*self.between, self.rerun]]
-        if (folder := next(filter(None, reversed(folders)), "")) and folder != old.folder:
-            is_the_same = set(map(shape, old.steps)) <= set(map(shape, new.steps))
-            return self._attempt(How.MOVED, [folder]) if is_the_same else None
-        is_unchanged = self.failure.command == self.rerun.command
+            return self._prepared(steps) if is_plain else None
+        if self.failure.command != self.rerun.command:
+            # Not every transcript says where the shell was.
+            return self._moved() if new.folder != old.folder else None
         is_at_once = self.rerun.turn == self.failure.turn and len(self.between) <= _RUNS_TO_REWORD
-        return self._attempt(How.RETRIED) if is_unchanged and is_at_once else None
+        return self._attempt(How.RETRIED) if is_at_once else None
 
-    def reworded(self) -> Attempt | None:
+    def _reworded(self) -> Attempt | None:
         """A change counts only where the error gives a reason for it."""
         old, new = script(self.failure.command), script(self.rerun.command)
         if self.files or len(self.between) >= _RUNS_TO_REWORD or (old.acts and not new.acts):
@@ -202,16 +233,41 @@ class _Retry(NamedTuple):
         is_at_once = is_only and not any(script(run.command).acts for run in self.between)
         return [change for change in small if is_at_once and _is_a_setting(change, self._error)]
 
-    def _steps_before(self, old: Script, new: Script) -> Iterator[str]:
+    def _steps_before(self, old: Script, new: Script) -> Iterator[Step]:
         """Yield what ran since the failure and may have changed something."""
         first = next((n for n, step in enumerate(new.steps) if _covers(step, old.steps[0])), 0)
-        ran = [step for run in self.between if not run.failed for step in script(run.command).acts]
-        for step in dict.fromkeys([*ran, *(s for s in new.steps[:first] if s in new.acts)]):
-            is_idle = program(step) in old.programs or (
-                bool(check_family(step)) and not _MENDS.search(step)
+        ran = [
+            step
+            for run, steps in zip(self.between, self.ran[1:], strict=False)
+            for step in steps
+            if not run.failed and step.text in script(run.command).acts
+        ]
+        for step in dict.fromkeys([*ran, *(s for s in self.ran[-1][:first] if s.text in new.acts)]):
+            is_idle = program(step.text) in old.programs or (
+                bool(check_family(step.text)) and not _MENDS.search(step.text)
             )
-            if not is_idle and not re.match(r"(?:\w+ )?git (?:add|commit)\b", step):
+            if not is_idle and not re.match(r"(?:\w+ )?git (?:add|commit)\b", step.text):
                 yield step
+
+    @property
+    def _folders(self) -> tuple[str | None, str | None]:
+        """Where the last step that the two commands share ran, then and now."""
+        old, new = self.ran[0], self.ran[-1]
+        for was in reversed(old):
+            if now := [step.folder for step in new if program(step.text) == program(was.text)]:
+                return was.folder, was.folder if was.folder in now else now[0]
+        return old[-1].folder, new[-1].folder
+
+    def _is_started_alike(self) -> bool:
+        """Two folders outside the project can be compared only by the way to them."""
+        old, new = (script(run.command).moves[-2] for run in (self.failure, self.rerun))
+        return old == new and (bool(old) or self.failure.folder == self.rerun.folder)
+
+    def _prepared(self, steps: list[Step]) -> Attempt | None:
+        if any(step.folder is None for step in steps):
+            return None
+        attempt = self._attempt(How.PREPARED, (step.text for step in steps))
+        return attempt._replace(preparation=(*steps,))
 
     @property
     def _error(self) -> str:
@@ -223,7 +279,8 @@ class _Retry(NamedTuple):
     def _attempt(
         self, how: How, steps: Iterable[str] = (), changes: Iterable[Change] = ()
     ) -> Attempt:
-        return Attempt(self.failure, self.kind, self.rerun, how, (*steps,), (*changes,))
+        folder = self._folders[1]
+        return Attempt(self.failure, self.kind, self.rerun, how, (*steps,), (*changes,), folder)
 
 
 def _covers(step: str, was: str) -> bool:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import apsw
 
+from recalld.history.scope import COPIES, Scope
 from recalld.history.turns import Turn, user_turns
 from recalld.history.view import History, StoredPassage, kind_mask
 from recalld.index.passages import KIND_BIT, turn_range
@@ -35,6 +36,23 @@ def messages(history: History, turn: int, kinds: Collection[Kind]) -> list[Messa
 
 def texts(history: History, turn: int, kinds: Collection[Kind]) -> list[str]:
     return [message.text for message in messages(history, turn, kinds)]
+
+
+def objecting_passages(db: apsw.Connection, scope: Scope) -> list[str]:
+    """Return how the user's messages start, oldest first, in turns that may rule a thing out."""
+    turns = db.execute(
+        f"""SELECT DISTINCT turns.id FROM {COPIES} WHERE {scope.where} AND origin = 'user'
+            AND EXISTS (SELECT 1 FROM cues
+                        WHERE cues.turn = turns.id AND cue IN ('pattern', 'reversal'))
+            ORDER BY turns.started""",
+        scope.values,
+    )
+    sql = f"SELECT text FROM passages WHERE id BETWEEN ? AND ? AND {KIND_BIT} & ? AND part = 0"
+    return [
+        text
+        for (turn,) in list(turns)
+        for (text,) in db.execute(sql, (*turn_range(turn), kind_mask(USERS_WORDS)))
+    ]
 
 
 def opening_request(db: apsw.Connection, session: int) -> tuple[Turn, str] | None:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 import apsw
@@ -13,7 +14,7 @@ from recalld.history.view import kind_mask
 from recalld.index.passages import KIND_BIT, turn_range
 from recalld.transcripts.model import Kind
 
-_COLUMNS = """turn, key, time, text, failed, (
+_COLUMNS = """turn, key, time, text, failed, commands.folder, (
     SELECT json_group_object(kind, line ORDER BY place) FROM errors
     WHERE (errors.turn, errors.key) = (commands.turn, commands.key))"""
 _RUNS = f"SELECT {_COLUMNS} FROM commands"
@@ -27,6 +28,7 @@ class Run(NamedTuple):
     time: int
     command: str
     failed: bool  # by its exit code, which a pipe hides
+    folder: str  # in which it started, if the transcript says
     errors: dict[str, str]  # a line for each kind of error, the most telling first
 
 
@@ -59,22 +61,21 @@ class Outcome(NamedTuple):
     """A run, as shell history tells of it."""
 
     run: Run
-    folder: str
     has_failed_check: bool
 
 
 def outcomes_in(db: apsw.Connection, scope: Scope, words: list[str]) -> Iterator[Outcome]:
     """Yield the runs whose command has all the words, by command and then oldest first."""
-    sql = f"""SELECT {_COLUMNS}, folder, EXISTS (
+    sql = f"""SELECT {_COLUMNS}, EXISTS (
                   SELECT 1 FROM checks
                   WHERE (checks.turn, checks.key) = (commands.turn, commands.key) AND error != '')
               FROM commands WHERE turn IN (SELECT turns.id FROM {COPIES} WHERE {scope.where})
               ORDER BY trim(text, char(9, 10, 32)), time, key"""
     wanted = [re.compile(_WORD_START + re.escape(word), re.I) for word in words]
-    for turn, key, time, text, failed, errors, folder, has_failed in db.execute(sql, scope.values):
+    for turn, key, time, text, failed, folder, errors, has_failed in db.execute(sql, scope.values):
         if all(word.search(text) for word in wanted):
-            run = Run(turn, key, time, text, bool(failed), json.loads(errors))
-            yield Outcome(run, folder, bool(has_failed))
+            run = Run(turn, key, time, text, bool(failed), folder, json.loads(errors))
+            yield Outcome(run, bool(has_failed))
 
 
 def commands_between(db: apsw.Connection, folder: int, start: int, end: int) -> Iterator[str]:
@@ -99,16 +100,23 @@ def is_harmless(db: apsw.Connection, kind: str, line: str) -> bool:
 
 
 def turns_from(db: apsw.Connection, turn: int, count: int, session: int = 0) -> list[int]:
-    """Return a turn and the next few: in `session` if that holds it, or else in the original."""
+    """Return a turn and the next few: in `session` if that holds it, or else in the original.
+
+    They end where the session goes on to another project.
+    """
     rows = db.execute(
-        """SELECT later.turn FROM copies later JOIN turns ON turns.id = later.turn,
+        """SELECT later.turn, project = (SELECT project FROM turns JOIN folders
+                                         ON folders.id = folder WHERE turns.id = ?1)
+           FROM copies later JOIN turns ON turns.id = later.turn
+           JOIN folders ON folders.id = turns.folder,
                (SELECT file, start FROM copies WHERE turn = ?1
                 ORDER BY session != ?3, forked LIMIT 1) here
            WHERE later.file = here.file AND later.start >= here.start AND origin != 'summary'
            ORDER BY later.start LIMIT ?2""",
         (turn, count, session),
     )
-    return list(dict.fromkeys([turn, *(id for (id,) in rows)]))
+    own = takewhile(lambda row: row[1], list(rows))
+    return list(dict.fromkeys([turn, *(id for id, _ in own)]))
 
 
 def files_between(db: apsw.Connection, turns: Collection[int], start: int, end: int) -> list[str]:
@@ -134,6 +142,6 @@ def said_between(
 
 def _runs(db: apsw.Connection, sql: str, values: dict[str, object]) -> list[Run]:
     return [
-        Run(turn, key, time, text, bool(failed), json.loads(errors))
-        for turn, key, time, text, failed, errors in db.execute(sql, values)
+        Run(turn, key, time, text, bool(failed), folder, json.loads(errors))
+        for turn, key, time, text, failed, folder, errors in db.execute(sql, values)
     ]

@@ -17,7 +17,8 @@ _WORD = re.compile(r"""[\w@%+~$.:/=\\\[\]*!?#^-]+|["']""")
 _REDIRECTION = re.compile(r"(?<! ) ++(?:\d>|>&|&>)+ ?\S+")
 _FILTERS = re.compile(r"(?:head|tail|grep|rg|tee|wc|sort|uniq|cut|less|Select-\w+|Out-\w+)\b")
 _IDLE = re.compile(r"(?:echo|printf|true|pwd|sleep|set)\b[^>]*|\W*")
-_MOVES = re.compile(r"(?:cd|pushd|Set-Location) +(?P<folder>.+)")
+_MOVES = re.compile(r"(?:(?:\{|then|do) )?(?:cd|pushd|popd|Set-Location)(?: +(?P<folder>.+))?")
+_QUOTED = re.compile(r""""[^"]*+"|'[^']*+'""")
 # These change nothing, so they cure nothing.
 _LOOKS = (
     r"(?:cat|curl|diff|file|find|grep|head|jq|ls|lsof|nl|ps|rg|sed -n|stat|tail|tree|wc"
@@ -84,6 +85,7 @@ class Script:
     steps: tuple[str, ...]
     folder: str  # that it first moves to
     hides_failure: bool  # its exit code is that of a filter, or of a later step
+    moves: tuple[tuple[str, ...], ...]  # the folders that lead to each step, and then to the end
 
     @property
     def text(self) -> str:
@@ -163,19 +165,29 @@ def _written(words: list[re.Match[str]]) -> str:
 def script(command: str) -> Script:
     kept: list[str] = []
     folder, is_piped, separators = "", False, []
+    moves: list[tuple[str, ...]] = []
+    shells: list[tuple[str, ...]] = [()]  # a move ends with its subshell
     for written, separator in steps(command):
+        bare = _QUOTED.sub("", written)
+        opened = bare.count("(") - bare.count(")")
+        shells += shells[-1:] * opened
         step = " ".join(_REDIRECTION.sub("", written.replace("\\\n", " ")).split())
         step = step.lstrip("( ") if step.count("(") > step.count(")") else step
         step = step.rstrip(") ") if step.count(")") > step.count("(") else step
-        if moves := _MOVES.fullmatch(step):
-            folder = folder or ("" if kept else moves["folder"].strip("\"'"))
+        if move := _MOVES.fullmatch(_DISCARDED.sub("", step).strip()):
+            to = (move["folder"] or ("-" if "popd" in step else "~")).strip("\"'")
+            folder = folder or ("" if kept else to)
+            shells[-1] = shells[-1][:-1] if to == "-" and shells[-1] else (*shells[-1], to)
         elif is_piped and kept:
             kept[-1] += "" if _FILTERS.match(step) else f" | {step}"
         elif not _IDLE.fullmatch(step):
             kept.append(step)
+            moves.append(shells[-1])
+        del shells[max(1, len(shells) + min(opened, 0)) :]
         is_piped = separator == "|"
         separators += [separator] if kept else []
-    return Script(tuple(kept), folder, any(each != "&&" for each in separators[:-1]))
+    hides_failure = any(each != "&&" for each in separators[:-1])
+    return Script(tuple(kept), folder, hides_failure, (*moves, shells[0]))
 
 
 def may_write(command: str) -> bool:

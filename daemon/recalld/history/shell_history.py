@@ -79,7 +79,7 @@ def _described(db: apsw.Connection, scope: Scope, tally: _Tally) -> Command:
         command=run.command.strip(),
         count=tally.runs,
         failed=tally.failed,
-        folder=told.folder or turn.cwd,
+        folder=told.run.folder or turn.cwd,
         last_worked=format_time(run.time) if tally.worked else None,
         last_run=format_time(last.time),
         recall_id=turn.recall_id,

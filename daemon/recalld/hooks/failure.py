@@ -10,6 +10,7 @@ from recalld.index.passages import MAX_ENTRY_CHARS
 from recalld.index.signatures import signatures, specific_words, telling_lines
 from recalld.language.wording import shortened, subject_terms
 from recalld.lessons.cures import cures_for, told
+from recalld.lessons.objections import Objections
 from recalld.lessons.observers.observation import observed_ids
 from recalld.times import format_time
 from recalld.transcripts.calls import SUBJECT_CHARS
@@ -26,9 +27,10 @@ def known_cure(hook: Hook) -> Context:
     if not event.text.strip():
         return NOTHING
     output, memory = history.clean(event.text, MAX_ENTRY_CHARS), Remembered(hook)
-    scope = project_scope(hook.project).without_context_of(event.session)
+    objections = Objections(history, project_scope(hook.project))
+    scope = objections.scope.without_context_of(event.session)
     command = history.clean(event.command, SUBJECT_CHARS)
-    for cure, attempt in cures_for(history, scope, output, command):
+    for cure, attempt in cures_for(history, scope, objections, output, command):
         ids = observed_ids([hook.project.path, *hook.project.paths], cure.key)
         cited = cure.turn_of(attempt)
         if hook.shown.intersection(ids):

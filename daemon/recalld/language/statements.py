@@ -77,6 +77,15 @@ class Statement:
         return frozenset().union(*(thing.name for thing in self.given_up + denied))
 
     @cached_property
+    def each_rejected(self) -> list[Terms]:
+        """The same, thing by thing. "Never A or B" rejects two."""
+        claim = changes.AFTERTHOUGHT.sub("", self.claim)
+        patterns = changes.GIVES_UP + changes.DENIES
+        said = (match[1] for pattern in patterns for match in pattern.finditer(claim))
+        things = (telling_terms(thing) & self.rejects for s in said for thing in s.split(" or "))
+        return list(filter(None, things))
+
+    @cached_property
     def favours(self) -> Terms:
         return telling_terms(changes.AFTERTHOUGHT.sub("", self.claim)) - self.rejects
 

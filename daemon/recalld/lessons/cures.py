@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import apsw
@@ -24,8 +24,9 @@ from recalld.index.signatures import (
 from recalld.language.authorship import authored
 from recalld.language.lexicon import asking
 from recalld.language.wording import sentences, shared_terms, shortened, subject_terms
+from recalld.lessons.objections import Objections
 from recalld.lessons.observers.observation import as_code
-from recalld.paths import absolute, below
+from recalld.paths import below
 from recalld.transcripts.model import Kind
 
 EDIT = "It passed after an edit"
@@ -54,6 +55,7 @@ class Cure:
 
     attempts: list[Attempt]  # newest first
     turns: dict[int, Turn]
+    is_unwanted: bool = False  # by the user
 
     @property
     def key(self) -> str:
@@ -66,7 +68,8 @@ class Cure:
     @property
     def holds(self) -> bool:
         """It is given up as soon as it fails, until it works again."""
-        return self.attempts[0].worked and 2 * len(self.successes) >= len(self.attempts)
+        works = self.attempts[0].worked and 2 * len(self.successes) >= len(self.attempts)
+        return works and not self.is_unwanted
 
     @property
     def sessions(self) -> int:
@@ -95,7 +98,9 @@ def cure_key(attempt: Attempt) -> str:
     return f"cure {attempt.kind}: {attempt.method}"
 
 
-def cures_of(db: apsw.Connection, failures: list[Run], scope: Scope) -> list[Cure]:
+def cures_of(
+    db: apsw.Connection, failures: list[Run], scope: Scope, objections: Objections
+) -> list[Cure]:
     """Return the best first: a command before an edit, and then what worked most often."""
     turns = cite(db, {failure.turn for failure in failures}, scope)
     groups: dict[tuple[str, str], list[Attempt]] = defaultdict(list)
@@ -105,11 +110,34 @@ def cures_of(db: apsw.Connection, failures: list[Run], scope: Scope) -> list[Cur
         if not (group and group[-1].rerun == attempt.rerun):
             group.append(attempt)
     found = [Cure(attempts, turns) for attempts in groups.values()]
+    found = [_judged(cure, objections) if cure.holds else cure for cure in found]
     return sorted(found, key=lambda c: (c.attempts[0].how is How.EDITED, -len(c.successes)))
 
 
+def _judged(cure: Cure, objections: Objections) -> Cure:
+    """Any success may be the one that is shown, so none may have a forbidden step."""
+    newest = cure.attempts[0]
+    advised = {step for attempt in cure.successes for step in _advised(attempt)}
+    is_forbidden = any(map(objections.forbids, advised))
+    return replace(
+        cure, is_unwanted=is_forbidden or objections.refused(newest.rerun, _advised(newest))
+    )
+
+
+def _advised(attempt: Attempt) -> tuple[str, ...]:
+    """Return the commands that an agent would run on hearing of it."""
+    match attempt.how:
+        case How.PREPARED:
+            return attempt.steps
+        case How.REWORDED:
+            return attempt.steps[1:]
+        case How.MOVED | How.RETRIED:
+            return script(attempt.rerun.command).steps
+    return ()
+
+
 def cures_for(
-    history: History, scope: Scope, output: str, command: str
+    history: History, scope: Scope, objections: Objections, output: str, command: str
 ) -> list[tuple[Cure, Attempt]]:
     """Return the cures that fit a new failure, each with the occasion that is most like it."""
     db = history.db
@@ -117,7 +145,8 @@ def cures_for(
     errors = {kind: line for kind, line in errors.items() if not is_harmless(db, kind, line)}
     failure = _Failure(errors, output, command)
     found = []
-    for cure in cures_of(db, failures_in(db, scope, _FAILURES_COMPARED, errors), scope):
+    failures = failures_in(db, scope, _FAILURES_COMPARED, errors)
+    for cure in cures_of(db, failures, scope, objections):
         fitting = [each for each in cure.successes if failure.is_like(each, cure.is_general)]
         if cure.holds and fitting:
             attempt = cure.best_shown(history, fitting)
@@ -155,11 +184,13 @@ def told(history: History, cure: Cure, attempt: Attempt) -> str:
         case How.REWORDED:
             how = _reworded(attempt.changes[0], root)
         case How.PREPARED:
-            how = f"It passed after {as_code(' && '.join(steps), root)}."
-        case How.MOVED if below(absolute(steps[0], cure.turn_of(attempt).cwd), root) == "":
+            code = as_code(" && ".join(step.from_root for step in attempt.preparation), root)
+            start = "It" if attempt.folder == "" else "With paths from the repository root, it"
+            how = f"{start} passed after {code}."
+        case How.MOVED if not attempt.folder:
             how = "It works from the repository root."
         case How.MOVED:
-            how = f"It works after {as_code(f'cd {steps[0]}', root)}."
+            how = f"It works after {as_code(f'cd {attempt.folder}', root)}."
         case How.RETRIED:
             how = "It passed on a retry, with nothing changed."
         case How.EDITED:

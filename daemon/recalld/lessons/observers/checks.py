@@ -1,20 +1,18 @@
 """The commands that really test, lint and build a project, and where they run from."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
 from recalld.history.attempts import has_passed
+from recalld.history.places import placed
 from recalld.history.runs import runs_of
 from recalld.history.scope import Scope
-from recalld.history.scripts import script
 from recalld.history.turns import Turn
 from recalld.history.view import History
 from recalld.index.check_commands import check_family
+from recalld.lessons.objections import Objections
 from recalld.lessons.observers.observation import Observation, as_code, sources_from
-from recalld.paths import absolute, below
 
-_WORKTREE = re.compile(r"^(?:/\.\w+)?/\.?worktrees/[^/]+")
 _LEAST_SESSIONS = 2
 _COMMANDS_NAMED = 5
 _COMMAND_CHARS = 70
@@ -25,17 +23,16 @@ def observe(history: History, scope: Scope, turns: list[Turn]) -> Iterator[Obser
     recent = list(dict.fromkeys(turn.session_id for turn in turns))[:_RECENT_SESSIONS]
     by_id = {turn.id: turn for turn in turns if turn.session_id in recent}
     passed: dict[tuple[str, str], dict[str, Turn]] = defaultdict(dict)
-    shells: dict[int, str] = {}  # where each turn's shell is
-    for run in runs_of(history.db, by_id):
-        turn, ran = by_id[run.turn], script(run.command)
-        shell = shells[turn.id] = absolute(ran.folder, shells.get(turn.id, turn.cwd))
-        checks = [step for step in ran.steps if len(step) <= _COMMAND_CHARS and check_family(step)]
-        if checks and has_passed(history.db, run) and (folder := _inside(shell, turn)) is not None:
-            for step in checks:
+    for run, steps in placed(history.db, runs_of(history.db, by_id)):
+        turn = by_id[run.turn]
+        for step, folder in steps:
+            is_a_check = len(step) <= _COMMAND_CHARS and check_family(step)
+            if is_a_check and folder is not None and has_passed(history.db, run):
                 passed[step, folder][turn.session_id] = turn
+    objections = Objections(history, scope)
     usual: dict[str, tuple[str, str]] = {}
     for step, folder in sorted(passed, key=lambda key: (-len(passed[key]), len(key[0]))):
-        if len(passed[step, folder]) >= _LEAST_SESSIONS:
+        if len(passed[step, folder]) >= _LEAST_SESSIONS and not objections.forbids(step):
             usual.setdefault(check_family(step), (step, folder))
     if named := list(usual.values())[:_COMMANDS_NAMED]:
         said = (as_code(step, turns[0].project) + _place(folder) for step, folder in named)
@@ -43,12 +40,6 @@ def observe(history: History, scope: Scope, turns: list[Turn]) -> Iterator[Obser
         rest = [(turn, key[0]) for key in named for turn in reversed(passed[key].values())]
         text = f"The checks that are run here, and pass: {', '.join(said)}."
         yield Observation("checks", "command", text, "", sources_from([*firsts, *rest]))
-
-
-def _inside(shell: str, turn: Turn) -> str | None:
-    """A worktree may lie within the project, and is then the root that counts."""
-    inside = below(shell, turn.project)
-    return inside and _WORKTREE.sub("", inside)[1:]
 
 
 def _place(folder: str) -> str:

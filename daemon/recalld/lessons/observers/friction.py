@@ -14,6 +14,7 @@ from recalld.index.signatures import is_about_code
 from recalld.language.wording import shortened
 from recalld.lessons.cures import Cure, cures_of, is_lasting, told
 from recalld.lessons.finders.finding import LESSON_CHARS
+from recalld.lessons.objections import Objections
 from recalld.lessons.observers.observation import Observation, sources_from
 
 _FAILURES_READ = 1000
@@ -39,10 +40,10 @@ def troubles(history: History, scope: Scope) -> list[Trouble]:
     turns = cite(db, {failure.turn for failure in failures}, scope)
     for failure in failures:
         by_kind[main_error(db, failure.errors)].append((failure, turns[failure.turn]))
-    found = []
+    found, objections = [], Objections(history, scope)
     for kind, met in by_kind.items():
         if kind and (trouble := Trouble(kind, met, None)).sessions > 1:
-            cures = cures_of(db, [failure for failure, _ in met], scope)
+            cures = cures_of(db, [failure for failure, _ in met], scope, objections)
             lasting = [cure for cure in cures if cure.successes and is_lasting(history, cure, met)]
             best = next((cure for cure in lasting if cure.holds), next(iter(lasting), None))
             found.append(trouble._replace(cure=best))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from recallctl.protocol.text import clipped
 from recalld.history.attempts import evades, has_passed
 from recalld.history.messages import request, texts
+from recalld.history.places import Step, placed
 from recalld.history.runs import Run, runs_of
 from recalld.history.scope import Scope
 from recalld.history.scripts import is_everyday, program, script, shape
@@ -19,6 +20,7 @@ from recalld.language.lexicon import asking
 from recalld.language.statements import TYPED_CHARS
 from recalld.language.wording import sentences, shared_terms, shortened, subject_terms
 from recalld.lessons.finders.finding import LESSON_CHARS
+from recalld.lessons.objections import Objections
 from recalld.lessons.observers.observation import Observation, as_code, sources_from
 from recalld.search.excerpts import TermMarker
 from recalld.transcripts.model import Kind
@@ -42,6 +44,7 @@ class _Use(NamedTuple):
     turn: Turn
     run: Run
     step: str
+    folder: str
 
 
 _Uses = dict[int, _Use]  # the last in each turn, by the turn
@@ -51,7 +54,9 @@ def observe(history: History, scope: Scope, turns: list[Turn]) -> Iterator[Obser
     opened = {turn.id: turn for turn in turns if turn.origin == "user"}
     prompts = {id: _typed(request(history.db, id)) for id in opened}
     asked = Counter(term for prompt in prompts.values() for term in subject_terms(prompt))
-    for routine in _routines(_recurring(history, opened)):
+    objections, recurring = Objections(history, scope), _recurring(history, opened)
+    wanted = {key: uses for key, uses in recurring.items() if _is_wanted(objections, uses)}
+    for routine in _routines(wanted):
         uses = {turn: use for steps in routine.values() for turn, use in steps.items()}
         cues = _cues(history, uses, prompts, asked)
         if _sessions(uses) >= (_SESSIONS_WITH_A_CUE if cues else _SESSIONS_WITHOUT):
@@ -65,12 +70,17 @@ def _typed(prompt: str) -> str:
 def _recurring(history: History, turns: dict[int, Turn]) -> dict[str, _Uses]:
     """Return the uses of each shape of command that several sessions ran, the commonest first."""
     uses: dict[str, _Uses] = defaultdict(dict)
-    for run in runs_of(history.db, turns):
-        for step in script(run.command).steps:
-            if _is_unusual(step) and has_passed(history.db, run):
-                uses[shape(step)][run.turn] = _Use(turns[run.turn], run, step)
+    for run, steps in placed(history.db, runs_of(history.db, turns)):
+        for step, folder in steps:
+            if folder is not None and _is_unusual(step) and has_passed(history.db, run):
+                uses[shape(step)][run.turn] = _Use(turns[run.turn], run, step, folder)
     ranked = sorted(uses.items(), key=lambda item: -_sessions(item[1]))
     return {key: found for key, found in ranked if _sessions(found) >= _SESSIONS_WITH_A_CUE}
+
+
+def _is_wanted(objections: Objections, uses: _Uses) -> bool:
+    newest = max(uses.values(), key=lambda use: use.run.time)
+    return not (objections.forbids(newest.step) or objections.refused(newest.run, [newest.step]))
 
 
 def _is_unusual(step: str) -> bool:
@@ -132,7 +142,8 @@ def _observation(
     asked = _example([prompts[u.turn.id] for u in every if u.turn.session_id in cited], cues)
     text = f"Often run after requests such as “{asked}”:" if asked else "Often run here:"
     for use, uses in zip(named, routine.values(), strict=False):
-        step = as_code(clipped(_in_general(use.step), _STEP_CHARS), use.turn.project)
+        general = Step(clipped(_in_general(use.step), _STEP_CHARS), use.folder)
+        step = as_code(general.from_root, use.turn.project)
         purpose = _usual_purpose(history, [u for u in uses.values() if u.turn.session_id in cited])
         longer = f"{text} {step} ({purpose})," if purpose else f"{text} {step},"
         if step not in text and len(longer) <= LESSON_CHARS:
