@@ -3,8 +3,7 @@
 import copy
 import re
 import tomllib
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import tomlkit
@@ -44,11 +43,15 @@ def _changed(text: str, change: Callable[[Object], None]) -> str:
         written = "\n" + tomlkit.dumps({_TOML_KEY: {mcp_entry.NAME: entry}}) if entry else ""
         return written.replace("\n", "\r\n") if "\r\n" in body else written
 
-    appended = body.replace(block(old), block(new)) if old else body + block(new)
+    def ways() -> Iterator[str]:
+        yield body.replace(block(old), block(new)) if old else body + block(new)
+        # The agent or the user has laid it out in another way.
+        yield _without_own_tables(body)
+        yield _edited(body, new)
+
     expected = _split(body)[0], new
-    # The last two are for an entry that the agent or the user has laid out in another way.
-    for way in (lambda: appended, partial(_without_own_tables, body), partial(_edited, body, new)):
-        if _split(changed := way()) == expected and _comments(changed) == _comments(body):
+    for changed in ways():
+        if _split(changed) == expected and _comments(changed) == _comments(body):
             return bom + changed
     raise ValueError(f"`{_TOML_KEY}` is laid out in a way that recall cannot edit")
 

@@ -122,7 +122,8 @@ def _items(value: object) -> list[object]:
 
 def _members(text: str) -> tuple[list[_Member], int, int]:
     """Return the members of a valid object, and where they start and end."""
-    decoder, members, bare = json.JSONDecoder(), [], without_comments(text)
+    decoder, bare = json.JSONDecoder(), without_comments(text)
+    members: list[_Member] = []
     start = end = bare.index("{") + 1
     while bare[key_start := _skip_punctuation(bare, end)] != "}":
         lead = text[max(end, bare.rfind(",", end, key_start) + 1) : key_start]
