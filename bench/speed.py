@@ -120,10 +120,10 @@ def reworded(home: Path) -> None:
 def in_a_project(home: Path, texts: list[str]) -> Spread:
     """Each question is asked where its best hit is from, as people ask from a project's folder."""
     with searching(home) as search:
-        best = ((text, hit) for text in texts for hit in search(text)["results"][:1])
-        return Spread.of(
-            [timed(partial(search, project_dir=hit["projectPath"]), text) for text, hit in best]
-        )
+        best = {text: hit["projectPath"] for text in texts for hit in search(text)["results"][:1]}
+        # The corpus was scrubbed, and some of its paths have lost their start.
+        asked = [(text, folder) for text, folder in best.items() if os.path.isabs(folder)]
+        return Spread.of([timed(partial(search, project_dir=at), text) for text, at in asked])
 
 
 def browse(home: Path) -> None:
