@@ -84,7 +84,7 @@ def agents_worktree(path: str) -> str:
     return found[0] if (found := _AGENTS_WORKTREE.match(usual_spelling(path))) else ""
 
 
-def place_of(folder: str) -> str:
+def place_key(folder: str) -> str:
     """Return a working folder as it is compared. All of an agent's worktree is one place."""
     return comparable(agents_worktree(folder) or folder)
 

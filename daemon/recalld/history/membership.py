@@ -17,7 +17,7 @@ from recalld.archive.repositories import (
     last_name,
     with_first_commit,
 )
-from recalld.paths import comparable, enclosing, holders, place_of, repository_name
+from recalld.paths import comparable, enclosing, holders, place_key, repository_name
 
 REPOSITORY = "project, remote, confirmed, clone, first_commit"  # columns of `folders`
 
@@ -71,7 +71,7 @@ class WorkingFolders:
         """Return the repository that `directory` lies in: the one on disk, or else the last."""
         if (here := find_repository(directory)).confirmed:
             return here
-        same = self._where("place_key = ?", place_of(directory))
+        same = self._where("place_key = ?", place_key(directory))
         known = [folder.project for folder in sorted(same, key=lambda f: f.last_active)]
         root = (known or self._enclosing(here.root, more_roots) or [here.root])[-1]
         if (marked := self.marked_at(root)) and not self._was_emptied(root):

@@ -140,7 +140,7 @@ class Scope:
 
     def in_any_project(self) -> "Scope":
         """Return a scope with the same times and filters, for all that may touch its files."""
-        scope = replace(self.everywhere(), name=self.name)
+        scope = self.everywhere()
         if self.strangers:
             scope.require(f"turns.folder NOT IN ({', '.join(map(str, self.strangers))})")
         return scope
@@ -148,7 +148,7 @@ class Scope:
     def everywhere(self) -> "Scope":
         """Return a scope with the same times and filters, in all projects."""
         conditions = [condition for condition in self.conditions if condition != _IN_PROJECT]
-        return replace(self, name="all", conditions=conditions, values=dict(self.values))
+        return replace(self, conditions=conditions, values=dict(self.values))
 
     def projects(self, db: apsw.Connection) -> set[str] | None:
         """Return the root of each clone of the project in scope, or None for any project."""

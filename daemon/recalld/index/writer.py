@@ -11,7 +11,7 @@ from recalld.index.batch import Batch, TurnBatch
 from recalld.index.facts import FACTS
 from recalld.index.passages import MAX_POSITION, TURN_SHIFT, Passage, passage_id, record_key
 from recalld.index.projects import fold_projects
-from recalld.paths import comparable, place_of, repository_name
+from recalld.paths import comparable, place_key, repository_name
 from recalld.transcripts.model import Opening, Request
 
 _INSERT_FACT = {fact.table: fact.insert for fact in FACTS}
@@ -211,7 +211,7 @@ class Writer:
 
     def _folder_id(self, folder: Folder, has_branch: bool) -> int:
         if (folder, has_branch) not in self._folders:
-            keys = comparable(folder.root), place_of(folder.path), repository_name(folder.remote)
+            keys = comparable(folder.root), place_key(folder.path), repository_name(folder.remote)
             self.db.execute(
                 """INSERT INTO folders VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?2, ?8, ?9, ?10)
                    ON CONFLICT DO UPDATE SET has_branch = 1 WHERE ?7 AND NOT has_branch""",

@@ -129,7 +129,9 @@ class _Places:
         progress: dict[str, Progress],
     ) -> None:
         self.session = capture.archive.session(key)
-        self._key, self._changes, self._files, self._progress = key, changes, files, progress
+        self._key, self._changes, self._progress = key, changes, progress
+        self._roots = {change.root for change in changes}
+        self._paths = {*files, *(change.path for change in changes)}
         self._links = capture.links
         self._surveys: dict[str, Survey] = {}
         self._places: list[Place] = []
@@ -153,9 +155,8 @@ class _Places:
 
     def transcripts(self) -> list[str]:
         """Return the session's own that are still on disk."""
-        roots = {change.root for change in self._changes}
-        paths = {*self._files, *(change.path for change in self._changes)}
-        return [p for p in paths if os.path.isfile(p) and _role(roots, p) is Role.TRANSCRIPT]
+        on_disk = filter(os.path.isfile, self._paths)
+        return [path for path in on_disk if _role(self._roots, path) is Role.TRANSCRIPT]
 
     def began_outside(self, globs: list[str]) -> bool:
         first = (folders.first_folder_of_file(self._key, path) for path in self.transcripts())
@@ -206,9 +207,8 @@ class _Places:
 
     def _folders_in_sources(self, manifest: Manifest) -> Iterator[str]:
         """Files that have not changed count too: they may have been passed over before."""
-        key, roots = self._key, {change.root for change in self._changes}
-        paths = {*self._files, *(change.path for change in self._changes)}
-        for path in [] if is_unowned(key.session) else sorted(paths, key=len):
+        key, roots = self._key, self._roots
+        for path in [] if is_unowned(key.session) else sorted(self._paths, key=len):
             if FORMATS[key.agent].working_folder:
                 yield from filter(None, [folders.first_folder_of_file(key, path)])
             # A session whose file is rewritten whole stays put.
